@@ -1,0 +1,90 @@
+package op
+
+import (
+	"context"
+	"net/netip"
+
+	"folkmoot/tiers"
+)
+
+// The doors, as the audit trail names them.
+const (
+	DoorRedis  = "redis"
+	DoorHTTP   = "http"
+	DoorCLI    = "cli" // HTTP, from a client that says it is the command line
+	DoorGo     = "go"
+	DoorServer = "server" // the server's own work, such as a timer
+)
+
+// Origin is where a request came from.
+type Origin struct {
+	Door string
+	Addr netip.Addr
+}
+
+// Anonymous returns the principal of a caller with no token.
+func (o Origin) Anonymous() Principal {
+	return Principal{Door: o.Door, Loopback: o.Addr.Unmap().IsLoopback()}
+}
+
+// Principal says who is calling, and nothing of their rights: those are looked
+// up for each call, so a change bites on connections that are already open.
+type Principal struct {
+	Name       string // empty with no token
+	Generation uint64 // of the token
+	Door       string
+	Loopback   bool
+}
+
+// Server is the principal of the server's own work.
+var Server = Principal{Door: DoorServer}
+
+// Caller is a principal with the rights that it has now.
+type Caller struct {
+	tiers.Subject
+	Number    uint64 // stands for Name where space is short; never reused
+	Roles     []string
+	Door      string
+	Anonymous bool
+}
+
+// SameAuthor reports whether work by the named identity counts as the caller's own.
+func (c Caller) SameAuthor(name string) bool { return c.Name == name }
+
+// Path is the one way in: it identifies, authorizes, runs and audits.
+type Path interface {
+	Member() *Member
+
+	// SignIn checks the token of a connection, and records the attempt.
+	// A wrong token is answered slowly.
+	SignIn(ctx context.Context, token string, from Origin) (Principal, error)
+	// Identify is SignIn for a token that comes with each request. It records only failures.
+	Identify(ctx context.Context, token string, from Origin) (Principal, error)
+
+	// Do runs as many of the calls as can travel together, at least one, in
+	// order, and returns a result for each that it ran. Cancel ctx when the
+	// client has gone, so that a call that waits takes nothing.
+	Do(ctx context.Context, who Principal, calls []Call) []Result
+
+	// Ready returns nil if the member can serve reads and writes now.
+	Ready(ctx context.Context) error
+}
+
+// Invoke runs one native operation for the holder of a token, or with none if it is empty.
+func Invoke(ctx context.Context, path Path, token string, from Origin, name string, input []byte) ([]byte, error) {
+	call, err := path.Member().Catalog.NativeCall(name, input)
+	if err != nil {
+		return nil, err
+	}
+	who := from.Anonymous()
+	if token != "" {
+		if who, err = path.Identify(ctx, token, from); err != nil {
+			return nil, err
+		}
+	}
+	result := path.Do(ctx, who, []Call{call})[0]
+	if result.Err != nil {
+		return nil, result.Err
+	}
+	return result.Body, nil
+}

@@ -1,0 +1,71 @@
+package op
+
+import (
+	"slices"
+	"strings"
+)
+
+// Feature is all that one package adds to the server.
+type Feature struct {
+	Rows      []*Row
+	Timers    []*Timer
+	Observers []func() Observer // each member makes its own
+	Hooks     []KeyHook
+	Queues    []Queue
+}
+
+// Catalog is the operation table, with the rest of what its features add.
+type Catalog struct {
+	Feature // Rows are the public ones, by name
+
+	all        map[string]*Row
+	public     map[string]*Row
+	containers map[string]bool // Redis commands that have subcommands
+	timers     map[string]*Timer
+}
+
+// NewCatalog joins features. Two rows of one name are a programming error.
+func NewCatalog(features ...Feature) *Catalog {
+	c := &Catalog{all: map[string]*Row{}, public: map[string]*Row{}, containers: map[string]bool{}, timers: map[string]*Timer{}}
+	for _, f := range features {
+		for _, row := range f.Rows {
+			c.add(row)
+		}
+		for _, timer := range f.Timers {
+			c.timers[timer.space.prefix] = timer
+		}
+		c.Observers = append(c.Observers, f.Observers...)
+		c.Hooks = append(c.Hooks, f.Hooks...)
+		c.Queues = append(c.Queues, f.Queues...)
+	}
+	slices.SortFunc(c.Rows, func(a, b *Row) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(c.Queues, func(a, b Queue) int { return strings.Compare(a.Kind, b.Kind) })
+	return c
+}
+
+func (c *Catalog) add(row *Row) {
+	if c.all[row.Name] != nil {
+		panic("two rows are named " + row.Name)
+	}
+	c.all[row.Name] = row
+	if row.Internal {
+		return
+	}
+	c.public[row.Name] = row
+	c.Rows = append(c.Rows, row)
+	if container, _, ok := strings.Cut(row.Name, "|"); ok {
+		c.containers[container] = true
+	}
+}
+
+// Row returns the row of that exact name, even an internal one, or nil.
+func (c *Catalog) Row(name string) *Row { return c.all[name] }
+
+// NativeCall makes a call to a native operation, for a door that speaks JSON.
+func (c *Catalog) NativeCall(name string, input []byte) (Call, error) {
+	row := c.public[name]
+	if row == nil || row.Native == nil {
+		return Call{}, NotFound("there is no operation %.80q; `folkmoot help` lists them", name)
+	}
+	return Call{Row: row, Args: [][]byte{input}}, nil
+}

@@ -1,0 +1,57 @@
+package op
+
+import "time"
+
+// Event rides in the log with the write that caused it, and wakes those who
+// wait for its topic on every member. It is not stored.
+type Event struct {
+	_     struct{} `cbor:",toarray"`
+	Topic string
+	Data  []byte
+}
+
+// Emit adds an event to the call's effects.
+func (tx *Tx) Emit(topic string, data []byte) {
+	tx.writer()
+	tx.scope.Events = append(tx.scope.Events, Event{Topic: topic, Data: data})
+}
+
+// Wait asks for a call to be run again when there may be something for it.
+//
+// Reads all wake together. Writes queue for each topic, first come first
+// served, and the turn ends at the first that waits again: so choose topics
+// such that what does not serve one waiter would not serve the next.
+type Wait struct {
+	Topics []string
+	// For is counted from the first run. Once it has passed, the result of the last run stands.
+	For time.Duration
+	// Args, if set, replace the call's for later runs, to pin a position such as "from now on".
+	Args [][]byte
+}
+
+// Forever is a wait with no limit.
+const Forever = time.Duration(1<<63 - 1)
+
+// Wait is called by a handler that found nothing, before it returns its empty
+// result. A wait for no time does nothing.
+func (tx *Tx) Wait(w Wait) {
+	if w.For > 0 {
+		tx.Trace.Wait = &w
+	}
+}
+
+// Effects are what one entry of the log did.
+type Effects struct {
+	Changes []byte // see Table.Changed
+	Events  []Event
+}
+
+// Observer keeps something in a member's memory in step with the store, such as
+// a search index. Its methods run one at a time, with a read-only Tx, and hold
+// up the member's log while they do. Handlers reach it through Local, concurrently.
+type Observer interface {
+	// Rebuild runs before the member is ready, and after it installs a snapshot.
+	Rebuild(tx *Tx)
+	// Applied runs after each entry, before any caller hears of it.
+	Applied(tx *Tx, effects Effects)
+}

@@ -1,0 +1,51 @@
+package op
+
+import (
+	"iter"
+	"strings"
+	"time"
+)
+
+// KeyWrite is a change that a command has just made to a Redis key.
+type KeyWrite struct {
+	DB      int
+	Key     string
+	Deleted bool
+	Value   []byte // nil unless the key holds a string
+	Expires Instant
+}
+
+// KeyHook lets a feature follow the Redis keys under a prefix. It runs inside
+// the command's transaction, and its error undoes the command.
+type KeyHook struct {
+	Prefix string
+	Run    func(tx *Tx, write KeyWrite) error
+}
+
+// KeyWritten runs the hooks that cover key. It calls describe only if there is one.
+func (tx *Tx) KeyWritten(key string, describe func() KeyWrite) error {
+	for _, hook := range tx.Member().Catalog.Hooks {
+		if strings.HasPrefix(key, hook.Prefix) {
+			if err := hook.Run(tx, describe()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Queue is what one feature has waiting for a decision.
+type Queue struct {
+	Kind string
+	// Waiting yields what the caller may decide, in order of ID, starting after the one given.
+	Waiting func(tx *Tx, after string) iter.Seq[QueueItem]
+}
+
+// QueueItem is one decision to be made.
+type QueueItem struct {
+	Kind      string    `json:"kind"`
+	ID        string    `json:"id"`
+	Title     string    `json:"title"`
+	From      string    `json:"from"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+}

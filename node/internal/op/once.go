@@ -1,0 +1,62 @@
+package op
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"reflect"
+	"time"
+
+	"folkmoot/node/internal/reply"
+)
+
+const requestMemory = time.Hour
+
+var requestIDField = Field{
+	Name: "request_id", Type: TypeString, maxBytes: 256,
+	Help: "makes a retry safe: for an hour, the same id and input are applied once",
+}
+
+// request is a write that was applied, under its caller's name and its id.
+type request struct {
+	Digest    []byte          `json:"digest"`
+	Result    json.RawMessage `json:"result"`
+	Inherited []Label         `json:"inherited"`
+}
+
+func (r request) Labels() []Label { return r.Inherited }
+
+var requests = NewTable[request]("request")
+
+// once runs a handler, unless the caller has had this request applied already.
+// run returns a pointer to its result.
+func once(tx *Tx, requestID string, given rawFields, run func() (any, error)) (reply.Reply, error) {
+	key := tx.Caller.Name + "/" + requestID
+	var digest [sha256.Size]byte
+	if requestID != "" {
+		digest = sha256.Sum256(marshal([]any{tx.Call.Row.Name, given})) // sorts and compacts the fields
+		if earlier, ok := requests.Get(tx, key); ok {
+			if !bytes.Equal(earlier.Digest, digest[:]) {
+				return nil, Conflict("request_id %q was used for another input within the last hour; use a new id", requestID)
+			}
+			tx.Trace.Op = "request.replay" // so that the trail shows the write once
+			return reply.JSON(earlier.Result), nil
+		}
+	}
+
+	out, err := run()
+	if err != nil {
+		return nil, err
+	}
+	result := reply.JSON(marshal(out))
+	if requestID != "" && tx.Trace.Wait == nil {
+		for _, f := range tx.Call.Row.Native.Output {
+			if f.Secret {
+				reflect.ValueOf(out).Elem().FieldByIndex(f.index).SetZero()
+			}
+		}
+		tx.Inherit(AuthorLabel(tx.Caller.Name))
+		requests.PutUntil(tx, key, request{digest[:], marshal(out), tx.Trace.Labels}, tx.Now().Add(requestMemory))
+	}
+	return result, nil
+}

@@ -1,0 +1,86 @@
+// Package op is the operation table, and all that a handler can touch.
+//
+// An operation is declared once, as a [Row]. Doors translate requests into a
+// [Call] and hand it to the [Path]. Features meet here, through tables, labels,
+// timers, events, observers, hooks and queues.
+package op
+
+import (
+	"context"
+
+	"folkmoot/node/internal/reply"
+	"folkmoot/tiers"
+)
+
+// Spec is what every row declares.
+type Spec struct {
+	Name  string // lower case: "pattern.promote", "get", "client|setname"
+	Help  string // one sentence
+	Tier  tiers.Tier
+	Human bool
+
+	// Resource names what a native operation touches, for the audit trail, as
+	// "kind" or "kind:field". A handler that knows better calls Tx.About.
+	Resource string
+	// Args lists the input fields that the command line takes by position.
+	Args []string
+
+	// Here keeps a read on the member that received it, because it uses that member's memory.
+	Here bool
+	// Unconfirmed is Here, and answers without a majority from state that may be stale.
+	Unconfirmed bool
+	// Internal rows are run only by the server itself. No door shows them.
+	Internal bool
+}
+
+// Row is one operation: either a native one or a Redis command.
+type Row struct {
+	Spec
+	Writes bool
+	// Waits is set if the handler may call Tx.Wait. Such a call travels alone.
+	Waits bool
+
+	Native *Native
+	Redis  *Redis
+
+	// Run is the handler. If it returns an error, all that it changed is undone.
+	Run func(*Tx) (reply.Reply, error)
+	// Finish, if set, does the part of a native operation that no transaction can. See Then.
+	Finish func(ctx context.Context, m *Member, output []byte) ([]byte, error)
+}
+
+// Need returns what the row demands of its caller.
+func (r *Row) Need() tiers.Need { return tiers.Need{Tier: r.Tier, Human: r.Human} }
+
+// Call is one use of a row. The path may keep Args, so a door must not reuse them.
+type Call struct {
+	Row *Row
+	// Args are a Redis command's words after its name, or a native operation's JSON input.
+	Args   [][]byte
+	Format reply.Format
+	DB     int
+	// Stale lets a read be answered from this member's state, unconfirmed.
+	Stale bool
+}
+
+// Resources returns what the call names, as far as its arguments can be read.
+func (c *Call) Resources() []string {
+	if c.Row.Native != nil {
+		fields, _ := splitObject(c.input())
+		return c.Row.Native.resources(fields)
+	}
+	var resources []string
+	for _, key := range c.Keys() {
+		resources = append(resources, Resource("key", string(key)))
+	}
+	return resources
+}
+
+// Resource is how the audit trail names a thing.
+func Resource(kind, name string) string { return kind + ":" + name }
+
+// Result is the answer to a call: a body in the call's format, or an error.
+type Result struct {
+	Body []byte
+	Err  *Error
+}

@@ -1,0 +1,132 @@
+package op
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"folkmoot/node/internal/reply"
+	"folkmoot/ttlstore"
+)
+
+// Instant is cluster time, in milliseconds since 1970. It never goes back.
+type Instant int64
+
+// Never is the expiry of what is kept for good.
+const Never Instant = 0
+
+// Add returns the instant d later.
+func (t Instant) Add(d time.Duration) Instant { return t + Instant(d.Milliseconds()) }
+
+// Scope is the state that the calls of one read or one batch share. Only the engine uses it.
+type Scope struct {
+	Member *Member
+	View   *ttlstore.View
+	Writer *ttlstore.Tx // nil in a read
+	Now    Instant
+	Offset int64 // of Now from the wall clock, in milliseconds
+	Events []Event
+	// Invoke runs a call through the whole path, inside the parent's transaction.
+	Invoke func(parent *Tx, call *Call) (reply.Reply, error)
+	// Fault is the first failure of the store. No result after it can be trusted.
+	Fault error
+}
+
+// Wall converts an instant to the time that people's clocks show.
+func (s *Scope) Wall(t Instant) time.Time { return time.UnixMilli(int64(t) - s.Offset).UTC() }
+
+// Begin starts one call.
+func (s *Scope) Begin(caller Caller, call *Call) *Tx {
+	return &Tx{Caller: caller, Call: call, scope: s}
+}
+
+// Tx is a handler's whole world.
+type Tx struct {
+	Caller Caller
+	Call   *Call
+	Trace  Trace
+
+	scope     *Scope
+	readBytes int
+}
+
+// Trace is what a call leaves for the engine.
+type Trace struct {
+	Op        string // for the audit trail, if not the row's name
+	Resources []string
+	Labels    []Label
+	Wait      *Wait
+}
+
+// Abort is the panic with which a Tx ends its handler, so that handlers need no
+// code for a damaged store or a passed limit. The engine recovers it.
+type Abort struct{ Err error }
+
+// Member returns the member that the handler is running on.
+func (tx *Tx) Member() *Member { return tx.scope.Member }
+
+// Now returns cluster time. It stands still during a call.
+func (tx *Tx) Now() Instant { return tx.scope.Now }
+
+// Time returns Now as a wall time.
+func (tx *Tx) Time() time.Time { return tx.scope.Wall(tx.Now()) }
+
+// Wall converts an instant to a wall time.
+func (tx *Tx) Wall(t Instant) time.Time { return tx.scope.Wall(t) }
+
+// Offset returns how many milliseconds cluster time is ahead of wall time.
+func (tx *Tx) Offset() int64 { return tx.scope.Offset }
+
+// Seq returns the sequence number of the committed state that the call rests on.
+func (tx *Tx) Seq() uint64 { return tx.scope.View.Stamp().Seq }
+
+// About names the resource that the call touches, in place of the row's guess.
+func (tx *Tx) About(kind, name string) { tx.Trace.Resources = []string{Resource(kind, name)} }
+
+// Inherit gives labels to what is derived from this call, such as its audit record.
+func (tx *Tx) Inherit(labels ...Label) {
+	for _, label := range labels {
+		if !slices.Contains(tx.Trace.Labels, label) {
+			tx.Trace.Labels = append(tx.Trace.Labels, label)
+		}
+	}
+}
+
+// Invoke runs another call as the same caller, authorized and audited like any
+// other. It never waits. If it fails, its own changes are undone.
+func (tx *Tx) Invoke(call *Call) (reply.Reply, error) { return tx.scope.Invoke(tx, call) }
+
+// Value returns the bytes of a record from a Space. The handler must not modify them.
+func (tx *Tx) Value(r Record) []byte {
+	tx.readBytes += r.Size
+	if limit := tx.Member().Limits.ReplyBytes(); tx.readBytes > limit && tx.Call.Row.Redis != nil {
+		panic(Abort{TooLarge("the command reads more than %d MiB; ask for less at a time", limit>>20)})
+	}
+	value, err := tx.scope.View.Value(r)
+	tx.check(err)
+	return value
+}
+
+// Block returns the journal's first block whose number is at least from, or nil.
+func (tx *Tx) Block(from uint64) []byte {
+	_, data, err := tx.scope.View.Block(from)
+	tx.check(err)
+	return data
+}
+
+// PutBlock writes a block of the journal, which holds the audit trail outside the index.
+func (tx *Tx) PutBlock(number uint64, data []byte) { tx.writer().PutBlock(number, data) }
+
+func (tx *Tx) check(err error) {
+	if err != nil {
+		tx.scope.Fault = cmp.Or(tx.scope.Fault, err)
+		panic(Abort{err})
+	}
+}
+
+func (tx *Tx) writer() *ttlstore.Tx {
+	if !tx.Call.Row.Writes {
+		panic(tx.Call.Row.Name + " is declared as a read, but writes")
+	}
+	return tx.scope.Writer
+}

@@ -1,0 +1,100 @@
+package op
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// Name is the name of an identity or a session, or the id of a pattern.
+type Name string
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (n *Name) UnmarshalText(text []byte) error {
+	switch name := string(text); {
+	case len(name) > MaxNameBytes:
+		return fmt.Errorf("a name has at most %d characters", MaxNameBytes)
+	case name == "new" || name == "idx":
+		return fmt.Errorf("%q is reserved; choose another name", name)
+	case name != "" && !namePattern.MatchString(name):
+		return fmt.Errorf("%q is not a name: start with a letter or digit, then use letters, digits, '_', '.' and '-'", name)
+	}
+	*n = Name(text)
+	return nil
+}
+
+// Subject identifies a person that data is about, in the user's own terms.
+type Subject string
+
+// UnmarshalText implements encoding.TextUnmarshaler. It trims, since a subject
+// that differs by a space would be missed when its data is looked for.
+func (s *Subject) UnmarshalText(text []byte) error {
+	text = bytes.TrimSpace(text)
+	if len(text) == 0 || len(text) > MaxSubjectBytes || bytes.ContainsFunc(text, unicode.IsControl) {
+		return fmt.Errorf("a subject is 1 to %d bytes of text on one line", MaxSubjectBytes)
+	}
+	*s = Subject(text)
+	return nil
+}
+
+// TTL is how long something is kept. Zero means that none was given.
+type TTL time.Duration
+
+// Or returns the TTL, or fallback if none was given.
+func (t TTL) Or(fallback time.Duration) time.Duration {
+	if t == 0 {
+		return fallback
+	}
+	return time.Duration(t)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (t *TTL) UnmarshalJSON(data []byte) error {
+	d, err := parseDuration(data)
+	if err == nil && (d < time.Millisecond || d > MaxTTL) {
+		err = errors.New("it must be between a millisecond and 100 years")
+	}
+	*t = TTL(d)
+	return err
+}
+
+// Patience is how long a caller will wait.
+type Patience time.Duration
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (p *Patience) UnmarshalJSON(data []byte) error {
+	d, err := parseDuration(data)
+	if err == nil && d > MaxWait {
+		err = errors.New("it must be at most 24h; call again to wait longer")
+	}
+	*p = Patience(d)
+	return err
+}
+
+var (
+	durationPattern = regexp.MustCompile(`^(?:([0-9.]+)d)?([0-9.][0-9.a-zµ]*)?$`)
+	errDuration     = errors.New(`write a duration as "90s", "24h", "7d" or a number of seconds, not negative`)
+)
+
+// parseDuration reads a JSON number of seconds, or a string that holds one or
+// a Go duration, which may start with days.
+func parseDuration(data []byte) (time.Duration, error) {
+	text := strings.ToLower(strings.Trim(string(data), `" `))
+	seconds, err := strconv.ParseFloat(text, 64)
+	if parts := durationPattern.FindStringSubmatch(text); err != nil && text != "" && parts != nil {
+		days, daysErr := strconv.ParseFloat("0"+parts[1], 64)
+		rest, restErr := time.ParseDuration("0" + parts[2])
+		seconds, err = days*24*60*60+rest.Seconds(), errors.Join(daysErr, restErr)
+	}
+	if err != nil || !(seconds >= 0) {
+		return 0, errDuration
+	}
+	return time.Duration(min(seconds, 2*MaxTTL.Seconds()) * float64(time.Second)).Round(time.Microsecond), nil
+}

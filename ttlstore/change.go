@@ -1,0 +1,101 @@
+package ttlstore
+
+import (
+	"encoding/binary"
+	"fmt"
+	"iter"
+)
+
+type changeKind byte
+
+// These numbers are part of the format.
+const (
+	putRecord changeKind = iota + 1
+	amendRecord
+	deleteRecord
+	putBlock
+	deleteBlock
+)
+
+type change struct {
+	kind    changeKind
+	name    string
+	tag     uint64 // a block's number, for blocks
+	expires int64
+	value   []byte
+}
+
+func (c change) appendTo(dst []byte) []byte {
+	dst = appendNumbers(dst, uint64(c.kind), c.tag, uint64(c.expires))
+	return appendSized(appendSized(dst, c.name), c.value)
+}
+
+func decodeChanges(changes []byte) iter.Seq2[change, error] {
+	return func(yield func(change, error) bool) {
+		d := decoder{rest: changes}
+		for len(d.rest) > 0 {
+			c := change{kind: changeKind(d.number()), tag: d.number(), expires: int64(d.number())}
+			c.name, c.value = string(d.sized()), d.sized()
+			if d.short || c.kind < putRecord || c.kind > deleteBlock {
+				yield(change{}, fmt.Errorf("%w: a change is cut short, or of a kind that this version does not know", ErrDamaged))
+				return
+			}
+			if c.kind == deleteBlock {
+				c.value = nil
+			}
+			if !yield(c, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Changed yields the name of each record that applied changes put, amended or deleted.
+func Changed(changes []byte) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for c, err := range decodeChanges(changes) {
+			if err != nil || c.kind < putBlock && !yield(c.name) {
+				return
+			}
+		}
+	}
+}
+
+func appendNumbers(dst []byte, numbers ...uint64) []byte {
+	for _, n := range numbers {
+		dst = binary.AppendUvarint(dst, n)
+	}
+	return dst
+}
+
+func appendSized[T string | []byte](dst []byte, data T) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(data))), data...)
+}
+
+// decoder reads what appendNumbers and appendSized wrote, without copying.
+// Past the end it returns zeros and sets short.
+type decoder struct {
+	rest  []byte
+	short bool
+}
+
+func (d *decoder) number() uint64 {
+	n, width := binary.Uvarint(d.rest)
+	if width <= 0 {
+		d.short = true
+		return 0
+	}
+	d.rest = d.rest[width:]
+	return n
+}
+
+func (d *decoder) sized() []byte {
+	n := d.number()
+	if n > uint64(len(d.rest)) {
+		d.short = true
+		return nil
+	}
+	data := d.rest[:n:n]
+	d.rest = d.rest[n:]
+	return data
+}

@@ -1,0 +1,187 @@
+package ttlstore
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"strconv"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// formatVersion covers the file and the snapshot stream.
+const formatVersion = 1
+
+// Every key is a number, and every value is sealed with its bucket and number
+// as associated data. The format version alone is in the clear.
+var (
+	recordsBucket = []byte("records") // the index's entries, so that a start opens no value
+	valuesBucket  = []byte("values")
+	blocksBucket  = []byte("blocks")
+	metaBucket    = []byte("meta")
+	formatKey     = []byte("format")
+)
+
+const summaryNumber = 0
+
+type file struct {
+	db     *bolt.DB
+	sealer Sealer
+}
+
+func openFile(path string, sealer Sealer) (*file, error) {
+	opts := &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType, NoStatistics: true}
+	if strconv.IntSize == 64 && runtime.GOOS != "windows" {
+		// Growing the map waits for every open view. Windows would grow the file too.
+		opts.InitialMmapSize = 64 << (strconv.IntSize/2 - 2)
+	}
+	db, err := bolt.Open(path, 0o600, opts)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	db.AllocSize = 1 << 20
+	f := &file{db: db, sealer: sealer}
+	if err := f.ensureFormat(); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
+	}
+	return f, nil
+}
+
+func (f *file) ensureFormat() error {
+	var empty bool
+	err := f.db.View(func(tx *bolt.Tx) error {
+		if first, _ := tx.Cursor().First(); first == nil {
+			empty = true
+			return nil
+		}
+		if meta := tx.Bucket(metaBucket); meta != nil {
+			if version, err := strconv.ParseUint(string(meta.Get(formatKey)), 10, 64); err == nil {
+				return checkFormat(version)
+			}
+		}
+		return fmt.Errorf("%w: it names no format", ErrDamaged)
+	})
+	if err != nil || !empty {
+		return err
+	}
+	_, err = f.update(func(w *writer) error {
+		for _, name := range [][]byte{recordsBucket, valuesBucket, blocksBucket, metaBucket} {
+			if _, err := w.tx.CreateBucket(name); err != nil {
+				return err
+			}
+		}
+		w.putSummary(newState(f, 1))
+		return w.tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(formatVersion)))
+	})
+	return err
+}
+
+func checkFormat(version uint64) error {
+	if version != formatVersion {
+		return fmt.Errorf("store format %d is not the one that this version reads (%d): run the version that wrote it, or a later one", version, formatVersion)
+	}
+	return nil
+}
+
+func numberKey(n uint64) []byte { return binary.BigEndian.AppendUint64(make([]byte, 0, 8), n) }
+
+func associated(bucket []byte, n uint64) []byte {
+	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 9), bucket[0]), n)
+}
+
+func (f *file) open(bucket []byte, n uint64, sealed []byte) ([]byte, error) {
+	plain, err := f.sealer.Open(nil, sealed, associated(bucket, n))
+	if err != nil {
+		return nil, fmt.Errorf("%w: number %d in %s: %w", ErrDamaged, n, bucket, err)
+	}
+	return plain, nil
+}
+
+// load rebuilds the index, and checks it against the last checkpoint's summary.
+func (f *file) load() (st *state, err error) {
+	err = f.db.View(func(tx *bolt.Tx) error {
+		records := tx.Bucket(recordsBucket)
+		if records == nil || tx.Bucket(valuesBucket) == nil || tx.Bucket(blocksBucket) == nil {
+			return fmt.Errorf("%w: a bucket is missing", ErrDamaged)
+		}
+		plain, err := f.open(metaBucket, summaryNumber, tx.Bucket(metaBucket).Get(numberKey(summaryNumber)))
+		if err != nil {
+			return err
+		}
+		d := decoder{rest: plain}
+		want := d.summary()
+		st = newState(f, d.number())
+		st.stamp, st.fileTx = want.stamp, tx.ID()
+
+		err = records.ForEach(func(key, sealed []byte) error {
+			if len(key) != 8 {
+				return fmt.Errorf("%w: a record has no id", ErrDamaged)
+			}
+			id := binary.BigEndian.Uint64(key)
+			plain, err := f.open(recordsBucket, id, sealed)
+			if err == nil {
+				r := (&decoder{rest: plain}).record(id)
+				st.replace(r.Name, r)
+			}
+			return err
+		})
+		return cmp.Or(err, want.check(st))
+	})
+	return st, err
+}
+
+// writer keeps the first error of a transaction's writes.
+type writer struct {
+	*file
+	tx      *bolt.Tx
+	scratch []byte
+	err     error
+}
+
+// update runs one durable transaction and returns its id.
+func (f *file) update(write func(*writer) error) (id int, err error) {
+	err = f.db.Update(func(tx *bolt.Tx) error {
+		id = tx.ID()
+		w := &writer{file: f, tx: tx}
+		err := write(w)
+		return cmp.Or(err, w.err)
+	})
+	return id, err
+}
+
+func (w *writer) put(bucket []byte, n uint64, plain []byte) {
+	b := w.tx.Bucket(bucket)
+	b.FillPercent = 1 // numbers only grow, so no page needs room for more
+	w.err = cmp.Or(w.err, b.Put(numberKey(n), w.sealer.Seal(nil, plain, associated(bucket, n))))
+}
+
+func (w *writer) delete(bucket []byte, n uint64) {
+	w.err = cmp.Or(w.err, w.tx.Bucket(bucket).Delete(numberKey(n)))
+}
+
+func (w *writer) putRecord(r *Record) {
+	w.scratch = r.appendTo(w.scratch[:0])
+	w.put(recordsBucket, r.id, w.scratch)
+}
+
+func (w *writer) putValue(id uint64, value []byte) {
+	if len(value) > 0 {
+		w.put(valuesBucket, id, value)
+	}
+}
+
+func (w *writer) putSummary(st *state) {
+	w.put(metaBucket, summaryNumber, appendNumbers(st.summary().appendTo(nil), st.nextID()))
+}
+
+func removeIfPresent(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package ttlstore
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// restoreStepBytes bounds the memory of one transaction of a restore.
+const restoreStepBytes = 8 << 20
+
+func (s *Store) incomingPath() string { return s.path + ".incoming" }
+
+// Restore replaces the whole store with a snapshot, durably. If the stream is
+// cut short or fails its checksums, nothing changes.
+func (s *Store) Restore(snapshot io.Reader) error {
+	st, err := s.receive(bufio.NewReaderSize(snapshot, 256<<10))
+	if err != nil {
+		return errors.Join(fmt.Errorf("restore: %w", err), removeIfPresent(s.incomingPath()))
+	}
+
+	s.checkpointing.Lock()
+	defer s.checkpointing.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failure == nil {
+		s.failure = s.swapIn(st)
+	}
+	return s.failure
+}
+
+// receive writes the snapshot to a file of its own.
+func (s *Store) receive(snapshot *bufio.Reader) (*state, error) {
+	head, _, err := readFrame(snapshot)
+	if err != nil {
+		return nil, err
+	}
+	d := decoder{rest: head}
+	if err := checkFormat(d.number()); err != nil {
+		return nil, err
+	}
+	f, err := openFile(s.incomingPath(), s.opts.Sealer)
+	if err != nil {
+		return nil, err
+	}
+	// Ids go on from the old state's, so nothing in the cache can be mistaken for a new value.
+	in := intake{snapshot: snapshot, want: d.summary(), state: newState(nil, s.state.Load().nextID())}
+	in.state.stamp = in.want.stamp
+	for err == nil && !in.done {
+		_, err = f.update(in.step)
+	}
+	return in.state, errors.Join(err, f.db.Close())
+}
+
+type intake struct {
+	snapshot *bufio.Reader
+	want     summary
+	state    *state
+	done     bool
+}
+
+func (in *intake) step(w *writer) error {
+	for size := 0; size < restoreStepBytes; {
+		head, body, err := readFrame(in.snapshot)
+		if err != nil {
+			return err
+		}
+		size += len(head) + len(body) + recordOverheadBytes
+		d := decoder{rest: head}
+		switch st := in.state; {
+		case len(head) == 0:
+			in.done = true
+			w.putSummary(st)
+			return in.want.check(st)
+		case uint64(st.names.Len()) < in.want.records:
+			r := d.record(st.firstID)
+			if r.Size != len(body) || r.valueHash != xxhash.Sum64(body) {
+				return fmt.Errorf("%w: a value in the snapshot fails its checksum", ErrDamaged)
+			}
+			st.firstID++
+			st.replace(r.Name, r)
+			w.putRecord(r)
+			w.putValue(r.id, body)
+		default:
+			w.put(blocksBucket, d.number(), body)
+		}
+	}
+	return nil
+}
+
+func readFrame(r *bufio.Reader) (head, body []byte, err error) {
+	if head, err = readSized(r); err == nil {
+		body, err = readSized(r)
+	}
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return head, body, err
+}
+
+// readSized grows its buffer as bytes arrive, so a wrong length allocates nothing.
+func readSized(r *bufio.Reader) ([]byte, error) {
+	n, err := binary.ReadUvarint(r)
+	if err != nil {
+		return nil, err
+	}
+	if n <= uint64(r.Size()) {
+		data := make([]byte, n)
+		_, err = io.ReadFull(r, data)
+		return data, err
+	}
+	var data bytes.Buffer
+	_, err = io.CopyN(&data, r, int64(min(n, math.MaxInt64)))
+	return data.Bytes(), err
+}
+
+// swapIn closes the old file first, which waits for its views, because Windows
+// cannot replace a file that is open.
+func (s *Store) swapIn(st *state) (err error) {
+	if err := s.state.Load().file.db.Close(); err != nil {
+		return err
+	}
+	if err := os.Rename(s.incomingPath(), s.path); err != nil {
+		return err
+	}
+	if err := syncDir(filepath.Dir(s.path)); err != nil {
+		return err
+	}
+	if st.file, err = openFile(s.path, s.opts.Sealer); err != nil {
+		return err
+	}
+	s.adopt(st)
+	return nil
+}
+
+func syncDir(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil // it has no such call
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

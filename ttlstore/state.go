@@ -1,0 +1,132 @@
+package ttlstore
+
+import (
+	"encoding/binary"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/tidwall/btree"
+)
+
+// Record is what the index knows of a name without reading its value.
+type Record struct {
+	Name    string
+	Tag     uint64 // the caller's own, such as a type
+	Version uint64 // the Seq of the last change
+	Expires int64  // zero for never
+	Size    int    // of the value
+
+	// id names the value on disk and in the cache. No id is ever used for other
+	// bytes, so a cached value cannot be stale.
+	id        uint64
+	valueHash uint64
+}
+
+// digest is the record's share of the checksum, which is a sum so that the
+// order of changes does not matter. It leaves out id, which replicas do not share.
+func (r *Record) digest() uint64 {
+	var fields [40]byte
+	for i, n := range [...]uint64{xxhash.Sum64String(r.Name), r.Tag, r.Version, uint64(r.Expires), r.valueHash} {
+		binary.LittleEndian.PutUint64(fields[8*i:], n)
+	}
+	return xxhash.Sum64(fields[:])
+}
+
+// block is an unwritten change to the journal. Nil data is a deletion.
+type block struct {
+	data    []byte
+	version uint64
+}
+
+// state is the whole store at one stamp. Once published it never changes;
+// its trees are shared with later states by copy-on-write.
+type state struct {
+	stamp     Stamp
+	names     *btree.Map[string, *Record]
+	deadlines *btree.BTreeG[*Record]
+	checksum  uint64
+
+	// What the file lacks. Ids are consecutive, so values[i] has id firstID+i.
+	firstID uint64
+	values  [][]byte
+	blocks  *btree.Map[uint64, block]
+
+	file   *file
+	fileTx int // the oldest bbolt transaction that holds all the rest
+}
+
+// degree is small because each batch copies the nodes that it touches.
+const degree = 12
+
+func newState(f *file, firstID uint64) *state {
+	return &state{
+		names: btree.NewMap[string, *Record](degree),
+		deadlines: btree.NewBTreeGOptions(func(a, b *Record) bool {
+			return a.Expires < b.Expires || a.Expires == b.Expires && a.Name < b.Name
+		}, btree.Options{Degree: degree, NoLocks: true}),
+		blocks:  btree.NewMap[uint64, block](degree),
+		firstID: firstID,
+		file:    f,
+	}
+}
+
+// fork returns a copy to change. Forks of one state must not be made concurrently.
+func (st *state) fork() *state {
+	next := *st
+	next.names, next.deadlines, next.blocks = st.names.Copy(), st.deadlines.Copy(), st.blocks.Copy()
+	return &next
+}
+
+func (st *state) nextID() uint64 { return st.firstID + uint64(len(st.values)) }
+
+// keep holds a value until it is written. Earlier states share the slice but
+// never look past their own length.
+func (st *state) keep(value []byte) (id uint64) {
+	st.values = append(st.values, value)
+	return st.nextID() - 1
+}
+
+// apply makes one change, and returns the record that went and the one that came.
+func (st *state) apply(c change, version uint64, keep func([]byte) uint64) (was, now *Record) {
+	switch c.kind {
+	case putRecord:
+		now = &Record{
+			Name: c.name, Tag: c.tag, Version: version, Expires: c.expires,
+			Size: len(c.value), id: keep(c.value), valueHash: xxhash.Sum64(c.value),
+		}
+	case amendRecord:
+		current, ok := st.names.Get(c.name)
+		if !ok {
+			return nil, nil
+		}
+		amended := *current
+		amended.Tag, amended.Version, amended.Expires = c.tag, version, c.expires
+		now = &amended
+	case deleteRecord:
+	case putBlock, deleteBlock:
+		st.blocks.Set(c.tag, block{data: c.value, version: version})
+		return nil, nil
+	}
+	return st.replace(c.name, now), now
+}
+
+// replace puts now, or nothing, under name and returns what was there.
+func (st *state) replace(name string, now *Record) (was *Record) {
+	if now == nil {
+		was, _ = st.names.Delete(name)
+	} else {
+		was, _ = st.names.Set(name, now)
+	}
+	if was != nil {
+		st.checksum -= was.digest()
+		if was.Expires != 0 {
+			st.deadlines.Delete(was)
+		}
+	}
+	if now != nil {
+		st.checksum += now.digest()
+		if now.Expires != 0 {
+			st.deadlines.Set(now)
+		}
+	}
+	return was
+}

@@ -1,0 +1,173 @@
+// Package ttlstore is an ordered, expiring, sealed key-value store that sits
+// behind a write-ahead log.
+//
+// A [Tx] computes changes without making them. The caller logs those bytes and
+// hands them to [Store.Apply], here and on every replica. Applied changes stay
+// in memory until a checkpoint writes them to disk, so after a crash the caller
+// applies its log again from the index in [Store.Stamp].
+//
+// The store reads no clock: whether a record has expired is judged against
+// times that the caller supplies, in one unit of its choice.
+package ttlstore
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dgraph-io/ristretto/v2"
+)
+
+var (
+	// ErrDamaged reports stored bytes that are missing or fail their seal.
+	ErrDamaged = errors.New("the store is damaged")
+	// ErrClosed reports the use of a store after Close.
+	ErrClosed = errors.New("the store is closed")
+)
+
+// Sealer encrypts and authenticates what goes to disk. Both methods append to
+// dst and must be safe for concurrent use.
+type Sealer interface {
+	Seal(dst, plain, associated []byte) []byte
+	Open(dst, sealed, associated []byte) ([]byte, error)
+}
+
+// Options configure a store. Only Sealer is required.
+type Options struct {
+	Sealer Sealer
+	// CacheBytes bounds the cache of hot values. The default is 64 MiB.
+	CacheBytes int64
+	// CheckpointEvery is the longest that a change stays unwritten. The default is 5 s.
+	CheckpointEvery time.Duration
+	// CheckpointBytes of unwritten changes start a checkpoint early; at twice
+	// that, Apply waits for it. The default is 32 MiB.
+	CheckpointBytes int64
+}
+
+// Stamp places a state in the caller's log. The store keeps it with the state,
+// and itself uses only Seq and Time.
+type Stamp struct {
+	Index  uint64 // position in the log
+	Seq    uint64 // becomes the Version of each record that is changed
+	ID     uint64 // tells apart entries that competed for one position
+	Time   int64  // records that expire at or before it are absent
+	Offset int64  // how far Time runs ahead of the wall clock
+}
+
+// Store is safe for concurrent use, except that calls to Apply and Restore
+// must not overlap.
+type Store struct {
+	path  string
+	opts  Options
+	cache *ristretto.Cache[uint64, []byte]
+	state atomic.Pointer[state]
+
+	checkpointing sync.Mutex // taken before mu
+	written       Stamp      // of the last checkpoint
+
+	mu       sync.Mutex // held to replace or fork the state
+	caughtUp *sync.Cond // a checkpoint has ended
+	pending  backlog
+	inFlight int64 // bytes that the running checkpoint is writing
+	failure  error
+
+	hurry   chan struct{}
+	closing chan struct{}
+	running sync.WaitGroup
+}
+
+// Open opens the store in the file at path, and creates it if it is missing.
+func Open(path string, opts Options) (*Store, error) {
+	opts.CacheBytes = cmp.Or(opts.CacheBytes, 64<<20)
+	opts.CheckpointEvery = cmp.Or(opts.CheckpointEvery, 5*time.Second)
+	opts.CheckpointBytes = cmp.Or(opts.CheckpointBytes, 32<<20)
+
+	s := &Store{path: path, opts: opts, hurry: make(chan struct{}, 1), closing: make(chan struct{})}
+	s.caughtUp = sync.NewCond(&s.mu)
+	if err := removeIfPresent(s.incomingPath()); err != nil {
+		return nil, err
+	}
+	f, err := openFile(path, opts.Sealer)
+	if err != nil {
+		return nil, err
+	}
+	st, err := f.load()
+	if err == nil {
+		s.cache, err = ristretto.NewCache(&ristretto.Config[uint64, []byte]{
+			MaxCost:     opts.CacheBytes,
+			NumCounters: max(opts.CacheBytes/64, 1024),
+			BufferItems: 64,
+		})
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), f.db.Close())
+	}
+	s.adopt(st)
+	s.running.Go(s.checkpointLoop)
+	return s, nil
+}
+
+// adopt makes current a state that is wholly on disk.
+func (s *Store) adopt(st *state) {
+	s.written = st.stamp
+	s.pending = newBacklog(st.nextID())
+	s.state.Store(st)
+}
+
+// Stamp returns the stamp of the last change that was applied.
+func (s *Store) Stamp() Stamp { return s.state.Load().stamp }
+
+// Apply makes the changes that a Tx computed on the current state. It keeps
+// changes, which the caller must not modify afterwards. After an error the
+// store refuses all further changes.
+func (s *Store) Apply(at Stamp, changes []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.failure == nil && s.pending.bytes+s.inFlight > 2*s.opts.CheckpointBytes {
+		s.caughtUp.Wait()
+	}
+	if s.failure != nil {
+		return s.failure
+	}
+
+	next := s.state.Load().fork()
+	next.stamp = at
+	for c, err := range decodeChanges(changes) {
+		if err != nil {
+			s.failure = err
+			return err
+		}
+		s.pending.note(next.apply(c, at.Seq, next.keep))
+	}
+	s.pending.bytes += int64(len(changes))
+	s.state.Store(next)
+
+	if s.pending.bytes >= s.opts.CheckpointBytes {
+		select {
+		case s.hurry <- struct{}{}:
+		default:
+		}
+	}
+	return nil
+}
+
+// Close writes a last checkpoint and waits for open views to be closed. Call it once.
+func (s *Store) Close() error {
+	close(s.closing)
+	s.running.Wait()
+	err := s.Checkpoint()
+	s.fail(ErrClosed)
+	err = errors.Join(err, s.state.Load().file.db.Close())
+	s.cache.Close()
+	return err
+}
+
+func (s *Store) fail(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failure = cmp.Or(s.failure, err)
+	s.caughtUp.Broadcast()
+}

@@ -1,0 +1,192 @@
+package ttlstore
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"sort"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// View is one state of the store, unaffected by later changes. It is for one
+// goroutine, and must be closed.
+type View struct {
+	store *Store
+	state *state
+	disk  *bolt.Tx
+
+	now     int64
+	cutoff  int64 // records that expire at or before it are absent
+	overdue bool
+
+	// Only a Tx has these.
+	mutable bool
+	fresh   [][]byte // values put, with ids from state.nextID()
+}
+
+// View pins the current state. Expiry is judged by that state's own time, so
+// that replicas agree; now serves only [View.Overdue].
+func (s *Store) View(now int64) (*View, error) {
+	for {
+		f := s.state.Load().file
+		disk, err := f.db.Begin(false)
+		if errors.Is(err, bolterrors.ErrDatabaseNotOpen) {
+			s.mu.Lock() // a restore holds it while it swaps files
+			swapped := s.state.Load().file != f
+			s.mu.Unlock()
+			if swapped {
+				continue
+			}
+			return nil, ErrClosed
+		}
+		if err != nil {
+			return nil, err
+		}
+		// The state is taken second, so the file cannot be ahead of it. If a
+		// checkpoint ended in between, the file may lack what the state has let go.
+		if st := s.state.Load(); st.file == f && st.fileTx <= disk.ID() {
+			return &View{store: s, state: st, disk: disk, now: now, cutoff: st.stamp.Time}, nil
+		}
+		_ = disk.Rollback() // fails only when repeated
+	}
+}
+
+// Close releases the view. Records and values that it returned stay valid.
+func (v *View) Close() { _ = v.disk.Rollback() }
+
+// Stamp returns the stamp of the applied state that the view rests on.
+func (v *View) Stamp() Stamp { return v.state.stamp }
+
+// Checksum is the same for any two stores that hold the same records.
+func (v *View) Checksum() uint64 { return v.state.checksum }
+
+// Overdue reports whether the view has met a record that expires after the
+// applied time but not after now. What was read then depends on a time that
+// has not been applied yet.
+func (v *View) Overdue() bool { return v.overdue }
+
+func (v *View) live(r *Record) bool {
+	if r.Expires == 0 {
+		return true
+	}
+	if v.state.stamp.Time < r.Expires && r.Expires <= v.now {
+		v.overdue = true
+	}
+	return r.Expires > v.cutoff
+}
+
+// Get returns the live record under name.
+func (v *View) Get(name string) (Record, bool) {
+	if r, ok := v.state.names.Get(name); ok && v.live(r) {
+		return *r, true
+	}
+	return Record{}, false
+}
+
+// Lapsed returns the record under name if it has expired but is not yet deleted.
+func (v *View) Lapsed(name string) (Record, bool) {
+	if r, ok := v.state.names.Get(name); ok && !v.live(r) {
+		return *r, true
+	}
+	return Record{}, false
+}
+
+// Value returns the value of a record from this view. The caller must not modify it.
+func (v *View) Value(r Record) ([]byte, error) {
+	if r.Size == 0 {
+		return []byte{}, nil
+	}
+	if value, ok := v.unwritten(r.id); ok {
+		return value, nil
+	}
+	if value, ok := v.store.cache.Get(r.id); ok {
+		return value, nil
+	}
+	value, err := v.written(r.id)
+	if err == nil {
+		v.store.cache.Set(r.id, value, int64(len(value)))
+	}
+	return value, err
+}
+
+func (v *View) unwritten(id uint64) ([]byte, bool) {
+	switch st := v.state; {
+	case id >= st.nextID():
+		return v.fresh[id-st.nextID()], true
+	case id >= st.firstID:
+		return st.values[id-st.firstID], true
+	}
+	return nil, false
+}
+
+func (v *View) written(id uint64) ([]byte, error) {
+	sealed := v.disk.Bucket(valuesBucket).Get(numberKey(id))
+	if sealed == nil {
+		return nil, fmt.Errorf("%w: value %d is missing", ErrDamaged, id)
+	}
+	return v.state.file.open(valuesBucket, id, sealed)
+}
+
+// Ascend yields the live records with from <= name < to, in order. Changes
+// made during the loop do not affect it.
+func (v *View) Ascend(from, to string) iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		v.frozen().names.Ascend(from, func(name string, r *Record) bool {
+			return name < to && (!v.live(r) || yield(*r))
+		})
+	}
+}
+
+// Descend yields what Ascend does, in reverse.
+func (v *View) Descend(from, to string) iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		v.frozen().names.Descend(to, func(name string, r *Record) bool {
+			return name >= from && (name == to || !v.live(r) || yield(*r))
+		})
+	}
+}
+
+// Expiring yields the records that expire after the given time, soonest first,
+// whether or not they have expired.
+func (v *View) Expiring(after int64) iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		v.frozen().deadlines.Ascend(&Record{Expires: after + 1}, func(r *Record) bool { return yield(*r) })
+	}
+}
+
+func (v *View) frozen() *state {
+	if v.mutable {
+		return v.state.fork()
+	}
+	return v.state
+}
+
+// Count returns the number of live records with from <= name < to, without visiting them.
+func (v *View) Count(from, to string) int {
+	n := max(v.Rank(to)-v.Rank(from), 0)
+	v.state.deadlines.Scan(func(r *Record) bool {
+		if from <= r.Name && r.Name < to && !v.live(r) {
+			n--
+		}
+		return r.Expires <= max(v.now, v.cutoff)
+	})
+	return n
+}
+
+// Rank returns how many records sort before name, lapsed ones included.
+func (v *View) Rank(name string) int {
+	return sort.Search(v.state.names.Len(), func(i int) bool {
+		at, _, _ := v.state.names.GetAt(i)
+		return at >= name
+	})
+}
+
+// At returns the record that has the given Rank, even if it has lapsed.
+func (v *View) At(rank int) (Record, bool) {
+	if _, r, ok := v.state.names.GetAt(rank); ok {
+		return *r, true
+	}
+	return Record{}, false
+}
