@@ -1,0 +1,102 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"folkmoot/node/internal/op"
+)
+
+func (s *Server) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/v1/{operation}", only(s.operation, http.MethodPost))
+	mux.Handle("/healthz", only(healthy, http.MethodGet, http.MethodHead))
+	mux.Handle("/readyz", only(s.ready, http.MethodGet, http.MethodHead))
+	mux.Handle("/{$}", only(s.about, http.MethodGet, http.MethodHead))
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		refuse(w, op.NotFound("there is nothing at %.80q; operations are at POST /v1/OPERATION, such as /v1/whoami", r.URL.Path))
+	})
+	return mux
+}
+
+// only stands in for ServeMux's own check of the method, whose refusal is not JSON.
+func only(handler http.HandlerFunc, methods ...string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if slices.Contains(methods, r.Method) {
+			handler(w, r)
+			return
+		}
+		w.Header().Set("Allow", strings.Join(methods, ", "))
+		sendError(w, http.StatusMethodNotAllowed, op.Invalid("use %s here, not %.20s", methods[0], r.Method))
+	})
+}
+
+func (s *Server) operation(w http.ResponseWriter, r *http.Request) {
+	member, name := s.path.Member(), r.PathValue("operation")
+	token, err := tokenOf(r)
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	if r.URL.RawQuery != "" {
+		refuse(w, op.Invalid("an operation takes no query string; send its fields as a JSON object in the body"))
+		return
+	}
+	input, err := readInput(w, r, member.Limits)
+	if err != nil {
+		refuseUnread(w, err)
+		return
+	}
+
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	if row := member.Catalog.Row(name); row != nil && row.Waits {
+		defer context.AfterFunc(s.closing, cancel)()
+	}
+	result, err := op.Invoke(ctx, s.path, token, originOf(r), name, input)
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	send(w, http.StatusOK, jsonType, result)
+}
+
+func readInput(w http.ResponseWriter, r *http.Request, limits op.Limits) ([]byte, error) {
+	limit := int64(limits.InputBytes())
+	if r.ContentLength > limit {
+		return nil, limits.InputTooLarge()
+	}
+	input, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, limits.InputTooLarge()
+	}
+	if err != nil {
+		return nil, op.Invalid("the body did not arrive whole (%v); nothing was run, so send it again", err)
+	}
+	return input, nil
+}
+
+func healthy(w http.ResponseWriter, _ *http.Request) {
+	send(w, http.StatusOK, textType, []byte("ok"))
+}
+
+func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
+	defer cancel()
+	if err := s.path.Ready(ctx); err != nil {
+		refuse(w, op.Unavailable("%v", err))
+		return
+	}
+	send(w, http.StatusOK, textType, []byte("ready"))
+}
+
+func (s *Server) about(w http.ResponseWriter, _ *http.Request) {
+	send(w, http.StatusOK, textType, fmt.Appendf(nil,
+		"This is Folkmoot %s, the shared memory of a team of agents. Call POST /v1/OPERATION; `folkmoot help` lists the operations.",
+		s.path.Member().Version))
+}
