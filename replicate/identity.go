@@ -1,0 +1,118 @@
+package replicate
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/fxamacker/cbor/v2"
+)
+
+const (
+	memberFile = "member"
+	idBytes    = 16
+)
+
+// identity is who a member is. The exported fields are the member file.
+type identity struct {
+	Key          []byte
+	Authority    []byte // the cluster's certificate
+	AuthorityKey []byte
+	Founder      bool
+	// Joined is a committed roster with this member in it, empty until it has
+	// one. A later committed roster without the member means removal.
+	Joined roster
+
+	id           string
+	key          *ecdsa.PrivateKey
+	authority    *x509.Certificate
+	authorityKey *ecdsa.PrivateKey
+	certificate  tls.Certificate
+}
+
+func (i *identity) established() bool { return i.Joined.Index > 0 }
+
+func newKey() (*ecdsa.PrivateKey, []byte, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, nil, err
+	}
+	encoded, err := x509.MarshalECPrivateKey(key)
+	return key, encoded, err
+}
+
+func newIdentity() (*identity, error) {
+	_, key, err := newKey()
+	if err != nil {
+		return nil, err
+	}
+	i := &identity{Key: key}
+	return i, i.parseKey()
+}
+
+func (i *identity) parseKey() (err error) {
+	if i.key, err = x509.ParseECPrivateKey(i.Key); err != nil {
+		return err
+	}
+	public, err := x509.MarshalPKIXPublicKey(i.key.Public())
+	i.id = idOfKey(public)
+	return err
+}
+
+func idOfKey(publicKeyInfo []byte) string {
+	sum := sha256.Sum256(publicKeyInfo)
+	return hex.EncodeToString(sum[:idBytes])
+}
+
+// loadIdentity returns nil for a directory that has none.
+func loadIdentity(dir string, sealer Sealer) (*identity, error) {
+	sealed, err := os.ReadFile(filepath.Join(dir, memberFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	plain, err := sealer.Open(nil, sealed, []byte(memberFile))
+	if err != nil {
+		return nil, damaged(dir, fmt.Errorf("the member file does not open with this key: %w", err))
+	}
+	i := new(identity)
+	if err := cbor.Unmarshal(plain, i); err != nil {
+		return nil, damaged(dir, err)
+	}
+	return i, i.parseKey()
+}
+
+func (i *identity) save(dir string, sealer Sealer) error {
+	plain, err := cbor.Marshal(i)
+	if err != nil {
+		return err
+	}
+	draft := filepath.Join(dir, "raft-member.new")
+	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(sealer.Seal(nil, plain, []byte(memberFile)))
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, filepath.Join(dir, memberFile)); err != nil {
+		return err
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}

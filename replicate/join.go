@@ -1,0 +1,135 @@
+package replicate
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+)
+
+const (
+	joinTimeout  = 10 * time.Second
+	maxJoinBytes = 16 << 10
+)
+
+type joinRequest struct{ Secret, Name, Address string }
+
+type joinReply struct {
+	Refusal      string // final
+	Trouble      string // another member may do better
+	Authority    []byte
+	AuthorityKey []byte
+	Roster       roster
+}
+
+// join asks the invite's members in turn for a seat.
+func (n *Node) join(ctx context.Context) error {
+	invite, err := parseInvite(n.cfg.Invite)
+	if err != nil {
+		return err
+	}
+	if err := n.self.certify(); err != nil {
+		return err
+	}
+	var failure error
+	for _, address := range invite.Addresses {
+		reply, err := n.requestSeat(ctx, address, invite)
+		switch {
+		case ctx.Err() != nil:
+			return fmt.Errorf("the join was interrupted (%w); start again with the same --join", context.Cause(ctx))
+		case err != nil:
+			if failure == nil {
+				failure = fmt.Errorf("cannot reach the cluster at %s (%w); check that a member is running and reachable, then start again with the same --join", strings.Join(invite.Addresses, ", "), err)
+			}
+		case reply.Refusal != "":
+			return errors.New(reply.Refusal)
+		case reply.Trouble != "":
+			failure = fmt.Errorf("the cluster cannot take a member now (%s); check `folkmoot cluster status`, then start again with the same --join", reply.Trouble)
+		default:
+			n.self.Authority, n.self.AuthorityKey = reply.Authority, reply.AuthorityKey
+			return n.takeSeat(reply.Roster)
+		}
+	}
+	return failure
+}
+
+func (n *Node) requestSeat(ctx context.Context, address string, invite invite) (reply joinReply, err error) {
+	ctx, cancel := context.WithTimeout(ctx, joinTimeout+2*handshakeTimeout)
+	defer cancel()
+	conn, err := n.handshake(ctx, address, joinProtocol, func(state tls.ConnectionState) error {
+		return checkMemberOf(invite.Authority, state.PeerCertificates)
+	})
+	if err != nil {
+		return reply, err
+	}
+	// Runs on return at the latest.
+	context.AfterFunc(ctx, func() { _ = conn.NetConn().Close() })
+	if err := cbor.NewEncoder(conn).Encode(joinRequest{invite.Secret, n.cfg.Name, n.addr}); err != nil {
+		return reply, err
+	}
+	err = cbor.NewDecoder(io.LimitReader(conn, maxJoinBytes)).Decode(&reply)
+	return reply, err
+}
+
+// serveJoin answers a joiner, whose handshake has proved that id is its own.
+func (n *Node) serveJoin(conn net.Conn, id string) {
+	var request joinRequest
+	if err := cbor.NewDecoder(io.LimitReader(conn, maxJoinBytes)).Decode(&request); err != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(n.life, joinTimeout)
+	defer cancel()
+	_ = conn.SetDeadline(time.Now().Add(joinTimeout + handshakeTimeout))
+
+	var reply joinReply
+	joined, err := n.seatJoiner(ctx, id, request)
+	switch {
+	case err == nil:
+		reply = joinReply{Authority: n.self.Authority, AuthorityKey: n.self.AuthorityKey, Roster: joined}
+	case isRefusal(err):
+		reply.Refusal = oneLine(err)
+	default:
+		reply.Trouble = oneLine(err)
+	}
+	_ = cbor.NewEncoder(conn).Encode(reply) // A joiner that misses it asks again.
+}
+
+func (n *Node) seatJoiner(ctx context.Context, id string, request joinRequest) (roster, error) {
+	joiner := seat{ID: id, Name: request.Name, Address: request.Address}
+	// Catching up first keeps a stale roster from deciding, and keeps a cluster
+	// with no majority from being reported as a bad invite.
+	if err := n.Confirm(ctx); err != nil {
+		return roster{}, err
+	}
+	current := n.roster.get()
+	if err := current.checkRoomFor(joiner); err != nil {
+		return roster{}, err
+	}
+	if !current.has(id) {
+		if n.cfg.Admit == nil {
+			return roster{}, refusal("this cluster admits no new members")
+		}
+		if err := n.cfg.Admit(ctx, request.Secret, id, request.Name); err != nil {
+			return roster{}, admitError(ctx, err)
+		}
+	}
+	return n.requestChange(ctx, change{Kind: addMember, Seat: joiner})
+}
+
+func admitError(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil, errors.Is(err, ErrNotApplied), errors.Is(err, ErrUnknown):
+		return err
+	case strings.Contains(err.Error(), "cluster invite"):
+		return refusal(err.Error())
+	}
+	return refusal(err.Error() + "; get a new invite with `folkmoot cluster invite`")
+}
+
+func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }

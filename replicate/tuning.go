@@ -1,0 +1,86 @@
+package replicate
+
+import (
+	"context"
+	"log/slog"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+)
+
+const (
+	// leaderTimeout is how long a follower goes without its leader, and a
+	// leader without a majority. Heartbeats come five to ten times as often.
+	leaderTimeout = 500 * time.Millisecond
+	// electionStagger keeps the followers of a dead leader from splitting the vote.
+	electionStagger = 60 * time.Millisecond
+	// preVoteRetry is long enough for a majority to have missed the leader too.
+	preVoteRetry = 5 * electionStagger
+)
+
+func raftConfig(id string, logger hclog.Logger) *raft.Config {
+	c := raft.DefaultConfig()
+	c.LocalID = raft.ServerID(id)
+	c.Logger = logger
+	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = leaderTimeout, leaderTimeout, leaderTimeout
+	c.CommitTimeout = leaderTimeout // Only a fallback for commit notices.
+	c.MaxAppendEntries = 32
+	c.SnapshotThreshold, c.SnapshotInterval = math.MaxUint64, time.Hour // See compact.
+	c.NoSnapshotRestoreOnStart = true
+	c.ShutdownOnRemove = false
+	c.NoLegacyTelemetry = true
+	return c
+}
+
+func raftLogger(ctx context.Context, logger *slog.Logger) hclog.Logger {
+	if !logger.Enabled(ctx, slog.LevelDebug) {
+		return hclog.NewNullLogger()
+	}
+	return hclog.FromStandardLogger(slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
+		&hclog.LoggerOptions{Name: "raft", Level: hclog.Debug})
+}
+
+func (n *Node) reload(edit func(*raft.ReloadableConfig)) error {
+	n.reloadMu.Lock()
+	defer n.reloadMu.Unlock()
+	r := n.raft.Load()
+	config := r.ReloadableConfig()
+	edit(&config)
+	return r.ReloadConfig(config)
+}
+
+// watchSilence starts elections on time. Left alone, Raft looks at its leader's
+// silence at random moments, and may notice only after three timeouts.
+func (n *Node) watchSilence() {
+	r := n.raft.Load()
+	if n.roster.get().soleVoter(n.ID()) {
+		n.checkLeaderNow()
+	}
+	for {
+		wait := leaderTimeout
+		if leader := n.leader.get(); leader.ID != "" && r.State() == raft.Follower {
+			others := slices.DeleteFunc(n.roster.get().voters(), func(s seat) bool { return s.ID == leader.ID })
+			rank := max(0, slices.IndexFunc(others, func(s seat) bool { return s.ID == n.ID() }))
+			due := r.LastContact().Add(leaderTimeout + time.Duration(rank)*electionStagger)
+			if wait = time.Until(due); wait <= 0 {
+				n.checkLeaderNow()
+				wait = electionStagger
+			}
+		}
+		if !pause(n.life, wait, nil) {
+			return
+		}
+	}
+}
+
+// checkLeaderNow relies on a follower looking at once whenever its timeout is
+// shortened. It stands for election only if the leader is really overdue.
+func (n *Node) checkLeaderNow() {
+	for _, timeout := range []time.Duration{leaderTimeout + 1, leaderTimeout} {
+		// Both values are valid, and nothing else can fail.
+		_ = n.reload(func(c *raft.ReloadableConfig) { c.HeartbeatTimeout, c.ElectionTimeout = timeout, timeout })
+	}
+}
