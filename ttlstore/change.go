@@ -40,9 +40,6 @@ func decodeChanges(changes []byte) iter.Seq2[change, error] {
 				yield(change{}, fmt.Errorf("%w: a change is cut short, or of a kind that this version does not know", ErrDamaged))
 				return
 			}
-			if c.kind == deleteBlock {
-				c.value = nil
-			}
 			if !yield(c, nil) {
 				return
 			}

@@ -8,10 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 )
 
 // formatVersion covers the file and the snapshot stream.
@@ -40,16 +42,36 @@ func openFile(path string, sealer Sealer) (*file, error) {
 		// Growing the map waits for every open view. Windows would grow the file too.
 		opts.InitialMmapSize = 64 << (strconv.IntSize/2 - 2)
 	}
-	db, err := bolt.Open(path, 0o600, opts)
+	var db *bolt.DB
+	err := guardPages(func() (err error) {
+		db, err = bolt.Open(path, 0o600, opts)
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	db.AllocSize = 1 << 20
 	f := &file{db: db, sealer: sealer}
-	if err := f.ensureFormat(); err != nil {
+	if err := guardPages(f.ensureFormat); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
 	}
 	return f, nil
+}
+
+// guardPages reports broken pages as ErrDamaged. bbolt panics at a page that
+// makes no sense, and faults at one past the end of the file.
+func guardPages(read func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: a page is missing or broken: %v", ErrDamaged, cause)
+		}
+	}()
+	err = read()
+	if errors.Is(err, bolterrors.ErrInvalid) || errors.Is(err, bolterrors.ErrChecksum) {
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return err
 }
 
 func (f *file) ensureFormat() error {

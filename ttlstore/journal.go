@@ -8,10 +8,13 @@ import "encoding/binary"
 // Block returns the journal's first block whose number is at least from, or
 // nil data if there is none. The caller must not modify data.
 func (v *View) Block(from uint64) (number uint64, data []byte, err error) {
-	number, sealed, data := v.seekBlock(from)
-	if sealed != nil {
-		data, err = v.state.file.open(blocksBucket, number, sealed)
-	}
+	err = guardPages(func() (err error) {
+		var sealed []byte
+		if number, sealed, data = v.seekBlock(from); sealed != nil {
+			data, err = v.state.file.open(blocksBucket, number, sealed)
+		}
+		return err
+	})
 	return number, data, err
 }
 
@@ -34,7 +37,7 @@ func (v *View) seekBlock(from uint64) (number uint64, sealed, data []byte) {
 	return number, nil, data
 }
 
-// PutBlock adds or replaces a block of the journal. Data must not be empty.
+// PutBlock adds or replaces a block of the journal. Empty data removes it.
 func (tx *Tx) PutBlock(number uint64, data []byte) {
 	tx.record(change{kind: putBlock, tag: number, value: data})
 }

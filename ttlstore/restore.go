@@ -21,7 +21,8 @@ const restoreStepBytes = 8 << 20
 func (s *Store) incomingPath() string { return s.path + ".incoming" }
 
 // Restore replaces the whole store with a snapshot, durably. If the stream is
-// cut short or fails its checksums, nothing changes.
+// cut short or fails its checksums, nothing changes. It waits for open views,
+// and new ones wait for it: so never open a view while holding another.
 func (s *Store) Restore(snapshot io.Reader) error {
 	st, err := s.receive(bufio.NewReaderSize(snapshot, 256<<10))
 	if err != nil {
@@ -40,7 +41,7 @@ func (s *Store) Restore(snapshot io.Reader) error {
 
 // receive writes the snapshot to a file of its own.
 func (s *Store) receive(snapshot *bufio.Reader) (*state, error) {
-	head, _, err := readFrame(snapshot)
+	head, body, err := readFrame(snapshot)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +54,8 @@ func (s *Store) receive(snapshot *bufio.Reader) (*state, error) {
 		return nil, err
 	}
 	// Ids go on from the old state's, so nothing in the cache can be mistaken for a new value.
-	in := intake{snapshot: snapshot, want: d.summary(), state: newState(nil, s.state.Load().nextID())}
+	in := intake{snapshot: snapshot, sum: xxhash.New(), want: d.summary(), state: newState(nil, s.state.Load().nextID())}
+	addFrame(in.sum, head, body)
 	in.state.stamp = in.want.stamp
 	for err == nil && !in.done {
 		_, err = f.update(in.step)
@@ -63,6 +65,7 @@ func (s *Store) receive(snapshot *bufio.Reader) (*state, error) {
 
 type intake struct {
 	snapshot *bufio.Reader
+	sum      *xxhash.Digest
 	want     summary
 	state    *state
 	done     bool
@@ -74,25 +77,30 @@ func (in *intake) step(w *writer) error {
 		if err != nil {
 			return err
 		}
-		size += len(head) + len(body) + recordOverheadBytes
-		d := decoder{rest: head}
-		switch st := in.state; {
-		case len(head) == 0:
+		st := in.state
+		if len(head) == 0 {
+			if !bytes.Equal(body, in.sum.Sum(nil)) {
+				return fmt.Errorf("%w: the snapshot fails its checksum", ErrDamaged)
+			}
 			in.done = true
 			w.putSummary(st)
 			return in.want.check(st)
-		case uint64(st.names.Len()) < in.want.records:
-			r := d.record(st.firstID)
-			if r.Size != len(body) || r.valueHash != xxhash.Sum64(body) {
-				return fmt.Errorf("%w: a value in the snapshot fails its checksum", ErrDamaged)
-			}
-			st.firstID++
-			st.replace(r.Name, r)
-			w.putRecord(r)
-			w.putValue(r.id, body)
-		default:
-			w.put(blocksBucket, d.number(), body)
 		}
+		addFrame(in.sum, head, body)
+		size += len(head) + len(body) + recordOverheadBytes
+		d := decoder{rest: head}
+		if uint64(st.names.Len()) == in.want.records {
+			w.put(blocksBucket, d.number(), body)
+			continue
+		}
+		r := d.record(st.firstID)
+		if r.Size != len(body) || r.valueHash != xxhash.Sum64(body) {
+			return fmt.Errorf("%w: a value in the snapshot fails its checksum", ErrDamaged)
+		}
+		st.firstID++
+		st.replace(r.Name, r)
+		w.putRecord(r)
+		w.putValue(r.id, body)
 	}
 	return nil
 }

@@ -3,11 +3,17 @@ package ttlstore
 import (
 	"bufio"
 	"io"
+	"math"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // A snapshot is a run of frames, each a sized head and a sized body: first the
 // format and summary, then each record with its value, then each block, then
-// an empty frame. It is not sealed, since replicas do not share keys.
+// a frame with no head, whose body is a checksum of all other heads and bodies.
+// It is not sealed, since replicas do not share keys.
+
+const streamSumBytes = 8
 
 // Snapshot is one state of the store as a stream for [Store.Restore]. It is for
 // one goroutine, and must be closed.
@@ -32,7 +38,7 @@ func (s *Snapshot) Size() (size int64, err error) {
 		size += int64(len(frameStart(head, bodySize)) + bodySize)
 		return nil
 	})
-	return size, err
+	return size + int64(len(frameStart(nil, streamSumBytes))+streamSumBytes), err
 }
 
 // Read implements io.Reader.
@@ -63,23 +69,40 @@ func frameStart(head []byte, bodySize int) []byte {
 }
 
 func (v *View) writeFrames(w *bufio.Writer) error {
-	err := v.frames(func(head []byte, bodySize int, body func() ([]byte, error)) error {
-		if _, err := w.Write(frameStart(head, bodySize)); err != nil || bodySize == 0 {
-			return err
-		}
-		data, err := body()
+	sum := xxhash.New()
+	write := func(head, body []byte) error {
+		addFrame(sum, head, body)
+		_, err := w.Write(frameStart(head, len(body)))
 		if err == nil {
-			_, err = w.Write(data)
+			_, err = w.Write(body)
 		}
 		return err
+	}
+	err := v.frames(func(head []byte, bodySize int, body func() ([]byte, error)) error {
+		if bodySize == 0 {
+			return write(head, nil)
+		}
+		data, err := body()
+		if err != nil {
+			return err
+		}
+		return write(head, data)
 	})
+	if err == nil {
+		err = write(nil, sum.Sum(nil))
+	}
 	if err != nil {
 		return err
 	}
 	return w.Flush()
 }
 
-// frames visits each frame. A value is opened only if body is called, and
+func addFrame(sum *xxhash.Digest, head, body []byte) {
+	_, _ = sum.Write(head) // a hash never fails
+	_, _ = sum.Write(body)
+}
+
+// frames visits each frame but the last. A value is opened only if body is called, and
 // bypasses the cache so that a snapshot does not evict what is hot.
 func (v *View) frames(visit func(head []byte, bodySize int, body func() ([]byte, error)) error) error {
 	err := visit(v.state.summary().appendTo(appendNumbers(nil, formatVersion)), 0, nil)
@@ -96,13 +119,13 @@ func (v *View) frames(visit func(head []byte, bodySize int, body func() ([]byte,
 	})
 	for from := uint64(0); err == nil; from++ {
 		var data []byte
-		if from, data, err = v.Block(from); err != nil {
-			return err
-		}
-		if data == nil {
-			return visit(nil, 0, nil)
+		if from, data, err = v.Block(from); data == nil {
+			break
 		}
 		err = visit(appendNumbers(nil, from), len(data), func() ([]byte, error) { return data, nil })
+		if from == math.MaxUint64 {
+			break
+		}
 	}
 	return err
 }

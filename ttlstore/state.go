@@ -2,6 +2,7 @@ package ttlstore
 
 import (
 	"encoding/binary"
+	"sync"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/btree"
@@ -44,6 +45,7 @@ type state struct {
 	names     *btree.Map[string, *Record]
 	deadlines *btree.BTreeG[*Record]
 	checksum  uint64
+	forking   *sync.Mutex // copying a tree writes to the original
 
 	// What the file lacks. Ids are consecutive, so values[i] has id firstID+i.
 	firstID uint64
@@ -64,13 +66,16 @@ func newState(f *file, firstID uint64) *state {
 			return a.Expires < b.Expires || a.Expires == b.Expires && a.Name < b.Name
 		}, btree.Options{Degree: degree, NoLocks: true}),
 		blocks:  btree.NewMap[uint64, block](degree),
+		forking: new(sync.Mutex),
 		firstID: firstID,
 		file:    f,
 	}
 }
 
-// fork returns a copy to change. Forks of one state must not be made concurrently.
+// fork returns a copy to change.
 func (st *state) fork() *state {
+	st.forking.Lock()
+	defer st.forking.Unlock()
 	next := *st
 	next.names, next.deadlines, next.blocks = st.names.Copy(), st.deadlines.Copy(), st.blocks.Copy()
 	return &next
@@ -103,6 +108,9 @@ func (st *state) apply(c change, version uint64, keep func([]byte) uint64) (was,
 		now = &amended
 	case deleteRecord:
 	case putBlock, deleteBlock:
+		if len(c.value) == 0 {
+			c.value = nil
+		}
 		st.blocks.Set(c.tag, block{data: c.value, version: version})
 		return nil, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -68,7 +69,7 @@ type Store struct {
 	checkpointing sync.Mutex // taken before mu
 	written       Stamp      // of the last checkpoint
 
-	mu       sync.Mutex // held to replace or fork the state
+	mu       sync.Mutex // held to replace the state
 	caughtUp *sync.Cond // a checkpoint has ended
 	pending  backlog
 	inFlight int64 // bytes that the running checkpoint is writing
@@ -94,7 +95,14 @@ func Open(path string, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	st, err := f.load()
+	var st *state
+	err = guardPages(func() (err error) {
+		st, err = f.load()
+		return err
+	})
+	if err == nil {
+		err = syncDir(filepath.Dir(path)) // a new file's name must outlast a power cut too
+	}
 	if err == nil {
 		s.cache, err = ristretto.NewCache(&ristretto.Config[uint64, []byte]{
 			MaxCost:     opts.CacheBytes,

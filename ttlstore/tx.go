@@ -20,9 +20,7 @@ func (s *Store) Begin(now int64) (*Tx, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.mu.Lock()
-	v.state = v.state.fork()
-	s.mu.Unlock()
+	v.state = v.state.fork() // not under s.mu, which a restore holds while it waits for this view
 	v.mutable, v.cutoff = true, max(now, v.cutoff)
 	return &Tx{View: v}, nil
 }
@@ -32,10 +30,12 @@ func (tx *Tx) Put(name string, value []byte, tag uint64, expires int64) {
 	tx.record(change{kind: putRecord, name: name, value: value, tag: tag, expires: expires})
 }
 
-// Amend changes the tag and expiry of the record under name, if there is one,
-// without rewriting its value.
+// Amend changes the tag and expiry of the record under name, live or lapsed,
+// without rewriting its value. It does nothing if there is none.
 func (tx *Tx) Amend(name string, tag uint64, expires int64) {
-	tx.record(change{kind: amendRecord, name: name, tag: tag, expires: expires})
+	if _, ok := tx.state.names.Get(name); ok {
+		tx.record(change{kind: amendRecord, name: name, tag: tag, expires: expires})
+	}
 }
 
 // Delete removes the record under name, live or lapsed.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"sort"
 
 	bolt "go.etcd.io/bbolt"
@@ -121,12 +122,16 @@ func (v *View) unwritten(id uint64) ([]byte, bool) {
 	return nil, false
 }
 
-func (v *View) written(id uint64) ([]byte, error) {
-	sealed := v.disk.Bucket(valuesBucket).Get(numberKey(id))
-	if sealed == nil {
-		return nil, fmt.Errorf("%w: value %d is missing", ErrDamaged, id)
-	}
-	return v.state.file.open(valuesBucket, id, sealed)
+func (v *View) written(id uint64) (value []byte, err error) {
+	err = guardPages(func() (err error) {
+		sealed := v.disk.Bucket(valuesBucket).Get(numberKey(id))
+		if sealed == nil {
+			return fmt.Errorf("%w: value %d is missing", ErrDamaged, id)
+		}
+		value, err = v.state.file.open(valuesBucket, id, sealed)
+		return err
+	})
+	return value, err
 }
 
 // Ascend yields the live records with from <= name < to, in order. Changes
@@ -152,7 +157,9 @@ func (v *View) Descend(from, to string) iter.Seq[Record] {
 // whether or not they have expired.
 func (v *View) Expiring(after int64) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
-		v.frozen().deadlines.Ascend(&Record{Expires: after + 1}, func(r *Record) bool { return yield(*r) })
+		if after < math.MaxInt64 {
+			v.frozen().deadlines.Ascend(&Record{Expires: after + 1}, func(r *Record) bool { return yield(*r) })
+		}
 	}
 }
 

@@ -1,0 +1,207 @@
+package ttlstore_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	bolt "go.etcd.io/bbolt"
+
+	"folkmoot/ttlstore"
+)
+
+func fill(s *ttlstore.Store) {
+	check(write(s, func(tx *ttlstore.Tx) {
+		tx.Put("patient/ada", []byte("diagnosis one"), 0, 0)
+		tx.Put("patient/bob", []byte("diagnosis two"), 0, 99)
+		tx.PutBlock(1, []byte("journal entry"))
+	}))
+}
+
+func filledFile(t *testing.T) string {
+	path := newPath(t)
+	s := must(ttlstore.Open(path, options("key")))
+	fill(s)
+	check(s.Close())
+	return path
+}
+
+// readAll opens the store and reads everything in it.
+func readAll(path string) error {
+	s, err := ttlstore.Open(path, options("key"))
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	snapshot := must(s.Snapshot())
+	defer snapshot.Close()
+	_, err = io.ReadAll(snapshot)
+	return err
+}
+
+func edit(path, bucket string, change func(*bolt.Bucket) error) {
+	db := must(bolt.Open(path, 0o600, nil))
+	check(db.Update(func(tx *bolt.Tx) error { return change(tx.Bucket([]byte(bucket))) }))
+	check(db.Close())
+}
+
+func flipBit(b *bolt.Bucket) error {
+	key, value := b.Cursor().First()
+	value = slices.Clone(value)
+	value[len(value)/2] ^= 1
+	return b.Put(key, value)
+}
+
+func swapTwo(b *bolt.Bucket) error {
+	key1, value1 := b.Cursor().First()
+	key2, value2 := b.Cursor().Last()
+	return errors.Join(b.Put(key1, slices.Clone(value2)), b.Put(key2, slices.Clone(value1)))
+}
+
+func dropFirst(b *bolt.Bucket) error {
+	key, _ := b.Cursor().First()
+	return b.Delete(key)
+}
+
+func TestDamageIsRefused(t *testing.T) {
+	if err := readAll(filledFile(t)); err != nil {
+		t.Fatalf("with no damage: %v", err)
+	}
+	for bucket, damages := range map[string]map[string]func(*bolt.Bucket) error{
+		"records": {"flipped bit": flipBit, "swapped": swapTwo, "missing": dropFirst},
+		"values":  {"flipped bit": flipBit, "swapped": swapTwo, "missing": dropFirst},
+		"meta":    {"flipped bit": flipBit, "swapped": swapTwo, "missing": dropFirst},
+		"blocks":  {"flipped bit": flipBit},
+	} {
+		for name, damage := range damages {
+			t.Run(bucket+" "+name, func(t *testing.T) {
+				path := filledFile(t)
+				edit(path, bucket, damage)
+				if err := readAll(path); !errors.Is(err, ttlstore.ErrDamaged) {
+					t.Errorf("got %v", err)
+				}
+			})
+		}
+	}
+}
+
+func TestADamagedValueSparesTheOthers(t *testing.T) {
+	path := filledFile(t)
+	edit(path, "values", flipBit)
+	s := open(t, path, options("key"))
+	for range 2 { // the second time it must not come from the cache
+		if value, err := get(s, "patient/ada"); !errors.Is(err, ttlstore.ErrDamaged) || value != "" {
+			t.Errorf("the damaged value is %q, %v", value, err)
+		}
+	}
+	if value, err := get(s, "patient/bob"); value != "diagnosis two" {
+		t.Errorf("the other value is %q, %v", value, err)
+	}
+}
+
+func TestAFileWithBrokenPagesIsRefused(t *testing.T) {
+	headBytes := 2 * os.Getpagesize() // bbolt's own checksums cover these
+	for name, damage := range map[string]func([]byte) []byte{
+		"cut short":   func(file []byte) []byte { return file[:headBytes] },
+		"zeroed":      func(file []byte) []byte { clear(file[headBytes:]); return file },
+		"not a store": func(file []byte) []byte { return bytes.Repeat([]byte("text"), len(file)/4) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := filledFile(t)
+			check(os.WriteFile(path, damage(must(os.ReadFile(path))), 0o600))
+			if err := readAll(path); !errors.Is(err, ttlstore.ErrDamaged) {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
+func TestAnotherKeyIsRefusedAndHarmsNothing(t *testing.T) {
+	path := filledFile(t)
+	if _, err := ttlstore.Open(path, options("another")); !errors.Is(err, ttlstore.ErrDamaged) {
+		t.Errorf("got %v", err)
+	}
+	if err := readAll(path); err != nil {
+		t.Errorf("then, with the right key: %v", err)
+	}
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	path := filledFile(t)
+	edit(path, "meta", func(b *bolt.Bucket) error { return b.Put([]byte("format"), []byte("2")) })
+	s := open(t, newPath(t), options("key"))
+	stream, _ := snapshotOf(s)
+	stream[1]++ // after the length of the first frame's head
+
+	for what, err := range map[string]error{"file": readAll(path), "snapshot": restore(s, stream)} {
+		if err == nil || errors.Is(err, ttlstore.ErrDamaged) || !strings.Contains(err.Error(), "format 2") {
+			t.Errorf("a newer %s: %v", what, err)
+		}
+	}
+}
+
+func TestABrokenSnapshotChangesNothing(t *testing.T) {
+	stream, _ := snapshotOf(open(t, filledFile(t), options("key")))
+	path := newPath(t)
+	s := open(t, path, options("another"))
+	check(put(s, "mine", "kept"))
+
+	for i := range stream {
+		if err := restore(s, stream[:i]); !errors.Is(err, io.ErrUnexpectedEOF) {
+			t.Fatalf("cut to %d of %d bytes: %v", i, len(stream), err)
+		}
+		flipped := slices.Clone(stream)
+		flipped[i] ^= 1 << (i % 8)
+		if restore(s, flipped) == nil {
+			t.Fatalf("accepted with a flipped bit in byte %d of %d", i, len(stream))
+		}
+	}
+	if value, err := get(s, "mine"); value != "kept" {
+		t.Errorf("the store now has %q, %v", value, err)
+	}
+	if _, err := os.Stat(path + ".incoming"); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("a partial file is left: %v", err)
+	}
+	if err := restore(s, stream); err != nil {
+		t.Errorf("the whole snapshot: %v", err)
+	}
+}
+
+func TestBrokenChangesStopTheStoreAndNeverReachTheFile(t *testing.T) {
+	path := filledFile(t)
+	s := must(ttlstore.Open(path, options("key")))
+	tx := must(s.Begin(0))
+	tx.Delete("patient/ada")
+	tx.Put("patient/cy", []byte("cut short"), 0, 0)
+	tx.Close()
+
+	cut := s.Apply(ttlstore.Stamp{Index: 2, Seq: 2}, tx.Changes()[:len(tx.Changes())-1])
+	for what, err := range map[string]error{"Apply": cut, "the next Apply": put(s, "a", "b"), "Close": s.Close()} {
+		if !errors.Is(err, ttlstore.ErrDamaged) {
+			t.Errorf("%s: %v", what, err)
+		}
+	}
+	if value, err := get(open(t, path, options("key")), "patient/ada"); value != "diagnosis one" {
+		t.Errorf("half of the changes were kept: %q, %v", value, err)
+	}
+}
+
+func TestTheFileShowsNoNameOrValue(t *testing.T) {
+	written, restored := filledFile(t), newPath(t)
+	stream, _ := snapshotOf(open(t, written, options("key")))
+	check(restore(open(t, restored, options("another")), stream))
+	for _, text := range []string{"patient/", "diagnosis", "journal entry"} {
+		if !bytes.Contains(stream, []byte(text)) {
+			t.Fatalf("%q was never stored", text)
+		}
+		for _, path := range []string{written, restored} {
+			if bytes.Contains(must(os.ReadFile(path)), []byte(text)) {
+				t.Errorf("%q is in %s", text, path)
+			}
+		}
+	}
+}

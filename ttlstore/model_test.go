@@ -1,0 +1,113 @@
+package ttlstore_test
+
+import (
+	"maps"
+	"slices"
+
+	"pgregory.net/rapid"
+
+	"folkmoot/ttlstore"
+)
+
+// Few names, with shared prefixes, so that changes collide. There are enough to split a node of the index.
+var names = func() (all []string) {
+	for _, stem := range []string{"", "a", "ab", "b", "b\x00", "c", "é", "\xff"} {
+		all = append(all, stem, stem+"1", stem+"2", stem+"3", stem+"4")
+	}
+	return all
+}()
+
+type entry struct {
+	name, value  string
+	tag, version uint64
+	expires      int64
+}
+
+// model is what a store should hold, in plain maps.
+type model struct {
+	stamp   ttlstore.Stamp
+	entries map[string]entry
+	blocks  map[uint64]string
+}
+
+func (m model) clone() model { return model{m.stamp, maps.Clone(m.entries), maps.Clone(m.blocks)} }
+
+// sorted returns the entries that pass, in order of name.
+func (m model) sorted(keep func(entry) bool) (kept []entry) {
+	for _, name := range slices.Sorted(maps.Keys(m.entries)) {
+		if keep(m.entries[name]) {
+			kept = append(kept, m.entries[name])
+		}
+	}
+	return kept
+}
+
+// agree compares every way to read v with the model, in which what expires at or before cutoff is absent.
+func (m model) agree(t *rapid.T, v *ttlstore.View, cutoff int64) {
+	live := func(e entry) bool { return e.expires == 0 || e.expires > cutoff }
+	same := func(what string, records []ttlstore.Record, want []entry) {
+		var got []entry
+		for _, r := range records {
+			value, err := v.Value(r)
+			if err != nil || len(value) != r.Size {
+				t.Fatalf("%s: %+v has value %q, %v", what, r, value, err)
+			}
+			got = append(got, entry{r.Name, string(value), r.Tag, r.Version, r.Expires})
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("%s:\n got %+v\nwant %+v", what, got, want)
+		}
+	}
+	if v.Stamp() != m.stamp {
+		t.Fatalf("stamp %+v, want %+v", v.Stamp(), m.stamp)
+	}
+
+	var found, lapsed, ranked []ttlstore.Record
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		if r, ok := v.Get(name); ok {
+			found = append(found, r)
+		}
+		if r, ok := v.Lapsed(name); ok {
+			lapsed = append(lapsed, r)
+		}
+	}
+	for r, ok := v.At(0); ok; r, ok = v.At(len(ranked)) {
+		ranked = append(ranked, r)
+	}
+	same("Get", found, m.sorted(live))
+	same("Lapsed", lapsed, m.sorted(func(e entry) bool { return !live(e) }))
+	same("At", ranked, m.sorted(func(entry) bool { return true }))
+
+	from, to := rapid.SampledFrom(names).Draw(t, "from"), rapid.SampledFrom(names).Draw(t, "to")
+	within := m.sorted(func(e entry) bool { return live(e) && from <= e.name && e.name < to })
+	same("Ascend", slices.Collect(v.Ascend(from, to)), within)
+	slices.Reverse(within)
+	same("Descend", slices.Collect(v.Descend(from, to)), within)
+	if got := v.Count(from, to); got != len(within) {
+		t.Fatalf("Count = %d, want %d", got, len(within))
+	}
+	if got, want := v.Rank(to), len(m.sorted(func(e entry) bool { return e.name < to })); got != want {
+		t.Fatalf("Rank = %d, want %d", got, want)
+	}
+
+	after := rapid.Int64Range(0, cutoff+5).Draw(t, "after")
+	expiring := m.sorted(func(e entry) bool { return e.expires > after })
+	slices.SortStableFunc(expiring, func(a, b entry) int { return int(a.expires - b.expires) })
+	same("Expiring", slices.Collect(v.Expiring(after)), expiring)
+
+	m.agreeOnBlocks(t, v)
+}
+
+func (m model) agreeOnBlocks(t *rapid.T, v *ttlstore.View) {
+	var next uint64
+	for from := lastBlock + 1; from >= 0; from-- {
+		if _, ok := m.blocks[uint64(from)]; ok || from > lastBlock {
+			next = uint64(from)
+		}
+		number, data, err := v.Block(uint64(from))
+		want, exists := m.blocks[next]
+		if err != nil || exists != (data != nil) || exists && (number != next || string(data) != want) {
+			t.Fatalf("Block(%d) = %d, %q, %v; the journal is %v", from, number, data, err, m.blocks)
+		}
+	}
+}
