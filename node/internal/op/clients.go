@@ -1,0 +1,33 @@
+package op
+
+import (
+	"reflect"
+	"sync/atomic"
+)
+
+// Databases is how many numbered sets of Redis keys there are.
+const Databases = 16
+
+// RedisVersion is the version of Redis whose behaviour clients may assume.
+const RedisVersion = "7.0.0"
+
+// Clients is what a member's Redis door counts, for INFO. Reach it with LocalOrNew.
+type Clients struct {
+	Port      atomic.Int64
+	Connected atomic.Int64
+	Waiting   atomic.Int64 // in a call that may block
+
+	// These count from the member's start.
+	Accepted atomic.Int64
+	Rejected atomic.Int64 // at the connection limit
+	Commands atomic.Int64
+}
+
+// LocalOrNew returns the member's own T, which starts as the zero value.
+func LocalOrNew[T any](m *Member) *T {
+	value, ok := m.locals.Load(reflect.TypeFor[*T]())
+	if !ok {
+		value, _ = m.locals.LoadOrStore(reflect.TypeFor[*T](), new(T))
+	}
+	return value.(*T)
+}

@@ -1,0 +1,94 @@
+package command
+
+import (
+	"bytes"
+	"math"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"folkmoot/node/internal/op"
+)
+
+// Redis's errors for arguments and numbers.
+var (
+	ErrSyntax     = op.Invalid("syntax error")
+	ErrNotInteger = op.Invalid("value is not an integer or out of range")
+	ErrNotFloat   = op.Invalid("value is not a valid float")
+	ErrOverflow   = op.Invalid("increment or decrement would overflow")
+	ErrNoSuchKey  = op.Invalid("no such key")
+)
+
+// Option returns a word in lower case, to be compared with the names of options.
+func Option(word []byte) string {
+	var lower [32]byte // longer than any option
+	n := copy(lower[:], word)
+	for i, c := range lower[:n] {
+		if 'A' <= c && c <= 'Z' {
+			lower[i] = c + 'a' - 'A'
+		}
+	}
+	return string(lower[:n])
+}
+
+// Int reads an integer as Redis does: with no plus sign, space or leading zero.
+func Int(word []byte) (int64, error) {
+	var canonical [20]byte
+	if len(word) <= len(canonical) {
+		if n, err := strconv.ParseInt(string(word), 10, 64); err == nil && bytes.Equal(strconv.AppendInt(canonical[:0], n, 10), word) {
+			return n, nil
+		}
+	}
+	return 0, ErrNotInteger
+}
+
+// Add returns a+b, or ErrOverflow.
+func Add(a, b int64) (int64, error) {
+	if b > 0 && a > math.MaxInt64-b || b < 0 && a < math.MinInt64-b {
+		return 0, ErrOverflow
+	}
+	return a + b, nil
+}
+
+// Redis adds floats as x86 long doubles, which is why 0.1 and 0.2 make 0.3 there.
+const (
+	longDoubleBits   = 64
+	longDoubleMaxExp = 16384
+	longDoubleMinExp = -16444
+	longDoubleBytes  = 5 << 10
+)
+
+var floatSyntax = regexp.MustCompile(`^[+-]?(inf|infinity|[0-9.]+(e[+-]?[0-9]{1,8})?|0x[0-9a-f.]+(p[+-]?[0-9]{1,8})?)$`)
+
+// AddFloats returns the sum of two numbers in text, as INCRBYFLOAT stores it.
+func AddFloats(a, b []byte) ([]byte, error) {
+	x, y := longDouble(a), longDouble(b)
+	if x == nil || y == nil {
+		return nil, ErrNotFloat
+	}
+	if x.IsInf() || y.IsInf() || x.Add(x, y).MantExp(nil) > longDoubleMaxExp {
+		return nil, op.Invalid("increment would produce NaN or Infinity")
+	}
+	sum := strings.TrimSuffix(strings.TrimRight(x.Text('f', 17), "0"), ".")
+	if sum == "-0" {
+		sum = "0"
+	}
+	return []byte(sum), nil
+}
+
+// longDouble returns nil for what is not a number in range.
+func longDouble(word []byte) *big.Float {
+	if len(word) >= longDoubleBytes {
+		return nil
+	}
+	text := strings.ToLower(string(word))
+	if !floatSyntax.MatchString(text) {
+		return nil
+	}
+	f, _, err := big.ParseFloat(strings.TrimSuffix(text, "inity"), 0, longDoubleBits, big.ToNearestEven)
+	if err != nil || f.MantExp(nil) > longDoubleMaxExp || f.MantExp(nil) < longDoubleMinExp {
+		return nil
+	}
+	return f
+}

@@ -1,0 +1,57 @@
+// Package command is what the families of Redis commands share: how a command
+// is declared, and how its arguments are read.
+package command
+
+import (
+	"cmp"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/tiers"
+)
+
+// Def declares one command. Arity and Flags are as in [op.Redis].
+type Def struct {
+	Name  string
+	Arity int
+	Flags string
+	Keys  Keys
+	Run   op.Handler
+	Help  string
+
+	// Tier is Contributor for a write and Observer for a read, unless it is set.
+	Tier tiers.Tier
+	// Here and Unconfirmed are as in [op.Spec].
+	Here, Unconfirmed bool
+}
+
+// Keys places a command's keys among its words, as in [op.Redis].
+type Keys struct {
+	First, Last, Step int
+	Find              func(args [][]byte) [][]byte
+}
+
+// The usual places for keys.
+var (
+	OneKey   = Keys{First: 1, Last: 1, Step: 1}
+	TwoKeys  = Keys{First: 1, Last: 2, Step: 1}
+	AllKeys  = Keys{First: 1, Last: -1, Step: 1}
+	KeyPairs = Keys{First: 1, Last: -1, Step: 2}
+)
+
+// Family makes the rows of commands that Redis lists under one group.
+func Family(group string, defs []Def) []*op.Row {
+	rows := make([]*op.Row, len(defs))
+	for i, d := range defs {
+		redis := op.Redis{
+			Group: group, Arity: d.Arity, Flags: d.Flags,
+			FirstKey: d.Keys.First, LastKey: d.Keys.Last, KeyStep: d.Keys.Step, FindKeys: d.Keys.Find,
+		}
+		usual := tiers.Observer
+		if redis.HasFlag("write") {
+			usual = tiers.Contributor
+		}
+		spec := op.Spec{Name: d.Name, Help: d.Help, Tier: cmp.Or(d.Tier, usual), Here: d.Here, Unconfirmed: d.Unconfirmed}
+		rows[i] = op.Command(spec, redis, d.Run)
+	}
+	return rows
+}

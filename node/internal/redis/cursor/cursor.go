@@ -1,0 +1,85 @@
+// Package cursor serves the SCAN family. A cursor is an integer that stands for
+// the last name visited, so changes between calls can make a scan miss nothing.
+package cursor
+
+import (
+	"container/list"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"sync"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/reply"
+)
+
+const (
+	maxCursors = 1 << 16
+	maxBytes   = 16 << 20
+	// maxID is the largest integer that JavaScript and Lua hold exactly.
+	maxID = 1<<53 - 1
+)
+
+// Cursor is where a scan goes on. Zero starts one, and ends one.
+type Cursor uint64
+
+func parse(word []byte) (Cursor, error) {
+	n, err := strconv.ParseUint(string(word), 10, 64)
+	if err != nil {
+		return 0, op.Invalid("invalid cursor")
+	}
+	return Cursor(n), nil
+}
+
+// Reply is the answer of a scan that goes on at c.
+func (c Cursor) Reply(items reply.Array) reply.Reply {
+	return reply.Array{reply.Text(strconv.FormatUint(uint64(c), 10)), items}
+}
+
+// Table holds the cursors of one member, so a command that uses it must be declared Here.
+type Table struct {
+	mu    sync.Mutex
+	byID  map[Cursor]*list.Element
+	queue list.List // of position; the front is forgotten first
+	bytes int
+}
+
+type position struct {
+	id          Cursor
+	scope, last string
+}
+
+// Of returns the table of the member that a call runs on.
+func Of(tx *op.Tx) *Table { return op.LocalOrNew[Table](tx.Member()) }
+
+// Save returns a cursor for what follows last. The scope names what is scanned.
+func (t *Table) Save(scope, last string) Cursor {
+	// A random id, since a client may bring it to another member, or back after a restart.
+	p := position{Cursor(1 + rand.Uint64N(maxID)), scope, strings.Clone(last)} //nolint:gosec // not a secret
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.bytes += len(scope) + len(last)
+	for t.queue.Len() > 0 && (t.queue.Len() >= maxCursors || t.bytes > maxBytes) {
+		old := t.queue.Remove(t.queue.Front()).(position)
+		t.bytes -= len(old.scope) + len(old.last)
+		delete(t.byID, old.id)
+	}
+	if t.byID == nil {
+		t.byID = map[Cursor]*list.Element{}
+	}
+	t.byID[p.id] = t.queue.PushBack(p)
+	return p.id
+}
+
+// Resume narrows a span to what follows the cursor. An unknown cursor leaves it
+// whole: the scan starts again, which repeats names and misses none.
+func (t *Table) Resume(c Cursor, scope string, span op.Span) op.Span {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := t.byID[c]
+	if e == nil || e.Value.(position).scope != scope {
+		return span
+	}
+	t.queue.MoveToFront(e) // spent, so that a long scan pushes out its own cursors and not others'
+	return span.After(e.Value.(position).last)
+}

@@ -1,0 +1,146 @@
+package keyspace
+
+import "folkmoot/node/internal/op"
+
+// Type is what a key holds.
+type Type uint8
+
+// The types. These numbers are stored.
+const (
+	None Type = iota // of a key that is absent
+	String
+	List
+	Set
+	SortedSet
+	Hash
+	Stream
+
+	// Any opens a key whatever it holds.
+	Any Type = 1<<typeBits - 1
+)
+
+// A record's tag is the creator's number, and then this many bits of type.
+const typeBits = 8
+
+var typeNames = map[Type]string{None: "none", String: "string", List: "list", Set: "set", SortedSet: "zset", Hash: "hash", Stream: "stream"}
+
+// String returns the name that TYPE gives.
+func (t Type) String() string { return typeNames[t] }
+
+// Event is the name that Redis's keyspace notifications give a change, such as "set" or "del".
+type Event string
+
+// Key is an open key, which may be absent. It follows changes made through
+// itself, and not those made through another Key of the same name.
+type Key struct {
+	db       DB
+	path     string    // within the space
+	record   op.Record // zero if the key is absent
+	writable bool
+}
+
+func (k *Key) load() { k.record, _ = keys.Get(k.db.tx, k.path) }
+
+// Name returns the name that clients know.
+func (k *Key) Name() string { return k.path[len(k.db.prefix):] }
+
+// Exists reports whether the key holds anything. An expired key does not.
+func (k *Key) Exists() bool { return k.Type() != None }
+
+// Type returns what the key holds.
+func (k *Key) Type() Type { return Type(k.record.Tag & uint64(Any)) }
+
+// Creator returns the Caller.Number of the identity that brought the key into being.
+func (k *Key) Creator() uint64 { return k.record.Tag >> typeBits }
+
+// Expires returns when the key expires, or op.Never.
+func (k *Key) Expires() op.Instant { return op.Instant(k.record.Expires) }
+
+// Size returns the length of Value without reading it.
+func (k *Key) Size() int { return k.record.Size }
+
+// Value returns the key's bytes, which must not be modified, or nil if it is absent.
+func (k *Key) Value() []byte {
+	if !k.Exists() {
+		return nil
+	}
+	return k.db.tx.Value(k.record)
+}
+
+// CheckSize refuses a value past the limit. Put does so too: call this before building a large one.
+func CheckSize(tx *op.Tx, bytes uint64) error {
+	if limit := tx.Member().Limits.ValueBytes; bytes > uint64(limit) {
+		return op.TooLarge("string exceeds maximum allowed size: it would have %d bytes, and the limit is %d; split it, or raise --max-value-size", bytes, limit)
+	}
+	return nil
+}
+
+// Put replaces what the key holds, and its expiry. It keeps the key's creator.
+// An expiry that has passed deletes the key. Value must not be modified afterwards.
+func (k *Key) Put(event Event, holds Type, value []byte, expires op.Instant) error {
+	if err := CheckSize(k.db.tx, uint64(len(value))); err != nil {
+		return err
+	}
+	if k.hasPassed(expires) {
+		return k.Delete("del")
+	}
+	creator := k.db.tx.Caller.Number
+	if k.Exists() {
+		creator = k.Creator()
+	}
+	keys.Put(k.db.tx, k.path, value, creator<<typeBits|uint64(holds), expires)
+	return k.changed(event)
+}
+
+// Update is Put that keeps the expiry.
+func (k *Key) Update(event Event, holds Type, value []byte) error {
+	return k.Put(event, holds, value, k.Expires())
+}
+
+// SetExpiry changes when the key expires, if it exists. A time that has passed deletes it.
+func (k *Key) SetExpiry(event Event, expires op.Instant) error {
+	if !k.Exists() || k.hasPassed(expires) {
+		return k.Delete("del")
+	}
+	keys.Amend(k.db.tx, k.path, k.record.Tag, expires)
+	return k.changed(event)
+}
+
+// Delete removes the key, if it exists.
+func (k *Key) Delete(event Event) error {
+	if !k.Exists() {
+		return nil
+	}
+	keys.Delete(k.db.tx, k.path)
+	return k.changed(event)
+}
+
+// Rename moves the value and expiry of an existing key to another, in any database.
+// The creator does not move, so that nobody can make a key in another's name.
+func (k *Key) Rename(from, to Event, target *Key) error {
+	if k.path == target.path {
+		return nil
+	}
+	holds, value, expires := k.Type(), k.Value(), k.Expires()
+	if err := k.Delete(from); err != nil {
+		return err
+	}
+	return target.Put(to, holds, value, expires)
+}
+
+func (k *Key) hasPassed(t op.Instant) bool { return t != op.Never && t <= k.db.tx.Now() }
+
+// changed follows every change to a key. Its error undoes the command.
+func (k *Key) changed(event Event) error {
+	if !k.writable {
+		panic("a key that was opened for reading had the event " + string(event))
+	}
+	k.load()
+	return k.db.tx.KeyWritten(k.Name(), func() op.KeyWrite {
+		write := op.KeyWrite{DB: k.db.number, Key: k.Name(), Deleted: !k.Exists(), Expires: k.Expires()}
+		if k.Type() == String {
+			write.Value = k.Value()
+		}
+		return write
+	})
+}

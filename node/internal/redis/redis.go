@@ -1,0 +1,23 @@
+// Package redis is Redis's commands, a file for each family. A family declares
+// its rows with package command, and reaches keys only through package keyspace.
+package redis
+
+import (
+	"slices"
+
+	"folkmoot/node/internal/op"
+)
+
+// Feature is every Redis command that does not concern the connection.
+var Feature = op.Feature{
+	Rows: slices.Concat(
+		stringRows,
+		assignRows,
+		counterRows,
+		lcsRows,
+		keyRows,
+		expiryRows,
+		scanRows,
+		serverRows,
+	),
+}

@@ -1,0 +1,146 @@
+package redis
+
+import (
+	"slices"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/reply"
+)
+
+var stringRows = command.Family("string", []command.Def{
+	{Name: "get", Arity: 2, Flags: "readonly fast", Keys: command.OneKey, Run: get, Help: "Return a key's string."},
+	{Name: "mget", Arity: -2, Flags: "readonly fast", Keys: command.AllKeys, Run: mget, Help: "Return the strings of several keys."},
+	{Name: "getdel", Arity: 2, Flags: "write fast", Keys: command.OneKey, Run: getDel, Help: "Return a key's string and delete the key."},
+	{Name: "getex", Arity: -2, Flags: "write fast", Keys: command.OneKey, Run: getEx, Help: "Return a key's string and change its expiry."},
+	{Name: "strlen", Arity: 2, Flags: "readonly fast", Keys: command.OneKey, Run: strlen, Help: "Return a string's length in bytes."},
+	{Name: "getrange", Arity: 4, Flags: "readonly", Keys: command.OneKey, Run: getRange, Help: "Return part of a string."},
+	{Name: "substr", Arity: 4, Flags: "readonly", Keys: command.OneKey, Run: getRange, Help: "The older name of GETRANGE."},
+	{Name: "setrange", Arity: 4, Flags: "write denyoom", Keys: command.OneKey, Run: setRange, Help: "Overwrite part of a string, padding it with zeros."},
+	{Name: "append", Arity: 3, Flags: "write denyoom fast", Keys: command.OneKey, Run: appendString, Help: "Add to the end of a string."},
+})
+
+func stringOrNull(key *keyspace.Key) reply.Reply {
+	if key.Type() != keyspace.String {
+		return reply.Null{}
+	}
+	return reply.Bulk(key.Value())
+}
+
+func get(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	key, err := keyspace.Selected(tx).Read(args[0], keyspace.String)
+	if err != nil {
+		return nil, err
+	}
+	return stringOrNull(&key), nil
+}
+
+func mget(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	db, values := keyspace.Selected(tx), make(reply.Array, len(args))
+	for i, name := range args {
+		key, err := db.Read(name, keyspace.Any)
+		if err != nil {
+			return nil, err
+		}
+		values[i] = stringOrNull(&key)
+	}
+	return values, nil
+}
+
+func getDel(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	key, err := keyspace.Selected(tx).Write(args[0], keyspace.String)
+	if err != nil {
+		return nil, err
+	}
+	value := stringOrNull(&key)
+	return value, key.Delete("del")
+}
+
+func getEx(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	var expiry expiryOption
+	for rest := args[1:]; len(rest) > 0; {
+		var err error
+		if rest, err = expiry.cut(rest, "persist"); err != nil {
+			return nil, err
+		}
+	}
+	key, err := keyspace.Selected(tx).Write(args[0], keyspace.String)
+	if err != nil || !key.Exists() {
+		return reply.Null{}, err
+	}
+	expires, err := expiry.instant(tx)
+	if err != nil {
+		return nil, err
+	}
+	value := stringOrNull(&key)
+	switch {
+	case expires != op.Never:
+		err = key.SetExpiry("expire", expires)
+	case expiry.name == "persist" && key.Expires() != op.Never:
+		err = key.SetExpiry("persist", op.Never)
+	}
+	return value, err
+}
+
+func strlen(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	key, err := keyspace.Selected(tx).Read(args[0], keyspace.String)
+	return reply.Int(key.Size()), err
+}
+
+func getRange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	start, err := command.Int(args[1])
+	if err != nil {
+		return nil, err
+	}
+	end, err := command.Int(args[2])
+	if err != nil {
+		return nil, err
+	}
+	key, err := keyspace.Selected(tx).Read(args[0], keyspace.String)
+	if err != nil || start < 0 && start > end {
+		return reply.Bulk{}, err
+	}
+	size := int64(key.Size())
+	if start < 0 {
+		start = max(start+size, 0)
+	}
+	if end < 0 {
+		end = max(end+size, 0)
+	}
+	if end = min(end, size-1); start > end {
+		return reply.Bulk{}, nil
+	}
+	return reply.Bulk(key.Value()[start : end+1]), nil
+}
+
+func setRange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	offset, err := command.Int(args[1])
+	if err != nil {
+		return nil, err
+	}
+	if offset < 0 {
+		return nil, op.Invalid("offset is out of range")
+	}
+	key, err := keyspace.Selected(tx).Write(args[0], keyspace.String)
+	patch := args[2]
+	if err != nil || len(patch) == 0 {
+		return reply.Int(key.Size()), err
+	}
+	if err := keyspace.CheckSize(tx, uint64(offset)+uint64(len(patch))); err != nil {
+		return nil, err
+	}
+	value := make([]byte, max(key.Size(), int(offset)+len(patch)))
+	copy(value, key.Value())
+	copy(value[offset:], patch)
+	return reply.Int(len(value)), key.Update("setrange", keyspace.String, value)
+}
+
+func appendString(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	key, err := keyspace.Selected(tx).Write(args[0], keyspace.String)
+	if err != nil {
+		return nil, err
+	}
+	value := slices.Concat(key.Value(), args[1])
+	return reply.Int(len(value)), key.Update("append", keyspace.String, value)
+}

@@ -1,0 +1,109 @@
+package redis
+
+import (
+	"slices"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/reply"
+)
+
+var assignRows = command.Family("string", []command.Def{
+	{Name: "set", Arity: -3, Flags: "write denyoom", Keys: command.OneKey, Run: setString, Help: "Store a string under a key."},
+	{Name: "setex", Arity: 4, Flags: "write denyoom", Keys: command.OneKey, Run: setExpiring("ex"), Help: "Store a string for some seconds."},
+	{Name: "psetex", Arity: 4, Flags: "write denyoom", Keys: command.OneKey, Run: setExpiring("px"), Help: "Store a string for some milliseconds."},
+	{Name: "setnx", Arity: 3, Flags: "write denyoom fast", Keys: command.OneKey, Run: msetNX, Help: "Store a string if the key is absent."},
+	{Name: "getset", Arity: 3, Flags: "write denyoom fast", Keys: command.OneKey, Run: getSet, Help: "Store a string and return the one before."},
+	{Name: "mset", Arity: -3, Flags: "write denyoom", Keys: command.KeyPairs, Run: mset, Help: "Store several strings at once."},
+	{Name: "msetnx", Arity: -3, Flags: "write denyoom", Keys: command.KeyPairs, Run: msetNX, Help: "Store several strings if all their keys are absent."},
+})
+
+// assignment is the options of SET.
+type assignment struct {
+	ifAbsent, ifPresent, returnOld bool
+	expiry                         expiryOption
+}
+
+func setString(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	var a assignment
+	for rest := args[2:]; len(rest) > 0; {
+		switch option := command.Option(rest[0]); {
+		case option == "nx" && !a.ifPresent:
+			a.ifAbsent, rest = true, rest[1:]
+		case option == "xx" && !a.ifAbsent:
+			a.ifPresent, rest = true, rest[1:]
+		case option == "get":
+			a.returnOld, rest = true, rest[1:]
+		default:
+			var err error
+			if rest, err = a.expiry.cut(rest, "keepttl"); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return a.run(tx, args[0], args[1])
+}
+
+func setExpiring(option string) op.Handler {
+	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+		return assignment{expiry: expiryOption{option, args[1]}}.run(tx, args[0], args[2])
+	}
+}
+
+func getSet(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	return assignment{returnOld: true}.run(tx, args[0], args[1])
+}
+
+func (a assignment) run(tx *op.Tx, name, value []byte) (reply.Reply, error) {
+	expires, err := a.expiry.instant(tx)
+	if err != nil {
+		return nil, err
+	}
+	want := keyspace.Any
+	if a.returnOld {
+		want = keyspace.String
+	}
+	key, err := keyspace.Selected(tx).Write(name, want)
+	if err != nil {
+		return nil, err
+	}
+	var stored, skipped reply.Reply = reply.OK, reply.Null{}
+	if a.returnOld {
+		stored = stringOrNull(&key)
+		skipped = stored
+	}
+	switch {
+	case a.ifAbsent && key.Exists() || a.ifPresent && !key.Exists():
+		return skipped, nil
+	case a.expiry.name == "keepttl":
+		return stored, key.Update("set", keyspace.String, value)
+	}
+	return stored, key.Put("set", keyspace.String, value, expires)
+}
+
+func mset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	if len(args)%2 != 0 {
+		return nil, op.WrongArity(tx.Call.Row.Name)
+	}
+	for pair := range slices.Chunk(args, 2) {
+		if _, err := (assignment{}).run(tx, pair[0], pair[1]); err != nil {
+			return nil, err
+		}
+	}
+	return reply.OK, nil
+}
+
+func msetNX(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	if len(args)%2 != 0 {
+		return nil, op.WrongArity(tx.Call.Row.Name)
+	}
+	db := keyspace.Selected(tx)
+	for pair := range slices.Chunk(args, 2) {
+		if key, err := db.Write(pair[0], keyspace.Any); err != nil || key.Exists() {
+			return reply.Int(0), err
+		}
+	}
+	_, err := mset(tx, args)
+	return reply.Int(1), err
+}
