@@ -1,0 +1,179 @@
+package resp
+
+import (
+	"context"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/reply"
+	"folkmoot/tiers"
+)
+
+const (
+	// A queue runs when it has this many calls, or bytes of arguments.
+	maxQueueCalls = 4096
+	maxQueueBytes = 512 << 10
+	// flushBytes of replies leave without waiting for the rest.
+	flushBytes = 64 << 10
+	// maxUnsentBytes of replies may wait for a client before its commands stop running.
+	maxUnsentBytes = 256 << 10
+)
+
+// dispatch queues one command, or runs it after those queued if it cannot travel with them.
+func (c *conn) dispatch(words [][]byte) {
+	row, args, err := c.server.member.Catalog.Resolve(words)
+	if err != nil {
+		c.refuse(op.AsError(err))
+		return
+	}
+	switch act := actions[row]; {
+	case act != nil:
+		if c.runQueue(); !c.ending {
+			c.act(row, act, args)
+		}
+	case row.Waits:
+		c.runQueue()
+		if c.flush(); !c.ending {
+			c.wait(c.call(row, args))
+		}
+	default:
+		c.queue = append(c.queue, c.call(row, args))
+		for _, arg := range args {
+			c.queueBytes += len(arg)
+		}
+		if len(c.queue) >= maxQueueCalls || c.queueBytes >= maxQueueBytes {
+			c.runQueue()
+		}
+	}
+}
+
+func (c *conn) call(row *op.Row, args [][]byte) op.Call {
+	return op.Call{Row: row, Args: args, Format: c.format, DB: c.db, Stale: c.stale}
+}
+
+func (c *conn) runQueue() {
+	calls := c.queue
+	c.queue, c.queueBytes = nil, 0 // the path may keep them
+	for len(calls) > 0 && !c.ending {
+		results := c.do(c.ctx, calls)
+		c.server.counts.Commands.Add(int64(len(results)))
+		for _, result := range results {
+			c.writeResult(result)
+		}
+		calls = calls[len(results):]
+	}
+}
+
+// do is the door's only way to the path.
+func (c *conn) do(ctx context.Context, calls []op.Call) []op.Result {
+	results := c.server.path.Do(ctx, c.who, calls)
+	for i, result := range results {
+		switch {
+		case result.Err == nil && calls[i].Row.Tier != tiers.None:
+			c.admitted = true
+		case result.Err != nil && result.Err.Kind == op.KindUnauthenticated:
+			c.admitted = false
+		}
+	}
+	return results
+}
+
+// authorize sends a row whose handler does nothing down the path, which decides and records.
+// The arguments stay here, since they may hold a token.
+func (c *conn) authorize(row *op.Row) error {
+	if err := c.do(c.ctx, []op.Call{c.call(row, nil)})[0].Err; err != nil {
+		return err
+	}
+	return nil
+}
+
+// admit returns nil if the caller may run anything, asking the path if that is not yet known.
+func (c *conn) admit() error {
+	if !c.admitted {
+		c.runQueue()
+	}
+	if c.admitted {
+		return nil
+	}
+	return c.authorize(pingRow)
+}
+
+func (c *conn) act(row *op.Row, act action, args [][]byte) {
+	c.server.counts.Commands.Add(1)
+	var answer reply.Reply
+	err := c.authorize(row)
+	if err == nil {
+		answer, err = act(c, args)
+	}
+	if err != nil {
+		answer = op.AsError(err).Reply()
+	}
+	c.write(answer)
+}
+
+// wait runs a call that may block, and cancels it if the client goes or the server stops.
+func (c *conn) wait(call op.Call) {
+	c.server.counts.Commands.Add(1)
+	c.server.counts.Waiting.Add(1)
+	ctx, cancel := context.WithCancel(c.ctx)
+	defer cancel()
+	defer context.AfterFunc(c.server.accepting, cancel)()
+
+	stop := c.in.readAhead(c.readAheadBytes(), cancel)
+	result := c.do(ctx, []op.Call{call})[0]
+	stop()
+	c.server.counts.Waiting.Add(-1)
+	c.writeResult(result)
+	// What follows an abandoned call was meant to run after it had finished.
+	c.ending = c.ending || ctx.Err() != nil && result.Err != nil
+}
+
+func (c *conn) readAheadBytes() int {
+	if !c.admitted {
+		return maxInlineBytes
+	}
+	return c.server.member.Limits.ReplyBytes()
+}
+
+// refuse answers, in its turn, a command that never reaches the path.
+func (c *conn) refuse(err *op.Error) {
+	if c.runQueue(); !c.ending {
+		c.write(err.Reply())
+	}
+}
+
+func (c *conn) write(r reply.Reply) {
+	if c.replies = r.AppendTo(c.replies, c.format); len(c.replies) >= flushBytes {
+		c.flush()
+	}
+}
+
+func (c *conn) writeResult(result op.Result) {
+	switch {
+	case result.Err != nil:
+		c.write(result.Err.Reply())
+	case len(c.replies)+len(result.Body) >= flushBytes:
+		c.flush()
+		c.send(result.Body)
+	default:
+		c.replies = append(c.replies, result.Body...)
+	}
+}
+
+func (c *conn) flush() {
+	if len(c.replies) > 0 {
+		c.send(c.replies)
+		c.replies = c.replies[:0]
+	}
+}
+
+// send holds the connection up while too much is unsent. It goes on reading
+// meanwhile, for a client that reads nothing until its whole pipeline is written.
+// So such a client costs the memory of what it sent, not of what it asked for.
+func (c *conn) send(replies []byte) {
+	if c.out.send(replies) > maxUnsentBytes {
+		stop := c.in.readAhead(c.readAheadBytes(), func() {})
+		c.out.await(maxUnsentBytes / 2)
+		stop()
+	}
+	c.ending = c.ending || c.ctx.Err() != nil
+}

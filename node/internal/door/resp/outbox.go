@@ -1,0 +1,107 @@
+package resp
+
+import (
+	"net"
+	"slices"
+	"sync"
+	"time"
+)
+
+// A client that takes longer than writeTimeout over one piece of its replies is cut off.
+const (
+	writeTimeout = time.Minute
+	pieceBytes   = 64 << 10
+)
+
+// outbox writes to a client in order, and never makes a sender wait. What the
+// socket does not take at once is left to a goroutine. Any goroutine may send
+// whole replies, and must itself stop when too much is unsent.
+type outbox struct {
+	socket   net.Conn
+	writeNow func([]byte) int
+	broken   func()
+
+	mu      sync.Mutex
+	changed sync.Cond
+	backlog []byte
+	unsent  int // the backlog, and what the writer has taken from it
+	started bool
+	closed  bool
+	writer  sync.WaitGroup
+}
+
+// newOutbox calls broken if a write fails.
+func newOutbox(socket net.Conn, broken func()) *outbox {
+	o := &outbox{socket: socket, writeNow: newImmediateWriter(socket), broken: broken}
+	o.changed.L = &o.mu
+	return o
+}
+
+// send returns how many bytes are now unsent. It does not keep p.
+func (o *outbox) send(p []byte) int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.closed {
+		return 0
+	}
+	if o.unsent == 0 && o.writeNow != nil {
+		p = p[o.writeNow(p):]
+	}
+	if len(p) > 0 {
+		o.backlog, o.unsent = append(o.backlog, p...), o.unsent+len(p)
+		if !o.started {
+			o.started = true
+			o.writer.Go(o.drain)
+		}
+		o.changed.Broadcast()
+	}
+	return o.unsent
+}
+
+// await returns once no more than that many bytes are unsent, or none can be sent.
+func (o *outbox) await(unsent int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.unsent > unsent && !o.closed {
+		o.changed.Wait()
+	}
+}
+
+func (o *outbox) drain() {
+	for backlog := o.take(); backlog != nil; backlog = o.take() {
+		for piece := range slices.Chunk(backlog, pieceBytes) {
+			_ = o.socket.SetWriteDeadline(time.Now().Add(writeTimeout)) // a dead socket fails the write too
+			if _, err := o.socket.Write(piece); err != nil {
+				o.broken()
+				o.update(func() { o.closed = true })
+				return
+			}
+			_ = o.socket.SetWriteDeadline(time.Time{})
+			o.update(func() { o.unsent -= len(piece) })
+		}
+	}
+}
+
+// take waits for a backlog. It returns nil once there can be none.
+func (o *outbox) take() (backlog []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.backlog == nil && !o.closed {
+		o.changed.Wait()
+	}
+	backlog, o.backlog = o.backlog, nil
+	return backlog
+}
+
+func (o *outbox) update(change func()) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	change()
+	o.changed.Broadcast()
+}
+
+// close waits for the writer. Close the socket first.
+func (o *outbox) close() {
+	o.update(func() { o.closed = true })
+	o.writer.Wait()
+}

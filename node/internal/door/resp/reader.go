@@ -1,0 +1,229 @@
+package resp
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"math"
+	"strconv"
+
+	"folkmoot/node/internal/op"
+)
+
+const (
+	readBufferBytes = 16 << 10
+	maxInlineBytes  = 64 << 10
+	maxWords        = 1 << 20
+	// maxSkippedBytes is the longest word that Redis takes. Past it, a length is taken for garbage.
+	maxSkippedBytes = 512 << 20
+
+	// A guest is a caller who has not yet been allowed to run anything.
+	guestWords     = 10
+	guestWordBytes = 16 << 10
+
+	// Short words are cut from a slab, to save an allocation each.
+	slabBytes     = 2 << 10
+	slabWordBytes = 512
+)
+
+// protocolError is input after which the next command cannot be found.
+type protocolError string
+
+func (e protocolError) Error() string { return "Protocol error: " + string(e) }
+
+// reader splits a client's input into commands.
+type reader struct {
+	in     *bufio.Reader
+	limits op.Limits
+	// admit is asked before a command goes past a guest's limits. Its error refuses the command.
+	admit func() error
+
+	slab    []byte
+	started bool
+	// What is still to come of a refused command.
+	skipBytes, skipWords int
+}
+
+func newReader(in io.Reader, limits op.Limits, admit func() error) *reader {
+	return &reader{in: bufio.NewReaderSize(in, readBufferBytes), limits: limits, admit: admit}
+}
+
+// next returns the words of a command, which are the caller's to keep. An
+// *op.Error refuses one command as soon as it is known to be past a limit, and
+// the next call passes over the rest of it. Any other error is final.
+func (r *reader) next() (words [][]byte, err error) {
+	if err := r.skipRefused(); err != nil {
+		return nil, err
+	}
+	for len(words) == 0 {
+		first, err := r.in.Peek(1)
+		if err != nil {
+			return nil, err
+		}
+		if first[0] == '*' {
+			words, err = r.array()
+		} else {
+			words, err = r.inline()
+		}
+		r.started = true
+		if err != nil {
+			return nil, err
+		}
+	}
+	if isHTTPWord(words[0]) {
+		return nil, errHTTP
+	}
+	return words, nil
+}
+
+func (r *reader) array() ([][]byte, error) {
+	line, err := r.line("too big mbulk count string")
+	if err != nil {
+		return nil, err
+	}
+	count, ok := parseInt(line[1:])
+	if !ok || count > math.MaxInt32 {
+		return nil, protocolError("invalid multibulk length")
+	}
+	if err := r.checkCount(count); err != nil {
+		r.skipWords = count
+		return nil, err
+	}
+	words, total := make([][]byte, 0, min(max(count, 0), 16)), 0
+	for len(words) < count {
+		size, err := r.wordSize()
+		if err != nil {
+			return nil, err
+		}
+		total += size
+		if err := r.checkSize(size, total); err != nil {
+			r.skipBytes, r.skipWords = size+2, count-len(words)-1
+			return nil, err
+		}
+		word, err := r.word(size)
+		if err != nil {
+			return nil, err
+		}
+		words = append(words, word)
+	}
+	return words, nil
+}
+
+func (r *reader) checkCount(count int) error {
+	switch {
+	case count > maxWords:
+		return op.TooLarge("the command has %d words, and the limit is %d; split it", count, maxWords)
+	case count > guestWords:
+		return r.admit()
+	}
+	return nil
+}
+
+func (r *reader) checkSize(size, total int) error {
+	switch {
+	case size > r.limits.InputBytes():
+		return op.TooLarge("an argument has %d bytes, and the limit for a value is %d; split it, or raise --max-value-size", size, r.limits.ValueBytes)
+	case total > r.limits.EffectBytes():
+		return op.TooLarge("the command is larger than %d bytes; split it", r.limits.EffectBytes())
+	case size > guestWordBytes:
+		return r.admit()
+	}
+	return nil
+}
+
+func (r *reader) skipRefused() error {
+	for ; ; r.skipWords-- {
+		_, err := r.in.Discard(r.skipBytes)
+		if r.skipBytes = 0; err != nil || r.skipWords == 0 {
+			return err
+		}
+		size, err := r.wordSize()
+		if err != nil {
+			return err
+		}
+		r.skipBytes = size + 2
+	}
+}
+
+func (r *reader) wordSize() (int, error) {
+	line, err := r.line("too big bulk count string")
+	if err != nil {
+		return 0, err
+	}
+	if len(line) == 0 {
+		line = []byte(" ")
+	}
+	if line[0] != '$' {
+		return 0, protocolError("expected '$', got '" + string(line[:1]) + "'")
+	}
+	size, ok := parseInt(line[1:])
+	if !ok || size < 0 || size > max(maxSkippedBytes, r.limits.InputBytes()) {
+		return 0, protocolError("invalid bulk length")
+	}
+	return size, nil
+}
+
+// word takes memory only as its bytes arrive.
+func (r *reader) word(size int) ([]byte, error) {
+	word := []byte{}
+	if 0 < size && size <= slabWordBytes {
+		if len(r.slab) < size {
+			r.slab = make([]byte, slabBytes)
+		}
+		word, r.slab = r.slab[:0:size], r.slab[size:]
+	}
+	for len(word) < size {
+		if len(word) == cap(word) {
+			if _, err := r.in.Peek(1); err != nil {
+				return nil, err
+			}
+			word = append(make([]byte, 0, min(size, 2*(len(word)+r.in.Buffered()))), word...)
+		}
+		n, err := r.in.Read(word[len(word):cap(word)])
+		if word = word[:len(word)+n]; err != nil {
+			return nil, err
+		}
+	}
+	end, err := r.in.Peek(2)
+	if err != nil {
+		return nil, err
+	}
+	if string(end) != "\r\n" {
+		return nil, protocolError("expected CRLF after a bulk string; its length counts bytes")
+	}
+	_, err = r.in.Discard(2)
+	return word, err
+}
+
+// line returns a line without its ending, or with tooLong its start. It is valid until the next read.
+func (r *reader) line(tooLong protocolError) ([]byte, error) {
+	var start []byte
+	for {
+		if _, err := r.in.Peek(1); err != nil {
+			return nil, err
+		}
+		arrived, _ := r.in.Peek(r.in.Buffered())
+		line, _, ended := bytes.Cut(arrived, []byte("\n"))
+		_, _ = r.in.Discard(min(len(line)+1, len(arrived))) // they are buffered
+		if start != nil || !ended {
+			start = append(start, line...)
+			line = start
+		}
+		if line = bytes.TrimSuffix(line, []byte("\r")); len(line) > maxInlineBytes {
+			return line, tooLong
+		}
+		if ended {
+			return line, nil
+		}
+	}
+}
+
+// parseInt reads an integer as Redis does: with no plus sign, space or leading zero.
+func parseInt(text []byte) (int, bool) {
+	digits := bytes.TrimPrefix(text, []byte("-"))
+	if len(digits) == 0 || len(digits) > 19 || digits[0] == '+' || digits[0] == '0' && len(text) > 1 {
+		return 0, false
+	}
+	n, err := strconv.Atoi(string(text))
+	return n, err == nil
+}

@@ -1,0 +1,83 @@
+package resp
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/reply"
+	"folkmoot/tiers"
+)
+
+// Feature is the commands that concern a connection or the table itself.
+var Feature = op.Feature{Rows: slices.Concat(slices.Collect(maps.Keys(actions)), connectionRows, commandRows)}
+
+// action is the connection's part of a command. It runs once the path has allowed the row.
+type action func(c *conn, args [][]byte) (reply.Reply, error)
+
+const beforeSignIn = "noscript loading stale fast no_auth allow_busy"
+
+var actions = map[*op.Row]action{
+	gate("auth", -2, beforeSignIn, "Sign in with a token."):                                                   (*conn).auth,
+	gate("hello", -1, beforeSignIn, "Choose the protocol's version, and perhaps sign in."):                    (*conn).hello,
+	gate("quit", -1, beforeSignIn, "Close the connection."):                                                   (*conn).quit,
+	gate("reset", 1, beforeSignIn, "Sign out, and make the connection as it was when new."):                   (*conn).reset,
+	gate("select", 2, "loading stale fast", "Choose one of the 16 databases."):                                (*conn).selectDB,
+	gate("readonly", 1, "loading stale fast", "Let this member answer reads alone, perhaps with stale data."): allowStale(true),
+	gate("readwrite", 1, "loading stale fast", "Undo READONLY."):                                              allowStale(false),
+
+	setNameRow: (*conn).setName,
+	gate("client|getname", 2, "noscript loading stale", "Return the connection's name."):              (*conn).getName,
+	gate("client|id", 2, "noscript loading stale", "Return the connection's number on this member."):  (*conn).clientID,
+	gate("client|setinfo", 4, "noscript loading stale", "Note the client library's name or version."): (*conn).setInfo,
+	gate("client|info", 2, "noscript loading stale", "Describe the connection."):                      (*conn).clientInfo,
+}
+
+var (
+	setNameRow = gate("client|setname", 3, "noscript loading stale", "Name the connection.")
+	pingRow    = declare("connection", "ping", -1, "fast", "Answer PONG, or with the message given.", ping)
+
+	connectionRows = []*op.Row{
+		pingRow,
+		declare("connection", "echo", 2, "loading stale fast", "Answer with the message given.", echo),
+		declare("connection", "client|help", 2, "loading stale", "List the subcommands of CLIENT.", help),
+	}
+)
+
+// declare makes a row that any member answers alone.
+func declare(group, name string, arity int, flags, help string, run op.Handler) *op.Row {
+	redis := op.Redis{Group: group, Arity: arity, Flags: flags}
+	spec := op.Spec{Name: name, Help: help, Tier: tiers.Observer, Unconfirmed: true}
+	if redis.HasFlag("no_auth") {
+		spec.Tier = tiers.None
+	}
+	return op.Command(spec, redis, run)
+}
+
+// gate makes the row of an action, for the path to authorize and audit.
+func gate(name string, arity int, flags, help string) *op.Row {
+	return declare("connection", name, arity, flags, help, func(*op.Tx, [][]byte) (reply.Reply, error) { return reply.OK, nil })
+}
+
+func ping(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	switch len(args) {
+	case 0:
+		return reply.Status("PONG"), nil
+	case 1:
+		return echo(tx, args)
+	}
+	return nil, op.WrongArity("ping")
+}
+
+func echo(_ *op.Tx, args [][]byte) (reply.Reply, error) { return reply.Bulk(args[0]), nil }
+
+func help(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
+	container, _, _ := strings.Cut(tx.Call.Row.Name, "|")
+	lines := reply.Array{reply.Status(fmt.Sprintf("%s <subcommand> [<arg> ...]. Subcommands are:", strings.ToUpper(container)))}
+	for _, row := range subcommands(tx.Member().Catalog, container) {
+		lines = append(lines, reply.Status(strings.ToUpper(row.Name[len(container)+1:])), reply.Status("    "+row.Help))
+	}
+	return lines, nil
+}

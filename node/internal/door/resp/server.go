@@ -1,0 +1,129 @@
+// Package resp is the door for Redis clients: RESP2, RESP3 and inline commands.
+//
+// One goroutine serves each connection. A reader splits its input into
+// commands, which queue until the input runs dry and then go down the path
+// together. Replies leave through an outbox, which never blocks its sender.
+package resp
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"folkmoot/node/internal/op"
+)
+
+const (
+	handshakeTimeout = 10 * time.Second
+	acceptRetry      = 50 * time.Millisecond
+	// maxTurnedAway bounds the connections past the limit that are being told so. Others are just closed.
+	maxTurnedAway = 128
+)
+
+// Server serves the Redis protocol on one listener.
+type Server struct {
+	listener net.Listener
+	path     op.Path
+	member   *op.Member
+	counts   *op.Clients
+	log      *slog.Logger
+
+	accepting     context.Context // ends when Close begins
+	stopAccepting context.CancelFunc
+	running       context.Context // ends when Close will wait no longer
+	abort         context.CancelFunc
+	goroutines    sync.WaitGroup
+	turnedAway    chan struct{}
+
+	httpWarning, acceptWarning rate.Sometimes
+}
+
+// Serve starts serving l, which may be a TLS listener, and returns at once.
+func Serve(l net.Listener, path op.Path, log *slog.Logger) *Server {
+	s := &Server{
+		listener: l, path: path, member: path.Member(), log: log,
+		counts:      op.LocalOrNew[op.Clients](path.Member()),
+		turnedAway:  make(chan struct{}, maxTurnedAway),
+		httpWarning: rate.Sometimes{Interval: time.Minute}, acceptWarning: rate.Sometimes{Interval: time.Minute},
+	}
+	s.accepting, s.stopAccepting = context.WithCancel(context.Background())
+	s.running, s.abort = context.WithCancel(context.Background())
+	s.counts.Port.Store(int64(addrPort(l.Addr()).Port()))
+	s.goroutines.Go(s.accept)
+	return s
+}
+
+// Close stops accepting, cancels calls that wait, and lets the others answer.
+// If ctx ends first, it cuts them off and returns ctx's error.
+func (s *Server) Close(ctx context.Context) error {
+	s.stopAccepting()
+	_ = s.listener.Close() // fails only when repeated
+	stop := context.AfterFunc(ctx, s.abort)
+	defer s.abort()
+	s.goroutines.Wait()
+	if !stop() {
+		return ctx.Err()
+	}
+	return nil
+}
+
+func (s *Server) accept() {
+	for {
+		socket, err := s.listener.Accept()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil:
+			s.acceptWarning.Do(func() {
+				s.log.Warn("cannot accept a Redis connection; if files have run out, raise the limit (ulimit -n)", "error", err)
+			})
+			select {
+			case <-time.After(acceptRetry):
+			case <-s.accepting.Done():
+				return
+			}
+		case s.counts.Connected.Load() >= int64(s.member.Limits.Connections):
+			s.turnAway(socket)
+		default:
+			s.counts.Connected.Add(1)
+			id := s.counts.Accepted.Add(1)
+			s.goroutines.Go(func() {
+				defer s.counts.Connected.Add(-1)
+				newConn(s, socket, id).serve()
+			})
+		}
+	}
+}
+
+func (s *Server) turnAway(socket net.Conn) {
+	s.counts.Rejected.Add(1)
+	select {
+	case s.turnedAway <- struct{}{}:
+	default:
+		cut(socket)
+		return
+	}
+	s.goroutines.Go(func() {
+		defer func() { <-s.turnedAway }()
+		c := newConn(s, socket, 0)
+		defer c.close()
+		if c.handshake() == nil {
+			c.refuse(op.Invalid("max number of clients reached"))
+			c.sayGoodbye()
+		}
+	})
+}
+
+// cut closes a connection without waiting to send TLS's closing message.
+func cut(socket net.Conn) {
+	if secure, ok := socket.(*tls.Conn); ok {
+		socket = secure.NetConn()
+	}
+	_ = socket.Close() // nothing is left to do with it
+}
