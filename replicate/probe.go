@@ -84,7 +84,9 @@ func (n *Node) probe(ctx context.Context, p *peer, timeout time.Duration) {
 		if started.Before(seen.probedAt) && seen.reachable {
 			return
 		}
-		back = seen.reported
+		if back = seen.reported; !seen.reachable {
+			n.probeNow.raise() // The pace may change.
+		}
 		*seen = sighting{
 			name: answer.Self.Name, address: answer.Self.Address, probedAt: started, reachable: true,
 			applied: answer.Applied, skew: skew, clock: reading,

@@ -91,7 +91,17 @@ func (t *transport) AppendEntries(id raft.ServerID, _ raft.ServerAddress, reques
 	if progress.finish(request, err == nil && response.Success) {
 		t.node.tasks.Go(func() { t.sendNotices(follower) })
 	}
+	if err == nil && t.node.roster.get().Index > request.PrevLogEntry {
+		t.yieldToMainLoop()
+	}
 	return err
+}
+
+// yieldToMainLoop lets Raft finish a change of roster first. It rewrites a moved
+// member's record under a lock, and after an append reads it without one. An
+// empty bootstrap is the one request that its main loop only ever refuses.
+func (t *transport) yieldToMainLoop() {
+	_ = await(t.node.life, t.node.raft.Load().BootstrapCluster(raft.Configuration{}))
 }
 
 func (t *transport) awaitResend(id raft.ServerID, term uint64) bool {
