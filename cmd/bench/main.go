@@ -1,0 +1,104 @@
+// Bench measures Folkmoot against its targets, beside a real Redis on the same
+// machine. It needs redis-server and redis-benchmark on PATH, and uses only loopback.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+// settings are what every scenario is given.
+type settings struct {
+	program   string
+	dir       string // for data; each scenario gets an empty one
+	rounds    int
+	roundTime time.Duration
+	trials    int
+	progress  io.Writer
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	if err != nil && !errors.Is(err, pflag.ErrHelp) {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string, out, progress io.Writer) error {
+	s, chosen, err := parseFlags(args, progress)
+	if err != nil {
+		return err
+	}
+	if err := describe(ctx, out, s); err != nil {
+		return err
+	}
+	var lines []line
+	for _, sc := range chosen {
+		fmt.Fprintf(progress, "%s: %s\n", sc.name, sc.about)
+		result, err := measure(ctx, sc, s)
+		if err != nil {
+			return errors.Join(report(out, lines), fmt.Errorf("%s: %w", sc.name, err))
+		}
+		lines = append(lines, line{sc.about, result})
+	}
+	return report(out, lines)
+}
+
+func measure(ctx context.Context, sc scenario, s settings) (_ result, err error) {
+	if s.dir, err = os.MkdirTemp(s.dir, "bench-"); err != nil {
+		return result{}, err
+	}
+	defer os.RemoveAll(s.dir)
+	return sc.method.measure(ctx, s)
+}
+
+func parseFlags(args []string, progress io.Writer) (s settings, chosen []scenario, err error) {
+	var names []string
+	for _, sc := range scenarios {
+		names = append(names, sc.name)
+	}
+	flags := pflag.NewFlagSet("bench", pflag.ContinueOnError)
+	flags.SetOutput(progress)
+	flags.StringVar(&s.program, "folkmoot", "bin/folkmoot", "the program to measure")
+	flags.StringVar(&s.dir, "dir", "", "a folder on the disk to measure (default: the program's own, as /tmp may be in memory)")
+	flags.IntVar(&s.rounds, "rounds", 3, "rounds for each server in a comparison")
+	flags.DurationVar(&s.roundTime, "round-time", 8*time.Second, "about how long a round lasts")
+	flags.IntVar(&s.trials, "trials", 7, "trials of each timing")
+	only := flags.StringSlice("only", names, "the scenarios to run")
+	if err := flags.Parse(args); err != nil {
+		return s, nil, err
+	}
+	switch {
+	case flags.NArg() > 0:
+		return s, nil, fmt.Errorf("unexpected %q; pick scenarios with --only", flags.Arg(0))
+	case s.rounds < 1 || s.trials < 1 || s.roundTime <= 0:
+		return s, nil, errors.New("--rounds, --trials and --round-time must be above zero")
+	}
+	for _, name := range *only {
+		i := slices.Index(names, strings.ToLower(name))
+		if i < 0 {
+			return s, nil, fmt.Errorf("no scenario is named %q; choose from %s", name, strings.Join(names, ", "))
+		}
+		chosen = append(chosen, scenarios[i])
+	}
+	if s.dir == "" {
+		s.dir = filepath.Dir(s.program)
+	}
+	s.progress = progress
+	s.dir, err = filepath.Abs(s.dir)
+	return s, chosen, err
+}

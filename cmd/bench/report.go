@@ -1,0 +1,82 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"text/tabwriter"
+	"time"
+)
+
+// result is a scenario's figures, as they are printed.
+type result struct {
+	folkmoot, redis, ratio, target string
+	met                            bool
+}
+
+type line struct {
+	about string
+	result
+}
+
+func report(out io.Writer, lines []line) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\nSCENARIO\tFOLKMOOT\tREDIS\tRATIO\tTARGET")
+	for _, l := range lines {
+		verdict := "MISSED"
+		if l.met {
+			verdict = "met"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s: %s\n", l.about, l.folkmoot, cmp.Or(l.redis, "-"), cmp.Or(l.ratio, "-"), l.target, verdict)
+	}
+	return table.Flush()
+}
+
+// describe prints what a reader needs to judge the figures or to repeat them.
+func describe(ctx context.Context, out io.Writer, s settings) error {
+	for _, command := range [][2]string{{s.program, "version"}, {"redis-server", "--version"}, {"redis-benchmark", "--version"}} {
+		version, err := exec.CommandContext(ctx, command[0], command[1]).Output()
+		if err != nil {
+			return fmt.Errorf("%w; `make bench` builds Folkmoot and fetches Redis", err)
+		}
+		fmt.Fprintf(out, "%s\n", bytes.TrimSpace(version))
+	}
+	fmt.Fprintf(out, "%s/%s, %d cores%s, shared by servers and clients; data in %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), hardware(), s.dir)
+	fmt.Fprintf(out, "%d-byte values, %d keys; medians of %d interleaved rounds of about %s; %d trials of each timing\n\n",
+		valueBytes, keyCount, s.rounds, s.roundTime, s.trials)
+	return nil
+}
+
+// hardware is empty where there is no /proc.
+func hardware() (text string) {
+	if model := procField("cpuinfo", `model name\s*: (.+)`); model != "" {
+		text = " of " + model
+	}
+	if kiB, err := strconv.Atoi(procField("meminfo", `MemTotal:\s*(\d+) kB`)); err == nil {
+		text += fmt.Sprintf(", %.0f GiB", float64(kiB)/(1<<20))
+	}
+	return text
+}
+
+func procField(file, pattern string) string {
+	text, _ := os.ReadFile("/proc/" + file)
+	if match := regexp.MustCompile(pattern).FindSubmatch(text); match != nil {
+		return string(match[1])
+	}
+	return ""
+}
+
+func median[T float64 | time.Duration](values []T) T {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func milliseconds(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }
