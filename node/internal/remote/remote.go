@@ -23,6 +23,8 @@ import (
 
 const (
 	connectTimeout = 10 * time.Second
+	// askFirstBytes is the size past which a node may refuse an input before it is sent.
+	askFirstBytes = 1 << 20
 	// maxAnswerBytes is above any page or value that a node sends.
 	maxAnswerBytes = 2<<30 - 1
 )
@@ -46,10 +48,11 @@ var defaultHTTP = NewHTTP(nil)
 func NewHTTP(roots *x509.CertPool) *http.Client {
 	return &http.Client{
 		Transport: &http.Transport{
-			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-			TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-			TLSHandshakeTimeout: connectTimeout,
-			DisableCompression:  true,
+			DialContext:           (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSClientConfig:       &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+			TLSHandshakeTimeout:   connectTimeout,
+			ExpectContinueTimeout: time.Second,
+			DisableCompression:    true,
 			// A write on a kept connection that the node has just closed could only be called unknown.
 			DisableKeepAlives: true,
 		},
@@ -68,6 +71,9 @@ func (c *Client) Call(ctx context.Context, operation string, input []byte) ([]by
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", cmp.Or(c.UserAgent, "folkmoot"))
+	if len(input) > askFirstBytes {
+		request.Header.Set("Expect", "100-continue")
+	}
 	if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}

@@ -19,7 +19,7 @@ func Safe(text string) string {
 		switch {
 		case r == utf8.RuneError && size == 1:
 			fmt.Fprintf(&out, `\x%02x`, text[0])
-		case unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+		case isUnsafe(r):
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		default:
 			out.WriteString(text[:size])
@@ -29,13 +29,17 @@ func Safe(text string) string {
 	return out.String()
 }
 
+func isUnsafe(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
 // safeLines is Safe for text whose line breaks and tabs are kept.
 func safeLines(text string) []string {
 	lines := strings.Split(strings.TrimSuffix(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), "\n")
 	for i, line := range lines {
 		cells := strings.Split(line, "\t")
-		for j, cell := range cells {
-			cells[j] = Safe(cell)
+		for j, part := range cells {
+			cells[j] = Safe(part)
 		}
 		lines[i] = strings.Join(cells, "\t")
 	}

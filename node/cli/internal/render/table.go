@@ -7,7 +7,10 @@ import (
 	"unicode/utf8"
 )
 
-const maxCellRunes = 60
+const (
+	maxCellRunes = 60
+	columnGap    = 2
+)
 
 // Table prints rows in columns, under a header unless that is nil. It makes
 // each cell safe, and shortens the long ones.
@@ -16,11 +19,11 @@ func Table(w io.Writer, header []string, rows [][]string) error {
 		rows = append([][]string{header}, rows...)
 	}
 	var aligned strings.Builder
-	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	columns := tabwriter.NewWriter(&aligned, 0, 0, columnGap, ' ', 0)
 	for _, row := range rows {
 		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = shorten(Safe(shorten(cell))) // the first spares escaping a large value
+		for i, text := range row {
+			cells[i] = cell(text)
 		}
 		_, _ = io.WriteString(columns, strings.Join(cells, "\t")+"\n") // to memory
 	}
@@ -34,14 +37,17 @@ func Table(w io.Writer, header []string, rows [][]string) error {
 	return err
 }
 
-func shorten(cell string) string {
-	if utf8.RuneCountInString(cell) <= maxCellRunes {
-		return cell
+// cell shortens twice, so that a large value is not escaped in full.
+func cell(text string) string { return shorten(Safe(shorten(text))) }
+
+func shorten(text string) string {
+	if utf8.RuneCountInString(text) <= maxCellRunes {
+		return text
 	}
 	end := 0
 	for range maxCellRunes - 1 {
-		_, size := utf8.DecodeRuneInString(cell[end:])
+		_, size := utf8.DecodeRuneInString(text[end:])
 		end += size
 	}
-	return cell[:end] + "…"
+	return text[:end] + "…"
 }
