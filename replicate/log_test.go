@@ -53,9 +53,16 @@ func TestSnapshotReplacesALongerUncommittedLog(t *testing.T) {
 	wantEntries(t, []string{"kept"}, b, c)
 	must(t, b.cutLog(0))
 	must(t, c.cutLog(0))
+	// A new leader holds no append from before the cut, ready to send again.
+	must(t, b.Transfer(patient(t), b.ID()))
+	must(t, c.Transfer(patient(t), c.ID()))
+	must(t, b.Transfer(patient(t), b.ID()))
 	wantEntries(t, []string{"kept"}, a.start())
 	write(t, []string{"next"}, a, b, c)
 	wantEntries(t, []string{"kept", "next"}, a)
+	if a.machine.restores != 1 {
+		t.Fatalf("it took %d snapshots, want one and then entries", a.machine.restores)
+	}
 }
 
 func TestRestartAfterTheWholeLogIsCut(t *testing.T) {
