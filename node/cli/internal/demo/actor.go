@@ -1,0 +1,116 @@
+package demo
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"folkmoot/node"
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/remote"
+)
+
+// patience bounds each wait of the demo.
+const patience = time.Minute
+
+type fields = map[string]any
+
+// deed is a call, as the audit trail will show it.
+type deed struct{ Actor, Op, Outcome string }
+
+// actor is an identity that calls one member through one door, one call at a time.
+type actor struct {
+	name, token string
+	door        string // op.DoorRedis or op.DoorHTTP
+	member      *node.Node
+	redis       *redis.Client
+	deeds       []deed
+}
+
+func (a *actor) connect(m *node.Node) {
+	a.disconnect()
+	if a.member = m; a.door == op.DoorRedis {
+		a.redis = redis.NewClient(&redis.Options{
+			Addr: m.RedisAddr(), Password: a.token, ReadTimeout: 2 * patience,
+			MaxRetries: -1, DisableIdentity: true,
+		})
+	}
+}
+
+func (a *actor) disconnect() {
+	if a.redis != nil {
+		_ = a.redis.Close() // fails only when repeated
+	}
+}
+
+// write is call with a request_id, which makes it safe to send again.
+func (a *actor) write(ctx context.Context, operation string, input fields, output any) error {
+	input["request_id"] = rand.Text()
+	return a.call(ctx, operation, input, output)
+}
+
+// call runs an operation, and tries again while the cluster is between leaders.
+func (a *actor) call(ctx context.Context, operation string, input fields, output any) error {
+	request, err := json.Marshal(input)
+	if err != nil {
+		return err
+	}
+	var result []byte
+	var refusal *op.Error
+	err = poll(ctx, func() (bool, error) {
+		var err error
+		result, err = a.send(ctx, operation, request)
+		refusal = op.AsError(err)
+		return refusal == nil || refusal.Kind != op.KindUnavailable && refusal.Kind != op.KindUnknown, nil
+	})
+	if refusal != nil {
+		a.deeds = append(a.deeds, deed{a.name, operation, string(refusal.Kind)})
+		return fmt.Errorf("%s called %s: %w", a.name, operation, errors.Join(refusal, err))
+	}
+	a.deeds = append(a.deeds, deed{a.name, operation, "ok"})
+	return json.Unmarshal(result, output)
+}
+
+func (a *actor) send(ctx context.Context, operation string, request []byte) ([]byte, error) {
+	if a.door == op.DoorHTTP {
+		return (&remote.Client{URL: a.member.URL(), Token: a.token}).Call(ctx, operation, request)
+	}
+	// Only closing the connection ends a command that blocks.
+	defer context.AfterFunc(ctx, a.disconnect)()
+	result, err := a.redis.Do(ctx, strings.ToUpper(operation), request).Text()
+	for _, kind := range op.Kinds {
+		if redis.HasErrorPrefix(err, kind.RedisPrefix) {
+			return nil, &op.Error{Kind: kind.Kind, Message: strings.TrimPrefix(err.Error(), kind.RedisPrefix+" ")}
+		}
+	}
+	return []byte(result), err
+}
+
+// poll asks until the answer is yes. It asks seldom, because every question adds to the audit trail.
+func poll(ctx context.Context, done func() (bool, error)) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if err := pause(ctx, 400*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,112 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"folkmoot/node"
+	"folkmoot/node/internal/op"
+)
+
+// cluster is the members that are running, and their first identity.
+type cluster struct {
+	dir     string
+	members []*node.Node
+	admin   *actor
+}
+
+func (c *cluster) start(ctx context.Context, size int) error {
+	if err := c.startMember(ctx, ""); err != nil {
+		return err
+	}
+	token, err := os.ReadFile(filepath.Join(c.dir, c.members[0].Name(), "admin.token"))
+	if err != nil {
+		return err
+	}
+	c.admin = &actor{name: "admin", token: strings.TrimSpace(string(token)), door: op.DoorHTTP, member: c.members[0]}
+	for len(c.members) < size {
+		// With no request_id, since a replay would leave out the secret.
+		var invited struct{ Invite string }
+		if err := c.admin.call(ctx, "cluster.invite", fields{}, &invited); err != nil {
+			return err
+		}
+		if err := c.startMember(ctx, invited.Invite); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *cluster) startMember(ctx context.Context, invite string) error {
+	const freePort = "127.0.0.1:0"
+	name := fmt.Sprint("m", len(c.members)+1)
+	m, err := node.Start(ctx, node.Config{
+		Name: name, DataDir: filepath.Join(c.dir, name), Join: invite,
+		RedisAddr: freePort, HTTPAddr: freePort, Logger: slog.New(slog.DiscardHandler),
+	})
+	if err == nil {
+		c.members = append(c.members, m)
+	}
+	return err
+}
+
+type status struct {
+	Leader  string
+	Members []memberStatus
+}
+
+type memberStatus struct {
+	Name             string
+	Voter, Reachable bool
+}
+
+// settle waits until every running member votes and one of them leads.
+func (c *cluster) settle(ctx context.Context) (s status, leader *node.Node, err error) {
+	err = poll(ctx, func() (bool, error) {
+		if err := c.admin.call(ctx, "cluster.status", fields{}, &s); err != nil {
+			return false, err
+		}
+		voting := 0
+		for _, m := range s.Members {
+			if m.Voter && m.Reachable {
+				voting++
+			}
+		}
+		leader = c.named(s.Leader)
+		return leader != nil && voting == len(c.members), nil
+	})
+	if err != nil {
+		err = fmt.Errorf("wait for a leader: %w", err)
+	}
+	return s, leader, err
+}
+
+func (c *cluster) named(name string) *node.Node {
+	if i := slices.IndexFunc(c.members, func(m *node.Node) bool { return m.Name() == name }); i >= 0 {
+		return c.members[i]
+	}
+	return nil
+}
+
+func (c *cluster) stop(m *node.Node) error {
+	c.members = slices.DeleteFunc(c.members, func(other *node.Node) bool { return other == m })
+	return m.Close()
+}
+
+// stopAll stops the members together, so that none is left waiting for a majority.
+func (c *cluster) stopAll() (err error) {
+	closed := make(chan error)
+	for _, m := range c.members {
+		go func() { closed <- m.Close() }()
+	}
+	for range c.members {
+		err = errors.Join(err, <-closed)
+	}
+	return err
+}

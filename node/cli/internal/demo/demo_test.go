@@ -1,0 +1,147 @@
+package demo_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"folkmoot/node/cli/internal/demo"
+	"folkmoot/node/internal/remote"
+)
+
+// screen is the demo's output. It calls then when cue appears, and holds the demo up meanwhile.
+type screen struct {
+	text strings.Builder
+	cue  string
+	then func(shown string)
+}
+
+func (s *screen) Write(p []byte) (int, error) {
+	s.text.Write(p)
+	if s.then != nil && strings.Contains(string(p), s.cue) {
+		s.then(s.text.String())
+	}
+	return len(p), nil
+}
+
+// play runs the demo, and checks that it leaves no file behind.
+func play(ctx context.Context, t *testing.T, out io.Writer, opts demo.Options) error {
+	t.Helper()
+	temp := t.TempDir()
+	t.Setenv("TMPDIR", temp)
+	err := demo.Run(ctx, out, opts)
+	if left, _ := os.ReadDir(temp); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+	return err
+}
+
+// shows checks that the patterns match in order, whatever the spacing and wrapping.
+func shows(t *testing.T, output string, patterns ...string) {
+	t.Helper()
+	rest := strings.Join(strings.Fields(output), " ")
+	for _, pattern := range patterns {
+		at := regexp.MustCompile(pattern).FindStringIndex(rest)
+		if at == nil {
+			t.Fatalf("%q is missing or out of order in:\n%s", pattern, output)
+		}
+		rest = rest[at[1]:]
+	}
+}
+
+func showsTheReview(t *testing.T, output string) {
+	t.Helper()
+	shows(t, output,
+		"scripted",
+		"security_agent agent contributor", "performance_agent agent contributor", "lead_reviewer agent validator", "maintainer human",
+		"session.create pr_42", "3 files, 450 lines",
+		`wakes after \d+ ms: analysis_complete from security_agent`,
+		`wakes after \d+ ms: analysis_complete from performance_agent`,
+		"missing input validation", `an N\+1 query`,
+		`"Eager Loading with Boundary Validation" is staged`, "expires in 24 h",
+		`performance_agent pattern.promote REFUSED \(denied\): pattern.promote needs the validator tier`,
+		"is active and never expires; discovered by lead_reviewer, validated by maintainer",
+		"approve_with_changes from lead_reviewer",
+		"The audit trail", "the hash chain is intact",
+	)
+	_, trail, _ := strings.Cut(output, "The audit trail")
+	for _, row := range []string{
+		`performance_agent pattern.promote pattern:\S+ redis denied`,
+		`maintainer pattern.promote pattern:\S+ http ok`,
+		`security_agent session.get \S+ http ok`,
+		`performance_agent signal.receive \S+ redis ok`, // the last read of all
+	} {
+		shows(t, trail, row)
+	}
+}
+
+func TestOneMember(t *testing.T) {
+	var out strings.Builder
+	if err := play(t.Context(), t, &out, demo.Options{Members: 1}); err != nil {
+		t.Fatalf("%v, after:\n%s", err, &out)
+	}
+	showsTheReview(t, out.String())
+}
+
+func TestThreeMembersGoOnWithoutTheirLeader(t *testing.T) {
+	var out strings.Builder
+	if err := play(t.Context(), t, &out, demo.Options{Members: 3}); err != nil {
+		t.Fatalf("%v, after:\n%s", err, &out)
+	}
+	showsTheReview(t, out.String())
+	shows(t, out.String(), "http m1", "redis m2", "redis m3", "from security_agent", `stops the leader, m\d`, `m\d unreachable`, "from performance_agent")
+}
+
+func TestKeepServesAsItSaysUntilStopped(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	shown, ended := make(chan string), make(chan error)
+	out := &screen{cue: "Ctrl-C", then: func(text string) { shown <- text }}
+	go func() { ended <- play(ctx, t, out, demo.Options{Members: 1, Keep: true}) }()
+
+	var how []string
+	select {
+	case text := <-shown:
+		how = regexp.MustCompile(`FOLKMOOT_URL=(\S+)\n.*FOLKMOOT_TOKEN=\$\(cat '?(.+?)'?\)`).FindStringSubmatch(text)
+	case err := <-ended:
+		t.Fatalf("it ended by itself: %v", err)
+	}
+	if how == nil {
+		t.Fatalf("it does not say how to connect:\n%s", &out.text)
+	}
+	token, err := os.ReadFile(how[2])
+	client := remote.Client{URL: how[1], Token: strings.TrimSpace(string(token))}
+	library, callErr := client.Call(ctx, "pattern.list", []byte(`{"status":"active"}`))
+	if !strings.Contains(string(library), "Eager Loading") {
+		t.Errorf("the library is %s: %v", library, errors.Join(err, callErr))
+	}
+
+	stop()
+	if err := <-ended; err != nil {
+		t.Error(err)
+	}
+	if _, err := client.Call(t.Context(), "whoami", []byte("{}")); err == nil {
+		t.Error("it is still serving")
+	}
+}
+
+func TestAnInterruptWhileTheLeadWaitsCleansUp(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	out := &screen{cue: "session.get", then: func(string) { stop() }}
+	if err := play(ctx, t, out, demo.Options{Members: 1}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOtherSizesAreRefused(t *testing.T) {
+	for _, members := range []int{-1, 0, 2, 6} {
+		if err := play(t.Context(), t, io.Discard, demo.Options{Members: members}); err == nil || !strings.Contains(err.Error(), "3 to 5") {
+			t.Errorf("%d members: %v", members, err)
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"folkmoot/node/internal/op"
+)
+
+type record struct {
+	deed
+	Seq            uint64
+	At             time.Time
+	Resource, Door string
+}
+
+func (r *review) showTrail(ctx context.Context) error {
+	// Records of reads and refusals are committed a moment after their replies.
+	var trail op.List[record]
+	err := poll(ctx, func() (bool, error) {
+		err := r.admin.call(ctx, "audit.list", fields{"limit": op.MaxListItems}, &trail)
+		return r.allRecorded(trail.Items), err
+	})
+	if err != nil {
+		return fmt.Errorf("wait for every call to be in the audit trail: %w", err)
+	}
+	var rows [][]string
+	for _, rec := range trail.Items {
+		rows = append(rows, []string{fmt.Sprint(rec.Seq), rec.At.Format(time.TimeOnly), rec.Actor, rec.Op, rec.Resource, rec.Door, rec.Outcome})
+	}
+	r.out.heading("The audit trail: who did what, and none of the values")
+	r.out.table([]string{"SEQ", "UTC", "ACTOR", "OPERATION", "RESOURCE", "DOOR", "OUTCOME"}, rows)
+
+	var chain struct {
+		OK            bool
+		Records       uint64
+		Head, Problem string
+	}
+	if err := r.admin.call(ctx, "audit.verify", fields{}, &chain); err != nil {
+		return err
+	}
+	if !chain.OK {
+		return fmt.Errorf("the audit trail does not verify: %s", chain.Problem)
+	}
+	r.out.step(r.admin, "audit.verify", "the hash chain is intact: %d records, head %.16s", chain.Records, chain.Head)
+	r.out.end()
+	return nil
+}
+
+func (r *review) allRecorded(trail []record) bool {
+	recorded := map[deed]int{}
+	for _, rec := range trail {
+		recorded[rec.deed]++
+	}
+	for _, a := range r.team() {
+		for _, d := range a.deeds {
+			if recorded[d]--; recorded[d] < 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
