@@ -1,0 +1,180 @@
+// Package cli is the folkmoot command line. Each native operation of the table
+// is a command, and needs no code here.
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"folkmoot/node/cli/internal/render"
+	"folkmoot/node/internal/catalog"
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/reference"
+)
+
+const (
+	exitOK      = 0
+	exitFailure = 1 // refused, or failed
+	exitUsage   = 2 // nothing was sent
+)
+
+// command is one thing that the program can be asked to do.
+type command struct {
+	name    string // its words, such as "pattern promote"
+	usage   string // what follows them
+	summary string
+	details string
+	// calls is set if it talks to a node, and so takes the global flags.
+	calls bool
+	// setUp declares its flags, and returns what to run once they are parsed.
+	setUp func(flags *pflag.FlagSet) (run func(args []string) error)
+}
+
+type program struct {
+	builtIn    []command
+	operations []command
+	globals    globals
+}
+
+// Main runs the command line, given its arguments without the program's name,
+// and returns the exit code: 0, 1 for a refusal or failure, or 2 for wrong usage.
+func Main(args []string) int {
+	p := newProgram()
+	err := p.run(args)
+	if err == nil {
+		return exitOK
+	}
+	// Parsing may have stopped short of the flag.
+	report(err, p.globals.json || slices.Contains(args, "--json"))
+	if _, wrongUsage := errors.AsType[usageError](err); wrongUsage {
+		return exitUsage
+	}
+	return exitFailure
+}
+
+func newProgram() *program {
+	p := &program{}
+	p.builtIn = []command{serveCommand(), demoCommand(), p.loginCommand(), logoutCommand(), p.callCommand(), p.versionCommand(), p.helpCommand()}
+	for _, row := range catalog.New().Rows {
+		if row.Native != nil {
+			p.operations = append(p.operations, p.operationCommand(row))
+		}
+	}
+	return p
+}
+
+func (p *program) commands() []command { return slices.Concat(p.builtIn, p.operations) }
+
+func (p *program) run(args []string) error {
+	if len(args) > 0 && args[0] == "--version" {
+		args = append([]string{"version"}, args[1:]...)
+	}
+	name, args, err := p.takeName(args)
+	if err != nil {
+		return err
+	}
+	c, found := p.find(name)
+	if !found {
+		return p.help(name)
+	}
+	flags := newFlags()
+	run := c.setUp(flags)
+	if c.calls {
+		p.globals.declare(flags)
+	}
+	if err := flags.Parse(args); errors.Is(err, pflag.ErrHelp) {
+		return p.help(name)
+	} else if err != nil {
+		return flagError(err, flags, "folkmoot "+name)
+	}
+	return run(flags.Args())
+}
+
+// takeName takes a command's words out of args, from among any global flags.
+func (p *program) takeName(args []string) (name string, rest []string, err error) {
+	for name == "" || p.isGroup(name) {
+		flags := newFlags()
+		flags.SetInterspersed(false)
+		flags.BoolP("help", "h", false, "")
+		new(globals).declare(flags)
+		if err := flags.Parse(args); err != nil {
+			return "", nil, flagError(err, flags, strings.TrimSpace("folkmoot "+name))
+		}
+		if flags.NArg() == 0 {
+			break
+		}
+		rest = append(rest, args[:len(args)-flags.NArg()]...)
+		name, args = commandName(name, flags.Arg(0)), flags.Args()[1:]
+	}
+	return name, append(rest, args...), nil
+}
+
+// commandName joins words, which may be an operation's name such as pattern.promote.
+func commandName(words ...string) string {
+	return strings.Join(strings.Fields(strings.ReplaceAll(strings.ToLower(strings.Join(words, " ")), ".", " ")), " ")
+}
+
+func (p *program) find(name string) (command, bool) {
+	for _, c := range p.commands() {
+		if c.name == name {
+			return c, true
+		}
+	}
+	return command{}, false
+}
+
+func (p *program) isGroup(name string) bool {
+	return slices.ContainsFunc(p.operations, func(c command) bool { return strings.HasPrefix(c.name, name+" ") })
+}
+
+func newFlags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("folkmoot", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.SortFlags = false
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(reference.Flag(name))
+	})
+	return flags
+}
+
+// usageError is a fault in the command as typed.
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+
+func usagef(format string, args ...any) error { return usageError(fmt.Sprintf(format, args...)) }
+
+func noArguments(name string, args []string) error {
+	if len(args) > 0 {
+		return usagef("%s takes no arguments; see `folkmoot %[1]s --help`", name)
+	}
+	return nil
+}
+
+func report(err error, asJSON bool) {
+	refusal, hasKind := errors.AsType[*op.Error](err)
+	switch {
+	case asJSON:
+		if !hasKind {
+			refusal = op.Invalid("%v", err)
+		}
+		body, _ := json.Marshal(map[string]*op.Error{"error": refusal}) // two strings cannot fail
+		fmt.Fprintf(os.Stderr, "%s\n", render.SafeJSON(body))
+	case hasKind:
+		fmt.Fprintf(os.Stderr, "error: %s: %s\n", render.Safe(string(refusal.Kind)), render.Safe(err.Error()))
+	default:
+		fmt.Fprintf(os.Stderr, "error: %s\n", render.Safe(err.Error()))
+	}
+}
+
+func printf(format string, args ...any) error {
+	_, err := fmt.Printf(format, args...)
+	return err
+}

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"folkmoot/node/cli/internal/render"
+)
+
+// login is what `folkmoot login` saves.
+type login struct {
+	URL    string `json:"url"`
+	Token  string `json:"token"`
+	CAFile string `json:"ca_file,omitempty"`
+}
+
+func loginPath() (string, error) {
+	dir, err := os.UserConfigDir()
+	return filepath.Join(dir, "folkmoot", "login.json"), err
+}
+
+// loadLogin returns an empty login if this user can see none, as under a service account.
+func loadLogin() (saved login, _ error) {
+	path, homeless := loginPath()
+	text, err := readText(path, maxSmallFileBytes)
+	if _, unopened := errors.AsType[*fs.PathError](err); unopened || homeless != nil {
+		return login{}, nil
+	}
+	if err != nil || json.Unmarshal([]byte(text), &saved) != nil {
+		return login{}, fmt.Errorf("the saved login in %s is damaged; run `folkmoot logout`, then log in again", path)
+	}
+	return saved, nil
+}
+
+// save replaces the file whole, with one that only its owner can read.
+func (l login) save() (path string, err error) {
+	if path, err = loginPath(); err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), "login-*")
+	if err != nil {
+		return "", err
+	}
+	if err = errors.Join(json.NewEncoder(file).Encode(l), file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return "", errors.Join(err, os.Remove(file.Name()))
+	}
+	return path, nil
+}
+
+func (p *program) loginCommand() command {
+	return command{
+		name: "login", summary: "Check a token, and save it with the node's URL.", calls: true,
+		details: "The token comes from --token-file, from a pipe, from FOLKMOOT_TOKEN or, failing those, from a prompt.\n" +
+			"It is used only at a terminal, but any process of your OS user can read the saved file.",
+		setUp: func(*pflag.FlagSet) func([]string) error { return p.login },
+	}
+}
+
+func (p *program) login(args []string) error {
+	if err := noArguments("login", args); err != nil {
+		return err
+	}
+	node, err := p.globals.locate()
+	if err != nil {
+		return err
+	}
+	if node.token, err = p.globals.tokenToSave(node.url); err != nil {
+		return err
+	}
+	result, err := node.call("whoami", nil)
+	if err != nil {
+		return err
+	}
+	var who struct{ Name, Kind, Tier string }
+	if err := json.Unmarshal(result, &who); err != nil {
+		return err
+	}
+
+	saved := login{URL: node.url, Token: node.token}
+	if node.caFile != "" {
+		if saved.CAFile, err = filepath.Abs(node.caFile); err != nil {
+			return err
+		}
+	}
+	path, err := saved.save()
+	if err != nil {
+		return fmt.Errorf("cannot save the login: %w", err)
+	}
+	if p.globals.json || p.globals.field != "" {
+		return p.globals.print(result, nil)
+	}
+	return printf("%s\n", render.Safe(fmt.Sprintf("Logged in to %s as %s (%s %s). Saved in %s", node.url, who.Name, who.Kind, who.Tier, path)))
+}
+
+func (g *globals) tokenToSave(url string) (string, error) {
+	if g.tokenFile != "" {
+		return readToken(g.tokenFile)
+	}
+	if !isTerminal(os.Stdin) {
+		piped, err := readText("-", maxSmallFileBytes)
+		if err != nil {
+			return "", err
+		}
+		if strings.TrimSpace(piped) != "" {
+			return cleanToken(piped, "standard input")
+		}
+	}
+	if token := os.Getenv("FOLKMOOT_TOKEN"); token != "" {
+		return cleanToken(token, "FOLKMOOT_TOKEN")
+	}
+	if !isTerminal(os.Stdin) {
+		return "", usagef("login needs a token: pipe it in, pass --token-file, or run this at a terminal")
+	}
+	return promptForToken(url)
+}
+
+// promptForToken reads without echo, and gives the echo back even on Ctrl-C.
+func promptForToken(url string) (string, error) {
+	ctx, stop := untilSignal()
+	defer stop()
+	terminal := int(os.Stdin.Fd())
+	state, err := term.GetState(terminal)
+	if err != nil {
+		return "", err
+	}
+	fmt.Fprintf(os.Stderr, "Token for %s: ", url)
+	defer fmt.Fprintln(os.Stderr)
+
+	typed := make(chan []byte, 1)
+	go func() {
+		line, _ := term.ReadPassword(terminal) // a failure reads as no token
+		typed <- line
+	}()
+	select {
+	case line := <-typed:
+		return cleanToken(string(line), "the answer")
+	case <-ctx.Done():
+		return "", errors.Join(errors.New("interrupted; nothing was saved"), term.Restore(terminal, state))
+	}
+}
+
+func logoutCommand() command {
+	return command{
+		name: "logout", summary: "Forget the saved login.",
+		details: "The token stays valid until `folkmoot identity rotate` replaces it.",
+		setUp:   func(*pflag.FlagSet) func([]string) error { return logout },
+	}
+}
+
+func logout(args []string) error {
+	if err := noArguments("logout", args); err != nil {
+		return err
+	}
+	path, err := loginPath()
+	if err != nil {
+		return err
+	}
+	switch err := os.Remove(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return printf("There is no saved login.\n")
+	case err != nil:
+		return err
+	}
+	return printf("Logged out.\n")
+}

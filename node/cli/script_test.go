@@ -1,0 +1,60 @@
+package cli_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"folkmoot/node"
+	"folkmoot/node/cli"
+	"folkmoot/node/internal/nodetest"
+)
+
+// programs are on the PATH of scripts and of the manual's examples.
+var programs = map[string]func(){"folkmoot": func() { os.Exit(cli.Main(os.Args[1:])) }}
+
+func TestMain(m *testing.M) { testscript.Main(m, programs) }
+
+// environment is that of a new user, who is m's admin. Any member that they start takes free ports.
+func environment(m *nodetest.Member, home string) []string {
+	return []string{
+		"HOME=" + home, "XDG_CONFIG_HOME=" + filepath.Join(home, ".config"), "XDG_DATA_HOME=" + filepath.Join(home, ".local", "share"),
+		"FOLKMOOT_URL=" + m.URL(), "FOLKMOOT_TOKEN=" + m.Admin,
+		"FOLKMOOT_REDIS_ADDR=127.0.0.1:0", "FOLKMOOT_HTTP_ADDR=127.0.0.1:0", "FOLKMOOT_RAFT_ADDR=127.0.0.1:0",
+		"GORACE=atexit_sleep_ms=0",
+	}
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata", RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			m := nodetest.Start(env.T().(testing.TB), func(c *node.Config) {
+				c.HTTPHosts, c.MaxValueSize = []string{"0.0.0.0"}, 1<<20
+			})
+			env.Vars = append(env.Vars, environment(m, env.WorkDir)...)
+			env.Values[testKey{}] = env.T()
+			env.Setenv("DATA", m.Config.DataDir)
+			env.Setenv("PORT", m.URL()[strings.LastIndex(m.URL(), ":")+1:])
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// await FILE TEXT waits until a background process has written the text.
+			"await": func(ts *testscript.TestScript, _ bool, args []string) {
+				nodetest.Eventually(ts.Value(testKey{}).(testing.TB), args[0]+" holds "+args[1], func() bool {
+					text, _ := os.ReadFile(ts.MkAbs(args[0]))
+					return strings.Contains(string(text), args[1])
+				})
+			},
+			// capture NAME keeps the last command's output in a variable.
+			"capture": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
+			},
+		},
+	})
+}
+
+type testKey struct{}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+	"github.com/spf13/pflag"
+
+	"folkmoot/node"
+	"folkmoot/node/cli/internal/render"
+	"folkmoot/node/internal/version"
+)
+
+func serveCommand() command {
+	return command{
+		name: "serve", summary: "Run a member. A new data directory starts a cluster of one.",
+		details: "Every flag can also be set in the environment: --data-dir as FOLKMOOT_DATA_DIR, and so on.",
+		setUp: func(flags *pflag.FlagSet) func([]string) error {
+			config := declareServeFlags(flags)
+			return func(args []string) error {
+				if err := noArguments("serve", args); err != nil {
+					return err
+				}
+				c, err := config()
+				if err != nil {
+					return err
+				}
+				return serve(c)
+			}
+		},
+	}
+}
+
+// untilSignal returns a context that SIGINT or SIGTERM ends. A second signal kills the process.
+func untilSignal() (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+func serve(config node.Config) error {
+	ctx, stop := untilSignal()
+	defer stop()
+	member, err := node.Start(ctx, config)
+	if err != nil {
+		return err
+	}
+	// Not once it is ready: a member of three may be waiting for its peers to be started.
+	notifySystemd(config.Logger, daemon.SdNotifyReady)
+
+	ready := make(chan error, 1)
+	go func() { ready <- member.WaitReady(ctx) }()
+	for err == nil && ctx.Err() == nil {
+		select {
+		case notReady := <-ready:
+			if notReady == nil {
+				fmt.Fprint(os.Stderr, greeting(member, config.DataDir))
+			}
+		case err = <-member.Failed():
+		case <-ctx.Done():
+			config.Logger.Info("stopping")
+		}
+	}
+	notifySystemd(config.Logger, daemon.SdNotifyStopping)
+	return errors.Join(err, member.Close())
+}
+
+func notifySystemd(log *slog.Logger, state string) {
+	if _, err := daemon.SdNotify(false, state); err != nil {
+		log.Warn("cannot notify systemd", "error", err)
+	}
+}
+
+func greeting(member *node.Node, dataDir string) string {
+	var out strings.Builder
+	line := func(label, text string) { fmt.Fprintf(&out, "  %-12s %s\n", label, render.Safe(cmp.Or(text, "off"))) }
+	fmt.Fprintf(&out, "Folkmoot %s is ready, as member %s.\n", version.String(), render.Safe(member.Name()))
+	line("Redis", member.RedisAddr())
+	line("HTTP", member.URL())
+	line("Data", dataDir)
+	tokenFile := filepath.Join(dataDir, "admin.token")
+	if _, err := os.Stat(tokenFile); err == nil {
+		line("Admin token", tokenFile)
+	}
+	return out.String()
+}

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+
+	"folkmoot/node"
+	"folkmoot/node/internal/op"
+)
+
+// declareServeFlags returns a function that, once the flags are parsed, gives the member's configuration.
+func declareServeFlags(flags *pflag.FlagSet) func() (node.Config, error) {
+	c := node.Config{CacheSize: 64 << 20, MaxValueSize: int64(op.DefaultLimits.ValueBytes), LogSize: 64 << 20}
+	flags.StringVar(&c.DataDir, "data-dir", defaultDataDir(), "the `DIR` that holds this member's data")
+	flags.StringVar(&c.Name, "name", "", "this member's `NAME` (default: the host's)")
+	flags.StringVar(&c.RedisAddr, "redis-addr", "127.0.0.1:6379", "the `ADDR` for Redis clients, or off")
+	flags.StringVar(&c.HTTPAddr, "http-addr", defaultHTTPAddr, "the `ADDR` for HTTP and this command line, or off")
+	flags.StringVar(&c.RaftAddr, "raft-addr", "127.0.0.1:7380", "the `ADDR` for other members, always under mutual TLS")
+	flags.StringVar(&c.RaftAdvertise, "raft-advertise", "", "the `ADDR` that other members dial, if not --raft-addr")
+	flags.StringVar(&c.Join, "join", "", "join the cluster that gave this `INVITE`")
+	flags.StringVar(&c.KeyFile, "key-file", "", "the `FILE` whose key seals the data (default: key, in the data directory)")
+	flags.StringVar(&c.Anonymous, "anonymous", "", "for a new cluster: the `TIER` of a loopback caller with no token, or none")
+	flags.StringVar(&c.Audit, "audit", "", "for a new cluster: the audit `LEVEL`, governed (the default) or all")
+	flags.StringVar(&c.Profile, "profile", "", "for a new cluster: a `PROFILE` of safeguards; this version has none")
+	flags.StringVar(&c.TLSCert, "tls-cert", "", "a PEM `FILE` with the certificate to show to clients")
+	flags.StringVar(&c.TLSKey, "tls-key", "", "a PEM `FILE` with the key of --tls-cert")
+	flags.StringSliceVar(&c.TLSNames, "tls-name", nil, "serve TLS as this `HOST`, certified by the cluster's own authority; repeatable")
+	flags.BoolVar(&c.InsecurePlaintext, "insecure-plaintext", false, "serve clients off loopback without TLS")
+	flags.StringSliceVar(&c.HTTPHosts, "http-host", nil, "a further `HOST` name that the HTTP door answers to; repeatable")
+	flags.Var((*byteSize)(&c.CacheSize), "cache-size", "the memory for hot values")
+	flags.Var((*byteSize)(&c.MaxValueSize), "max-value-size", "the largest value that is accepted")
+	flags.Var((*byteSize)(&c.LogSize), "log-size", "how far the Raft log grows before it is cut")
+	flags.IntVar(&c.MaxConnections, "max-connections", op.DefaultLimits.Connections, "at most `N` open connections at each door")
+	levelName := flags.String("log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
+
+	return func() (node.Config, error) {
+		if err := setFromEnvironment(flags); err != nil {
+			return c, err
+		}
+		var level slog.Level
+		switch {
+		case level.UnmarshalText([]byte(*levelName)) != nil:
+			return c, usagef("--log-level must be debug, info, warn or error, not %.40q", *levelName)
+		case c.MaxConnections < 1:
+			return c, usagef("--max-connections must be at least 1")
+		case c.DataDir == "":
+			return c, usagef("there is no data directory to use; pass --data-dir")
+		}
+		for _, addr := range []*string{&c.RedisAddr, &c.HTTPAddr} {
+			if strings.EqualFold(*addr, "off") {
+				*addr = ""
+			}
+		}
+		c.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+		return c, nil
+	}
+}
+
+// setFromEnvironment gives each flag that was not passed the value of its variable, unless that is empty.
+func setFromEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		variable := "FOLKMOOT_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		if value := strings.TrimSpace(os.Getenv(variable)); value != "" && !f.Changed {
+			if refused := flags.Set(f.Name, value); refused != nil {
+				err = usagef("%s: %v", variable, refused)
+			}
+		}
+	})
+	return err
+}
+
+// byteSize is a pflag.Value for sizes such as 64MiB.
+type byteSize int64
+
+func (s *byteSize) Type() string { return "SIZE" }
+
+func (s *byteSize) String() string { return strings.ReplaceAll(humanize.IBytes(uint64(*s)), " ", "") }
+
+func (s *byteSize) Set(text string) error {
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n < 1 || n > 1<<50 {
+		return errors.New("write a size above zero, such as 512KiB, 64MiB or 2GB")
+	}
+	*s = byteSize(n)
+	return nil
+}

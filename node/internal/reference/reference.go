@@ -1,0 +1,130 @@
+// Package reference describes the operation table to people: in docs/reference.md, and in the command line's help.
+package reference
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"folkmoot/node/internal/op"
+)
+
+const introduction = `# Reference
+
+<!-- Generated from the operation table by: go test ./node/internal/reference -rewrite -->
+
+Every [operation](#operations), every [kind of error](#errors) and every [Redis command](#redis-commands).
+An operation takes one JSON object and returns one, through any door:
+
+| Door | Call |
+|---|---|
+| [HTTP](http.md) | ~POST /v1/pattern.promote~ with the body ~{"id":"pat_1"}~ |
+| Redis protocol | ~PATTERN.PROMOTE '{"id":"pat_1"}'~ |
+| [Command line](cli.md) | ~folkmoot pattern promote pat_1~ |
+
+A duration is ~"90s"~, ~"24h"~, ~"7d"~ or a number of seconds. A time is RFC 3339, in UTC.
+A ~json~ field takes any JSON value, and gives it back as it came.
+`
+
+type page struct{ strings.Builder }
+
+func (p *page) printf(format string, args ...any) { fmt.Fprintf(p, format, args...) }
+
+var cellEscaper = strings.NewReplacer("|", `\|`, "\n", " ")
+
+func (p *page) row(cells ...string) {
+	for _, cell := range cells {
+		p.printf("| %s ", cellEscaper.Replace(cell))
+	}
+	p.printf("|\n")
+}
+
+func (p *page) header(cells ...string) {
+	p.printf("\n")
+	p.row(cells...)
+	p.printf("%s|\n", strings.Repeat("|---", len(cells)))
+}
+
+func code(text string) string { return "`" + text + "`" }
+
+// Markdown returns the reference page.
+func Markdown(catalog *op.Catalog) string {
+	var operations []*op.Row
+	commands := map[string][]*op.Row{}
+	for _, row := range catalog.Rows {
+		if row.Native != nil {
+			operations = append(operations, row)
+		} else {
+			commands[row.Redis.Group] = append(commands[row.Redis.Group], row)
+		}
+	}
+
+	var p page
+	p.printf("%s\n## Operations\n", strings.ReplaceAll(introduction, "~", "`"))
+	p.header("Operation", "Tier", "")
+	for _, row := range operations {
+		p.row(fmt.Sprintf("[%s](#%s)", code(row.Name), strings.ReplaceAll(row.Name, ".", "")), tier(row), row.Help)
+	}
+	for _, row := range operations {
+		p.operation(row)
+	}
+
+	p.printf("\n## Errors\n")
+	p.header("Kind", "HTTP status", "Redis prefix", "Meaning")
+	for _, kind := range op.Kinds {
+		p.row(code(string(kind.Kind)), fmt.Sprint(kind.HTTPStatus), code(kind.RedisPrefix), kind.Meaning)
+	}
+
+	p.printf("\n## Redis commands\n\nA command that is not listed here is refused.\n")
+	for _, group := range slices.Sorted(maps.Keys(commands)) {
+		p.printf("\n### %s\n", group)
+		p.header("Command", "Tier", "Access", "")
+		for _, row := range commands[group] {
+			p.row(code(strings.ToUpper(strings.ReplaceAll(row.Name, "|", " "))), tier(row), access(row), row.Help)
+		}
+	}
+	return p.String()
+}
+
+func (p *page) operation(row *op.Row) {
+	p.printf("\n### %s\n\n%s\n\nA %s. It needs %s.\n", row.Name, row.Help, access(row), Needs(row))
+	p.printf("\n```sh\n%s\n```\n", strings.TrimSpace("folkmoot "+Command(row)+" "+Usage(row)))
+	if len(row.Native.Input) > 0 {
+		p.header("Input", "Type", "Required", "")
+	}
+	for _, f := range row.Native.Input {
+		required := ""
+		if f.Required {
+			required = "yes"
+		}
+		p.row(code(f.Name), string(f.Type), required, Describe(f))
+	}
+	if len(row.Native.Output) == 0 {
+		p.printf("\nThe result is `{}`.\n")
+		return
+	}
+	p.header("Result", "Type", "")
+	p.results("", row.Native.Output)
+}
+
+func (p *page) results(prefix string, fields []op.Field) {
+	for _, f := range fields {
+		p.row(code(prefix+f.Name), string(f.Type), f.Help)
+		p.results(prefix+f.Name+"[].", f.Fields)
+	}
+}
+
+func tier(row *op.Row) string {
+	if row.Human {
+		return "human " + row.Tier.String()
+	}
+	return row.Tier.String()
+}
+
+func access(row *op.Row) string {
+	if row.Writes {
+		return "write"
+	}
+	return "read"
+}

@@ -1,0 +1,49 @@
+package reference
+
+import (
+	"slices"
+	"strings"
+
+	"folkmoot/node/internal/op"
+)
+
+// Command returns the words of a native operation's command, such as "pattern promote".
+func Command(row *op.Row) string { return strings.ReplaceAll(row.Name, ".", " ") }
+
+// Flag returns the name of a field's flag, without its dashes.
+func Flag(field string) string { return strings.ReplaceAll(field, "_", "-") }
+
+// Usage returns what follows the command: its arguments, and the flags that it needs.
+func Usage(row *op.Row) string {
+	var words []string
+	for _, name := range row.Args {
+		if slices.ContainsFunc(row.Native.Input, func(f op.Field) bool { return f.Name == name && f.Required }) {
+			words = append(words, strings.ToUpper(name))
+		} else {
+			words = append(words, "["+strings.ToUpper(name)+"]")
+		}
+	}
+	for _, f := range row.Native.Input {
+		if f.Required && !slices.Contains(row.Args, f.Name) {
+			words = append(words, "--"+Flag(f.Name), strings.ToUpper(f.Name))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// Needs says who may call a row, as in "the steward tier, and a human".
+func Needs(row *op.Row) string {
+	needs := "the " + row.Tier.String() + " tier"
+	if row.Human {
+		needs += ", and a human"
+	}
+	return needs
+}
+
+// Describe returns a field's help, with its choices unless the help names them all.
+func Describe(f op.Field) string {
+	if slices.ContainsFunc(f.Choices, func(choice string) bool { return !strings.Contains(f.Help, choice) }) {
+		return f.Help + " (" + strings.Join(f.Choices, ", ") + ")"
+	}
+	return f.Help
+}
