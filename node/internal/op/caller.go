@@ -39,6 +39,12 @@ type Principal struct {
 // Server is the principal of the server's own work.
 var Server = Principal{Door: DoorServer}
 
+// ServerName stands for the server in the audit trail. No identity can have it.
+const ServerName = "folkmoot"
+
+// ServerCaller is Server with its rights.
+var ServerCaller = Caller{Subject: tiers.Subject{Name: ServerName, Tier: tiers.Steward}, Door: DoorServer}
+
 // Caller is a principal with the rights that it has now.
 type Caller struct {
 	tiers.Subject
@@ -82,6 +88,11 @@ func Invoke(ctx context.Context, path Path, token string, from Origin, name stri
 			return nil, err
 		}
 	}
+	return DoOne(ctx, path, who, call)
+}
+
+// DoOne runs one call.
+func DoOne(ctx context.Context, path Path, who Principal, call Call) ([]byte, error) {
 	result := path.Do(ctx, who, []Call{call})[0]
 	if result.Err != nil {
 		return nil, result.Err

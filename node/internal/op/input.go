@@ -157,11 +157,12 @@ func (f Field) checkLimits(value reflect.Value, limits Limits) error {
 		if n := value.Convert(reflect.TypeFor[float64]()).Float(); n < f.bounds[0] || n > f.bounds[1] {
 			return Invalid("%s must be between %g and %g, not %g", f.Name, f.bounds[0], f.bounds[1], n)
 		}
+	case value.Kind() == reflect.Struct:
 	case f.maxBytes == 0:
 		if value.Len() > limits.ValueBytes {
 			return TooLarge("%s has %d bytes, and the limit is %d; split it, or raise --max-value-size", f.Name, value.Len(), limits.ValueBytes)
 		}
-	case value.Kind() == reflect.String || f.Type == TypeJSON:
+	case value.Kind() == reflect.String || value.Type() == reflect.TypeFor[json.RawMessage]():
 		if value.Len() > f.maxBytes {
 			return TooLarge("%s has %d bytes, and the limit is %d", f.Name, value.Len(), f.maxBytes)
 		}

@@ -3,6 +3,7 @@ package op
 import (
 	"encoding/json"
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -35,11 +36,27 @@ func (a About) With(labels ...Label) []Label {
 	return labels
 }
 
+// And adds the subjects of what this is part of.
+func (a About) And(whole About) About {
+	subjects := slices.Concat(a.Subjects, whole.Subjects)
+	slices.Sort(subjects)
+	return About{slices.Compact(subjects)}
+}
+
+// inheritSubjects lets the audit trail show whose data a list has disclosed.
+func (tx *Tx) inheritSubjects(item any) {
+	if about, ok := item.(interface{ With(...Label) []Label }); ok {
+		tx.Inherit(about.With()...)
+	}
+}
+
 // labelIndex has a key for each label of each record: label, NUL, space, NUL, key.
 // It expires with the record. A table's records keep their number of labels in their tag.
 var labelIndex = NewSpace("label")
 
-func (s Space) labelKey(label Label, key string) string { return string(label) + "\x00" + s.prefix + key }
+func (s Space) labelKey(label Label, key string) string {
+	return string(label) + "\x00" + s.prefix + key
+}
 
 func (s Space) label(tx *Tx, key string, labels []Label, expires Instant) {
 	for _, label := range labels {

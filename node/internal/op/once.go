@@ -56,7 +56,7 @@ func once(tx *Tx, requestID string, given rawFields, run func() (any, error)) (r
 			}
 		}
 		tx.Inherit(AuthorLabel(tx.Caller.Name))
-		requests.PutUntil(tx, key, request{digest[:], marshal(out), tx.Trace.Labels}, tx.Now().Add(requestMemory))
+		requests.PutUntil(tx, key, request{digest[:], marshal(out), tx.Inherited()}, tx.Now().Add(requestMemory))
 	}
 	return result, nil
 }

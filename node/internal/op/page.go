@@ -41,6 +41,7 @@ func Collect[T any](tx *Tx, page Page, items iter.Seq2[string, T], keep func(T) 
 				break
 			}
 			list.Items, last, keptBytes = append(list.Items, item), cursor, keptBytes+itemBytes
+			tx.inheritSubjects(item)
 		}
 		mark = tx.readBytes
 	}

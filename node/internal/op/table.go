@@ -97,6 +97,17 @@ func (t Table[T]) Scan(tx *Tx, span Span) iter.Seq2[string, T] {
 	}
 }
 
+// Follow yields the records that an index points to, each with the index's own cursor.
+func (t Table[T]) Follow(tx *Tx, index iter.Seq2[string, string]) iter.Seq2[string, T] {
+	return func(yield func(string, T) bool) {
+		for cursor, key := range index {
+			if r, ok := t.space.Get(tx, key); ok && !yield(cursor, load[T](tx, r).Value) {
+				return
+			}
+		}
+	}
+}
+
 // Keys yields the span's keys in order, without reading a value.
 func (t Table[T]) Keys(tx *Tx, span Span) iter.Seq[string] {
 	return func(yield func(string) bool) {

@@ -15,6 +15,17 @@ func NewTimer(name string, fire func(tx *Tx, key string)) *Timer {
 	return OnExpiry(NewSpace(name), func(tx *Tx, r Record) { fire(tx, r.Name) })
 }
 
+// NewStepper declares a timer for long work: it fires again in each batch, for as long as step reports more.
+func NewStepper(name string, step func(tx *Tx, key string) (more bool)) *Timer {
+	var t *Timer
+	t = NewTimer(name, func(tx *Tx, key string) {
+		if step(tx, key) {
+			t.Set(tx, key, tx.Now())
+		}
+	})
+	return t
+}
+
 // OnExpiry declares a function to run for each record of a space that expires,
 // just after its removal. A record that is overwritten first does not fire.
 func OnExpiry(space Space, fire func(tx *Tx, r Record)) *Timer { return &Timer{space, fire} }

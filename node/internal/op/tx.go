@@ -1,7 +1,7 @@
 package op
 
 import (
-	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -28,8 +28,8 @@ type Scope struct {
 	Events []Event
 	// Invoke runs a call through the whole path, inside the parent's transaction.
 	Invoke func(parent *Tx, call *Call) (reply.Reply, error)
-	// Fault is the first failure of the store. No result after it can be trusted.
-	Fault error
+	// Damage is set once the store has refused a record, even if a script caught the error.
+	Damage error
 }
 
 // Wall converts an instant to the time that people's clocks show.
@@ -47,6 +47,7 @@ type Tx struct {
 	Trace  Trace
 
 	scope     *Scope
+	labels    []Label
 	readBytes int
 }
 
@@ -54,7 +55,6 @@ type Tx struct {
 type Trace struct {
 	Op        string // for the audit trail, if not the row's name
 	Resources []string
-	Labels    []Label
 	Wait      *Wait
 }
 
@@ -84,12 +84,13 @@ func (tx *Tx) Seq() uint64 { return tx.scope.View.Stamp().Seq }
 func (tx *Tx) About(kind, name string) { tx.Trace.Resources = []string{Resource(kind, name)} }
 
 // Inherit gives labels to what is derived from this call, such as its audit record.
-func (tx *Tx) Inherit(labels ...Label) {
-	for _, label := range labels {
-		if !slices.Contains(tx.Trace.Labels, label) {
-			tx.Trace.Labels = append(tx.Trace.Labels, label)
-		}
-	}
+func (tx *Tx) Inherit(labels ...Label) { tx.labels = append(tx.labels, labels...) }
+
+// Inherited returns the labels that the call has inherited, each once.
+func (tx *Tx) Inherited() []Label {
+	slices.Sort(tx.labels)
+	tx.labels = slices.Compact(tx.labels)
+	return slices.Clone(tx.labels)
 }
 
 // Invoke runs another call as the same caller, authorized and audited like any
@@ -118,8 +119,10 @@ func (tx *Tx) Block(from uint64) []byte {
 func (tx *Tx) PutBlock(number uint64, data []byte) { tx.writer().PutBlock(number, data) }
 
 func (tx *Tx) check(err error) {
+	if errors.Is(err, ttlstore.ErrDamaged) {
+		tx.scope.Damage = err
+	}
 	if err != nil {
-		tx.scope.Fault = cmp.Or(tx.scope.Fault, err)
 		panic(Abort{err})
 	}
 }

@@ -1,0 +1,120 @@
+package node
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/team/identity"
+	"folkmoot/tiers"
+)
+
+// Config describes one member. Only DataDir is required. Each field is the
+// flag of `folkmoot serve` with that name, and errors speak of the flags.
+type Config struct {
+	DataDir string
+	// Name is unique in the cluster. The default is the host's name.
+	Name string
+	// KeyFile protects the member's keys. The default is a file in DataDir.
+	KeyFile string
+	// Join is an invite. Without one, a new directory founds a cluster.
+	Join string
+
+	// RedisAddr and HTTPAddr are where clients connect. Empty turns a door off, and port 0 picks a free one.
+	RedisAddr, HTTPAddr string
+	// RaftAddr is where other members connect, by default a free loopback port.
+	// RaftAdvertise is the address that they dial, if that differs.
+	RaftAddr, RaftAdvertise string
+
+	// Anonymous, Audit and Profile give a new cluster its policy. Later, one that disagrees is a warning.
+	Anonymous, Audit, Profile string
+
+	// TLSCert and TLSKey are PEM files for the client doors. TLSNames asks instead
+	// for a certificate from the cluster's own authority.
+	TLSCert, TLSKey string
+	TLSNames        []string
+	// InsecurePlaintext allows a client door off loopback without TLS.
+	InsecurePlaintext bool
+	// HTTPHosts are names that the HTTP door answers to, besides its address and its certificate's.
+	HTTPHosts []string
+
+	// These are in bytes. The defaults are 64 MiB, 16 MiB and 64 MiB.
+	CacheSize, MaxValueSize, LogSize int64
+	// MaxConnections is for each door. The default is 10,000.
+	MaxConnections int
+
+	// Logger is silent by default.
+	Logger *slog.Logger
+	// Clock governs expiry. The default is the system's.
+	Clock Clock
+}
+
+// Clock tells the time. A test can supply its own, to expire things without sleeping.
+type Clock interface {
+	// Now is the wall clock, which may jump either way.
+	Now() time.Time
+	// Elapsed is the time since any fixed moment, and never goes back.
+	Elapsed() time.Duration
+}
+
+type systemClock struct{ started time.Time }
+
+func (systemClock) Now() time.Time { return time.Now() }
+
+func (c systemClock) Elapsed() time.Duration { return time.Since(c.started) }
+
+// maxValueSize keeps the largest entry within what members send each other.
+const maxValueSize = 128 << 20
+
+func (c Config) withDefaults() (Config, error) {
+	switch {
+	case c.DataDir == "":
+		return c, errors.New("there is no data directory; name one with --data-dir")
+	case min(c.CacheSize, c.MaxValueSize, c.LogSize, int64(c.MaxConnections)) < 0:
+		return c, errors.New("--cache-size, --max-value-size, --log-size and --max-connections cannot be negative")
+	case c.MaxValueSize > maxValueSize:
+		return c, fmt.Errorf("--max-value-size is at most %d MiB; split larger values", maxValueSize>>20)
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return c, errors.New("--tls-cert and --tls-key go together; give both")
+	case c.TLSCert != "" && len(c.TLSNames) > 0:
+		return c, errors.New("give either --tls-cert or --tls-name, not both")
+	}
+	if c.Name == "" {
+		var err error
+		if c.Name, err = os.Hostname(); err != nil {
+			return c, fmt.Errorf("this machine has no name (%w); give one with --name", err)
+		}
+	}
+	c.RaftAddr = cmp.Or(c.RaftAddr, "127.0.0.1:0")
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	if c.Clock == nil {
+		c.Clock = systemClock{time.Now()}
+	}
+	_, err := c.applyPolicy(identity.NewPolicy)
+	return c, err
+}
+
+func (c Config) limits() op.Limits {
+	return op.Limits{
+		ValueBytes:  cmp.Or(int(c.MaxValueSize), op.DefaultLimits.ValueBytes),
+		Connections: cmp.Or(c.MaxConnections, op.DefaultLimits.Connections),
+	}
+}
+
+// applyPolicy returns what a policy would be with the config's settings.
+func (c Config) applyPolicy(p identity.Policy) (identity.Policy, error) {
+	change := identity.PolicyChange{Audit: strings.ToLower(c.Audit), Profile: strings.ToLower(c.Profile)}
+	if c.Anonymous != "" {
+		tier, err := tiers.Parse(c.Anonymous)
+		if err != nil {
+			return p, fmt.Errorf("--anonymous: %w, or none", err)
+		}
+		change.Anonymous = &tier
+	}
+	return p.With(change)
+}

@@ -1,0 +1,137 @@
+package node
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"folkmoot/node/internal/datadir"
+	"folkmoot/node/internal/door/httpapi"
+	"folkmoot/node/internal/door/resp"
+)
+
+// drainFor is how long calls that are running get to answer when the member stops.
+const drainFor = 5 * time.Second
+
+type doors struct {
+	redis, http net.Listener // nil when off
+	certificate *tls.Certificate
+}
+
+func (n *Node) listen(context.Context) (err error) {
+	if cfg := n.cfg; cfg.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(cfg.TLSCert, cfg.TLSKey)
+		if err != nil {
+			return fmt.Errorf("cannot use --tls-cert and --tls-key: %w; give a certificate and its key as PEM files", err)
+		}
+		n.doors.certificate = &certificate
+	}
+	if n.doors.redis, err = n.listenAt(n.cfg.RedisAddr, "--redis-addr"); err == nil {
+		n.doors.http, err = n.listenAt(n.cfg.HTTPAddr, "--http-addr")
+	}
+	return err
+}
+
+func (n *Node) listenAt(addr, flag string) (net.Listener, error) {
+	if addr == "" {
+		return nil, nil
+	}
+	at, err := net.ResolveTCPAddr("tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; write it as HOST:PORT", flag, err)
+	}
+	if !at.IP.IsLoopback() && n.cfg.TLSCert == "" && len(n.cfg.TLSNames) == 0 && !n.cfg.InsecurePlaintext {
+		return nil, fmt.Errorf("%s %s can be reached from other machines, so it needs TLS; give --tls-name HOST, or --tls-cert and --tls-key, or accept the risk with --insecure-plaintext", flag, addr)
+	}
+	l, err := net.ListenTCP("tcp", at)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %s (%w); stop what is using it, or choose another address with %s", addr, errors.Unwrap(err), flag)
+	}
+	n.onClose(func() error { _ = l.Close(); return nil }) // its door has usually closed it
+	return l, nil
+}
+
+func (n *Node) openDoors(context.Context) error {
+	d, raft := &n.doors, n.engine.Raft()
+	if len(n.cfg.TLSNames) > 0 {
+		certificate, err := raft.IssueServerCertificate(slices.Concat(n.cfg.TLSNames, []string{"localhost", "127.0.0.1", "::1"}))
+		if err != nil {
+			return fmt.Errorf("--tls-name: %w", err)
+		}
+		d.certificate = &certificate
+	}
+	hosts := n.cfg.HTTPHosts
+	if d.certificate != nil {
+		hosts = slices.Concat(hosts, d.certificate.Leaf.DNSNames)
+		for _, ip := range d.certificate.Leaf.IPAddresses {
+			hosts = append(hosts, ip.String())
+		}
+	}
+	if host, _, _ := net.SplitHostPort(n.cfg.HTTPAddr); host != "" && net.ParseIP(host) == nil {
+		hosts = append(slices.Clip(hosts), host)
+	}
+	// The command line finds its own machine's node by these.
+	if err := errors.Join(n.dir.Write(datadir.URLFile, fmt.Appendln(nil, n.URL())), n.dir.Write(datadir.AuthorityFile, raft.AuthorityPEM())); err != nil {
+		return err
+	}
+
+	var open []func(context.Context) error
+	if d.redis != nil {
+		open = append(open, resp.Serve(d.secure(d.redis), n.engine, n.cfg.Logger).Close)
+	}
+	if d.http != nil {
+		open = append(open, httpapi.Serve(d.secure(d.http), n.engine, httpapi.Options{Hosts: hosts, Log: n.cfg.Logger}).Close)
+	}
+	n.onClose(func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), drainFor)
+		defer cancel()
+		var closing errgroup.Group
+		for _, closeDoor := range open {
+			closing.Go(func() error { return closeDoor(ctx) })
+		}
+		if err := closing.Wait(); !errors.Is(err, context.DeadlineExceeded) { // a slow client is no fault of the member's
+			return err
+		}
+		return nil
+	})
+	return nil
+}
+
+func (d *doors) secure(l net.Listener) net.Listener {
+	if d.certificate == nil {
+		return l
+	}
+	return tls.NewListener(l, &tls.Config{Certificates: []tls.Certificate{*d.certificate}, MinVersion: tls.VersionTLS12})
+}
+
+// RedisAddr returns the address of the Redis door, or "" if it is off.
+func (n *Node) RedisAddr() string { return dialable(n.doors.redis) }
+
+// URL returns the base URL of the HTTP door, or "" if it is off.
+func (n *Node) URL() string {
+	switch {
+	case n.doors.http == nil:
+		return ""
+	case n.doors.certificate != nil:
+		return "https://" + dialable(n.doors.http)
+	}
+	return "http://" + dialable(n.doors.http)
+}
+
+// dialable gives loopback for a listener on every address.
+func dialable(l net.Listener) string {
+	if l == nil {
+		return ""
+	}
+	if at := l.Addr().(*net.TCPAddr); at.IP.IsUnspecified() {
+		return net.JoinHostPort("127.0.0.1", strconv.Itoa(at.Port))
+	}
+	return l.Addr().String()
+}

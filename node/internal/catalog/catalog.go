@@ -1,0 +1,25 @@
+// Package catalog lists the features that make up the server.
+package catalog
+
+import (
+	"folkmoot/node/internal/custody/audit"
+	"folkmoot/node/internal/door/resp"
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis"
+	"folkmoot/node/internal/team/cluster"
+	"folkmoot/node/internal/team/identity"
+	"folkmoot/node/internal/team/memory"
+	"folkmoot/node/internal/team/pattern"
+	"folkmoot/node/internal/team/queue"
+	"folkmoot/node/internal/team/session"
+	"folkmoot/node/internal/team/signal"
+)
+
+// New returns the operation table.
+func New() *op.Catalog {
+	return op.NewCatalog(
+		identity.Feature, cluster.Feature, audit.Feature,
+		memory.Feature, signal.Feature, session.Feature, pattern.Feature, queue.Feature,
+		redis.Feature, resp.Feature,
+	)
+}

@@ -1,0 +1,119 @@
+package audit
+
+import (
+	"crypto/rand"
+	"sync"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/wire"
+)
+
+const (
+	maxBufferedBytes = 32 << 20
+	maxDeliveryBytes = 256 << 10
+)
+
+// Buffer holds a member's records of reads and refusals until they are
+// committed. Past its bound it counts what it drops, and a gap record says so.
+type Buffer struct {
+	// Filled receives when there is something to take.
+	Filled chan struct{}
+
+	member string // its Raft id
+	name   string
+	run    string // tells this run's deliveries from those before a restart
+
+	mu         sync.Mutex
+	records    []Record
+	bytes      int
+	dropped    uint64
+	deliveries uint64
+}
+
+// NewBuffer makes the buffer of the member with that id and name.
+func NewBuffer(memberID, name string) *Buffer {
+	return &Buffer{Filled: make(chan struct{}, 1), member: memberID, name: name, run: rand.Text()}
+}
+
+// Add queues records.
+func (b *Buffer) Add(records ...Record) {
+	if len(records) == 0 {
+		return
+	}
+	b.mu.Lock()
+	for _, r := range records {
+		if b.bytes > maxBufferedBytes {
+			b.dropped++
+			continue
+		}
+		b.records, b.bytes = append(b.records, r), b.bytes+r.Size()
+	}
+	b.mu.Unlock()
+	select {
+	case b.Filled <- struct{}{}:
+	default:
+	}
+}
+
+// Note returns a record of the member's own, such as a gap.
+func (b *Buffer) Note(at time.Time, what string, count uint64) Record {
+	return Record{
+		AtMillis: at.UnixMilli(), Actor: op.ServerName, Op: what, Resource: op.Resource("member", b.name),
+		Outcome: string(op.KindUnknown), Door: op.DoorServer, Count: count,
+	}
+}
+
+type delivery struct {
+	Member  string
+	Receipt receipt
+	Records []Record
+}
+
+// receipt identifies a delivery. The last from each member is kept.
+type receipt struct {
+	Run    string `json:"run"`
+	Number uint64 `json:"number"`
+}
+
+var receipts = op.NewTable[receipt]("audit.receipt")
+
+// Take removes the oldest records and returns the call that commits them. Send
+// it until it succeeds, before the next: however often it is sent, it is applied once.
+func (b *Buffer) Take(now time.Time) (call op.Call, ok bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	n, bytes := 0, 0
+	for ; n < len(b.records) && bytes < maxDeliveryBytes; n++ {
+		bytes += b.records[n].Size()
+	}
+	records := b.records[:n:n]
+	if b.records, b.bytes = b.records[n:], b.bytes-bytes; len(b.records) == 0 {
+		b.records = nil
+	}
+	if b.dropped > 0 {
+		records, b.dropped = append(records, b.Note(now, OpGap, b.dropped)), 0
+	}
+	if len(records) == 0 {
+		return call, false
+	}
+	b.deliveries++
+	d := delivery{Member: b.member, Receipt: receipt{b.run, b.deliveries}, Records: records}
+	return op.Call{Row: deliverOp, Args: [][]byte{wire.Encode(d)}}, true
+}
+
+var deliverOp = &op.Row{
+	Spec: op.Spec{Name: "audit.deliver", Internal: true}, Writes: true,
+	Run: func(tx *op.Tx) (reply.Reply, error) {
+		var d delivery
+		if err := wire.Decode(tx.Call.Args[0], &d); err != nil {
+			return nil, err
+		}
+		if last, _ := receipts.Get(tx, d.Member); last.Run != d.Receipt.Run || last.Number < d.Receipt.Number {
+			receipts.Put(tx, d.Member, d.Receipt)
+			Append(tx, d.Records)
+		}
+		return reply.OK, nil
+	},
+}

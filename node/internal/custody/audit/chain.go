@@ -1,0 +1,162 @@
+// Package audit keeps the trail of who did what: a hash chain, in blocks of the
+// store's journal. It holds no values.
+//
+// The chain covers salted commitments to the texts that may name a person, not
+// the texts themselves. So a text and its salt can be dropped, and the chain
+// still verifies while revealing nothing of what was there.
+package audit
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/wire"
+)
+
+// Feature is the audit operations.
+var Feature = op.Feature{Rows: []*op.Row{listOp, verifyOp, deliverOp}}
+
+// OK is the outcome of what succeeded. Any other outcome is an error's kind.
+const OK = "ok"
+
+// Operations that only the trail knows.
+const (
+	OpSignIn = "signin"
+	// OpGap marks records that were lost. Its count is zero if their number is not known.
+	OpGap = "audit.gap"
+	// OpFolded stands for calls by callers with no token, beyond their allowance of records.
+	OpFolded = "audit.folded"
+)
+
+// Record is one thing that was done or refused.
+type Record struct {
+	_        struct{} `cbor:",toarray"`
+	AtMillis int64
+	Actor    string
+	Op       string
+	Resource string
+	Labels   []op.Label
+	Outcome  string
+	Door     string
+	Count    uint64 // of the calls that a gap or a fold stands for
+}
+
+// Size is about how many bytes the record takes.
+func (r Record) Size() int {
+	size := 96 + len(r.Actor) + len(r.Resource)
+	for _, label := range r.Labels {
+		size += len(label)
+	}
+	return size
+}
+
+type digest = [sha256.Size]byte
+
+// text is either words with their salt, or only the commitment to them.
+type text struct {
+	_          struct{} `cbor:",toarray"`
+	Words      []string
+	Salt       []byte
+	Commitment []byte
+}
+
+const saltBytes = 16
+
+func (t text) commitment() []byte {
+	if t.Salt == nil {
+		return t.Commitment
+	}
+	sum := sha256.Sum256(appendWords(append(make([]byte, 0, 256), t.Salt...), t.Words...))
+	return sum[:]
+}
+
+// link is a record as the chain holds it.
+type link struct {
+	_        struct{} `cbor:",toarray"`
+	AtMillis int64
+	Op       string
+	Outcome  string
+	Door     string
+	Count    uint64
+	Actor    text
+	About    text // the resource, then the labels
+}
+
+func (l link) follow(previous digest, seq uint64) digest {
+	data := append(make([]byte, 0, 256), previous[:]...)
+	for _, n := range [...]uint64{seq, uint64(l.AtMillis), l.Count} {
+		data = binary.BigEndian.AppendUint64(data, n)
+	}
+	data = appendWords(data, l.Op, l.Outcome, l.Door)
+	return sha256.Sum256(append(append(data, l.Actor.commitment()...), l.About.commitment()...))
+}
+
+func appendWords(dst []byte, words ...string) []byte {
+	for _, word := range words {
+		dst = append(binary.BigEndian.AppendUint32(dst, uint32(len(word))), word...)
+	}
+	return dst
+}
+
+// block is stored under the sequence number of its last link, so that a seek finds any link.
+type block struct {
+	_        struct{} `cbor:",toarray"`
+	First    uint64
+	Written  op.Instant
+	Previous digest
+	Links    []link
+}
+
+func (b block) last() uint64 { return b.First + uint64(len(b.Links)) - 1 }
+
+// blockAt returns the block that holds the link seq, or the first after it.
+func blockAt(tx *op.Tx, seq uint64) (b block, ok bool) {
+	data := tx.Block(seq)
+	if data == nil {
+		return b, false
+	}
+	if err := wire.Decode(data, &b); err != nil {
+		panic(op.Abort{Err: err})
+	}
+	return b, true
+}
+
+// The chain's end is kept in the index: its digest as the value, its length as the tag.
+var heads = op.NewSpace("audit.head")
+
+func head(tx *op.Tx) (length uint64, end digest) {
+	r, ok := heads.Get(tx, "")
+	if ok {
+		end = digest(tx.Value(r))
+	}
+	return r.Tag, end
+}
+
+// Append adds records to the chain, as one block.
+func Append(tx *op.Tx, records []Record) {
+	if len(records) == 0 {
+		return
+	}
+	seq, end := head(tx)
+	b := block{First: seq + 1, Written: tx.Now(), Previous: end, Links: make([]link, len(records))}
+	salts := make([]byte, 2*saltBytes*len(records))
+	rand.Read(salts)
+	for i, r := range records {
+		about := []string{r.Resource}
+		for _, label := range r.Labels {
+			about = append(about, string(label))
+		}
+		salt := salts[2*saltBytes*i:]
+		b.Links[i] = link{
+			AtMillis: r.AtMillis, Op: r.Op, Outcome: r.Outcome, Door: r.Door, Count: r.Count,
+			Actor: text{Words: []string{r.Actor}, Salt: salt[:saltBytes]},
+			About: text{Words: about, Salt: salt[saltBytes : 2*saltBytes]},
+		}
+		seq++
+		end = b.Links[i].follow(end, seq)
+	}
+	tx.PutBlock(seq, wire.Encode(b))
+	heads.Put(tx, "", end[:], seq, op.Never)
+}

@@ -1,0 +1,132 @@
+package audit
+
+import (
+	"iter"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/tiers"
+)
+
+// maxSearched bounds the records that one page looks through, so that a filter
+// that matches little still answers promptly.
+const maxSearched = 500_000
+
+// erased stands for a text that has been dropped.
+const erased = "[erased]"
+
+var listOp = op.Read(op.Spec{
+	Name: "audit.list",
+	Help: "List the audit trail, oldest first.",
+	Tier: tiers.Steward, Resource: "audit", Here: true,
+}, list)
+
+type listInput struct {
+	Actor    string     `json:"actor,omitempty" help:"only what this identity did"`
+	Op       string     `json:"op,omitempty" help:"only this operation or Redis command"`
+	Resource string     `json:"resource,omitempty" help:"only this resource, with or without its kind: pattern:pat_1 or pat_1"`
+	Subject  op.Subject `json:"subject,omitempty" help:"only what touched data about this person"`
+	Outcome  string     `json:"outcome,omitempty" help:"only ok, or this kind of error"`
+	Since    time.Time  `json:"since,omitzero" help:"only from this time on"`
+	Newest   bool       `json:"newest,omitempty" help:"list the newest first"`
+	op.Page
+}
+
+type item struct {
+	Seq      uint64    `json:"seq"`
+	At       time.Time `json:"at"`
+	Actor    string    `json:"actor"`
+	Op       string    `json:"op"`
+	Resource string    `json:"resource"`
+	Outcome  string    `json:"outcome"`
+	Door     string    `json:"door"`
+	Count    uint64    `json:"count,omitempty"`
+}
+
+func (t text) first() string {
+	if len(t.Words) == 0 {
+		return erased
+	}
+	return t.Words[0]
+}
+
+func (in listInput) matches(l link) bool {
+	_, name, _ := strings.Cut(l.About.first(), ":")
+	return (in.Actor == "" || in.Actor == l.Actor.first()) &&
+		(in.Op == "" || strings.EqualFold(in.Op, l.Op)) &&
+		(in.Outcome == "" || strings.EqualFold(in.Outcome, l.Outcome)) &&
+		(in.Resource == "" || in.Resource == name || in.Resource == l.About.first()) &&
+		(in.Subject == "" || slices.Contains(l.About.Words, string(op.SubjectLabel(string(in.Subject))))) &&
+		l.AtMillis >= in.Since.UnixMilli()
+}
+
+func list(tx *op.Tx, in listInput) (op.List[item], error) {
+	page := op.List[item]{Items: []item{}}
+	last, _ := head(tx)
+	first := firstSince(tx, last, in.Since)
+	if in.After != "" {
+		after, err := strconv.ParseUint(in.After, 10, 63)
+		switch {
+		case err != nil || after == 0:
+			return page, op.Invalid("after must be the next of an earlier page, or a record's seq")
+		case in.Newest:
+			last = min(last, after-1)
+		default:
+			first = max(first, after+1)
+		}
+	}
+
+	searched, previous := 0, uint64(0)
+	for seq, l := range links(tx, first, last, in.Newest) {
+		matches := in.matches(l)
+		if searched++; searched > maxSearched || matches && len(page.Items) == in.Size() {
+			page.Next = strconv.FormatUint(previous, 10)
+			break
+		}
+		if previous = seq; matches {
+			page.Items = append(page.Items, item{
+				Seq: seq, At: time.UnixMilli(l.AtMillis).UTC(), Actor: l.Actor.first(), Op: l.Op,
+				Resource: l.About.first(), Outcome: l.Outcome, Door: l.Door, Count: l.Count,
+			})
+		}
+	}
+	return page, nil
+}
+
+// firstSince skips the blocks written before since. Their records are older
+// still, because cluster time never goes back and is never behind the wall clock.
+func firstSince(tx *op.Tx, length uint64, since time.Time) uint64 {
+	if since.IsZero() {
+		return 1
+	}
+	const memberSkew = time.Minute // a read is timed by the member that served it
+	return 1 + uint64(sort.Search(int(length), func(i int) bool {
+		b, _ := blockAt(tx, uint64(i)+1)
+		return int64(b.Written.Add(memberSkew)) >= since.UnixMilli()
+	}))
+}
+
+func links(tx *op.Tx, first, last uint64, backward bool) iter.Seq2[uint64, link] {
+	return func(yield func(uint64, link) bool) {
+		var b block
+		for n := first; n <= last; n++ {
+			seq := n
+			if backward {
+				seq = last - (n - first)
+			}
+			if len(b.Links) == 0 || seq < b.First || seq > b.last() {
+				var ok bool
+				if b, ok = blockAt(tx, seq); !ok || seq < b.First {
+					panic(op.Abort{Err: op.Precondition("record %d of the audit trail is missing; run audit.verify", seq)})
+				}
+			}
+			if !yield(seq, b.Links[seq-b.First]) {
+				return
+			}
+		}
+	}
+}

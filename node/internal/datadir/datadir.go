@@ -1,0 +1,129 @@
+// Package datadir owns a member's data directory: its lock, format and keys.
+package datadir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"folkmoot/node/internal/seal"
+)
+
+const formatVersion = 1
+
+// The files, apart from Raft's own.
+const (
+	StoreFile      = "store.db"
+	AdminTokenFile = "admin.token"
+	URLFile        = "url"
+	AuthorityFile  = "ca.pem"
+
+	lockFile    = "lock"
+	formatFile  = "format"
+	keyringFile = "keyring"
+	keyFile     = "key"
+	runningFile = "running"
+)
+
+// Dir is an open data directory, which no other process can open.
+type Dir struct {
+	Keyring *seal.Keyring
+	// Crashed is set if the last run ended without committing its audit records.
+	Crashed bool
+
+	path string
+	lock *flock.Flock
+}
+
+// Open opens the directory, making it and its keys if they are missing. An
+// empty keyPath means a key file inside it.
+func Open(path, keyPath string) (*Dir, error) {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make the data directory: %w; choose another with --data-dir", err)
+	}
+	if entries, err := os.ReadDir(path); err == nil && len(entries) == 0 {
+		_ = os.Chmod(path, 0o700) // a mounted volume may refuse, and each file is private anyway
+	}
+	d := &Dir{path: path, lock: flock.New(filepath.Join(path, lockFile))}
+	switch locked, err := d.lock.TryLock(); {
+	case err != nil:
+		return nil, fmt.Errorf("cannot use the data directory: %w; run as its owner, or choose another with --data-dir", err)
+	case !locked:
+		return nil, fmt.Errorf("the data directory %s is locked, because another folkmoot is using it; stop that one, or choose another with --data-dir", path)
+	}
+
+	err := d.ensureFormat()
+	if err == nil {
+		d.Keyring, err = d.openKeyring(keyPath)
+	}
+	if err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	d.Crashed = d.has(runningFile)
+	return d, nil
+}
+
+// Path returns the path of a file in the directory.
+func (d *Dir) Path(name string) string { return filepath.Join(d.path, name) }
+
+func (d *Dir) has(name string) bool {
+	_, err := os.Stat(d.Path(name))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func (d *Dir) ensureFormat() error {
+	text, err := os.ReadFile(d.Path(formatFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return d.Write(formatFile, fmt.Appendln(nil, formatVersion))
+	} else if err != nil {
+		return err
+	}
+	switch version, err := strconv.Atoi(strings.TrimSpace(string(text))); {
+	case err != nil:
+		return fmt.Errorf("%s is not a Folkmoot format number; check --data-dir", d.Path(formatFile))
+	case version > formatVersion:
+		return fmt.Errorf("the data directory %s has format %d, and this version reads up to %d; run a newer folkmoot", d.path, version, formatVersion)
+	}
+	return nil
+}
+
+// MarkRunning makes the next Open report Crashed, unless MarkStopped comes first.
+func (d *Dir) MarkRunning() error { return d.Write(runningFile, nil) }
+
+// MarkStopped undoes MarkRunning.
+func (d *Dir) MarkStopped() error { return os.RemoveAll(d.Path(runningFile)) }
+
+// Write replaces a file, wholly or not at all, durably. Only its owner can read it.
+func (d *Dir) Write(name string, data []byte) error { return writeDurably(d.Path(name), data) }
+
+// Close releases the lock.
+func (d *Dir) Close() error { return d.lock.Unlock() }
+
+func writeDurably(path string, data []byte) error {
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path))
+	if err != nil {
+		return err
+	}
+	_, err = temp.Write(data)
+	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
+		err = os.Rename(temp.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(temp.Name()))
+	}
+	if runtime.GOOS == "windows" {
+		return nil // it cannot sync a directory
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

@@ -1,0 +1,76 @@
+package datadir
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"folkmoot/node/internal/seal"
+)
+
+const (
+	minKeyBytes = 30 // 32 random bytes may start or end with a blank
+	maxKeyBytes = 4096
+)
+
+func (d *Dir) openKeyring(keyPath string) (*seal.Keyring, error) {
+	keyPath = cmp.Or(keyPath, d.Path(keyFile))
+	wrapped, err := os.ReadFile(d.Path(keyringFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return d.newKeyring(keyPath)
+	} else if err != nil {
+		return nil, err
+	}
+
+	secret, err := readKey(keyPath)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the key file: %w; point --key-file at the one that %s was made with", err, d.path)
+	}
+	keyring, err := seal.Unwrap(wrapped, secret)
+	if errors.Is(err, seal.ErrWrongKey) {
+		return nil, fmt.Errorf("%s is the wrong key file for %s; point --key-file at the one that it was made with", keyPath, d.path)
+	}
+	return keyring, err
+}
+
+func (d *Dir) newKeyring(keyPath string) (*seal.Keyring, error) {
+	if d.has(StoreFile) {
+		return nil, fmt.Errorf("%s is missing, and the data beside it cannot be read without it; put it back, or use an empty --data-dir", d.Path(keyringFile))
+	}
+	secret, err := readKey(keyPath)
+	if errors.Is(err, fs.ErrNotExist) {
+		secret = []byte(rand.Text() + rand.Text())
+		err = writeDurably(keyPath, fmt.Appendf(nil, "%s\n", secret))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the key file %s: %w; choose another with --key-file", keyPath, err)
+	}
+	if len(secret) < minKeyBytes {
+		return nil, fmt.Errorf("the key file %s is too short; put 32 or more random bytes in it, or name a new file and one is made", keyPath)
+	}
+	keyring := seal.New()
+	wrapped, err := keyring.Wrap(secret)
+	if err != nil {
+		return nil, err
+	}
+	return keyring, d.Write(keyringFile, wrapped)
+}
+
+// readKey ignores what an editor adds around the key.
+func readKey(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	secret, err := io.ReadAll(io.LimitReader(f, maxKeyBytes+1))
+	if len(secret) > maxKeyBytes {
+		return nil, fmt.Errorf("%s is longer than a key (%d bytes)", path, maxKeyBytes)
+	}
+	return bytes.TrimSpace(bytes.TrimPrefix(secret, []byte("\ufeff"))), err
+}

@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/replicate"
+	"folkmoot/ttlstore"
+)
+
+const (
+	maxBatchBytes   = 512 << 10
+	maxBatchCalls   = 16384
+	maxBatchExpired = 1000
+)
+
+// batch is the writes that will share one entry, each run on what those before it did.
+type batch struct {
+	*run
+	leader   *leader
+	answered []*job // once the batch is committed
+	calls    int
+	noticed  int  // events whose waiters have been woken
+	forced   bool // commit even with no effects
+}
+
+func (l *leader) begin() (*batch, error) {
+	e := l.engine
+	now := e.clock.now()
+	tx, err := e.store.Begin(now)
+	if err != nil {
+		return nil, err
+	}
+	at := stampAt(tx.View, now)
+	at.Offset = e.clock.offset(at.Time, at.Offset)
+	return &batch{run: e.newRun(tx.View, tx, at), leader: l}, nil
+}
+
+func (b *batch) full() bool {
+	return b.effectBytes()+b.recordBytes >= maxBatchBytes || b.calls >= maxBatchCalls
+}
+
+// expire removes a bounded number of expired records, and fires their timers.
+// It leaves half the batch to callers, so that a mass expiry stalls nobody.
+func (b *batch) expire() {
+	removed := 0
+	for r := range b.View.Expiring(0) {
+		if removed++; r.Expires > int64(b.Now) || removed > maxBatchExpired || b.effectBytes() > maxBatchBytes/2 {
+			return
+		}
+		if current, lapsed := b.View.Lapsed(r.Name); lapsed { // unless an earlier timer has set it again
+			b.Writer.Delete(r.Name)
+			b.fire(current)
+		}
+	}
+}
+
+func (b *batch) fire(r ttlstore.Record) {
+	if timer := b.Member.Catalog.TimerFor(r); timer != nil {
+		if err := b.asServer(timer); err != nil {
+			b.engine.log.Error("a timer failed and was dropped", "error", err)
+		}
+	}
+}
+
+func (b *batch) untilDue() time.Duration {
+	if len(b.leader.waiters.woken) > 0 {
+		return 0
+	}
+	for r := range b.View.Expiring(0) {
+		if r.Expires <= int64(b.Now) {
+			return 0
+		}
+		millis := min(r.Expires-int64(b.Now), tickAtLeastEvery.Milliseconds())
+		return max(time.Duration(millis)*time.Millisecond, tickAtMostEvery)
+	}
+	return tickAtLeastEvery
+}
+
+// serve runs as much of a job as fits.
+func (b *batch) serve(j *job) {
+	l := b.leader
+	switch {
+	case j.task != nil:
+		j.task(b)
+		return
+	case len(j.calls) == 0:
+		b.forced = true
+		b.answered = append(b.answered, j)
+		l.withdraw(j.Withdraw)
+		return
+	case l.voided.has(j.Ticket) || j.waits() && j.ctx.Err() != nil:
+		j.answer(replicate.ErrNotApplied)
+		return
+	}
+
+	j.results = make([]op.Result, 0, len(j.calls))
+	for i, bytes := 0, 0; i < len(j.calls) && (i == 0 || bytes < maxResultBytes && !b.full()); i++ {
+		b.calls++
+		result, wait := b.call(j.Who, &j.calls[i], len(j.calls) == 1)
+		if wait != nil {
+			l.park(j, wait)
+			return
+		}
+		j.results, bytes = append(j.results, result), bytes+len(result.Body)
+		b.wake()
+	}
+	b.answered = append(b.answered, j)
+}
+
+// wake serves the waiters that the events so far are for, ahead of any later call.
+func (b *batch) wake() {
+	ws := &b.leader.waiters
+	for {
+		for ; b.noticed < len(b.Events); b.noticed++ {
+			ws.notice(b.Events[b.noticed].Topic)
+		}
+		if len(ws.woken) == 0 || b.full() {
+			return
+		}
+		if j := ws.first(ws.woken[0]); j == nil || !b.resume(j, true) {
+			ws.woken = ws.woken[1:]
+		}
+	}
+}
+
+// resume runs a waiter again, and reports whether it has left the queue.
+func (b *batch) resume(j *job, mayWait bool) (left bool) {
+	ws := &b.leader.waiters
+	if j.place == nil || j.ctx.Err() != nil {
+		ws.dismiss(j)
+		return true
+	}
+	b.calls++
+	result, wait := b.call(j.Who, &j.calls[0], mayWait)
+	if wait != nil {
+		return false
+	}
+	ws.remove(j)
+	j.results, b.answered = []op.Result{result}, append(b.answered, j)
+	return true
+}

@@ -1,0 +1,64 @@
+package engine
+
+import (
+	"context"
+
+	"folkmoot/node/internal/op"
+)
+
+const (
+	// A pipeline is cut short past these, and its door sends the rest next.
+	maxTogether    = 1024
+	maxResultBytes = 1 << 20
+)
+
+// Do implements op.Path.
+func (e *Engine) Do(ctx context.Context, who op.Principal, calls []op.Call) []op.Result {
+	calls, writes := together(calls)
+	var results []op.Result
+	if writes {
+		results = e.write(ctx, who, calls)
+	} else {
+		results = e.read(ctx, who, calls)
+	}
+	if call := &calls[0]; call.Row.Finish != nil && results[0].Err == nil {
+		results[0] = e.finish(ctx, who, call, results[0].Body)
+	}
+	return results
+}
+
+// together returns the calls that can travel as one, and whether that is to the
+// leader. Reads among writes go along, so that a pipeline shares one entry.
+func together(calls []op.Call) (prefix []op.Call, writes bool) {
+	here, bytes := false, 0
+	for i := range min(len(calls), maxTogether) {
+		row := calls[i].Row
+		alone := row.Waits || row.Finish != nil
+		staysHere := row.Here || row.Unconfirmed
+		if i > 0 && (alone || staysHere && writes || row.Writes && here || bytes > maxBatchBytes) {
+			break
+		}
+		prefix, writes, here = calls[:i+1], writes || row.Writes, here || staysHere
+		if bytes += argBytes(calls[i : i+1]); alone {
+			break
+		}
+	}
+	return prefix, writes
+}
+
+func argBytes(calls []op.Call) (bytes int) {
+	for i := range calls {
+		for _, arg := range calls[i].Args {
+			bytes += len(arg)
+		}
+	}
+	return bytes
+}
+
+func failAll(calls []op.Call, err error) []op.Result {
+	results := make([]op.Result, len(calls))
+	for i := range results {
+		results[i].Err = op.AsError(err)
+	}
+	return results
+}

@@ -1,0 +1,145 @@
+// Package engine is the one path that every call takes: identify, authorize,
+// run, audit.
+//
+// The leader runs writes one at a time, and proposes what a batch of them did
+// as one entry of the log. Every member applies entries, and runs reads on its
+// own state once it has confirmed that this is current.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/team/identity"
+	"folkmoot/replicate"
+	"folkmoot/ttlstore"
+)
+
+// patience is how long a call waits for a leader or a majority before it gives up.
+const patience = 5 * time.Second
+
+// Config is what an engine is made from.
+type Config struct {
+	Member *op.Member
+	Store  *ttlstore.Store
+	// Raft needs all but Machine, Lead and Serve. The engine shares its Clock, Logger and Fatal.
+	Raft replicate.Config
+	// Crashed says that the last run may have lost audit records.
+	Crashed bool
+}
+
+// Engine implements op.Path.
+type Engine struct {
+	member *op.Member
+	store  *ttlstore.Store
+	raft   *replicate.Node
+	log    *slog.Logger
+	fatal  func(error)
+
+	clock     clusterClock
+	observers []op.Observer
+	readers   wakeups
+	tickets   tickets
+	signIns   *signIns
+	recorder  *recorder
+
+	leader    atomic.Pointer[leader]
+	proposal  atomic.Pointer[proposal]
+	answering atomic.Int64 // calls from other members that are being served
+	running   sync.WaitGroup
+	closing   chan struct{}
+}
+
+// Open prepares an engine, and joins a cluster if the config says so.
+func Open(ctx context.Context, cfg Config) (*Engine, error) {
+	e := &Engine{
+		member: cfg.Member, store: cfg.Store, log: cfg.Raft.Logger, fatal: cfg.Raft.Fatal,
+		observers: cfg.Member.NewObservers(), signIns: newSignIns(), closing: make(chan struct{}),
+	}
+	e.clock.source = cfg.Raft.Clock
+	e.clock.reach(e.store.Stamp().Time)
+	if err := e.observe(op.Observer.Rebuild); err != nil {
+		return nil, err
+	}
+
+	cfg.Raft.Machine, cfg.Raft.Lead, cfg.Raft.Serve = machine{e}, e.lead, e.serve
+	var err error
+	if e.raft, err = replicate.Open(ctx, cfg.Raft); err != nil {
+		return nil, err
+	}
+	e.clock.agreedWall = e.raft.AgreedWall
+	e.recorder = newRecorder(e, cfg.Crashed)
+	op.Provide(e.member, e.raft)
+	return e, nil
+}
+
+// Start begins to take part in the cluster. It does not wait for a leader.
+func (e *Engine) Start() error {
+	if err := e.raft.Start(); err != nil {
+		return err
+	}
+	e.running.Go(e.recorder.run)
+	return nil
+}
+
+// Member implements op.Path.
+func (e *Engine) Member() *op.Member { return e.member }
+
+// Raft returns the member's place in its cluster.
+func (e *Engine) Raft() *replicate.Node { return e.raft }
+
+// Policy returns the current policy, and whether the cluster is founded.
+func (e *Engine) Policy(ctx context.Context) (policy identity.Policy, founded bool, err error) {
+	if err = e.confirm(ctx, patience); err == nil {
+		err = e.inspect(func(tx *op.Tx) { policy, founded = identity.CurrentPolicy(tx) })
+	}
+	return policy, founded, err
+}
+
+// Ready implements op.Path.
+func (e *Engine) Ready(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_, founded, err := e.Policy(ctx)
+	if err != nil {
+		return err
+	}
+	votes := func(m replicate.Member) bool { return m.ID == e.raft.ID() && m.Voter }
+	if !founded || !slices.ContainsFunc(e.raft.Members(), votes) {
+		return op.Unavailable("this member is still catching up with its cluster; try again shortly")
+	}
+	return nil
+}
+
+// Close hands over leadership, commits the audit records that are waiting, and
+// leaves the cluster. Close the doors first. recorded reports whether no record was lost.
+func (e *Engine) Close() (recorded bool, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	e.recorder.stop()
+	e.running.Wait()
+
+	if err := e.raft.HandOver(ctx); err != nil {
+		e.log.Warn("stopping without a successor; the others will elect one", "error", err)
+	}
+	// Replies to what was forwarded here must get out, or their callers hear "unknown".
+	for e.answering.Load() > 0 && ctx.Err() == nil {
+		time.Sleep(5 * time.Millisecond)
+	}
+	close(e.closing)
+	return e.recorder.drained, e.raft.Close()
+}
+
+// halt stops the member, because it can no longer answer correctly.
+func (e *Engine) halt(err error) {
+	if errors.Is(err, ttlstore.ErrDamaged) {
+		e.fatal(fmt.Errorf("%w; in a cluster, remove this member and join again with an empty data directory", err))
+	}
+}

@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/wire"
+	"folkmoot/replicate"
+)
+
+// lastWordFor is how long a leader that has been replaced may still answer.
+// One that handed over will; one that hangs must not hang its callers.
+const lastWordFor = 500 * time.Millisecond
+
+type forwarded struct {
+	Request request
+	Calls   []forwardedCall
+}
+
+type forwardedCall struct {
+	_      struct{} `cbor:",toarray"`
+	Row    string
+	Args   [][]byte
+	Format reply.Format
+	DB     int
+}
+
+type response struct {
+	Results    []op.Result
+	NotApplied bool
+	Unknown    bool
+}
+
+func (e *Engine) forward(ctx context.Context, q request, leaderID string, replaced <-chan struct{}) ([]op.Result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if !q.waits() {
+		defer time.AfterFunc(commitWithin+patience, cancel).Stop()
+	}
+	go func() {
+		select {
+		case <-replaced:
+			sleep(ctx, lastWordFor)
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+
+	f := forwarded{Request: q, Calls: make([]forwardedCall, len(q.calls))}
+	for i, call := range q.calls {
+		f.Calls[i] = forwardedCall{Row: call.Row.Name, Args: call.Args, Format: call.Format, DB: call.DB}
+	}
+	data, err := e.raft.Ask(ctx, leaderID, wire.Encode(f))
+	if err != nil {
+		return nil, err
+	}
+	var answer response
+	switch err := wire.Decode(data, &answer); {
+	case err != nil || answer.Unknown:
+		return nil, errors.Join(replicate.ErrUnknown, err)
+	case answer.NotApplied:
+		return nil, replicate.ErrNotApplied
+	}
+	return answer.Results, nil
+}
+
+// serve answers a request that another member has forwarded.
+func (e *Engine) serve(ctx context.Context, data []byte) []byte {
+	e.answering.Add(1)
+	defer e.answering.Add(-1)
+	q, err := e.receive(data)
+	if err != nil {
+		return wire.Encode(response{Results: []op.Result{{Err: op.AsError(err)}}})
+	}
+	results, err := e.submit(ctx, q)
+	return wire.Encode(response{results, errors.Is(err, replicate.ErrNotApplied), errors.Is(err, replicate.ErrUnknown)})
+}
+
+// receive keeps the calls up to the first that this version does not know.
+func (e *Engine) receive(data []byte) (request, error) {
+	var f forwarded
+	if err := wire.Decode(data, &f); err != nil {
+		return request{}, fmt.Errorf("the leader cannot read the request; run one version on every member: %w", err)
+	}
+	for i, call := range f.Calls {
+		row := e.member.Catalog.Row(call.Row)
+		if row == nil && i == 0 {
+			return request{}, op.Invalid("the leader runs a version without %s; upgrade it first", call.Row)
+		} else if row == nil {
+			break
+		}
+		f.Request.calls = append(f.Request.calls, op.Call{Row: row, Args: call.Args, Format: call.Format, DB: call.DB})
+	}
+	return f.Request, nil
+}

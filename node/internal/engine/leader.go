@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/replicate"
+)
+
+const (
+	queueLength = 4096
+	// tickAtLeastEvery lets an idle leader notice a wall clock that has jumped.
+	tickAtLeastEvery = 500 * time.Millisecond
+	// tickAtMostEvery lets close deadlines share an entry. A read that cannot wait asks for its own.
+	tickAtMostEvery = 10 * time.Millisecond
+)
+
+// job is a request in the leader's hands.
+type job struct {
+	request
+	ctx context.Context
+	// task, if set, is the leader's own work, and the rest is unused.
+	task func(*batch)
+
+	results []op.Result
+	err     error
+	done    chan struct{}
+
+	place *place // while it waits
+}
+
+func (j *job) answer(err error) {
+	if j.err = err; err != nil {
+		j.results = nil
+	}
+	close(j.done)
+}
+
+// leader is one term of this member's leadership. Only its loop touches the fields after ended.
+type leader struct {
+	engine *Engine
+	term   uint64
+	queue  chan *job
+	ended  chan struct{}
+
+	waiters  waiters
+	voided   voided
+	held     *job // taken from the queue, and left for the next batch
+	lastJobs int
+}
+
+// submit hands a request to this member's leadership, and waits for its fate.
+func (e *Engine) submit(ctx context.Context, q request) ([]op.Result, error) {
+	l := e.leader.Load()
+	j := &job{request: q, ctx: ctx, done: make(chan struct{})}
+	if l == nil || l.term != q.Term || !l.enqueue(j) {
+		return nil, replicate.ErrNotApplied
+	}
+	var gone <-chan struct{}
+	if q.waits() {
+		gone = ctx.Done()
+	}
+	for {
+		select {
+		case <-j.done:
+			return j.results, j.err
+		case <-gone:
+			gone = nil
+			l.enqueue(&job{task: func(*batch) { l.waiters.dismiss(j) }})
+		case <-l.ended:
+			select {
+			case <-j.done:
+				return j.results, j.err
+			default: // the loop answers every job that it has taken
+				return nil, replicate.ErrNotApplied
+			}
+		}
+	}
+}
+
+func (l *leader) enqueue(j *job) bool {
+	select {
+	case l.queue <- j:
+		return true
+	case <-l.ended:
+		return false
+	}
+}
+
+// lead runs batches, one after another, until the term ends.
+func (e *Engine) lead(ctx context.Context, term uint64) {
+	l := &leader{engine: e, term: term, queue: make(chan *job, queueLength), ended: make(chan struct{})}
+	e.leader.Store(l)
+	defer close(l.ended)
+	defer l.release()
+
+	// The first entry settles the fate of whatever earlier leaders proposed.
+	l.held = &job{task: func(b *batch) { b.forced = true }}
+	tick := time.NewTimer(0)
+	defer tick.Stop()
+	for ctx.Err() == nil {
+		if l.held == nil {
+			select {
+			case l.held = <-l.queue:
+			case <-tick.C:
+			case <-ctx.Done():
+				return
+			}
+		}
+		next, err := l.runBatch(ctx)
+		if err != nil {
+			l.release()
+		}
+		tick.Reset(next)
+	}
+}
+
+// release sends back all that was not run, to be tried again. Waiters go too,
+// since they may have been parked by a batch that was not applied.
+func (l *leader) release() {
+	l.waiters.dismissAll()
+	for range len(l.queue) + 1 {
+		if j := l.take(); j != nil && j.task == nil {
+			j.answer(replicate.ErrNotApplied)
+		}
+	}
+}
+
+func (l *leader) take() (j *job) {
+	if j, l.held = l.held, nil; j == nil {
+		select {
+		case j = <-l.queue:
+		default:
+		}
+	}
+	return j
+}
+
+// runBatch runs what is due and what is queued, commits it, and returns when to run again unasked.
+func (l *leader) runBatch(ctx context.Context) (next time.Duration, err error) {
+	b, err := l.begin()
+	if err != nil {
+		return tickAtLeastEvery, err
+	}
+	b.expire()
+	b.wake()
+	for yields := 0; !b.full(); {
+		j := l.take()
+		if j == nil {
+			// The last batch's clients are about to send again, and one sync can serve them all.
+			if yields++; yields > 2 || len(b.answered) >= l.lastJobs {
+				break
+			}
+			runtime.Gosched()
+			continue
+		}
+		if len(b.answered) > 0 && argBytes(j.calls) > maxBatchBytes {
+			l.held = j // it travels alone
+			break
+		}
+		b.serve(j)
+	}
+	l.lastJobs, next = len(b.answered), b.untilDue()
+
+	if err = b.commit(ctx); err != nil && !errors.Is(err, replicate.ErrUnknown) {
+		err = replicate.ErrNotApplied
+		next = max(next, tickAtMostEvery)
+	}
+	for _, j := range b.answered {
+		j.answer(err)
+	}
+	return next, err
+}

@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"fmt"
+	"io"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/wire"
+	"folkmoot/ttlstore"
+)
+
+const entryFormat = 1
+
+// entry is what one batch did.
+type entry struct {
+	Format int `cbor:"0,keyasint"`
+	// ID is random. Base is the ID of the entry that this one was computed on.
+	ID      uint64     `cbor:"1,keyasint"`
+	Base    uint64     `cbor:"2,keyasint"`
+	Time    int64      `cbor:"3,keyasint"`
+	Offset  int64      `cbor:"4,keyasint,omitempty"`
+	Changes []byte     `cbor:"5,keyasint,omitempty"`
+	Events  []op.Event `cbor:"6,keyasint,omitempty"`
+	// Tickets name the requests that it answers.
+	Tickets []uint64 `cbor:"7,keyasint,omitempty"`
+}
+
+// machine applies the log. It runs no handler, so members cannot diverge.
+type machine struct{ *Engine }
+
+func (m machine) Apply(index uint64, data []byte) error {
+	var en entry
+	if err := wire.Decode(data, &en); err != nil {
+		return fmt.Errorf("log entry %d cannot be read: %w", index, err)
+	}
+	if en.Format != entryFormat {
+		return fmt.Errorf("log entry %d has format %d, from a later version of Folkmoot; upgrade this member", index, en.Format)
+	}
+
+	at := m.store.Stamp()
+	if at.Index = index; en.Base != at.ID {
+		m.proposal.Load().settle(en, false)
+		return m.store.Apply(at, nil)
+	}
+	at.Seq, at.ID, at.Time, at.Offset = at.Seq+1, en.ID, en.Time, en.Offset
+	m.clock.reach(en.Time)
+	if err := m.store.Apply(at, en.Changes); err != nil {
+		return err
+	}
+	effects := op.Effects{Changes: en.Changes, Events: en.Events}
+	if err := m.observe(func(o op.Observer, tx *op.Tx) { o.Applied(tx, effects) }); err != nil {
+		return err
+	}
+	m.tickets.punch(en.Tickets)
+	m.readers.wake(en.Events)
+	m.proposal.Load().settle(en, true)
+	return nil
+}
+
+func (m machine) Applied() uint64 { return m.store.Stamp().Index }
+
+func (m machine) Checkpoint() error { return m.store.Checkpoint() }
+
+func (m machine) Snapshot() (io.ReadCloser, func() (int64, error), error) {
+	snapshot, err := m.store.Snapshot()
+	if err != nil {
+		return nil, nil, err
+	}
+	return snapshot, snapshot.Size, nil
+}
+
+func (m machine) Restore(snapshot io.Reader) error {
+	// The entries that a snapshot stands for are never seen, so any request may be among them.
+	defer m.tickets.punchAll()
+	if err := m.store.Restore(snapshot); err != nil {
+		return err
+	}
+	m.clock.reach(m.store.Stamp().Time)
+	defer m.readers.wakeAll()
+	return m.observe(op.Observer.Rebuild)
+}
+
+func (e *Engine) observe(tell func(op.Observer, *op.Tx)) error {
+	if len(e.observers) == 0 {
+		return nil
+	}
+	return e.inspect(func(tx *op.Tx) {
+		for _, o := range e.observers {
+			tell(o, tx)
+		}
+	})
+}
+
+// inspect runs the server's own code on the applied state, at its own time.
+func (e *Engine) inspect(look func(*op.Tx)) error {
+	view, err := e.store.View(0)
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	r := e.newRun(view, nil, view.Stamp())
+	defer func() { e.halt(r.Damage) }()
+	return r.asServer(look)
+}
+
+// stampAt is the view's stamp, moved on to now.
+func stampAt(view *ttlstore.View, now int64) ttlstore.Stamp {
+	at := view.Stamp()
+	at.Time = max(at.Time, now)
+	return at
+}

@@ -1,0 +1,161 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"runtime/debug"
+
+	"folkmoot/node/internal/custody/audit"
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/team/identity"
+	"folkmoot/tiers"
+	"folkmoot/ttlstore"
+)
+
+// run takes the calls of one read, or of one batch, along the path.
+type run struct {
+	op.Scope
+	engine  *Engine
+	policy  identity.Policy
+	records []record
+
+	// The sizes of Events and records, as far as they have been counted.
+	events, eventBytes, recordBytes int
+}
+
+func (e *Engine) newRun(view *ttlstore.View, writer *ttlstore.Tx, at ttlstore.Stamp) *run {
+	r := &run{engine: e, Scope: op.Scope{Member: e.member, View: view, Writer: writer, Now: op.Instant(at.Time), Offset: at.Offset}}
+	r.Invoke = r.nested
+	return r
+}
+
+// call runs a caller's own call. If that asks to wait, and may, it has no result yet.
+func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *op.Wait) {
+	tx := r.Begin(op.Caller{}, call)
+	answer, err := r.attempt(tx, func() (reply.Reply, error) {
+		var err error
+		r.policy, _ = identity.CurrentPolicy(tx)
+		// A row that needs no tier, such as AUTH, is open to a caller who has none.
+		if tx.Caller, err = identity.Resolve(tx, who, r.policy); err != nil && call.Row.Tier > tiers.None {
+			return nil, err
+		}
+		return authorizeAndRun(tx)
+	})
+	if err == nil && mayWait && tx.Trace.Wait != nil {
+		return op.Result{}, tx.Trace.Wait
+	}
+	r.audit(tx, err)
+	if err != nil {
+		return op.Result{Err: err}, nil
+	}
+	if call.Row.Finish != nil {
+		return op.Result{Body: answer.AppendTo(nil, reply.Plain)}, nil
+	}
+	return op.Result{Body: answer.AppendTo(nil, call.Format)}, nil
+}
+
+// nested runs a call that a handler makes for its caller.
+func (r *run) nested(parent *op.Tx, call *op.Call) (reply.Reply, error) {
+	tx := r.Begin(parent.Caller, call)
+	answer, err := r.attempt(tx, func() (reply.Reply, error) {
+		if call.Row.Finish != nil || call.Row.Writes && !parent.Call.Row.Writes {
+			return nil, op.Invalid("%s cannot run inside %s; send it by itself", call.Row.Name, parent.Call.Row.Name)
+		}
+		return authorizeAndRun(tx)
+	})
+	if r.audit(tx, err); err != nil {
+		return nil, err
+	}
+	return answer, nil
+}
+
+func authorizeAndRun(tx *op.Tx) (reply.Reply, error) {
+	row := tx.Call.Row
+	if row.Internal && tx.Caller.Door != op.DoorServer {
+		return nil, op.Denied("only the server runs %s", row.Name)
+	}
+	if err := row.Need().Check(tx.Caller.Subject, row.Name); err != nil {
+		return nil, op.Denied("%v", err)
+	}
+	return row.Run(tx)
+}
+
+var (
+	serverRead  = op.Call{Row: &op.Row{Spec: op.Spec{Name: "the server"}}}
+	serverWrite = op.Call{Row: &op.Row{Spec: serverRead.Row.Spec, Writes: true}}
+)
+
+// asServer runs the server's own code, such as a timer, with a handler's means.
+func (r *run) asServer(work func(*op.Tx)) error {
+	call := &serverRead
+	if r.Writer != nil {
+		call = &serverWrite
+	}
+	tx := r.Begin(op.ServerCaller, call)
+	if _, err := r.attempt(tx, func() (reply.Reply, error) { work(tx); return nil, nil }); err != nil {
+		return err
+	}
+	return nil
+}
+
+// attempt runs work, and undoes all that it did if it fails, panics, or does too much.
+func (r *run) attempt(tx *op.Tx, work func() (reply.Reply, error)) (answer reply.Reply, failure *op.Error) {
+	var savepoint ttlstore.Savepoint
+	if r.Writer != nil {
+		savepoint = r.Writer.Savepoint()
+	}
+	size := r.effectBytes()
+	events, eventBytes, records := r.events, r.eventBytes, len(r.records)
+
+	defer func() {
+		if cause := recover(); cause != nil {
+			failure = r.recovered(tx, cause)
+		}
+		if limit := r.Member.Limits.EffectBytes(); failure == nil && r.effectBytes()-size > limit {
+			failure = op.TooLarge("%s would write more than %d MiB at once; do it in smaller steps", tx.Call.Row.Name, limit>>20)
+		}
+		if failure == nil || r.Writer == nil {
+			return
+		}
+		r.Writer.Rollback(savepoint)
+		r.Events, r.events, r.eventBytes = r.Events[:events], events, eventBytes
+		for i := records; i < len(r.records); i++ {
+			r.records[i].undo(failure.Kind)
+		}
+	}()
+	answer, err := work()
+	return answer, op.AsError(cmp.Or(r.Damage, err))
+}
+
+func (r *run) recovered(tx *op.Tx, cause any) *op.Error {
+	if abort, ok := cause.(op.Abort); ok {
+		return op.AsError(abort.Err)
+	}
+	// The cause itself could quote a value, so only its type is logged.
+	r.engine.log.Error("a handler panicked", "op", tx.Call.Row.Name, "cause", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
+	return op.Unavailable("%s met a fault in the server and had no effect; the server's log has the details", tx.Call.Row.Name)
+}
+
+func (r *run) effectBytes() int {
+	if r.Writer == nil {
+		return 0
+	}
+	for ; r.events < len(r.Events); r.events++ {
+		r.eventBytes += len(r.Events[r.events].Topic) + len(r.Events[r.events].Data)
+	}
+	return len(r.Writer.Changes()) + r.eventBytes
+}
+
+// record is an audit record that the allowance has yet to judge.
+type record struct {
+	audit.Record
+	anonymous bool
+	stored    bool // a write that took effect
+}
+
+func (r *record) undo(because op.Kind) {
+	if r.stored {
+		r.Outcome, r.stored = string(because), false
+	}
+}

@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"folkmoot/node/internal/op"
+)
+
+var errNoMajority = op.Unavailable("this member cannot reach a majority of its cluster; try again, or use another member")
+
+// confirm returns once this member has applied every write that was acknowledged before the call.
+func (e *Engine) confirm(ctx context.Context, within time.Duration) error {
+	if e.raft.Confirmed() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, within)
+	defer cancel()
+	if e.raft.Confirm(ctx) != nil {
+		return errNoMajority
+	}
+	return nil
+}
+
+func needsConfirming(call op.Call) bool { return !call.Stale && !call.Row.Unconfirmed }
+
+func (e *Engine) read(ctx context.Context, who op.Principal, calls []op.Call) []op.Result {
+	if i := slices.IndexFunc(calls, needsConfirming); i >= 0 {
+		if err := e.confirm(ctx, patience); err != nil {
+			if i == 0 {
+				return failAll(calls[:leading(calls, needsConfirming)], err)
+			}
+			calls = calls[:i]
+		}
+	}
+	results, wait := e.readCurrent(ctx, who, calls, true)
+	if wait != nil {
+		return e.await(ctx, who, calls[0], wait)
+	}
+	return results
+}
+
+// leading counts the calls at the start that pass.
+func leading(calls []op.Call, pass func(op.Call) bool) (n int) {
+	for n < len(calls) && pass(calls[n]) {
+		n++
+	}
+	return n
+}
+
+// readCurrent judges expiry by committed time alone, so that what one reader saw
+// expired no later reader sees alive. If the calls meet a record that is due, it
+// has the leader commit the time, and runs them again.
+func (e *Engine) readCurrent(ctx context.Context, who op.Principal, calls []op.Call, mayWait bool) ([]op.Result, *op.Wait) {
+	results, wait, overdue := e.readAt(e.clock.now(), who, calls, mayWait)
+	if !overdue {
+		return results, wait
+	}
+	if slices.ContainsFunc(calls, needsConfirming) {
+		if err := e.fence(ctx, 0); err != nil {
+			return failAll(calls, errNoMajority), nil
+		}
+	}
+	results, wait, _ = e.readAt(0, who, calls, mayWait)
+	return results, wait
+}
+
+func (e *Engine) readAt(now int64, who op.Principal, calls []op.Call, mayWait bool) (results []op.Result, wait *op.Wait, overdue bool) {
+	view, err := e.store.View(now)
+	if err != nil {
+		return failAll(calls, err), nil, false
+	}
+	defer view.Close()
+	r := e.newRun(view, nil, stampAt(view, now))
+	results = make([]op.Result, 0, len(calls))
+	for i, bytes := 0, 0; i < len(calls) && bytes < maxResultBytes; i++ {
+		var result op.Result
+		result, wait = r.call(who, &calls[i], mayWait)
+		results, bytes = append(results, result), bytes+len(result.Body)
+	}
+	if view.Overdue() {
+		return nil, nil, true
+	}
+	e.halt(r.Damage)
+	e.recorder.Add(r.admitted()...)
+	return results, wait, false
+}
+
+var errGaveUp = op.Unavailable("the wait ended because the client went away or the member is stopping; call again")
+
+// await runs a read again each time that one of its topics has an event.
+func (e *Engine) await(ctx context.Context, who op.Principal, call op.Call, wait *op.Wait) []op.Result {
+	timeout := time.NewTimer(wait.For)
+	defer timeout.Stop()
+	calls := []op.Call{call}
+	w := &wakeup{woken: make(chan struct{}, 1)}
+	defer e.readers.listen(w, nil)
+
+	for mayWait := true; ; {
+		if wait.Args != nil {
+			calls[0].Args = wait.Args
+		}
+		// After a change of topics it looks again at once, for what came before it listened.
+		if !e.readers.listen(w, wait.Topics) {
+			select {
+			case <-w.woken:
+			case <-timeout.C:
+				mayWait = false
+			case <-ctx.Done():
+				return failAll(calls, errGaveUp)
+			}
+		}
+		var results []op.Result
+		if results, wait = e.readCurrent(ctx, who, calls, mayWait); wait == nil {
+			return results
+		}
+	}
+}

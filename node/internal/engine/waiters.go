@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"container/list"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/replicate"
+)
+
+// waiters are the writes that wait on the leader for something to take, in order of arrival.
+type waiters struct {
+	byTopic  map[string]*list.List // of *job
+	byTicket map[uint64]*job
+	woken    []string // topics whose queues are still to be served
+}
+
+// place is where a job stands in the queue of each of its topics.
+type place struct {
+	in      map[string]*list.Element
+	timeout *time.Timer
+}
+
+func (l *leader) park(j *job, wait *op.Wait) {
+	ws := &l.waiters
+	if ws.byTopic == nil {
+		ws.byTopic, ws.byTicket = map[string]*list.List{}, map[uint64]*job{}
+	}
+	if wait.Args != nil {
+		call := j.calls[0]
+		call.Args = wait.Args
+		j.calls = []op.Call{call}
+	}
+	j.place = &place{in: map[string]*list.Element{}}
+	j.place.timeout = time.AfterFunc(wait.For-j.Waited, func() {
+		l.enqueue(&job{task: func(b *batch) {
+			b.resume(j, false)
+			b.wake()
+		}})
+	})
+	ws.byTicket[j.Ticket] = j
+	for _, topic := range wait.Topics {
+		if ws.byTopic[topic] == nil {
+			ws.byTopic[topic] = list.New()
+		}
+		if j.place.in[topic] == nil {
+			j.place.in[topic] = ws.byTopic[topic].PushBack(j)
+		}
+	}
+}
+
+func (ws *waiters) notice(topic string) {
+	if ws.byTopic[topic] != nil {
+		ws.woken = append(ws.woken, topic)
+	}
+}
+
+func (ws *waiters) first(topic string) *job {
+	if queue := ws.byTopic[topic]; queue != nil {
+		return queue.Front().Value.(*job)
+	}
+	return nil
+}
+
+func (ws *waiters) remove(j *job) {
+	for topic, element := range j.place.in {
+		if ws.byTopic[topic].Remove(element); ws.byTopic[topic].Len() == 0 {
+			delete(ws.byTopic, topic)
+		}
+	}
+	j.place.timeout.Stop()
+	j.place = nil
+	delete(ws.byTicket, j.Ticket)
+}
+
+// dismiss sends a job away empty-handed, if it is still waiting.
+func (ws *waiters) dismiss(j *job) {
+	if j.place != nil {
+		ws.remove(j)
+		j.answer(replicate.ErrNotApplied)
+	}
+}
+
+func (ws *waiters) dismissAll() {
+	for _, j := range ws.byTicket {
+		ws.dismiss(j)
+	}
+	ws.woken = nil
+}
+
+// withdraw makes sure that a request is not run from now on, even if it has yet to arrive.
+func (l *leader) withdraw(ticket uint64) {
+	if j := l.waiters.byTicket[ticket]; j != nil {
+		l.waiters.dismiss(j)
+	} else if ticket != 0 {
+		l.voided.add(ticket)
+	}
+}
+
+// voidedKept is far more withdrawals than can overtake one request on its way.
+const voidedKept = 1 << 16
+
+// voided remembers at least the last voidedKept tickets that were withdrawn.
+type voided struct{ recent, older map[uint64]bool }
+
+func (v *voided) add(ticket uint64) {
+	if v.recent == nil || len(v.recent) == voidedKept {
+		v.recent, v.older = map[uint64]bool{}, v.recent
+	}
+	v.recent[ticket] = true
+}
+
+func (v *voided) has(ticket uint64) bool { return v.recent[ticket] || v.older[ticket] }

@@ -1,0 +1,122 @@
+// Package cluster has the operations that show and change who the members are.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/replicate"
+	"folkmoot/tiers"
+)
+
+// Feature is the cluster operations.
+var Feature = op.Feature{Rows: []*op.Row{statusOp, authorityOp, inviteOp, joinOp, removeOp, transferOp}}
+
+func raft(m *op.Member) *replicate.Node { return op.Local[*replicate.Node](m) }
+
+type status struct {
+	Leader  string   `json:"leader"` // empty if this member knows of none
+	Members []member `json:"members"`
+}
+
+type member struct {
+	Name       string `json:"name"`
+	Address    string `json:"address"`
+	Voter      bool   `json:"voter"`
+	Reachable  bool   `json:"reachable"`
+	Applied    uint64 `json:"applied"`
+	SkewMillis int64  `json:"skew_ms"`
+}
+
+var statusOp = op.Then(op.Read(op.Spec{
+	Name: "cluster.status",
+	Help: "Show the members as this one sees them. It works without a majority.",
+	Tier: tiers.Observer, Resource: "cluster", Unconfirmed: true,
+}, func(*op.Tx, op.None) (status, error) {
+	return status{}, nil
+}), func(ctx context.Context, m *op.Member, out *status) error {
+	raft(m).Probe(ctx)
+	for _, peer := range raft(m).Members() {
+		out.Members = append(out.Members, member{peer.Name, peer.Address, peer.Voter, peer.Reachable, peer.Applied, peer.Skew.Milliseconds()})
+		if peer.Leader {
+			out.Leader = peer.Name
+		}
+	}
+	return nil
+})
+
+type authority struct {
+	Certificate string `json:"certificate"`
+}
+
+var authorityOp = op.Read(op.Spec{
+	Name: "cluster.ca",
+	Help: "Show the certificate of the cluster's authority, for clients to trust.",
+	Tier: tiers.Observer, Resource: "cluster", Unconfirmed: true,
+}, func(tx *op.Tx, _ op.None) (authority, error) {
+	return authority{string(raft(tx.Member()).AuthorityPEM())}, nil
+})
+
+type named struct {
+	Name string `json:"name" help:"the member's name"`
+}
+
+// chosen carries the id, so that a replayed request cannot reach a newer member of that name.
+type chosen struct {
+	Name string `json:"name"`
+	ID   string `json:"id"`
+}
+
+func choose(tx *op.Tx, in named, check func(them replicate.Member, all []replicate.Member) error) (chosen, error) {
+	all := raft(tx.Member()).Members()
+	i := slices.IndexFunc(all, func(m replicate.Member) bool { return m.Name == in.Name })
+	if i < 0 {
+		return chosen{}, op.NotFound("there is no member %.200q; cluster.status shows them", in.Name)
+	}
+	return chosen{all[i].Name, all[i].ID}, check(all[i], all)
+}
+
+var removeOp = op.Then(op.Write(op.Spec{
+	Name: "cluster.remove",
+	Help: "Remove a member for good, and shut it out.",
+	Tier: tiers.Steward, Human: true, Resource: "member:name", Args: []string{"name"},
+}, func(tx *op.Tx, in named) (chosen, error) {
+	return choose(tx, in, func(them replicate.Member, all []replicate.Member) error {
+		if !slices.ContainsFunc(all, func(m replicate.Member) bool { return m.Voter && m.ID != them.ID }) {
+			return op.Conflict("%s is the last voter; add another member first", them.Name)
+		}
+		forgetInvite(tx, them.ID)
+		return nil
+	})
+}), func(ctx context.Context, m *op.Member, them *chosen) error {
+	return explain(raft(m).Remove(ctx, them.ID))
+})
+
+var transferOp = op.Then(op.Write(op.Spec{
+	Name: "cluster.transfer",
+	Help: "Make a member the leader.",
+	Tier: tiers.Steward, Human: true, Resource: "member:name", Args: []string{"name"},
+}, func(tx *op.Tx, in named) (chosen, error) {
+	return choose(tx, in, func(them replicate.Member, _ []replicate.Member) error {
+		if !them.Voter || !them.Reachable {
+			return op.Precondition("%s cannot lead, since it is unreachable or still catching up; see cluster.status", them.Name)
+		}
+		return nil
+	})
+}), func(ctx context.Context, m *op.Member, them *chosen) error {
+	return explain(raft(m).Transfer(ctx, them.ID))
+})
+
+func explain(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, replicate.ErrUnknown):
+		return op.Unknown("%v; see cluster.status", err)
+	case errors.Is(err, replicate.ErrNotApplied):
+		return op.Unavailable("%v", err)
+	}
+	return op.Precondition("%v", err)
+}

@@ -1,0 +1,182 @@
+// Package identity keeps who may call, with what rights, and the cluster's policy.
+package identity
+
+import (
+	"cmp"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/tiers"
+)
+
+// Feature is the identity and policy operations.
+var Feature = op.Feature{Rows: []*op.Row{whoamiOp, addOp, updateOp, rotateOp, listOp, setPolicyOp, showPolicyOp, foundOp}}
+
+const (
+	// Default is the name of a caller with no token, where policy admits one.
+	Default = "default"
+	// defaultNumber is not given out by the counter, which starts at one.
+	defaultNumber = 0
+
+	human = "human"
+	agent = "agent"
+)
+
+// Identity is a person or an agent that holds a token.
+type Identity struct {
+	Name      string     `json:"name"`
+	Kind      string     `json:"kind"`
+	Tier      tiers.Tier `json:"tier"`
+	Roles     []string   `json:"roles"`
+	Disabled  bool       `json:"disabled"`
+	CreatedBy string     `json:"created_by"`
+	CreatedAt time.Time  `json:"created_at"`
+	Reason    string     `json:"reason,omitempty"` // for the last update
+}
+
+type account struct {
+	Identity
+	Number     uint64 `json:"number"`
+	Generation uint64 `json:"generation"`
+	TokenHash  string `json:"token_hash"`
+}
+
+var (
+	accounts = op.NewTable[account]("identity")
+	numbers  = op.Counter("identity")
+)
+
+func (i Identity) governs() bool { return i.Kind == human && i.Tier == tiers.Steward && !i.Disabled }
+
+func find(tx *op.Tx, name string) (account, error) {
+	a, ok := accounts.Get(tx, name)
+	if !ok {
+		return a, op.NotFound("there is no identity %q; identity.list shows them", name)
+	}
+	return a, nil
+}
+
+func roleNames(roles []op.Name) []string {
+	names := make([]string, len(roles))
+	for i, role := range roles {
+		names[i] = string(role)
+	}
+	return names
+}
+
+var whoamiOp = op.Read(op.Spec{
+	Name: "whoami",
+	Help: "Show the identity that the server sees.",
+	Tier: tiers.Observer,
+}, whoami)
+
+type self struct {
+	Name  string     `json:"name"`
+	Kind  string     `json:"kind"`
+	Tier  tiers.Tier `json:"tier"`
+	Roles []string   `json:"roles"`
+}
+
+func whoami(tx *op.Tx, _ op.None) (self, error) {
+	me := self{Name: tx.Caller.Name, Kind: agent, Tier: tx.Caller.Tier, Roles: append([]string{}, tx.Caller.Roles...)}
+	if tx.Caller.Human {
+		me.Kind = human
+	}
+	return me, nil
+}
+
+var addOp = op.Write(op.Spec{
+	Name: "identity.add",
+	Help: "Add an agent or a person, and show their token once.",
+	Tier: tiers.Steward, Human: true,
+	Resource: "identity:name", Args: []string{"name"},
+}, add)
+
+type addInput struct {
+	Name  op.Name    `json:"name" help:"the identity's name"`
+	Tier  tiers.Tier `json:"tier,omitempty" choices:"observer,contributor,validator,steward" help:"what it may do (default observer)"`
+	Kind  string     `json:"kind,omitempty" choices:"agent,human" help:"fixed for good (default agent)"`
+	Roles []op.Name  `json:"roles,omitempty" help:"the roles that it holds"`
+}
+
+type added struct {
+	Identity
+	Token  string `json:"token,omitempty" secret:"true"`
+	Notice string `json:"notice,omitempty"`
+}
+
+func add(tx *op.Tx, in addInput) (added, error) {
+	name := string(in.Name)
+	if name == Default || name == op.ServerName {
+		return added{}, op.Invalid("%q is reserved; choose another name", name)
+	}
+	if accounts.Has(tx, name) {
+		return added{}, op.Conflict("the identity %s exists; identity.rotate gives it a new token", name)
+	}
+	out := added{Token: NewToken(), Notice: endOpenAccess(tx), Identity: Identity{
+		Name: name, Kind: cmp.Or(in.Kind, agent), Tier: max(in.Tier, tiers.Observer), Roles: roleNames(in.Roles),
+		CreatedBy: tx.Caller.Name, CreatedAt: tx.Time(),
+	}}
+	issue(tx, account{Identity: out.Identity, Number: numbers.Next(tx)}, hash(out.Token))
+	return out, nil
+}
+
+var updateOp = op.Write(op.Spec{
+	Name: "identity.update",
+	Help: "Change an identity's tier or roles, or disable it. It takes effect at once, on open connections too.",
+	Tier: tiers.Steward, Human: true,
+	Resource: "identity:name", Args: []string{"name"},
+}, update)
+
+type updateInput struct {
+	Name     string     `json:"name" help:"the identity's name"`
+	Tier     tiers.Tier `json:"tier,omitempty" choices:"observer,contributor,validator,steward" help:"its new tier"`
+	Roles    []op.Name  `json:"roles,omitempty" help:"replaces its roles"`
+	Disabled *bool      `json:"disabled,omitempty" help:"whether its token is refused"`
+	Reason   string     `json:"reason,omitempty" help:"why"`
+}
+
+func update(tx *op.Tx, in updateInput) (Identity, error) {
+	a, err := find(tx, in.Name)
+	if err != nil {
+		return Identity{}, err
+	}
+	governed := a.governs()
+	a.Tier, a.Reason = cmp.Or(in.Tier, a.Tier), in.Reason
+	if in.Roles != nil {
+		a.Roles = roleNames(in.Roles)
+	}
+	if in.Disabled != nil {
+		a.Disabled = *in.Disabled
+	}
+	accounts.Put(tx, a.Name, a)
+	if governed && !anyoneGoverns(tx) {
+		return Identity{}, op.Conflict("%s is the last human steward; add another with identity.add first", a.Name)
+	}
+	return a.Identity, nil
+}
+
+func anyoneGoverns(tx *op.Tx) bool {
+	for _, a := range accounts.Scan(tx, op.Span{}) {
+		if a.governs() {
+			return true
+		}
+	}
+	return false
+}
+
+var listOp = op.Read(op.Spec{
+	Name: "identity.list",
+	Help: "List the identities.",
+	Tier: tiers.Steward, Resource: "identity",
+}, list)
+
+func list(tx *op.Tx, page op.Page) (op.List[Identity], error) {
+	return op.Collect(tx, page, func(yield func(string, Identity) bool) {
+		for name, a := range accounts.Scan(tx, page.Within(op.Span{})) {
+			if !yield(name, a.Identity) {
+				return
+			}
+		}
+	}, nil), nil
+}

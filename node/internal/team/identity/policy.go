@@ -1,0 +1,110 @@
+package identity
+
+import (
+	"cmp"
+	"errors"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/tiers"
+)
+
+// The levels of audit.
+const (
+	AuditGoverned = "governed"
+	AuditAll      = "all"
+)
+
+// Policy is the cluster's, and the same on every member.
+type Policy struct {
+	Anonymous tiers.Tier `json:"anonymous"`
+	Audit     string     `json:"audit"`
+	Profile   string     `json:"profile"`
+	// UntilFirstIdentity is set while Anonymous is only the default of a new cluster.
+	UntilFirstIdentity bool `json:"anonymous_until_first_identity"`
+}
+
+const policyKey = ""
+
+var policies = op.NewTable[Policy]("policy")
+
+// CurrentPolicy returns the policy, and false in a cluster that is yet to be founded.
+func CurrentPolicy(tx *op.Tx) (Policy, bool) { return policies.Peek(tx, policyKey) }
+
+// PolicyChange is the parts of the policy to set.
+type PolicyChange struct {
+	Anonymous *tiers.Tier `json:"anonymous,omitempty" choices:"none,observer,contributor,validator,steward" help:"the tier of a loopback caller with no token"`
+	Audit     string      `json:"audit,omitempty" choices:"governed,all" help:"whether every Redis command is recorded too"`
+	Profile   string      `json:"profile,omitempty" choices:"standard,hipaa" help:"the set of safeguards; this version has only standard"`
+}
+
+// With returns the policy after the change.
+func (p Policy) With(change PolicyChange) (Policy, error) {
+	if change.Anonymous != nil {
+		p.Anonymous, p.UntilFirstIdentity = *change.Anonymous, false
+	}
+	p.Audit, p.Profile = cmp.Or(change.Audit, p.Audit), cmp.Or(change.Profile, p.Profile)
+	if p.Audit != AuditGoverned && p.Audit != AuditAll {
+		return p, errors.New("audit must be governed or all")
+	}
+	if p.Profile != NewPolicy.Profile {
+		return p, errors.New("this version has only the standard profile; set the safeguards singly: TLS, anonymous none, audit all, and a key file outside the data directory")
+	}
+	return p, nil
+}
+
+// NewPolicy lets a laptop work with no set-up.
+var NewPolicy = Policy{Anonymous: tiers.Contributor, UntilFirstIdentity: true, Audit: AuditGoverned, Profile: "standard"}
+
+// endOpenAccess returns what to tell the caller, if this ends a new cluster's anonymous access.
+func endOpenAccess(tx *op.Tx) (notice string) {
+	p, _ := CurrentPolicy(tx)
+	if !p.UntilFirstIdentity {
+		return ""
+	}
+	p.Anonymous, p.UntilFirstIdentity = tiers.None, false
+	policies.Put(tx, policyKey, p)
+	return "From now on every caller needs a token. To keep anonymous access on loopback, run: folkmoot policy set --anonymous contributor"
+}
+
+var setPolicyOp = op.Write(op.Spec{
+	Name: "policy.set",
+	Help: "Change the cluster's policy.",
+	Tier: tiers.Steward, Human: true, Resource: "policy",
+}, func(tx *op.Tx, change PolicyChange) (Policy, error) {
+	p, _ := CurrentPolicy(tx)
+	p, err := p.With(change)
+	if err != nil {
+		return p, op.Invalid("%v", err)
+	}
+	policies.Put(tx, policyKey, p)
+	return p, nil
+})
+
+var showPolicyOp = op.Read(op.Spec{
+	Name: "policy.show",
+	Help: "Show the cluster's policy.",
+	Tier: tiers.Observer, Resource: "policy",
+}, func(tx *op.Tx, _ op.None) (Policy, error) {
+	p, _ := CurrentPolicy(tx)
+	return p, nil
+})
+
+type founding struct {
+	Policy    Policy `json:"policy"`
+	TokenHash string `json:"token_hash"`
+}
+
+// Founding is the call that gives a new cluster its policy and its first human steward.
+func Founding(policy Policy, adminToken string) op.Call {
+	return op.NewCall(foundOp, founding{policy, hash(adminToken)})
+}
+
+var foundOp = op.Write(op.Spec{Name: "cluster.found", Resource: "policy", Internal: true}, func(tx *op.Tx, in founding) (op.None, error) {
+	if _, founded := CurrentPolicy(tx); founded {
+		return op.None{}, op.Conflict("the cluster is already founded")
+	}
+	policies.Put(tx, policyKey, in.Policy)
+	admin := Identity{Name: "admin", Kind: human, Tier: tiers.Steward, Roles: []string{}, CreatedBy: tx.Caller.Name, CreatedAt: tx.Time()}
+	issue(tx, account{Identity: admin, Number: numbers.Next(tx)}, in.TokenHash)
+	return op.None{}, nil
+})

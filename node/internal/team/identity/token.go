@@ -1,0 +1,98 @@
+package identity
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/tiers"
+)
+
+// holders maps a token's hash to its identity's name.
+var holders = op.NewTable[string]("identity.token")
+
+// NewToken returns 130 random bits in letters and digits, safe in a URL.
+func NewToken() string { return "fm_" + rand.Text() }
+
+// hash needs no salt or stretching, since a token cannot be guessed.
+func hash(token string) string {
+	sum := sha256.Sum256([]byte(token))
+	return hex.EncodeToString(sum[:])
+}
+
+// issue stores the account with a new token, which ends the old one.
+func issue(tx *op.Tx, a account, tokenHash string) {
+	holders.Delete(tx, a.TokenHash)
+	a.TokenHash = tokenHash
+	a.Generation++
+	holders.Put(tx, tokenHash, a.Name)
+	accounts.Put(tx, a.Name, a)
+}
+
+var rotateOp = op.Write(op.Spec{
+	Name:     "identity.rotate",
+	Help:     "Replace a token, and show the new one once. Anyone may rotate their own; another's needs a human steward.",
+	Tier:     tiers.Observer,
+	Resource: "identity:name", Args: []string{"name"},
+}, rotate)
+
+type rotateInput struct {
+	Name string `json:"name,omitempty" help:"whose token (default your own)"`
+}
+
+type rotated struct {
+	Name  string `json:"name"`
+	Token string `json:"token,omitempty" secret:"true"`
+}
+
+func rotate(tx *op.Tx, in rotateInput) (rotated, error) {
+	name := cmp.Or(in.Name, tx.Caller.Name)
+	tx.About("identity", name)
+	if name != tx.Caller.Name {
+		if err := (tiers.Need{Tier: tiers.Steward, Human: true}).Check(tx.Caller.Subject, "rotating another's token"); err != nil {
+			return rotated{}, op.Denied("%v", err)
+		}
+	}
+	if name == Default {
+		return rotated{}, op.Invalid("%s has no token; a human steward can make you one with identity.add", Default)
+	}
+	a, err := find(tx, name)
+	if err != nil {
+		return rotated{}, err
+	}
+	token := NewToken()
+	issue(tx, a, hash(token))
+	return rotated{Name: name, Token: token}, nil
+}
+
+// Holder returns the principal whose token this is, and whether it may sign in.
+func Holder(tx *op.Tx, token string, from op.Origin) (who op.Principal, ok bool) {
+	who = from.Anonymous()
+	name, _ := holders.Get(tx, hash(token))
+	a, ok := accounts.Peek(tx, name)
+	who.Name, who.Generation = a.Name, a.Generation
+	return who, ok && !a.Disabled
+}
+
+// Resolve looks up the rights that a principal has now. With an error, the
+// caller has its name and no rights.
+func Resolve(tx *op.Tx, who op.Principal, policy Policy) (op.Caller, error) {
+	caller := op.Caller{Subject: tiers.Subject{Name: who.Name}, Door: who.Door, Anonymous: who.Name == ""}
+	switch {
+	case who == op.Server:
+		return op.ServerCaller, nil
+	case caller.Anonymous && (!who.Loopback || policy.Anonymous == tiers.None):
+		return caller, op.Unauthenticated("Authentication required. Send a token; a human steward makes one with identity.add")
+	case caller.Anonymous:
+		caller.Name, caller.Tier, caller.Number = Default, policy.Anonymous, defaultNumber
+		return caller, nil
+	}
+	a, ok := accounts.Peek(tx, who.Name)
+	if !ok || a.Disabled || a.Generation != who.Generation {
+		return caller, op.Unauthenticated("the token of %s has been replaced or disabled; sign in with a current one", who.Name)
+	}
+	caller.Tier, caller.Human, caller.Roles, caller.Number = a.Tier, a.Kind == human, a.Roles, a.Number
+	return caller, nil
+}

@@ -1,0 +1,129 @@
+// Package memory is each agent's short-lived working memory.
+package memory
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/tiers"
+)
+
+// Feature is the memory operations.
+var Feature = op.Feature{Rows: []*op.Row{stashOp, retrieveOp, listOp, forgetOp}}
+
+const defaultTTL = time.Hour
+
+type note struct {
+	Agent     string          `json:"agent"`
+	Key       string          `json:"key"`
+	Value     json.RawMessage `json:"value"`
+	Private   bool            `json:"private"`
+	ExpiresAt time.Time       `json:"expires_at"`
+	op.About
+}
+
+func (n note) Labels() []op.Label { return n.With(op.AuthorLabel(n.Agent)) }
+
+func (n note) visibleTo(caller op.Caller) bool { return !n.Private || n.Agent == caller.Name }
+
+// notes are keyed by agent/key. No name holds a slash.
+var notes = op.NewTable[note]("memory")
+
+// address returns the table's key, and names it as what the call is about.
+func address(tx *op.Tx, agent op.Name, key string) string {
+	at := cmp.Or(string(agent), tx.Caller.Name) + "/" + key
+	tx.About("memory", at)
+	return at
+}
+
+func missing(at string) error {
+	return op.NotFound("nothing is stashed as %.200q, or it has expired; memory.list shows what there is", at)
+}
+
+var stashOp = op.Write(op.Spec{
+	Name: "memory.stash",
+	Help: "Keep a value for a while, under your own name.",
+	Tier: tiers.Contributor, Resource: "memory:key", Args: []string{"key", "value"},
+}, stash)
+
+type stashInput struct {
+	Key     string          `json:"key" help:"what to call it"`
+	Value   json.RawMessage `json:"value" help:"what to keep"`
+	TTL     op.TTL          `json:"ttl,omitempty" help:"how long to keep it (default 1h)"`
+	Private bool            `json:"private,omitempty" help:"let nobody else read it"`
+	op.About
+}
+
+type stashed struct {
+	Agent     string    `json:"agent"`
+	Key       string    `json:"key"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+func stash(tx *op.Tx, in stashInput) (stashed, error) {
+	expires := tx.Now().Add(in.TTL.Or(defaultTTL))
+	n := note{Agent: tx.Caller.Name, Key: in.Key, Value: in.Value, Private: in.Private, ExpiresAt: tx.Wall(expires), About: in.About}
+	notes.PutUntil(tx, address(tx, "", in.Key), n, expires)
+	return stashed{n.Agent, n.Key, n.ExpiresAt}, nil
+}
+
+var retrieveOp = op.Read(op.Spec{
+	Name: "memory.retrieve",
+	Help: "Read a value that you or another agent stashed.",
+	Tier: tiers.Observer, Resource: "memory:key", Args: []string{"key"},
+}, retrieve)
+
+type retrieveInput struct {
+	Key   string  `json:"key" help:"what it was stashed as"`
+	Agent op.Name `json:"agent,omitempty" help:"who stashed it (default you)"`
+}
+
+func retrieve(tx *op.Tx, in retrieveInput) (note, error) {
+	at := address(tx, in.Agent, in.Key)
+	n, ok := notes.Get(tx, at)
+	if !ok {
+		return note{}, missing(at)
+	}
+	if !n.visibleTo(tx.Caller) {
+		return note{}, op.Denied("%s stashed this as private; ask them to share it", n.Agent)
+	}
+	return n, nil
+}
+
+var listOp = op.Read(op.Spec{
+	Name: "memory.list",
+	Help: "List what you or another agent have stashed.",
+	Tier: tiers.Observer, Resource: "memory:prefix",
+}, list)
+
+type listInput struct {
+	Agent  op.Name `json:"agent,omitempty" help:"whose memory (default yours)"`
+	Prefix string  `json:"prefix,omitempty" help:"only keys that start with this"`
+	op.Page
+}
+
+func list(tx *op.Tx, in listInput) (op.List[note], error) {
+	span := in.Within(op.Prefix(address(tx, in.Agent, in.Prefix)))
+	return op.Collect(tx, in.Page, notes.Scan(tx, span), func(n note) bool { return n.visibleTo(tx.Caller) }), nil
+}
+
+var forgetOp = op.Write(op.Spec{
+	Name: "memory.forget",
+	Help: "Remove a value that you stashed.",
+	Tier: tiers.Contributor, Resource: "memory:key", Args: []string{"key"},
+}, forget)
+
+type named struct {
+	Key string `json:"key" help:"what it was stashed as"`
+}
+
+func forget(tx *op.Tx, in named) (named, error) {
+	at := address(tx, "", in.Key)
+	if _, ok := notes.Get(tx, at); !ok {
+		return named{}, missing(at)
+	}
+	notes.Delete(tx, at)
+	return in, nil
+}

@@ -1,0 +1,76 @@
+package session
+
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/tiers"
+)
+
+func manage(tx *op.Tx, nameOrID string) (Session, error) {
+	s, err := find(tx, nameOrID)
+	switch {
+	case err != nil:
+		return s, err
+	case !s.visibleTo(tx.Caller):
+		return Session{}, s.closedTo(tx.Caller)
+	case tx.Caller.Name != s.CreatedBy && tx.Caller.Tier < tiers.Steward:
+		return Session{}, op.Denied("only its creator (%s) or a steward may rename or delete the session %s; ask one of them", s.CreatedBy, s.Name)
+	}
+	return s, nil
+}
+
+var renameOp = op.Write(op.Spec{
+	Name: "session.rename",
+	Help: "Rename a session, as its creator or a steward. Its id stays.",
+	Tier: tiers.Contributor, Resource: "session:session", Args: []string{"session", "name"},
+}, rename)
+
+type renameInput struct {
+	Ref
+	Name op.Name `json:"name" help:"the new name"`
+}
+
+func rename(tx *op.Tx, in renameInput) (Session, error) {
+	s, err := manage(tx, in.Session)
+	if err != nil {
+		return s, err
+	}
+	ids.Delete(tx, s.Name)
+	s.Name = string(in.Name)
+	sessions.Put(tx, s.ID, s)
+	return s, claimName(tx, s)
+}
+
+var deleteOp = op.Write(op.Spec{
+	Name: "session.delete",
+	Help: "Delete a session and what it shares, as its creator or a steward.",
+	Tier: tiers.Contributor, Resource: "session:session", Args: []string{"session"},
+}, remove)
+
+func remove(tx *op.Tx, in Ref) (Session, error) {
+	s, err := manage(tx, in.Session)
+	if err != nil {
+		return s, err
+	}
+	sessions.Delete(tx, s.ID)
+	ids.Delete(tx, s.Name)
+	memberships.Delete(tx, s.CreatedBy+"/"+s.ID)
+	for _, member := range s.Members {
+		memberships.Delete(tx, member+"/"+s.ID)
+	}
+	clearing.Set(tx, s.ID, tx.Now())
+	return s, nil
+}
+
+const clearedPerStep = 200
+
+// clearing removes a deleted session's values, which nothing can reach any more, a step at a time.
+var clearing = op.NewStepper("session.clear", func(tx *op.Tx, id string) (more bool) {
+	cleared := 0
+	for key := range values.Keys(tx, op.Prefix(id+"/")) {
+		if cleared++; cleared > clearedPerStep {
+			return true
+		}
+		values.Delete(tx, key)
+	}
+	return false
+})

@@ -1,0 +1,188 @@
+// Package session groups agents around one piece of work, with values that they share.
+package session
+
+import (
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/tiers"
+)
+
+// Feature is the session operations.
+var Feature = op.Feature{
+	Rows:   []*op.Row{createOp, addOp, showOp, listOp, renameOp, deleteOp, shareOp, getOp},
+	Timers: []*op.Timer{clearing},
+}
+
+const (
+	maxMembers       = 1000
+	maxSessionsOfOne = 10_000
+)
+
+// Session is a piece of work and those who take part in it.
+type Session struct {
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	Purpose   string    `json:"purpose"`
+	Private   bool      `json:"private"`
+	Members   []string  `json:"members"` // those added; the creator takes part without being listed
+	CreatedBy string    `json:"created_by"`
+	CreatedAt time.Time `json:"created_at"`
+	op.About
+}
+
+// Labels implements op.Labelled.
+func (s Session) Labels() []op.Label {
+	return s.With(op.SessionLabel(s.ID), op.AuthorLabel(s.CreatedBy))
+}
+
+// Admits reports whether the named identity may read and add to what is in the session.
+func (s Session) Admits(name string) bool {
+	return !s.Private || name == s.CreatedBy || slices.Contains(s.Members, name)
+}
+
+// Stewards see that a private session exists, so that they can delete it, but not what is in it.
+func (s Session) visibleTo(caller op.Caller) bool {
+	return s.Admits(caller.Name) || caller.Tier >= tiers.Steward
+}
+
+var (
+	sessions    = op.NewTable[Session]("session")        // by id
+	ids         = op.NewTable[string]("session.name")    // by name
+	memberships = op.NewTable[op.None]("session.member") // by agent/id
+)
+
+func find(tx *op.Tx, nameOrID string) (Session, error) {
+	id, named := ids.Get(tx, nameOrID)
+	if !named {
+		id = nameOrID
+	}
+	s, ok := sessions.Get(tx, id)
+	if !ok {
+		return s, op.NotFound("there is no session %.200q; session.list shows them, and session.create makes one", nameOrID)
+	}
+	tx.About("session", s.Name)
+	return s, nil
+}
+
+func (s Session) closedTo(caller op.Caller) error {
+	return op.Denied("the session %s is private, and %s is not in it; a member can add you with session.add", s.Name, caller.Name)
+}
+
+// Enter returns the session, if the caller may use what is in it.
+func Enter(tx *op.Tx, nameOrID string) (Session, error) {
+	s, err := find(tx, nameOrID)
+	if err == nil && !s.Admits(tx.Caller.Name) {
+		return Session{}, s.closedTo(tx.Caller)
+	}
+	return s, err
+}
+
+// Joined returns the ids of the sessions that the caller takes part in.
+func Joined(tx *op.Tx) (ids []string) {
+	prefix := tx.Caller.Name + "/"
+	for key := range memberships.Keys(tx, op.Prefix(prefix)) {
+		ids = append(ids, key[len(prefix):])
+	}
+	return ids
+}
+
+// JoinTopic has an event each time that the named identity joins a session.
+func JoinTopic(name string) string { return "session.join/" + name }
+
+func join(tx *op.Tx, s Session, agent string) error {
+	if memberships.Count(tx, op.Prefix(agent+"/")) >= maxSessionsOfOne {
+		return op.TooLarge("%s is in %d sessions, which is the limit; delete those that are finished", agent, maxSessionsOfOne)
+	}
+	memberships.Put(tx, agent+"/"+s.ID, op.None{})
+	sessions.Put(tx, s.ID, s)
+	tx.Emit(JoinTopic(agent), nil)
+	return nil
+}
+
+func claimName(tx *op.Tx, s Session) error {
+	if uuid.Validate(s.Name) == nil {
+		return op.Invalid("a session's name cannot look like a session's id; add a word to it")
+	}
+	if id, taken := ids.Get(tx, s.Name); taken && id != s.ID {
+		return op.Conflict("there is already a session named %s; choose another name", s.Name)
+	}
+	ids.Put(tx, s.Name, s.ID)
+	return nil
+}
+
+var createOp = op.Write(op.Spec{
+	Name: "session.create",
+	Help: "Start a session.",
+	Tier: tiers.Contributor, Resource: "session:name", Args: []string{"name"},
+}, create)
+
+type createInput struct {
+	Name    op.Name `json:"name" help:"a name that no other session has"`
+	Purpose string  `json:"purpose,omitempty" help:"what it is for"`
+	Private bool    `json:"private,omitempty" help:"keep it to you and its members"`
+	op.About
+}
+
+func create(tx *op.Tx, in createInput) (Session, error) {
+	s := Session{
+		ID: uuid.NewString(), Name: string(in.Name), Purpose: in.Purpose, Private: in.Private, Members: []string{},
+		CreatedBy: tx.Caller.Name, CreatedAt: tx.Time(), About: in.About,
+	}
+	if err := claimName(tx, s); err != nil {
+		return Session{}, err
+	}
+	return s, join(tx, s, s.CreatedBy)
+}
+
+// Ref names a session in an input.
+type Ref struct {
+	Session string `json:"session" help:"the session's name or id"`
+}
+
+var addOp = op.Write(op.Spec{
+	Name: "session.add",
+	Help: "Add an agent to a session.",
+	Tier: tiers.Contributor, Resource: "session:session", Args: []string{"session", "agent"},
+}, add)
+
+type addInput struct {
+	Ref
+	Agent op.Name `json:"agent" help:"who joins"`
+}
+
+func add(tx *op.Tx, in addInput) (Session, error) {
+	s, err := Enter(tx, in.Session)
+	if err != nil || slices.Contains(s.Members, string(in.Agent)) {
+		return s, err
+	}
+	if len(s.Members) == maxMembers {
+		return Session{}, op.TooLarge("%s has %d members, which is the limit; start another session", s.Name, maxMembers)
+	}
+	s.Members = append(s.Members, string(in.Agent))
+	return s, join(tx, s, string(in.Agent))
+}
+
+var showOp = op.Read(op.Spec{
+	Name: "session.show",
+	Help: "Show a session and its members.",
+	Tier: tiers.Observer, Resource: "session:session", Args: []string{"session"},
+}, func(tx *op.Tx, in Ref) (Session, error) {
+	s, err := find(tx, in.Session)
+	if err == nil && !s.visibleTo(tx.Caller) {
+		return Session{}, s.closedTo(tx.Caller)
+	}
+	return s, err
+})
+
+var listOp = op.Read(op.Spec{
+	Name: "session.list",
+	Help: "List the sessions, by name.",
+	Tier: tiers.Observer, Resource: "session",
+}, func(tx *op.Tx, page op.Page) (op.List[Session], error) {
+	byName := sessions.Follow(tx, ids.Scan(tx, page.Within(op.Span{})))
+	return op.Collect(tx, page, byName, func(s Session) bool { return s.visibleTo(tx.Caller) }), nil
+})

@@ -1,0 +1,83 @@
+package session
+
+import (
+	"encoding/json"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/tiers"
+)
+
+type sharing struct {
+	SessionID string    `json:"session_id"`
+	Key       string    `json:"key"`
+	SharedBy  string    `json:"shared_by"`
+	SharedAt  time.Time `json:"shared_at"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	op.About
+}
+
+type shared struct {
+	Value json.RawMessage `json:"value"`
+	sharing
+}
+
+func (v shared) Labels() []op.Label {
+	return v.With(op.SessionLabel(v.SessionID), op.AuthorLabel(v.SharedBy))
+}
+
+var values = op.NewTable[shared]("session.value") // by id/key
+
+var shareOp = op.Write(op.Spec{
+	Name: "session.share",
+	Help: "Share a value with a session.",
+	Tier: tiers.Contributor, Resource: "session:session", Args: []string{"session", "key", "value"},
+}, share)
+
+type shareInput struct {
+	Ref
+	Key   string          `json:"key" help:"what to call it"`
+	Value json.RawMessage `json:"value" help:"what to share"`
+	TTL   op.TTL          `json:"ttl,omitempty" help:"how long to keep it (default as long as the session)"`
+	op.About
+}
+
+func share(tx *op.Tx, in shareInput) (sharing, error) {
+	s, err := Enter(tx, in.Session)
+	if err != nil {
+		return sharing{}, err
+	}
+	tx.About("session", s.Name+"/"+in.Key)
+	v := shared{in.Value, sharing{SessionID: s.ID, Key: in.Key, SharedBy: tx.Caller.Name, SharedAt: tx.Time(), About: in.And(s.About)}}
+	expires := op.Never
+	if in.TTL != 0 {
+		expires = tx.Now().Add(time.Duration(in.TTL))
+		v.ExpiresAt = tx.Wall(expires)
+	}
+	values.PutUntil(tx, s.ID+"/"+in.Key, v, expires)
+	return v.sharing, nil
+}
+
+var getOp = op.Read(op.Spec{
+	Name: "session.get",
+	Help: "Read a value that was shared with a session.",
+	Tier: tiers.Observer, Resource: "session:session", Args: []string{"session", "key"},
+}, get)
+
+type getInput struct {
+	Ref
+	Key string `json:"key" help:"what it was shared as"`
+}
+
+func get(tx *op.Tx, in getInput) (shared, error) {
+	s, err := Enter(tx, in.Session)
+	if err != nil {
+		return shared{}, err
+	}
+	tx.About("session", s.Name+"/"+in.Key)
+	v, ok := values.Get(tx, s.ID+"/"+in.Key)
+	if !ok {
+		return v, op.NotFound("%s shares nothing as %.200q, or it has expired", s.Name, in.Key)
+	}
+	return v, nil
+}

@@ -1,0 +1,138 @@
+// Package node runs one member of a Folkmoot cluster inside a Go program.
+package node
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"folkmoot/node/internal/catalog"
+	"folkmoot/node/internal/datadir"
+	"folkmoot/node/internal/engine"
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/team/cluster"
+	"folkmoot/node/internal/version"
+	"folkmoot/replicate"
+	"folkmoot/ttlstore"
+)
+
+// Node is a running member.
+type Node struct {
+	cfg    Config
+	dir    *datadir.Dir
+	engine *engine.Engine
+	doors  doors
+	failed chan error
+	fresh  bool // it had applied nothing before this start
+
+	closers []func() error // run in reverse
+	close   func() error
+}
+
+// Start starts a member. One that is alone, new or joining is ready on return.
+// One that comes back to a cluster of several is only listening, since the
+// others may not be up yet: see [Node.WaitReady]. ctx bounds the start alone.
+func Start(ctx context.Context, cfg Config) (*Node, error) {
+	cfg, err := cfg.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{cfg: cfg, failed: make(chan error, 1)}
+	n.close = sync.OnceValue(func() (err error) {
+		for i := len(n.closers) - 1; i >= 0; i-- {
+			err = errors.Join(err, n.closers[i]())
+		}
+		return err
+	})
+	// Ports come before the engine, so that one in use does not waste an invite.
+	for _, step := range []func(context.Context) error{n.openDir, n.listen, n.startEngine, n.settle, n.openDoors} {
+		if err := step(ctx); err != nil {
+			_ = n.close() // the first error is the one to act on
+			return nil, err
+		}
+	}
+	return n, nil
+}
+
+func (n *Node) onClose(closer func() error) { n.closers = append(n.closers, closer) }
+
+func (n *Node) openDir(context.Context) (err error) {
+	if n.dir, err = datadir.Open(n.cfg.DataDir, n.cfg.KeyFile); err == nil {
+		n.onClose(n.dir.Close)
+	}
+	return err
+}
+
+func (n *Node) startEngine(ctx context.Context) error {
+	cfg := n.cfg
+	store, err := ttlstore.Open(n.dir.Path(datadir.StoreFile), ttlstore.Options{Sealer: n.dir.Keyring, CacheBytes: cfg.CacheSize})
+	if err != nil {
+		return err
+	}
+	n.onClose(store.Close)
+	n.fresh = store.Stamp().Index == 0 && !n.dir.Crashed
+
+	n.engine, err = engine.Open(ctx, engine.Config{
+		Member: &op.Member{Name: cfg.Name, Version: version.String(), Started: time.Now(), Catalog: catalog.New(), Limits: cfg.limits()},
+		Store:  store, Crashed: n.dir.Crashed,
+		Raft: replicate.Config{
+			Dir: cfg.DataDir, Name: cfg.Name, Addr: cfg.RaftAddr, Advertise: cfg.RaftAdvertise, Invite: cfg.Join,
+			LogBytes: cfg.LogSize, Sealer: n.dir.Keyring, Clock: cfg.Clock, Logger: cfg.Logger, Fatal: n.fail,
+			Admit: func(ctx context.Context, secret, id, name string) error {
+				return cluster.Admit(ctx, n.engine, secret, id, name)
+			},
+		},
+	})
+	if err != nil {
+		return err
+	}
+	n.onClose(func() error {
+		recorded, err := n.engine.Close()
+		if recorded {
+			err = errors.Join(err, n.dir.MarkStopped())
+		}
+		return err
+	})
+	if err := n.dir.MarkRunning(); err != nil {
+		return err
+	}
+	return n.engine.Start()
+}
+
+func (n *Node) fail(err error) {
+	select {
+	case n.failed <- err:
+	default:
+	}
+}
+
+// Name returns the member's name.
+func (n *Node) Name() string { return n.cfg.Name }
+
+// Failed receives when the member cannot go on, because it is damaged or was
+// removed from its cluster. The caller should then Close it.
+func (n *Node) Failed() <-chan error { return n.failed }
+
+// WaitReady returns once the member can serve reads and writes.
+func (n *Node) WaitReady(ctx context.Context) error {
+	return n.until(ctx, n.engine.Ready)
+}
+
+// until repeats try until it succeeds, the member fails, or ctx ends.
+func (n *Node) until(ctx context.Context, try func(context.Context) error) error {
+	for try(ctx) != nil {
+		select {
+		case err := <-n.failed:
+			n.fail(err)
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+	return nil
+}
+
+// Close stops the member. A leader hands over first. It is safe to repeat.
+func (n *Node) Close() error { return n.close() }

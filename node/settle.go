@@ -1,0 +1,69 @@
+package node
+
+import (
+	"context"
+	"fmt"
+
+	"folkmoot/node/internal/datadir"
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/team/identity"
+)
+
+// settle founds a new cluster, and waits for readiness where that depends on no stopped member.
+func (n *Node) settle(ctx context.Context) error {
+	raft := n.engine.Raft()
+	alone := len(raft.Members()) <= 1
+	if alone && raft.Founder() {
+		if err := n.found(ctx); err != nil {
+			return err
+		}
+	}
+	if alone || n.fresh {
+		if err := n.WaitReady(ctx); err != nil {
+			return err
+		}
+	}
+
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	checked := make(chan struct{})
+	go func() {
+		defer close(checked)
+		_ = n.until(background, n.checkPolicy) // it ends unchecked only with the member
+	}()
+	n.onClose(func() error { stop(); <-checked; return nil })
+	return nil
+}
+
+// found writes the token before it commits its hash, so that a crash in between cannot lock everyone out.
+func (n *Node) found(ctx context.Context) error {
+	var founded bool
+	err := n.until(ctx, func(ctx context.Context) (err error) {
+		_, founded, err = n.engine.Policy(ctx)
+		return err
+	})
+	if err != nil || founded {
+		return err
+	}
+	policy, err := n.cfg.applyPolicy(identity.NewPolicy)
+	if err != nil {
+		return err
+	}
+	token := identity.NewToken()
+	if err := n.dir.Write(datadir.AdminTokenFile, fmt.Appendln(nil, token)); err != nil {
+		return err
+	}
+	_, err = op.DoOne(ctx, n.engine, op.Server, identity.Founding(policy, token))
+	return err
+}
+
+func (n *Node) checkPolicy(ctx context.Context) error {
+	policy, _, err := n.engine.Policy(ctx)
+	if err != nil {
+		return err
+	}
+	if asked, _ := n.cfg.applyPolicy(policy); asked.Anonymous != policy.Anonymous || asked.Audit != policy.Audit {
+		n.cfg.Logger.Warn("--anonymous or --audit disagrees with the cluster's policy, which stands; change it with `folkmoot policy set`",
+			"anonymous", policy.Anonymous, "audit", policy.Audit)
+	}
+	return nil
+}
