@@ -10,8 +10,9 @@ import (
 
 const (
 	// A queue runs when it has this many calls, or bytes of arguments.
-	maxQueueCalls = 4096
-	maxQueueBytes = 512 << 10
+	maxQueueCalls     = 4096
+	maxQueueBytes     = 512 << 10
+	wordOverheadBytes = 24
 	// flushBytes of replies leave without waiting for the rest.
 	flushBytes = 64 << 10
 	// maxUnsentBytes of replies may wait for a client before its commands stop running.
@@ -38,7 +39,7 @@ func (c *conn) dispatch(words [][]byte) {
 	default:
 		c.queue = append(c.queue, c.call(row, args))
 		for _, arg := range args {
-			c.queueBytes += len(arg)
+			c.queueBytes += len(arg) + wordOverheadBytes
 		}
 		if len(c.queue) >= maxQueueCalls || c.queueBytes >= maxQueueBytes {
 			c.runQueue()

@@ -28,12 +28,14 @@ func (in *inbox) Read(p []byte) (n int, err error) {
 	if in.held() == 0 && in.err == nil {
 		if !in.busy {
 			in.ahead = bytes.Buffer{}
-			n, err = in.socket.Read(p)
-			in.busy = n == len(p)
-			return n, err
+			n, in.err = in.socket.Read(p)
+			if in.busy = n == len(p); n > 0 {
+				return n, nil // TLS gives the last bytes with their EOF, which must wait until they are answered
+			}
+		} else {
+			in.err = in.fill(gulpBytes)
+			in.busy = in.held() >= readBufferBytes
 		}
-		in.err = in.fill(gulpBytes)
-		in.busy = in.held() >= readBufferBytes
 	}
 	if in.held() == 0 {
 		return 0, in.err

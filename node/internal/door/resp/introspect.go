@@ -98,10 +98,14 @@ func infos(entries []*entry) reply.Array {
 			items[i] = reply.Null{}
 			continue
 		}
+		var subcommands reply.Reply = reply.Set{} // as Redis has it, though any others are an array
+		if e.subcommands != nil {
+			subcommands = infos(e.subcommands)
+		}
 		items[i] = reply.Array{
 			reply.Text(e.name), reply.Int(e.Arity), statuses(strings.Fields(e.Flags)...),
 			reply.Int(e.FirstKey), reply.Int(e.LastKey), reply.Int(e.KeyStep),
-			statuses(e.categories()...), reply.Set{}, e.keySpecs(), infos(e.subcommands),
+			statuses(e.categories()...), reply.Set{}, e.keySpecs(), subcommands,
 		}
 	}
 	return items

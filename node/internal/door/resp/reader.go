@@ -65,7 +65,7 @@ func (r *reader) next() (words [][]byte, err error) {
 		} else {
 			words, err = r.inline()
 		}
-		r.started = true
+		r.started = r.started || len(words) > 0 || err != nil
 		if err != nil {
 			return nil, err
 		}

@@ -55,7 +55,7 @@ func Of(tx *op.Tx) *Table { return op.LocalOrNew[Table](tx.Member()) }
 // Save returns a cursor for what follows last. The scope names what is scanned.
 func (t *Table) Save(scope, last string) Cursor {
 	// A random id, since a client may bring it to another member, or back after a restart.
-	p := position{Cursor(1 + rand.Uint64N(maxID)), scope, strings.Clone(last)} //nolint:gosec // not a secret
+	p := position{Cursor(1 + rand.Uint64N(maxID)), scope, strings.Clone(last)}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.bytes += len(scope) + len(last)

@@ -93,7 +93,7 @@ func (db DB) Random() (Key, bool) {
 		return Key{}, false
 	}
 	// The chosen one may have expired: take the next that has not, going round.
-	chosen, _ := keys.At(db.tx, first+rand.IntN(end-first)) //nolint:gosec // not a secret
+	chosen, _ := keys.At(db.tx, first+rand.IntN(end-first))
 	for _, from := range []string{chosen.Name[len(db.prefix):], ""} {
 		for k := range db.Keys(op.Span{From: from}) {
 			return k, true
