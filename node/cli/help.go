@@ -10,7 +10,7 @@ import (
 	"folkmoot/node/internal/version"
 )
 
-const helpWidth = 110
+const helpWidth = 120
 
 func (p *program) helpCommand() command {
 	return command{
@@ -78,7 +78,7 @@ func commandHelp(c command) string {
 		sections = append(sections, c.details+"\n")
 	}
 	if flags.HasFlags() {
-		sections = append(sections, "Flags:\n"+flags.FlagUsagesWrapped(helpWidth))
+		sections = append(sections, "Flags:\n"+flagHelp(flags))
 	}
 	if c.calls {
 		sections = append(sections, globalHelp())
@@ -89,5 +89,11 @@ func commandHelp(c command) string {
 func globalHelp() string {
 	flags := newFlags()
 	new(globals).declare(flags)
-	return "Global flags:\n" + flags.FlagUsagesWrapped(helpWidth)
+	return "Global flags:\n" + flagHelp(flags)
+}
+
+// flagHelp leaves out the value that pflag would show beside every switch.
+func flagHelp(flags *pflag.FlagSet) string {
+	const switchValue = "[=true|false]"
+	return strings.ReplaceAll(flags.FlagUsagesWrapped(helpWidth), switchValue, strings.Repeat(" ", len(switchValue)))
 }

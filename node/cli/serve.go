@@ -51,7 +51,9 @@ func serve(config node.Config) error {
 	ctx, stop := untilSignal()
 	defer stop()
 	member, err := node.Start(ctx, config)
-	if err != nil {
+	if errors.Is(err, context.Canceled) {
+		return errors.New("stopped by a signal before the member had started")
+	} else if err != nil {
 		return err
 	}
 	// Not once it is ready: a member of three may be waiting for its peers to be started.
@@ -71,7 +73,7 @@ func serve(config node.Config) error {
 		}
 	}
 	notifySystemd(config.Logger, daemon.SdNotifyStopping)
-	return errors.Join(err, member.Close())
+	return cmp.Or(err, member.Close())
 }
 
 func notifySystemd(log *slog.Logger, state string) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"folkmoot/node/internal/op"
 )
@@ -51,6 +52,18 @@ func (e entry) text() string {
 		return ""
 	}
 	return string(SafeJSON(e.raw))
+}
+
+// brief is text for a table, where null is nothing and a time is in whole seconds.
+func (e entry) brief() string {
+	var at time.Time
+	switch {
+	case string(e.raw) == "null":
+		return ""
+	case e.Type == op.TypeTime && json.Unmarshal(e.raw, &at) == nil:
+		return at.Format(time.RFC3339)
+	}
+	return e.text()
 }
 
 // block returns the whole value, safe, with each later line indented so that it cannot pass for a field.

@@ -23,7 +23,7 @@ func TestSafe(t *testing.T) {
 
 func TestResult(t *testing.T) {
 	long := strings.Repeat("é", 70)
-	known := []op.Field{{Name: "roles", Type: op.TypeStrings}, {Name: "items", Type: op.TypeObjects}}
+	known := []op.Field{{Name: "roles", Type: op.TypeStrings}, {Name: "items", Type: op.TypeObjects, Fields: []op.Field{{Name: "at", Type: op.TypeTime}}}}
 	for _, c := range []struct {
 		result, out, aside string
 		width              int
@@ -33,6 +33,7 @@ func TestResult(t *testing.T) {
 		{result: `{"certificate":"a\nb\n"}`, out: "a\nb\n"},
 		{result: `{"z":"x\nname: forged","roles":["a","b"],"v":["a"]}`, out: "z:     x\n       name: forged\nroles: a, b\nv:     [\"a\"]\n"},
 		{result: `{"n":12345678901234567890,"s":"` + long + `"}`, out: "n: 12345678901234567890\ns: " + long + "\n"},
+		{result: `{"items":[{"v":null,"at":"2030-01-31T09:00:00.25Z"}]}`, out: "AT\n2030-01-31T09:00:00Z\n"},
 		{result: `{"items":[],"next":""}`, out: "No items.\n"},
 		{
 			result: `{"items":[{"a":"x\ty","none":""},{"a":"` + long + `","b":2}],"next":"it's"}`,

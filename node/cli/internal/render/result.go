@@ -110,10 +110,14 @@ func (p Printer) writeList(out *bytes.Buffer, list entry) (hidden []string) {
 	for _, f := range list.Fields {
 		names = append(names, f.Name)
 	}
+	cellRunes := maxCellRunes
+	if p.Width > 0 {
+		cellRunes = min(max(p.Width/3, minCellRunes), maxCellRunes)
+	}
 	columns := map[string][]string{}
 	for i, item := range items {
 		for _, e := range entries(item, list.Fields) {
-			text := e.text()
+			text := e.brief()
 			if text == "" {
 				continue
 			}
@@ -123,7 +127,7 @@ func (p Printer) writeList(out *bytes.Buffer, list entry) (hidden []string) {
 			if columns[e.Name] == nil {
 				columns[e.Name] = slices.Repeat([]string{"-"}, len(items))
 			}
-			columns[e.Name][i] = cell(text)
+			columns[e.Name][i] = cell(text, cellRunes)
 		}
 	}
 

@@ -9,6 +9,7 @@ import (
 
 const (
 	maxCellRunes = 60
+	minCellRunes = 36 // a UUID
 	columnGap    = 2
 )
 
@@ -23,7 +24,7 @@ func Table(w io.Writer, header []string, rows [][]string) error {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, text := range row {
-			cells[i] = cell(text)
+			cells[i] = cell(text, maxCellRunes)
 		}
 		_, _ = io.WriteString(columns, strings.Join(cells, "\t")+"\n") // to memory
 	}
@@ -38,14 +39,14 @@ func Table(w io.Writer, header []string, rows [][]string) error {
 }
 
 // cell shortens twice, so that a large value is not escaped in full.
-func cell(text string) string { return shorten(Safe(shorten(text))) }
+func cell(text string, runes int) string { return shorten(Safe(shorten(text, runes)), runes) }
 
-func shorten(text string) string {
-	if utf8.RuneCountInString(text) <= maxCellRunes {
+func shorten(text string, runes int) string {
+	if utf8.RuneCountInString(text) <= runes {
 		return text
 	}
 	end := 0
-	for range maxCellRunes - 1 {
+	for range runes - 1 {
 		_, size := utf8.DecodeRuneInString(text[end:])
 		end += size
 	}

@@ -67,7 +67,9 @@ func serveSlowly(t *testing.T) (pipeListener, *httpapi.Server) {
 	l := pipeListener{make(chan net.Conn), make(chan struct{})}
 	s := httpapi.Serve(l, slowPath{member: &op.Member{Catalog: catalog, Limits: op.DefaultLimits}}, httpapi.Options{})
 	t.Cleanup(func() {
-		if err := s.Close(context.Background()); err != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		if err := s.Close(ctx); err != nil {
 			t.Error(err)
 		}
 	})

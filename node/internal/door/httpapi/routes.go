@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"folkmoot/node/internal/op"
 )
@@ -53,6 +54,7 @@ func (s *Server) operation(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // once passed, it could not be moved
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	if row := member.Catalog.Row(name); row != nil && row.Waits {

@@ -62,10 +62,12 @@ func Serve(l net.Listener, path op.Path, opts Options) *Server {
 		ReadHeaderTimeout: headerTimeout,
 		// net/http lifts this deadline once the body is in, so it does not end a wait.
 		ReadTimeout: transferTime(limits.InputBytes()),
-		IdleTimeout: idleTimeout,
-		ConnContext: s.listener.admit,
-		ConnState:   s.listener.track,
-		ErrorLog:    log.New(serverLog{logger}, "", 0),
+		// This one is for what net/http writes itself. An answer sets its own.
+		WriteTimeout: transferTime(limits.InputBytes()) + headerTimeout,
+		IdleTimeout:  idleTimeout,
+		ConnContext:  s.listener.admit,
+		ConnState:    s.listener.track,
+		ErrorLog:     log.New(serverLog{logger}, "", 0),
 
 		DisableGeneralOptionsHandler: true, // it would answer ahead of the guard
 	}
