@@ -143,9 +143,12 @@ func (l *load) stop() {
 // advance waits until every client has had more writes acknowledged.
 func (l *load) advance(t *testing.T) {
 	t.Helper()
-	const more = 25
+	const more = 50
+	goals := map[*client]int64{}
 	for _, c := range l.clients {
-		goal := c.acknowledged.Load() + more
+		goals[c] = c.acknowledged.Load() + more
+	}
+	for c, goal := range goals {
 		err := c.member.Until(t.Context(), func(context.Context) error {
 			if c.acknowledged.Load() < goal {
 				return errors.New("writes are not being acknowledged")

@@ -30,6 +30,7 @@ func (r *review) showTrail(ctx context.Context) error {
 		rows = append(rows, []string{fmt.Sprint(rec.Seq), rec.At.Format(time.TimeOnly), rec.Actor, rec.Op, rec.Resource, rec.Door, rec.Outcome})
 	}
 	r.out.heading("The audit trail: who did what, and none of the values")
+	r.out.paragraph("A write's record commits with the write. Records of reads follow in batches, within a second.")
 	r.out.table([]string{"SEQ", "UTC", "ACTOR", "OPERATION", "RESOURCE", "DOOR", "OUTCOME"}, rows)
 
 	var chain struct {
