@@ -65,10 +65,10 @@ type text struct {
 const saltBytes = 16
 
 func (t text) commitment() []byte {
-	if t.Salt == nil {
+	if len(t.Words) == 0 {
 		return t.Commitment
 	}
-	sum := sha256.Sum256(appendWords(append(make([]byte, 0, 256), t.Salt...), t.Words...))
+	sum := sha256.Sum256(appendWords(appendWords(make([]byte, 0, 256), string(t.Salt)), t.Words...))
 	return sum[:]
 }
 
@@ -89,8 +89,7 @@ func (l link) follow(previous digest, seq uint64) digest {
 	for _, n := range [...]uint64{seq, uint64(l.AtMillis), l.Count} {
 		data = binary.BigEndian.AppendUint64(data, n)
 	}
-	data = appendWords(data, l.Op, l.Outcome, l.Door)
-	return sha256.Sum256(append(append(data, l.Actor.commitment()...), l.About.commitment()...))
+	return sha256.Sum256(appendWords(data, l.Op, l.Outcome, l.Door, string(l.Actor.commitment()), string(l.About.commitment())))
 }
 
 func appendWords(dst []byte, words ...string) []byte {

@@ -1,0 +1,82 @@
+package audit_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"folkmoot/node/internal/nodetest"
+)
+
+func TestTheTrailSaysWhoDidWhatAndHoldsNoValues(t *testing.T) {
+	c := nodetest.StartCluster(t, 3)
+	m := c.Follower()
+	ann, eve := m.Agent("ann", "contributor"), m.Agent("eve", "observer")
+	m.Do(ann, "memory.stash", `{"key":"chart","value":"a secret diagnosis","subjects":[" patient 7 "]}`)
+	// A write's record commits with the write, so there is nothing to wait for.
+	c.Leader().Want(m.Admin, "audit.list", `{"actor":"ann"}`,
+		`{"items":[{"op":"memory.stash","resource":"memory:ann/chart","outcome":"ok","door":"go","at":"2030-01-01T00:00:00Z"}]}`)
+
+	m.Clock.Advance(time.Hour / 2)
+	m.Refused(eve, "memory.stash", `{"key":"chart","value":"another secret"}`)
+	m.Do(eve, "memory.retrieve", `{"key":"chart","agent":"ann"}`)
+	m.Do(eve, "memory.list", `{"agent":"ann"}`)
+	m.Refused(eve, "memory.retrieve", `{"key":"none"}`)
+	m.WantTrail(`{"actor":"eve"}`, `[{"op":"memory.stash","outcome":"denied"},{"op":"memory.retrieve"},{"op":"memory.list"},{"outcome":"not_found"}]`)
+	m.WantTrail(`{"subject":"patient 7"}`, `[{"op":"memory.stash"},{"op":"memory.retrieve"},{"op":"memory.list"}]`)
+	m.WantTrail(`{"resource":"ann/chart","since":"2030-01-01T01:30:00+01:00"}`, `[{"actor":"eve"}]`)
+
+	page := m.Want(m.Admin, "audit.list", `{"actor":"eve","newest":true,"limit":3}`, `{"items":[{"outcome":"not_found"},{},{}]}`)
+	m.Want(m.Admin, "audit.list", `{"actor":"eve","newest":true,"after":"`+page["next"].(string)+`"}`, `{"items":[{"outcome":"denied"}],"next":""}`)
+	if all, _ := json.Marshal(m.Do(m.Admin, "audit.list", `{"limit":1000}`)); strings.Contains(string(all), "secret") || strings.Contains(string(all), ann) {
+		t.Errorf("the trail holds a value or a token: %s", all)
+	}
+	m.WantError(ann, "audit.list", ``, "denied", "steward")
+	m.Want(m.Admin, "audit.verify", ``, `{"ok":true}`)
+}
+
+func TestThePolicyDecidesWhetherRedisCommandsAreRecorded(t *testing.T) {
+	m := nodetest.Start(t)
+	client := redis.NewClient(&redis.Options{Addr: m.RedisAddr(), Password: m.Agent("ann", "contributor")})
+	defer client.Close()
+	client.MSet(t.Context(), "quiet", 1)
+	m.Do(m.Admin, "policy.set", `{"audit":"ALL"}`)
+	client.MSet(t.Context(), "a", 1, "b\xff\n", 2, strings.Repeat("é", 1000), 3)
+	client.Get(t.Context(), "a")
+
+	m.WantTrail(`{"op":"MSET"}`, `[{"resource":"key:a","door":"redis"},{"resource":"key:b\\xff\\n"},{"resource":"key:`+strings.Repeat("é", 254)+`…"}]`)
+	m.WantTrail(`{"op":"get"}`, `[{"actor":"ann","resource":"key:a"}]`)
+	m.WantTrail(`{"op":"signin"}`, `[{"actor":"ann","outcome":"ok","resource":"address:127.0.0.1"}]`)
+}
+
+func TestACallerWithNoTokenCannotFillTheTrail(t *testing.T) {
+	m := nodetest.Start(t)
+	eve := m.Agent("eve", "observer")
+	client := redis.NewClient(&redis.Options{Addr: m.RedisAddr(), Protocol: 2, DisableIdentity: true})
+	defer client.Close()
+	flood := client.Pipeline()
+	const attempts = 5000
+	for range attempts / 2 {
+		flood.Get(t.Context(), "k")
+		flood.Set(t.Context(), "k", "v", 0)
+	}
+	if _, err := flood.Exec(t.Context()); err == nil || !strings.HasPrefix(err.Error(), "NOAUTH") {
+		t.Fatalf("got %v", err)
+	}
+	m.Refused("a wrong token", "whoami", ``)
+	m.Refused(eve, "identity.list", ``)
+	m.Restart()
+
+	if records := m.Do(m.Admin, "audit.verify", ``)["records"].(float64); records > 1010 {
+		t.Errorf("the trail grew to %v records", records)
+	}
+	if folded := m.Trail(`{"op":"audit.folded"}`, 1)[0].(map[string]any)["count"].(float64); folded < attempts-1000 {
+		t.Errorf("%v attempts were counted", folded)
+	}
+	m.WantTrail(`{"op":"signin"}`, `[{"outcome":"unauthenticated"}]`)
+	m.WantTrail(`{"actor":"eve"}`, `[{"outcome":"denied"}]`)
+	m.WantTrail(`{"op":"audit.gap"}`, `[]`)
+}

@@ -1,0 +1,123 @@
+package audit
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/seal"
+	"folkmoot/node/internal/wire"
+	"folkmoot/ttlstore"
+)
+
+// begin returns a transaction in which blocks can be rewritten, as no operation allows.
+func begin(t *testing.T) (*op.Tx, *ttlstore.Tx) {
+	store, err := ttlstore.Open(filepath.Join(t.TempDir(), "store"), ttlstore.Options{Sealer: seal.New()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	writer, err := store.Begin(1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { writer.Close(); _ = store.Close() })
+	scope := op.Scope{Member: &op.Member{Limits: op.DefaultLimits}, View: writer.View, Writer: writer}
+	return scope.Begin(op.ServerCaller, &op.Call{Row: deliverOp}), writer
+}
+
+func chainOfSix(t *testing.T) (*op.Tx, *ttlstore.Tx) {
+	tx, writer := begin(t)
+	for range 3 {
+		r := Record{Actor: "ann", Op: "get", Resource: "key:patient:7", Labels: []op.Label{op.SubjectLabel("p7")}, Outcome: OK, Door: "redis"}
+		Append(tx, []Record{r, r})
+	}
+	return tx, writer
+}
+
+func rewrite(tx *op.Tx, seq uint64, change func(*block)) {
+	b, _ := blockAt(tx, seq)
+	number := b.last()
+	change(&b)
+	tx.PutBlock(number, wire.Encode(b))
+}
+
+func TestTheChainRevealsAnyEdit(t *testing.T) {
+	for name, edit := range map[string]func(*block){
+		"time":     func(b *block) { b.Links[0].AtMillis++ },
+		"op":       func(b *block) { b.Links[0].Op = "set" },
+		"outcome":  func(b *block) { b.Links[1].Outcome = "denied" },
+		"door":     func(b *block) { b.Links[1].Door = "http" },
+		"count":    func(b *block) { b.Links[1].Count = 1 },
+		"actor":    func(b *block) { b.Links[0].Actor.Words[0] = "bob" },
+		"resource": func(b *block) { b.Links[0].About.Words[0] = "key:other" },
+		"label":    func(b *block) { b.Links[0].About.Words = b.Links[0].About.Words[:1] },
+		"order":    func(b *block) { b.Links[0], b.Links[1] = b.Links[1], b.Links[0] },
+		"removal":  func(b *block) { b.Links = b.Links[:1] },
+		"words beside a bare commitment": func(b *block) {
+			b.Links[0].Actor = text{Words: []string{"bob"}, Commitment: b.Links[0].Actor.commitment()}
+		},
+	} {
+		for _, seq := range []uint64{3, 5} {
+			tx, _ := chainOfSix(t)
+			rewrite(tx, seq, edit)
+			if v, _ := verify(tx, op.None{}); v.OK || v.Problem == "" {
+				t.Errorf("%s at %d: %+v", name, seq, v)
+			}
+		}
+	}
+	for _, last := range []uint64{2, 4, 6} {
+		tx, writer := chainOfSix(t)
+		writer.DeleteBlock(last)
+		if v, _ := verify(tx, op.None{}); v.OK {
+			t.Errorf("without the block that ends at %d: %+v", last, v)
+		}
+	}
+}
+
+func TestNamesCanBeDroppedAndTheChainStillVerifies(t *testing.T) {
+	tx, _ := chainOfSix(t)
+	before, _ := verify(tx, op.None{})
+	rewrite(tx, 3, func(b *block) {
+		for i := range b.Links {
+			l := &b.Links[i]
+			l.Actor, l.About = text{Commitment: l.Actor.commitment()}, text{Commitment: l.About.commitment()}
+		}
+		if string(b.Links[0].Actor.Commitment) == string(b.Links[1].Actor.Commitment) {
+			t.Error("two commitments to one name are alike, so a guess could be checked")
+		}
+	})
+	if after, _ := verify(tx, op.None{}); after != before || !after.OK || after.Records != 6 {
+		t.Errorf("before %+v, after %+v", before, after)
+	}
+	if data := string(tx.Block(3)); strings.Contains(data, "ann") || strings.Contains(data, "patient") {
+		t.Error("the block still has the names")
+	}
+	if page, _ := list(tx, listInput{}); page.Items[2].Actor != erased || page.Items[2].Op != "get" || page.Items[4].Actor != "ann" {
+		t.Errorf("got %+v", page.Items)
+	}
+}
+
+func TestAnOverflowLeavesAGapAndARepeatedDeliveryCountsOnce(t *testing.T) {
+	tx, _ := begin(t)
+	buffer := NewBuffer("id", "m1")
+	big := Record{Op: "get", Resource: strings.Repeat("k", 1<<20)}
+	const sent = 40
+	for range sent {
+		buffer.Add(big)
+	}
+	for call, ok := buffer.Take(time.Now()); ok; call, ok = buffer.Take(time.Now()) {
+		tx.Call = &call
+		for range 2 {
+			if _, err := call.Row.Run(tx); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	kept, _ := list(tx, listInput{Op: "get"})
+	gaps, _ := list(tx, listInput{Op: OpGap})
+	if len(gaps.Items) != 1 || len(kept.Items) != maxBufferedBytes>>20 || len(kept.Items)+int(gaps.Items[0].Count) != sent {
+		t.Errorf("%d records kept, and the gaps are %+v", len(kept.Items), gaps.Items)
+	}
+}
