@@ -99,14 +99,10 @@ func (c *cluster) stop(m *node.Node) error {
 	return m.Close()
 }
 
-// stopAll stops the members together, so that none is left waiting for a majority.
+// stopAll begins with the admin's member, whose last audit records still need a majority.
 func (c *cluster) stopAll() (err error) {
-	closed := make(chan error)
 	for _, m := range c.members {
-		go func() { closed <- m.Close() }()
-	}
-	for range c.members {
-		err = errors.Join(err, <-closed)
+		err = errors.Join(err, m.Close())
 	}
 	return err
 }
