@@ -113,12 +113,12 @@ func (b *batch) wake() {
 	ws := &b.leader.waiters
 	for {
 		for ; b.noticed < len(b.Events); b.noticed++ {
-			ws.notice(b.Events[b.noticed].Topic)
+			ws.notice(b.Events[b.noticed])
 		}
 		if len(ws.woken) == 0 || b.full() {
 			return
 		}
-		if j := ws.first(ws.woken[0]); j == nil || !b.resume(j, true) {
+		if j := ws.next(); j == nil || !b.resume(j, true) {
 			ws.woken = ws.woken[1:]
 		}
 	}

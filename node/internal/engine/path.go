@@ -19,6 +19,8 @@ type run struct {
 	engine  *Engine
 	policy  identity.Policy
 	records []record
+	// callStart is the size of the effects before the caller's own call.
+	callStart int
 
 	// The sizes of Events and records, as far as they have been counted.
 	events, eventBytes, recordBytes int
@@ -33,6 +35,7 @@ func (e *Engine) newRun(view *ttlstore.View, writer *ttlstore.Tx, at ttlstore.St
 // call runs a caller's own call. If that asks to wait, and may, it has no result yet.
 func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *op.Wait) {
 	tx := r.Begin(op.Caller{}, call)
+	r.callStart = r.effectBytes()
 	answer, err := r.attempt(tx, func() (reply.Reply, error) {
 		var err error
 		r.policy, _ = identity.CurrentPolicy(tx)
@@ -93,6 +96,7 @@ func (r *run) asServer(work func(*op.Tx)) error {
 		call = &serverWrite
 	}
 	tx := r.Begin(op.ServerCaller, call)
+	r.callStart = r.effectBytes()
 	if _, err := r.attempt(tx, func() (reply.Reply, error) { work(tx); return nil, nil }); err != nil {
 		return err
 	}
@@ -105,14 +109,14 @@ func (r *run) attempt(tx *op.Tx, work func() (reply.Reply, error)) (answer reply
 	if r.Writer != nil {
 		savepoint = r.Writer.Savepoint()
 	}
-	size := r.effectBytes()
+	r.effectBytes() // counts the events so far
 	events, eventBytes, records := r.events, r.eventBytes, len(r.records)
 
 	defer func() {
 		if cause := recover(); cause != nil {
 			failure = r.recovered(tx, cause)
 		}
-		if limit := r.Member.Limits.EffectBytes(); failure == nil && r.effectBytes()-size > limit {
+		if limit := r.Member.Limits.EffectBytes(); failure == nil && r.effectBytes()-r.callStart > limit {
 			failure = op.TooLarge("%s would write more than %d MiB at once; do it in smaller steps", tx.Call.Row.Name, limit>>20)
 		}
 		if failure == nil || r.Writer == nil {

@@ -12,13 +12,20 @@ import (
 type waiters struct {
 	byTopic  map[string]*list.List // of *job
 	byTicket map[uint64]*job
-	woken    []string // topics whose queues are still to be served
+	woken    []turn // still to be served
+}
+
+// turn is either for a topic's queue, until one waits again, or for one job.
+type turn struct {
+	topic string
+	job   *job
 }
 
 // place is where a job stands in the queue of each of its topics.
 type place struct {
 	in      map[string]*list.Element
 	timeout *time.Timer
+	called  bool // it has a turn of its own coming
 }
 
 func (l *leader) park(j *job, wait *op.Wait) {
@@ -49,14 +56,28 @@ func (l *leader) park(j *job, wait *op.Wait) {
 	}
 }
 
-func (ws *waiters) notice(topic string) {
-	if ws.byTopic[topic] != nil {
-		ws.woken = append(ws.woken, topic)
+func (ws *waiters) notice(event op.Event) {
+	switch queue := ws.byTopic[event.Topic]; {
+	case queue == nil:
+	case event.ToAll:
+		for e := queue.Front(); e != nil; e = e.Next() {
+			if j := e.Value.(*job); !j.place.called {
+				j.place.called, ws.woken = true, append(ws.woken, turn{job: j})
+			}
+		}
+	default:
+		ws.woken = append(ws.woken, turn{topic: event.Topic})
 	}
 }
 
-func (ws *waiters) first(topic string) *job {
-	if queue := ws.byTopic[topic]; queue != nil {
+// next returns whose turn it is, or nil if that turn has nobody left.
+func (ws *waiters) next() *job {
+	t := ws.woken[0]
+	if t.job != nil && t.job.place != nil {
+		t.job.place.called = false
+		return t.job
+	}
+	if queue := ws.byTopic[t.topic]; queue != nil {
 		return queue.Front().Value.(*job)
 	}
 	return nil

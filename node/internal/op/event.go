@@ -8,12 +8,20 @@ type Event struct {
 	_     struct{} `cbor:",toarray"`
 	Topic string
 	Data  []byte
+	ToAll bool // see EmitToAll
 }
 
 // Emit adds an event to the call's effects.
 func (tx *Tx) Emit(topic string, data []byte) {
 	tx.writer()
 	tx.scope.Events = append(tx.scope.Events, Event{Topic: topic, Data: data})
+}
+
+// EmitToAll is Emit for waiting writes that are not alike: each gets a turn,
+// even after one before it has waited again.
+func (tx *Tx) EmitToAll(topic string) {
+	tx.writer()
+	tx.scope.Events = append(tx.scope.Events, Event{Topic: topic, ToAll: true})
 }
 
 // Wait asks for a call to be run again when there may be something for it.

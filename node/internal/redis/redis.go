@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/keyspace"
 )
 
 // Feature is every Redis command that does not concern the connection.
@@ -20,4 +21,5 @@ var Feature = op.Feature{
 		scanRows,
 		serverRows,
 	),
+	Timers: keyspace.Timers,
 }

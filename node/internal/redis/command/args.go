@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"folkmoot/node/internal/op"
 )
@@ -41,6 +42,39 @@ func Int(word []byte) (int64, error) {
 		}
 	}
 	return 0, ErrNotInteger
+}
+
+// Float reads a double as Redis does: infinity is one, and NaN or what overflows is not.
+func Float(word []byte) (float64, error) {
+	text := strings.ToLower(string(word[:min(len(word), longDoubleBytes)]))
+	if len(word) >= longDoubleBytes || !floatSyntax.MatchString(text) {
+		return 0, ErrNotFloat
+	}
+	if strings.Contains(text, "x") && !strings.Contains(text, "p") {
+		text += "p0"
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	if mantissa, _, _ := strings.Cut(text, "e"); err != nil || f == 0 && !strings.Contains(text, "x") && strings.ContainsAny(mantissa, "123456789") {
+		return 0, ErrNotFloat
+	}
+	return f, nil
+}
+
+// Timeout reads how many seconds a blocking command waits. Zero is for ever.
+func Timeout(word []byte) (time.Duration, error) {
+	seconds, err := Float(word)
+	switch millis := math.Ceil(seconds * 1000); {
+	case err != nil:
+		return 0, op.Invalid("timeout is not a float or out of range")
+	case millis < 0:
+		return 0, op.Invalid("timeout is negative")
+	case millis >= math.MaxInt64:
+		return 0, op.Invalid("timeout is out of range")
+	case millis == 0 || seconds > op.MaxTTL.Seconds():
+		return op.Forever, nil
+	default:
+		return time.Duration(millis) * time.Millisecond, nil
+	}
 }
 
 // Add returns a+b, or ErrOverflow.

@@ -38,6 +38,27 @@ var (
 	KeyPairs = Keys{First: 1, Last: -1, Step: 2}
 )
 
+// CountedKeys places keys that follow their own number, which is argument at.
+// With a destination, the first argument is a key too.
+func CountedKeys(at int, destination bool) Keys {
+	find := func(args [][]byte) (keys [][]byte) {
+		if len(args) <= at {
+			return nil
+		}
+		if destination {
+			keys = append(keys, args[0])
+		}
+		if n, err := Int(args[at]); err == nil && n > 0 && n < int64(len(args)-at) {
+			keys = append(keys, args[at+1:at+1+int(n)]...)
+		}
+		return keys
+	}
+	if destination {
+		return Keys{First: 1, Last: 1, Step: 1, Find: find}
+	}
+	return Keys{Find: find}
+}
+
 // Family makes the rows of commands that Redis lists under one group.
 func Family(group string, defs []Def) []*op.Row {
 	rows := make([]*op.Row, len(defs))

@@ -54,6 +54,22 @@ func (db DB) Read(name []byte, want Type) (Key, error) { return db.open(name, wa
 // Write is Read for a key that the command may change.
 func (db DB) Write(name []byte, want Type) (Key, error) { return db.open(name, want, true) }
 
+// Overwrite is Write for a command that replaces or deletes the key, whatever it
+// holds, and tells its caller no more than whether the key was there.
+func (db DB) Overwrite(name []byte) (Key, error) { return db.open(name, Any, true) }
+
+// ReadCollection is Read for a collection.
+func (db DB) ReadCollection(name []byte, holds Type) (*Collection, error) {
+	k, err := db.Read(name, holds)
+	return k.Collection(holds), err
+}
+
+// WriteCollection is Write for a collection.
+func (db DB) WriteCollection(name []byte, holds Type) (*Collection, error) {
+	k, err := db.Write(name, holds)
+	return k.Collection(holds), err
+}
+
 func (db DB) open(name []byte, want Type, writable bool) (Key, error) {
 	if len(name) > op.MaxKeyBytes {
 		return Key{}, op.TooLarge("the key has %d bytes, and the limit is %d; use a shorter name, such as a hash of this one", len(name), op.MaxKeyBytes)
@@ -68,13 +84,8 @@ func (db DB) open(name []byte, want Type, writable bool) (Key, error) {
 
 // Keys yields the keys whose names are in the span, in order and open for reading.
 func (db DB) Keys(names op.Span) iter.Seq[Key] {
-	span := op.Prefix(db.prefix)
-	span.From += names.From
-	if names.To != "" {
-		span.To = db.prefix + names.To
-	}
 	return func(yield func(Key) bool) {
-		for r := range keys.Ascend(db.tx, span) {
+		for r := range keys.Ascend(db.tx, under(db.prefix, names)) {
 			if !yield(Key{db: db, path: r.Name, record: r}) {
 				return
 			}

@@ -48,7 +48,9 @@ func (k *Key) Name() string { return k.path[len(k.db.prefix):] }
 func (k *Key) Exists() bool { return k.Type() != None }
 
 // Type returns what the key holds.
-func (k *Key) Type() Type { return Type(k.record.Tag & uint64(Any)) }
+func (k *Key) Type() Type { return typeOf(k.record) }
+
+func typeOf(r op.Record) Type { return Type(r.Tag & uint64(Any)) }
 
 // Creator returns the Caller.Number of the identity that brought the key into being.
 func (k *Key) Creator() uint64 { return k.record.Tag >> typeBits }
@@ -84,12 +86,23 @@ func (k *Key) Put(event Event, holds Type, value []byte, expires op.Instant) err
 	if k.hasPassed(expires) {
 		return k.Delete("del")
 	}
-	creator := k.db.tx.Caller.Number
-	if k.Exists() {
-		creator = k.Creator()
-	}
-	keys.Put(k.db.tx, k.path, value, creator<<typeBits|uint64(holds), expires)
+	k.release()
+	k.store(holds, value, expires)
 	return k.changed(event)
+}
+
+// release disposes of what the key holds, before that is replaced or deleted.
+func (k *Key) release() { releaseElements(k.db.tx, k.record) }
+
+func (k *Key) store(holds Type, value []byte, expires op.Instant) {
+	tx, creator := k.db.tx, k.Creator()
+	if !k.Exists() {
+		creator = tx.Caller.Number
+		if r, lapsed := keys.Lapsed(tx, k.path); lapsed { // overwritten, it would never be swept
+			expired(tx, r)
+		}
+	}
+	keys.Put(tx, k.path, value, creator<<typeBits|uint64(holds), expires)
 }
 
 // Update is Put that keeps the expiry.
@@ -111,6 +124,7 @@ func (k *Key) Delete(event Event) error {
 	if !k.Exists() {
 		return nil
 	}
+	k.release()
 	keys.Delete(k.db.tx, k.path)
 	return k.changed(event)
 }
@@ -122,7 +136,8 @@ func (k *Key) Rename(from, to Event, target *Key) error {
 		return nil
 	}
 	holds, value, expires := k.Type(), k.Value(), k.Expires()
-	if err := k.Delete(from); err != nil {
+	keys.Delete(k.db.tx, k.path) // and not release: the elements go with the value
+	if err := k.changed(from); err != nil {
 		return err
 	}
 	return target.Put(to, holds, value, expires)
@@ -135,7 +150,9 @@ func (k *Key) changed(event Event) error {
 	if !k.writable {
 		panic("a key that was opened for reading had the event " + string(event))
 	}
+	was := k.Type()
 	k.load()
+	k.announce(event, was)
 	return k.db.tx.KeyWritten(k.Name(), func() op.KeyWrite {
 		write := op.KeyWrite{DB: k.db.number, Key: k.Name(), Deleted: !k.Exists(), Expires: k.Expires()}
 		if k.Type() == String {
@@ -143,4 +160,10 @@ func (k *Key) changed(event Event) error {
 		}
 		return write
 	})
+}
+
+// announce tells waiters and subscribers of a change to a key that held the type was.
+func (k *Key) announce(event Event, was Type) {
+	k.wake(was)
+	k.notify(event, was)
 }

@@ -1,0 +1,4 @@
+package keyspace
+
+// notify is where a change becomes a keyspace notification.
+func (k *Key) notify(Event, Type) {}
