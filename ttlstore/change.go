@@ -58,6 +58,18 @@ func Changed(changes []byte) iter.Seq[string] {
 	}
 }
 
+// Deleted yields the name of each record that changes deleted, without copying it.
+func Deleted(changes []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for d := (decoder{rest: changes}); len(d.rest) > 0; {
+			kind, _, _, name, _ := changeKind(d.number()), d.number(), d.number(), d.sized(), d.sized()
+			if d.short || kind == deleteRecord && !yield(name) {
+				return
+			}
+		}
+	}
+}
+
 func appendNumbers(dst []byte, numbers ...uint64) []byte {
 	for _, n := range numbers {
 		dst = binary.AppendUvarint(dst, n)

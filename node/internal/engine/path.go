@@ -117,7 +117,7 @@ func (r *run) attempt(tx *op.Tx, work func() (reply.Reply, error)) (answer reply
 			failure = r.recovered(tx, cause)
 		}
 		if limit := r.Member.Limits.EffectBytes(); failure == nil && r.effectBytes()-r.callStart > limit {
-			failure = op.TooLarge("%s would write more than %d MiB at once; do it in smaller steps", tx.Call.Row.Name, limit>>20)
+			failure = op.PastCap("%s would write more than %d MiB at once; do it in smaller steps", tx.Call.Row.Name, limit>>20)
 		}
 		if failure == nil || r.Writer == nil {
 			return

@@ -48,7 +48,7 @@ func (c *Catalog) add(row *Row) {
 		panic("two rows are named " + row.Name)
 	}
 	c.all[row.Name] = row
-	if row.Internal {
+	if row.Internal || row.Unlisted {
 		return
 	}
 	c.public[row.Name] = row

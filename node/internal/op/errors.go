@@ -63,6 +63,8 @@ type Error struct {
 	Message string `json:"message"`
 	// Code replaces the kind's Redis prefix, as in WRONGTYPE.
 	Code string `json:"-" cbor:"code"`
+	// PastCap marks the passing of a cap on all that one call writes or reads, which ends a whole transaction.
+	PastCap bool `json:"-" cbor:"-"`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -70,6 +72,13 @@ func (e *Error) Error() string { return e.Message }
 // Reply returns the error as the Redis protocol shows it.
 func (e *Error) Reply() reply.Error {
 	return reply.Error(cmp.Or(e.Code, e.Kind.Info().RedisPrefix) + " " + e.Message)
+}
+
+// PastCap is TooLarge for a cap on all that one call writes or reads.
+func PastCap(format string, args ...any) *Error {
+	e := TooLarge(format, args...)
+	e.PastCap = true
+	return e
 }
 
 // AsError returns err's Error, or nil for nil. Any other error is a fault of

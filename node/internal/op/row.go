@@ -31,6 +31,8 @@ type Spec struct {
 	Unconfirmed bool
 	// Internal rows are run only by the server itself. No door shows them.
 	Internal bool
+	// Unlisted rows are run by a door for its caller, as part of another command. No client can name them.
+	Unlisted bool
 }
 
 // Row is one operation: either a native one or a Redis command.

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"bytes"
 	"iter"
 	"strings"
 
@@ -120,6 +121,17 @@ func (s Space) Changed(effects Effects) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for name := range ttlstore.Changed(effects.Changes) {
 			if key, ok := strings.CutPrefix(name, s.prefix); ok && !yield(key) {
+				return
+			}
+		}
+	}
+}
+
+// Deleted yields the keys of this space that an entry deleted. They must not be kept.
+func (s Space) Deleted(effects Effects) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for name := range ttlstore.Deleted(effects.Changes) {
+			if key, ok := bytes.CutPrefix(name, []byte(s.prefix)); ok && !yield(key) {
 				return
 			}
 		}

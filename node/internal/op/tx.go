@@ -80,6 +80,14 @@ func (tx *Tx) Offset() int64 { return tx.scope.Offset }
 // Seq returns the sequence number of the committed state that the call rests on.
 func (tx *Tx) Seq() uint64 { return tx.scope.View.Stamp().Seq }
 
+// Pending returns what has been done since that state, by this call and those before it in its batch.
+func (tx *Tx) Pending() Effects {
+	if tx.scope.Writer == nil {
+		return Effects{}
+	}
+	return Effects{Changes: tx.scope.Writer.Changes(), Events: tx.scope.Events}
+}
+
 // About names the resource that the call touches, in place of the row's guess.
 func (tx *Tx) About(kind, name string) { tx.Trace.Resources = []string{Resource(kind, name)} }
 
@@ -101,7 +109,7 @@ func (tx *Tx) Invoke(call *Call) (reply.Reply, error) { return tx.scope.Invoke(t
 func (tx *Tx) Value(r Record) []byte {
 	tx.readBytes += r.Size
 	if limit := tx.Member().Limits.ReplyBytes(); tx.readBytes > limit && tx.Call.Row.Redis != nil {
-		panic(Abort{TooLarge("the command reads more than %d MiB; ask for less at a time", limit>>20)})
+		panic(Abort{PastCap("the command reads more than %d MiB; ask for less at a time", limit>>20)})
 	}
 	value, err := tx.scope.View.Value(r)
 	tx.check(err)

@@ -7,6 +7,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/redis/transaction"
 )
 
 // Feature is every Redis command that does not concern the connection.
@@ -20,6 +21,8 @@ var Feature = op.Feature{
 		expiryRows,
 		scanRows,
 		serverRows,
+		transaction.Rows,
 	),
-	Timers: keyspace.Timers,
+	Timers:    keyspace.Timers,
+	Observers: []func() op.Observer{keyspace.NewDeletions},
 }

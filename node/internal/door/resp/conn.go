@@ -28,6 +28,10 @@ type session struct {
 	db     int
 	stale  bool
 	name   string
+
+	transaction *transaction // nil outside MULTI
+	watching    watching
+
 	// admitted is set once the path has let this caller run something. It lifts the guest's limits.
 	admitted bool
 }
@@ -52,8 +56,9 @@ type conn struct {
 
 	queue      []op.Call // read, and not yet run
 	queueBytes int
-	replies    []byte // not yet in the outbox
-	ending     bool   // nothing more may run
+	answers    []answer // the door's own, among the queue's
+	replies    []byte   // not yet in the outbox
+	ending     bool     // nothing more may run
 }
 
 func newConn(s *Server, socket net.Conn, id int64) *conn {

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// A queue runs when it has this many calls, or bytes of arguments.
+	// A queue runs when it has this many calls, bytes of arguments, or answers of the door's own.
 	maxQueueCalls     = 4096
 	maxQueueBytes     = 512 << 10
+	maxQueueAnswers   = 4 * maxQueueCalls
 	wordOverheadBytes = 24
 	// flushBytes of replies leave without waiting for the rest.
 	flushBytes = 64 << 10
@@ -22,14 +23,19 @@ const (
 // dispatch queues one command, or runs it after those queued if it cannot travel with them.
 func (c *conn) dispatch(words [][]byte) {
 	row, args, err := c.server.member.Catalog.Resolve(words)
-	if err != nil {
+	switch {
+	case err != nil && is(words[0], op.RowExec):
+		c.endTransaction()
+		c.answer(reply.Error("EXECABORT Transaction discarded because of: " + err.Error()))
+	case err != nil:
 		c.refuse(op.AsError(err))
-		return
-	}
-	switch act := actions[row]; {
-	case act != nil:
+	case c.transaction != nil && !neverQueued[row.Name]:
+		c.hold(row, args)
+	case steps[row.Name] != nil:
+		steps[row.Name](c, row, args)
+	case actions[row] != nil:
 		if c.runQueue(); !c.ending {
-			c.act(row, act, args)
+			c.act(row, actions[row], args)
 		}
 	case row.Waits:
 		c.runQueue()
@@ -37,13 +43,7 @@ func (c *conn) dispatch(words [][]byte) {
 			c.wait(c.call(row, args))
 		}
 	default:
-		c.queue = append(c.queue, c.call(row, args))
-		for _, arg := range args {
-			c.queueBytes += len(arg) + wordOverheadBytes
-		}
-		if len(c.queue) >= maxQueueCalls || c.queueBytes >= maxQueueBytes {
-			c.runQueue()
-		}
+		c.enqueue(c.call(row, args))
 	}
 }
 
@@ -51,17 +51,61 @@ func (c *conn) call(row *op.Row, args [][]byte) op.Call {
 	return op.Call{Row: row, Args: args, Format: c.format, DB: c.db, Stale: c.stale}
 }
 
-func (c *conn) runQueue() {
-	calls := c.queue
-	c.queue, c.queueBytes = nil, 0 // the path may keep them
-	for len(calls) > 0 && !c.ending {
-		results := c.do(c.ctx, calls)
-		c.server.counts.Commands.Add(int64(len(results)))
-		for _, result := range results {
-			c.writeResult(result)
-		}
-		calls = calls[len(results):]
+func size(args [][]byte) (bytes int) {
+	for _, arg := range args {
+		bytes += len(arg) + wordOverheadBytes
 	}
+	return bytes
+}
+
+func (c *conn) enqueue(call op.Call) {
+	c.queue, c.queueBytes = append(c.queue, call), c.queueBytes+size(call.Args)
+	if len(c.queue) >= maxQueueCalls || c.queueBytes >= maxQueueBytes {
+		c.runQueue()
+	}
+}
+
+// answer is a reply of the door's own, which waits its turn.
+type answer struct {
+	after int // calls of the queue
+	reply reply.Reply
+}
+
+// answer replies in its turn, without making the queue run.
+func (c *conn) answer(r reply.Reply) {
+	if c.answers = append(c.answers, answer{len(c.queue), r}); len(c.queue) == 0 || len(c.answers) >= maxQueueAnswers {
+		c.runQueue()
+	}
+}
+
+func (c *conn) runQueue() {
+	calls, answers := c.queue, c.answers
+	c.queue, c.queueBytes, c.answers = nil, 0, answers[:0] // the path may keep the calls
+	var results []op.Result
+	for done := 0; !c.ending || len(results) > 0; done++ {
+		for ; len(answers) > 0 && answers[0].after == done; answers = answers[1:] {
+			c.server.counts.Commands.Add(1)
+			c.write(answers[0].reply)
+		}
+		if done == len(calls) {
+			return
+		}
+		if len(results) == 0 {
+			results = c.do(c.ctx, calls[done:])
+			c.server.counts.Commands.Add(int64(len(results)))
+		}
+		c.writeResult(results[0])
+		results = results[1:]
+	}
+}
+
+// doAlone runs a call after those queued, for a command that needs its result.
+func (c *conn) doAlone(call op.Call) op.Result {
+	if c.runQueue(); c.ending {
+		return op.Result{Err: op.AsError(errEnded)}
+	}
+	c.server.counts.Commands.Add(1)
+	return c.do(c.ctx, []op.Call{call})[0]
 }
 
 // do is the door's only way to the path.
@@ -100,15 +144,18 @@ func (c *conn) admit() error {
 
 func (c *conn) act(row *op.Row, act action, args [][]byte) {
 	c.server.counts.Commands.Add(1)
-	var answer reply.Reply
-	err := c.authorize(row)
-	if err == nil {
-		answer, err = act(c, args)
+	if err := c.authorize(row); err != nil {
+		c.write(orError(nil, err))
+	} else {
+		c.write(orError(act(c, args)))
 	}
+}
+
+func orError(r reply.Reply, err error) reply.Reply {
 	if err != nil {
-		answer = op.AsError(err).Reply()
+		return op.AsError(err).Reply()
 	}
-	c.write(answer)
+	return r
 }
 
 // wait runs a call that may block, and cancels it if the client goes or the server stops.
@@ -135,8 +182,11 @@ func (c *conn) readAheadBytes() int {
 	return c.server.member.Limits.ReplyBytes()
 }
 
-// refuse answers, in its turn, a command that never reaches the path.
+// refuse answers, in its turn, a command that never reaches the path. It spoils a transaction.
 func (c *conn) refuse(err *op.Error) {
+	if t := c.transaction; t != nil {
+		t.spoiled, t.calls = true, nil
+	}
 	if c.runQueue(); !c.ending {
 		c.write(err.Reply())
 	}

@@ -20,13 +20,16 @@ type action func(c *conn, args [][]byte) (reply.Reply, error)
 const beforeSignIn = "noscript loading stale fast no_auth allow_busy"
 
 var actions = map[*op.Row]action{
-	gate("auth", -2, beforeSignIn, "Sign in with a token."):                                                   (*conn).auth,
-	gate("hello", -1, beforeSignIn, "Choose the protocol's version, and perhaps sign in."):                    (*conn).hello,
-	gate("quit", -1, beforeSignIn, "Close the connection."):                                                   (*conn).quit,
-	gate("reset", 1, beforeSignIn, "Sign out, and make the connection as it was when new."):                   (*conn).reset,
-	gate("select", 2, "loading stale fast", "Choose one of the 16 databases."):                                (*conn).selectDB,
+	gate("auth", -2, beforeSignIn, "Sign in with a token."):                                 (*conn).auth,
+	gate("hello", -1, beforeSignIn, "Choose the protocol's version, and perhaps sign in."):  (*conn).hello,
+	gate("quit", -1, beforeSignIn, "Close the connection."):                                 (*conn).quit,
+	gate("reset", 1, beforeSignIn, "Sign out, and make the connection as it was when new."): (*conn).reset,
+	selectRow: (*conn).selectDB,
 	gate("readonly", 1, "loading stale fast", "Let this member answer reads alone, perhaps with stale data."): allowStale(true),
 	gate("readwrite", 1, "loading stale fast", "Undo READONLY."):                                              allowStale(false),
+
+	discardRow: (*conn).discard,
+	unwatchRow: (*conn).unwatchKeys,
 
 	setNameRow: (*conn).setName,
 	gate("client|getname", 2, "noscript loading stale", "Return the connection's name."):              (*conn).getName,
@@ -35,12 +38,34 @@ var actions = map[*op.Row]action{
 	gate("client|info", 2, "noscript loading stale", "Describe the connection."):                      (*conn).clientInfo,
 }
 
+// steps are the commands that the door sends down the path in a way of their own.
+var steps = map[string]func(c *conn, row *op.Row, args [][]byte){
+	"multi": (*conn).multi, op.RowExec: (*conn).exec, op.RowWatch: (*conn).watch,
+}
+
 var (
+	// neverQueued run at once, even after MULTI.
+	neverQueued = setOf("multi", op.RowExec, "discard", op.RowWatch, "quit", "reset")
+	// outsideTransactions would change who is calling, or how replies look, part way through EXEC.
+	outsideTransactions = setOf("auth", "hello")
+)
+
+func setOf(names ...string) map[string]bool {
+	set := map[string]bool{}
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+var (
+	selectRow  = gate("select", 2, "loading stale fast", "Choose one of the 16 databases.")
 	setNameRow = gate("client|setname", 3, "noscript loading stale", "Name the connection.")
 	pingRow    = declare("connection", "ping", -1, "fast", "Answer PONG, or with the message given.", ping)
 
 	connectionRows = []*op.Row{
 		pingRow,
+		multiRow,
 		declare("connection", "echo", 2, "loading stale fast", "Answer with the message given.", echo),
 		declare("connection", "client|help", 2, "loading stale", "List the subcommands of CLIENT.", help),
 	}
@@ -58,8 +83,10 @@ func declare(group, name string, arity int, flags, help string, run op.Handler) 
 
 // gate makes the row of an action, for the path to authorize and audit.
 func gate(name string, arity int, flags, help string) *op.Row {
-	return declare("connection", name, arity, flags, help, func(*op.Tx, [][]byte) (reply.Reply, error) { return reply.OK, nil })
+	return declare("connection", name, arity, flags, help, allow)
 }
+
+func allow(*op.Tx, [][]byte) (reply.Reply, error) { return reply.OK, nil }
 
 func ping(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	switch len(args) {

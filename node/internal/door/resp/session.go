@@ -14,12 +14,17 @@ import (
 // maxLabelBytes bounds a connection's name, and its library's name and version.
 const maxLabelBytes = 1024
 
+var (
+	errSyntax     = op.Invalid("syntax error")
+	errNotInteger = op.Invalid("value is not an integer or out of range")
+)
+
 func is(word []byte, option string) bool { return bytes.EqualFold(word, []byte(option)) }
 
 // auth ignores a user name: the token alone says who is calling.
 func (c *conn) auth(args [][]byte) (reply.Reply, error) {
 	if len(args) > 2 {
-		return nil, op.Invalid("syntax error")
+		return nil, errSyntax
 	}
 	return reply.OK, c.signIn(args[len(args)-1])
 }
@@ -109,15 +114,22 @@ func (c *conn) reset([][]byte) (reply.Reply, error) {
 }
 
 func (c *conn) selectDB(args [][]byte) (reply.Reply, error) {
-	db, ok := parseInt(args[0])
+	db, err := parseDB(args[0])
+	if err == nil {
+		c.db = db
+	}
+	return reply.OK, err
+}
+
+func parseDB(word []byte) (int, error) {
+	db, ok := parseInt(word)
 	switch {
 	case !ok:
-		return nil, op.Invalid("value is not an integer or out of range")
+		return 0, errNotInteger
 	case db < 0 || db >= op.Databases:
-		return nil, op.Invalid("DB index is out of range")
+		return 0, op.Invalid("DB index is out of range")
 	}
-	c.db = db
-	return reply.OK, nil
+	return db, nil
 }
 
 func allowStale(stale bool) action {

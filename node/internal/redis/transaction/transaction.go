@@ -1,0 +1,94 @@
+// Package transaction is the server's side of MULTI: the door queues commands,
+// and EXEC runs them as one call.
+package transaction
+
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/reply"
+	"folkmoot/tiers"
+)
+
+// Rows are EXEC and WATCH, and the rows that the door uses beside them.
+var Rows = []*op.Row{
+	{
+		Spec:  op.Spec{Name: op.RowExec, Tier: tiers.Observer, Help: "Run the commands queued since MULTI as one, unless a watched key has changed."},
+		Redis: &execTerms, Writes: true, Run: exec,
+	},
+	{Spec: op.Spec{Name: op.RowExecReads, Tier: tiers.Observer, Unlisted: true}, Redis: &execTerms, Run: exec},
+	{Spec: op.Spec{Name: op.RowQueue, Tier: tiers.Observer, Unlisted: true}, Run: queue},
+	op.Command(
+		op.Spec{Name: op.RowWatch, Tier: tiers.Observer, Help: "Make the next EXEC do nothing if one of the keys changes first."},
+		op.Redis{Group: "transactions", Arity: -2, Flags: "noscript loading stale fast allow_busy", FirstKey: 1, LastKey: -1, KeyStep: 1},
+		watch,
+	),
+}
+
+var execTerms = op.Redis{Group: "transactions", Arity: 1, Flags: "noscript loading stale skip_slowlog"}
+
+func watch(tx *op.Tx, names [][]byte) (reply.Reply, error) {
+	var marks []byte
+	for _, name := range names {
+		key, err := keyspace.Selected(tx).Read(name, keyspace.Any)
+		if err != nil {
+			return nil, err
+		}
+		marks = key.AppendMark(marks)
+	}
+	return reply.Encoded(marks), nil
+}
+
+func queue(tx *op.Tx) (reply.Reply, error) {
+	row := tx.Member().Catalog.Row(string(tx.Call.Args[0]))
+	err := row.Need().Check(tx.Caller.Subject, row.Name)
+	if err == nil {
+		return reply.OK, nil
+	}
+	tx.Trace.Op, tx.Trace.Resources = row.Name, []string{}
+	if !tx.Call.Stale {
+		for _, resource := range tx.Call.Args[1:] {
+			tx.Trace.Resources = append(tx.Trace.Resources, string(resource))
+		}
+		if len(tx.Trace.Resources) == 0 {
+			tx.Trace.Resources = nil
+		}
+	}
+	return nil, op.Denied("%v", err)
+}
+
+func exec(tx *op.Tx) (reply.Reply, error) {
+	tx.Trace.Op = op.RowExec
+	t, err := tx.Member().Catalog.Transaction(tx.Call)
+	if err != nil {
+		return nil, err
+	}
+	// The caller's tier may have fallen since the commands were queued.
+	for _, call := range t.Calls {
+		if err := call.Row.Need().Check(tx.Caller.Subject, call.Row.Name); err != nil {
+			tx.Trace.Op, tx.Trace.Resources = call.Row.Name, call.Resources()
+			return nil, &op.Error{Kind: op.KindDenied, Code: "EXECABORT", Message: "Transaction discarded because of: NOPERM " + err.Error()}
+		}
+	}
+	if keyspace.AnyChanged(tx, t.Watches) {
+		return reply.NullArray{}, nil
+	}
+	return runAll(tx, t.Calls)
+}
+
+func runAll(tx *op.Tx, calls []op.Call) (reply.Reply, error) {
+	replies, room := make(reply.Array, len(calls)), tx.Member().Limits.ReplyBytes()
+	for i := range calls {
+		answer, err := tx.Invoke(&calls[i])
+		if failure := op.AsError(err); failure != nil && failure.PastCap {
+			return nil, op.TooLarge("the transaction had no effect: %v", failure)
+		} else if failure != nil {
+			answer = failure.Reply()
+		}
+		encoded := answer.AppendTo(nil, tx.Call.Format)
+		if room -= len(encoded); room < 0 {
+			return nil, op.TooLarge("the transaction had no effect: its replies pass %d MiB; ask for less at a time", tx.Member().Limits.ReplyBytes()>>20)
+		}
+		replies[i] = reply.Encoded(encoded)
+	}
+	return replies, nil
+}
