@@ -6,6 +6,8 @@ import (
 	"folkmoot/node/internal/door/resp"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis"
+	"folkmoot/node/internal/redis/empathy"
+	"folkmoot/node/internal/redis/keyrule"
 	"folkmoot/node/internal/team/cluster"
 	"folkmoot/node/internal/team/identity"
 	"folkmoot/node/internal/team/memory"
@@ -21,5 +23,6 @@ func New() *op.Catalog {
 		identity.Feature, cluster.Feature, audit.Feature,
 		memory.Feature, signal.Feature, session.Feature, pattern.Feature, queue.Feature,
 		redis.Feature, resp.Feature,
+		keyrule.Feature, empathy.Feature,
 	)
 }

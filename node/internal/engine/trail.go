@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -21,17 +22,21 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) {
 	if failure != nil {
 		outcome = string(failure.Kind)
 	}
-	switch {
-	case resources != nil: // the handler has named what it touched
-	case row.Native != nil || audit.IsRefusal(outcome) || row.Redis != nil && r.policy.Audit == identity.AuditAll:
-		if resources = tx.Call.Resources(); resources == nil {
+	// A handler names what it touched. A native one that was refused first never ran.
+	if row.Native != nil && resources == nil || row.Redis != nil && (audit.IsRefusal(outcome) || r.policy.Audit == identity.AuditAll) {
+		if resources = append(resources, tx.Call.Resources()...); resources == nil {
 			resources = []string{""}
 		}
 	}
+	if resources == nil {
+		return
+	}
+	slices.Sort(resources)
+	resources, labels := slices.Compact(resources), tx.Inherited()
 	for _, resource := range resources {
 		rec := audit.Record{
 			AtMillis: tx.Time().UnixMilli(), Actor: tx.Caller.Name, Op: cmp.Or(tx.Trace.Op, row.Name),
-			Resource: printable(resource), Labels: tx.Inherited(), Outcome: outcome, Door: tx.Caller.Door,
+			Resource: printable(resource), Labels: labels, Outcome: outcome, Door: tx.Caller.Door,
 		}
 		r.recordBytes += rec.Size()
 		r.records = append(r.records, record{Record: rec, anonymous: tx.Caller.Anonymous, stored: row.Writes && failure == nil})

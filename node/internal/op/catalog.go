@@ -12,6 +12,7 @@ type Feature struct {
 	Observers []func() Observer // each member makes its own
 	Hooks     []KeyHook
 	Queues    []Queue
+	Seeds     []func(*Tx) // run once, as a cluster is founded
 }
 
 // Catalog is the operation table, with the rest of what its features add.
@@ -35,6 +36,7 @@ func NewCatalog(features ...Feature) *Catalog {
 			c.timers[timer.space.prefix] = timer
 		}
 		c.Observers = append(c.Observers, f.Observers...)
+		c.Seeds = append(c.Seeds, f.Seeds...)
 		c.Hooks = append(c.Hooks, f.Hooks...)
 		c.Queues = append(c.Queues, f.Queues...)
 	}

@@ -62,6 +62,15 @@ func native[In, Out any](spec Spec, writes bool, handler func(*Tx, In) (Out, err
 	return row
 }
 
+// Check returns why a native row, whose input is an In, would refuse this input before running.
+func Check[In any](tx *Tx, row *Row, input any) error {
+	given, err := splitObject(marshal(input))
+	if err == nil {
+		_, err = row.decode(given, tx.Member().Limits, new(In))
+	}
+	return err
+}
+
 // InputTooLarge is the refusal of an input past InputBytes.
 func (l Limits) InputTooLarge() *Error {
 	return TooLarge("the input is larger than %d bytes; split it, or raise --max-value-size", l.InputBytes())

@@ -75,9 +75,12 @@ func (t Table[T]) PutUntil(tx *Tx, key string, value T, expires Instant) {
 }
 
 // Update replaces a record and keeps its expiry.
-func (t Table[T]) Update(tx *Tx, key string, value T) {
+func (t Table[T]) Update(tx *Tx, key string, value T) { t.PutUntil(tx, key, value, t.Expires(tx, key)) }
+
+// Expires returns when the record under key expires.
+func (t Table[T]) Expires(tx *Tx, key string) Instant {
 	r, _ := t.space.Get(tx, key)
-	t.PutUntil(tx, key, value, Instant(r.Expires))
+	return Instant(r.Expires)
 }
 
 // Delete removes the record under key, if there is one.

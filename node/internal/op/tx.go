@@ -91,6 +91,14 @@ func (tx *Tx) Pending() Effects {
 // About names the resource that the call touches, in place of the row's guess.
 func (tx *Tx) About(kind, name string) { tx.Trace.Resources = []string{Resource(kind, name)} }
 
+// Touch adds to the resources that the call touches. A Redis command that has any is audited.
+func (tx *Tx) Touch(kind, name string) {
+	resource := Resource(kind, name)
+	if n := len(tx.Trace.Resources); n == 0 || tx.Trace.Resources[n-1] != resource {
+		tx.Trace.Resources = append(tx.Trace.Resources, resource)
+	}
+}
+
 // Inherit gives labels to what is derived from this call, such as its audit record.
 func (tx *Tx) Inherit(labels ...Label) { tx.labels = append(tx.labels, labels...) }
 

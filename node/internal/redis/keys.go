@@ -21,7 +21,7 @@ var keyRows = command.Family("generic", []command.Def{
 func del(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	db, deleted := keyspace.Selected(tx), reply.Int(0)
 	for _, name := range args {
-		key, err := db.Write(name, keyspace.Any)
+		key, err := db.Overwrite(name)
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +74,7 @@ func openRename(tx *op.Tx, args [][]byte) (source, target keyspace.Key, err erro
 	if !source.Exists() {
 		return source, target, command.ErrNoSuchKey
 	}
-	target, err = db.Write(args[1], keyspace.Any)
+	target, err = db.Overwrite(args[1])
 	return source, target, err
 }
 

@@ -60,11 +60,11 @@ func (a assignment) run(tx *op.Tx, name, value []byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	want := keyspace.Any
+	db := keyspace.Selected(tx)
+	key, err := db.Overwrite(name)
 	if a.returnOld {
-		want = keyspace.String
+		key, err = db.Write(name, keyspace.String)
 	}
-	key, err := keyspace.Selected(tx).Write(name, want)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func msetNX(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	db := keyspace.Selected(tx)
 	for pair := range slices.Chunk(args, 2) {
-		if key, err := db.Write(pair[0], keyspace.Any); err != nil || key.Exists() {
+		if key, err := db.Overwrite(pair[0]); err != nil || key.Exists() {
 			return reply.Int(0), err
 		}
 	}

@@ -44,7 +44,7 @@ func TestThePolicyDecidesWhetherRedisCommandsAreRecorded(t *testing.T) {
 	defer client.Close()
 	client.MSet(t.Context(), "quiet", 1)
 	m.Do(m.Admin, "policy.set", `{"audit":"ALL"}`)
-	client.MSet(t.Context(), "a", 1, "b\xff\n", 2, strings.Repeat("é", 1000), 3)
+	client.MSet(t.Context(), "a", 1, "b\xff\n", 2, strings.Repeat("é", 1000), 3, "a", 4)
 	client.Get(t.Context(), "a")
 
 	m.WantTrail(`{"op":"MSET"}`, `[{"resource":"key:a","door":"redis"},{"resource":"key:b\\xff\\n"},{"resource":"key:`+strings.Repeat("é", 254)+`…"}]`)

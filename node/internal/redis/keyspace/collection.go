@@ -158,6 +158,9 @@ func (c *Collection) isEmpty() bool {
 // if that is empty. A collection with no elements left is deleted, unless it is a stream.
 func (c *Collection) Save(event Event) error {
 	k := c.key
+	if err := k.allowPut(c.expires); err != nil {
+		return err
+	}
 	if c.holds != Stream && c.isEmpty() {
 		if c.stored != "" {
 			if err := k.changed(event); err != nil {

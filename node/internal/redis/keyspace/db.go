@@ -1,6 +1,6 @@
 // Package keyspace is the only way to Redis's keys. Commands open a [Key] to
 // read or write it, so what holds for every key has one place: opening in
-// DB.open, listing in [DB.Keys], and changes in Key.changed.
+// DB.open, listing in [DB.Keys], rules in Key.allow, and changes in Key.changed.
 //
 // A key is one record. Its name is the database's id and then the key's name,
 // its tag holds the type and the creator, and its value is the type's own affair.
@@ -12,6 +12,8 @@ import (
 	"math/rand/v2"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/keyrule"
+	"folkmoot/tiers"
 )
 
 var (
@@ -27,7 +29,9 @@ var ErrWrongType = &op.Error{Kind: op.KindInvalid, Code: "WRONGTYPE", Message: "
 // DB is one database, as one call sees it.
 type DB struct {
 	tx     *op.Tx
+	rules  *keyrule.Rules
 	number int
+	id     uint64
 	prefix string // its id as a varint, so that none starts another
 }
 
@@ -40,7 +44,7 @@ func Numbered(tx *op.Tx, number int) DB {
 	if r, ok := databaseIDs.Get(tx, varint(id)); ok {
 		id = r.Tag
 	}
-	return DB{tx: tx, number: number, prefix: varint(id)}
+	return DB{tx: tx, rules: keyrule.Current(tx), number: number, id: id, prefix: varint(id)}
 }
 
 func varint(n uint64) string {
@@ -49,14 +53,14 @@ func varint(n uint64) string {
 }
 
 // Read opens a key for reading. It may be absent, but not of another type than want.
-func (db DB) Read(name []byte, want Type) (Key, error) { return db.open(name, want, false) }
+func (db DB) Read(name []byte, want Type) (Key, error) { return db.open(name, want, reading) }
 
 // Write is Read for a key that the command may change.
-func (db DB) Write(name []byte, want Type) (Key, error) { return db.open(name, want, true) }
+func (db DB) Write(name []byte, want Type) (Key, error) { return db.open(name, want, reading|writing) }
 
 // Overwrite is Write for a command that replaces or deletes the key, whatever it
 // holds, and tells its caller no more than whether the key was there.
-func (db DB) Overwrite(name []byte) (Key, error) { return db.open(name, Any, true) }
+func (db DB) Overwrite(name []byte) (Key, error) { return db.open(name, Any, writing) }
 
 // ReadCollection is Read for a collection.
 func (db DB) ReadCollection(name []byte, holds Type) (*Collection, error) {
@@ -70,31 +74,63 @@ func (db DB) WriteCollection(name []byte, holds Type) (*Collection, error) {
 	return k.Collection(holds), err
 }
 
-func (db DB) open(name []byte, want Type, writable bool) (Key, error) {
+// use is what a key was opened for. Key rules judge reading at once, and a change when it is made.
+type use uint8
+
+const (
+	reading use = 1 << iota
+	writing
+)
+
+func (db DB) open(name []byte, want Type, as use) (Key, error) {
 	if len(name) > op.MaxKeyBytes {
 		return Key{}, op.TooLarge("the key has %d bytes, and the limit is %d; use a shorter name, such as a hash of this one", len(name), op.MaxKeyBytes)
 	}
-	k := Key{db: db, path: db.prefix + string(name), writable: writable}
+	k := Key{db: db, path: db.prefix + string(name), use: as}
 	k.load()
+	if err := k.allow(tiers.ReadKey); err != nil && as&reading != 0 {
+		return Key{}, err
+	}
 	if want != Any && k.Exists() && k.Type() != want {
 		return Key{}, ErrWrongType
 	}
 	return k, nil
 }
 
-// Keys yields the keys whose names are in the span, in order and open for reading.
+// Keys yields the keys in the span that the caller may read, in order and open for reading.
 func (db DB) Keys(names op.Span) iter.Seq[Key] {
 	return func(yield func(Key) bool) {
+		for span := range db.readable(names) {
+			for k := range db.every(span) {
+				for rule := range db.rules.Covering(k.Name()) {
+					db.tx.Touch("keys", rule.Prefix) // one record for a listing, not one for each name
+					break
+				}
+				if !yield(k) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (db DB) every(names op.Span) iter.Seq[Key] {
+	return func(yield func(Key) bool) {
 		for r := range keys.Ascend(db.tx, under(db.prefix, names)) {
-			if !yield(Key{db: db, path: r.Name, record: r}) {
+			if !yield(Key{db: db, path: r.Name, record: r, use: reading}) {
 				return
 			}
 		}
 	}
 }
 
-// Size returns the number of keys.
-func (db DB) Size() int { return keys.Count(db.tx, op.Prefix(db.prefix)) }
+// Size returns the number of keys that the caller may read.
+func (db DB) Size() (n int) {
+	for span := range db.readable(op.Span{}) {
+		n += keys.Count(db.tx, under(db.prefix, span))
+	}
+	return n
+}
 
 // Random returns a key chosen at random, if there is any.
 func (db DB) Random() (Key, bool) {
@@ -128,7 +164,7 @@ func TakeCensus(tx *op.Tx) (all [op.Databases]Census) {
 	}
 	for r := range keys.Expiring(tx) {
 		_, size := binary.Uvarint([]byte(r.Name[:min(len(r.Name), binary.MaxVarintLen64)]))
-		if c := byPrefix[r.Name[:size]]; c != nil {
+		if c := byPrefix[r.Name[:size]]; c != nil && MayRead(tx, tx.Caller, r.Name[size:]) {
 			c.Expiring++
 			c.MeanTTLMillis += (float64(r.Expires-int64(tx.Now())) - c.MeanTTLMillis) / float64(c.Expiring)
 		}

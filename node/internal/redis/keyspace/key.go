@@ -1,6 +1,9 @@
 package keyspace
 
-import "folkmoot/node/internal/op"
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/tiers"
+)
 
 // Type is what a key holds.
 type Type uint8
@@ -33,10 +36,10 @@ type Event string
 // Key is an open key, which may be absent. It follows changes made through
 // itself, and not those made through another Key of the same name.
 type Key struct {
-	db       DB
-	path     string    // within the space
-	record   op.Record // zero if the key is absent
-	writable bool
+	db     DB
+	path   string    // within the space
+	record op.Record // zero if the key is absent
+	use    use
 }
 
 func (k *Key) load() { k.record, _ = keys.Get(k.db.tx, k.path) }
@@ -63,6 +66,9 @@ func (k *Key) Size() int { return k.record.Size }
 
 // Value returns the key's bytes, which must not be modified, or nil if it is absent.
 func (k *Key) Value() []byte {
+	if k.use&reading == 0 {
+		panic("the value of a key that was opened blind was asked for")
+	}
 	if !k.Exists() {
 		return nil
 	}
@@ -81,6 +87,9 @@ func CheckSize(tx *op.Tx, bytes uint64) error {
 // An expiry that has passed deletes the key. Value must not be modified afterwards.
 func (k *Key) Put(event Event, holds Type, value []byte, expires op.Instant) error {
 	if err := CheckSize(k.db.tx, uint64(len(value))); err != nil {
+		return err
+	}
+	if err := k.allowPut(expires); err != nil {
 		return err
 	}
 	if k.hasPassed(expires) {
@@ -115,14 +124,17 @@ func (k *Key) SetExpiry(event Event, expires op.Instant) error {
 	if !k.Exists() || k.hasPassed(expires) {
 		return k.Delete("del")
 	}
+	if err := k.allowExpiry(expires); err != nil {
+		return err
+	}
 	keys.Amend(k.db.tx, k.path, k.record.Tag, expires)
 	return k.changed(event)
 }
 
 // Delete removes the key, if it exists.
 func (k *Key) Delete(event Event) error {
-	if !k.Exists() {
-		return nil
+	if err := k.allow(tiers.DeleteKey); err != nil || !k.Exists() {
+		return err
 	}
 	k.release()
 	keys.Delete(k.db.tx, k.path)
@@ -134,6 +146,9 @@ func (k *Key) Delete(event Event) error {
 func (k *Key) Rename(from, to Event, target *Key) error {
 	if k.path == target.path {
 		return nil
+	}
+	if err := k.allow(tiers.DeleteKey); err != nil {
+		return err
 	}
 	holds, value, expires := k.Type(), k.Value(), k.Expires()
 	keys.Delete(k.db.tx, k.path) // and not release: the elements go with the value
@@ -147,7 +162,7 @@ func (k *Key) hasPassed(t op.Instant) bool { return t != op.Never && t <= k.db.t
 
 // changed follows every change to a key. Its error undoes the command.
 func (k *Key) changed(event Event) error {
-	if !k.writable {
+	if k.use&writing == 0 {
 		panic("a key that was opened for reading had the event " + string(event))
 	}
 	was := k.Type()
@@ -156,7 +171,7 @@ func (k *Key) changed(event Event) error {
 	return k.db.tx.KeyWritten(k.Name(), func() op.KeyWrite {
 		write := op.KeyWrite{DB: k.db.number, Key: k.Name(), Deleted: !k.Exists(), Expires: k.Expires()}
 		if k.Type() == String {
-			write.Value = k.Value()
+			write.Value = k.db.tx.Value(k.record)
 		}
 		return write
 	})

@@ -7,7 +7,7 @@ import (
 )
 
 // Timers remove what commands leave behind, a bounded step at a time.
-var Timers = []*op.Timer{op.OnExpiry(keys, expired), droppingElements}
+var Timers = []*op.Timer{op.OnExpiry(keys, expired), droppingElements, droppingKeys}
 
 const (
 	droppedAtOnce  = 32

@@ -3,6 +3,7 @@ package identity
 
 import (
 	"cmp"
+	"strconv"
 	"time"
 
 	"folkmoot/node/internal/op"
@@ -44,24 +45,46 @@ type account struct {
 var (
 	accounts = op.NewTable[account]("identity")
 	numbers  = op.Counter("identity")
+	names    = op.NewTable[string]("identity.number")
 )
+
+func newAccount(tx *op.Tx, i Identity) account {
+	a := account{Identity: i, Number: numbers.Next(tx)}
+	names.Put(tx, strconv.FormatUint(a.Number, 10), a.Name)
+	return a
+}
+
+// NameOf returns the name of the identity with that Caller.Number.
+func NameOf(tx *op.Tx, number uint64) string {
+	name, _ := names.Get(tx, strconv.FormatUint(number, 10))
+	return cmp.Or(name, Default)
+}
+
+// NumberOf reverses NameOf.
+func NumberOf(tx *op.Tx, name string) (uint64, error) {
+	if name == Default {
+		return defaultNumber, nil
+	}
+	a, err := find(tx, name)
+	return a.Number, err
+}
 
 func (i Identity) governs() bool { return i.Kind == human && i.Tier == tiers.Steward && !i.Disabled }
 
 func find(tx *op.Tx, name string) (account, error) {
 	a, ok := accounts.Get(tx, name)
 	if !ok {
-		return a, op.NotFound("there is no identity %q; identity.list shows them", name)
+		return a, op.NotFound("there is no identity %.200q; identity.list shows them", name)
 	}
 	return a, nil
 }
 
 func roleNames(roles []op.Name) []string {
-	names := make([]string, len(roles))
+	plain := make([]string, len(roles))
 	for i, role := range roles {
-		names[i] = string(role)
+		plain[i] = string(role)
 	}
-	return names
+	return plain
 }
 
 var whoamiOp = op.Read(op.Spec{
@@ -117,7 +140,7 @@ func add(tx *op.Tx, in addInput) (added, error) {
 		Name: name, Kind: cmp.Or(in.Kind, agent), Tier: max(in.Tier, tiers.Observer), Roles: roleNames(in.Roles),
 		CreatedBy: tx.Caller.Name, CreatedAt: tx.Time(),
 	}}
-	issue(tx, account{Identity: out.Identity, Number: numbers.Next(tx)}, hash(out.Token))
+	issue(tx, newAccount(tx, out.Identity), hash(out.Token))
 	return out, nil
 }
 

@@ -105,6 +105,9 @@ var foundOp = op.Write(op.Spec{Name: "cluster.found", Resource: "policy", Intern
 	}
 	policies.Put(tx, policyKey, in.Policy)
 	admin := Identity{Name: "admin", Kind: human, Tier: tiers.Steward, Roles: []string{}, CreatedBy: tx.Caller.Name, CreatedAt: tx.Time()}
-	issue(tx, account{Identity: admin, Number: numbers.Next(tx)}, in.TokenHash)
+	issue(tx, newAccount(tx, admin), in.TokenHash)
+	for _, seed := range tx.Member().Catalog.Seeds {
+		seed(tx)
+	}
 	return op.None{}, nil
 })

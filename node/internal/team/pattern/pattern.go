@@ -25,10 +25,13 @@ type Status string
 
 // The statuses.
 const (
-	Staged   Status = "staged"
-	Active   Status = "active"
-	Rejected Status = "rejected"
+	Staged    Status = "staged"
+	Active    Status = "active"
+	Rejected  Status = "rejected"
+	Withdrawn Status = "withdrawn"
 )
+
+func (s Status) undecided() bool { return s == Staged || s == Withdrawn }
 
 // Content is what a pattern's author says.
 type Content struct {
@@ -59,6 +62,7 @@ type Pattern struct {
 	Origin       json.RawMessage `json:"origin"` // null unless it came from outside
 	StagedAt     time.Time       `json:"staged_at"`
 	ExpiresAt    time.Time       `json:"expires_at,omitzero"`
+	WithdrawnBy  string          `json:"withdrawn_by,omitempty"`
 	Decision     *Decision       `json:"decision,omitempty"`
 }
 
@@ -112,22 +116,30 @@ type stageInput struct {
 }
 
 func stage(tx *op.Tx, in stageInput) (Pattern, error) {
-	id := string(in.ID)
-	if patterns.Has(tx, id) {
-		return Pattern{}, op.Conflict("the id %s is in use; choose another, or leave it out", id)
+	if patterns.Has(tx, string(in.ID)) {
+		return Pattern{}, op.Conflict("the id %s is in use; choose another, or leave it out", in.ID)
 	}
+	p, expires := draft(tx, freeID(tx, string(in.ID)), in.Content, in.TTL.Or(defaultTTL))
+	tx.About("pattern", p.ID)
+	store(tx, p, expires)
+	return p, nil
+}
+
+// freeID returns id, or a new one if that is empty or in use.
+func freeID(tx *op.Tx, id string) string {
 	for id == "" || patterns.Has(tx, id) {
 		id = "pat_" + strconv.FormatUint(numbers.Next(tx), 10)
 	}
-	tx.About("pattern", id)
-	author, expires := tx.Caller.Name, tx.Now().Add(in.TTL.Or(defaultTTL))
-	p := Pattern{
-		ID: id, Status: Staged, Version: 1, Content: in.Content,
+	return id
+}
+
+func draft(tx *op.Tx, id string, content Content, ttl time.Duration) (Pattern, op.Instant) {
+	author, expires := tx.Caller.Name, tx.Now().Add(ttl)
+	return Pattern{
+		ID: id, Status: Staged, Version: 1, Content: content,
 		DiscoveredBy: author, OwnedBy: author, Contributors: []string{author},
 		StagedAt: tx.Time(), ExpiresAt: tx.Wall(expires),
-	}
-	store(tx, p, expires)
-	return p, nil
+	}, expires
 }
 
 var getOp = op.Read(op.Spec{

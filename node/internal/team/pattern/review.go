@@ -1,7 +1,9 @@
 package pattern
 
 import (
+	"cmp"
 	"iter"
+	"strings"
 	"time"
 
 	"folkmoot/node/internal/op"
@@ -44,7 +46,7 @@ func decide(tx *op.Tx, in decideInput, verdict Status) (Pattern, error) {
 	}
 	own := tx.Caller.SameAuthor(p.DiscoveredBy)
 	switch {
-	case p.Status != Staged:
+	case !p.Status.undecided():
 		return Pattern{}, op.Conflict("%s is already %s, by decision of %s", p.ID, p.Status, p.Decision.By)
 	case in.IfVersion != nil && *in.IfVersion != p.Version:
 		return Pattern{}, op.Conflict("%s is at version %d, not %d; read it again before you decide", p.ID, p.Version, *in.IfVersion)
@@ -52,13 +54,15 @@ func decide(tx *op.Tx, in decideInput, verdict Status) (Pattern, error) {
 		return Pattern{}, op.Denied("%s staged %s, so another validator must decide on it", p.DiscoveredBy, p.ID)
 	case own && !in.Override:
 		return Pattern{}, op.Denied("%s staged %s, so another validator must decide on it; as a human steward you may pass override", p.DiscoveredBy, p.ID)
+	case verdict == Active && p.Reasoning == "" && strings.TrimSpace(in.Reason) == "":
+		return Pattern{}, op.Invalid("%s came with no reasoning; give a reason, and that becomes its reasoning", p.ID)
 	}
 
 	byStatus.Delete(tx, p.statusKey())
 	p.Status, p.ExpiresAt = verdict, time.Time{}
 	p.Decision = &Decision{By: tx.Caller.Name, At: tx.Time(), Reason: in.Reason, Override: own}
 	if verdict == Active {
-		p.ValidatedBy = tx.Caller.Name
+		p.ValidatedBy, p.Reasoning = tx.Caller.Name, cmp.Or(p.Reasoning, in.Reason)
 	}
 	store(tx, p, op.Never)
 	return p, nil

@@ -1,0 +1,69 @@
+package redis
+
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/reply"
+	"folkmoot/tiers"
+)
+
+var databaseRows = command.Family("server", []command.Def{
+	{Name: "flushdb", Arity: -1, Flags: "write", Run: flushDB, Help: "Delete every key of the database, as a steward or a caller with no token."},
+	{Name: "flushall", Arity: -1, Flags: "write", Run: flushAll, Help: "Delete every key of every database, as a steward or a caller with no token."},
+	{Name: "swapdb", Arity: 3, Flags: "write fast", Tier: tiers.Steward, Run: swapDB, Help: "Exchange the keys of two databases."},
+})
+
+var errDatabaseRange = op.Invalid("DB index is out of range")
+
+func flushDB(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	return flush(tx, args, tx.Call.DB, tx.Call.DB+1)
+}
+
+func flushAll(tx *op.Tx, args [][]byte) (reply.Reply, error) { return flush(tx, args, 0, op.Databases) }
+
+func flush(tx *op.Tx, args [][]byte, first, end int) (reply.Reply, error) {
+	// A laptop's tests flush, and have no token.
+	if err := (tiers.Need{Tier: tiers.Steward}).Check(tx.Caller.Subject, tx.Call.Row.Name); err != nil && !tx.Caller.Anonymous {
+		return nil, op.Denied("%v", err)
+	}
+	if len(args) > 1 || len(args) == 1 && command.Option(args[0]) != "sync" && command.Option(args[0]) != "async" {
+		return nil, command.ErrSyntax
+	}
+	for number := first; number < end; number++ {
+		if err := keyspace.Numbered(tx, number).Flush(); err != nil {
+			return nil, err
+		}
+	}
+	return reply.OK, nil
+}
+
+func swapDB(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	for i, which := range []string{"first", "second"} {
+		if n, err := command.Int(args[i]); err != nil || n != int64(int32(n)) {
+			return nil, op.Invalid("invalid %s DB index", which)
+		}
+	}
+	first, err := database(tx, args[0])
+	if err != nil {
+		return nil, err
+	}
+	second, err := database(tx, args[1])
+	if err != nil {
+		return nil, err
+	}
+	return reply.OK, first.Swap(second)
+}
+
+func database(tx *op.Tx, word []byte) (keyspace.DB, error) {
+	switch n, err := command.Int(word); {
+	case err != nil:
+		return keyspace.DB{}, err
+	case n != int64(int32(n)):
+		return keyspace.DB{}, op.Invalid("value is out of range, value must between -2147483648 and 2147483647")
+	case n < 0 || n >= op.Databases:
+		return keyspace.DB{}, errDatabaseRange
+	default:
+		return keyspace.Numbered(tx, int(n)), nil
+	}
+}

@@ -1,0 +1,85 @@
+// Package empathy bridges the Empathy Framework's Python client, which stages
+// patterns as plain Redis keys, to the pattern library.
+//
+// That client stores nothing when it promotes: it deletes the key, just as it
+// does to reject. So each staged key is mirrored as a pattern, which outlives the key.
+package empathy
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/keyrule"
+	"folkmoot/node/internal/team/pattern"
+	"folkmoot/tiers"
+)
+
+const stagedPrefix = "empathy:staged:"
+
+// Feature is the bridge.
+var Feature = op.Feature{
+	Hooks: []op.KeyHook{{Prefix: stagedPrefix, Run: follow}},
+	Seeds: []func(*op.Tx){keyrule.Seed(
+		tiers.KeyRule{Prefix: "empathy:"}, // audited, and no more
+		tiers.KeyRule{Prefix: stagedPrefix, OwnerOnly: true, Delete: tiers.Validator},
+	)},
+}
+
+// mirror ties a key to its pattern.
+type mirror struct {
+	Pattern string `json:"pattern"`
+	Digest  []byte `json:"digest"` // of the value that was mirrored
+}
+
+func (m mirror) Labels() []op.Label { return []op.Label{op.PatternLabel(m.Pattern)} }
+
+var mirrors = op.NewTable[mirror]("empathy.mirror") // by database/key
+
+type staged struct {
+	AgentID     string          `json:"agent_id"`
+	Type        string          `json:"pattern_type"`
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Code        string          `json:"code"`
+	Context     json.RawMessage `json:"context"`
+	Confidence  *float64        `json:"confidence"`
+	Interests   []string        `json:"interests"`
+}
+
+type origin struct {
+	Source  string `json:"source"`
+	Key     string `json:"key"`
+	AgentID string `json:"agent_id"` // only a claim: the author is whoever holds the token
+}
+
+func follow(tx *op.Tx, write op.KeyWrite) error {
+	at := strconv.Itoa(write.DB) + "/" + write.Key
+	m, _ := mirrors.Get(tx, at)
+	digest := sha256.Sum256(write.Value)
+	if bytes.Equal(m.Digest, digest[:]) {
+		return nil // only its expiry changed
+	}
+
+	var s staged
+	if json.Unmarshal(write.Value, &s) == nil && s.Confidence != nil {
+		from, _ := json.Marshal(origin{Source: "empathy", Key: write.Key, AgentID: s.AgentID})
+		id, expires, ok := pattern.Mirror(tx, m.Pattern, strings.TrimPrefix(write.Key, stagedPrefix), from, pattern.Content{
+			Type: s.Type, Name: s.Name, Description: s.Description, Reasoning: strings.TrimSpace(s.Description),
+			Code: s.Code, Context: s.Context, Confidence: *s.Confidence, Interests: s.Interests,
+		})
+		if ok {
+			mirrors.PutUntil(tx, at, mirror{id, digest[:]}, expires)
+			return nil
+		}
+	}
+	// The key is gone, or now holds something else.
+	if m.Digest != nil {
+		pattern.Withdraw(tx, m.Pattern)
+		mirrors.Update(tx, at, mirror{Pattern: m.Pattern})
+	}
+	return nil
+}

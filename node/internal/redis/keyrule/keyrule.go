@@ -1,0 +1,156 @@
+// Package keyrule keeps the rules that narrow who may use which Redis keys.
+// Package keyspace enforces them.
+package keyrule
+
+import (
+	"encoding/json"
+	"iter"
+	"slices"
+	"strings"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/tiers"
+)
+
+// Feature is the key rule operations.
+var Feature = op.Feature{Rows: []*op.Row{setOp, listOp, removeOp}}
+
+const maxRules = 1000
+
+// Rules is every rule. It is shared, and never modified.
+type Rules struct {
+	all     []tiers.KeyRule // by prefix
+	lengths []int           // that prefixes have, so that a lookup does not grow with the number of rules
+}
+
+// All rules are one record, so that a command consults them in one lookup.
+var stored = op.NewTable[*Rules]("keyrule")
+
+func newRules(all []tiers.KeyRule) *Rules {
+	r := &Rules{all: all}
+	slices.SortFunc(r.all, func(a, b tiers.KeyRule) int { return strings.Compare(a.Prefix, b.Prefix) })
+	for _, rule := range all {
+		r.lengths = append(r.lengths, len(rule.Prefix))
+	}
+	slices.Sort(r.lengths)
+	r.lengths = slices.Compact(r.lengths)
+	return r
+}
+
+// MarshalJSON implements json.Marshaler.
+func (r *Rules) MarshalJSON() ([]byte, error) {
+	return json.Marshal(append([]tiers.KeyRule{}, r.all...))
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (r *Rules) UnmarshalJSON(data []byte) error {
+	var all []tiers.KeyRule
+	err := json.Unmarshal(data, &all)
+	*r = *newRules(all)
+	return err
+}
+
+// Seed is a founding step that gives a new cluster its first rules.
+func Seed(rules ...tiers.KeyRule) func(*op.Tx) {
+	return func(tx *op.Tx) { stored.Put(tx, "", newRules(slices.Concat(Current(tx).all, rules))) }
+}
+
+var none = &Rules{}
+
+// Current returns the rules in force.
+func Current(tx *op.Tx) *Rules {
+	if rules, ok := stored.Peek(tx, ""); ok {
+		return rules
+	}
+	return none
+}
+
+// All returns the rules in order of prefix.
+func (r *Rules) All() []tiers.KeyRule { return r.all }
+
+func (r *Rules) find(prefix string) (int, bool) {
+	return slices.BinarySearchFunc(r.all, prefix, func(rule tiers.KeyRule, prefix string) int { return strings.Compare(rule.Prefix, prefix) })
+}
+
+// Covering yields the rules for a key, from the shortest prefix to the longest.
+func (r *Rules) Covering(key string) iter.Seq[tiers.KeyRule] {
+	return func(yield func(tiers.KeyRule) bool) {
+		for _, n := range r.lengths {
+			if n > len(key) {
+				return
+			}
+			if i, ok := r.find(key[:n]); ok && !yield(r.all[i]) {
+				return
+			}
+		}
+	}
+}
+
+func (r *Rules) without(prefix string) []tiers.KeyRule {
+	return slices.DeleteFunc(slices.Clone(r.all), func(rule tiers.KeyRule) bool { return rule.Prefix == prefix })
+}
+
+var setOp = op.Write(op.Spec{
+	Name: "keyrule.set",
+	Help: "Set the rule for the Redis keys that start with a prefix, in every database. Commands on them are audited.",
+	Tier: tiers.Steward, Human: true, Resource: "keyrule:prefix", Args: []string{"prefix"},
+}, set)
+
+type named struct {
+	Prefix *string `json:"prefix" max:"1024" help:"what the keys start with: plain text, not a pattern"`
+}
+
+type setInput struct {
+	named
+	Read      tiers.Tier `json:"read,omitempty" choices:"observer,contributor,validator,steward" help:"the tier that may read them"`
+	Write     tiers.Tier `json:"write,omitempty" choices:"contributor,validator,steward" help:"the tier that may write them"`
+	Delete    tiers.Tier `json:"delete,omitempty" choices:"contributor,validator,steward" help:"the tier that may delete them (default as for write); with owner_only, that may delete another's"`
+	OwnerOnly bool       `json:"owner_only,omitempty" help:"let only a key's creator change it"`
+}
+
+type applied struct {
+	tiers.KeyRule
+	Warning string `json:"warning,omitempty"`
+}
+
+func set(tx *op.Tx, in setInput) (applied, error) {
+	out := applied{KeyRule: tiers.KeyRule{Prefix: *in.Prefix, Read: in.Read, Write: in.Write, Delete: in.Delete, OwnerOnly: in.OwnerOnly}}
+	others := Current(tx).without(out.Prefix)
+	if len(others) >= maxRules {
+		return out, op.TooLarge("there are %d key rules, which is the limit; cover several with a shorter prefix", maxRules)
+	}
+	if strings.HasSuffix(out.Prefix, "*") {
+		out.Warning = "A prefix is plain text, so this rule covers only keys with a * in that place. You may want it without the *."
+	}
+	stored.Put(tx, "", newRules(append(others, out.KeyRule)))
+	return out, nil
+}
+
+var removeOp = op.Write(op.Spec{
+	Name: "keyrule.remove",
+	Help: "Remove the rule for a prefix.",
+	Tier: tiers.Steward, Human: true, Resource: "keyrule:prefix", Args: []string{"prefix"},
+}, func(tx *op.Tx, in named) (tiers.KeyRule, error) {
+	rules := Current(tx)
+	i, ok := rules.find(*in.Prefix)
+	if !ok {
+		return tiers.KeyRule{}, op.NotFound("there is no key rule for %q; keyrule.list shows them", *in.Prefix)
+	}
+	stored.Put(tx, "", newRules(rules.without(*in.Prefix)))
+	return rules.all[i], nil
+})
+
+var listOp = op.Read(op.Spec{
+	Name: "keyrule.list",
+	Help: "List the key rules.",
+	Tier: tiers.Steward, Human: true, Resource: "keyrule",
+}, func(tx *op.Tx, page op.Page) (op.List[tiers.KeyRule], error) {
+	return op.Collect(tx, page, func(yield func(string, tiers.KeyRule) bool) {
+		for _, rule := range Current(tx).all {
+			// The mark keeps the cursor of an empty prefix from meaning the end.
+			if cursor := ">" + rule.Prefix; cursor > page.After && !yield(cursor, rule) {
+				return
+			}
+		}
+	}, nil), nil
+})

@@ -1,0 +1,93 @@
+package keyspace
+
+import (
+	"iter"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/keyrule"
+	"folkmoot/tiers"
+)
+
+// MayRead reports whether the key rules let a caller read a key of that name.
+func MayRead(tx *op.Tx, caller op.Caller, name string) bool {
+	for rule := range keyrule.Current(tx).Covering(name) {
+		if rule.Check(caller.Subject, tiers.ReadKey, false) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// allow returns the refusal of the first rule that forbids the action. A key
+// that any rule covers goes into the audit trail.
+func (k *Key) allow(action tiers.KeyAction) error {
+	tx := k.db.tx
+	for rule := range k.db.rules.Covering(k.Name()) {
+		tx.Touch("key", k.Name())
+		if err := rule.Check(tx.Caller.Subject, action, k.isForeign()); err != nil {
+			return op.Denied("%v", err)
+		}
+	}
+	return nil
+}
+
+func (k *Key) isForeign() bool { return k.Exists() && k.Creator() != k.db.tx.Caller.Number }
+
+func (k *Key) allowPut(expires op.Instant) error {
+	if err := k.allow(tiers.WriteKey); err != nil || expires == k.Expires() {
+		return err
+	}
+	return k.allowExpiry(expires)
+}
+
+// allowExpiry treats an earlier expiry as the deletion that it leads to, and a later one as a write.
+func (k *Key) allowExpiry(expires op.Instant) error {
+	if k.Exists() && expires != op.Never && (k.Expires() == op.Never || expires < k.Expires()) {
+		return k.allow(tiers.DeleteKey)
+	}
+	return k.allow(tiers.WriteKey)
+}
+
+// readable yields the parts of the span that the caller may read, in order.
+func (db DB) readable(names op.Span) iter.Seq[op.Span] {
+	return func(yield func(op.Span) bool) {
+		for _, rule := range db.rules.All() {
+			if names.To != "" && rule.Prefix >= names.To {
+				break
+			}
+			if rule.Check(db.tx.Caller.Subject, tiers.ReadKey, false) == nil {
+				continue
+			}
+			hidden := op.Prefix(rule.Prefix)
+			if names.From < hidden.From && !yield(op.Span{From: names.From, To: hidden.From}) || hidden.To == "" {
+				return
+			}
+			names.From = max(names.From, hidden.To)
+		}
+		yield(names)
+	}
+}
+
+// allowAll checks the actions on every key of the database, visiting only those whose creator matters.
+func (db DB) allowAll(actions ...tiers.KeyAction) error {
+	who := db.tx.Caller
+	for _, rule := range db.rules.All() {
+		for _, action := range actions {
+			if rule.Check(who.Subject, action, true) == nil {
+				continue
+			}
+			for k := range db.every(op.Prefix(rule.Prefix)) {
+				if err := rule.Check(who.Subject, action, k.isForeign()); err != nil {
+					return op.Denied("database %d holds a key that you may not %s: %v", db.number, action, err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// SetCreator hands an existing key to another identity. The caller has decided that it may.
+func (k *Key) SetCreator(number uint64) {
+	keys.Amend(k.db.tx, k.path, number<<typeBits|uint64(k.Type()), k.Expires())
+	k.load()
+}

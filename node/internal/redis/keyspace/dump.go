@@ -1,0 +1,78 @@
+package keyspace
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/wire"
+)
+
+// Contents is all that a key holds, apart from where it is stored.
+type Contents struct {
+	_        struct{} `cbor:",toarray"`
+	Holds    Type
+	Value    []byte // a string, or a collection's header
+	Elements []part
+}
+
+type part struct {
+	_     struct{} `cbor:",toarray"`
+	Name  string
+	Tag   uint64
+	Value []byte
+}
+
+// Contents reads an existing key whole, if that takes at most limit bytes.
+func (k *Key) Contents(limit int) (Contents, error) {
+	if !k.Type().isCollection() {
+		return Contents{Holds: String, Value: k.Value()}, nil
+	}
+	const partOverhead = 16
+	c := k.Collection(k.Type())
+	all, size := Contents{Holds: k.Type(), Value: c.Header}, 0
+	for e := range c.Ascend(op.Span{}) {
+		if size += partOverhead + len(e.Name) + e.Size; size > limit {
+			return Contents{}, op.TooLarge("the key holds more than %d MiB, which is too much to copy at once; copy it in parts", limit>>20)
+		}
+		all.Elements = append(all.Elements, part{Name: e.Name, Tag: e.Tag, Value: c.Value(e)})
+	}
+	return all, nil
+}
+
+// Fill is Put for contents of any type.
+func (k *Key) Fill(event Event, all Contents, expires op.Instant) error {
+	if !all.Holds.isCollection() || k.hasPassed(expires) {
+		return k.Put(event, String, all.Value, expires)
+	}
+	c := k.NewCollection(all.Holds)
+	c.Header, c.expires = all.Value, expires
+	for _, e := range all.Elements {
+		c.Put(e.Name, e.Value, e.Tag)
+	}
+	return c.Save(event)
+}
+
+// A payload is this mark, the contents in CBOR, and a CRC-32 of both.
+const payloadMark = "folkmoot1"
+
+// Payload encodes the contents for DUMP.
+func (all Contents) Payload() []byte {
+	payload := append([]byte(payloadMark), wire.Encode(all)...)
+	return binary.BigEndian.AppendUint32(payload, crc32.ChecksumIEEE(payload))
+}
+
+var errPayload = op.Invalid("DUMP payload version or checksum are wrong. Only Folkmoot's own payloads can be restored; copy from Redis with folkmoot import")
+
+// ParsePayload reverses Payload.
+func ParsePayload(payload []byte) (all Contents, err error) {
+	end := len(payload) - crc32.Size
+	if end < len(payloadMark) || !bytes.HasPrefix(payload, []byte(payloadMark)) || binary.BigEndian.Uint32(payload[end:]) != crc32.ChecksumIEEE(payload[:end]) {
+		return all, errPayload
+	}
+	if wire.Decode(payload[len(payloadMark):end], &all) != nil || all.Holds < String || all.Holds > Stream {
+		return all, errPayload
+	}
+	return all, nil
+}

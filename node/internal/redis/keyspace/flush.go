@@ -1,0 +1,65 @@
+package keyspace
+
+import (
+	"strconv"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/tiers"
+)
+
+var flushes = op.Counter("flush")
+
+// Flush empties the database by giving it a new id. Its old keys are swept afterwards.
+func (db DB) Flush() error {
+	tx := db.tx
+	tx.Touch("db", strconv.Itoa(db.number))
+	if keys.Count(tx, op.Prefix(db.prefix)) == 0 {
+		return nil
+	}
+	if err := db.allowAll(tiers.DeleteKey); err != nil {
+		return err
+	}
+	for _, hook := range tx.Member().Catalog.Hooks {
+		for k := range db.every(op.Prefix(hook.Prefix)) {
+			if err := hook.Run(tx, op.KeyWrite{DB: db.number, Key: k.Name(), Deleted: true}); err != nil {
+				return err
+			}
+		}
+	}
+	droppingKeys.Set(tx, db.prefix, tx.Now())
+	db.assign(op.Databases - 1 + flushes.Next(tx))
+	return nil
+}
+
+// Swap exchanges the keys of two databases.
+func (db DB) Swap(other DB) error {
+	for _, side := range []DB{db, other} {
+		db.tx.Touch("db", strconv.Itoa(side.number))
+		if err := side.allowAll(tiers.WriteKey, tiers.DeleteKey); err != nil {
+			return err
+		}
+	}
+	db.assign(other.id)
+	other.assign(db.id)
+	return nil
+}
+
+func (db DB) assign(id uint64) {
+	databaseIDs.Put(db.tx, varint(uint64(db.number)), nil, id, op.Never)
+	db.tx.EmitToAll(db.topic())
+}
+
+var droppingKeys = op.NewStepper("key.drop", func(tx *op.Tx, prefix string) (more bool) {
+	budget := droppedPerStep
+	for r := range keys.Ascend(tx, op.Prefix(prefix)) {
+		if budget <= 0 {
+			return true
+		}
+		if budget -= 1 + len(r.Name)/256; typeOf(r).isCollection() {
+			budget -= droppedAtOnce / 2
+		}
+		releaseElements(tx, r)
+		keys.Delete(tx, r.Name)
+	}
+	return false
+})

@@ -1,0 +1,46 @@
+package pattern
+
+import (
+	"encoding/json"
+
+	"folkmoot/node/internal/op"
+)
+
+// Mirror stages, as the caller, a pattern that was written somewhere else, and
+// may lack its reasoning. It is the next version of the pattern earlier if that
+// is the caller's and undecided. Otherwise it is new, under the id wanted if that
+// is free. It is not ok if pattern.stage would refuse the content.
+func Mirror(tx *op.Tx, earlier, wanted string, origin json.RawMessage, content Content) (id string, expires op.Instant, ok bool) {
+	probe := content
+	if probe.Reasoning == "" {
+		probe.Reasoning = "a validator will supply it"
+	}
+	if op.Check[stageInput](tx, stageOp, probe) != nil {
+		return "", 0, false
+	}
+
+	version := 1
+	if p, found := patterns.Get(tx, earlier); found && p.Status.undecided() && tx.Caller.SameAuthor(p.DiscoveredBy) {
+		byStatus.Delete(tx, p.statusKey())
+		id, version = p.ID, p.Version+1
+	} else if new(op.Name).UnmarshalText([]byte(wanted)) == nil {
+		id = freeID(tx, wanted)
+	} else {
+		id = freeID(tx, "")
+	}
+	p, expires := draft(tx, id, content, defaultTTL)
+	p.Version, p.Origin = version, origin
+	store(tx, p, expires)
+	tx.Touch("pattern", id)
+	return id, expires, true
+}
+
+// Withdraw marks a staged pattern as taken back by the caller. It can still be promoted until it expires.
+func Withdraw(tx *op.Tx, id string) {
+	if p, found := patterns.Get(tx, id); found && p.Status == Staged {
+		byStatus.Delete(tx, p.statusKey())
+		p.Status, p.WithdrawnBy = Withdrawn, tx.Caller.Name
+		store(tx, p, patterns.Expires(tx, id))
+		tx.Touch("pattern", id)
+	}
+}
