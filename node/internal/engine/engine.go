@@ -121,11 +121,11 @@ func (e *Engine) Ready(ctx context.Context) error {
 // Close hands over leadership, commits the audit records that are waiting, and
 // leaves the cluster. Close the doors first. recorded reports whether no record was lost.
 func (e *Engine) Close() (recorded bool, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
 	e.recorder.stop()
 	e.running.Wait()
 
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
 	if err := e.raft.HandOver(ctx); err != nil {
 		e.log.Warn("stopping without a successor; the others will elect one", "error", err)
 	}

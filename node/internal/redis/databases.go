@@ -5,13 +5,12 @@ import (
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/reply"
-	"folkmoot/tiers"
 )
 
 var databaseRows = command.Family("server", []command.Def{
 	{Name: "flushdb", Arity: -1, Flags: "write", Run: flushDB, Help: "Delete every key of the database, as a steward or a caller with no token."},
 	{Name: "flushall", Arity: -1, Flags: "write", Run: flushAll, Help: "Delete every key of every database, as a steward or a caller with no token."},
-	{Name: "swapdb", Arity: 3, Flags: "write fast", Tier: tiers.Steward, Run: swapDB, Help: "Exchange the keys of two databases."},
+	{Name: "swapdb", Arity: 3, Flags: "write fast", Run: swapDB, Help: "Exchange the keys of two databases, as a steward or a caller with no token."},
 })
 
 var errDatabaseRange = op.Invalid("DB index is out of range")
@@ -23,9 +22,8 @@ func flushDB(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 func flushAll(tx *op.Tx, args [][]byte) (reply.Reply, error) { return flush(tx, args, 0, op.Databases) }
 
 func flush(tx *op.Tx, args [][]byte, first, end int) (reply.Reply, error) {
-	// A laptop's tests flush, and have no token.
-	if err := (tiers.Need{Tier: tiers.Steward}).Check(tx.Caller.Subject, tx.Call.Row.Name); err != nil && !tx.Caller.Anonymous {
-		return nil, op.Denied("%v", err)
+	if err := command.StewardOrDefault(tx); err != nil {
+		return nil, err
 	}
 	if len(args) > 1 || len(args) == 1 && command.Option(args[0]) != "sync" && command.Option(args[0]) != "async" {
 		return nil, command.ErrSyntax
@@ -39,6 +37,9 @@ func flush(tx *op.Tx, args [][]byte, first, end int) (reply.Reply, error) {
 }
 
 func swapDB(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	if err := command.StewardOrDefault(tx); err != nil {
+		return nil, err
+	}
 	for i, which := range []string{"first", "second"} {
 		if n, err := command.Int(args[i]); err != nil || n != int64(int32(n)) {
 			return nil, op.Invalid("invalid %s DB index", which)
