@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -27,6 +30,9 @@ type Config struct {
 
 	// RedisAddr and HTTPAddr are where clients connect. Empty turns a door off, and port 0 picks a free one.
 	RedisAddr, HTTPAddr string
+	// RedisAdvertise is the address that Sentinel answers give for this member. The
+	// default is RedisAddr, with the host that other members dial in place of a wildcard.
+	RedisAdvertise string
 	// RaftAddr is where other members connect, by default a free loopback port.
 	// RaftAdvertise is the address that they dial, if that differs.
 	RaftAddr, RaftAdvertise string
@@ -83,6 +89,10 @@ func (c Config) withDefaults() (Config, error) {
 		return c, errors.New("--tls-cert and --tls-key go together; give both")
 	case c.TLSCert != "" && len(c.TLSNames) > 0:
 		return c, errors.New("give either --tls-cert or --tls-name, not both")
+	case c.RedisAdvertise != "" && c.RedisAddr == "":
+		return c, errors.New("--redis-advertise names a door that is off; drop it, or give --redis-addr")
+	case c.RedisAdvertise != "" && !isHostAndPort(c.RedisAdvertise):
+		return c, fmt.Errorf("clients cannot dial --redis-advertise %.300q; write it as HOST:PORT, with no wildcard", c.RedisAdvertise)
 	}
 	if c.Name == "" {
 		var err error
@@ -98,6 +108,14 @@ func (c Config) withDefaults() (Config, error) {
 	_, err := c.applyPolicy(identity.NewPolicy)
 	return c, err
 }
+
+func isHostAndPort(address string) bool {
+	host, port, _ := net.SplitHostPort(address)
+	number, err := strconv.ParseUint(port, 10, 16)
+	return err == nil && number != 0 && hostSyntax.MatchString(host) && !net.ParseIP(host).IsUnspecified()
+}
+
+var hostSyntax = regexp.MustCompile(`^[\w.:%-]{1,253}$`)
 
 func (c Config) limits() op.Limits {
 	return op.Limits{

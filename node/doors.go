@@ -114,6 +114,19 @@ func (d *doors) secure(l net.Listener) net.Listener {
 // RedisAddr returns the address of the Redis door, or "" if it is off.
 func (n *Node) RedisAddr() string { return dialable(n.doors.redis) }
 
+// advertisedRedisAddr is where Sentinel answers send clients, or "" if the door is off.
+func (n *Node) advertisedRedisAddr() string {
+	if n.doors.redis == nil || n.cfg.RedisAdvertise != "" {
+		return n.cfg.RedisAdvertise
+	}
+	at := n.doors.redis.Addr().(*net.TCPAddr)
+	host, _, _ := net.SplitHostPort(n.cfg.RedisAddr) // a name stays one, to match a certificate
+	if at.IP.IsUnspecified() {
+		host, _, _ = net.SplitHostPort(n.engine.Raft().Addr())
+	}
+	return net.JoinHostPort(host, strconv.Itoa(at.Port))
+}
+
 // URL returns the base URL of the HTTP door, or "" if it is off.
 func (n *Node) URL() string {
 	switch {

@@ -3,9 +3,11 @@ package node
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/team/cluster"
 	"folkmoot/node/internal/team/identity"
 )
 
@@ -25,12 +27,11 @@ func (n *Node) settle(ctx context.Context) error {
 	}
 
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	checked := make(chan struct{})
-	go func() {
-		defer close(checked)
-		_ = n.until(background, n.checkPolicy) // it ends unchecked only with the member
-	}()
-	n.onClose(func() error { stop(); <-checked; return nil })
+	var chores sync.WaitGroup
+	for _, chore := range []func(context.Context) error{n.checkPolicy, cluster.Advertise(n.engine, n.advertisedRedisAddr())} {
+		chores.Go(func() { _ = n.until(background, chore) }) // it ends undone only with the member
+	}
+	n.onClose(func() error { stop(); chores.Wait(); return nil })
 	return nil
 }
 

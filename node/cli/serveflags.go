@@ -19,6 +19,7 @@ func declareServeFlags(flags *pflag.FlagSet) func() (node.Config, error) {
 	flags.StringVar(&c.DataDir, "data-dir", defaultDataDir(), "the `DIR` that holds this member's data")
 	flags.StringVar(&c.Name, "name", "", "this member's `NAME` (default: the host's)")
 	flags.StringVar(&c.RedisAddr, "redis-addr", "127.0.0.1:6379", "the `ADDR` for Redis clients, or off")
+	flags.StringVar(&c.RedisAdvertise, "redis-advertise", "", "the `ADDR` that Sentinel answers give for this member, if not --redis-addr")
 	flags.StringVar(&c.HTTPAddr, "http-addr", defaultHTTPAddr, "the `ADDR` for HTTP and this command line, or off")
 	flags.StringVar(&c.RaftAddr, "raft-addr", "127.0.0.1:7380", "the `ADDR` for other members, always under mutual TLS")
 	flags.StringVar(&c.RaftAdvertise, "raft-advertise", "", "the `ADDR` that other members dial, if not --raft-addr")

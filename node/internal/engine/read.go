@@ -96,6 +96,7 @@ func (e *Engine) await(ctx context.Context, who op.Principal, call op.Call, wait
 	calls := []op.Call{call}
 	w := &wakeup{woken: make(chan struct{}, 1)}
 	defer e.readers.listen(w, nil)
+	again := time.Tick(wait.Every) // nil for zero
 
 	for mayWait := true; ; {
 		if wait.Args != nil {
@@ -105,6 +106,7 @@ func (e *Engine) await(ctx context.Context, who op.Principal, call op.Call, wait
 		if !e.readers.listen(w, wait.Topics) {
 			select {
 			case <-w.woken:
+			case <-again:
 			case <-timeout.C:
 				mayWait = false
 			case <-ctx.Done():

@@ -35,6 +35,8 @@ type Wait struct {
 	For time.Duration
 	// Args, if set, replace the call's for later runs, to pin a position such as "from now on".
 	Args [][]byte
+	// Every, if set, also runs a read again at that pace, for what no event announces.
+	Every time.Duration
 }
 
 // Forever is a wait with no limit.

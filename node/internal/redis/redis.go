@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/admin"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/transaction"
+	"folkmoot/node/internal/redis/sentinel"
 )
 
 // Feature is every Redis command that does not concern the connection.
@@ -25,6 +27,8 @@ var Feature = op.Feature{
 		scanRows,
 		serverRows,
 		transaction.Rows,
+		admin.Rows,
+		sentinel.Rows,
 	),
 	Timers:    keyspace.Timers,
 	Observers: []func() op.Observer{keyspace.NewDeletions},

@@ -12,12 +12,13 @@ import (
 )
 
 // Feature is the cluster operations.
-var Feature = op.Feature{Rows: []*op.Row{statusOp, authorityOp, inviteOp, joinOp, removeOp, transferOp}}
+var Feature = op.Feature{Rows: []*op.Row{statusOp, authorityOp, inviteOp, joinOp, removeOp, transferOp, advertiseOp}}
 
 func raft(m *op.Member) *replicate.Node { return op.Local[*replicate.Node](m) }
 
 type status struct {
 	Leader  string   `json:"leader"` // empty if this member knows of none
+	Self    string   `json:"self"`   // the member that answered
 	Members []member `json:"members"`
 }
 
@@ -28,18 +29,28 @@ type member struct {
 	Reachable  bool   `json:"reachable"`
 	Applied    uint64 `json:"applied"`
 	SkewMillis int64  `json:"skew_ms"`
+	Redis      string `json:"redis"`
 }
 
 var statusOp = op.Then(op.Read(op.Spec{
 	Name: "cluster.status",
 	Help: "Show the members as this one sees them. It works without a majority.",
 	Tier: tiers.Observer, Resource: "cluster", Unconfirmed: true,
-}, func(*op.Tx, op.None) (status, error) {
-	return status{}, nil
+}, func(tx *op.Tx, _ op.None) (status, error) {
+	out := status{Self: tx.Member().Name}
+	for _, m := range Members(tx) {
+		out.Members = append(out.Members, member{Name: m.Name, Redis: m.Redis})
+	}
+	return out, nil
 }), func(ctx context.Context, m *op.Member, out *status) error {
+	redis := map[string]string{}
+	for _, known := range out.Members {
+		redis[known.Name] = known.Redis
+	}
+	out.Members = nil
 	raft(m).Probe(ctx)
 	for _, peer := range raft(m).Members() {
-		out.Members = append(out.Members, member{peer.Name, peer.Address, peer.Voter, peer.Reachable, peer.Applied, peer.Skew.Milliseconds()})
+		out.Members = append(out.Members, member{peer.Name, peer.Address, peer.Voter, peer.Reachable, peer.Applied, peer.Skew.Milliseconds(), redis[peer.Name]})
 		if peer.Leader {
 			out.Leader = peer.Name
 		}

@@ -1,0 +1,85 @@
+package admin
+
+import (
+	"net"
+	"strconv"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/team/cluster"
+)
+
+// recountEvery paces a WAIT. How far another member has got comes with probes, not with an event.
+const recountEvery = 100 * time.Millisecond
+
+// role gives indexes of the Raft log where Redis gives offsets.
+func role(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
+	members, others := cluster.Members(tx), reply.Array{}
+	for _, m := range members {
+		if host, port, err := net.SplitHostPort(m.Redis); err == nil && m.Reachable && !m.Self {
+			others = append(others, reply.Texts(host, port, strconv.FormatUint(m.Applied, 10)))
+		}
+	}
+	return reply.Array{reply.Text("master"), reply.Int(appliedHere(members)), others}, nil
+}
+
+func appliedHere(members []cluster.Member) uint64 {
+	for _, m := range members {
+		if m.Self {
+			return m.Applied
+		}
+	}
+	return 0
+}
+
+// wait is a confirmed read, so this member has applied all that its caller wrote.
+// While it waits, a third argument keeps that index.
+func wait(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	wanted, err := command.Int(args[0])
+	if err != nil {
+		return nil, err
+	}
+	timeout, err := parseMillis(args[1])
+	if err != nil {
+		return nil, err
+	}
+	members := cluster.Members(tx)
+	index := appliedHere(members)
+	if len(args) > 2 {
+		index, _ = strconv.ParseUint(string(args[2]), 10, 64)
+	}
+	replicas := int64(holders(members, index) - 1)
+	if replicas < wanted {
+		tx.Wait(op.Wait{For: timeout, Every: recountEvery, Args: [][]byte{args[0], args[1], strconv.AppendUint(nil, index, 10)}})
+	}
+	return reply.Int(replicas), nil
+}
+
+// holders counts the members known to hold a committed entry: a majority, or as many as have said so.
+func holders(members []cluster.Member, index uint64) int {
+	var voters, applied int
+	for _, m := range members {
+		if m.Voter {
+			voters++
+		}
+		if m.Applied >= index {
+			applied++
+		}
+	}
+	return max(voters/2+1, applied)
+}
+
+func parseMillis(word []byte) (time.Duration, error) {
+	switch millis, err := command.Int(word); {
+	case err != nil:
+		return 0, op.Invalid("timeout is not an integer or out of range")
+	case millis < 0:
+		return 0, op.Invalid("timeout is negative")
+	case millis == 0 || millis > op.MaxTTL.Milliseconds():
+		return op.Forever, nil
+	default:
+		return time.Duration(millis) * time.Millisecond, nil
+	}
+}

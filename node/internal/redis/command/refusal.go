@@ -1,0 +1,33 @@
+package command
+
+import (
+	"strings"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/reply"
+)
+
+// Refused declares a command of Redis's that has no meaning here, and that answers with the reason.
+func Refused(name string, arity int, flags, reason string) Def {
+	refusal := op.Invalid("%s is not supported: %s", strings.ToUpper(strings.ReplaceAll(name, "|", " ")), reason)
+	return Def{
+		Name: name, Arity: arity, Flags: flags, Help: "Refused: " + reason + ".",
+		Unconfirmed: !(&op.Redis{Flags: flags}).HasFlag("write"),
+		Run:         func(*op.Tx, [][]byte) (reply.Reply, error) { return nil, refusal },
+	}
+}
+
+// HelpFor declares the HELP of a command that has subcommands, which lists their rows.
+func HelpFor(container string) Def {
+	upper := strings.ToUpper(container)
+	list := func(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
+		lines := reply.Array{reply.Status(upper + " <subcommand> [<arg> ...]. Subcommands are:")}
+		for _, row := range tx.Member().Catalog.Rows {
+			if name, ok := strings.CutPrefix(row.Name, container+"|"); ok {
+				lines = append(lines, reply.Status(strings.ToUpper(name)), reply.Status("    "+row.Help))
+			}
+		}
+		return lines, nil
+	}
+	return Def{Name: container + "|help", Arity: 2, Flags: "loading stale", Unconfirmed: true, Run: list, Help: "List the subcommands of " + upper + "."}
+}

@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/reply"
+	"folkmoot/replicate"
+)
+
+// redisAddresses has, under each member's id, where Redis clients reach it.
+var redisAddresses = op.NewTable[string]("cluster.redis")
+
+// ownAddress stands in for this member's record, which is stale until a majority has taken the new one.
+type ownAddress string
+
+// Member is one member of the cluster, as this one last saw it.
+type Member struct {
+	replicate.Member
+	Self  bool
+	Redis string // empty if its Redis door is off, or it has yet to say
+}
+
+// Members lists the cluster by name. It asks nobody.
+func Members(tx *op.Tx) (members []Member) {
+	node := raft(tx.Member())
+	for _, peer := range node.Members() {
+		m := Member{Member: peer, Self: peer.ID == node.ID()}
+		if m.Redis, _ = redisAddresses.Get(tx, m.ID); m.Self {
+			m.Redis = string(*op.LocalOrNew[ownAddress](tx.Member()))
+		}
+		members = append(members, m)
+	}
+	return members
+}
+
+// Advertise notes where Redis clients reach this member, and returns what tells
+// the others, to be repeated until it succeeds. Call it before a door opens.
+func Advertise(path op.Path, address string) (announce func(context.Context) error) {
+	*op.LocalOrNew[ownAddress](path.Member()) = ownAddress(address)
+	call := op.Call{Row: advertiseOp, Args: [][]byte{[]byte(raft(path.Member()).ID()), []byte(address)}}
+	return func(ctx context.Context) error {
+		_, err := op.DoOne(ctx, path, op.Server, call)
+		return err
+	}
+}
+
+var advertiseOp = &op.Row{
+	Spec: op.Spec{Name: "cluster.advertise", Internal: true}, Writes: true,
+	Run: func(tx *op.Tx) (reply.Reply, error) {
+		current := raft(tx.Member()).Members()
+		for id := range redisAddresses.Keys(tx, op.Span{}) {
+			if !slices.ContainsFunc(current, func(m replicate.Member) bool { return m.ID == id }) {
+				redisAddresses.Delete(tx, id)
+			}
+		}
+		id, address := string(tx.Call.Args[0]), string(tx.Call.Args[1])
+		if known, _ := redisAddresses.Get(tx, id); known != address {
+			redisAddresses.Put(tx, id, address)
+		}
+		return reply.OK, nil
+	},
+}
