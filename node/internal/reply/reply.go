@@ -3,10 +3,8 @@
 package reply
 
 import (
-	"math"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // Format is the encoding that a door asks for.
@@ -114,17 +112,6 @@ func (r Double) AppendTo(dst []byte, f Format) []byte {
 		return appendLine(dst, ',', r.String())
 	}
 	return appendBulk(dst, '$', r.String())
-}
-
-// String gives the shortest text that reads back as the same number.
-func (r Double) String() string {
-	switch size := math.Abs(float64(r)); {
-	case math.IsInf(size, 0) || math.IsNaN(size):
-		return strings.ToLower(strings.TrimPrefix(strconv.FormatFloat(float64(r), 'g', -1, 64), "+"))
-	case size != 0 && (size < 1e-6 || size >= 1e21):
-		return strings.Replace(strconv.FormatFloat(float64(r), 'e', -1, 64), "e-0", "e-", 1)
-	}
-	return strconv.FormatFloat(float64(r), 'f', -1, 64)
 }
 
 // AppendTo implements Reply.
