@@ -10,6 +10,7 @@ import (
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/transaction"
 	"folkmoot/node/internal/redis/sentinel"
+	"folkmoot/node/internal/redis/zsets"
 )
 
 // Feature is every Redis command that does not concern the connection.
@@ -19,6 +20,7 @@ var Feature = op.Feature{
 		assignRows,
 		counterRows,
 		lcsRows,
+		zsets.Rows,
 		keyRows,
 		copyRows,
 		objectRows,

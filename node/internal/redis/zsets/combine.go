@@ -1,0 +1,199 @@
+package zsets
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/reply"
+)
+
+// operator is a way to combine sets.
+type operator struct {
+	apply func(inputs []input, merge aggregate) iter.Seq2[string, float64]
+	// weighs is whether it takes WEIGHTS and AGGREGATE.
+	weighs bool
+}
+
+var (
+	union        = operator{unite, true}
+	intersection = operator{intersect, true}
+	difference   = operator{subtract, false}
+)
+
+// aggregate merges one more of a member's scores into its total.
+type aggregate func(total, score float64) float64
+
+var aggregates = map[string]aggregate{"sum": sum, "min": least, "max": greatest}
+
+func sum(total, score float64) float64 { return zeroIfNaN(total + score) }
+
+// least and greatest pass over NaN, which min and max would not.
+func least(total, score float64) float64 {
+	if score < total {
+		return score
+	}
+	return total
+}
+
+func greatest(total, score float64) float64 { return -least(-total, -score) }
+
+func zeroIfNaN(f float64) float64 {
+	if math.IsNaN(f) {
+		return 0
+	}
+	return f
+}
+
+func (o operator) list(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	entries, withScores, err := o.run(tx, args, false)
+	return listing(entries, withScores), err
+}
+
+func (o operator) store(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	entries, _, err := o.run(tx, args[1:], true)
+	if err != nil {
+		return nil, err
+	}
+	return Store(tx, args[0], ownEvent(tx), entries)
+}
+
+func (o operator) run(tx *op.Tx, args [][]byte, stores bool) (entries []Entry, withScores bool, err error) {
+	inputs, options, err := openInputs(tx, args)
+	if err != nil {
+		return nil, false, err
+	}
+	merge := aggregate(sum)
+	for ; len(options) > 0; options = options[1:] {
+		switch option := command.Option(options[0]); {
+		case option == "weights" && o.weighs && len(options) > len(inputs):
+			for i := range inputs {
+				options = options[1:]
+				if inputs[i].weight, err = command.Float(options[0]); err != nil {
+					return nil, false, op.Invalid("weight value is not a float")
+				}
+			}
+		case option == "aggregate" && o.weighs && len(options) > 1:
+			options = options[1:]
+			if merge = aggregates[command.Option(options[0])]; merge == nil {
+				return nil, false, command.ErrSyntax
+			}
+		case option == "withscores" && !stores:
+			withScores = true
+		default:
+			return nil, false, command.ErrSyntax
+		}
+	}
+	if err := checkRepeats(inputs); err != nil {
+		return nil, false, err
+	}
+	for member, score := range o.apply(inputs, merge) {
+		entries = append(entries, Entry{member, score})
+	}
+	slices.SortFunc(entries, func(a, b Entry) int {
+		return cmp.Or(cmp.Compare(a.Score, b.Score), strings.Compare(a.Member, b.Member))
+	})
+	return entries, withScores, nil
+}
+
+func countIntersection(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	inputs, options, err := openInputs(tx, args)
+	if err != nil {
+		return nil, err
+	}
+	var count, limit int64
+	for ; len(options) > 0; options = options[2:] {
+		if len(options) < 2 || command.Option(options[0]) != "limit" {
+			return nil, command.ErrSyntax
+		}
+		if limit, err = command.Int(options[1]); err != nil || limit < 0 {
+			return nil, op.Invalid("LIMIT can't be negative")
+		}
+	}
+	if err := checkRepeats(inputs); err != nil {
+		return nil, err
+	}
+	for range intersect(inputs, sum) {
+		if count++; count == limit {
+			break
+		}
+	}
+	return reply.Int(count), nil
+}
+
+// checkRepeats keeps the work in proportion to what is stored, however often a key is named.
+func checkRepeats(inputs []input) error {
+	seen, again := map[string]bool{}, 0
+	for _, in := range inputs {
+		if seen[in.key] {
+			again += in.size
+		}
+		seen[in.key] = true
+	}
+	if again > maxRepeats {
+		return op.TooLarge("the repeated keys hold %d members, and the limit is %d; name each key once", again, maxRepeats)
+	}
+	return nil
+}
+
+// smallestFirst is the order in which Redis adds scores up, and the cheapest in which to intersect.
+func smallestFirst(inputs []input) []input {
+	return slices.SortedStableFunc(slices.Values(inputs), func(a, b input) int { return cmp.Compare(a.size, b.size) })
+}
+
+func unite(inputs []input, merge aggregate) iter.Seq2[string, float64] {
+	totals := map[string]float64{}
+	for _, in := range smallestFirst(inputs) {
+		for member, score := range in.members() {
+			score = zeroIfNaN(score * in.weight)
+			if total, seen := totals[member]; seen {
+				score = merge(total, score)
+			}
+			totals[member] = score
+		}
+	}
+	return maps.All(totals)
+}
+
+func intersect(inputs []input, merge aggregate) iter.Seq2[string, float64] {
+	inputs = smallestFirst(inputs)
+	return func(yield func(string, float64) bool) {
+	members:
+		for member, score := range inputs[0].members() {
+			total := zeroIfNaN(score * inputs[0].weight)
+			for _, in := range inputs[1:] {
+				score, found := in.score(member)
+				if !found {
+					continue members
+				}
+				total = merge(total, score*in.weight)
+			}
+			if !yield(member, total) {
+				return
+			}
+		}
+	}
+}
+
+// subtract visits the smaller side of each pair, so that many small inputs cost no more than a few large ones.
+func subtract(inputs []input, _ aggregate) iter.Seq2[string, float64] {
+	left := maps.Collect(inputs[0].members())
+	for _, in := range inputs[1:] {
+		if in.size < len(left) {
+			for member := range in.members() {
+				delete(left, member)
+			}
+			continue
+		}
+		maps.DeleteFunc(left, func(member string, _ float64) bool {
+			_, found := in.score(member)
+			return found
+		})
+	}
+	return maps.All(left)
+}

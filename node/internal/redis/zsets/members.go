@@ -1,0 +1,84 @@
+package zsets
+
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/reply"
+)
+
+func removeMembers(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	s, err := write(tx, args[0])
+	if err != nil {
+		return nil, err
+	}
+	var removed reply.Int
+	for _, member := range args[1:] {
+		if score, ok := s.Score(string(member)); ok {
+			s.remove(Entry{string(member), score})
+			removed++
+		}
+	}
+	if removed == 0 {
+		return removed, nil
+	}
+	return removed, s.elements.Save("zrem")
+}
+
+func cardinality(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	s, err := Read(tx, args[0])
+	if err != nil {
+		return nil, err
+	}
+	return reply.Int(s.size()), nil
+}
+
+func oneScore(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	s, err := Read(tx, args[0])
+	if err != nil {
+		return nil, err
+	}
+	return scoreOrNull(s.Score(string(args[1]))), nil
+}
+
+func manyScores(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	s, err := Read(tx, args[0])
+	if err != nil {
+		return nil, err
+	}
+	var scores reply.Array
+	for _, member := range args[1:] {
+		scores = append(scores, scoreOrNull(s.Score(string(member))))
+	}
+	return scores, nil
+}
+
+func rankFrom(from end) op.Handler {
+	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+		withScore := len(args) == 3
+		if len(args) > 3 {
+			return nil, op.WrongArity(tx.Call.Row.Name)
+		}
+		if withScore && command.Option(args[2]) != "withscore" {
+			return nil, command.ErrSyntax
+		}
+		s, err := Read(tx, args[0])
+		if err != nil {
+			return nil, err
+		}
+		score, found := s.Score(string(args[1]))
+		if !found && withScore {
+			return reply.NullArray{}, nil
+		}
+		if !found {
+			return reply.Null{}, nil
+		}
+		rank := s.before(Entry{string(args[1]), score}.name())
+		if from == highest {
+			rank = s.size() - 1 - rank
+		}
+		if withScore {
+			return reply.Array{reply.Int(rank), reply.Double(score)}, nil
+		}
+		return reply.Int(rank), nil
+	}
+}

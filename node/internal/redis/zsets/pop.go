@@ -1,0 +1,128 @@
+package zsets
+
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/reply"
+)
+
+var popEvents = [...]keyspace.Event{lowest: "zpopmin", highest: "zpopmax"}
+
+// pop takes up to count members from one end of the first of the keys that has any.
+type pop struct {
+	keys  [][]byte
+	from  end
+	count int64
+}
+
+func (p pop) run(tx *op.Tx) (key []byte, taken []Entry, err error) {
+	for _, key := range p.keys {
+		s, err := write(tx, key)
+		if err != nil {
+			return nil, nil, err
+		}
+		if s.Exists() {
+			taken, err = s.take(ranks{0, s.size()}.limit(p.from, 0, p.count), p.from, popEvents[p.from])
+			return key, taken, err
+		}
+	}
+	return nil, nil, nil
+}
+
+// runOrWait is run that blocks the command if there is nothing to take.
+func (p pop) runOrWait(tx *op.Tx, seconds []byte) (key []byte, taken []Entry, err error) {
+	timeout, err := command.Timeout(seconds)
+	if err != nil {
+		return nil, nil, err
+	}
+	if key, taken, err = p.run(tx); err == nil && len(taken) == 0 {
+		keyspace.Selected(tx).Wait(keyspace.SortedSet, p.keys, timeout, nil)
+	}
+	return key, taken, err
+}
+
+func popFrom(from end) op.Handler {
+	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+		if len(args) > 2 {
+			return nil, command.ErrSyntax
+		}
+		if len(args) == 1 {
+			_, taken, err := pop{args, from, 1}.run(tx)
+			return flat(taken), err
+		}
+		count, err := command.Int(args[1])
+		if err != nil || count < 0 {
+			return nil, op.Invalid("value is out of range, must be positive")
+		}
+		_, taken, err := pop{args[:1], from, count}.run(tx)
+		return pairs(taken), err
+	}
+}
+
+func waitAndPopFrom(from end) op.Handler {
+	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+		last := len(args) - 1
+		key, taken, err := pop{args[:last], from, 1}.runOrWait(tx, args[last])
+		if len(taken) == 0 {
+			return reply.NullArray{}, err
+		}
+		return append(reply.Array{reply.Bulk(key)}, flat(taken)...), err
+	}
+}
+
+func popMany(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	p, err := parsePop(args)
+	if err != nil {
+		return nil, err
+	}
+	key, taken, err := p.run(tx)
+	return keyAndEntries(key, taken), err
+}
+
+func waitAndPopMany(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	p, err := parsePop(args[1:])
+	if err != nil {
+		return nil, err
+	}
+	key, taken, err := p.runOrWait(tx, args[0])
+	return keyAndEntries(key, taken), err
+}
+
+func keyAndEntries(key []byte, taken []Entry) reply.Reply {
+	if len(taken) == 0 {
+		return reply.NullArray{}
+	}
+	return reply.Array{reply.Bulk(key), nested(taken)}
+}
+
+// parsePop reads the arguments of ZMPOP.
+func parsePop(args [][]byte) (pop, error) {
+	keys, err := command.Int(args[0])
+	if err != nil || keys < 1 {
+		return pop{}, op.Invalid("numkeys should be greater than 0")
+	}
+	if args = args[1:]; keys >= int64(len(args)) {
+		return pop{}, command.ErrSyntax
+	}
+	p := pop{keys: args[:keys], count: 1}
+	switch command.Option(args[keys]) {
+	case "min":
+		p.from = lowest
+	case "max":
+		p.from = highest
+	default:
+		return pop{}, command.ErrSyntax
+	}
+	options := args[keys+1:]
+	if len(options) >= 2 && command.Option(options[0]) == "count" {
+		if p.count, err = command.Int(options[1]); err != nil || p.count < 1 {
+			return pop{}, op.Invalid("count should be greater than 0")
+		}
+		options = options[2:]
+	}
+	if len(options) > 0 {
+		return pop{}, command.ErrSyntax
+	}
+	return p, nil
+}

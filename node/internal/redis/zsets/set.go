@@ -1,0 +1,162 @@
+// Package zsets is Redis's sorted sets.
+//
+// A member is two elements of a collection, both with its score as their tag:
+// one is named by the member, and the other by score and then member. The second
+// kind are in the set's own order, so a rank is a count, and no value is ever read.
+package zsets
+
+import (
+	"encoding/binary"
+	"iter"
+	"math"
+	"slices"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/reply"
+)
+
+// What the names of the two kinds of element start with. These are stored.
+const (
+	byMember = "m"
+	byScore  = "s"
+
+	scorePrefixBytes = len(byScore) + 8
+)
+
+var inOrder = op.Prefix(byScore)
+
+// Entry is a member with its score.
+type Entry struct {
+	Member string
+	Score  float64
+}
+
+// Set is an open sorted set, which is empty if its key is absent.
+type Set struct{ elements *keyspace.Collection }
+
+// Read opens a sorted set for reading.
+func Read(tx *op.Tx, name []byte) (Set, error) {
+	c, err := keyspace.Selected(tx).ReadCollection(name, keyspace.SortedSet)
+	return Set{c}, err
+}
+
+func write(tx *op.Tx, name []byte) (Set, error) {
+	c, err := keyspace.Selected(tx).WriteCollection(name, keyspace.SortedSet)
+	return Set{c}, err
+}
+
+// Store puts entries, whose members all differ, in place of whatever a key holds, and answers with their number.
+func Store(tx *op.Tx, name []byte, event keyspace.Event, entries []Entry) (reply.Reply, error) {
+	key, err := keyspace.Selected(tx).Overwrite(name)
+	if err != nil {
+		return nil, err
+	}
+	s := Set{key.NewCollection(keyspace.SortedSet)}
+	for _, e := range entries {
+		s.put(e)
+	}
+	return reply.Int(len(entries)), s.elements.Save(event)
+}
+
+// Members yields the members of a sorted set with their scores, lowest first.
+func Members(c *keyspace.Collection) iter.Seq2[string, float64] {
+	return func(yield func(string, float64) bool) {
+		for e := range entriesOf(c.Ascend(inOrder)) {
+			if !yield(e.Member, e.Score) {
+				return
+			}
+		}
+	}
+}
+
+// Exists reports whether the set has any member.
+func (s Set) Exists() bool { return s.elements.Exists() }
+
+// Score returns a member's score, if it is in the set.
+func (s Set) Score(member string) (float64, bool) {
+	e, ok := s.elements.Get(byMember + member)
+	return math.Float64frombits(e.Tag), ok
+}
+
+// Scored yields the entries with from <= score < to, in order.
+func (s Set) Scored(from, to float64) iter.Seq[Entry] {
+	return entriesOf(s.elements.Ascend(op.Span{From: scorePrefix(from), To: scorePrefix(to)}))
+}
+
+func (s Set) size() int { return s.elements.Count(inOrder) }
+
+// before counts the entries that are ordered before an element's name.
+func (s Set) before(name string) int { return s.elements.Count(op.Span{From: byScore, To: name}) }
+
+// at returns the entry of a rank that the set has.
+func (s Set) at(rank int) Entry {
+	e, _ := s.elements.At(inOrder, rank)
+	return entryOf(e)
+}
+
+// slice returns the entries of the ranks, starting at one end.
+func (s Set) slice(r ranks, from end) []Entry {
+	if r.size() == 0 {
+		return nil
+	}
+	entries := make([]Entry, 0, r.size())
+	for e := range entriesOf(s.elements.Ascend(op.Span{From: s.at(r.from).name(), To: inOrder.To})) {
+		if entries = append(entries, e); len(entries) == r.size() {
+			break
+		}
+	}
+	if from == highest {
+		slices.Reverse(entries)
+	}
+	return entries
+}
+
+// put adds a member, or gives one a new score once its old place is deleted.
+func (s Set) put(e Entry) {
+	tag := scoreBits(e.Score)
+	s.elements.Put(byMember+e.Member, nil, tag)
+	s.elements.Put(e.name(), nil, tag)
+}
+
+func (s Set) remove(entries ...Entry) {
+	for _, e := range entries {
+		s.elements.Delete(byMember + e.Member)
+		s.elements.Delete(e.name())
+	}
+}
+
+// name is that of the entry's element in score order.
+func (e Entry) name() string { return scorePrefix(e.Score) + e.Member }
+
+func entryOf(e keyspace.Element) Entry {
+	return Entry{e.Name[scorePrefixBytes:], math.Float64frombits(e.Tag)}
+}
+
+func entriesOf(elements iter.Seq[keyspace.Element]) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		for e := range elements {
+			if !yield(entryOf(e)) {
+				return
+			}
+		}
+	}
+}
+
+// scorePrefix spells a score so that byte order is numeric order.
+func scorePrefix(score float64) string {
+	ordered := scoreBits(score) | 1<<63
+	if score < 0 {
+		ordered = ^scoreBits(score)
+	}
+	var buffer [scorePrefixBytes]byte
+	return string(binary.BigEndian.AppendUint64(append(buffer[:0], byScore...), ordered))
+}
+
+// scoreBits makes the two zeros one score.
+func scoreBits(score float64) uint64 {
+	if score == 0 {
+		return 0
+	}
+	return math.Float64bits(score)
+}
