@@ -7,9 +7,11 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/admin"
+	"folkmoot/node/internal/redis/geo"
+	"folkmoot/node/internal/redis/hyperloglog"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/redis/transaction"
 	"folkmoot/node/internal/redis/sentinel"
+	"folkmoot/node/internal/redis/transaction"
 	"folkmoot/node/internal/redis/zsets"
 )
 
@@ -20,6 +22,8 @@ var Feature = op.Feature{
 		assignRows,
 		counterRows,
 		lcsRows,
+		geo.Rows,
+		hyperloglog.Rows,
 		zsets.Rows,
 		keyRows,
 		copyRows,
