@@ -61,6 +61,7 @@ func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *o
 // nested runs a call that a handler makes for its caller.
 func (r *run) nested(parent *op.Tx, call *op.Call) (reply.Reply, error) {
 	tx := r.Begin(parent.Caller, call)
+	tx.Nested = true
 	answer, err := r.attempt(tx, func() (reply.Reply, error) {
 		if call.Row.Finish != nil || call.Row.Writes && !parent.Call.Row.Writes {
 			return nil, op.Invalid("%s cannot run inside %s; send it by itself", call.Row.Name, parent.Call.Row.Name)

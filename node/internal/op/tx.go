@@ -45,6 +45,7 @@ type Tx struct {
 	Caller Caller
 	Call   *Call
 	Trace  Trace
+	Nested bool // in MULTI or a script, where nothing waits
 
 	scope     *Scope
 	labels    []Label

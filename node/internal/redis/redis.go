@@ -10,6 +10,11 @@ import (
 	"folkmoot/node/internal/redis/geo"
 	"folkmoot/node/internal/redis/hyperloglog"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/redis/hashes"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/redis/lists"
+	"folkmoot/node/internal/redis/sets"
+	"folkmoot/node/internal/redis/transaction"
 	"folkmoot/node/internal/redis/sentinel"
 	"folkmoot/node/internal/redis/transaction"
 	"folkmoot/node/internal/redis/zsets"
@@ -29,6 +34,9 @@ var Feature = op.Feature{
 		copyRows,
 		objectRows,
 		databaseRows,
+		hashes.Rows,
+		lists.Rows,
+		sets.Rows,
 		expiryRows,
 		scanRows,
 		serverRows,

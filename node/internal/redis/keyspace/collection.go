@@ -114,6 +114,12 @@ func (c *Collection) Delete(name string) {
 	}
 }
 
+// Clear removes every element of a saved collection, in constant time. The key keeps its expiry.
+func (c *Collection) Clear() {
+	c.key.release()
+	c.prefix = ""
+}
+
 // Ascend yields the span's elements in order. Changes made during the loop do not affect it.
 func (c *Collection) Ascend(names op.Span) iter.Seq[Element] {
 	return c.owned(elements.Ascend(c.tx(), c.span(names)))

@@ -1,0 +1,102 @@
+package hashes
+
+import (
+	"math"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/redis/unordered"
+	"folkmoot/node/internal/reply"
+)
+
+func hget(hash *keyspace.Collection, fields [][]byte) reply.Reply {
+	if e, ok := hash.Get(string(fields[0])); ok {
+		return reply.Bulk(hash.Value(e))
+	}
+	return reply.Null{}
+}
+
+func hmget(hash *keyspace.Collection, fields [][]byte) reply.Reply {
+	values := make(reply.Array, len(fields))
+	for i := range fields {
+		values[i] = hget(hash, fields[i:])
+	}
+	return values
+}
+
+func hexists(hash *keyspace.Collection, fields [][]byte) reply.Reply {
+	_, ok := hash.Get(string(fields[0]))
+	return reply.Flag(ok)
+}
+
+func hstrlen(hash *keyspace.Collection, fields [][]byte) reply.Reply {
+	e, _ := hash.Get(string(fields[0]))
+	return reply.Int(e.Size)
+}
+
+func hlen(hash *keyspace.Collection, _ [][]byte) reply.Reply { return reply.Int(hash.Count(op.Span{})) }
+
+func hkeys(hash *keyspace.Collection, _ [][]byte) reply.Reply {
+	var fields reply.Array
+	for e := range hash.Ascend(op.Span{}) {
+		fields = append(fields, reply.Text(e.Name))
+	}
+	return fields
+}
+
+func hvals(hash *keyspace.Collection, _ [][]byte) reply.Reply {
+	var values reply.Array
+	for e := range hash.Ascend(op.Span{}) {
+		values = append(values, reply.Bulk(hash.Value(e)))
+	}
+	return values
+}
+
+func hgetall(hash *keyspace.Collection, _ [][]byte) reply.Reply {
+	var pairs reply.Map
+	for e := range hash.Ascend(op.Span{}) {
+		pairs = append(pairs, reply.Text(e.Name), reply.Bulk(hash.Value(e)))
+	}
+	return pairs
+}
+
+func hrandfield(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	if len(args) == 1 {
+		return reading(randomField)(tx, args)
+	}
+	count, err := command.SignedCount(args[1])
+	withValues := len(args) > 2
+	switch {
+	case err != nil:
+		return nil, err
+	case len(args) > 3 || withValues && command.Option(args[2]) != "withvalues":
+		return nil, command.ErrSyntax
+	case withValues && max(count, -count) > math.MaxInt64/2:
+		return nil, op.Invalid("value is out of range")
+	}
+	hash, err := read(tx, args[0])
+	if err != nil {
+		return nil, err
+	}
+	picked, err := unordered.Pick(tx, hash, count)
+	var items reply.Array
+	for _, e := range picked {
+		switch field := reply.Text(e.Name); {
+		case !withValues:
+			items = append(items, field)
+		case tx.Call.Format == reply.RESP3:
+			items = append(items, reply.Array{field, reply.Bulk(hash.Value(e))})
+		default:
+			items = append(items, field, reply.Bulk(hash.Value(e)))
+		}
+	}
+	return items, err
+}
+
+func randomField(hash *keyspace.Collection, _ [][]byte) reply.Reply {
+	if e, ok := unordered.PickOne(hash); ok {
+		return reply.Text(e.Name)
+	}
+	return reply.Null{}
+}

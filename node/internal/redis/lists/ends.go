@@ -1,0 +1,142 @@
+package lists
+
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/reply"
+)
+
+func (s side) push(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	l, err := write(tx, args[0])
+	if err != nil {
+		return nil, err
+	}
+	l.add(s, args[1:]...)
+	return reply.Int(l.length()), l.Save(s.pushed())
+}
+
+func (s side) pushExisting(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	if l, err := write(tx, args[0]); err != nil || !l.Exists() {
+		return reply.Int(0), err
+	}
+	return s.push(tx, args)
+}
+
+func (s side) pop(tx *op.Tx, args [][]byte) (_ reply.Reply, err error) {
+	if len(args) > 2 {
+		return nil, op.WrongArity(tx.Call.Row.Name)
+	}
+	request, counted := popRequest{keys: args[:1], from: s, count: 1}, len(args) == 2
+	if counted {
+		if request.count, err = command.PopCount(args[1]); err != nil {
+			return nil, err
+		}
+	}
+	switch key, items, err := request.take(tx); {
+	case key == nil && counted:
+		return reply.NullArray{}, err
+	case key == nil:
+		return reply.Null{}, err
+	case counted:
+		return items, err
+	default:
+		return items[0], err
+	}
+}
+
+func (s side) blockingPop(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	request := popRequest{keys: args[:len(args)-1], from: s, count: 1}
+	key, items, err := request.takeOrWait(tx, args[len(args)-1])
+	if key == nil {
+		return reply.NullArray{}, err
+	}
+	return reply.Array{key, items[0]}, err
+}
+
+func lmpop(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	request, err := parsePopRequest(args)
+	if err != nil {
+		return nil, err
+	}
+	return keyAndItems(request.take(tx))
+}
+
+func blmpop(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	request, err := parsePopRequest(args[1:])
+	if err != nil {
+		return nil, err
+	}
+	return keyAndItems(request.takeOrWait(tx, args[0]))
+}
+
+func keyAndItems(key reply.Reply, items reply.Array, err error) (reply.Reply, error) {
+	if key == nil {
+		return reply.NullArray{}, err
+	}
+	return reply.Array{key, items}, err
+}
+
+// popRequest asks for up to count items of the first of the keys that exists.
+type popRequest struct {
+	keys  [][]byte
+	from  side
+	count int64
+}
+
+func parsePopRequest(args [][]byte) (r popRequest, err error) {
+	keys, err := command.IntAtLeast(args[0], 1, "numkeys should be greater than 0")
+	if err != nil {
+		return r, err
+	}
+	if keys >= int64(len(args)-1) {
+		return r, command.ErrSyntax
+	}
+	r.keys, r.count = args[1:1+keys], 1
+	if r.from, err = parseSide(args[1+keys]); err != nil {
+		return r, err
+	}
+	options := args[2+keys:]
+	if len(options) >= 2 && command.Option(options[0]) == "count" {
+		r.count, err = command.IntAtLeast(options[1], 1, "count should be greater than 0")
+		options = options[2:]
+	}
+	if err == nil && len(options) > 0 {
+		err = command.ErrSyntax
+	}
+	return r, err
+}
+
+// take returns a nil key if none of the keys exists.
+func (r popRequest) take(tx *op.Tx) (key reply.Reply, items reply.Array, err error) {
+	for _, name := range r.keys {
+		l, err := write(tx, name)
+		if err != nil {
+			return nil, nil, err
+		}
+		if !l.Exists() {
+			continue
+		}
+		for range min(r.count, int64(l.length())) {
+			e, _ := l.end(r.from)
+			items = append(items, reply.Bulk(l.Value(e)))
+			l.Delete(e.Name)
+		}
+		if len(items) > 0 {
+			err = l.Save(r.from.popped())
+		}
+		return reply.Bulk(name), items, err
+	}
+	return nil, nil, nil
+}
+
+func (r popRequest) takeOrWait(tx *op.Tx, seconds []byte) (key reply.Reply, items reply.Array, err error) {
+	timeout, err := command.Timeout(seconds)
+	if err != nil {
+		return nil, nil, err
+	}
+	if key, items, err = r.take(tx); key == nil && err == nil {
+		keyspace.Selected(tx).Wait(keyspace.List, r.keys, timeout, nil)
+	}
+	return key, items, err
+}

@@ -1,0 +1,129 @@
+package lists
+
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/reply"
+)
+
+func llen(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	l, err := read(tx, args[0])
+	if err != nil {
+		return nil, err
+	}
+	return reply.Int(l.length()), nil
+}
+
+func lindex(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	l, err := read(tx, args[0])
+	if err != nil || !l.Exists() {
+		return reply.Null{}, err
+	}
+	index, err := command.Int(args[1])
+	if err != nil {
+		return nil, err
+	}
+	if e, ok := l.at(index); ok {
+		return reply.Bulk(l.Value(e)), nil
+	}
+	return reply.Null{}, nil
+}
+
+func lset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	l, err := write(tx, args[0])
+	if err != nil {
+		return nil, err
+	}
+	if !l.Exists() {
+		return nil, command.ErrNoSuchKey
+	}
+	index, err := command.Int(args[1])
+	if err != nil {
+		return nil, err
+	}
+	e, ok := l.at(index)
+	if !ok {
+		return nil, op.Invalid("index out of range")
+	}
+	l.set(e.Name, args[2])
+	return reply.OK, l.Save("lset")
+}
+
+func lrange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	start, stop, err := parseRange(args[1:])
+	if err != nil {
+		return nil, err
+	}
+	l, err := read(tx, args[0])
+	if err != nil {
+		return nil, err
+	}
+	span, count := l.between(start, stop)
+	items := make(reply.Array, 0, count)
+	for e := range l.Ascend(span) {
+		items = append(items, reply.Bulk(l.Value(e)))
+	}
+	return items, nil
+}
+
+func ltrim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	start, stop, err := parseRange(args[1:])
+	if err != nil {
+		return nil, err
+	}
+	l, err := write(tx, args[0])
+	if err != nil || !l.Exists() {
+		return reply.OK, err
+	}
+	if kept, count := l.between(start, stop); l.cheaperToCopy(kept, l.length()-count) {
+		values := make([][]byte, 0, count)
+		for e := range l.Ascend(kept) {
+			values = append(values, l.Value(e))
+		}
+		l.Clear()
+		l.add(right, values...)
+	} else {
+		for _, dropped := range []op.Span{{To: kept.From}, {From: kept.To}} {
+			for e := range l.Ascend(dropped) {
+				l.Delete(e.Name)
+			}
+		}
+	}
+	return reply.OK, l.Save("ltrim")
+}
+
+// cheaperToCopy reports whether writing the kept items again puts less in the log than deleting the others.
+func (l list) cheaperToCopy(kept op.Span, dropped int) bool {
+	const changeBytes = 32 // roughly, besides the value
+	saved := dropped * changeBytes
+	for e := range l.Ascend(kept) {
+		if saved -= changeBytes + e.Size; saved <= 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func parseRange(args [][]byte) (start, stop int64, err error) {
+	if start, err = command.Int(args[0]); err == nil {
+		stop, err = command.Int(args[1])
+	}
+	return start, stop, err
+}
+
+// between returns the span and the number of the items from start to stop, both included.
+func (l list) between(start, stop int64) (op.Span, int) {
+	length := int64(l.length())
+	if start < 0 {
+		start = max(start+length, 0)
+	}
+	if stop < 0 {
+		stop += length
+	}
+	if stop = min(stop, length-1); start > stop {
+		return op.Span{From: "\x00", To: "\x00"}, 0
+	}
+	first, _ := l.At(op.Span{}, int(start))
+	last, _ := l.At(op.Span{}, int(stop))
+	return op.Span{From: first.Name, To: last.Name + "\x00"}, int(stop - start + 1)
+}

@@ -1,0 +1,57 @@
+package unordered
+
+import (
+	"fmt"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/cursor"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/reply"
+)
+
+// onePage is the size up to which clients expect a whole collection at once, whatever COUNT says.
+const onePage = 128
+
+// Scan returns the handler of HSCAN or SSCAN. Its command must be declared Here.
+func Scan(holds keyspace.Type) op.Handler {
+	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+		// Redis reads the cursor before it opens the key, and the options only if the key exists.
+		if _, err := cursor.ParseRequest(args[1:2]); err != nil {
+			return nil, err
+		}
+		c, err := keyspace.Selected(tx).ReadCollection(args[0], holds)
+		if err != nil || !c.Exists() {
+			return cursor.Cursor(0).Reply(nil), err
+		}
+		request, err := cursor.ParseRequest(args[1:])
+		if request.Type != nil {
+			err = command.ErrSyntax
+		}
+		if err != nil {
+			return nil, err
+		}
+		if c.Count(op.Span{}) <= onePage {
+			request.Count = onePage
+		}
+
+		cursors, scope := cursor.Of(tx), fmt.Sprintf("%d %s %s", tx.Call.DB, holds, args[0])
+		var (
+			items   reply.Array
+			last    string
+			visited int64
+		)
+		for e := range c.Ascend(cursors.Resume(request.From, scope, request.Span)) {
+			if visited == request.Count {
+				return cursors.Save(scope, last).Reply(items), nil
+			}
+			if last, visited = e.Name, visited+1; !request.Match(e.Name) {
+				continue
+			}
+			if items = append(items, reply.Text(e.Name)); holds == keyspace.Hash {
+				items = append(items, reply.Bulk(c.Value(e)))
+			}
+		}
+		return cursor.Cursor(0).Reply(items), nil
+	}
+}
