@@ -14,6 +14,7 @@ import (
 	"folkmoot/node/internal/redis/lists"
 	"folkmoot/node/internal/redis/sentinel"
 	"folkmoot/node/internal/redis/sets"
+	"folkmoot/node/internal/redis/sorting"
 	"folkmoot/node/internal/redis/transaction"
 	"folkmoot/node/internal/redis/zsets"
 )
@@ -35,6 +36,7 @@ var Feature = op.Feature{
 		hashes.Rows,
 		lists.Rows,
 		sets.Rows,
+		sorting.Rows,
 		expiryRows,
 		scanRows,
 		serverRows,

@@ -1,0 +1,68 @@
+package sorting
+
+import (
+	"cmp"
+
+	"folkmoot/node/internal/redis/command"
+)
+
+// request is the options of SORT.
+type request struct {
+	by            *pattern
+	gets          []pattern
+	offset, count int64 // a negative count is no limit
+	descending    bool
+	alpha         bool
+	unsorted      bool
+	store         *[]byte
+}
+
+// parseRequest goes on after a bad number, so that the destination is known whatever else is wrong.
+func parseRequest(args [][]byte, mayStore bool) (r request, err error) {
+	r.count = -1
+	for len(args) > 0 {
+		used := 1
+		switch option := command.Option(args[0]); {
+		case option == "asc" || option == "desc":
+			r.descending = option == "desc"
+		case option == "alpha":
+			r.alpha = true
+		case option == "limit" && len(args) > 2:
+			var badOffset, badCount error
+			r.offset, badOffset = command.Int(args[1])
+			r.count, badCount = command.Int(args[2])
+			err, used = cmp.Or(err, badOffset, badCount), 3
+		case option == "by" && len(args) > 1:
+			r.by, used = new(parsePattern(args[1])), 2
+			r.unsorted = r.unsorted || !r.by.hasStar
+		case option == "get" && len(args) > 1:
+			r.gets, used = append(r.gets, parsePattern(args[1])), 2
+		case option == "store" && len(args) > 1 && mayStore:
+			r.store, used = &args[1], 2
+		default:
+			err = cmp.Or[error](err, command.ErrSyntax)
+		}
+		args = args[used:]
+	}
+	return r, err
+}
+
+// sourceAndDestination finds the keys that SORT names outright.
+func sourceAndDestination(args [][]byte) [][]byte {
+	if len(args) == 0 {
+		return nil
+	}
+	if r, _ := parseRequest(args[1:], true); r.store != nil {
+		return [][]byte{args[0], *r.store}
+	}
+	return args[:1]
+}
+
+// page returns the bounds of what LIMIT leaves of that many items.
+func (r request) page(size int) (start, end int) {
+	start = int(min(max(r.offset, 0), int64(size)))
+	if r.count < 0 || r.count > int64(size-start) {
+		return start, size
+	}
+	return start, start + int(r.count)
+}

@@ -1,0 +1,105 @@
+// Package sorting is SORT and SORT_RO. Every key that BY or GET leads to is
+// opened as if the caller had named it, so key rules hold for it.
+package sorting
+
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/redis/lists"
+	"folkmoot/node/internal/redis/zsets"
+	"folkmoot/node/internal/reply"
+)
+
+// Rows are the sorting commands.
+var Rows = command.Family("generic", []command.Def{
+	{Name: "sort", Arity: -2, Flags: "write denyoom movablekeys", Keys: command.Keys{First: 1, Last: 1, Step: 1, Find: sourceAndDestination}, Run: sort, Help: "Sort a list, set or sorted set, and return or store the result."},
+	{Name: "sort_ro", Arity: -2, Flags: "readonly movablekeys", Keys: command.OneKey, Run: sort, Help: "Sort a list, set or sorted set, and return the result."},
+})
+
+// maxFetched bounds the items times the GET patterns.
+const maxFetched = 1 << 22
+
+func sort(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	r, err := parseRequest(args[1:], tx.Call.Row.Writes)
+	if err != nil {
+		return nil, err
+	}
+	db := keyspace.Selected(tx)
+	items, err := load(db, args[0])
+	if err != nil {
+		return nil, err
+	}
+	start, end := r.page(len(items))
+	if len(r.gets) > 0 && end-start > maxFetched/len(r.gets) {
+		return nil, op.TooLarge("GET would fetch more than %d values; use LIMIT, or fewer patterns", maxFetched)
+	}
+	look := &lookups{db: db, mostBytes: tx.Member().Limits.ReplyBytes()}
+	if err := r.order(items, look); err != nil {
+		return nil, err
+	}
+	results, err := r.fetch(items[start:end], look)
+	if err != nil || r.store == nil {
+		return results, err
+	}
+	return reply.Int(len(results)), store(db, *r.store, results)
+}
+
+// load returns a key's items in their own order.
+func load(db keyspace.DB, name []byte) (items []item, err error) {
+	key, err := db.Read(name, keyspace.Any)
+	if err != nil || !key.Exists() {
+		return nil, err
+	}
+	add := func(value []byte) { items = append(items, item{value: value, index: len(items)}) }
+	switch key.Type() {
+	case keyspace.List:
+		list := key.Collection(keyspace.List)
+		for e := range list.Ascend(op.Span{}) {
+			add(list.Value(e))
+		}
+	case keyspace.Set:
+		for e := range key.Collection(keyspace.Set).Ascend(op.Span{}) {
+			add([]byte(e.Name))
+		}
+	case keyspace.SortedSet:
+		for member := range zsets.Members(key.Collection(keyspace.SortedSet)) {
+			add([]byte(member))
+		}
+	default:
+		return nil, keyspace.ErrWrongType
+	}
+	return items, nil
+}
+
+// fetch returns what GET names for each item, or with no GET the item.
+func (r request) fetch(items []item, look *lookups) (results reply.Array, err error) {
+	for _, it := range items {
+		if len(r.gets) == 0 {
+			results = append(results, reply.Bulk(it.value))
+		}
+		for _, get := range r.gets {
+			switch value, found, err := look.follow(get, it.value); {
+			case err != nil:
+				return nil, err
+			case found:
+				results = append(results, reply.Bulk(value))
+			default:
+				results = append(results, reply.Null{})
+			}
+		}
+	}
+	return results, nil
+}
+
+func store(db keyspace.DB, name []byte, results reply.Array) error {
+	key, err := db.Overwrite(name)
+	if err != nil {
+		return err
+	}
+	values := make([][]byte, len(results))
+	for i, result := range results {
+		values[i], _ = result.(reply.Bulk) // what is missing is stored as empty
+	}
+	return lists.Store(&key, values, "sortstore")
+}
