@@ -16,12 +16,15 @@ const (
 	tickAtLeastEvery = 500 * time.Millisecond
 	// tickAtMostEvery lets close deadlines share an entry. A read that cannot wait asks for its own.
 	tickAtMostEvery = 10 * time.Millisecond
+	// staleAfter is how long after its time a batch takes new arrivals, which would see alive what has since expired.
+	staleAfter = 10 * time.Millisecond
 )
 
 // job is a request in the leader's hands.
 type job struct {
 	request
-	ctx context.Context
+	ctx     context.Context
+	arrived int64 // in cluster time
 	// task, if set, is the leader's own work, and the rest is unused.
 	task func(*batch)
 
@@ -55,7 +58,7 @@ type leader struct {
 // submit hands a request to this member's leadership, and waits for its fate.
 func (e *Engine) submit(ctx context.Context, q request) ([]op.Result, error) {
 	l := e.leader.Load()
-	j := &job{request: q, ctx: ctx, done: make(chan struct{})}
+	j := &job{request: q, ctx: ctx, arrived: e.clock.now(), done: make(chan struct{})}
 	if l == nil || l.term != q.Term || !l.enqueue(j) {
 		return nil, replicate.ErrNotApplied
 	}
@@ -159,6 +162,10 @@ func (l *leader) runBatch(ctx context.Context) (next time.Duration, err error) {
 		}
 		if len(b.answered) > 0 && argBytes(j.calls) > maxBatchBytes {
 			l.held = j // it travels alone
+			break
+		}
+		if j.arrived-int64(b.Now) > staleAfter.Milliseconds() {
+			l.held = j
 			break
 		}
 		b.serve(j)
