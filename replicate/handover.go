@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // HandOver, on a leader with other voters, passes the lead to the most
@@ -15,10 +16,16 @@ func (n *Node) HandOver(ctx context.Context) error {
 	}
 	ctx, cancel := n.bound(ctx)
 	defer cancel()
+	led := time.Now()
 	for attempt := 0; ; attempt++ {
 		leader, changed := n.leader.watch()
 		if leader.ID != "" && !leader.Local {
 			return nil
+		}
+		if leader.Local {
+			led = time.Now()
+		} else if time.Since(led) > 2*leaderTimeout {
+			return unknown(errors.New("no member has taken the lead")) // The others are stopping too.
 		}
 		if leader.Local {
 			successor, found := n.successor(leader.Term)

@@ -101,7 +101,7 @@ func (p *program) login(args []string) error {
 		return fmt.Errorf("cannot save the login: %w", err)
 	}
 	if p.globals.json || p.globals.field != "" {
-		return p.globals.print(result, nil)
+		return p.globals.print(result, layout{})
 	}
 	return printf("%s\n", render.Safe(fmt.Sprintf("Logged in to %s as %s (%s %s). Saved in %s", node.url, who.Name, who.Kind, who.Tier, path)))
 }

@@ -33,7 +33,7 @@ func (p *program) operationCommand(row *op.Row) command {
 			if err != nil {
 				return err
 			}
-			return p.callAndPrint(row.Name, input, row.Native.Output)
+			return p.callAndPrint(row.Name, input, layout{row.Native.Output, row.Columns})
 		}
 	}
 	return c
@@ -78,10 +78,10 @@ func (p *program) call(args []string) (err error) {
 			return err
 		}
 	}
-	return p.callAndPrint(args[0], []byte(input), nil)
+	return p.callAndPrint(args[0], []byte(input), layout{})
 }
 
-func (p *program) callAndPrint(operation string, input []byte, output []op.Field) error {
+func (p *program) callAndPrint(operation string, input []byte, output layout) error {
 	node, err := p.globals.target()
 	if err != nil {
 		return err
@@ -100,8 +100,14 @@ func (p *program) callAndPrint(operation string, input []byte, output []op.Field
 	return nil
 }
 
-func (g *globals) print(result []byte, output []op.Field) error {
-	printer := render.Printer{Out: os.Stdout, Aside: os.Stderr}
+// layout is what the table says of how to show a result.
+type layout struct {
+	fields  []op.Field
+	columns []string
+}
+
+func (g *globals) print(result []byte, output layout) error {
+	printer := render.Printer{Out: os.Stdout, Aside: os.Stderr, Columns: output.columns}
 	printer.Width, _, _ = term.GetSize(int(os.Stdout.Fd())) // zero if it is no terminal
 	switch {
 	case g.json && isTerminal(os.Stdout):
@@ -111,7 +117,7 @@ func (g *globals) print(result []byte, output []op.Field) error {
 	case g.field != "":
 		return printer.Field(result, g.field)
 	}
-	return printer.Result(result, output)
+	return printer.Result(result, output.fields)
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -24,6 +24,8 @@ type Spec struct {
 	Resource string
 	// Args lists the input fields that the command line takes by position.
 	Args []string
+	// Columns are the fields of a list's items that a table for people shows, if not all.
+	Columns []string
 
 	// Here keeps a read on the member that received it, because it uses that member's memory.
 	Here bool

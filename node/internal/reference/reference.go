@@ -104,15 +104,17 @@ func (p *page) operation(row *op.Row) {
 		p.printf("\nThe result is `{}`.\n")
 		return
 	}
-	p.header("Result", "Type", "")
-	p.results("", row.Native.Output)
+	p.printf("\nThe result has %s.\n", results(row.Native.Output))
 }
 
-func (p *page) results(prefix string, fields []op.Field) {
-	for _, f := range fields {
-		p.row(code(prefix+f.Name), string(f.Type), f.Help)
-		p.results(prefix+f.Name+"[].", f.Fields)
+func results(fields []op.Field) string {
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		if names[i] = code(f.Name); f.Fields != nil {
+			names[i] += " (each with " + results(f.Fields) + ")"
+		}
 	}
+	return strings.Join(names, ", ")
 }
 
 func tier(row *op.Row) string {

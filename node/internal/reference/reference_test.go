@@ -47,6 +47,11 @@ func TestRowsDescribeThemselves(t *testing.T) {
 				t.Errorf("%s: the field %s has no help", row.Name, f.Name)
 			}
 		}
+		for _, name := range row.Columns {
+			if !slices.ContainsFunc(row.Native.Output[0].Fields, func(f op.Field) bool { return f.Name == name }) {
+				t.Errorf("%s: Columns names %q, which is not a field of its items", row.Name, name)
+			}
+		}
 		named := slices.Clone(row.Args)
 		if _, field, ok := strings.Cut(row.Resource, ":"); ok {
 			named = append(named, field)

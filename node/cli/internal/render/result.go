@@ -21,6 +21,8 @@ type Printer struct {
 	Aside io.Writer
 	// Width is the terminal's, or zero if a table may be as wide as it likes.
 	Width int
+	// Columns, if set, are the only fields that a table shows, in this order.
+	Columns []string
 }
 
 // Result prints a result, whose fields are described by known.
@@ -131,6 +133,9 @@ func (p Printer) writeList(out *bytes.Buffer, list entry) (hidden []string) {
 		}
 	}
 
+	if p.Columns != nil {
+		names = p.Columns
+	}
 	rows, used := make([][]string, 1+len(items)), 0
 	for _, name := range names {
 		if columns[name] == nil {

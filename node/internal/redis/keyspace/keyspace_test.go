@@ -11,7 +11,6 @@ import (
 	"folkmoot/ttlstore"
 )
 
-// These are what no command shows yet: creators, other types, hooks and database ids.
 
 func TestCreatorOutlastsAnOverwriteButDoesNotMove(t *testing.T) {
 	tx := begin(t)
@@ -79,6 +78,11 @@ func (unsealed) Open(dst, sealed, _ []byte) ([]byte, error) { return append(dst,
 
 // begin starts a write on an empty store, at the instant 1000.
 func begin(t *testing.T, hooks ...op.KeyHook) *op.Tx {
+	_, tx := beginScope(t, hooks...)
+	return tx
+}
+
+func beginScope(t *testing.T, hooks ...op.KeyHook) (*op.Scope, *op.Tx) {
 	store, err := ttlstore.Open(filepath.Join(t.TempDir(), "store"), ttlstore.Options{Sealer: unsealed{}})
 	if err != nil {
 		t.Fatal(err)
@@ -91,5 +95,5 @@ func begin(t *testing.T, hooks ...op.KeyHook) *op.Tx {
 	t.Cleanup(writer.Close)
 	member := &op.Member{Catalog: op.NewCatalog(op.Feature{Hooks: hooks}), Limits: op.DefaultLimits}
 	scope := &op.Scope{Member: member, View: writer.View, Writer: writer, Now: 1000}
-	return scope.Begin(op.Caller{}, &op.Call{Row: &op.Row{Writes: true}})
+	return scope, scope.Begin(op.Caller{}, &op.Call{Row: &op.Row{Writes: true}})
 }

@@ -165,6 +165,7 @@ var listOp = op.Read(op.Spec{
 	Name: "pattern.list",
 	Help: "List patterns, by id.",
 	Tier: tiers.Observer, Resource: "pattern",
+	Columns: []string{"id", "status", "type", "name", "confidence", "discovered_by", "validated_by", "expires_at"},
 }, list)
 
 type listInput struct {

@@ -182,6 +182,7 @@ var listOp = op.Read(op.Spec{
 	Name: "session.list",
 	Help: "List the sessions, by name.",
 	Tier: tiers.Observer, Resource: "session",
+	Columns: []string{"name", "purpose", "private", "members", "created_by", "created_at"},
 }, func(tx *op.Tx, page op.Page) (op.List[Session], error) {
 	byName := sessions.Follow(tx, ids.Scan(tx, page.Within(op.Span{})))
 	return op.Collect(tx, page, byName, func(s Session) bool { return s.visibleTo(tx.Caller) }), nil

@@ -98,6 +98,7 @@ var receiveOp = op.Read(op.Spec{
 	Name: "signal.receive",
 	Help: "Read, in order, the signals for you, your sessions and everyone. Reading does not remove them.",
 	Tier: tiers.Observer, Resource: "signal:type",
+	Columns: []string{"id", "at", "type", "from", "to", "session", "data"},
 }, receive)
 
 type receiveInput struct {
