@@ -12,6 +12,7 @@ import (
 	"folkmoot/node/internal/redis/hyperloglog"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/lists"
+	"folkmoot/node/internal/redis/scripting"
 	"folkmoot/node/internal/redis/sentinel"
 	"folkmoot/node/internal/redis/sets"
 	"folkmoot/node/internal/redis/sorting"
@@ -40,6 +41,7 @@ var Feature = op.Feature{
 		expiryRows,
 		scanRows,
 		serverRows,
+		scripting.Rows,
 		transaction.Rows,
 		admin.Rows,
 		sentinel.Rows,

@@ -1,0 +1,69 @@
+// Package scripting is Redis's Lua commands. Scripts and function libraries are
+// in the replicated store, and each command that they call takes the one path, as their caller.
+package scripting
+
+import (
+	"slices"
+	"strings"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/reply"
+	"folkmoot/tiers"
+)
+
+const (
+	runFlags      = "noscript stale skip_monitor no_mandatory_keys movablekeys"
+	readOnlyFlags = "readonly " + runFlags
+)
+
+var scriptKeys = command.CountedKeys(1, false)
+
+// Rows are the commands.
+var Rows = slices.Concat(writes([]command.Def{
+	{Name: "eval", Arity: -3, Flags: runFlags, Keys: scriptKeys, Run: eval, Help: "Run a Lua script."},
+	{Name: "evalsha", Arity: -3, Flags: runFlags, Keys: scriptKeys, Run: evalSHA, Help: "Run a stored script."},
+	{Name: "script|load", Arity: 3, Flags: "noscript stale", Run: scriptLoad, Help: "Store a script, and return its SHA-1."},
+	{Name: "script|flush", Arity: -2, Flags: "noscript", Run: scriptFlush, Help: "Remove every stored script."},
+}), command.Family("scripting", []command.Def{
+	{Name: "eval_ro", Arity: -3, Flags: readOnlyFlags, Keys: scriptKeys, Run: eval, Help: "Run a Lua script that only reads."},
+	{Name: "evalsha_ro", Arity: -3, Flags: readOnlyFlags, Keys: scriptKeys, Run: evalSHA, Help: "Run a stored script that only reads."},
+	{Name: "script|exists", Arity: -3, Flags: "noscript", Run: scriptExists, Help: "Say which scripts are stored."},
+	{Name: "script|kill", Arity: 2, Flags: "noscript allow_busy", Unconfirmed: true, Run: kill, Help: "Stop the scripts that are running on this member."},
+	{Name: "script|help", Arity: 2, Flags: "loading stale", Unconfirmed: true, Run: help, Help: "List the subcommands of SCRIPT."},
+}))
+
+// writes declares commands that change the store, whatever Redis's flags for them say.
+func writes(defs []command.Def) []*op.Row {
+	rows := command.Family("scripting", defs)
+	for _, row := range rows {
+		row.Writes, row.Tier = true, tiers.Contributor
+	}
+	return rows
+}
+
+// mayOverrule reports whether the caller may replace or stop another's code.
+func mayOverrule(c op.Caller) bool { return c.Tier >= tiers.Steward }
+
+// checkFlush lets a laptop's default identity flush too.
+func checkFlush(tx *op.Tx, args [][]byte) error {
+	name := strings.ToUpper(strings.Replace(tx.Call.Row.Name, "|", " ", 1))
+	if !mayOverrule(tx.Caller) && !tx.Caller.Anonymous {
+		return op.Denied("%s removes what others rely on, so it needs a steward, and %s is not one", name, tx.Caller.Name)
+	}
+	if len(args) > 1 || len(args) == 1 && command.Option(args[0]) != "sync" && command.Option(args[0]) != "async" {
+		return op.Invalid("%s only supports SYNC|ASYNC option", name)
+	}
+	return nil
+}
+
+func help(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
+	container := strings.TrimSuffix(tx.Call.Row.Name, "|help")
+	lines := reply.Array{reply.Status(strings.ToUpper(container) + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:")}
+	for _, row := range tx.Member().Catalog.Rows {
+		if name, ok := strings.CutPrefix(row.Name, container+"|"); ok {
+			lines = append(lines, reply.Status(strings.ToUpper(name)), reply.Status("    "+row.Help))
+		}
+	}
+	return lines, nil
+}

@@ -1,0 +1,250 @@
+// Package sandbox runs Lua 5.1 that nobody has vouched for.
+//
+// gopher-lua supplies the parser and the virtual machine. It has no limits and
+// no read-only tables, so every program is rewritten to make, join and store
+// values through this package (rewrite.go), and the library is this package's own.
+package sandbox
+
+import (
+	"context"
+	"math/rand/v2"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	lua "github.com/yuin/gopher-lua"
+
+	"folkmoot/node/internal/op"
+)
+
+// The limits of one run.
+const (
+	MaxTime        = 2 * time.Second
+	MaxMemoryBytes = 128 << 20
+	MaxNesting     = 1000 // of calls, of syntax, and of data that is encoded or decoded
+
+	maxProtectedCalls = 32 // inside one another
+	maxResults        = 8000
+	firstRegisters    = 512
+	maxRegisters      = 128 << 10
+	keptThreads       = 3
+)
+
+var (
+	errTime  = Exceeded("ran for more than %v", MaxTime)
+	errDepth = Exceeded("nested more than %d calls, or %d of pcall", MaxNesting, maxProtectedCalls)
+)
+
+// Exceeded is the error for a script that has passed a limit.
+func Exceeded(format string, args ...any) *op.Error {
+	return op.TooLarge("the script "+format+", so it was stopped and had no effect; do the work in smaller steps", args...)
+}
+
+// Machine runs one script at a time, and keeps nothing of it for the next.
+type Machine struct {
+	*lua.LState // the thread that is running
+	// Host is what Run was given, for the library functions of its caller.
+	Host any
+
+	// An error closes the upvalues of every frame in its thread, even those
+	// outside the pcall that catches it. So each pcall has a thread of its own.
+	threads []*lua.LState
+	depth   int
+	entry   *lua.LFunction // at the bottom of each thread's stack
+	body    func()         // what entry runs
+
+	nextItem *lua.LFunction // what ipairs returns
+
+	env, globals   *lua.LTable
+	sealed, strict *lua.LTable // the metatables that mark libraries and globals as read-only
+
+	halt    *atomic.Pointer[op.Error]
+	raising bool // the error on its way is not the virtual machine's own
+	line    int  // of the latest error
+	random  uint64
+	local   map[any]any
+	memory
+}
+
+// Failure is an error that a script raised and did not catch.
+type Failure struct {
+	Value lua.LValue
+	Line  int
+}
+
+// Func is a library function. It returns its number of results, as Return does.
+type Func func(m *Machine) int
+
+// Library holds a Func or a lua.LValue under each name.
+type Library map[string]any
+
+// New makes a machine with Lua's libraries and those given.
+func New(libraries map[string]Library) *Machine {
+	m := &Machine{LState: lua.NewState(lua.Options{
+		SkipOpenLibs: true, CallStackSize: MaxNesting,
+		RegistrySize: firstRegisters, RegistryGrowStep: maxResults, RegistryMaxSize: maxRegisters,
+	})}
+	m.threads = []*lua.LState{m.LState}
+	m.SetContext(ticker{context.Background(), m})
+	m.entry, m.nextItem = m.NewFunction(m.enter), m.wrap(nextItem)
+	m.install(libraries)
+	return m
+}
+
+// Run calls body, which may use the machine. Storing an error in halt stops it,
+// as passing a limit does: Run then returns that error, and the machine is spent.
+func (m *Machine) Run(host any, halt *atomic.Pointer[op.Error], body func()) (*Failure, error) {
+	m.Host, m.halt, m.random = host, halt, rand.Uint64()
+	timer := time.AfterFunc(MaxTime, func() { halt.CompareAndSwap(nil, errTime) })
+	failure := m.protect(body)
+	timer.Stop()
+	if err := halt.Load(); err != nil {
+		return nil, err
+	}
+
+	if len(m.threads) > keptThreads {
+		m.threads = append([]*lua.LState(nil), m.threads[:keptThreads]...)
+	}
+	for _, thread := range m.threads {
+		thread.SetTop(firstRegisters) // overwrites what is left in them
+		thread.SetTop(0)
+	}
+	m.Host, m.body, m.local, m.memory = nil, nil, nil, memory{}
+	m.SetInput(lua.LNil, lua.LNil)
+	return failure, nil
+}
+
+// SetInput sets the globals KEYS and ARGV.
+func (m *Machine) SetInput(keys, args lua.LValue) {
+	m.globals.RawSetString("KEYS", keys)
+	m.globals.RawSetString("ARGV", args)
+}
+
+// Local returns the T that belongs to this run, which starts as given.
+func Local[T any](m *Machine, initial T) *T {
+	key := (*T)(nil)
+	if m.local == nil {
+		m.local = map[any]any{}
+	}
+	if m.local[key] == nil {
+		m.local[key] = &initial
+	}
+	return m.local[key].(*T)
+}
+
+// Function returns a program as a value that can be called.
+func (m *Machine) Function(p *Program) *lua.LFunction {
+	return &lua.LFunction{Env: m.env, Proto: p.proto}
+}
+
+// Apply calls a function for its first result.
+func (m *Machine) Apply(function lua.LValue, args ...lua.LValue) lua.LValue {
+	m.Push(function)
+	m.Call(m.Return(args...), 1)
+	result := m.Get(-1)
+	m.Pop(1)
+	return result
+}
+
+// Stop ends the run in a way that the script cannot catch.
+func (m *Machine) Stop(err *op.Error) {
+	m.halt.CompareAndSwap(nil, err)
+	panic(thrown(lua.LNil))
+}
+
+// Tick ends a run that is to stop. Every loop of a length that a script chooses must call it.
+func (m *Machine) Tick() {
+	if m.halt.Load() != nil {
+		panic(thrown(lua.LNil))
+	}
+}
+
+// ticker is a context only because the virtual machine calls Done before each instruction.
+type ticker struct {
+	context.Context
+	m *Machine
+}
+
+func (t ticker) Done() <-chan struct{} {
+	t.m.Tick()
+	return nil
+}
+
+// thrown has a stack trace so that gopher-lua builds none: its own has a line for every tail call made.
+func thrown(value lua.LValue) *lua.ApiError {
+	return &lua.ApiError{Type: lua.ApiErrorRun, Object: value, StackTrace: "none"}
+}
+
+// protect runs body on the next thread, and catches its error.
+func (m *Machine) protect(body func()) *Failure {
+	if m.depth > maxProtectedCalls {
+		m.Stop(errDepth)
+	}
+	if m.depth == len(m.threads) {
+		thread, cancel := m.NewThread()
+		cancel()
+		thread.SetContext(m.Context())
+		m.threads = append(m.threads, thread)
+	}
+	outer, held := m.LState, m.held
+	m.LState, m.body = m.threads[m.depth], body
+	m.depth++
+	m.Push(m.entry)
+	err := m.PCall(0, 0, nil)
+	m.depth--
+	m.LState, m.held = outer, held
+	if raised, ok := err.(*lua.ApiError); ok { //nolint:errorlint // PCall never wraps it
+		return &Failure{Value: raised.Object, Line: m.line}
+	}
+	return nil
+}
+
+func (m *Machine) enter(thread *lua.LState) int {
+	thread.Panic = m.throw
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case *lua.ApiError:
+			panic(cause)
+		case op.Abort:
+			m.Stop(op.AsError(cause.Err))
+		default:
+			m.Stop(op.Invalid("the script met a fault in the interpreter (%T) and had no effect", cause))
+		}
+	}()
+	m.body()
+	return 0
+}
+
+// throw is how every Lua error leaves. Its value is on top of the stack.
+func (m *Machine) throw(thread *lua.LState) {
+	value, own := thread.Get(-1), m.raising
+	m.raising = false
+	if text := lua.LVAsString(value); !own && (strings.HasSuffix(text, " stack overflow") || strings.HasSuffix(text, " registry overflow")) {
+		m.Stop(errDepth)
+	}
+	_, m.line = m.position(1)
+	panic(thrown(value))
+}
+
+// position returns where a running Lua function is: level 1 is the innermost.
+func (m *Machine) position(level int) (source string, line int) {
+	for i := m.depth - 1; i >= 0; i-- {
+		for n := range MaxNesting {
+			frame, ok := m.threads[i].GetStack(n)
+			if !ok {
+				break
+			}
+			function, _ := m.threads[i].GetInfo("fSl", frame, nil)
+			if function == m.entry {
+				break
+			}
+			if frame.CurrentLine >= 0 {
+				if level--; level == 0 {
+					return frame.Source, frame.CurrentLine
+				}
+			}
+		}
+	}
+	return "", 0
+}
