@@ -25,12 +25,25 @@ var Rows = slices.Concat(writes([]command.Def{
 	{Name: "evalsha", Arity: -3, Flags: runFlags, Keys: scriptKeys, Run: evalSHA, Help: "Run a stored script."},
 	{Name: "script|load", Arity: 3, Flags: "noscript stale", Run: scriptLoad, Help: "Store a script, and return its SHA-1."},
 	{Name: "script|flush", Arity: -2, Flags: "noscript", Run: scriptFlush, Help: "Remove every stored script."},
+
+	{Name: "fcall", Arity: -3, Flags: runFlags, Keys: scriptKeys, Run: fcall, Help: "Call a function."},
+	{Name: "function|load", Arity: -3, Flags: "write denyoom noscript", Run: functionLoad, Help: "Store a library of functions."},
+	{Name: "function|delete", Arity: 3, Flags: "write noscript", Run: functionDelete, Help: "Remove a library."},
+	{Name: "function|flush", Arity: -2, Flags: "write noscript", Run: functionFlush, Help: "Remove every library."},
+	{Name: "function|restore", Arity: -3, Flags: "write denyoom noscript", Run: functionRestore, Help: "Store the libraries of a dump."},
 }), command.Family("scripting", []command.Def{
 	{Name: "eval_ro", Arity: -3, Flags: readOnlyFlags, Keys: scriptKeys, Run: eval, Help: "Run a Lua script that only reads."},
 	{Name: "evalsha_ro", Arity: -3, Flags: readOnlyFlags, Keys: scriptKeys, Run: evalSHA, Help: "Run a stored script that only reads."},
 	{Name: "script|exists", Arity: -3, Flags: "noscript", Run: scriptExists, Help: "Say which scripts are stored."},
 	{Name: "script|kill", Arity: 2, Flags: "noscript allow_busy", Unconfirmed: true, Run: kill, Help: "Stop the scripts that are running on this member."},
 	{Name: "script|help", Arity: 2, Flags: "loading stale", Unconfirmed: true, Run: help, Help: "List the subcommands of SCRIPT."},
+
+	{Name: "fcall_ro", Arity: -3, Flags: readOnlyFlags, Keys: scriptKeys, Run: fcall, Help: "Call a function that only reads."},
+	{Name: "function|list", Arity: -2, Flags: "noscript", Run: functionList, Help: "Describe the libraries."},
+	{Name: "function|dump", Arity: 2, Flags: "noscript", Run: functionDump, Help: "Return every library, for FUNCTION RESTORE."},
+	{Name: "function|stats", Arity: 2, Flags: "noscript allow_busy", Unconfirmed: true, Run: functionStats, Help: "Count the functions, and show one that is running on this member."},
+	{Name: "function|kill", Arity: 2, Flags: "noscript allow_busy", Unconfirmed: true, Run: kill, Help: "Stop the functions that are running on this member."},
+	{Name: "function|help", Arity: 2, Flags: "loading stale", Unconfirmed: true, Run: help, Help: "List the subcommands of FUNCTION."},
 }))
 
 // writes declares commands that change the store, whatever Redis's flags for them say.

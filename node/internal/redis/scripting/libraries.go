@@ -1,0 +1,113 @@
+package scripting
+
+import (
+	"bytes"
+	"strings"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/scripting/sandbox"
+)
+
+const (
+	maxLibraries    = 1000
+	maxFunctions    = 10_000
+	maxLibraryBytes = 8 << 20 // of all together, so that a dump fits in one argument
+)
+
+// library is what is known of a function library without running it.
+type library struct {
+	// Owner alone, or a steward, may change it: others run its code with their own rights.
+	Owner       string     `json:"owner"`
+	OwnerNumber uint64     `json:"owner_number"`
+	Functions   []function `json:"functions"`
+}
+
+var (
+	libraries   = op.NewTable[library]("library")
+	libraryCode = op.NewSpace("library-code")
+	// functionHomes holds, under each function's name in lower case, the name of its library.
+	functionHomes = op.NewSpace("function")
+)
+
+func install(tx *op.Tx, source []byte, replace bool) (name string, err error) {
+	code, err := compile(tx, source, true)
+	if err != nil {
+		return "", err
+	}
+	name = code.library
+	if len(name) > op.MaxNameBytes {
+		return "", op.TooLarge("a library's name has at most %d bytes", op.MaxNameBytes)
+	}
+	if libraries.Has(tx, name) {
+		if !replace {
+			return "", op.Invalid("Library '%s' already exists", name)
+		}
+		if err := uninstall(tx, name); err != nil {
+			return "", err
+		}
+	}
+	functions, err := registered(tx, code)
+	if err != nil {
+		return "", err
+	}
+	for _, f := range functions {
+		if _, taken := functionHomes.Get(tx, strings.ToLower(f.Name)); taken {
+			return "", op.Invalid("Function %s already exists", f.Name)
+		}
+		functionHomes.Put(tx, strings.ToLower(f.Name), []byte(name), 0, op.Never)
+	}
+	libraries.Put(tx, name, library{Owner: tx.Caller.Name, OwnerNumber: tx.Caller.Number, Functions: functions})
+	libraryCode.Put(tx, name, bytes.Clone(source), 0, op.Never)
+	return name, checkLibraryLimits(tx)
+}
+
+func registered(tx *op.Tx, code *compiled) (functions []function, err error) {
+	r := newRun(tx, code.library, true)
+	failure, err := r.protected(func(m *sandbox.Machine) { functions = r.load(m, code).functions })
+	switch {
+	case err != nil:
+		return nil, err
+	case failure != nil:
+		return nil, op.Invalid("Error registering functions: %s", errorText(failure.Value))
+	case len(functions) == 0:
+		return nil, op.Invalid("No functions registered")
+	}
+	return functions, nil
+}
+
+func checkLibraryLimits(tx *op.Tx) error {
+	count, size := 0, 0
+	for code := range libraryCode.Ascend(tx, op.Span{}) {
+		count, size = count+1, size+code.Size
+	}
+	if count > maxLibraries || size > maxLibraryBytes || functionHomes.Count(tx, op.Span{}) > maxFunctions {
+		return op.TooLarge("there is room for %d libraries, %d functions and %d MiB of their code; make some with FUNCTION DELETE",
+			maxLibraries, maxFunctions, maxLibraryBytes>>20)
+	}
+	return nil
+}
+
+func uninstall(tx *op.Tx, name string) error {
+	l, ok := libraries.Get(tx, name)
+	if !ok {
+		return op.Invalid("Library not found")
+	}
+	if (l.Owner != tx.Caller.Name || l.OwnerNumber != tx.Caller.Number) && !mayOverrule(tx.Caller) {
+		return op.Denied("%s loaded the library %s, and only they or a steward may replace or delete it; use another name", l.Owner, name)
+	}
+	l.remove(tx, name)
+	return nil
+}
+
+func (l library) remove(tx *op.Tx, name string) {
+	for _, f := range l.Functions {
+		functionHomes.Delete(tx, strings.ToLower(f.Name))
+	}
+	libraries.Delete(tx, name)
+	libraryCode.Delete(tx, name)
+}
+
+func codeOf(tx *op.Tx, library string) []byte {
+	record, _ := libraryCode.Get(tx, library)
+	return tx.Value(record)
+}
