@@ -14,7 +14,9 @@ const (
 	// A cut keeps this fraction of LogBytes, for members slightly behind.
 	trailingFraction   = 4
 	maxTrailingEntries = 1 << 13
-	cutRetry           = 100 * time.Millisecond
+	// heldGrowth times LogBytes is as far as the log grows for a member that is catching up.
+	heldGrowth = 16
+	cutRetry   = 100 * time.Millisecond
 	// A cut also fails, harmlessly, while the membership or the leader changes.
 	cutFailuresToWarn = 10
 )
@@ -31,7 +33,7 @@ func (n *Node) compact() {
 		case <-n.life.Done():
 			return
 		case <-n.log.overgrown:
-			if !n.log.isOvergrown() {
+			if !n.log.isOvergrown() || n.catchUps.Load() > 0 && n.log.grownBytes() < heldGrowth*n.cfg.LogBytes {
 				continue
 			}
 			err = n.cutLog(n.cfg.LogBytes / trailingFraction)
@@ -51,6 +53,16 @@ func (n *Node) compact() {
 		if n.log.isOvergrown() { // What is not applied yet cannot be cut.
 			pause(n.life, cutRetry, nil)
 		}
+	}
+}
+
+// holdCuts keeps the entries that follow a snapshot while it is being sent. Without
+// them, a busy cluster would have to send another, and perhaps another for ever.
+func (n *Node) holdCuts() (release func()) {
+	n.catchUps.Add(1)
+	return func() {
+		n.catchUps.Add(-1)
+		n.log.overgrown.raise()
 	}
 }
 

@@ -36,6 +36,24 @@ func TestFarBehindMemberReturnsBySnapshot(t *testing.T) {
 	wantEntries(t, append(entries, "more"), c.start(), cluster.join("d", b))
 }
 
+func TestACatchUpHoldsCutsUpToACeiling(t *testing.T) {
+	cluster := newCluster(t)
+	cluster.logBytes = 16 << 10
+	a := cluster.found()
+	cuts := func() uint64 { return a.log.newestMarker().Index }
+	release := a.holdCuts()
+	write(t, numbered(40, 2<<10), a)
+	if cuts() != 0 {
+		t.Fatal("the log was cut under a member that is catching up")
+	}
+	write(t, numbered(100, 2<<10), a)
+	eventually(t, "the ceiling forces a cut", func() bool { return cuts() != 0 })
+	write(t, numbered(20, 2<<10), a)
+	held := cuts()
+	release()
+	eventually(t, "the cut that was held follows", func() bool { return cuts() > held })
+}
+
 func TestSnapshotReplacesALongerUncommittedLog(t *testing.T) {
 	a, b, c := newCluster(t).three()
 	a.stop()

@@ -66,6 +66,12 @@ func (l *logStore) isOvergrown() bool {
 	return l.index.grownBytes >= l.limitBytes || l.index.last() >= l.index.marker.Index+maxGrownEntries
 }
 
+func (l *logStore) grownBytes() int64 {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.index.grownBytes
+}
+
 func (l *logStore) newestWithin(bytes int64) uint64 {
 	l.mu.RLock()
 	defer l.mu.RUnlock()

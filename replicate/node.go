@@ -31,6 +31,7 @@ type Node struct {
 	conns    connSet
 	raft     atomic.Pointer[raft.Raft] // nil before Start
 	reloadMu sync.Mutex
+	catchUps atomic.Int32 // see holdCuts
 
 	roster     watched[roster]
 	vouched    atomic.Pointer[vouchedLeader]

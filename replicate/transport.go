@@ -113,10 +113,13 @@ func (t *transport) InstallSnapshot(id raft.ServerID, _ raft.ServerAddress, requ
 	if t.node.ended.Load() {
 		return errClosed
 	}
+	release, started := t.node.holdCuts(), time.Now()
 	err := t.NetworkTransport.InstallSnapshot(id, raft.ServerAddress(id), request, response, state)
 	if err == nil {
+		time.AfterFunc(time.Since(started), release) // It still needs what was written meanwhile.
 		return nil
 	}
+	release()
 	return errors.Join(err, t.awaitReturn(id, request.Term, state))
 }
 

@@ -137,7 +137,7 @@ func (e *Engine) Close() (recorded bool, err error) {
 	return e.recorder.drained, e.raft.Close()
 }
 
-// halt stops the member, because it can no longer answer correctly.
+// halt stops the member if err is damage, since it could not answer correctly.
 func (e *Engine) halt(err error) {
 	if errors.Is(err, ttlstore.ErrDamaged) {
 		e.fatal(fmt.Errorf("%w; in a cluster, remove this member and join again with an empty data directory", err))

@@ -43,7 +43,11 @@ var (
 
 func post(tx *op.Tx, p parcel, expires op.Instant) uint64 {
 	n := posted.Next(tx)
-	parcels.PutUntil(tx, fmt.Sprintf("%06d", n), p, expires)
+	key := fmt.Sprintf("%06d", n)
+	if p.Text == "long" {
+		key += strings.Repeat("k", 200)
+	}
+	parcels.PutUntil(tx, key, p, expires)
 	tx.Emit("parcel", nil)
 	return n
 }

@@ -66,7 +66,27 @@ func (m machine) Snapshot() (io.ReadCloser, func() (int64, error), error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return snapshot, snapshot.Size, nil
+	watched := watchedSnapshot{snapshot, m.halt}
+	return watched, watched.Size, nil
+}
+
+// watchedSnapshot stops a member that meets damage while it sends its state.
+// Raft would only try again, with a damaged member still leading.
+type watchedSnapshot struct {
+	*ttlstore.Snapshot
+	halt func(error)
+}
+
+func (s watchedSnapshot) Size() (int64, error) {
+	size, err := s.Snapshot.Size()
+	s.halt(err)
+	return size, err
+}
+
+func (s watchedSnapshot) Read(p []byte) (int, error) {
+	n, err := s.Snapshot.Read(p)
+	s.halt(err)
+	return n, err
 }
 
 func (m machine) Restore(snapshot io.Reader) error {

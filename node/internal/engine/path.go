@@ -19,8 +19,8 @@ type run struct {
 	engine  *Engine
 	policy  identity.Policy
 	records []record
-	// callStart is the size of the effects before the caller's own call.
-	callStart int
+	// callStart is how much there was before the caller's own call.
+	callStart struct{ effectBytes, recordBytes int }
 
 	// The sizes of Events and records, as far as they have been counted.
 	events, eventBytes, recordBytes int
@@ -35,7 +35,7 @@ func (e *Engine) newRun(view *ttlstore.View, writer *ttlstore.Tx, at ttlstore.St
 // call runs a caller's own call. If that asks to wait, and may, it has no result yet.
 func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *op.Wait) {
 	tx := r.Begin(op.Caller{}, call)
-	r.callStart = r.effectBytes()
+	r.callStart.effectBytes, r.callStart.recordBytes = r.effectBytes(), r.recordBytes
 	answer, err := r.attempt(tx, func() (reply.Reply, error) {
 		var err error
 		r.policy, _ = identity.CurrentPolicy(tx)
@@ -43,14 +43,14 @@ func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *o
 		if tx.Caller, err = identity.Resolve(tx, who, r.policy); err != nil && call.Row.Tier > tiers.None {
 			return nil, err
 		}
-		return authorizeAndRun(tx)
+		return r.authorizeAndRun(tx, mayWait)
 	})
-	if err == nil && mayWait && tx.Trace.Wait != nil {
-		return op.Result{}, tx.Trace.Wait
-	}
-	r.audit(tx, err)
 	if err != nil {
+		_ = r.audit(tx, err) // a failure's own few records always fit
 		return op.Result{Err: err}, nil
+	}
+	if mayWait && tx.Trace.Wait != nil {
+		return op.Result{}, tx.Trace.Wait
 	}
 	if call.Row.Finish != nil {
 		return op.Result{Body: answer.AppendTo(nil, reply.Plain)}, nil
@@ -66,15 +66,16 @@ func (r *run) nested(parent *op.Tx, call *op.Call) (reply.Reply, error) {
 		if call.Row.Finish != nil || call.Row.Writes && !parent.Call.Row.Writes {
 			return nil, op.Invalid("%s cannot run inside %s; send it by itself", call.Row.Name, parent.Call.Row.Name)
 		}
-		return authorizeAndRun(tx)
+		return r.authorizeAndRun(tx, false)
 	})
-	if r.audit(tx, err); err != nil {
-		return nil, err
+	if err != nil {
+		return nil, cmp.Or(r.audit(tx, err), error(err))
 	}
 	return answer, nil
 }
 
-func authorizeAndRun(tx *op.Tx) (reply.Reply, error) {
+// authorizeAndRun also records a call that has succeeded.
+func (r *run) authorizeAndRun(tx *op.Tx, mayWait bool) (reply.Reply, error) {
 	row := tx.Call.Row
 	if row.Internal && tx.Caller.Door != op.DoorServer {
 		return nil, op.Denied("only the server runs %s", row.Name)
@@ -82,7 +83,21 @@ func authorizeAndRun(tx *op.Tx) (reply.Reply, error) {
 	if err := row.Need().Check(tx.Caller.Subject, row.Name); err != nil {
 		return nil, op.Denied("%v", err)
 	}
-	return row.Run(tx)
+	answer, err := row.Run(tx)
+	if err == nil {
+		err = r.checkEffects(tx)
+	}
+	if err != nil || mayWait && tx.Trace.Wait != nil {
+		return answer, err
+	}
+	return answer, r.audit(tx, nil)
+}
+
+func (r *run) checkEffects(tx *op.Tx) error {
+	if limit := r.Member.Limits.EffectBytes(); r.effectBytes()-r.callStart.effectBytes > limit {
+		return op.TooLarge("%s would write more than %d MiB at once; do it in smaller steps", tx.Call.Row.Name, limit>>20)
+	}
+	return nil
 }
 
 var (
@@ -97,14 +112,13 @@ func (r *run) asServer(work func(*op.Tx)) error {
 		call = &serverWrite
 	}
 	tx := r.Begin(op.ServerCaller, call)
-	r.callStart = r.effectBytes()
 	if _, err := r.attempt(tx, func() (reply.Reply, error) { work(tx); return nil, nil }); err != nil {
 		return err
 	}
 	return nil
 }
 
-// attempt runs work, and undoes all that it did if it fails, panics, or does too much.
+// attempt runs work, and undoes all that it did if it fails or panics.
 func (r *run) attempt(tx *op.Tx, work func() (reply.Reply, error)) (answer reply.Reply, failure *op.Error) {
 	var savepoint ttlstore.Savepoint
 	if r.Writer != nil {
@@ -116,9 +130,6 @@ func (r *run) attempt(tx *op.Tx, work func() (reply.Reply, error)) (answer reply
 	defer func() {
 		if cause := recover(); cause != nil {
 			failure = r.recovered(tx, cause)
-		}
-		if limit := r.Member.Limits.EffectBytes(); failure == nil && r.effectBytes()-r.callStart > limit {
-			failure = op.PastCap("%s would write more than %d MiB at once; do it in smaller steps", tx.Call.Row.Name, limit>>20)
 		}
 		if failure == nil || r.Writer == nil {
 			return

@@ -98,7 +98,9 @@ func (e *Engine) await(ctx context.Context, who op.Principal, call op.Call, wait
 	defer e.readers.listen(w, nil)
 	again := time.Tick(wait.Every) // nil for zero
 
+	_, newLeader := e.raft.Leader()
 	for mayWait := true; ; {
+		doubt := false // whether this member may have been cut off since the read was confirmed
 		if wait.Args != nil {
 			calls[0].Args = wait.Args
 		}
@@ -108,9 +110,19 @@ func (e *Engine) await(ctx context.Context, who op.Principal, call op.Call, wait
 			case <-w.woken:
 			case <-again:
 			case <-timeout.C:
-				mayWait = false
+				mayWait, doubt = false, true
+			case <-newLeader:
+				_, newLeader = e.raft.Leader()
+				doubt = true
 			case <-ctx.Done():
 				return failAll(calls, errGaveUp)
+			case <-e.closing:
+				return failAll(calls, errGaveUp)
+			}
+		}
+		if doubt && needsConfirming(call) {
+			if err := e.confirm(ctx, patience); err != nil {
+				return failAll(calls, err)
 			}
 		}
 		var results []op.Result

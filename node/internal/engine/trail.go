@@ -13,34 +13,62 @@ import (
 	"folkmoot/node/internal/team/identity"
 )
 
-// maxResourceBytes bounds a name in the trail, so that records stay small whatever a caller sends.
-const maxResourceBytes = 512
+const (
+	// maxResourceBytes bounds a name in the trail, so that records stay small whatever a caller sends.
+	maxResourceBytes = 512
+	// maxCallRecordBytes bounds the records of one call, those of a script's commands included.
+	maxCallRecordBytes = 16 << 20
+	// A failure changed nothing, so only this many of its resources are named.
+	maxFailedResources = 16
+	// Past this many resources, a call's labels are on its first record alone.
+	maxLabelledResources = 8
+)
+
+var errTooManyRecords = op.TooLarge("this touches too many audited keys at once; use at most 50,000 in one command, transaction or script")
 
 // audit notes a finished call, if the policy covers it: a record for each resource.
-func (r *run) audit(tx *op.Tx, failure *op.Error) {
-	row, resources, outcome := tx.Call.Row, tx.Trace.Resources, audit.OK
+// A call that succeeded must be undone if this fails.
+func (r *run) audit(tx *op.Tx, failure *op.Error) error {
+	rec := audit.Record{Actor: tx.Caller.Name, Op: cmp.Or(tx.Trace.Op, tx.Call.Row.Name), Outcome: audit.OK, Door: tx.Caller.Door}
 	if failure != nil {
-		outcome = string(failure.Kind)
+		rec.Outcome = string(failure.Kind)
 	}
-	// A handler names what it touched. A native one that was refused first never ran.
-	if row.Native != nil && resources == nil || row.Redis != nil && (audit.IsRefusal(outcome) || r.policy.Audit == identity.AuditAll) {
-		if resources = append(resources, tx.Call.Resources()...); resources == nil {
-			resources = []string{""}
-		}
-	}
+	resources := r.resources(tx, rec.Outcome, failure != nil)
 	if resources == nil {
-		return
+		return nil
 	}
-	slices.Sort(resources)
-	resources, labels := slices.Compact(resources), tx.Inherited()
-	for _, resource := range resources {
-		rec := audit.Record{
-			AtMillis: tx.Time().UnixMilli(), Actor: tx.Caller.Name, Op: cmp.Or(tx.Trace.Op, row.Name),
-			Resource: printable(resource), Labels: labels, Outcome: outcome, Door: tx.Caller.Door,
+	rec.AtMillis, rec.Labels = tx.Time().UnixMilli(), tx.Inherited()
+	records, bytes := r.records, r.recordBytes
+	for i, resource := range resources {
+		if rec.Resource = printable(resource); i > 0 && len(resources) > maxLabelledResources {
+			rec.Labels = nil
 		}
-		r.recordBytes += rec.Size()
-		r.records = append(r.records, record{Record: rec, anonymous: tx.Caller.Anonymous, stored: row.Writes && failure == nil})
+		if bytes += rec.Size(); bytes-r.callStart.recordBytes > maxCallRecordBytes && (failure == nil || tx.Nested) {
+			return errTooManyRecords
+		}
+		records = append(records, record{Record: rec, anonymous: tx.Caller.Anonymous, stored: tx.Call.Row.Writes && failure == nil})
 	}
+	r.records, r.recordBytes = records, bytes
+	return nil
+}
+
+// resources returns what to record of a call, each once, or nil if the policy does not cover it.
+func (r *run) resources(tx *op.Tx, outcome string, failed bool) []string {
+	row, touched, named := tx.Call.Row, tx.Trace.Resources, []string(nil)
+	// A handler names what it touched. A native one that was refused first never ran.
+	covered := row.Native != nil && touched == nil || row.Redis != nil && (audit.IsRefusal(outcome) || r.policy.Audit == identity.AuditAll)
+	if covered {
+		named = tx.Call.Resources()
+	}
+	if failed { // what it touched last is what it failed on
+		touched, named = touched[max(len(touched)-maxFailedResources, 0):], named[:min(len(named), maxFailedResources)]
+	}
+	all := append(named, touched...)
+	if covered && len(all) == 0 {
+		return []string{""}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // printable clips a resource, and escapes it if it is binary, as a Redis key may be.

@@ -35,6 +35,7 @@ const (
 //	choices:"a,b"          one of these, in any letter case
 //	range:"0,1"            a number's least and greatest value
 //	max:"1024"             a string's most bytes, or "value" for the value limit
+//	items:"100"            a list's most items
 //	secret:"true"          a result that is shown once and never stored
 type Field struct {
 	Name     string
@@ -47,6 +48,7 @@ type Field struct {
 
 	index    []int
 	maxBytes int // zero for the value limit
+	maxItems int
 	bounds   []float64
 }
 
@@ -59,7 +61,10 @@ func fieldsOf(t reflect.Type) []Field {
 		}
 		field := Field{
 			Name: name, Help: f.Tag.Get("help"), Type: typeOf(f.Type), Required: options == "",
-			Secret: f.Tag.Get("secret") != "", index: f.Index, maxBytes: MaxTextBytes,
+			Secret: f.Tag.Get("secret") != "", index: f.Index, maxBytes: MaxTextBytes, maxItems: MaxListItems,
+		}
+		if limit := f.Tag.Get("items"); limit != "" {
+			field.maxItems, _ = strconv.Atoi(limit)
 		}
 		if choices := f.Tag.Get("choices"); choices != "" {
 			field.Choices = strings.Split(choices, ",")

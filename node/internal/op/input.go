@@ -14,12 +14,8 @@ import (
 // rawFields is an input object whose values are still JSON.
 type rawFields map[string]json.RawMessage
 
-const (
-	// maxInputFields is far above what any operation has, and keeps a refusal quick.
-	maxInputFields = 100
-	// maxNumbers bounds a list of numbers, such as an embedding.
-	maxNumbers = 16384
-)
+// maxInputFields is far above what any operation has, and keeps a refusal quick.
+const maxInputFields = 100
 
 func (c *Call) input() []byte {
 	if len(c.Args) == 0 {
@@ -42,14 +38,14 @@ func splitObject(input []byte) (rawFields, error) {
 	case nestsDeeperThan(input, MaxJSONDepth+1):
 		return nil, TooLarge("the input nests more than %d levels deep; flatten it", MaxJSONDepth)
 	}
-	if !json.Valid(input) {
-		return nil, syntaxError(json.Unmarshal(input, new(struct{})))
-	}
 	// Tokens rather than Unmarshal, which would let a repeated field pass.
 	decoder := json.NewDecoder(bytes.NewReader(input))
 	_, err := decoder.Token()
 	for err == nil && decoder.More() {
-		key, _ := decoder.Token()
+		var key json.Token
+		if key, err = decoder.Token(); err != nil {
+			break
+		}
 		name, _ := key.(string)
 		if fields[name] != nil {
 			return nil, Invalid("the field %.80q appears twice; keep one", name)
@@ -61,7 +57,10 @@ func splitObject(input []byte) (rawFields, error) {
 		err = decoder.Decode(&value)
 		fields[name] = value
 	}
-	return fields, err
+	if end, _ := decoder.Token(); err != nil || end != json.Delim('}') || decoder.InputOffset() != int64(len(input)) {
+		return nil, syntaxError(json.Unmarshal(input, new(struct{})))
+	}
+	return fields, nil
 }
 
 func syntaxError(err error) *Error {
@@ -142,7 +141,9 @@ func (f Field) decode(raw json.RawMessage, limits Limits, target reflect.Value) 
 	if target.Kind() == reflect.Slice && f.Type != TypeJSON && len(raw) > 1<<20 {
 		return TooLarge("%s is longer than 1 MiB; send fewer items", f.Name)
 	}
-	if err := json.Unmarshal(raw, target.Addr().Interface()); err != nil {
+	if kept, ok := target.Addr().Interface().(*json.RawMessage); ok {
+		*kept = raw // already checked, and perhaps large
+	} else if err := json.Unmarshal(raw, target.Addr().Interface()); err != nil {
 		if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped || f.Type == TypeTime {
 			return Invalid("%s must be %s", f.Name, typeHints[f.Type])
 		}
@@ -167,12 +168,8 @@ func (f Field) checkLimits(value reflect.Value, limits Limits) error {
 			return TooLarge("%s has %d bytes, and the limit is %d", f.Name, value.Len(), f.maxBytes)
 		}
 	case value.Kind() == reflect.Slice:
-		limit := MaxListItems
-		if f.Type == TypeNumbers {
-			limit = maxNumbers
-		}
-		if value.Len() > limit {
-			return TooLarge("%s has %d items, and the limit is %d", f.Name, value.Len(), limit)
+		if value.Len() > f.maxItems {
+			return TooLarge("%s has %d items, and the limit is %d", f.Name, value.Len(), f.maxItems)
 		}
 		// json.Unmarshal skips a null item, which would get past its type's own check.
 		for i := 0; f.Type == TypeStrings && i < value.Len(); i++ {

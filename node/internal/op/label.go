@@ -1,6 +1,7 @@
 package op
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"iter"
 	"slices"
@@ -25,7 +26,7 @@ func PatternLabel(id string) Label { return Label("pattern:" + id) }
 
 // About is embedded in the input, and the record, of a write that stores content.
 type About struct {
-	Subjects []Subject `json:"subjects,omitempty" help:"the people that this is about"`
+	Subjects []Subject `json:"subjects,omitempty" items:"100" help:"the people that this is about"`
 }
 
 // With returns the subjects' labels, and the others given.
@@ -54,21 +55,38 @@ func (tx *Tx) inheritSubjects(item any) {
 // It expires with the record. A table's records keep their number of labels in their tag.
 var labelIndex = NewSpace("label")
 
-func (s Space) labelKey(label Label, key string) string {
-	return string(label) + "\x00" + s.prefix + key
+// A long key is in the index only as its hash, and once in longKeys, so that
+// many labels do not multiply it.
+var longKeys = NewSpace("label.key")
+
+const longKeyBytes = 128
+
+// indexed returns how the label index refers to a key. Text never starts with the byte 0xff.
+func (s Space) indexed(key string) (ref string, hashed bool) {
+	if len(key) <= longKeyBytes {
+		return s.prefix + key, false
+	}
+	sum := sha256.Sum256([]byte(key))
+	return s.prefix + "\xff" + string(sum[:]), true
 }
 
 func (s Space) label(tx *Tx, key string, labels []Label, expires Instant) {
+	ref, hashed := s.indexed(key)
+	if hashed && len(labels) > 0 {
+		longKeys.Put(tx, ref, []byte(key), 0, expires)
+	}
 	for _, label := range labels {
-		labelIndex.Put(tx, s.labelKey(label, key), nil, 0, expires)
+		labelIndex.Put(tx, string(label)+"\x00"+ref, nil, 0, expires)
 	}
 	tx.Inherit(labels...)
 }
 
 func (s Space) unlabel(tx *Tx, key string) {
 	if r, ok := s.Get(tx, key); ok && r.Tag > 0 {
+		ref, _ := s.indexed(key)
+		longKeys.Delete(tx, ref)
 		for _, label := range load[json.RawMessage](tx, r).Labels {
-			labelIndex.Delete(tx, s.labelKey(label, key))
+			labelIndex.Delete(tx, string(label)+"\x00"+ref)
 		}
 	}
 }
@@ -82,6 +100,9 @@ func (l Label) Records(tx *Tx) iter.Seq[Ref] {
 		prefix := string(l) + "\x00"
 		for r := range labelIndex.Ascend(tx, Prefix(prefix)) {
 			table, key, _ := strings.Cut(r.Name[len(prefix):], "\x00")
+			if long, ok := longKeys.Get(tx, r.Name[len(prefix):]); ok {
+				key = string(tx.Value(long))
+			}
 			if !yield(Ref{Table: table, Key: key}) {
 				return
 			}

@@ -14,6 +14,7 @@ const (
 	MaxWait         = 24 * time.Hour
 
 	defaultPageItems = 100
+	maxPageLabels    = 2000 // which its audit record inherits
 	maxPageBytes     = 8 << 20
 )
 

@@ -29,14 +29,14 @@ type List[T any] struct {
 }
 
 // Collect fills a page from items and their cursors, keeping those that pass,
-// or all if keep is nil. A page of large items ends early.
+// or all if keep is nil. A page of large items, or about many people, ends early.
 func Collect[T any](tx *Tx, page Page, items iter.Seq2[string, T], keep func(T) bool) List[T] {
 	list := List[T]{Items: []T{}}
 	last, keptBytes, mark := "", 0, tx.readBytes
 	for cursor, item := range items {
 		itemBytes := tx.readBytes - mark
 		if keep == nil || keep(item) {
-			if len(list.Items) == page.Size() || keptBytes > maxPageBytes {
+			if len(list.Items) == page.Size() || keptBytes > maxPageBytes || len(tx.labels) > maxPageLabels {
 				list.Next = last
 				break
 			}

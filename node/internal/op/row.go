@@ -70,7 +70,10 @@ type Call struct {
 // Resources returns what the call names, as far as its arguments can be read.
 func (c *Call) Resources() []string {
 	if c.Row.Native != nil {
-		fields, _ := splitObject(c.input())
+		var fields rawFields
+		if len(c.input()) <= 2*MaxKeyBytes { // a refusal must stay cheap
+			fields, _ = splitObject(c.input())
+		}
 		return c.Row.Native.resources(fields)
 	}
 	var resources []string

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	allowanceBurst = 1000
-	allowanceEvery = 10 * time.Second
+	allowanceUnitBytes = 1 << 10 // a larger record counts as several
+	allowanceBurst     = 1000
+	allowanceEvery     = 10 * time.Second
 )
 
 // Allowance bounds the records that callers with no token can cause without
@@ -36,7 +37,7 @@ func (a *Allowance) Admit(r Record) bool {
 	} else if IsRefusal(r.Outcome) {
 		limiter = a.refusals
 	}
-	if limiter.AllowN(time.UnixMilli(r.AtMillis), 1) {
+	if limiter.AllowN(time.UnixMilli(r.AtMillis), 1+r.Size()/allowanceUnitBytes) {
 		return true
 	}
 	a.folded.Add(1)

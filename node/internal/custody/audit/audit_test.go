@@ -2,12 +2,14 @@ package audit_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"folkmoot/node"
 	"folkmoot/node/internal/nodetest"
 )
 
@@ -35,7 +37,11 @@ func TestTheTrailSaysWhoDidWhatAndHoldsNoValues(t *testing.T) {
 		t.Errorf("the trail holds a value or a token: %s", all)
 	}
 	m.WantError(ann, "audit.list", ``, "denied", "steward")
-	m.Want(m.Admin, "audit.verify", ``, `{"ok":true}`)
+	kept, _ := json.Marshal(m.Want(m.Admin, "audit.verify", ``, `{"ok":true}`))
+	m.Do(ann, "memory.forget", `{"key":"chart"}`)
+	_, records, _ := strings.Cut(string(kept), `"records"`)
+	m.Want(m.Admin, "audit.verify", `{"records"`+records, string(kept))
+	m.Want(m.Admin, "audit.verify", `{"records":100000}`, `{"ok":false}`)
 }
 
 func TestThePolicyDecidesWhetherRedisCommandsAreRecorded(t *testing.T) {
@@ -79,4 +85,22 @@ func TestACallerWithNoTokenCannotFillTheTrail(t *testing.T) {
 	m.WantTrail(`{"op":"signin"}`, `[{"outcome":"unauthenticated"}]`)
 	m.WantTrail(`{"actor":"eve"}`, `[{"outcome":"denied"}]`)
 	m.WantTrail(`{"op":"audit.gap"}`, `[]`)
+}
+
+func TestAHugeCommandFailsAloneAndLeavesFewRecords(t *testing.T) {
+	m := nodetest.Start(t, func(c *node.Config) { c.Audit = "all" })
+	keys := make([]string, 30_000)
+	for i := range keys {
+		keys[i] = fmt.Sprintf("%0500d", i)
+	}
+	for tier, want := range map[string]string{"observer": "NOPERM", "contributor": "ERR this touches too many audited keys"} {
+		client := redis.NewClient(&redis.Options{Addr: m.RedisAddr(), Password: m.Agent(tier, tier), ReadTimeout: -1, WriteTimeout: -1})
+		if err := client.Del(t.Context(), keys...).Err(); !strings.HasPrefix(fmt.Sprint(err), want) {
+			t.Errorf("as %s: %v", tier, err)
+		}
+		_ = client.Close()
+		if records := m.Trail(`{"op":"del","limit":1000,"actor":"`+tier+`"}`, 1); len(records) > 32 {
+			t.Errorf("the failure as %s left %d records", tier, len(records))
+		}
+	}
 }

@@ -62,7 +62,7 @@ func TestTheChainRevealsAnyEdit(t *testing.T) {
 		for _, seq := range []uint64{3, 5} {
 			tx, _ := chainOfSix(t)
 			rewrite(tx, seq, edit)
-			if v, _ := verify(tx, op.None{}); v.OK || v.Problem == "" {
+			if v, _ := verify(tx, verifyInput{}); v.OK || v.Problem == "" {
 				t.Errorf("%s at %d: %+v", name, seq, v)
 			}
 		}
@@ -70,7 +70,7 @@ func TestTheChainRevealsAnyEdit(t *testing.T) {
 	for _, last := range []uint64{2, 4, 6} {
 		tx, writer := chainOfSix(t)
 		writer.DeleteBlock(last)
-		if v, _ := verify(tx, op.None{}); v.OK {
+		if v, _ := verify(tx, verifyInput{}); v.OK {
 			t.Errorf("without the block that ends at %d: %+v", last, v)
 		}
 	}
@@ -78,7 +78,7 @@ func TestTheChainRevealsAnyEdit(t *testing.T) {
 
 func TestNamesCanBeDroppedAndTheChainStillVerifies(t *testing.T) {
 	tx, _ := chainOfSix(t)
-	before, _ := verify(tx, op.None{})
+	before, _ := verify(tx, verifyInput{})
 	rewrite(tx, 3, func(b *block) {
 		for i := range b.Links {
 			l := &b.Links[i]
@@ -88,7 +88,7 @@ func TestNamesCanBeDroppedAndTheChainStillVerifies(t *testing.T) {
 			t.Error("two commitments to one name are alike, so a guess could be checked")
 		}
 	})
-	if after, _ := verify(tx, op.None{}); after != before || !after.OK || after.Records != 6 {
+	if after, _ := verify(tx, verifyInput{}); after != before || !after.OK || after.Records != 6 {
 		t.Errorf("before %+v, after %+v", before, after)
 	}
 	if data := string(tx.Block(3)); strings.Contains(data, "ann") || strings.Contains(data, "patient") {

@@ -14,6 +14,10 @@ var verifyOp = op.Read(op.Spec{
 	Tier: tiers.Steward, Resource: "audit", Here: true,
 }, verify)
 
+type verifyInput struct {
+	Records uint64 `json:"records,omitempty" help:"show the head as it was after this many records, to compare with one that you kept"`
+}
+
 type verdict struct {
 	OK      bool   `json:"ok"`
 	Records uint64 `json:"records"`
@@ -21,10 +25,13 @@ type verdict struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-func verify(tx *op.Tx, _ op.None) (verdict, error) {
+func verify(tx *op.Tx, in verifyInput) (verdict, error) {
 	length, want := head(tx)
 	var seq, checked uint64 // the links followed, and those of them that a stored digest has confirmed
-	var end digest
+	var end, earlier digest
+	if in.Records > length {
+		return verdict{Records: length, Problem: fmt.Sprintf("the trail has only %d records", length)}, nil
+	}
 	for {
 		b, ok := blockAt(tx, seq+1)
 		if !ok || b.First != seq+1 || b.Previous != end {
@@ -33,10 +40,15 @@ func verify(tx *op.Tx, _ op.None) (verdict, error) {
 		checked = seq
 		for _, l := range b.Links {
 			seq++
-			end = l.follow(end, seq)
+			if end = l.follow(end, seq); seq == in.Records {
+				earlier = end
+			}
 		}
 	}
 	v := verdict{OK: seq == length && end == want, Records: length, Head: hex.EncodeToString(want[:])}
+	if in.Records != 0 {
+		v.Records, v.Head = in.Records, hex.EncodeToString(earlier[:])
+	}
 	if !v.OK {
 		v.Problem = fmt.Sprintf("a record from %d to %d was changed or removed", checked+1, min(seq+1, length))
 	}

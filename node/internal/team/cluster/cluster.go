@@ -78,6 +78,7 @@ type named struct {
 type chosen struct {
 	Name string `json:"name"`
 	ID   string `json:"id"`
+	Term uint64 `json:"term"` // of the leader that accepted the request
 }
 
 func choose(tx *op.Tx, in named, check func(them replicate.Member, all []replicate.Member) error) (chosen, error) {
@@ -86,7 +87,8 @@ func choose(tx *op.Tx, in named, check func(them replicate.Member, all []replica
 	if i < 0 {
 		return chosen{}, op.NotFound("there is no member %.200q; cluster.status shows them", in.Name)
 	}
-	return chosen{all[i].Name, all[i].ID}, check(all[i], all)
+	leader, _ := raft(tx.Member()).Leader()
+	return chosen{all[i].Name, all[i].ID, leader.Term}, check(all[i], all)
 }
 
 var removeOp = op.Then(op.Write(op.Spec{
@@ -117,6 +119,10 @@ var transferOp = op.Then(op.Write(op.Spec{
 		return nil
 	})
 }), func(ctx context.Context, m *op.Member, them *chosen) error {
+	// A request that is replayed must not move the lead a second time.
+	if leader, _ := raft(m).Leader(); leader.Term > them.Term && leader.ID != them.ID {
+		return op.Conflict("the lead has moved since this request was accepted; see cluster.status, and send a new one")
+	}
 	return explain(raft(m).Transfer(ctx, them.ID))
 })
 

@@ -44,7 +44,9 @@ func TestTransferAndRemoveWorkFromAnyMember(t *testing.T) {
 	members := nodetest.StartCluster(t, 3).Members
 	m1, m2, m3 := members[0], members[1], members[2]
 	m2.WantError(m1.Admin, "cluster.transfer", `{"name":"m9"}`, "not_found", "cluster.status")
+	m2.Do(m1.Admin, "cluster.transfer", `{"name":"m2","request_id":"once"}`)
 	m2.Do(m1.Admin, "cluster.transfer", `{"name":"m3"}`)
+	m2.WantError(m1.Admin, "cluster.transfer", `{"name":"m2","request_id":"once"}`, "conflict", "has moved")
 	m2.Want(m1.Admin, "cluster.status", ``, `{"leader":"m3"}`)
 
 	m3.Do(m1.Admin, "cluster.remove", `{"name":"m3"}`)

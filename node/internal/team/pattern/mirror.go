@@ -19,17 +19,16 @@ func Mirror(tx *op.Tx, earlier, wanted string, origin json.RawMessage, content C
 		return "", 0, false
 	}
 
-	version := 1
 	if p, found := patterns.Get(tx, earlier); found && p.Status.undecided() && tx.Caller.SameAuthor(p.DiscoveredBy) {
 		byStatus.Delete(tx, p.statusKey())
-		id, version = p.ID, p.Version+1
+		id = p.ID
 	} else if new(op.Name).UnmarshalText([]byte(wanted)) == nil {
 		id = freeID(tx, wanted)
 	} else {
 		id = freeID(tx, "")
 	}
 	p, expires := draft(tx, id, content, defaultTTL)
-	p.Version, p.Origin = version, origin
+	p.Origin = origin
 	store(tx, p, expires)
 	tx.Touch("pattern", id)
 	return id, expires, true

@@ -44,7 +44,7 @@ type Content struct {
 	Context     json.RawMessage `json:"context,omitempty" max:"1048576" help:"where it applies"`
 	Interests   []string        `json:"interests,omitempty" help:"the interests that it serves"`
 	Tags        []string        `json:"tags,omitempty" help:"words to find it by"`
-	Embedding   []float64       `json:"embedding,omitempty" help:"a vector of your own making"`
+	Embedding   []float64       `json:"embedding,omitempty" items:"16384" help:"a vector of your own making"`
 	op.About
 }
 
@@ -75,7 +75,12 @@ var (
 	patterns = op.NewTable[Pattern]("pattern")
 	byStatus = op.NewTable[op.None]("pattern.status") // status/id, so that the few staged are found among the many active
 	numbers  = op.Counter("pattern")
+	// An id that is staged again after it expired goes on from its last version,
+	// so that if_version cannot pass for content that the validator never saw.
+	lastVersions = op.NewTable[int]("pattern.version")
 )
+
+const versionMemory = 30 * 24 * time.Hour
 
 func (p Pattern) statusKey() string { return string(p.Status) + "/" + p.ID }
 
@@ -135,8 +140,10 @@ func freeID(tx *op.Tx, id string) string {
 
 func draft(tx *op.Tx, id string, content Content, ttl time.Duration) (Pattern, op.Instant) {
 	author, expires := tx.Caller.Name, tx.Now().Add(ttl)
+	last, _ := lastVersions.Get(tx, id)
+	lastVersions.PutUntil(tx, id, last+1, expires.Add(versionMemory))
 	return Pattern{
-		ID: id, Status: Staged, Version: 1, Content: content,
+		ID: id, Status: Staged, Version: last + 1, Content: content,
 		DiscoveredBy: author, OwnedBy: author, Contributors: []string{author},
 		StagedAt: tx.Time(), ExpiresAt: tx.Wall(expires),
 	}, expires

@@ -43,6 +43,14 @@ func TestAPromotedPatternStaysAndAStagedOneExpires(t *testing.T) {
 	m.Want(ann, "pattern.list", `{"type":"security"}`, `{"items":[]}`)
 }
 
+func TestAnIDThatIsStagedAgainHasANewVersion(t *testing.T) {
+	m := nodetest.Start(t)
+	m.Want("", "pattern.stage", staging("p"), `{"version":1}`)
+	m.Clock.Advance(25 * time.Hour)
+	m.Want("", "pattern.stage", staging("p"), `{"version":2}`)
+	m.WantError(m.Admin, "pattern.promote", `{"id":"p","if_version":1}`, "conflict", "read it again")
+}
+
 func TestAPatternNeedsReasoningAndAConfidence(t *testing.T) {
 	m := nodetest.Start(t)
 	for fields, words := range map[string]string{

@@ -59,6 +59,7 @@ func decide(tx *op.Tx, in decideInput, verdict Status) (Pattern, error) {
 	}
 
 	byStatus.Delete(tx, p.statusKey())
+	lastVersions.Delete(tx, p.ID)
 	p.Status, p.ExpiresAt = verdict, time.Time{}
 	p.Decision = &Decision{By: tx.Caller.Name, At: tx.Time(), Reason: in.Reason, Override: own}
 	if verdict == Active {

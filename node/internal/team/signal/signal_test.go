@@ -2,6 +2,7 @@ package signal_test
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -94,5 +95,25 @@ func TestAWaitingReceiverFollowsItsMembershipsAndRights(t *testing.T) {
 	m.Do(m.Admin, "signal.send", `{"type":"t"}`)
 	if err := <-result; err == nil {
 		t.Error("a disabled identity was handed a signal")
+	}
+}
+
+func TestAWaitEndsWhenItsMemberLosesTheMajorityOrStops(t *testing.T) {
+	c := nodetest.StartCluster(t, 2)
+	lone, cutOff, other := nodetest.Start(t), c.Leader(), c.Follower()
+	results := make(chan error)
+	for _, m := range []*nodetest.Member{lone, cutOff} {
+		go func() {
+			_, err := m.Try("", "signal.receive", `{"wait":"25s"}`)
+			results <- err
+		}()
+		m.Do("", "memory.stash", `{"key":"a write gives it time to block","value":1}`)
+	}
+	lone.Stop()
+	other.Stop()
+	for _, words := range []string{"member is stopping", "cannot reach a majority"} {
+		if err := <-results; !strings.Contains(fmt.Sprint(err), words) {
+			t.Errorf("got %v, want %s", err, words)
+		}
 	}
 }
