@@ -7,6 +7,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/admin"
+	"folkmoot/node/internal/redis/bitmaps"
 	"folkmoot/node/internal/redis/geo"
 	"folkmoot/node/internal/redis/hashes"
 	"folkmoot/node/internal/redis/hyperloglog"
@@ -16,6 +17,7 @@ import (
 	"folkmoot/node/internal/redis/sentinel"
 	"folkmoot/node/internal/redis/sets"
 	"folkmoot/node/internal/redis/sorting"
+	"folkmoot/node/internal/redis/streams"
 	"folkmoot/node/internal/redis/transaction"
 	"folkmoot/node/internal/redis/zsets"
 )
@@ -42,6 +44,8 @@ var Feature = op.Feature{
 		scanRows,
 		serverRows,
 		scripting.Rows,
+		streams.Rows,
+		bitmaps.Rows,
 		transaction.Rows,
 		admin.Rows,
 		sentinel.Rows,

@@ -179,6 +179,8 @@ func (k *Key) changed(event Event) error {
 
 // announce tells waiters and subscribers of a change to a key that held the type was.
 func (k *Key) announce(event Event, was Type) {
-	k.wake(was)
+	if event != "" { // such as an acknowledgement, which gives no waiter anything
+		k.wake(was)
+	}
 	k.notify(event, was)
 }

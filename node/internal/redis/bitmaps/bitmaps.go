@@ -1,0 +1,153 @@
+// Package bitmaps is Redis's commands on the bits of a string. Bit 0 is the first byte's highest.
+package bitmaps
+
+import (
+	"crypto/subtle"
+	"math"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/reply"
+)
+
+// Rows are the bitmap commands.
+var Rows = command.Family("bitmap", []command.Def{
+	{Name: "setbit", Arity: 4, Flags: "write denyoom", Keys: command.OneKey, Run: setBit, Help: "Set or clear one bit of a string."},
+	{Name: "getbit", Arity: 3, Flags: "readonly fast", Keys: command.OneKey, Run: getBit, Help: "Return one bit of a string."},
+	{Name: "bitcount", Arity: -2, Flags: "readonly", Keys: command.OneKey, Run: bitCount, Help: "Count the bits that are set in a string."},
+	{Name: "bitpos", Arity: -3, Flags: "readonly", Keys: command.OneKey, Run: bitPos, Help: "Find a string's first set or clear bit."},
+	{Name: "bitop", Arity: -4, Flags: "write denyoom", Keys: command.Keys{First: 2, Last: -1, Step: 1}, Run: bitOp, Help: "Store the AND, OR, XOR or NOT of strings."},
+	{Name: "bitfield", Arity: -2, Flags: "write denyoom", Keys: command.OneKey, Run: bitField, Help: "Read, set and add to integers within a string."},
+	{Name: "bitfield_ro", Arity: -2, Flags: "readonly fast", Keys: command.OneKey, Run: bitField, Help: "Read integers within a string."},
+})
+
+// maxOffset is Redis's. A write must also fit the limit on a value.
+const maxOffset = 1<<32 - 1
+
+// parseOffset reads a number of units, and returns it in bits.
+func parseOffset(word []byte, unitBits int64) (int64, error) {
+	n, err := command.Int(word)
+	if err != nil || n < 0 || n > maxOffset/unitBits {
+		return 0, op.Invalid("bit offset is not an integer or out of range")
+	}
+	return n * unitBits, nil
+}
+
+// bitmap is a string, followed by as many zeros as a reader wants.
+type bitmap []byte
+
+func (b bitmap) bit(offset int64) byte {
+	if offset/8 >= int64(len(b)) {
+		return 0
+	}
+	return b[offset/8] >> (7 - offset%8) & 1
+}
+
+func (b bitmap) setBit(offset int64, bit byte) {
+	shift := 7 - offset%8
+	b[offset/8] = b[offset/8]&^(1<<shift) | bit<<shift
+}
+
+// editable returns a copy of the key's string that reaches at least to the bit at last.
+func editable(tx *op.Tx, key *keyspace.Key, last int64) (bitmap, error) {
+	size := max(int64(key.Size()), last/8+1)
+	if err := keyspace.CheckSize(tx, uint64(size)); err != nil {
+		return nil, err
+	}
+	b := make(bitmap, size)
+	copy(b, key.Value())
+	return b, nil
+}
+
+func getBit(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	offset, err := parseOffset(args[1], 1)
+	if err != nil {
+		return nil, err
+	}
+	key, err := keyspace.Selected(tx).Read(args[0], keyspace.String)
+	if err != nil {
+		return nil, err
+	}
+	return reply.Int(bitmap(key.Value()).bit(offset)), nil
+}
+
+func setBit(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	offset, err := parseOffset(args[1], 1)
+	if err != nil {
+		return nil, err
+	}
+	bit, err := command.Int(args[2])
+	if err != nil || bit&^1 != 0 {
+		return nil, op.Invalid("bit is not an integer or out of range")
+	}
+	key, err := keyspace.Selected(tx).Write(args[0], keyspace.String)
+	if err != nil {
+		return nil, err
+	}
+	b, err := editable(tx, &key, offset)
+	if err != nil {
+		return nil, err
+	}
+	was := b.bit(offset)
+	if was == byte(bit) && len(b) == key.Size() {
+		return reply.Int(was), nil
+	}
+	b.setBit(offset, byte(bit))
+	return reply.Int(was), key.Update("setbit", keyspace.String, b)
+}
+
+// operators each fold a source into a result that is at least as long.
+var operators = map[string]func(result, source []byte){
+	"and": func(result, source []byte) {
+		for i, b := range source {
+			result[i] &= b
+		}
+	},
+	"or": func(result, source []byte) {
+		for i, b := range source {
+			result[i] |= b
+		}
+	},
+	"xor": func(result, source []byte) { subtle.XORBytes(result, result, source) },
+	"not": func(result, source []byte) {
+		for i, b := range source {
+			result[i] = ^b
+		}
+	},
+}
+
+func bitOp(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	db, operator, names := keyspace.Selected(tx), command.Option(args[0]), args[2:]
+	switch {
+	case operators[operator] == nil:
+		return nil, command.ErrSyntax
+	case operator == "not" && len(names) != 1:
+		return nil, op.Invalid("BITOP NOT must be called with a single source key.")
+	}
+	sources := make([][]byte, len(names))
+	shortest, longest := math.MaxInt, 0
+	for i, name := range names {
+		key, err := db.Read(name, keyspace.String)
+		if err != nil {
+			return nil, err
+		}
+		sources[i], shortest, longest = key.Value(), min(shortest, key.Size()), max(longest, key.Size())
+	}
+
+	result := make([]byte, longest)
+	if operator == "and" { // past the shortest source, it is all zeros
+		copy(result[:shortest], sources[0])
+	}
+	for _, source := range sources {
+		operators[operator](result, source)
+	}
+	destination, err := db.Overwrite(args[1])
+	switch {
+	case err != nil:
+		return nil, err
+	case longest == 0:
+		return reply.Int(0), destination.Delete("del")
+	}
+	return reply.Int(longest), destination.Put("set", keyspace.String, result, op.Never)
+}

@@ -1,0 +1,135 @@
+package streams
+
+import (
+	"fmt"
+	"iter"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/keyspace"
+)
+
+// group is an open consumer group.
+type group struct {
+	stream *stream
+	name   string
+	number uint64
+
+	delivered id    // the last
+	read      int64 // how many entries were ever added up to that one, or unknown
+}
+
+func (s *stream) group(name []byte) *group {
+	if e, ok := s.Get(groupPrefix + string(name)); ok {
+		return s.groupIn(e)
+	}
+	return nil
+}
+
+func (s *stream) groupIn(e keyspace.Element) *group {
+	value := unpacker(s.Value(e))
+	return &group{stream: s, name: e.Name[len(groupPrefix):], number: e.Tag, delivered: value.id(), read: int64(value.number())}
+}
+
+func (s *stream) groups() iter.Seq[*group] {
+	return loaded(s.Ascend(op.Prefix(groupPrefix)), s.groupIn)
+}
+
+func loaded[T any](elements iter.Seq[keyspace.Element], load func(keyspace.Element) T) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for e := range elements {
+			if !yield(load(e)) {
+				return
+			}
+		}
+	}
+}
+
+// openGroup opens the group that the first two arguments name, with readStream or writeStream.
+func openGroup(tx *op.Tx, args [][]byte, open func(*op.Tx, []byte) (*stream, error)) (*group, error) {
+	s, err := open(tx, args[0])
+	if err != nil {
+		return nil, err
+	}
+	if g := s.group(args[1]); g != nil {
+		return g, nil
+	}
+	return nil, noGroup("No such key '%.1024s' or consumer group '%.1024s'", args[0], args[1])
+}
+
+func noGroup(format string, args ...any) error {
+	return &op.Error{Kind: op.KindNotFound, Code: "NOGROUP", Message: fmt.Sprintf(format, args...)}
+}
+
+func (g *group) put() {
+	g.stream.Put(groupPrefix+g.name, pack(g.delivered.ms, g.delivered.seq, uint64(g.read)), g.number)
+	g.stream.unsaved = true
+}
+
+// prefix starts the name of all that belongs to the group.
+func (g *group) prefix() string { return memberPrefix + string(pack(g.number)) }
+
+func (g *group) consumerPrefix() string { return g.prefix() + "c" }
+
+func (g *group) pendingShelf() shelf { return shelf(g.prefix() + "p") }
+
+// ownedShelf lists the pending entries of one consumer.
+func (g *group) ownedShelf(consumer uint64) shelf {
+	return shelf(g.prefix() + "o" + string(pack(consumer)))
+}
+
+// consumer is an open member of a group.
+type consumer struct {
+	group  *group
+	name   string
+	number uint64
+
+	seen   op.Instant // when it last asked
+	active op.Instant // when it last got something, or op.Never
+}
+
+func (g *group) consumer(name []byte) *consumer {
+	if e, ok := g.stream.Get(g.consumerPrefix() + string(name)); ok {
+		return g.consumerIn(e)
+	}
+	return nil
+}
+
+func (g *group) consumerIn(e keyspace.Element) *consumer {
+	value := unpacker(g.stream.Value(e))
+	return &consumer{group: g, name: e.Name[len(g.consumerPrefix()):], number: e.Tag, seen: op.Instant(value.number()), active: op.Instant(value.number())}
+}
+
+func (g *group) consumers() iter.Seq[*consumer] {
+	return loaded(g.stream.Ascend(op.Prefix(g.consumerPrefix())), g.consumerIn)
+}
+
+// join returns the consumer of that name, which it creates if there is none.
+func (g *group) join(name []byte) (*consumer, error) {
+	if c := g.consumer(name); c != nil {
+		return c, nil
+	}
+	if err := checkName("consumer", name); err != nil {
+		return nil, err
+	}
+	c := &consumer{group: g, name: string(name), number: g.stream.nextNumber()}
+	c.touch(false)
+	return c, g.stream.save("xgroup-createconsumer")
+}
+
+// touch records that the consumer has asked for entries, and whether it got any.
+func (c *consumer) touch(active bool) {
+	s := c.group.stream
+	now := s.tx.Now()
+	if c.seen == now && (!active || c.active == now) {
+		return
+	}
+	if c.seen = now; active {
+		c.active = now
+	}
+	s.Put(c.group.consumerPrefix()+c.name, pack(uint64(c.seen), uint64(c.active)), c.number)
+	s.unsaved = true
+}
+
+func (c *consumer) owned() shelf { return c.group.ownedShelf(c.number) }
+
+func (c *consumer) pendingCount() int { return c.group.stream.Count(c.owned().all()) }

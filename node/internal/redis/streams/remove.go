@@ -1,0 +1,147 @@
+package streams
+
+import (
+	"cmp"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/reply"
+)
+
+func xdel(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	s, err := writeStream(tx, args[0])
+	if err != nil || !s.Exists() {
+		return reply.Int(0), err
+	}
+	ids, err := parseIDs(args[1:])
+	if err != nil {
+		return nil, err
+	}
+	var deleted reply.Int
+	for _, i := range ids {
+		if _, ok := s.Get(entries.name(i)); ok {
+			s.Delete(entries.name(i))
+			if deleted++; s.maxDeleted.before(i) {
+				s.maxDeleted = i
+			}
+		}
+	}
+	if deleted == 0 {
+		return deleted, nil
+	}
+	return deleted, s.save("xdel")
+}
+
+func xtrim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	var trim trimming
+	for rest := args[1:]; len(rest) > 0; {
+		after, taken, err := trim.cut(rest)
+		if rest = after; err != nil || !taken {
+			return nil, cmp.Or[error](err, command.ErrSyntax)
+		}
+	}
+	if err := trim.check(true); err != nil {
+		return nil, err
+	}
+	s, err := writeStream(tx, args[0])
+	if err != nil {
+		return nil, err
+	}
+	removed, err := trim.apply(s)
+	return reply.Int(removed), err
+}
+
+// An approximate trim removes whole runs of entries, as a Redis with its default settings does.
+const (
+	trimRun          = 100
+	defaultTrimLimit = 100 * trimRun
+)
+
+// trimming is the options that XADD and XTRIM share.
+type trimming struct {
+	by          string // "maxlen", "minid", or empty
+	maxLength   int64
+	oldestKept  id
+	approximate bool
+	limit       int64 // zero is none
+	hasLimit    bool
+}
+
+// cut takes one option from the start of words, if one of its own is there.
+func (t *trimming) cut(words [][]byte) (rest [][]byte, taken bool, err error) {
+	option := command.Option(words[0])
+	switch {
+	case len(words) < 2 || option != "maxlen" && option != "minid" && option != "limit":
+		return words, false, nil
+	case option == "limit":
+		t.hasLimit = true
+		t.limit, err = parseSize(words[1], "LIMIT")
+		return words[2:], true, err
+	case t.by != "":
+		return nil, false, op.Invalid("syntax error, MAXLEN and MINID options at the same time are not compatible")
+	}
+	t.by, rest = option, words[1:]
+	if sign := string(rest[0]); len(rest) > 1 && (sign == "~" || sign == "=") {
+		t.approximate, rest = sign == "~", rest[1:]
+	}
+	if t.by == "maxlen" {
+		t.maxLength, err = parseSize(rest[0], "MAXLEN")
+	} else {
+		t.oldestKept, err = parseID(rest[0], 0)
+	}
+	return rest[1:], true, err
+}
+
+func parseSize(word []byte, option string) (int64, error) {
+	n, err := command.Int(word)
+	if n < 0 {
+		return 0, op.Invalid("The %s argument must be >= 0.", option)
+	}
+	return n, err
+}
+
+func (t *trimming) check(required bool) error {
+	switch {
+	case t.by == "" && t.limit != 0:
+		return op.Invalid("syntax error, LIMIT cannot be used without specifying a trimming strategy")
+	case t.by == "" && required:
+		return op.Invalid("syntax error, XTRIM must be called with a trimming strategy")
+	case t.hasLimit && !t.approximate:
+		return op.Invalid("syntax error, LIMIT cannot be used without the special ~ option")
+	}
+	return nil
+}
+
+// excess returns how many of the oldest entries are to go.
+func (t *trimming) excess(s *stream) (n int64) {
+	switch t.by {
+	case "maxlen":
+		n = max(s.length()-t.maxLength, 0)
+	case "minid":
+		n = int64(s.Count(op.Span{From: entries.name(minID), To: entries.name(t.oldestKept)}))
+	}
+	if !t.approximate {
+		return n
+	}
+	limit := int64(defaultTrimLimit)
+	if t.hasLimit {
+		limit = min(cmp.Or(t.limit, maxRemoved), maxRemoved)
+	}
+	if n = min(n, limit); n == s.length() { // the last run may be short
+		return n
+	}
+	return n - n%trimRun
+}
+
+func (t *trimming) apply(s *stream) (removed int64, err error) {
+	switch removed = t.excess(s); {
+	case removed == 0:
+		return 0, nil
+	case removed > maxRemoved:
+		return 0, op.TooLarge("the trim would remove %d entries at once, and the limit is %d; trim in steps, or with ~", removed, maxRemoved)
+	}
+	for e := range limited(s.Ascend(entries.all()), removed) {
+		s.Delete(e.Name)
+	}
+	return removed, s.save("xtrim")
+}

@@ -1,0 +1,158 @@
+package streams
+
+import (
+	"encoding/binary"
+	"iter"
+	"math"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/reply"
+)
+
+// A stream is one collection, so that commands on keys need know nothing of it. Its elements are:
+//
+//	name                      tag            value
+//	e id                                     the entry's fields and values
+//	g name                    group number   last id delivered, entries read
+//	m group c name            consumer no.   when last seen, when last active
+//	m group p id              when delivered deliveries, consumer number and name
+//	m group o consumer id                    none: it lists what the consumer has pending
+//
+// A stream never gives out a number twice, so what a destroyed group leaves is out of reach at once.
+const (
+	entries      shelf = "e"
+	groupPrefix        = "g"
+	memberPrefix       = "m"
+)
+
+// stream is an open key, which may be absent.
+type stream struct {
+	*keyspace.Collection
+	tx *op.Tx
+
+	last       id // the greatest ever added, unless XSETID has said otherwise
+	maxDeleted id // by XDEL
+	added      int64
+	numbered   uint64 // groups and consumers so far
+
+	unsaved bool // a group has changed
+}
+
+func readStream(tx *op.Tx, name []byte) (*stream, error) {
+	return open(tx, name, keyspace.Selected(tx).ReadCollection)
+}
+
+func writeStream(tx *op.Tx, name []byte) (*stream, error) {
+	return open(tx, name, keyspace.Selected(tx).WriteCollection)
+}
+
+func open(tx *op.Tx, name []byte, as func([]byte, keyspace.Type) (*keyspace.Collection, error)) (*stream, error) {
+	c, err := as(name, keyspace.Stream)
+	if err != nil {
+		return nil, err
+	}
+	header := unpacker(c.Header)
+	return &stream{Collection: c, tx: tx, last: header.id(), maxDeleted: header.id(), added: int64(header.number()), numbered: header.number()}, nil
+}
+
+func (s *stream) save(event keyspace.Event) error {
+	s.Header = pack(s.last.ms, s.last.seq, s.maxDeleted.ms, s.maxDeleted.seq, uint64(s.added), s.numbered)
+	s.unsaved = false
+	return s.Save(event)
+}
+
+// saveGroups ends a command whose changes, if it made any, have no notification.
+func (s *stream) saveGroups() error {
+	if !s.unsaved {
+		return nil
+	}
+	return s.save("")
+}
+
+func (s *stream) nextNumber() uint64 {
+	s.numbered++
+	return s.numbered
+}
+
+func (s *stream) length() int64 { return int64(s.Count(entries.all())) }
+
+// ends returns the first and last ids on a shelf, or minID if it is empty.
+func (s *stream) ends(of shelf) (first, last id) {
+	for e := range limited(s.Ascend(of.all()), 1) {
+		first = idOf(e.Name)
+	}
+	for e := range limited(s.Descend(of.all()), 1) {
+		last = idOf(e.Name)
+	}
+	return first, last
+}
+
+func packFields(words [][]byte) []byte {
+	size := 0
+	for _, word := range words {
+		size += 2 + len(word)
+	}
+	value := make([]byte, 0, size)
+	for _, word := range words {
+		value = append(binary.AppendUvarint(value, uint64(len(word))), word...)
+	}
+	return value
+}
+
+func (s *stream) entryReply(e keyspace.Element) reply.Reply {
+	var fields reply.Array
+	for value := unpacker(s.Value(e)); len(value) > 0; {
+		fields = append(fields, reply.Bulk(value.bytes()))
+	}
+	return reply.Array{idOf(e.Name).reply(), fields}
+}
+
+func (s *stream) entryReplies(found iter.Seq[keyspace.Element], most int64) (replies reply.Array) {
+	for e := range limited(found, most) {
+		replies = append(replies, s.entryReply(e))
+	}
+	return replies
+}
+
+const unlimited = math.MaxInt64
+
+func limited[T any](all iter.Seq[T], most int64) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		left := most
+		for item := range all {
+			if left--; left < 0 || !yield(item) {
+				return
+			}
+		}
+	}
+}
+
+func pack(numbers ...uint64) []byte {
+	packed := make([]byte, 0, 4*len(numbers))
+	for _, n := range numbers {
+		packed = binary.AppendUvarint(packed, n)
+	}
+	return packed
+}
+
+// unpacker reads what pack and packFields wrote. Past the end it gives zeros.
+type unpacker []byte
+
+func (u *unpacker) number() uint64 {
+	n, size := binary.Uvarint(*u)
+	if size <= 0 {
+		size = len(*u)
+	}
+	*u = (*u)[size:]
+	return n
+}
+
+func (u *unpacker) id() id { return id{u.number(), u.number()} }
+
+func (u *unpacker) bytes() []byte {
+	size := u.number()
+	word := (*u)[:min(size, uint64(len(*u)))]
+	*u = (*u)[len(word):]
+	return word
+}
