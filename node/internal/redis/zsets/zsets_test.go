@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/redis/redistest"
@@ -116,10 +115,11 @@ func TestWaitersAreServedInOrderAcrossMembers(t *testing.T) {
 	}
 }
 
-func TestAWaiterIgnoresOtherTypesAndTimesOut(t *testing.T) {
+func TestAWaiterIgnoresOtherTypes(t *testing.T) {
 	m := nodetest.Start(t)
-	waiter, c := block(t, m, 1, "BZPOPMIN q 600"), dial(t, m)
+	waiter, c := block(t, m, 1, "BZPOPMIN q 0"), dial(t, m)
 	c.Check("SET q text", "OK")
-	m.Clock.Advance(time.Hour)
-	waiter.Expect("(nil array)")
+	c.Check("DEL q", "1")
+	c.Check("ZADD q 1 a", "1")
+	waiter.Expect(`["q", "a", "1"]`)
 }
