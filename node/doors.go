@@ -15,6 +15,7 @@ import (
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/door/httpapi"
 	"folkmoot/node/internal/door/resp"
+	"folkmoot/node/internal/redis/pubsub"
 )
 
 // drainFor is how long calls that are running get to answer when the member stops.
@@ -81,6 +82,9 @@ func (n *Node) openDoors(context.Context) error {
 	if err := errors.Join(n.dir.Write(datadir.URLFile, fmt.Appendln(nil, n.URL())), n.dir.Write(datadir.AuthorityFile, raft.AuthorityPEM())); err != nil {
 		return err
 	}
+
+	stopBroker := pubsub.Start(n.engine)
+	n.onClose(func() error { stopBroker(); return nil })
 
 	var open []func(context.Context) error
 	if d.redis != nil {

@@ -36,6 +36,7 @@ func (e *Engine) newRun(view *ttlstore.View, writer *ttlstore.Tx, at ttlstore.St
 func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *op.Wait) {
 	tx := r.Begin(op.Caller{}, call)
 	r.callStart.effectBytes, r.callStart.recordBytes = r.effectBytes(), r.recordBytes
+	defer noteIfSlow(tx, stopwatch())
 	answer, err := r.attempt(tx, func() (reply.Reply, error) {
 		var err error
 		r.policy, _ = identity.CurrentPolicy(tx)

@@ -13,11 +13,12 @@ const RedisVersion = "7.0.0"
 
 // Clients is what a member's Redis door counts, for INFO. Reach it with LocalOrNew.
 type Clients struct {
-	Port      atomic.Int64
-	Connected atomic.Int64
-	Waiting   atomic.Int64 // in a call that may block
+	Port       atomic.Int64
+	Connected  atomic.Int64
+	Waiting    atomic.Int64 // in a call that may block
+	Subscribed atomic.Int64
 
-	// These count from the member's start.
+	// These count from the member's start, or from CONFIG RESETSTAT.
 	Accepted atomic.Int64
 	Rejected atomic.Int64 // at the connection limit
 	Commands atomic.Int64

@@ -62,6 +62,18 @@ func (c *Call) Keys() [][]byte {
 
 func (r *Row) nameWords() int { return 1 + strings.Count(r.Name, "|") }
 
+// Help is the handler of a HELP subcommand: it lists the others of its command.
+func Help(tx *Tx, _ [][]byte) (reply.Reply, error) {
+	container, _, _ := strings.Cut(tx.Call.Row.Name, "|")
+	lines := reply.Array{reply.Status(strings.ToUpper(container) + " <subcommand> [<arg> ...]. Subcommands are:")}
+	for _, row := range tx.Member().Catalog.Rows {
+		if name, ok := strings.CutPrefix(row.Name, container+"|"); ok {
+			lines = append(lines, reply.Status(strings.ToUpper(name)), reply.Status("    "+row.Help))
+		}
+	}
+	return lines, nil
+}
+
 // WrongArity is Redis's error for the wrong number of arguments.
 func WrongArity(name string) *Error {
 	return Invalid("wrong number of arguments for '%s' command", name)

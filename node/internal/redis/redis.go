@@ -8,11 +8,13 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/admin"
 	"folkmoot/node/internal/redis/bitmaps"
+	"folkmoot/node/internal/redis/config"
 	"folkmoot/node/internal/redis/geo"
 	"folkmoot/node/internal/redis/hashes"
 	"folkmoot/node/internal/redis/hyperloglog"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/lists"
+	"folkmoot/node/internal/redis/pubsub"
 	"folkmoot/node/internal/redis/scripting"
 	"folkmoot/node/internal/redis/sentinel"
 	"folkmoot/node/internal/redis/sets"
@@ -49,7 +51,9 @@ var Feature = op.Feature{
 		transaction.Rows,
 		admin.Rows,
 		sentinel.Rows,
+		pubsub.Rows,
+		config.Rows,
 	),
 	Timers:    keyspace.Timers,
-	Observers: []func() op.Observer{keyspace.NewDeletions},
+	Observers: []func() op.Observer{keyspace.NewDeletions, pubsub.NewBroker},
 }

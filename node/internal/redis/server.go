@@ -13,6 +13,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/redis/pubsub"
 	"folkmoot/node/internal/reply"
 )
 
@@ -95,6 +96,7 @@ func clientsInfo(tx *op.Tx) []infoField {
 		{"connected_clients", clients.Connected.Load()},
 		{"maxclients", tx.Member().Limits.Connections},
 		{"blocked_clients", clients.Waiting.Load()},
+		{"pubsub_clients", clients.Subscribed.Load()},
 	}
 }
 
@@ -111,12 +113,15 @@ func memoryInfo(*op.Tx) []infoField {
 }
 
 func statsInfo(tx *op.Tx) []infoField {
-	clients := op.LocalOrNew[op.Clients](tx.Member())
+	clients, listened := op.LocalOrNew[op.Clients](tx.Member()), pubsub.Census(tx.Member())
 	return []infoField{
 		{"total_connections_received", clients.Accepted.Load()},
 		{"total_commands_processed", clients.Commands.Load()},
 		{"rejected_connections", clients.Rejected.Load()},
 		{"evicted_keys", 0},
+		{"pubsub_channels", listened.Channels},
+		{"pubsub_patterns", listened.Patterns},
+		{"pubsubshard_channels", listened.Shards},
 	}
 }
 

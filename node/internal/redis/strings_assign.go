@@ -79,7 +79,11 @@ func (a assignment) run(tx *op.Tx, name, value []byte) (reply.Reply, error) {
 	case a.expiry.name == "keepttl":
 		return stored, key.Update("set", keyspace.String, value)
 	}
-	return stored, key.Put("set", keyspace.String, value, expires)
+	err = key.Put("set", keyspace.String, value, expires)
+	if err == nil && key.Expires() != op.Never {
+		key.Notify("expire")
+	}
+	return stored, err
 }
 
 func mset(tx *op.Tx, args [][]byte) (reply.Reply, error) {

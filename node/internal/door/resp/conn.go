@@ -8,8 +8,10 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"sync/atomic"
 	"time"
 
+	"folkmoot/node/internal/door/resp/request"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
 )
@@ -21,31 +23,47 @@ const lingerTimeout = time.Second
 // errEnded stops the reader when the server has chosen to end a connection.
 var errEnded = errors.New("the connection was ended")
 
+// profile is what others may learn of a connection. After changing it, call show.
+type profile struct {
+	who            op.Principal
+	format         reply.Format
+	db             int
+	stale, noEvict bool
+	subscriptions  op.Subscriptions
+
+	name, libraryName, libraryVersion string
+}
+
 // session is what a connection's commands can change, and RESET puts back.
 type session struct {
-	who    op.Principal
-	format reply.Format
-	db     int
-	stale  bool
-	name   string
-
-	transaction *transaction // nil outside MULTI
-	watching    watching
-
+	profile
+	silence
+	transaction  *transaction // nil outside MULTI
+	watching     watching
+	subscriberID []byte // nil until it first subscribes
 	// admitted is set once the path has let this caller run something. It lifts the guest's limits.
 	admitted bool
 }
 
-// conn is one client. Only its own goroutine may use it, apart from out and kill.
+// activity is what a connection is doing, for any goroutine to read.
+type activity struct {
+	shown     atomic.Pointer[profile]
+	lastRow   atomic.Pointer[op.Row]
+	lastHeard atomic.Int64 // as a time.Duration since it was opened
+	queued    atomic.Int64 // since MULTI, or -1
+	blocked   atomic.Pointer[blockage]
+	departed  chan struct{} // closed once it can run and receive nothing more
+}
+
+// conn is one client. Only its own goroutine may use it, apart from activity, out, kill and what never changes.
 type conn struct {
 	session
+	activity
 	server *Server
 	socket net.Conn
 	id     int64
 	origin op.Origin
 	opened time.Time
-
-	libraryName, libraryVersion string
 
 	ctx     context.Context
 	kill    context.CancelFunc // cuts the connection off, from any goroutine
@@ -67,7 +85,9 @@ func newConn(s *Server, socket net.Conn, id int64) *conn {
 		origin: op.Origin{Door: op.DoorRedis, Addr: addrPort(socket.RemoteAddr()).Addr()},
 		in:     inbox{socket: socket},
 	}
-	c.session = c.newSession()
+	c.session, c.departed = c.newSession(), make(chan struct{})
+	c.show()
+	c.queued.Store(-1)
 	c.ctx, c.kill = context.WithCancel(s.running)
 	c.out = newOutbox(socket, c.kill)
 	context.AfterFunc(c.ctx, func() { cut(socket) })
@@ -75,7 +95,9 @@ func newConn(s *Server, socket net.Conn, id int64) *conn {
 	return c
 }
 
-func (c *conn) newSession() session { return session{who: c.origin.Anonymous(), format: reply.RESP2} }
+func (c *conn) newSession() session {
+	return session{profile: profile{who: c.origin.Anonymous(), format: reply.RESP2, libraryName: c.libraryName, libraryVersion: c.libraryVersion}}
+}
 
 // addrPort is zero, and so not loopback, for anything but TCP.
 func addrPort(addr net.Addr) netip.AddrPort {
@@ -88,8 +110,14 @@ func (c *conn) serve() {
 	if c.handshake() != nil {
 		return
 	}
-	switch err := c.dispatchAll(); {
-	case errors.Is(err, errHTTP):
+	c.server.clients.add(c)
+	err := c.dispatchAll()
+	c.unsubscribeAll()
+	c.server.clients.remove(c)
+	close(c.departed)
+
+	switch {
+	case errors.Is(err, request.ErrHTTP):
 		c.server.httpWarning.Do(func() {
 			c.server.log.Warn("closed a connection that sent HTTP to the Redis port: a client has the wrong address, or a web page is probing it", "from", c.origin.Addr)
 		})
@@ -97,7 +125,7 @@ func (c *conn) serve() {
 		c.out.await(0) // there is no unread input
 	default:
 		c.runQueue()
-		if malformed, ok := errors.AsType[protocolError](err); ok {
+		if malformed, ok := errors.AsType[request.ProtocolError](err); ok {
 			c.refuse(op.Invalid("%v", malformed))
 		}
 		c.sayGoodbye()
@@ -116,15 +144,21 @@ func (c *conn) handshake() error {
 
 // dispatchAll runs commands until there can be no more, and returns why.
 func (c *conn) dispatchAll() error {
-	commands := newReader(c, c.server.member.Limits, c.admit)
+	commands := request.NewReader(c, c.server.member.Limits, c.admit)
 	for !c.ending {
-		words, err := commands.next()
+		words, err := commands.Next()
+		skipping := c.skipNext
+		c.muted, c.skipNext = c.off || skipping, false
 		if err == nil {
 			c.dispatch(words)
 		} else if refusal, ok := errors.AsType[*op.Error](err); ok {
 			c.refuse(refusal)
 		} else {
 			return err
+		}
+		if skipping {
+			c.runQueue()
+			c.muted = c.off
 		}
 	}
 	return errEnded
@@ -139,7 +173,9 @@ func (c *conn) Read(p []byte) (int, error) {
 	if c.ending || c.server.accepting.Err() != nil {
 		return 0, errEnded
 	}
-	return c.in.Read(p)
+	n, err := c.in.Read(p)
+	c.lastHeard.Store(int64(time.Since(c.opened)))
+	return n, err
 }
 
 // sayGoodbye delivers the replies that are left, to a client that may still be sending.

@@ -3,6 +3,7 @@ package resp
 import (
 	"context"
 
+	"folkmoot/node/internal/door/resp/request"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
 	"folkmoot/tiers"
@@ -23,16 +24,21 @@ const (
 // dispatch queues one command, or runs it after those queued if it cannot travel with them.
 func (c *conn) dispatch(words [][]byte) {
 	row, args, err := c.server.member.Catalog.Resolve(words)
+	c.lastRow.Store(row)
 	switch {
 	case err != nil && is(words[0], op.RowExec):
 		c.endTransaction()
 		c.answer(reply.Error("EXECABORT Transaction discarded because of: " + err.Error()))
 	case err != nil:
 		c.refuse(op.AsError(err))
+	case c.format == reply.RESP2 && c.isSubscribed() && !subscribing[row.Name] && row.Name != "quit" && row.Name != "reset":
+		c.whileListening(row, args)
 	case c.transaction != nil && !neverQueued[row.Name]:
 		c.hold(row, args)
 	case steps[row.Name] != nil:
 		steps[row.Name](c, row, args)
+	case subscribing[row.Name]:
+		c.subscribe(row, args)
 	case actions[row] != nil:
 		if c.runQueue(); !c.ending {
 			c.act(row, actions[row], args)
@@ -147,8 +153,13 @@ func (c *conn) act(row *op.Row, act action, args [][]byte) {
 	if err := c.authorize(row); err != nil {
 		c.write(orError(nil, err))
 	} else {
-		c.write(orError(act(c, args)))
+		c.write(c.perform(act, args))
 	}
+}
+
+func (c *conn) perform(act action, args [][]byte) reply.Reply {
+	defer c.show()
+	return orError(act(c, args))
 }
 
 func orError(r reply.Reply, err error) reply.Reply {
@@ -158,26 +169,9 @@ func orError(r reply.Reply, err error) reply.Reply {
 	return r
 }
 
-// wait runs a call that may block, and cancels it if the client goes or the server stops.
-func (c *conn) wait(call op.Call) {
-	c.server.counts.Commands.Add(1)
-	c.server.counts.Waiting.Add(1)
-	ctx, cancel := context.WithCancel(c.ctx)
-	defer cancel()
-	defer context.AfterFunc(c.server.accepting, cancel)()
-
-	stop := c.in.readAhead(c.readAheadBytes(), cancel)
-	result := c.do(ctx, []op.Call{call})[0]
-	stop()
-	c.server.counts.Waiting.Add(-1)
-	c.writeResult(result)
-	// What follows an abandoned call was meant to run after it had finished.
-	c.ending = c.ending || ctx.Err() != nil && result.Err != nil
-}
-
 func (c *conn) readAheadBytes() int {
 	if !c.admitted {
-		return maxInlineBytes
+		return request.MaxInlineBytes
 	}
 	return c.server.member.Limits.ReplyBytes()
 }
@@ -193,6 +187,9 @@ func (c *conn) refuse(err *op.Error) {
 }
 
 func (c *conn) write(r reply.Reply) {
+	if c.muted {
+		return
+	}
 	if c.replies = r.AppendTo(c.replies, c.format); len(c.replies) >= flushBytes {
 		c.flush()
 	}
@@ -200,6 +197,7 @@ func (c *conn) write(r reply.Reply) {
 
 func (c *conn) writeResult(result op.Result) {
 	switch {
+	case c.muted:
 	case result.Err != nil:
 		c.write(result.Err.Reply())
 	case len(c.replies)+len(result.Body) >= flushBytes:

@@ -6,6 +6,8 @@ import (
 	"net"
 	"os"
 	"time"
+
+	"folkmoot/node/internal/door/resp/request"
 )
 
 const (
@@ -34,7 +36,7 @@ func (in *inbox) Read(p []byte) (n int, err error) {
 			}
 		} else {
 			in.err = in.fill(gulpBytes)
-			in.busy = in.held() >= readBufferBytes
+			in.busy = in.held() >= request.BufferBytes
 		}
 	}
 	if in.held() == 0 {

@@ -17,7 +17,8 @@ var commandRows = []*op.Row{
 	declare("server", "command|count", 2, "loading stale", "Count the commands.", commandCount),
 	declare("server", "command|list", -2, "loading stale", "List the names of commands.", commandList),
 	declare("server", "command|getkeys", -3, "loading stale", "Return the keys that a command names.", commandGetKeys),
-	declare("server", "command|help", 2, "loading stale", "List the subcommands of COMMAND.", help),
+	declare("server", "command|getkeysandflags", -3, "loading stale", "Return the keys that a command names, and whether it may change them.", commandGetKeysAndFlags),
+	declare("server", "command|help", 2, "loading stale", "List the subcommands of COMMAND.", op.Help),
 }
 
 // maxDescribed bounds the names in one request, since each answer is far longer than its name.
@@ -58,10 +59,6 @@ func redisTerms(row *op.Row) op.Redis {
 		native.Flags += " blocking"
 	}
 	return native
-}
-
-func subcommands(catalog *op.Catalog, container string) []*op.Row {
-	return slices.DeleteFunc(slices.Clone(catalog.Rows), func(row *op.Row) bool { return !strings.HasPrefix(row.Name, container+"|") })
 }
 
 // named returns an entry, or nil, for each name. With no names it returns all but subcommands.
@@ -157,11 +154,15 @@ func (e *entry) keySpecs() reply.Set {
 		begin = spec("index", reply.Text("index"), reply.Int(e.FirstKey))
 		find = spec("range", reply.Text("lastkey"), reply.Int(last), reply.Text("keystep"), reply.Int(e.KeyStep), reply.Text("limit"), reply.Int(0))
 	}
-	flags := statuses("RO", "access")
-	if e.HasFlag("write") {
-		flags = statuses("RW", "access", "update")
+	return reply.Set{reply.Map{reply.Text("flags"), keyFlags(&e.Redis), reply.Text("begin_search"), begin, reply.Text("find_keys"), find}}
+}
+
+// keyFlags are the most that a command may do to any of its keys.
+func keyFlags(terms *op.Redis) reply.Set {
+	if terms.HasFlag("readonly") || terms.Group == "transactions" {
+		return statuses("RO", "access")
 	}
-	return reply.Set{reply.Map{reply.Text("flags"), flags, reply.Text("begin_search"), begin, reply.Text("find_keys"), find}}
+	return statuses("RW", "access", "update")
 }
 
 func commandDocs(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -214,6 +215,14 @@ func listFilter(args [][]byte) (func(*entry) bool, error) {
 }
 
 func commandGetKeys(tx *op.Tx, words [][]byte) (reply.Reply, error) {
+	return describeKeys(tx, words, func(_ *op.Row, key reply.Bulk) reply.Reply { return key })
+}
+
+func commandGetKeysAndFlags(tx *op.Tx, words [][]byte) (reply.Reply, error) {
+	return describeKeys(tx, words, func(row *op.Row, key reply.Bulk) reply.Reply { return reply.Array{key, keyFlags(row.Redis)} })
+}
+
+func describeKeys(tx *op.Tx, words [][]byte, describe func(*op.Row, reply.Bulk) reply.Reply) (reply.Reply, error) {
 	catalog := tx.Member().Catalog
 	row, args, err := catalog.Resolve(words)
 	if err != nil {
@@ -224,7 +233,7 @@ func commandGetKeys(tx *op.Tx, words [][]byte) (reply.Reply, error) {
 	}
 	var keys reply.Array
 	for _, key := range (&op.Call{Row: row, Args: args}).Keys() {
-		keys = append(keys, reply.Bulk(key))
+		keys = append(keys, describe(row, key))
 	}
 	if keys == nil {
 		return nil, op.Invalid("The command has no key arguments")

@@ -1,6 +1,8 @@
 package resp
 
 import (
+	"bufio"
+	"bytes"
 	"net"
 	"slices"
 	"sync"
@@ -11,6 +13,8 @@ import (
 const (
 	writeTimeout = time.Minute
 	pieceBytes   = 64 << 10
+	// gatherBytes of short replies share one write.
+	gatherBytes = 16 << 10
 )
 
 // outbox writes to a client in order, and never makes a sender wait. What the
@@ -23,7 +27,7 @@ type outbox struct {
 
 	mu      sync.Mutex
 	changed sync.Cond
-	backlog []byte
+	backlog [][]byte
 	unsent  int // the backlog, and what the writer has taken from it
 	started bool
 	closed  bool
@@ -48,13 +52,40 @@ func (o *outbox) send(p []byte) int {
 		p = p[o.writeNow(p):]
 	}
 	if len(p) > 0 {
-		o.backlog, o.unsent = append(o.backlog, p...), o.unsent+len(p)
-		if !o.started {
-			o.started = true
-			o.writer.Go(o.drain)
-		}
-		o.changed.Broadcast()
+		o.post(bytes.Clone(p))
 	}
+	return o.unsent
+}
+
+// share is send for parts that it may keep, and leaves all the writing to the
+// goroutine. It sends nothing, and returns false, if more than limit is unsent.
+func (o *outbox) share(parts [][]byte, limit int) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.unsent > limit {
+		return false
+	}
+	if !o.closed {
+		o.post(parts...)
+	}
+	return true
+}
+
+func (o *outbox) post(parts ...[]byte) {
+	for _, p := range parts {
+		o.backlog, o.unsent = append(o.backlog, p), o.unsent+len(p)
+	}
+	if !o.started {
+		o.started = true
+		o.writer.Go(o.drain)
+	}
+	o.changed.Broadcast()
+}
+
+// waiting returns how many bytes are unsent.
+func (o *outbox) waiting() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	return o.unsent
 }
 
@@ -68,22 +99,36 @@ func (o *outbox) await(unsent int) {
 }
 
 func (o *outbox) drain() {
+	gathered := bufio.NewWriterSize(o, gatherBytes)
 	for backlog := o.take(); backlog != nil; backlog = o.take() {
-		for piece := range slices.Chunk(backlog, pieceBytes) {
-			_ = o.socket.SetWriteDeadline(time.Now().Add(writeTimeout)) // a dead socket fails the write too
-			if _, err := o.socket.Write(piece); err != nil {
-				o.broken()
-				o.update(func() { o.closed = true })
-				return
-			}
-			_ = o.socket.SetWriteDeadline(time.Time{})
-			o.update(func() { o.unsent -= len(piece) })
+		for i, p := range backlog {
+			_, _ = gathered.Write(p) // Flush returns the error again
+			backlog[i] = nil
+		}
+		if gathered.Flush() != nil {
+			o.broken()
+			o.update(func() { o.closed = true })
+			return
 		}
 	}
 }
 
+// Write is for drain alone.
+func (o *outbox) Write(p []byte) (written int, err error) {
+	for piece := range slices.Chunk(p, pieceBytes) {
+		_ = o.socket.SetWriteDeadline(time.Now().Add(writeTimeout)) // a dead socket fails the write too
+		if _, err := o.socket.Write(piece); err != nil {
+			return written, err
+		}
+		_ = o.socket.SetWriteDeadline(time.Time{})
+		written += len(piece)
+		o.update(func() { o.unsent -= len(piece) })
+	}
+	return written, nil
+}
+
 // take waits for a backlog. It returns nil once there can be none.
-func (o *outbox) take() (backlog []byte) {
+func (o *outbox) take() (backlog [][]byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for o.backlog == nil && !o.closed {

@@ -1,10 +1,8 @@
 package resp
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
@@ -12,12 +10,15 @@ import (
 )
 
 // Feature is the commands that concern a connection or the table itself.
-var Feature = op.Feature{Rows: slices.Concat(slices.Collect(maps.Keys(actions)), connectionRows, commandRows)}
+var Feature = op.Feature{Rows: slices.Concat(slices.Collect(maps.Keys(actions)), connectionRows, modeRows, commandRows)}
 
 // action is the connection's part of a command. It runs once the path has allowed the row.
 type action func(c *conn, args [][]byte) (reply.Reply, error)
 
-const beforeSignIn = "noscript loading stale fast no_auth allow_busy"
+const (
+	beforeSignIn = "noscript loading stale fast no_auth allow_busy"
+	clientFlags  = "noscript loading stale"
+)
 
 var actions = map[*op.Row]action{
 	gate("auth", -2, beforeSignIn, "Sign in with a token."):                                 (*conn).auth,
@@ -32,10 +33,17 @@ var actions = map[*op.Row]action{
 	unwatchRow: (*conn).unwatchKeys,
 
 	setNameRow: (*conn).setName,
-	gate("client|getname", 2, "noscript loading stale", "Return the connection's name."):              (*conn).getName,
-	gate("client|id", 2, "noscript loading stale", "Return the connection's number on this member."):  (*conn).clientID,
-	gate("client|setinfo", 4, "noscript loading stale", "Note the client library's name or version."): (*conn).setInfo,
-	gate("client|info", 2, "noscript loading stale", "Describe the connection."):                      (*conn).clientInfo,
+	gate("client|getname", 2, clientFlags, "Return the connection's name."):              (*conn).getName,
+	gate("client|id", 2, clientFlags, "Return the connection's number on this member."):  (*conn).clientID,
+	gate("client|setinfo", 4, clientFlags, "Note the client library's name or version."): (*conn).setInfo,
+	gate("client|info", 2, clientFlags, "Describe the connection."):                      (*conn).clientInfo,
+
+	gate("client|reply", 3, clientFlags, "Turn replies on or off, or skip the next."):                              (*conn).clientReply,
+	gate("client|no-evict", 3, "admin "+clientFlags, "Set a flag that changes nothing: no connection is evicted."): (*conn).setNoEvict,
+
+	gate("client|list", -2, "admin "+clientFlags, "List your connections to this member. A steward sees everyone's."):     (*conn).clientList,
+	gate("client|kill", -3, "admin "+clientFlags, "Close connections to this member. Another identity's need a steward."): (*conn).clientKill,
+	gate("client|unblock", -3, "admin "+clientFlags, "End a connection's wait. Another identity's needs a steward."):      (*conn).clientUnblock,
 }
 
 // steps are the commands that the door sends down the path in a way of their own.
@@ -47,7 +55,7 @@ var (
 	// neverQueued run at once, even after MULTI.
 	neverQueued = setOf("multi", op.RowExec, "discard", op.RowWatch, "quit", "reset")
 	// outsideTransactions would change who is calling, or how replies look, part way through EXEC.
-	outsideTransactions = setOf("auth", "hello")
+	outsideTransactions = setOf("auth", "hello", "client|reply")
 )
 
 func setOf(names ...string) map[string]bool {
@@ -60,14 +68,14 @@ func setOf(names ...string) map[string]bool {
 
 var (
 	selectRow  = gate("select", 2, "loading stale fast", "Choose one of the 16 databases.")
-	setNameRow = gate("client|setname", 3, "noscript loading stale", "Name the connection.")
+	setNameRow = gate("client|setname", 3, clientFlags, "Name the connection.")
 	pingRow    = declare("connection", "ping", -1, "fast", "Answer PONG, or with the message given.", ping)
 
 	connectionRows = []*op.Row{
 		pingRow,
-		multiRow,
+		multiRow, caughtUpRow, seesAllRow, othersRow,
 		declare("connection", "echo", 2, "loading stale fast", "Answer with the message given.", echo),
-		declare("connection", "client|help", 2, "loading stale", "List the subcommands of CLIENT.", help),
+		declare("connection", "client|help", 2, "loading stale", "List the subcommands of CLIENT.", op.Help),
 	}
 )
 
@@ -99,12 +107,3 @@ func ping(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func echo(_ *op.Tx, args [][]byte) (reply.Reply, error) { return reply.Bulk(args[0]), nil }
-
-func help(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
-	container, _, _ := strings.Cut(tx.Call.Row.Name, "|")
-	lines := reply.Array{reply.Status(fmt.Sprintf("%s <subcommand> [<arg> ...]. Subcommands are:", strings.ToUpper(container)))}
-	for _, row := range subcommands(tx.Member().Catalog, container) {
-		lines = append(lines, reply.Status(strings.ToUpper(row.Name[len(container)+1:])), reply.Status("    "+row.Help))
-	}
-	return lines, nil
-}

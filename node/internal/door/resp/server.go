@@ -32,6 +32,7 @@ type Server struct {
 	path     op.Path
 	member   *op.Member
 	counts   *op.Clients
+	clients  clients
 	log      *slog.Logger
 
 	accepting     context.Context // ends when Close begins
@@ -41,7 +42,7 @@ type Server struct {
 	goroutines    sync.WaitGroup
 	turnedAway    chan struct{}
 
-	httpWarning, acceptWarning rate.Sometimes
+	httpWarning, acceptWarning, slowWarning rate.Sometimes
 }
 
 // Serve starts serving l, which may be a TLS listener, and returns at once.
@@ -49,6 +50,8 @@ func Serve(l net.Listener, path op.Path, log *slog.Logger) *Server {
 	s := &Server{
 		listener: l, path: path, member: path.Member(), log: log,
 		counts:      op.LocalOrNew[op.Clients](path.Member()),
+		clients:     clients{byID: map[int64]*conn{}},
+		slowWarning: rate.Sometimes{Interval: time.Minute},
 		turnedAway:  make(chan struct{}, maxTurnedAway),
 		httpWarning: rate.Sometimes{Interval: time.Minute}, acceptWarning: rate.Sometimes{Interval: time.Minute},
 	}
@@ -74,6 +77,7 @@ func (s *Server) Close(ctx context.Context) error {
 }
 
 func (s *Server) accept() {
+	var lastID int64
 	for {
 		socket, err := s.listener.Accept()
 		switch {
@@ -92,7 +96,9 @@ func (s *Server) accept() {
 			s.turnAway(socket)
 		default:
 			s.counts.Connected.Add(1)
-			id := s.counts.Accepted.Add(1)
+			s.counts.Accepted.Add(1)
+			lastID++
+			id := lastID
 			s.goroutines.Go(func() {
 				defer s.counts.Connected.Add(-1)
 				newConn(s, socket, id).serve()

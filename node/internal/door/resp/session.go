@@ -2,11 +2,9 @@ package resp
 
 import (
 	"bytes"
-	"cmp"
-	"fmt"
 	"slices"
-	"time"
 
+	"folkmoot/node/internal/door/resp/request"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
 )
@@ -41,7 +39,7 @@ func (c *conn) signIn(token []byte) error {
 func (c *conn) hello(args [][]byte) (reply.Reply, error) {
 	format := c.format
 	if len(args) > 0 {
-		switch version, ok := parseInt(args[0]); {
+		switch version, ok := request.Int(args[0]); {
 		case !ok:
 			return nil, op.Invalid("Protocol version is not an integer or out of range")
 		case version == 2:
@@ -96,19 +94,22 @@ func (c *conn) helloOptions(args [][]byte) error {
 	return nil
 }
 
-func (c *conn) protocolVersion() int {
-	if c.format == reply.RESP3 {
+func (p *profile) protocolVersion() int {
+	if p.format == reply.RESP3 {
 		return 3
 	}
 	return 2
 }
 
 func (c *conn) quit([][]byte) (reply.Reply, error) {
+	c.unsubscribeAll()
 	c.ending = true
 	return reply.OK, nil
 }
 
 func (c *conn) reset([][]byte) (reply.Reply, error) {
+	c.unsubscribeAll()
+	c.endTransaction()
 	c.session = c.newSession()
 	return reply.Status("RESET"), nil
 }
@@ -122,7 +123,7 @@ func (c *conn) selectDB(args [][]byte) (reply.Reply, error) {
 }
 
 func parseDB(word []byte) (int, error) {
-	db, ok := parseInt(word)
+	db, ok := request.Int(word)
 	switch {
 	case !ok:
 		return 0, errNotInteger
@@ -178,16 +179,4 @@ func checkLabel(what string, text []byte) error {
 		return op.Invalid("%s cannot contain spaces, newlines or special characters.", what)
 	}
 	return nil
-}
-
-func (c *conn) clientInfo([][]byte) (reply.Reply, error) {
-	flags := "N"
-	if c.stale {
-		flags = "r"
-	}
-	return reply.Verbatim(fmt.Sprintf(
-		"id=%d addr=%s laddr=%s name=%s age=%d idle=0 flags=%s db=%d sub=0 psub=0 ssub=0 multi=-1 cmd=client|info user=%s resp=%d lib-name=%s lib-ver=%s\n",
-		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), c.name, int(time.Since(c.opened).Seconds()), flags, c.db,
-		cmp.Or(c.who.Name, "default"), c.protocolVersion(), c.libraryName, c.libraryVersion,
-	)), nil
 }

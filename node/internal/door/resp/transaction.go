@@ -52,6 +52,7 @@ func (c *conn) multi(row *op.Row, _ [][]byte) {
 		c.answer(op.Invalid("MULTI calls can not be nested").Reply())
 	default:
 		c.transaction = &transaction{db: c.db}
+		c.queued.Store(0)
 		c.answer(reply.OK)
 	}
 }
@@ -64,7 +65,10 @@ func (c *conn) discard([][]byte) (reply.Reply, error) {
 	return reply.OK, nil
 }
 
-func (c *conn) endTransaction() { c.transaction, c.watching = nil, watching{} }
+func (c *conn) endTransaction() {
+	c.transaction, c.watching = nil, watching{}
+	c.queued.Store(-1)
+}
 
 func (c *conn) unwatchKeys([][]byte) (reply.Reply, error) {
 	c.watching = watching{}
@@ -111,6 +115,7 @@ func (c *conn) hold(row *op.Row, args [][]byte) {
 			return
 		}
 		t.calls = append(t.calls, call)
+		c.queued.Add(1)
 	}
 	if row == selectRow {
 		if db, err := parseDB(args[0]); err == nil {
@@ -124,7 +129,7 @@ func (c *conn) hold(row *op.Row, args [][]byte) {
 func (c *conn) mayHold(call *op.Call) *op.Error {
 	t, row := c.transaction, call.Row
 	switch {
-	case outsideTransactions[row.Name]:
+	case outsideTransactions[row.Name] || subscribing[row.Name]:
 		return op.Invalid("Command not allowed inside a transaction")
 	case slices.Contains(t.allowed, row.Need()):
 		return nil
@@ -184,7 +189,7 @@ func (c *conn) completeActions(calls []op.Call, body []byte) reply.Reply {
 	}
 	for i, call := range calls {
 		if act := actions[call.Row]; act != nil {
-			replies[i] = orError(act(c, call.Args))
+			replies[i] = c.perform(act, call.Args)
 		}
 	}
 	return replies

@@ -19,15 +19,5 @@ func Refused(name string, arity int, flags, reason string) Def {
 
 // HelpFor declares the HELP of a command that has subcommands, which lists their rows.
 func HelpFor(container string) Def {
-	upper := strings.ToUpper(container)
-	list := func(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
-		lines := reply.Array{reply.Status(upper + " <subcommand> [<arg> ...]. Subcommands are:")}
-		for _, row := range tx.Member().Catalog.Rows {
-			if name, ok := strings.CutPrefix(row.Name, container+"|"); ok {
-				lines = append(lines, reply.Status(strings.ToUpper(name)), reply.Status("    "+row.Help))
-			}
-		}
-		return lines, nil
-	}
-	return Def{Name: container + "|help", Arity: 2, Flags: "loading stale", Unconfirmed: true, Run: list, Help: "List the subcommands of " + upper + "."}
+	return Def{Name: container + "|help", Arity: 2, Flags: "loading stale", Unconfirmed: true, Run: op.Help, Help: "List the subcommands of " + strings.ToUpper(container) + "."}
 }

@@ -1,4 +1,5 @@
-package resp
+// Package request reads the commands that a Redis client sends.
+package request
 
 import (
 	"bufio"
@@ -10,10 +11,14 @@ import (
 	"folkmoot/node/internal/op"
 )
 
+// BufferBytes is how much a Reader takes at once, and MaxInlineBytes the longest line.
 const (
-	readBufferBytes = 16 << 10
-	maxInlineBytes  = 64 << 10
-	maxWords        = 1 << 20
+	BufferBytes    = 16 << 10
+	MaxInlineBytes = 64 << 10
+)
+
+const (
+	maxWords = 1 << 20
 	// maxSkippedBytes is the longest word that Redis takes. Past it, a length is taken for garbage.
 	maxSkippedBytes = 512 << 20
 
@@ -26,17 +31,16 @@ const (
 	slabWordBytes = 512
 )
 
-// protocolError is input after which the next command cannot be found.
-type protocolError string
+// ProtocolError is input after which the next command cannot be found.
+type ProtocolError string
 
-func (e protocolError) Error() string { return "Protocol error: " + string(e) }
+func (e ProtocolError) Error() string { return "Protocol error: " + string(e) }
 
-// reader splits a client's input into commands.
-type reader struct {
+// Reader splits a client's input into commands.
+type Reader struct {
 	in     *bufio.Reader
 	limits op.Limits
-	// admit is asked before a command goes past a guest's limits. Its error refuses the command.
-	admit func() error
+	admit  func() error
 
 	slab    []byte
 	started bool
@@ -44,14 +48,15 @@ type reader struct {
 	skipBytes, skipWords int
 }
 
-func newReader(in io.Reader, limits op.Limits, admit func() error) *reader {
-	return &reader{in: bufio.NewReaderSize(in, readBufferBytes), limits: limits, admit: admit}
+// NewReader reads from in. It asks admit before a command goes past a guest's limits, and an error refuses the command.
+func NewReader(in io.Reader, limits op.Limits, admit func() error) *Reader {
+	return &Reader{in: bufio.NewReaderSize(in, BufferBytes), limits: limits, admit: admit}
 }
 
-// next returns the words of a command, which are the caller's to keep. An
+// Next returns the words of a command, which are the caller's to keep. An
 // *op.Error refuses one command as soon as it is known to be past a limit, and
 // the next call passes over the rest of it. Any other error is final.
-func (r *reader) next() (words [][]byte, err error) {
+func (r *Reader) Next() (words [][]byte, err error) {
 	if err := r.skipRefused(); err != nil {
 		return nil, err
 	}
@@ -71,19 +76,19 @@ func (r *reader) next() (words [][]byte, err error) {
 		}
 	}
 	if isHTTPWord(words[0]) {
-		return nil, errHTTP
+		return nil, ErrHTTP
 	}
 	return words, nil
 }
 
-func (r *reader) array() ([][]byte, error) {
+func (r *Reader) array() ([][]byte, error) {
 	line, err := r.line("too big mbulk count string")
 	if err != nil {
 		return nil, err
 	}
-	count, ok := parseInt(line[1:])
+	count, ok := Int(line[1:])
 	if !ok || count > math.MaxInt32 {
-		return nil, protocolError("invalid multibulk length")
+		return nil, ProtocolError("invalid multibulk length")
 	}
 	if err := r.checkCount(count); err != nil {
 		r.skipWords = count
@@ -109,7 +114,7 @@ func (r *reader) array() ([][]byte, error) {
 	return words, nil
 }
 
-func (r *reader) checkCount(count int) error {
+func (r *Reader) checkCount(count int) error {
 	switch {
 	case count > maxWords:
 		return op.TooLarge("the command has %d words, and the limit is %d; split it", count, maxWords)
@@ -119,7 +124,7 @@ func (r *reader) checkCount(count int) error {
 	return nil
 }
 
-func (r *reader) checkSize(size, total int) error {
+func (r *Reader) checkSize(size, total int) error {
 	switch {
 	case size > r.limits.InputBytes():
 		return op.TooLarge("an argument has %d bytes, and the limit for a value is %d; split it, or raise --max-value-size", size, r.limits.ValueBytes)
@@ -131,7 +136,7 @@ func (r *reader) checkSize(size, total int) error {
 	return nil
 }
 
-func (r *reader) skipRefused() error {
+func (r *Reader) skipRefused() error {
 	for ; ; r.skipWords-- {
 		_, err := r.in.Discard(r.skipBytes)
 		if r.skipBytes = 0; err != nil || r.skipWords == 0 {
@@ -145,7 +150,7 @@ func (r *reader) skipRefused() error {
 	}
 }
 
-func (r *reader) wordSize() (int, error) {
+func (r *Reader) wordSize() (int, error) {
 	line, err := r.line("too big bulk count string")
 	if err != nil {
 		return 0, err
@@ -154,17 +159,17 @@ func (r *reader) wordSize() (int, error) {
 		line = []byte(" ")
 	}
 	if line[0] != '$' {
-		return 0, protocolError("expected '$', got '" + string(line[:1]) + "'")
+		return 0, ProtocolError("expected '$', got '" + string(line[:1]) + "'")
 	}
-	size, ok := parseInt(line[1:])
+	size, ok := Int(line[1:])
 	if !ok || size < 0 || size > max(maxSkippedBytes, r.limits.InputBytes()) {
-		return 0, protocolError("invalid bulk length")
+		return 0, ProtocolError("invalid bulk length")
 	}
 	return size, nil
 }
 
 // word takes memory only as its bytes arrive.
-func (r *reader) word(size int) ([]byte, error) {
+func (r *Reader) word(size int) ([]byte, error) {
 	word := []byte{}
 	if 0 < size && size <= slabWordBytes {
 		if len(r.slab) < size {
@@ -189,14 +194,14 @@ func (r *reader) word(size int) ([]byte, error) {
 		return nil, err
 	}
 	if string(end) != "\r\n" {
-		return nil, protocolError("expected CRLF after a bulk string; its length counts bytes")
+		return nil, ProtocolError("expected CRLF after a bulk string; its length counts bytes")
 	}
 	_, err = r.in.Discard(2)
 	return word, err
 }
 
 // line returns a line without its ending, or with tooLong its start. It is valid until the next read.
-func (r *reader) line(tooLong protocolError) ([]byte, error) {
+func (r *Reader) line(tooLong ProtocolError) ([]byte, error) {
 	var start []byte
 	for {
 		if _, err := r.in.Peek(1); err != nil {
@@ -209,7 +214,7 @@ func (r *reader) line(tooLong protocolError) ([]byte, error) {
 			start = append(start, line...)
 			line = start
 		}
-		if line = bytes.TrimSuffix(line, []byte("\r")); len(line) > maxInlineBytes {
+		if line = bytes.TrimSuffix(line, []byte("\r")); len(line) > MaxInlineBytes {
 			return line, tooLong
 		}
 		if ended {
@@ -218,8 +223,8 @@ func (r *reader) line(tooLong protocolError) ([]byte, error) {
 	}
 }
 
-// parseInt reads an integer as Redis does: with no plus sign, space or leading zero.
-func parseInt(text []byte) (int, bool) {
+// Int reads an integer as Redis does: with no plus sign, space or leading zero.
+func Int(text []byte) (int, bool) {
 	digits := bytes.TrimPrefix(text, []byte("-"))
 	if len(digits) == 0 || len(digits) > 19 || digits[0] == '+' || digits[0] == '0' && len(text) > 1 {
 		return 0, false

@@ -1,4 +1,4 @@
-package resp
+package request
 
 import (
 	"bytes"
@@ -8,10 +8,11 @@ import (
 	"strings"
 )
 
-// A web page can make a browser send HTTP to any port, with commands for a body.
-var (
-	errHTTP = errors.New("the client speaks HTTP")
+// ErrHTTP ends a connection that sends HTTP. A web page can make a browser send HTTP to
+// any port, with commands for a body.
+var ErrHTTP = errors.New("the client speaks HTTP")
 
+var (
 	httpRequestLine = regexp.MustCompile(`^\S+ \S+ HTTP/\d\.\d$`)
 	httpLineStart   = regexp.MustCompile(`^\S+ /`)
 )
@@ -22,15 +23,15 @@ func isHTTPWord(word []byte) bool {
 
 const (
 	blanks        = " \t\r\n\v\f"
-	errUnbalanced = protocolError("unbalanced quotes in request")
+	errUnbalanced = ProtocolError("unbalanced quotes in request")
 )
 
 // inline reads a command as a person types it.
-func (r *reader) inline() (words [][]byte, err error) {
+func (r *Reader) inline() (words [][]byte, err error) {
 	line, err := r.line("too big inline request")
 	if !r.started {
 		if httpRequestLine.Match(line) || err != nil && httpLineStart.Match(line) {
-			return nil, errHTTP
+			return nil, ErrHTTP
 		}
 		line = bytes.TrimPrefix(line, []byte("\ufeff")) // a file of commands, as some editors save it
 	}

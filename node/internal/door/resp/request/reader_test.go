@@ -1,4 +1,4 @@
-package resp
+package request
 
 import (
 	"bytes"
@@ -16,10 +16,10 @@ import (
 
 // readAll describes each command and refusal in the input, and what ended it.
 func readAll(in io.Reader) (seen []string) {
-	r := newReader(in, op.DefaultLimits, func() error { return op.Denied("a guest") })
+	r := NewReader(in, op.DefaultLimits, func() error { return op.Denied("a guest") })
 	var kept [][][]byte
 	for {
-		words, err := r.next()
+		words, err := r.Next()
 		if _, refused := errors.AsType[*op.Error](err); err != nil {
 			if seen = append(seen, err.Error()); !refused {
 				break
@@ -50,7 +50,7 @@ func FuzzReader(f *testing.F) {
 			t.Fatalf("whole: %q\nsplit: %q", whole, split)
 		}
 		framed := fmt.Sprintf("*2\r\n$1\r\nx\r\n$%d\r\n%s\r\n", len(input), input)
-		words, err := newReader(strings.NewReader(framed), op.DefaultLimits, func() error { return nil }).next()
+		words, err := NewReader(strings.NewReader(framed), op.DefaultLimits, func() error { return nil }).Next()
 		if err != nil || !bytes.Equal(words[1], input) {
 			t.Fatalf("as a word it came back as %q, %v", words, err)
 		}
@@ -62,8 +62,8 @@ func TestDeclaredLengthsAllocateNothing(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	for range tries {
-		r := newReader(strings.NewReader("*1000000\r\n$16000000\r\nabc"), op.DefaultLimits, func() error { return nil })
-		if _, err := r.next(); !errors.Is(err, io.EOF) {
+		r := NewReader(strings.NewReader("*1000000\r\n$16000000\r\nabc"), op.DefaultLimits, func() error { return nil })
+		if _, err := r.Next(); !errors.Is(err, io.EOF) {
 			t.Fatal(err)
 		}
 	}

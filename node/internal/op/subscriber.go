@@ -1,0 +1,27 @@
+package op
+
+import "folkmoot/node/internal/reply"
+
+// Subscriber is a connection that is sent messages unasked. Any goroutine may call its methods, and none waits.
+type Subscriber interface {
+	// Reader returns who would read a message now, and in what format.
+	Reader() (Principal, reply.Format)
+	// Push sends one reply, given in parts that it keeps and does not modify.
+	Push(parts ...[]byte)
+	// Drop closes the connection.
+	Drop()
+}
+
+// Subscriptions counts what one subscriber listens to.
+type Subscriptions struct{ Channels, Patterns, Shards int }
+
+// Broker delivers messages to a member's subscribers. A door reaches it with Local.
+//
+// SUBSCRIBE and its kin take a subscriber's id before their own arguments. They
+// take effect in the order of the log, and their confirmations are pushed from there.
+type Broker interface {
+	Join(Subscriber) (id []byte)
+	Subscriptions(id []byte) Subscriptions
+	// Leave ends every subscription, unannounced. The id cannot be used again.
+	Leave(id []byte)
+}

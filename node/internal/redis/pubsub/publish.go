@@ -1,0 +1,154 @@
+package pubsub
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+
+	"folkmoot/node/internal/glob"
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/wire"
+)
+
+const messageTopic = "message"
+
+type message struct {
+	_             struct{} `cbor:",toarray"`
+	Kind          kind
+	Channel, Text []byte
+}
+
+// isReserved reports whether clients take a channel's messages for the server's own word.
+// Sentinel clients would send their tokens to any address that +switch-master named.
+func isReserved(name string) bool {
+	return strings.HasPrefix(name, keyspace.KeyspacePrefix) || strings.HasPrefix(name, keyspace.KeyeventPrefix) || name == "+switch-master"
+}
+
+func (k kind) publish(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	if err := k.checkNames(args[:1]); err != nil {
+		return nil, err
+	}
+	if err := keyspace.CheckSize(tx, uint64(len(args[1]))); err != nil {
+		return nil, err
+	}
+	name := string(args[0])
+	if isReserved(name) {
+		return nil, op.Denied("only the server publishes keyspace notifications and +switch-master; use another channel")
+	}
+	var members roster
+	var reached reply.Int
+	for s := range k.receivers(tx, name) {
+		if members == nil { // a message that nobody would receive needs no place in the log
+			members = rosterOf(tx)
+			tx.Emit(messageTopic, wire.Encode(message{Kind: k, Channel: args[0], Text: args[1]}))
+		}
+		reached += reply.Flag(members.reaches(s))
+	}
+	return reached, nil
+}
+
+// receivers yields the subscriptions that a message to the channel is for.
+func (k kind) receivers(tx *op.Tx, name string) iter.Seq[subscription] {
+	return func(yield func(subscription) bool) {
+		for s := range named(tx, k.nameKey(name)) {
+			if !yield(s) {
+				return
+			}
+		}
+		if k != channel {
+			return
+		}
+		patterns := &op.Local[*broker](tx.Member()).compiled
+		for s := range named(tx, pattern.key()) {
+			if patterns.get(s.name).Match(name) && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// compiled holds the patterns that were used lately.
+type compiled struct {
+	mu     sync.Mutex
+	byText map[string]*glob.Pattern
+}
+
+func (c *compiled) get(text string) *glob.Pattern {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byText[text] == nil {
+		if c.byText == nil || len(c.byText) > maxPatterns {
+			c.byText = map[string]*glob.Pattern{}
+		}
+		c.byText[text], _ = glob.Compile(text) // it is within maxPatternBytes
+	}
+	return c.byText[text]
+}
+
+// active yields, once each, the names that have a subscriber within reach.
+func (k kind) active(tx *op.Tx) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		members, last, started := rosterOf(tx), "", false
+		for s := range named(tx, k.key()) {
+			if started && s.name == last || !members.reaches(s) {
+				continue
+			}
+			if last, started = s.name, true; !yield(s.name) {
+				return
+			}
+		}
+	}
+}
+
+func (k kind) list(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	if len(args) > 1 {
+		_, subcommand, _ := strings.Cut(tx.Call.Row.Name, "|")
+		return nil, op.Invalid("unknown subcommand or wrong number of arguments for '%s'. Try PUBSUB HELP.", strings.ToUpper(subcommand))
+	}
+	if err := pattern.checkNames(args); err != nil {
+		return nil, err
+	}
+	filter := "*"
+	if len(args) == 1 {
+		filter = string(args[0])
+	}
+	matcher, _ := glob.Compile(filter) // its size was checked
+	var names []string
+	for name := range k.active(tx) {
+		if matcher.Match(name) && maySee(tx, name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return reply.Texts(names...), nil
+}
+
+// maySee hides a channel whose name holds that of a key which the caller may not read.
+func maySee(tx *op.Tx, name string) bool {
+	_, key, found := strings.Cut(name, "__:")
+	return !found || !strings.HasPrefix(name, keyspace.KeyspacePrefix) || keyspace.MayRead(tx, tx.Caller, key)
+}
+
+func (k kind) count(tx *op.Tx, names [][]byte) (reply.Reply, error) {
+	if err := k.checkNames(names); err != nil {
+		return nil, err
+	}
+	members, counts := rosterOf(tx), reply.Array{}
+	for _, name := range names {
+		count := 0
+		for member, reachable := range members {
+			if reachable && maySee(tx, string(name)) {
+				count += byName.Count(tx, op.Prefix(k.nameKey(string(name))+member+"/"))
+			}
+		}
+		counts = append(counts, reply.Bulk(name), reply.Int(count))
+	}
+	return counts, nil
+}
+
+func countPatterns(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
+	return reply.Int(len(slices.Collect(pattern.active(tx)))), nil
+}

@@ -1,0 +1,82 @@
+package pubsub
+
+import (
+	"encoding/binary"
+	"iter"
+	"strings"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/replicate"
+)
+
+// Each subscription is a record in both spaces, with no value.
+var (
+	byName       = op.NewSpace("pubsub.name")       // kind, the name's length, name, subscriber
+	bySubscriber = op.NewSpace("pubsub.subscriber") // subscriber, kind, name
+)
+
+// A subscriber's id is its member's id, a slash, a random number for that
+// member's present life, and its own number within that life.
+const numberBytes = 8
+
+func memberOf(id string) string { return id[:strings.IndexByte(id, '/')] }
+func lifeOf(id string) string   { return id[:len(memberOf(id))+1+numberBytes] }
+
+type subscription struct {
+	subscriber string
+	kind       kind
+	name       string
+}
+
+func (k kind) key() string { return string([]byte{byte(k)}) }
+
+func (k kind) nameKey(name string) string {
+	return string(binary.BigEndian.AppendUint16([]byte{byte(k)}, uint16(len(name)))) + name
+}
+
+func (s subscription) add(tx *op.Tx) {
+	byName.Put(tx, s.kind.nameKey(s.name)+s.subscriber, nil, 0, op.Never)
+	bySubscriber.Put(tx, s.subscriber+s.kind.key()+s.name, nil, 0, op.Never)
+}
+
+func (s subscription) remove(tx *op.Tx) {
+	byName.Delete(tx, s.kind.nameKey(s.name)+s.subscriber)
+	bySubscriber.Delete(tx, s.subscriber+s.kind.key()+s.name)
+}
+
+// named yields the subscriptions under a kind's key or nameKey. Those of one name come together.
+func named(tx *op.Tx, prefix string) iter.Seq[subscription] {
+	return func(yield func(subscription) bool) {
+		for r := range byName.Ascend(tx, op.Prefix(prefix)) {
+			end := 3 + int(r.Name[1])<<8 + int(r.Name[2])
+			if !yield(subscription{r.Name[end:], kind(r.Name[0]), r.Name[3:end]}) {
+				return
+			}
+		}
+	}
+}
+
+// held yields the subscriptions of a span of subscribers.
+func held(tx *op.Tx, subscribers op.Span) iter.Seq[subscription] {
+	return func(yield func(subscription) bool) {
+		for r := range bySubscriber.Ascend(tx, subscribers) {
+			end := len(lifeOf(r.Name)) + numberBytes
+			if !yield(subscription{r.Name[:end], kind(r.Name[end]), r.Name[end+1:]}) {
+				return
+			}
+		}
+	}
+}
+
+// roster says which members there are, and whether each can be reached from this one.
+type roster map[string]bool
+
+func rosterOf(tx *op.Tx) roster {
+	members := roster{}
+	for _, m := range op.Local[*replicate.Node](tx.Member()).Members() {
+		members[m.ID] = m.Reachable
+	}
+	return members
+}
+
+func (r roster) reaches(s subscription) bool { return r[memberOf(s.subscriber)] }

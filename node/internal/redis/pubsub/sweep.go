@@ -1,0 +1,137 @@
+package pubsub
+
+import (
+	"context"
+	"crypto/rand"
+	"sync"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/reply"
+	"folkmoot/replicate"
+	"folkmoot/tiers"
+)
+
+const (
+	sweptPerCall = 2000
+	// sweepWithin bounds one try, for which a connection that is closing waits.
+	sweepWithin = time.Second
+	sweepRetry  = 250 * time.Millisecond
+)
+
+// sweepRow takes a member's present life, and then subscribers of it who have left.
+// It drops their subscriptions, and those of its earlier lives and of former members.
+// It answers whether there is more to do.
+var sweepRow = &op.Row{Spec: op.Spec{Name: "pubsub.sweep", Tier: tiers.Steward, Internal: true}, Writes: true, Run: sweep}
+
+func sweep(tx *op.Tx) (reply.Reply, error) {
+	life, members := string(tx.Call.Args[0]), rosterOf(tx)
+	var gone []string
+	for _, id := range tx.Call.Args[1:] {
+		gone = append(gone, string(id))
+	}
+	for other := nextLife(tx, ""); other != ""; other = nextLife(tx, op.Prefix(other).To) {
+		if _, member := members[memberOf(other)]; !member || other != life && memberOf(other) == memberOf(life) {
+			gone = append(gone, other)
+		}
+	}
+	swept := 0
+	for _, prefix := range gone {
+		for s := range held(tx, op.Prefix(prefix)) {
+			if swept++; swept > sweptPerCall {
+				return reply.Flag(true), nil
+			}
+			s.remove(tx)
+		}
+	}
+	return reply.Flag(false), nil
+}
+
+// nextLife returns the first life, from there on, that has subscriptions.
+func nextLife(tx *op.Tx, from string) string {
+	for s := range held(tx, op.Span{From: from}) {
+		return lifeOf(s.subscriber)
+	}
+	return ""
+}
+
+// sweeper sees to it that the store forgets the subscribers who have left this member.
+type sweeper struct {
+	path    op.Path
+	life    string
+	running context.Context
+	due     chan struct{}
+
+	mu   sync.Mutex
+	left [][]byte // and could not be swept at the time
+}
+
+// Start offers the member's broker to its doors. Call stop once they have closed.
+func Start(path op.Path) (stop func()) {
+	m := path.Member()
+	running, cancel := context.WithCancel(context.Background())
+	s := &sweeper{path: path, running: running, due: make(chan struct{}, 1)}
+	s.life = op.Local[*replicate.Node](m).ID() + "/" + rand.Text()[:numberBytes]
+	b := op.Local[*broker](m)
+	b.sweeper = s
+	op.Provide[op.Broker](m, b)
+
+	var background sync.WaitGroup
+	s.later() // for the member's earlier lives
+	background.Go(s.run)
+	return func() {
+		cancel()
+		background.Wait()
+	}
+}
+
+func (s *sweeper) forget(id []byte) {
+	if !s.try(id) {
+		s.later(id)
+	}
+}
+
+func (s *sweeper) later(ids ...[]byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.left = append(s.left, ids...)
+	select {
+	case s.due <- struct{}{}:
+	default:
+	}
+}
+
+// try reports whether nothing is left to sweep.
+func (s *sweeper) try(ids ...[]byte) bool {
+	ctx, cancel := context.WithTimeout(s.running, sweepWithin)
+	defer cancel()
+	call := op.Call{Row: sweepRow, Args: append([][]byte{[]byte(s.life)}, ids...), Format: reply.RESP2}
+	for {
+		more, err := op.DoOne(ctx, s.path, op.Server, call)
+		if err != nil || string(more) == ":0\r\n" {
+			return err == nil
+		}
+	}
+}
+
+func (s *sweeper) run() {
+	for {
+		select {
+		case <-s.due:
+		case <-s.running.Done():
+			return
+		}
+		s.mu.Lock()
+		ids := s.left
+		s.left = nil
+		s.mu.Unlock()
+		if !s.try(ids...) {
+			s.later(ids...)
+			select {
+			case <-time.After(sweepRetry):
+			case <-s.running.Done():
+				return
+			}
+		}
+	}
+}
