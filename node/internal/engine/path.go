@@ -96,7 +96,7 @@ func (r *run) authorizeAndRun(tx *op.Tx, mayWait bool) (reply.Reply, error) {
 
 func (r *run) checkEffects(tx *op.Tx) error {
 	if limit := r.Member.Limits.EffectBytes(); r.effectBytes()-r.callStart.effectBytes > limit {
-		return op.TooLarge("%s would write more than %d MiB at once; do it in smaller steps", tx.Call.Row.Name, limit>>20)
+		return op.PastCap("%s would write more than %d MiB at once; do it in smaller steps", tx.Call.Row.Name, limit>>20)
 	}
 	return nil
 }
