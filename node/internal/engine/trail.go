@@ -24,7 +24,7 @@ const (
 	maxLabelledResources = 8
 )
 
-var errTooManyRecords = op.TooLarge("this touches too many audited keys at once; use at most 50,000 in one command, transaction or script")
+var errTooManyRecords = op.PastCap("this touches too many audited keys at once; use at most 50,000 in one command, transaction or script")
 
 // audit notes a finished call, if the policy covers it: a record for each resource.
 // A call that succeeded must be undone if this fails.
