@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"cmp"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/pflag"
+
+	"folkmoot/node/cli/internal/redisimport"
+	"folkmoot/node/cli/internal/render"
+	"folkmoot/node/internal/op"
+)
+
+const sourcePasswordVariable = "FOLKMOOT_SOURCE_PASSWORD"
+
+func (p *program) importCommand() command {
+	return command{
+		name: "import", usage: "redis://[USER[:PASSWORD]@]HOST[:PORT][/DB]", summary: "Copy the keys of a live Redis.", calls: true,
+		details: "Use rediss:// for TLS. Without DB, every database is copied. The source's password can be in " + sourcePasswordVariable + ".\n" +
+			"A key appears whole or not at all, so it is safe to run this again.",
+		setUp: func(flags *pflag.FlagSet) func([]string) error {
+			var options redisimport.Options
+			flags.BoolVar(&options.Replace, "replace", false, "overwrite keys that Folkmoot already has")
+			flags.StringVar(&options.Owner, "owner", "", "make the identity of this `NAME` the keys' creator; needs a human steward")
+			redisAddr := flags.String("redis-addr", "", "the `ADDR` of Folkmoot's Redis door (default: that of the node)")
+			sourceCAFile := flags.String("source-ca-file", "", "a `FILE` with the authority of the source's certificate")
+			return func(args []string) (err error) {
+				switch {
+				case len(args) != 1:
+					return usagef("import takes the source's URL, as in: folkmoot import redis://127.0.0.1:6380")
+				case p.globals.field != "":
+					return usagef("import prints all its counts; use --json in place of --field")
+				case flags.Changed("owner") && options.Owner == "":
+					return usagef("--owner is empty; name an identity, or leave the flag out")
+				}
+				if options.Source, options.Database, err = importSource(args[0], *sourceCAFile); err != nil {
+					return err
+				}
+				node, err := p.globals.target()
+				if err != nil {
+					return err
+				}
+				if options.Target, err = node.redisDoor(*redisAddr); err != nil {
+					return err
+				}
+				return p.runImport(options)
+			}
+		},
+	}
+}
+
+// importSource never repeats the URL in an error, since it may hold a password.
+func importSource(text, caFile string) (source redisimport.Server, database int, err error) {
+	text = strings.TrimSpace(text)
+	if scheme, _, _ := strings.Cut(strings.ToLower(text), "://"); scheme != "redis" && scheme != "rediss" {
+		return source, 0, usagef("this version imports only from a live Redis, named by a redis:// or rediss:// URL; importing a file comes in a later one")
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" || strings.ContainsAny(text, "?#") {
+		return source, 0, usagef("write the source as redis://[USER[:PASSWORD]@]HOST[:PORT][/DB]; percent-encode the password, or put it in %s", sourcePasswordVariable)
+	}
+	database = redisimport.AllDatabases
+	if path := strings.Trim(u.Path, "/"); path != "" {
+		if database, err = strconv.Atoi(path); err != nil || database < 0 || database >= op.Databases {
+			return source, 0, usagef("the source's URL can end only in a database from 0 to %d", op.Databases-1)
+		}
+	}
+	password, _ := u.User.Password()
+	source = redisimport.Server{
+		Addr:     net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "6379")),
+		Username: u.User.Username(), Password: cmp.Or(password, strings.TrimRight(os.Getenv(sourcePasswordVariable), "\r\n")),
+		SignInHelp: "give its password in " + sourcePasswordVariable + " or the URL",
+	}
+	if u.Scheme == "rediss" {
+		source.TLS, err = (&target{url: "https://" + source.Addr, caFile: caFile}).tlsConfig()
+	} else if caFile != "" {
+		err = usagef("--source-ca-file is for TLS; start the source's URL with rediss://")
+	}
+	return source, database, err
+}
+
+// tlsConfig returns nil for a target without TLS.
+func (t *target) tlsConfig() (*tls.Config, error) {
+	u, err := url.Parse(t.url)
+	if err != nil || u.Scheme != "https" {
+		return nil, err
+	}
+	roots, err := t.authorities()
+	return &tls.Config{ServerName: u.Hostname(), RootCAs: roots, MinVersion: tls.VersionTLS12}, err
+}
+
+// redisDoor is the node's Redis door, or the one at addr. A member's two doors have TLS or lack it together.
+func (t *target) redisDoor(addr string) (door redisimport.Server, err error) {
+	if addr == "" {
+		if addr, err = t.askRedisAddr(); err != nil {
+			return door, err
+		}
+	}
+	scheme, _, _ := strings.Cut(t.url, "://")
+	there := *t
+	there.url = scheme + "://" + addr
+	if u, err := url.Parse(there.url); err != nil || u.Host != addr || u.Hostname() == "" || u.Port() == "" {
+		return door, usagef("write --redis-addr as HOST:PORT")
+	}
+	if t.token != "" && !there.isPrivate() && !t.insecurePlaintext {
+		return door, usagef("%s would get your token in plaintext; use an https --url, or accept that with --insecure-plaintext", addr)
+	}
+	door = redisimport.Server{Addr: addr, Password: t.token, SignInHelp: "pass a token with --token-file or FOLKMOOT_TOKEN"}
+	door.TLS, err = there.tlsConfig()
+	return door, err
+}
+
+// askRedisAddr takes only the port from the node, so that the token goes to no host but the one that the user named.
+func (t *target) askRedisAddr() (string, error) {
+	answer, err := t.call("cluster.status", nil)
+	if err != nil {
+		return "", err
+	}
+	var status struct {
+		Self    string
+		Members []struct{ Name, Redis string }
+	}
+	if err := json.Unmarshal(answer, &status); err != nil {
+		return "", err
+	}
+	u, _ := url.Parse(t.url) // it is canonical
+	for _, m := range status.Members {
+		if _, port, err := net.SplitHostPort(m.Redis); err == nil && m.Name == status.Self {
+			return net.JoinHostPort(u.Hostname(), port), nil
+		}
+	}
+	return "", fmt.Errorf("the node at %s has no Redis door; name another member with --url, or its door with --redis-addr", t.url)
+}
+
+func (p *program) runImport(options redisimport.Options) error {
+	bar := progressbar.NewOptions64(1,
+		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(isTerminal(os.Stderr)), progressbar.OptionSetDescription("keys"),
+		progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond))
+	options.Progress = func(done, total int64) {
+		if total = max(total, done); total != bar.GetMax64() { // the source may be growing
+			bar.ChangeMax64(total)
+		}
+		_ = bar.Set64(done)
+	}
+	options.Warn = func(text string) {
+		_ = bar.Clear()
+		fmt.Fprintf(os.Stderr, "warning: %s\n", render.Safe(text))
+	}
+
+	ctx, stop := untilSignal()
+	defer stop()
+	summary, err := redisimport.Run(ctx, options)
+	_ = bar.Clear()
+	if err != nil {
+		return err
+	}
+	counts, _ := json.Marshal(summary) // integers cannot fail
+	return cmp.Or(p.globals.print(counts, layout{}), summary.Mismatch())
+}

@@ -1,0 +1,171 @@
+package redisimport
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const (
+	keysPerPage     = 256
+	elementsPerPage = 1000
+	// Keys of up to smallBytes travel together, and larger ones alone.
+	smallBytes = 32 << 10
+	// pageBytes is the aim for what is read of a large key at a time.
+	pageBytes  = 1 << 20
+	writeBytes = 256 << 10
+
+	absentTTL = -2
+	noTTL     = -1
+)
+
+// key is one of the source's keys on its way.
+type key struct {
+	name, temporary string
+	holds           string
+	bytes           int64 // the source's estimate
+
+	value string // of a string, which needs no temporary name
+
+	// The time to live is carried, not the deadline, so the two clocks need not agree.
+	ttlMillis int64
+	ttlRead   time.Time
+}
+
+func (k *key) setTTL(answer any) { k.ttlMillis, k.ttlRead = number(answer), time.Now() }
+
+// millisLeft is for a key that expires. It errs late, so that the source's copy goes first.
+func (k *key) millisLeft() int64 { return k.ttlMillis - time.Since(k.ttlRead).Milliseconds() }
+
+func namesOf(keys []*key) (names []string) {
+	for _, k := range keys {
+		names = append(names, k.name)
+	}
+	return names
+}
+
+func (d *database) copyKeys(ctx context.Context, names []string) error {
+	slices.Sort(names)
+	var keys []*key
+	for _, name := range slices.Compact(names) { // SCAN may repeat a name
+		keys = append(keys, &key{name: name, temporary: name + d.suffix})
+	}
+	keys, err := d.dropExisting(ctx, keys)
+	if err != nil {
+		return err
+	}
+	small, large, err := d.measure(ctx, keys)
+	if err != nil {
+		return err
+	}
+	misjudged, err := d.copySmall(ctx, small)
+	if err != nil {
+		return err
+	}
+	for _, k := range append(large, misjudged...) {
+		if err := d.copyLarge(ctx, k); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropExisting returns the keys that are to be written.
+func (d *database) dropExisting(ctx context.Context, keys []*key) (wanted []*key, err error) {
+	if d.Replace {
+		return keys, nil
+	}
+	answers, err := d.target.each(ctx, namesOf(keys), "EXISTS")
+	if err != nil {
+		return nil, err
+	}
+	for i, k := range keys {
+		switch exists, err := answers[i].Bool(); {
+		case err != nil:
+			d.fail(k, err)
+		case exists:
+			d.tally(&d.Existing)
+		default:
+			wanted = append(wanted, k)
+		}
+	}
+	return wanted, nil
+}
+
+// pairs runs two commands for each key, and returns their answers by key.
+func (d *database) pairs(ctx context.Context, keys []*key, two func(*key) (words, words)) ([][]*redis.Cmd, error) {
+	var commands []words
+	for _, k := range keys {
+		first, second := two(k)
+		commands = append(commands, first, second)
+	}
+	answers, err := d.source.send(ctx, commands)
+	return slices.Collect(slices.Chunk(answers, 2)), err
+}
+
+func (d *database) measure(ctx context.Context, keys []*key) (small, large []*key, err error) {
+	answers, err := d.pairs(ctx, keys, func(k *key) (words, words) { return words{"TYPE", k.name}, words{"MEMORY", "USAGE", k.name} })
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, k := range keys {
+		k.holds, k.bytes = text(answers[i][0].Val()), number(answers[i][1].Val())
+		_, known := shapes[k.holds]
+		switch err := firstRefusal(answers[i]); {
+		case err != nil:
+			d.fail(k, fmt.Errorf("the source answered %w", err))
+		case k.holds == "none":
+			d.tally(&d.Vanished)
+		case !known:
+			d.fail(k, fmt.Errorf("its type, %.40s, belongs to a module", k.holds))
+		case k.bytes > smallBytes || k.holds == streamType:
+			large = append(large, k)
+		default:
+			small = append(small, k)
+		}
+	}
+	return small, large, nil
+}
+
+// copySmall copies keys that one command reads whole. It returns those that turn out to need more care.
+func (d *database) copySmall(ctx context.Context, keys []*key) (misjudged []*key, err error) {
+	whole := func(k *key) page { return page{k, firstPage, elementsPerPage} }
+	answers, err := d.pairs(ctx, keys, func(k *key) (words, words) { return whole(k).request(), words{"PTTL", k.name} })
+	if err != nil {
+		return nil, err
+	}
+	var read []*key
+	var builds [][]words
+	for i, k := range keys {
+		elements, next := whole(k).parse(answers[i][0].Val())
+		switch k.setTTL(answers[i][1].Val()); {
+		case firstRefusal(answers[i]) != nil || next != noMore || sizeOf(elements) > writeBytes || k.holds == hashType && d.fieldTTLs:
+			misjudged = append(misjudged, k)
+		case len(elements) == 0 || k.ttlMillis == absentTTL:
+			d.tally(&d.Vanished)
+		case k.holds == stringType:
+			k.value = text(elements[0])
+			read, builds = append(read, k), append(builds, nil)
+		default:
+			read, builds = append(read, k), append(builds, append(k.writes(elements), k.lease()))
+		}
+	}
+
+	defer d.discard(ctx, read)
+	refusals, err := d.transactEach(ctx, builds)
+	if err != nil {
+		return nil, err
+	}
+	var built []*key
+	for i, k := range read {
+		if refusals[i] != nil {
+			d.fail(k, refusals[i])
+		} else {
+			built = append(built, k)
+		}
+	}
+	return misjudged, d.publish(ctx, built)
+}
