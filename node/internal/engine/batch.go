@@ -12,6 +12,8 @@ const (
 	maxBatchBytes   = 512 << 10
 	maxBatchCalls   = 16384
 	maxBatchExpired = 1000
+	// maxBatchTime lets others in between the calls of a slow pipeline.
+	maxBatchTime = 250 * time.Millisecond
 )
 
 // batch is the writes that will share one entry, each run on what those before it did.
@@ -19,6 +21,7 @@ type batch struct {
 	*run
 	leader   *leader
 	answered []*job // once the batch is committed
+	opened   time.Time
 	calls    int
 	noticed  int  // events whose waiters have been woken
 	forced   bool // commit even with no effects
@@ -33,11 +36,12 @@ func (l *leader) begin() (*batch, error) {
 	}
 	at := stampAt(tx.View, now)
 	at.Offset = e.clock.offset(at.Time, at.Offset)
-	return &batch{run: e.newRun(tx.View, tx, at), leader: l}, nil
+	return &batch{run: e.newRun(tx.View, tx, at), leader: l, opened: time.Now()}, nil
 }
 
 func (b *batch) full() bool {
-	return b.effectBytes()+b.recordBytes >= maxBatchBytes || b.calls >= maxBatchCalls
+	return b.effectBytes()+b.recordBytes >= maxBatchBytes || b.calls >= maxBatchCalls ||
+		b.calls > 0 && time.Since(b.opened) > maxBatchTime
 }
 
 // expire removes a bounded number of expired records, and fires their timers.

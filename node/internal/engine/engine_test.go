@@ -24,6 +24,7 @@ func TestAFailedCallLeavesNothingButItsRecord(t *testing.T) {
 	m.want("post-and fail", "conflict")
 	m.want("post-and panic", "unavailable")
 	m.want("post-and flood", "too_large")
+	m.want("post-and dawdle", "too_large")
 	m.want("post hooked!", "denied")
 	m.want("texts", "")
 	m.want("about nested", "")
@@ -32,7 +33,7 @@ func TestAFailedCallLeavesNothingButItsRecord(t *testing.T) {
 
 	// The nested posts were undone, and their records say so.
 	trail := m.try(t.Context(), `audit.list {"op":"post"}`)
-	for outcome, want := range map[string]int{"conflict": 1, "unavailable": 1, "too_large": 1, "denied": 1, "ok": 1} {
+	for outcome, want := range map[string]int{"conflict": 1, "unavailable": 1, "too_large": 2, "denied": 1, "ok": 1} {
 		if got := strings.Count(trail, `"outcome":"`+outcome+`"`); got != want {
 			t.Errorf("%d records of %s, want %d, in %s", got, outcome, want, trail)
 		}

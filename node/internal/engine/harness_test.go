@@ -123,6 +123,9 @@ var testFeature = op.Feature{
 			switch how {
 			case "panic":
 				panic("on purpose")
+			case "dawdle":
+				time.Sleep(maxNestedTime)
+				return tx.Invoke(call(tx.Member(), "texts"))
 			case "flood":
 				tx.Emit("flood", make([]byte, tx.Member().Limits.EffectBytes()))
 				return ok, nil

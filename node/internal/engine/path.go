@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"runtime/debug"
+	"time"
 
 	"folkmoot/node/internal/custody/audit"
 	"folkmoot/node/internal/op"
@@ -13,6 +14,9 @@ import (
 	"folkmoot/ttlstore"
 )
 
+// maxNestedTime bounds how long a transaction of slow commands holds up every other writer.
+const maxNestedTime = 5 * time.Second
+
 // run takes the calls of one read, or of one batch, along the path.
 type run struct {
 	op.Scope
@@ -21,6 +25,8 @@ type run struct {
 	records []record
 	// callStart is how much there was before the caller's own call.
 	callStart struct{ effectBytes, recordBytes int }
+	// nestedSince is when that call first made another.
+	nestedSince time.Time
 
 	// The sizes of Events and records, as far as they have been counted.
 	events, eventBytes, recordBytes int
@@ -37,6 +43,7 @@ func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *o
 	tx := r.Begin(op.Caller{}, call)
 	r.callStart.effectBytes, r.callStart.recordBytes = r.effectBytes(), r.recordBytes
 	defer noteIfSlow(tx, stopwatch())
+	r.nestedSince = time.Time{}
 	answer, err := r.attempt(tx, func() (reply.Reply, error) {
 		var err error
 		r.policy, _ = identity.CurrentPolicy(tx)
@@ -66,6 +73,11 @@ func (r *run) nested(parent *op.Tx, call *op.Call) (reply.Reply, error) {
 	answer, err := r.attempt(tx, func() (reply.Reply, error) {
 		if call.Row.Finish != nil || call.Row.Writes && !parent.Call.Row.Writes {
 			return nil, op.Invalid("%s cannot run inside %s; send it by itself", call.Row.Name, parent.Call.Row.Name)
+		}
+		if r.nestedSince.IsZero() {
+			r.nestedSince = time.Now()
+		} else if time.Since(r.nestedSince) > maxNestedTime {
+			return nil, op.PastCap("%s has run for more than %v; do it in smaller steps", parent.Call.Row.Name, maxNestedTime)
 		}
 		return r.authorizeAndRun(tx, false)
 	})
