@@ -111,6 +111,9 @@ func (c *Catalog) Resolve(words [][]byte) (*Row, [][]byte, error) {
 }
 
 func unknownCommand(words [][]byte) *Error {
+	if len(words) == 1 {
+		return Invalid("unknown command '%s'", clip(words[0], 128))
+	}
 	var args strings.Builder
 	for _, arg := range words[1:] {
 		if args.Len() >= 128 {

@@ -16,7 +16,7 @@ var objectRows = command.Family("generic", []command.Def{
 	{Name: "object|refcount", Arity: 3, Flags: "readonly", Keys: objectKey, Run: describeKey(refCount), Help: "Return 1, since keys share no values."},
 	{Name: "object|idletime", Arity: 3, Flags: "readonly", Keys: objectKey, Run: describeKey(untracked), Help: "Refused: reads leave no mark on a key."},
 	{Name: "object|freq", Arity: 3, Flags: "readonly", Keys: objectKey, Run: describeKey(untracked), Help: "Refused: reads leave no mark on a key."},
-	{Name: "object|help", Arity: 2, Flags: "loading stale", Run: objectHelp, Help: "List OBJECT's subcommands."},
+	command.HelpFor("object"),
 	{Name: "keyowner", Arity: -2, Flags: "write", Keys: command.OneKey, Tier: tiers.Observer, Run: keyOwner, Help: "Return the identity that created a key or, as a human steward, hand the key to another. Folkmoot's own."},
 })
 
@@ -41,14 +41,6 @@ func refCount(keyspace.Key) (reply.Reply, error) { return reply.Int(1), nil }
 
 func untracked(keyspace.Key) (reply.Reply, error) {
 	return nil, op.Invalid("idle time and access frequency are not tracked, since Folkmoot evicts nothing; audit.list shows who read a key that a key rule covers")
-}
-
-func objectHelp(*op.Tx, [][]byte) (reply.Reply, error) {
-	return reply.Array{
-		reply.Status("OBJECT ENCODING <key>: raw for a string, btree for a collection."),
-		reply.Status("OBJECT REFCOUNT <key>: always 1."),
-		reply.Status("OBJECT IDLETIME and OBJECT FREQ are not tracked."),
-	}, nil
 }
 
 func keyOwner(tx *op.Tx, args [][]byte) (reply.Reply, error) {

@@ -11,7 +11,6 @@ import (
 	"folkmoot/ttlstore"
 )
 
-
 func TestCreatorOutlastsAnOverwriteButDoesNotMove(t *testing.T) {
 	tx := begin(t)
 	tx.Caller.Number = 7

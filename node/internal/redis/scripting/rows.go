@@ -8,7 +8,6 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
-	"folkmoot/node/internal/reply"
 	"folkmoot/tiers"
 )
 
@@ -36,14 +35,14 @@ var Rows = slices.Concat(writes([]command.Def{
 	{Name: "evalsha_ro", Arity: -3, Flags: readOnlyFlags, Keys: scriptKeys, Run: evalSHA, Help: "Run a stored script that only reads."},
 	{Name: "script|exists", Arity: -3, Flags: "noscript", Run: scriptExists, Help: "Say which scripts are stored."},
 	{Name: "script|kill", Arity: 2, Flags: "noscript allow_busy", Unconfirmed: true, Run: kill, Help: "Stop the scripts that are running on this member."},
-	{Name: "script|help", Arity: 2, Flags: "loading stale", Unconfirmed: true, Run: help, Help: "List the subcommands of SCRIPT."},
+	command.HelpFor("script"),
 
 	{Name: "fcall_ro", Arity: -3, Flags: readOnlyFlags, Keys: scriptKeys, Run: fcall, Help: "Call a function that only reads."},
 	{Name: "function|list", Arity: -2, Flags: "noscript", Run: functionList, Help: "Describe the libraries."},
 	{Name: "function|dump", Arity: 2, Flags: "noscript", Run: functionDump, Help: "Return every library, for FUNCTION RESTORE."},
 	{Name: "function|stats", Arity: 2, Flags: "noscript allow_busy", Unconfirmed: true, Run: functionStats, Help: "Count the functions, and show one that is running on this member."},
 	{Name: "function|kill", Arity: 2, Flags: "noscript allow_busy", Unconfirmed: true, Run: kill, Help: "Stop the functions that are running on this member."},
-	{Name: "function|help", Arity: 2, Flags: "loading stale", Unconfirmed: true, Run: help, Help: "List the subcommands of FUNCTION."},
+	command.HelpFor("function"),
 }))
 
 // writes declares commands that change the store, whatever Redis's flags for them say.
@@ -58,25 +57,13 @@ func writes(defs []command.Def) []*op.Row {
 // mayOverrule reports whether the caller may replace or stop another's code.
 func mayOverrule(c op.Caller) bool { return c.Tier >= tiers.Steward }
 
-// checkFlush lets a laptop's default identity flush too.
 func checkFlush(tx *op.Tx, args [][]byte) error {
 	name := strings.ToUpper(strings.Replace(tx.Call.Row.Name, "|", " ", 1))
-	if !mayOverrule(tx.Caller) && !tx.Caller.Anonymous {
-		return op.Denied("%s removes what others rely on, so it needs a steward, and %s is not one", name, tx.Caller.Name)
+	if err := command.StewardOrDefault(tx); err != nil {
+		return err
 	}
 	if len(args) > 1 || len(args) == 1 && command.Option(args[0]) != "sync" && command.Option(args[0]) != "async" {
 		return op.Invalid("%s only supports SYNC|ASYNC option", name)
 	}
 	return nil
-}
-
-func help(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
-	container := strings.TrimSuffix(tx.Call.Row.Name, "|help")
-	lines := reply.Array{reply.Status(strings.ToUpper(container) + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:")}
-	for _, row := range tx.Member().Catalog.Rows {
-		if name, ok := strings.CutPrefix(row.Name, container+"|"); ok {
-			lines = append(lines, reply.Status(strings.ToUpper(name)), reply.Status("    "+row.Help))
-		}
-	}
-	return lines, nil
 }
