@@ -24,7 +24,8 @@ const (
 type Cursor uint64
 
 func parse(word []byte) (Cursor, error) {
-	n, err := strconv.ParseUint(string(word), 10, 64)
+	// Redis reads a cursor more loosely than any other number.
+	n, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimLeft(string(word), " \t"), "+"), 10, 64)
 	if err != nil {
 		return 0, op.Invalid("invalid cursor")
 	}
