@@ -6,11 +6,13 @@ FUZZTIME ?= 10s
 ARGS ?=
 
 TOOLS := $(CURDIR)/.tools
-WITH_PEERS := PATH="$(TOOLS)/redis/bin:$$PATH"
+WITH_PEERS := PATH="$(TOOLS)/redis/bin:$(TOOLS)/python/bin:$(TOOLS)/node/bin:$$PATH" NODE_PATH="$(TOOLS)/npm/node_modules"
+CLIENTS := cmd/folkmoot/testdata/clients
+NPM_CLIENTS := .tools/npm/node_modules/.package-lock.json
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build install run demo test test-real fuzz lint bench redis clean
+.PHONY: build install run demo test test-real fuzz lint bench redis python nodejs clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-X folkmoot/node/internal/version.release=$(VERSION)" -o bin/folkmoot ./cmd/folkmoot
@@ -31,7 +33,7 @@ test:
 	else echo "Testing without the race detector, which needs cgo and a C compiler."; export CGO_ENABLED=0; fi; \
 	set -x; go test $$race $(ARGS) ./...
 
-test-real: redis
+test-real: redis python $(NPM_CLIENTS)
 	$(WITH_PEERS) go test -tags real -run '^TestReal' -count 1 $(ARGS) ./...
 	@$(MAKE) --no-print-directory fuzz
 
@@ -54,11 +56,25 @@ $(LINT):
 bench: build redis
 	$(WITH_PEERS) go run ./cmd/bench --folkmoot bin/folkmoot $(ARGS)
 
+# $(call peer,FOLDER,CHECK,PACKAGES,WHAT) fetches conda-forge's PACKAGES into .tools/FOLDER unless CHECK passes.
+peer = @export $(WITH_PEERS); \
+	if { $(2); } >/dev/null 2>&1; then :; \
+	elif command -v micromamba >/dev/null; then set -x; micromamba create -y -q -p "$(TOOLS)/$(1)" -c conda-forge --override-channels $(3); \
+	else echo "Install $(4), or micromamba so that make can fetch it." >&2; exit 1; fi
+
 redis:
-	@export $(WITH_PEERS); \
-	if redis-server --version 2>/dev/null | grep -q '^Redis server v=8\.' && command -v redis-cli >/dev/null && command -v redis-benchmark >/dev/null; then :; \
-	elif command -v micromamba >/dev/null; then set -x; micromamba create -y -q -p "$(TOOLS)/redis" -c conda-forge --override-channels 'redis-server=8'; \
-	else echo "Install Redis 8 (redis-server, redis-cli and redis-benchmark on PATH), or micromamba so that make can fetch it." >&2; exit 1; fi
+	$(call peer,redis,redis-server --version | grep '^Redis server v=8\.' && command -v redis-cli && command -v redis-benchmark,redis-server=8,Redis 8 with redis-cli and redis-benchmark)
+
+python:
+	$(call peer,python,python3 -c 'import redis; assert redis.VERSION[0] >= 7',python=3.12 redis-py=7,Python 3 with redis-py 7)
+
+nodejs:
+	$(call peer,node,node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' && command -v npm,nodejs=22,Node.js 20 or later with npm)
+
+$(NPM_CLIENTS): $(CLIENTS)/package.json $(CLIENTS)/package-lock.json | nodejs
+	mkdir -p .tools/npm
+	cp $^ .tools/npm/
+	export $(WITH_PEERS); cd .tools/npm && npm ci --omit=optional --ignore-scripts --no-audit --no-fund
 
 clean:
 	rm -rf bin .tools
