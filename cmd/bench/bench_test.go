@@ -27,7 +27,7 @@ func TestMedian(t *testing.T) {
 }
 
 func TestBadFlagsSayWhatToDo(t *testing.T) {
-	for arg, want := range map[string]string{"--only=nosuch": "choose from set, get", "--rounds=0": "above zero", "get": "--only"} {
+	for arg, want := range map[string]string{"--only=nosuch": "choose from set, get", "--rounds=0": "above zero", "--elements=5": "at least 1000", "get": "--only"} {
 		if _, _, err := parseFlags([]string{arg}, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", arg, err)
 		}

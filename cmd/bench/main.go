@@ -25,6 +25,7 @@ type settings struct {
 	rounds    int
 	roundTime time.Duration
 	trials    int
+	elements  int // in a large collection
 	progress  io.Writer
 }
 
@@ -78,6 +79,7 @@ func parseFlags(args []string, progress io.Writer) (s settings, chosen []scenari
 	flags.IntVar(&s.rounds, "rounds", 3, "rounds for each server in a comparison")
 	flags.DurationVar(&s.roundTime, "round-time", 8*time.Second, "about how long a round lasts")
 	flags.IntVar(&s.trials, "trials", 7, "trials of each timing")
+	flags.IntVar(&s.elements, "elements", 1_000_000, "elements in a large collection")
 	only := flags.StringSlice("only", names, "the scenarios to run")
 	if err := flags.Parse(args); err != nil {
 		return s, nil, err
@@ -87,6 +89,8 @@ func parseFlags(args []string, progress io.Writer) (s settings, chosen []scenari
 		return s, nil, fmt.Errorf("unexpected %q; pick scenarios with --only", flags.Arg(0))
 	case s.rounds < 1 || s.trials < 1 || s.roundTime <= 0:
 		return s, nil, errors.New("--rounds, --trials and --round-time must be above zero")
+	case s.elements < smallCollection:
+		return s, nil, fmt.Errorf("--elements must be at least %d, the size of a small collection", smallCollection)
 	}
 	for _, name := range *only {
 		i := slices.Index(names, strings.ToLower(name))

@@ -50,8 +50,9 @@ func describe(ctx context.Context, out io.Writer, s settings) error {
 		fmt.Fprintf(out, "%s\n", bytes.TrimSpace(version))
 	}
 	fmt.Fprintf(out, "%s/%s, %d cores%s, shared by servers and clients; data in %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), hardware(), s.dir)
-	fmt.Fprintf(out, "%d-byte values, %d keys; medians of %d interleaved rounds of about %s; %d trials of each timing\n\n",
+	fmt.Fprintf(out, "%d-byte values, %d keys; medians of %d interleaved rounds of about %s; %d trials of each timing\n",
 		valueBytes, keyCount, s.rounds, s.roundTime, s.trials)
+	fmt.Fprintf(out, "a large collection has %d elements, and a small one %d\n\n", s.elements, smallCollection)
 	return nil
 }
 

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"folkmoot/cmd/internal/process"
+)
+
+const smallCollection = 1000
+
+// collection is how to fill one of Redis's types.
+type collection struct {
+	add     string
+	element func(n int) []any
+	single  bool // add takes one element at a time
+}
+
+// member scatters names, so that new ones do not all land at one end.
+func member(n int) string { return fmt.Sprintf("%08x", uint32(n)*2654435761) }
+
+var (
+	list   = collection{add: "LPUSH", element: func(n int) []any { return []any{member(n)} }}
+	set    = collection{add: "SADD", element: list.element}
+	hash   = collection{add: "HSET", element: func(n int) []any { return []any{member(n), n} }}
+	zset   = collection{add: "ZADD", element: func(n int) []any { return []any{n * 7919 % 1_000_003, member(n)} }}
+	stream = collection{add: "XADD", element: func(n int) []any { return []any{"*", "n", n} }, single: true}
+)
+
+func (c collection) fill(ctx context.Context, client *redis.Client, key string, size int) error {
+	pipeline, command := client.Pipeline(), []any{c.add, key}
+	for n := 1; n <= size; n++ {
+		command = append(command, c.element(n)...)
+		if c.single || n%1000 == 0 || n == size {
+			pipeline.Do(ctx, command...)
+			command = []any{c.add, key}
+		}
+		if n%10_000 == 0 || n == size {
+			if _, err := pipeline.Exec(ctx); err != nil {
+				return fmt.Errorf("fill %s: %w", key, err)
+			}
+		}
+	}
+	return nil
+}
+
+// adding gives the command that adds the nth element beyond size.
+func (c collection) adding(key string, size, n int) []any {
+	return append([]any{c.add, key}, c.element(size+1+n)...)
+}
+
+func popping(key string, _, _ int) []any { return []any{"LPOP", key} }
+
+func ranking(key string, size, _ int) []any { return []any{"ZRANK", key, member(1 + rand.IntN(size))} }
+
+// scaling compares the cost of a command on a large collection and on a small one, by turns.
+// Commands go in pipelines, so that the sync which they share does not hide their own cost.
+type scaling struct {
+	of      collection
+	command func(key string, size, n int) []any
+}
+
+func (sc scaling) measure(ctx context.Context, s settings) (result, error) {
+	const pipelined, turnsPerTrial, target = 200, 10, 3
+	client, stop, err := startAlone(ctx, s)
+	if err != nil {
+		return result{}, err
+	}
+	defer stop()
+	if err := sc.of.fill(ctx, client, "large", s.elements); err != nil {
+		return result{}, err
+	}
+	turns := min(s.trials*turnsPerTrial, s.elements/pipelined)
+	for turn := range turns { // a new small one for each turn, so that it stays small
+		if err := sc.of.fill(ctx, client, fmt.Sprint("small", turn), smallCollection); err != nil {
+			return result{}, err
+		}
+	}
+	var costs [2][]time.Duration
+	for turn := range turns {
+		for i, key := range []string{fmt.Sprint("small", turn), "large"} {
+			pipeline := client.Pipeline()
+			for n := range pipelined {
+				pipeline.Do(ctx, sc.command(key, []int{smallCollection, s.elements}[i], turn*pipelined+n)...)
+			}
+			began := time.Now()
+			if _, err := pipeline.Exec(ctx); err != nil {
+				return result{}, err
+			}
+			costs[i] = append(costs[i], time.Since(began))
+		}
+	}
+	small, large := median(costs[0]), median(costs[1])
+	ratio := large.Seconds() / small.Seconds()
+	return result{
+		folkmoot: fmt.Sprintf("%s against %s for %d", milliseconds(large), milliseconds(small), pipelined),
+		ratio:    fmt.Sprintf("%.2f", ratio), target: fmt.Sprint("at most ", target), met: ratio <= target,
+	}, nil
+}
+
+func startAlone(ctx context.Context, s settings) (client *redis.Client, stop func(), err error) {
+	m, err := process.StartMember(ctx, s.program, s.dir, "folkmoot")
+	if err != nil {
+		return nil, nil, err
+	}
+	client = m.Redis()
+	return client, func() {
+		_ = client.Close()
+		m.Kill()
+	}, nil
+}
+
+// timeBesideDelete times another client's writes and reads while a large hash is deleted and cleared away.
+func timeBesideDelete(ctx context.Context, s settings) (times []time.Duration, err error) {
+	client, stop, err := startAlone(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	defer stop()
+	if err := hash.fill(ctx, client, "large", s.elements); err != nil {
+		return nil, err
+	}
+	deleted := make(chan error, 1)
+	go func() { deleted <- client.Del(ctx, "large").Err() }()
+	for began := time.Now(); time.Since(began) < 3*s.roundTime || len(deleted) == 0; {
+		for _, command := range [][]any{{"SET", "other", len(times)}, {"GET", "other"}} {
+			sent := time.Now()
+			if err := client.Do(ctx, command...).Err(); err != nil {
+				return nil, err
+			}
+			times = append(times, time.Since(sent))
+		}
+	}
+	return times, <-deleted
+}
