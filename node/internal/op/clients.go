@@ -8,6 +8,17 @@ import (
 // Databases is how many numbered sets of Redis keys there are.
 const Databases = 16
 
+// Database checks the number of a database, with Redis's errors.
+func Database(n int64) (int, error) {
+	switch {
+	case n != int64(int32(n)):
+		return 0, Invalid("value is out of range, value must between -2147483648 and 2147483647")
+	case n < 0 || n >= Databases:
+		return 0, Invalid("DB index is out of range")
+	}
+	return int(n), nil
+}
+
 // RedisVersion is the version of Redis whose behaviour clients may assume.
 const RedisVersion = "7.0.0"
 

@@ -13,8 +13,6 @@ var databaseRows = command.Family("server", []command.Def{
 	{Name: "swapdb", Arity: 3, Flags: "write fast", Run: swapDB, Help: "Exchange the keys of two databases, as a steward or a caller with no token."},
 })
 
-var errDatabaseRange = op.Invalid("DB index is out of range")
-
 func flushDB(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	return flush(tx, args, tx.Call.DB, tx.Call.DB+1)
 }
@@ -57,14 +55,13 @@ func swapDB(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func database(tx *op.Tx, word []byte) (keyspace.DB, error) {
-	switch n, err := command.Int(word); {
-	case err != nil:
+	n, err := command.Int(word)
+	if err != nil {
 		return keyspace.DB{}, err
-	case n != int64(int32(n)):
-		return keyspace.DB{}, op.Invalid("value is out of range, value must between -2147483648 and 2147483647")
-	case n < 0 || n >= op.Databases:
-		return keyspace.DB{}, errDatabaseRange
-	default:
-		return keyspace.Numbered(tx, int(n)), nil
 	}
+	number, err := op.Database(n)
+	if err != nil {
+		return keyspace.DB{}, err
+	}
+	return keyspace.Numbered(tx, number), nil
 }

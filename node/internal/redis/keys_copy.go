@@ -97,20 +97,23 @@ func restore(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
+	if millis < 0 {
+		return nil, op.Invalid("Invalid TTL value, must be >= 0")
+	}
+	contents, err := keyspace.ParsePayload(args[2])
+	if err != nil {
+		return nil, err
+	}
 	origin := int64(tx.Now())
 	if absolute {
 		origin = tx.Offset()
 	}
 	expires, err := command.Add(origin, millis)
-	if millis < 0 || err != nil {
-		return nil, op.Invalid("Invalid TTL value, must be >= 0")
+	if err != nil {
+		return nil, op.Invalid("invalid expire time in 'restore' command")
 	}
 	if millis == 0 {
 		expires = int64(op.Never)
-	}
-	contents, err := keyspace.ParsePayload(args[2])
-	if err != nil {
-		return nil, err
 	}
 	return reply.OK, key.Fill("restore", contents, op.Instant(expires))
 }

@@ -124,13 +124,10 @@ func (c *conn) selectDB(args [][]byte) (reply.Reply, error) {
 
 func parseDB(word []byte) (int, error) {
 	db, ok := request.Int(word)
-	switch {
-	case !ok:
+	if !ok {
 		return 0, errNotInteger
-	case db < 0 || db >= op.Databases:
-		return 0, op.Invalid("DB index is out of range")
 	}
-	return db, nil
+	return op.Database(int64(db))
 }
 
 func allowStale(stale bool) action {

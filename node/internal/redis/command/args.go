@@ -62,10 +62,14 @@ func Float(word []byte) (float64, error) {
 
 // Timeout reads how many seconds a blocking command waits. Zero is for ever.
 func Timeout(word []byte) (time.Duration, error) {
-	seconds, err := Float(word)
-	switch millis := math.Ceil(seconds * 1000); {
-	case err != nil:
+	exact := longDouble(word)
+	if exact == nil {
 		return 0, op.Invalid("timeout is not a float or out of range")
+	}
+	seconds, _ := exact.Float64()
+	switch millis := math.Ceil(seconds * 1000); {
+	case exact.Sign() > 0 && millis == 0: // too short for a double, which is not for ever
+		return time.Millisecond, nil
 	case millis < 0:
 		return 0, op.Invalid("timeout is negative")
 	case millis >= math.MaxInt64:

@@ -91,15 +91,15 @@ func (r *run) invoke(m *sandbox.Machine) (reply.Reply, error) {
 }
 
 func (r *run) selectDB(word []byte) error {
-	db, err := command.Int(word)
+	n, err := command.Int(word)
 	if err != nil {
 		return err
 	}
-	if db < 0 || db >= op.Databases {
-		return op.Invalid("DB index is out of range")
+	db, err := op.Database(n)
+	if err == nil {
+		r.db = db
 	}
-	r.db = int(db)
-	return nil
+	return err
 }
 
 func commandWords(m *sandbox.Machine, limits op.Limits) ([][]byte, error) {
