@@ -4,17 +4,17 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/redis/redistest"
+	"folkmoot/node/internal/redis/scripting/sandbox"
 )
 
 const (
-	tooSlow = "ran for more than 2s"
-	tooBig  = "more than 128 MiB of memory"
-	// A busy machine may reach the limit of time before that of memory.
-	eitherLimit = "was stopped and had no effect"
-	mebibyte    = "local mib = ('x'):rep(2^20) "
+	tooSlow  = "ran for more than 2s"
+	tooBig   = "more than 128 MiB of memory"
+	mebibyte = "local mib = ('x'):rep(2^20) "
 )
 
 // checkStopped runs code after a write and inside pcall, neither of which may help it.
@@ -41,29 +41,37 @@ func TestTimeIsLimitedEvenInsideTheLibrary(t *testing.T) {
 	}
 }
 
+// unhurried starts a member on which no script runs out of time, however busy the machine.
+func unhurried(t *testing.T) *redistest.Conn {
+	usual := sandbox.MaxTime
+	sandbox.MaxTime = time.Hour
+	t.Cleanup(func() { sandbox.MaxTime = usual })
+	return redistest.Dial(t, nodetest.Start(t).RedisAddr())
+}
+
 func TestMemoryAndDepthAreLimited(t *testing.T) {
-	c := redistest.Dial(t, nodetest.Start(t).RedisAddr())
+	c := unhurried(t)
 	// ballast leaves little room, so that a case reaches the limit soon.
 	const ballast = "local ballast = ('x'):rep(120 * 2^20) "
 	const wide = mebibyte + "local t = {} for i = 1, 1000 do t[i] = mib end "
 	for code, why := range map[string]string{
 		"return ('x'):rep(2^30)":                                                                           tooBig,
 		"local s = 'x' while true do s = s .. s end":                                                       tooBig,
-		ballast + "local t = {} for i = 1, 1e9 do t[i] = {} end":                                           eitherLimit,
+		ballast + "local t = {} for i = 1, 1e9 do t[i] = {} end":                                           tooBig,
 		"local t = {} for i = 1, 1e9 do t[i] = {} t[i][1999999] = 1 end":                                   tooBig,
 		"local t = {} for i = 1, 1e9 do t[i] = {[1999999] = 1} end":                                        tooBig,
 		mebibyte + "local t = {} for i = 1, 1e9 do t[mib .. i] = 1 t[mib .. i] = nil end":                  tooBig,
 		mebibyte + "local f for i = 1, 1e9 do local g, s = f, mib .. i f = function() return g, s end end": tooBig,
 		mebibyte + "local function f(...) return f(mib .. 1, ...) end f()":                                 tooBig,
 		wide + "table.concat(t)":                                                                           tooBig,
-		wide + "cjson.encode(t)":                                                                           eitherLimit,
+		wide + "cjson.encode(t)":                                                                           tooBig,
 		wide + "cmsgpack.pack(t)":                                                                          tooBig,
 		wide + "struct.pack(('s'):rep(1000), unpack(t))":                                                   tooBig,
 		wide + "string.format(('%s'):rep(1000), unpack(t))":                                                tooBig,
 		wide + "return t":                                                tooBig,
 		wide + "redis.pcall('del', unpack(t))":                           "a command of more than 64 MiB",
 		mebibyte + "mib:gsub('.', mib)":                                  tooBig,
-		ballast + "cjson.decode('[' .. ('{\"a\":1},'):rep(1e5) .. '1]')": eitherLimit,
+		ballast + "cjson.decode('[' .. ('{\"a\":1},'):rep(1e5) .. '1]')": tooBig,
 		"local t = {} t[2e6] = 1 table.insert(t, 1)":                     "a list of more than 2000000 items",
 		mebibyte + "for i = 1, 100 do redis.pcall('set', i, mib) end":    "more than 64 MiB at once",
 
@@ -82,7 +90,7 @@ func TestMemoryAndDepthAreLimited(t *testing.T) {
 }
 
 func TestGarbageAndSharedStringsDoNotCount(t *testing.T) {
-	c := redistest.Dial(t, nodetest.Start(t).RedisAddr())
+	c := unhurried(t)
 	c.Send(redistest.Frame("EVAL", mebibyte+"local t, n = {}, 0 for i = 1, 160 do t[i] = mib n = n + #(mib .. '.') end return n", "0"))
 	c.Expect(fmt.Sprint(160 * (1<<20 + 1)))
 }

@@ -17,9 +17,11 @@ import (
 	"folkmoot/node/internal/op"
 )
 
-// The limits of one run.
+// MaxTime is how long one run may take. Tests of the other limits raise it, so as not to race it.
+var MaxTime = 2 * time.Second
+
+// The other limits of one run.
 const (
-	MaxTime        = 2 * time.Second
 	MaxMemoryBytes = 128 << 20
 	MaxNesting     = 1000 // of calls, of syntax, and of data that is encoded or decoded
 
