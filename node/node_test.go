@@ -95,7 +95,7 @@ func TestNoNameOrValueIsInTheFilesOrTheLog(t *testing.T) {
 		t.Fatal(err)
 	}
 	m.Do(token, "memory.stash", `{"key":"Xnotename","value":"Xnotevalue","subjects":["Xpatient"]}`)
-	m.Refused("Xwrongtoken", "whoami", ``)
+	_ = m.Refused("Xwrongtoken", "whoami", ``)
 
 	search := func(where string, data []byte) {
 		for _, secret := range []string{"Xagentname", "Xkeyname", "Xkeyvalue", "Xnotename", "Xnotevalue", "Xpatient", "Xwrongtoken", token} {

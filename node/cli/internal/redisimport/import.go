@@ -12,7 +12,6 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
-
 )
 
 // AllDatabases is the Database that stands for every one that has keys.

@@ -23,10 +23,10 @@ func TestTheTrailSaysWhoDidWhatAndHoldsNoValues(t *testing.T) {
 		`{"items":[{"op":"memory.stash","resource":"memory:ann/chart","outcome":"ok","door":"go","at":"2030-01-01T00:00:00Z"}]}`)
 
 	m.Clock.Advance(time.Hour / 2)
-	m.Refused(eve, "memory.stash", `{"key":"chart","value":"another secret"}`)
+	_ = m.Refused(eve, "memory.stash", `{"key":"chart","value":"another secret"}`)
 	m.Do(eve, "memory.retrieve", `{"key":"chart","agent":"ann"}`)
 	m.Do(eve, "memory.list", `{"agent":"ann"}`)
-	m.Refused(eve, "memory.retrieve", `{"key":"none"}`)
+	_ = m.Refused(eve, "memory.retrieve", `{"key":"none"}`)
 	m.WantTrail(`{"actor":"eve"}`, `[{"op":"memory.stash","outcome":"denied"},{"op":"memory.retrieve"},{"op":"memory.list"},{"outcome":"not_found"}]`)
 	m.WantTrail(`{"subject":"patient 7"}`, `[{"op":"memory.stash"},{"op":"memory.retrieve"},{"op":"memory.list"}]`)
 	m.WantTrail(`{"resource":"ann/chart","since":"2030-01-01T01:30:00+01:00"}`, `[{"actor":"eve"}]`)
@@ -72,8 +72,8 @@ func TestACallerWithNoTokenCannotFillTheTrail(t *testing.T) {
 	if _, err := flood.Exec(t.Context()); err == nil || !strings.HasPrefix(err.Error(), "NOAUTH") {
 		t.Fatalf("got %v", err)
 	}
-	m.Refused("a wrong token", "whoami", ``)
-	m.Refused(eve, "identity.list", ``)
+	_ = m.Refused("a wrong token", "whoami", ``)
+	_ = m.Refused(eve, "identity.list", ``)
 	m.Restart()
 
 	if records := m.Do(m.Admin, "audit.verify", ``)["records"].(float64); records > 1010 {

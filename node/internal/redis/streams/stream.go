@@ -20,11 +20,9 @@ import (
 //	m group o consumer id                    none: it lists what the consumer has pending
 //
 // A stream never gives out a number twice, so what a destroyed group leaves is out of reach at once.
-const (
-	entries      shelf = "e"
-	groupPrefix        = "g"
-	memberPrefix       = "m"
-)
+const entries shelf = "e"
+
+const groupPrefix, memberPrefix = "g", "m"
 
 // stream is an open key, which may be absent.
 type stream struct {
