@@ -78,6 +78,9 @@ func (tx *Tx) Wall(t Instant) time.Time { return tx.scope.Wall(t) }
 // Offset returns how many milliseconds cluster time is ahead of wall time.
 func (tx *Tx) Offset() int64 { return tx.scope.Offset }
 
+// InBatch reports whether the call runs among the leader's writes, all of which wait for it.
+func (tx *Tx) InBatch() bool { return tx.scope.Writer != nil }
+
 // Seq returns the sequence number of the committed state that the call rests on.
 func (tx *Tx) Seq() uint64 { return tx.scope.View.Stamp().Seq }
 

@@ -146,3 +146,11 @@ func TestRulesAreListedInPagesAndSetByHumans(t *testing.T) {
 	m.WantError(m.Admin, "keyrule.remove", `{"prefix":"a"}`, "not_found", "keyrule.list")
 	m.WantError(m.Admin, "keyrule.set", `{"read":"steward"}`, "invalid", "needs prefix")
 }
+
+func TestAnObserverCannotMakeATransactionThatWrites(t *testing.T) {
+	m := nodetest.Start(t)
+	c := signIn(t, m, m.Agent("eve", "observer"))
+	c.Check("KEYOWNER k", "(nil)")
+	c.Send("MULTI\r\nKEYOWNER k\r\nEXEC\r\n")
+	c.Expect("OK", "QUEUED", "(error) EXECABORT Transaction discarded because of: NOPERM keyowner needs the contributor tier…")
+}

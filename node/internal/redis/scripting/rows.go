@@ -31,13 +31,13 @@ var Rows = slices.Concat(writes([]command.Def{
 	{Name: "function|flush", Arity: -2, Flags: "write noscript", Run: functionFlush, Help: "Remove every library."},
 	{Name: "function|restore", Arity: -3, Flags: "write denyoom noscript", Run: functionRestore, Help: "Store the libraries of a dump."},
 }), command.Family("scripting", []command.Def{
-	{Name: "eval_ro", Arity: -3, Flags: readOnlyFlags, Keys: scriptKeys, Run: eval, Help: "Run a Lua script that only reads."},
-	{Name: "evalsha_ro", Arity: -3, Flags: readOnlyFlags, Keys: scriptKeys, Run: evalSHA, Help: "Run a stored script that only reads."},
+	{Name: "eval_ro", Arity: -3, Flags: readOnlyFlags, Here: true, Keys: scriptKeys, Run: eval, Help: "Run a Lua script that only reads."},
+	{Name: "evalsha_ro", Arity: -3, Flags: readOnlyFlags, Here: true, Keys: scriptKeys, Run: evalSHA, Help: "Run a stored script that only reads."},
 	{Name: "script|exists", Arity: -3, Flags: "noscript", Run: scriptExists, Help: "Say which scripts are stored."},
 	{Name: "script|kill", Arity: 2, Flags: "noscript allow_busy", Unconfirmed: true, Run: kill, Help: "Stop the scripts that are running on this member."},
 	command.HelpFor("script"),
 
-	{Name: "fcall_ro", Arity: -3, Flags: readOnlyFlags, Keys: scriptKeys, Run: fcall, Help: "Call a function that only reads."},
+	{Name: "fcall_ro", Arity: -3, Flags: readOnlyFlags, Here: true, Keys: scriptKeys, Run: fcall, Help: "Call a function that only reads."},
 	{Name: "function|list", Arity: -2, Flags: "noscript", Run: functionList, Help: "Describe the libraries."},
 	{Name: "function|dump", Arity: 2, Flags: "noscript", Run: functionDump, Help: "Return every library, for FUNCTION RESTORE."},
 	{Name: "function|stats", Arity: 2, Flags: "noscript allow_busy", Unconfirmed: true, Run: functionStats, Help: "Count the functions, and show one that is running on this member."},

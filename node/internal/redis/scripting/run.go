@@ -105,7 +105,7 @@ type activeRuns struct {
 
 func (a *activeRuns) enter(r *run) bool {
 	a.once.Do(func() { a.readers, a.runs = make(chan struct{}, maxReaders), map[*run]bool{} })
-	if !r.tx.Call.Row.Writes {
+	if !r.tx.InBatch() { // the leader runs one at a time, and must not wait
 		select {
 		case a.readers <- struct{}{}:
 		case <-time.After(2 * sandbox.MaxTime):
@@ -121,7 +121,7 @@ func (a *activeRuns) enter(r *run) bool {
 func (a *activeRuns) leave(r *run) {
 	a.Lock()
 	defer a.Unlock()
-	if delete(a.runs, r); !r.tx.Call.Row.Writes {
+	if delete(a.runs, r); !r.tx.InBatch() {
 		<-a.readers
 	}
 }

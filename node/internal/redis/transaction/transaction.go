@@ -64,7 +64,11 @@ func exec(tx *op.Tx) (reply.Reply, error) {
 	}
 	// The caller's tier may have fallen since the commands were queued.
 	for _, call := range t.Calls {
-		if err := call.Row.Need().Check(tx.Caller.Subject, call.Row.Name); err != nil {
+		need := call.Row.Need()
+		if call.Row.Writes { // or an observer could hold up the leader with scripts beside it
+			need.Tier = max(need.Tier, tiers.Contributor)
+		}
+		if err := need.Check(tx.Caller.Subject, call.Row.Name); err != nil {
 			tx.Trace.Op, tx.Trace.Resources = call.Row.Name, call.Resources()
 			return nil, &op.Error{Kind: op.KindDenied, Code: "EXECABORT", Message: "Transaction discarded because of: NOPERM " + err.Error()}
 		}
