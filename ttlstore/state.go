@@ -45,6 +45,7 @@ type state struct {
 	names     *btree.Map[string, *Record]
 	deadlines *btree.BTreeG[*Record]
 	checksum  uint64
+	shortcuts *shortcuts
 	forking   *sync.Mutex // copying a tree writes to the original
 
 	// What the file lacks. Ids are consecutive, so values[i] has id firstID+i.

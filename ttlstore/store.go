@@ -52,7 +52,7 @@ type Options struct {
 // and itself uses only Seq and Time.
 type Stamp struct {
 	Index  uint64 // position in the log
-	Seq    uint64 // becomes the Version of each record that is changed
+	Seq    uint64 // never falls; becomes the Version of each record that is changed
 	ID     uint64 // tells apart entries that competed for one position
 	Time   int64  // records that expire at or before it are absent
 	Offset int64  // how far Time runs ahead of the wall clock
@@ -120,6 +120,7 @@ func Open(path string, opts Options) (*Store, error) {
 
 // adopt makes current a state that is wholly on disk.
 func (s *Store) adopt(st *state) {
+	st.shortcuts = newShortcuts(st, s.opts.CacheBytes)
 	s.written = st.stamp
 	s.pending = newBacklog(st.nextID())
 	s.state.Store(st)
@@ -142,13 +143,16 @@ func (s *Store) Apply(at Stamp, changes []byte) error {
 	}
 
 	next := s.state.Load().fork()
+	seq := next.stamp.Seq
 	next.stamp = at
 	for c, err := range decodeChanges(changes) {
 		if err != nil {
 			s.failure = err
 			return err
 		}
-		s.pending.note(next.apply(c, at.Seq, next.keep))
+		was, now := next.apply(c, at.Seq, next.keep)
+		s.pending.note(was, now)
+		next.shortcuts.note(was, now, seq)
 	}
 	s.pending.bytes += int64(len(changes))
 	s.state.Store(next)

@@ -21,7 +21,7 @@ func (s *Store) Begin(now int64) (*Tx, error) {
 		return nil, err
 	}
 	v.state = v.state.fork() // not under s.mu, which a restore holds while it waits for this view
-	v.mutable, v.cutoff = true, max(now, v.cutoff)
+	v.changed, v.cutoff = &changedSlots{}, max(now, v.cutoff)
 	return &Tx{View: v}, nil
 }
 
@@ -48,6 +48,7 @@ func (tx *Tx) Delete(name string) {
 func (tx *Tx) record(c change) {
 	st := tx.state
 	tx.changes = c.appendTo(tx.changes)
+	tx.changed.add(st.shortcuts.index(c.name))
 	if c.kind >= putBlock {
 		before := st.blocks.Copy()
 		tx.undo = append(tx.undo, func() { st.blocks = before })

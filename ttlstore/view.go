@@ -23,7 +23,7 @@ type View struct {
 	overdue bool
 
 	// Only a Tx has these.
-	mutable bool
+	changed *changedSlots
 	fresh   [][]byte // values put, with ids from state.nextID()
 }
 
@@ -80,7 +80,7 @@ func (v *View) live(r *Record) bool {
 
 // Get returns the live record under name.
 func (v *View) Get(name string) (Record, bool) {
-	if r, ok := v.state.names.Get(name); ok && v.live(r) {
+	if r, ok := v.find(name); ok && v.live(r) {
 		return *r, true
 	}
 	return Record{}, false
@@ -88,7 +88,7 @@ func (v *View) Get(name string) (Record, bool) {
 
 // Lapsed returns the record under name if it has expired but is not yet deleted.
 func (v *View) Lapsed(name string) (Record, bool) {
-	if r, ok := v.state.names.Get(name); ok && !v.live(r) {
+	if r, ok := v.find(name); ok && !v.live(r) {
 		return *r, true
 	}
 	return Record{}, false
@@ -164,7 +164,7 @@ func (v *View) Expiring(after int64) iter.Seq[Record] {
 }
 
 func (v *View) frozen() *state {
-	if v.mutable {
+	if v.changed != nil {
 		return v.state.fork()
 	}
 	return v.state

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"runtime"
 	"time"
 
 	"folkmoot/node/internal/op"
@@ -11,7 +10,8 @@ import (
 )
 
 const (
-	queueLength = 4096
+	queueLength  = 4096
+	maxGathering = 2 * time.Millisecond
 	// tickAtLeastEvery lets an idle leader notice a wall clock that has jumped.
 	tickAtLeastEvery = 500 * time.Millisecond
 	// tickAtMostEvery lets close deadlines share an entry. A read that cannot wait asks for its own.
@@ -49,10 +49,14 @@ type leader struct {
 	queue  chan *job
 	ended  chan struct{}
 
-	waiters  waiters
-	voided   voided
-	held     *job // taken from the queue, and left for the next batch
-	lastJobs int
+	waiters waiters
+	voided  voided
+	held    *job // taken from the queue, and left for the next batch
+
+	// The clients of one batch tend to write again at once, and one sync can serve them
+	// all. So a batch waits for as many as there were, but no longer than a commit takes.
+	expected   int
+	lastCommit time.Duration
 }
 
 // submit hands a request to this member's leadership, and waits for its fate.
@@ -150,15 +154,20 @@ func (l *leader) runBatch(ctx context.Context) (next time.Duration, err error) {
 	}
 	b.expire()
 	b.wake()
-	for yields := 0; !b.full(); {
+	var gathered <-chan time.Time
+	for !b.full() {
 		j := l.take()
-		if j == nil {
-			// The last batch's clients are about to send again, and one sync can serve them all.
-			if yields++; yields > 2 || len(b.answered) >= l.lastJobs {
-				break
+		if j == nil && len(b.answered) > 0 && len(b.answered) < l.expected {
+			if gathered == nil {
+				gathered = time.After(min(l.lastCommit, maxGathering))
 			}
-			runtime.Gosched()
-			continue
+			select {
+			case j = <-l.queue:
+			case <-gathered:
+			}
+		}
+		if j == nil {
+			break
 		}
 		if len(b.answered) > 0 && argBytes(j.calls) > maxBatchBytes {
 			l.held = j // it travels alone
@@ -170,9 +179,10 @@ func (l *leader) runBatch(ctx context.Context) (next time.Duration, err error) {
 		}
 		b.serve(j)
 	}
-	l.lastJobs, next = len(b.answered), b.untilDue()
-
-	if err = b.commit(ctx); err != nil && !errors.Is(err, replicate.ErrUnknown) {
+	next, closed := b.untilDue(), time.Now()
+	err = b.commit(ctx)
+	l.expected, l.lastCommit = len(b.answered)+len(l.queue), time.Since(closed)
+	if err != nil && !errors.Is(err, replicate.ErrUnknown) {
 		err = replicate.ErrNotApplied
 		next = max(next, tickAtMostEvery)
 	}

@@ -54,6 +54,7 @@ var Feature = op.Feature{
 		pubsub.Rows,
 		config.Rows,
 	),
+	Seeds:     []func(*op.Tx){keyspace.Seed},
 	Timers:    keyspace.Timers,
 	Observers: []func() op.Observer{keyspace.NewDeletions, pubsub.NewBroker},
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -169,6 +170,8 @@ func (c *conn) Read(p []byte) (int, error) {
 	if c.in.held() == 0 {
 		c.runQueue()
 		c.flush()
+		// Others go first, so the client's next command has often arrived by the time it is read.
+		runtime.Gosched()
 	}
 	if c.ending || c.server.accepting.Err() != nil {
 		return 0, errEnded

@@ -23,6 +23,13 @@ var (
 	databaseIDs = op.NewSpace("db")
 )
 
+// Seed stores each database's first id, because a record is found faster than its absence.
+func Seed(tx *op.Tx) {
+	for number := range uint64(op.Databases) {
+		databaseIDs.Put(tx, varint(number), nil, number, op.Never)
+	}
+}
+
 // ErrWrongType is the answer to a command on a key of another type.
 var ErrWrongType = &op.Error{Kind: op.KindInvalid, Code: "WRONGTYPE", Message: "Operation against a key holding the wrong kind of value"}
 
