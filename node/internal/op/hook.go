@@ -8,11 +8,13 @@ import (
 
 // KeyWrite is a change that a command has just made to a Redis key.
 type KeyWrite struct {
-	DB      int
+	DB      string // the database's id, which SWAPDB moves along with its keys
 	Key     string
 	Deleted bool
 	Value   []byte // nil unless the key holds a string
 	Expires Instant
+
+	OnlyExpiry bool // the value is as it was
 }
 
 // KeyHook lets a feature follow the Redis keys under a prefix. It runs inside

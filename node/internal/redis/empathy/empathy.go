@@ -9,11 +9,11 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
-	"strconv"
 	"strings"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/keyrule"
+	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/team/pattern"
 	"folkmoot/tiers"
 )
@@ -37,7 +37,7 @@ type mirror struct {
 
 func (m mirror) Labels() []op.Label { return []op.Label{op.PatternLabel(m.Pattern)} }
 
-var mirrors = op.NewTable[mirror]("empathy.mirror") // by database/key
+var mirrors = op.NewTable[mirror]("empathy.mirror") // by database id/key
 
 type staged struct {
 	AgentID     string          `json:"agent_id"`
@@ -56,16 +56,22 @@ type origin struct {
 	AgentID string `json:"agent_id"` // only a claim: the author is whoever holds the token
 }
 
+// Every observer may read a pattern, so only keys that this caller may read are mirrored.
+var anyObserver = op.Caller{Subject: tiers.Subject{Tier: tiers.Observer}}
+
 func follow(tx *op.Tx, write op.KeyWrite) error {
-	at := strconv.Itoa(write.DB) + "/" + write.Key
+	if write.OnlyExpiry {
+		return nil // whoever changed it did not write the value
+	}
+	at := write.DB + "/" + write.Key
 	m, _ := mirrors.Get(tx, at)
 	digest := sha256.Sum256(write.Value)
 	if bytes.Equal(m.Digest, digest[:]) {
-		return nil // only its expiry changed
+		return nil // the same value again
 	}
 
 	var s staged
-	if json.Unmarshal(write.Value, &s) == nil && s.Confidence != nil {
+	if keyspace.MayRead(tx, anyObserver, write.Key) && json.Unmarshal(write.Value, &s) == nil && s.Confidence != nil {
 		from, _ := json.Marshal(origin{Source: "empathy", Key: write.Key, AgentID: s.AgentID})
 		id, expires, ok := pattern.Mirror(tx, m.Pattern, strings.TrimPrefix(write.Key, stagedPrefix), from, pattern.Content{
 			Type: s.Type, Name: s.Name, Description: s.Description, Reasoning: strings.TrimSpace(s.Description),
@@ -76,7 +82,7 @@ func follow(tx *op.Tx, write op.KeyWrite) error {
 			return nil
 		}
 	}
-	// The key is gone, or now holds something else.
+	// The key is gone, or now holds something that is not mirrored.
 	if m.Digest != nil {
 		pattern.Withdraw(tx, m.Pattern)
 		mirrors.Update(tx, at, mirror{Pattern: m.Pattern})

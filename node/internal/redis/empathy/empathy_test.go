@@ -145,3 +145,31 @@ func TestWhatIsNotAPatternIsAnOrdinaryKey(t *testing.T) {
 	c.Check("FLUSHDB", "OK")
 	m.Want("", "pattern.list", `{"status":"staged"}`, `{"items":[]}`)
 }
+
+func TestAKeyHiddenFromObserversIsNotMirrored(t *testing.T) {
+	m := nodetest.Start(t)
+	c := signIn(t, m, m.Agent("val", "validator"))
+	c.Check(staging("before", "Why"), "OK")
+	m.Do(m.Admin, "keyrule.set", `{"prefix":"empathy:","read":"validator"}`)
+	c.Check(staging("after", "Why"), "OK")
+	m.Want(m.Admin, "pattern.list", ``, `{"items":[{"id":"before"}]}`)
+}
+
+func TestAChangeOfExpiryStagesNothing(t *testing.T) {
+	m := nodetest.Start(t)
+	ann, val := signIn(t, m, m.Agent("ann", "contributor")), signIn(t, m, m.Agent("val", "validator"))
+	ann.Check(strings.Replace(staging("p", "Why"), "86400", "259200", 1), "OK")
+	m.Clock.Advance(25 * time.Hour)
+	val.Check("EXPIRE empathy:staged:p 600", "1")
+	m.Want(m.Admin, "pattern.list", ``, `{"items":[]}`)
+}
+
+func TestADeleteAfterSwapDBWithdraws(t *testing.T) {
+	m := nodetest.Start(t)
+	c := signIn(t, m, m.Admin)
+	c.Check(staging("p", "Why"), "OK")
+	c.Check("SWAPDB 0 1", "OK")
+	c.Check("SELECT 1", "OK")
+	c.Check("DEL empathy:staged:p", "1")
+	m.Want(m.Admin, "pattern.list", ``, `{"items":[{"id":"p","status":"withdrawn"}]}`)
+}

@@ -21,7 +21,7 @@ func (db DB) Flush() error {
 	}
 	for _, hook := range tx.Member().Catalog.Hooks {
 		for k := range db.every(op.Prefix(hook.Prefix)) {
-			if err := hook.Run(tx, op.KeyWrite{DB: db.number, Key: k.Name(), Deleted: true}); err != nil {
+			if err := hook.Run(tx, op.KeyWrite{DB: db.prefix, Key: k.Name(), Deleted: true}); err != nil {
 				return err
 			}
 		}

@@ -169,7 +169,8 @@ func (k *Key) changed(event Event) error {
 	k.load()
 	k.announce(event, was)
 	return k.db.tx.KeyWritten(k.Name(), func() op.KeyWrite {
-		write := op.KeyWrite{DB: k.db.number, Key: k.Name(), Deleted: !k.Exists(), Expires: k.Expires()}
+		write := op.KeyWrite{DB: k.db.prefix, Key: k.Name(), Deleted: !k.Exists(), Expires: k.Expires()}
+		write.OnlyExpiry = k.Exists() && (event == "expire" || event == "persist")
 		if k.Type() == String {
 			write.Value = k.db.tx.Value(k.record)
 		}
