@@ -28,11 +28,11 @@ run: build
 demo: build
 	bin/folkmoot demo $(ARGS)
 
-# Much of the tests' time is elections and syncs, so several packages run at once. make lint runs vet.
+# make lint runs vet.
 test:
 	@if go build -race runtime/cgo 2>/dev/null; then race=-race; \
 	else echo "Testing without the race detector, which needs cgo and a C compiler."; export CGO_ENABLED=0; fi; \
-	set -x; GORACE=atexit_sleep_ms=0 go test $$race -vet=off -p 4 $(ARGS) ./...
+	set -x; GORACE=atexit_sleep_ms=0 go test $$race -vet=off $(ARGS) ./...
 
 test-real: redis python $(NPM_CLIENTS)
 	$(WITH_PEERS) go test -tags real -run '^TestReal' -count 1 $(ARGS) ./...

@@ -127,11 +127,14 @@ func (d *database) finishing(k *key) (commands []words) {
 	default:
 		commands = []words{{"PEXPIRE", k.temporary, left}, {"RENAME", k.temporary, k.name}, k.lease()}
 	}
-	if d.Owner != "" {
-		commands = append(commands, words{"KEYOWNER", k.name, d.Owner})
+	if publish := len(commands) / 2; d.Owner != "" {
+		commands[publish] = append(words{"EVAL", publishAs, 1, k.name, d.Owner}, commands[publish]...)
 	}
 	return commands
 }
+
+// publishAs is a script, so that a refused SET or RENAME does not hand over the key that was there.
+const publishAs = "redis.call(unpack(ARGV, 2)) return redis.call('KEYOWNER', KEYS[1], ARGV[1])"
 
 // discard deletes what was built and not published, even after an interrupt. What it misses expires.
 func (d *database) discard(ctx context.Context, keys []*key) {

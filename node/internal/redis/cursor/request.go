@@ -11,6 +11,10 @@ type Filter struct {
 	// Span holds every name that can match. Visit no others.
 	Span    op.Span
 	pattern *glob.Pattern // nil matches all
+
+	// A match costs the name's length times the pattern's, which matters only for a long pattern.
+	weight int
+	spent  *int
 }
 
 // NewFilter compiles a client's pattern.
@@ -19,11 +23,24 @@ func NewFilter(word []byte) (Filter, error) {
 	if err != nil {
 		return Filter{}, op.TooLarge("%v", err)
 	}
-	return Filter{op.Prefix(glob.LiteralPrefix(string(word))), pattern}, nil
+	prefix := glob.LiteralPrefix(string(word))
+	return Filter{op.Prefix(prefix), pattern, (len(word) - len(prefix)) / longPatternBytes, new(int)}, nil
 }
 
-// Match reports whether the filter selects name.
-func (f Filter) Match(name string) bool { return f.pattern == nil || f.pattern.Match(name) }
+const (
+	longPatternBytes = 256
+	maxMatchWork     = 1 << 25
+)
+
+// Match reports whether the filter selects name. Too much work ends the command.
+func (f Filter) Match(name string) bool {
+	if f.weight > 0 {
+		if *f.spent += f.weight * len(name); *f.spent > maxMatchWork {
+			panic(op.Abort{Err: op.TooLarge("the pattern is too long to match against so much; keep what follows its first wildcard under %d bytes", longPatternBytes)})
+		}
+	}
+	return f.pattern == nil || f.pattern.Match(name)
+}
 
 // Request is the arguments of a scan.
 type Request struct {

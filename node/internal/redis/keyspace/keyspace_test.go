@@ -32,7 +32,7 @@ func TestCreatorOutlastsAnOverwriteButDoesNotMove(t *testing.T) {
 func TestHooksHearEveryChangeUnderTheirPrefix(t *testing.T) {
 	var heard []string
 	tx := begin(t, op.KeyHook{Prefix: "h:", Run: func(_ *op.Tx, w op.KeyWrite) error {
-		heard = append(heard, fmt.Sprintf("%d %s %q %d %t", w.DB, w.Key, w.Value, w.Expires, w.Deleted))
+		heard = append(heard, fmt.Sprintf("%x %s %q %d %t", w.DB, w.Key, w.Value, w.Expires, w.Deleted))
 		return nil
 	}})
 	db := Numbered(tx, 3)
@@ -42,7 +42,7 @@ func TestHooksHearEveryChangeUnderTheirPrefix(t *testing.T) {
 	if err := errors.Join(a.SetExpiry("expire", 2000), a.Rename("rename_from", "rename_to", &b), b.SetExpiry("expire", 1), b.Delete("del")); err != nil {
 		t.Fatal(err)
 	}
-	want := []string{`3 h:a "v" 0 false`, `3 h:a "v" 2000 false`, `3 h:a "" 0 true`, `3 h:b "v" 2000 false`, `3 h:b "" 0 true`}
+	want := []string{`03 h:a "v" 0 false`, `03 h:a "v" 2000 false`, `03 h:a "" 0 true`, `03 h:b "v" 2000 false`, `03 h:b "" 0 true`}
 	if !slices.Equal(heard, want) {
 		t.Errorf("got  %q\nwant %q", heard, want)
 	}

@@ -44,7 +44,11 @@ type delivery struct {
 	*broker
 	tx      *op.Tx
 	callers map[op.Principal]*op.Caller // nil for one who has no rights left
+	work    int                         // of matching patterns
 }
+
+// maxMatchWork bounds the bytes matched for one entry, which holds up the member's log meanwhile.
+const maxMatchWork = 1 << 27
 
 func (d *delivery) caller(who op.Principal) *op.Caller {
 	known, ok := d.callers[who]
@@ -85,11 +89,16 @@ func (d *delivery) send(k kind, name string, text []byte, mayRead func(op.Caller
 		}
 	}
 	tell(d.audiences[k][name], k.prefix()+"message")
-	if k != channel {
+	if k != channel || d.work > maxMatchWork {
 		return
 	}
+	d.work += len(d.audiences[pattern]) * (len(name) + 16)
 	for glob, listeners := range d.audiences[pattern] {
-		if d.compiled.get(glob).Match(name) {
+		if d.work > maxMatchWork { // closed, they know that they may have missed something
+			for l := range listeners {
+				l.Drop()
+			}
+		} else if d.compiled.get(glob).Match(name) {
 			tell(listeners, "pmessage", glob)
 		}
 	}

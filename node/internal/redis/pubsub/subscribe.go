@@ -1,6 +1,8 @@
 package pubsub
 
 import (
+	"slices"
+
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
 	"folkmoot/node/internal/wire"
@@ -10,6 +12,10 @@ import (
 const (
 	maxChannelBytes = 4 << 10
 	maxPatternBytes = 256
+
+	// Every member holds each name in memory, so long ones are taken only while there are few.
+	longChannelBytes    = 256
+	maxWithLongChannels = 5_000
 
 	maxSubscriptionsEach = 100_000
 	maxSubscriptions     = 1_000_000
@@ -53,6 +59,8 @@ func (k kind) subscribe(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		subscription{id, k, string(name)}.add(tx)
 	}
 	switch {
+	case byName.Count(tx, op.Span{}) > maxWithLongChannels && slices.ContainsFunc(names, func(name []byte) bool { return len(name) > longChannelBytes }):
+		return nil, op.TooLarge("past %d subscriptions in the cluster, a channel's name has at most %d bytes; use a shorter one", maxWithLongChannels, longChannelBytes)
 	case bySubscriber.Count(tx, op.Prefix(id)) > maxSubscriptionsEach || byName.Count(tx, op.Span{}) > maxSubscriptions:
 		return nil, op.TooLarge("a connection may have %d subscriptions, and the cluster %d; unsubscribe from some", maxSubscriptionsEach, maxSubscriptions)
 	case bySubscriber.Count(tx, op.Prefix(id+pattern.key())) > maxPatternsEach || byName.Count(tx, op.Prefix(pattern.key())) > maxPatterns:

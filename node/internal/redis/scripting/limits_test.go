@@ -73,7 +73,7 @@ func TestMemoryAndDepthAreLimited(t *testing.T) {
 		mebibyte + "mib:gsub('.', mib)":                                  tooBig,
 		ballast + "cjson.decode('[' .. ('{\"a\":1},'):rep(1e5) .. '1]')": tooBig,
 		"local t = {} t[2e6] = 1 table.insert(t, 1)":                     "a list of more than 2000000 items",
-		mebibyte + "for i = 1, 100 do redis.pcall('set', i, mib) end":    "more than 64 MiB at once",
+		mebibyte + "for i = 1, 100 do redis.pcall('set', i, mib) end":    "do it in smaller steps",
 
 		"local function f() return 1 + f() end f()":                                 "nested more than 1000 calls",
 		"local function f() pcall(f) end f()":                                       "or 32 of pcall",

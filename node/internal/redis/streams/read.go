@@ -13,6 +13,9 @@ import (
 
 func xread(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	r, err := parseReading(tx, args, false)
+	if err == nil {
+		err = checkRepeats(r.keys)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -155,4 +158,17 @@ func parseBlock(tx *op.Tx, word []byte) (time.Duration, error) {
 	default:
 		return time.Duration(millis) * time.Millisecond, nil
 	}
+}
+
+const maxRepeats = 8
+
+// checkRepeats keeps a short command from asking for one stream's entries many times over.
+func checkRepeats(keys [][]byte) error {
+	seen := map[string]int{}
+	for _, key := range keys {
+		if seen[string(key)]++; seen[string(key)] > maxRepeats {
+			return op.TooLarge("a stream is named more than %d times; name each once", maxRepeats)
+		}
+	}
+	return nil
 }

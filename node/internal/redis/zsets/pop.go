@@ -22,7 +22,7 @@ func (p pop) run(tx *op.Tx) (key []byte, taken []Entry, err error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		if s.Exists() {
+		if s.size() > 0 {
 			taken, err = s.take(ranks{0, s.size()}.limit(p.from, 0, p.count), p.from, popEvents[p.from])
 			return key, taken, err
 		}
