@@ -34,13 +34,16 @@ test:
 	else echo "Testing without the race detector, which needs cgo and a C compiler."; export CGO_ENABLED=0; fi; \
 	set -x; GORACE=atexit_sleep_ms=0 go test $$race -vet=off $(ARGS) ./...
 
+# $(call having,PREFIX) is the packages that have such a test, since linking all the others is slow.
+having = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func $(1)' ./cmd ./node ./replicate ./tiers ./ttlstore)))
+
 test-real: redis python $(NPM_CLIENTS)
-	$(WITH_PEERS) go test -tags real -run '^TestReal' -count 1 $(ARGS) ./...
+	$(WITH_PEERS) go test -tags real -run '^TestReal' -vet=off -count 1 $(ARGS) $(call having,TestReal)
 	@$(MAKE) --no-print-directory fuzz
 
 # go test fuzzes one target at a time. It lists a package's targets above the package's name.
 fuzz:
-	@set -e; listed=$$(go test -tags real -list '^Fuzz' ./...) || { echo "$$listed"; exit 1; }; \
+	@set -e; listed=$$(go test -tags real -vet=off -list '^Fuzz' $(call having,Fuzz)) || { echo "$$listed"; exit 1; }; \
 	echo "$$listed" | awk '/^Fuzz/ { names[++n] = $$1 } /^ok/ { for (; n; n--) print $$2, names[n] }' | \
 	while read -r package target; do \
 		echo "fuzz $$package $$target"; \
