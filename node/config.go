@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/replicate"
 	"folkmoot/tiers"
 )

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"folkmoot/node"
-	"folkmoot/node/internal/custody/audit"
+	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/redis/redistest"

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/backup"
 	"folkmoot/node/internal/custody/backup/archive"
 	"folkmoot/node/internal/custody/erase"
 	"folkmoot/node/internal/custody/reseal"
-	"folkmoot/node/internal/custody/signing"
 	"folkmoot/node/internal/op"
 )
 

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"folkmoot/node/internal/core/cluster"
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/datadir"
-	"folkmoot/node/internal/team/cluster"
-	"folkmoot/node/internal/team/identity"
 )
 
 // lacks names each safeguard of the hipaa profile that is the member's own to give, and is off.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"folkmoot/node/internal/boltfile"
+	"folkmoot/node/internal/datadir/boltfile"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
 )

@@ -9,9 +9,9 @@ import (
 	"os"
 	"time"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/replicate"
 )
 

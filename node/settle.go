@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"sync"
 
+	"folkmoot/node/internal/core/cluster"
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/cluster"
-	"folkmoot/node/internal/team/identity"
 )
 
 // settle founds a new cluster, and waits for readiness where that depends on no stopped member.

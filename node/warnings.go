@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
+	"folkmoot/node/internal/core/identity"
+	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/custody/doctor"
-	"folkmoot/node/internal/custody/quota"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 )
 
 const (

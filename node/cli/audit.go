@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"folkmoot/node/internal/custody/audit/auditfile"
+	"folkmoot/node/internal/core/audit/auditfile"
 )
 
 // withAuditFile gives the audit commands their work on files. It leaves any other as it is.

@@ -13,8 +13,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/pflag"
 
-	"folkmoot/node/internal/custody/audit"
-	"folkmoot/node/internal/custody/audit/auditfile"
+	"folkmoot/node/internal/core/audit"
+	"folkmoot/node/internal/core/audit/auditfile"
 	"folkmoot/node/internal/custody/backup/archive"
 )
 

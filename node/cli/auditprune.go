@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"folkmoot/node/internal/custody/audit"
-	"folkmoot/node/internal/custody/audit/auditfile"
+	"folkmoot/node/internal/core/audit"
+	"folkmoot/node/internal/core/audit/auditfile"
 )
 
 // pruneBatch is one checkpoint of an export.

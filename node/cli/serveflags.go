@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"folkmoot/node"
-	"folkmoot/node/internal/custody/quota"
+	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/op"
 )
 

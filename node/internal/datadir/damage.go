@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"folkmoot/node/internal/boltfile"
+	"folkmoot/node/internal/datadir/boltfile"
 )
 
 const (

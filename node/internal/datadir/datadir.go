@@ -13,7 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"folkmoot/node/internal/seal"
+	"folkmoot/node/internal/datadir/seal"
 )
 
 const formatVersion = 1

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"strings"
 
-	"folkmoot/node/internal/seal"
+	"folkmoot/node/internal/datadir/seal"
 	"folkmoot/replicate"
 )
 

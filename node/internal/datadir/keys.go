@@ -11,7 +11,7 @@ import (
 	"os"
 	"slices"
 
-	"folkmoot/node/internal/seal"
+	"folkmoot/node/internal/datadir/seal"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"folkmoot/node/internal/seal"
+	"folkmoot/node/internal/datadir/seal"
 )
 
 // A key file is replaced in three steps: the new key is put beside it, the

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"folkmoot/node/internal/seal"
+	"folkmoot/node/internal/datadir/seal"
 )
 
 // CheckUsed refuses a path where no member has run, which Open would make into a new one.

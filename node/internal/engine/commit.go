@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"folkmoot/node/internal/custody/audit"
+	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/wire"
 	"folkmoot/replicate"

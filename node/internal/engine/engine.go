@@ -15,9 +15,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"folkmoot/node/internal/custody/quota"
+	"folkmoot/node/internal/core/identity"
+	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
 )

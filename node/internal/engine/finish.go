@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 
-	"folkmoot/node/internal/custody/audit"
+	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
 )

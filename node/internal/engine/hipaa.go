@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 )
 
 var (

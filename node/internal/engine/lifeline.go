@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/cluster"
 )
 
 // touchEvery is how often a member makes sure that it is current, whether or not a client asks.

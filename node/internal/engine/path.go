@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"folkmoot/node/internal/custody/audit"
-	"folkmoot/node/internal/custody/quota"
+	"folkmoot/node/internal/core/audit"
+	"folkmoot/node/internal/core/identity"
+	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/tiers"
 	"folkmoot/ttlstore"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"folkmoot/node/internal/custody/audit"
+	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/op"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"folkmoot/node/internal/custody/audit"
+	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/op"
 )
 

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"folkmoot/node/internal/custody/quota"
+	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/op"
 )
 

@@ -11,12 +11,12 @@ import (
 	"strings"
 	"testing"
 
-	"folkmoot/node/internal/custody/audit"
-	"folkmoot/node/internal/custody/audit/auditfile"
+	"folkmoot/node/internal/core/audit"
+	"folkmoot/node/internal/core/audit/auditfile"
 	"folkmoot/node/internal/custody/backup/archive"
 	"folkmoot/node/internal/custody/erase"
 	"folkmoot/node/internal/custody/export/lines"
-	"folkmoot/node/internal/seal"
+	"folkmoot/node/internal/datadir/seal"
 )
 
 // edit damages a file that cannot be a seed itself, since it has a key or a time of its own in each run.

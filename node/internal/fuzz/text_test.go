@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"folkmoot/node/internal/anytext"
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/duration"
 	"folkmoot/node/internal/govern/markdown"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 	"folkmoot/tiers/pathglob"
@@ -64,7 +64,7 @@ func FuzzPathGlobs(f *testing.F) {
 func FuzzContract(f *testing.F) {
 	example := readFile("../../../docs/contract.yaml")
 	f.Add(example, "plan/week/focus.md#Goals")
-	f.Add(readFile("../govern/contracts/template.yaml"), "key:cache:1")
+	f.Add(readFile("../core/access/contracts/template.yaml"), "key:cache:1")
 	before := must(contract.Parse(example))
 	f.Fuzz(func(t *testing.T, text, resource string) {
 		target, targetErr := contract.ParseTarget(resource)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
 )
 
 // wantPhrases wants each phrase in the text, or out of it if it starts with "!".
@@ -35,7 +35,7 @@ func (f firm) dryRun(contract string) map[string]any {
 
 func TestTheTemplateIsTheManualsContract(t *testing.T) {
 	if contracts.Template != example(t) {
-		t.Error("copy docs/contract.yaml to node/internal/govern/contracts/template.yaml")
+		t.Error("copy docs/contract.yaml to node/internal/core/access/contracts/template.yaml")
 	}
 }
 

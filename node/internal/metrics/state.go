@@ -6,14 +6,14 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"folkmoot/node/internal/custody/quota"
+	"folkmoot/node/internal/core/cluster"
+	"folkmoot/node/internal/core/identity"
+	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/door/httpapi"
 	"folkmoot/node/internal/door/share"
 	"folkmoot/node/internal/engine"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/cluster"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
 )

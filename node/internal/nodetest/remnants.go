@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"folkmoot/node/internal/seal"
+	"folkmoot/node/internal/datadir/seal"
 )
 
 // Remnants is [Remnants] for this member, running or stopped.

@@ -1,11 +1,11 @@
 package redis
 
 import (
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/reply"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/tiers"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"folkmoot/node"
 	"folkmoot/node/internal/nodetest"
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 )
 
 type fields = map[string]any

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"folkmoot/node/client"
-	"folkmoot/node/internal/door/menu"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/menu"
 )
 
 // Call runs an operation. Its input and output go through encoding/json, and a refusal is an *op.Error.

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"folkmoot/node"
+	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/runner/modeltest"
-	"folkmoot/node/internal/team/agent/talk"
 )
 
 // task returns the last prompt, without any that it was joined to.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strings"
 
-	"folkmoot/node/internal/door/menu"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/menu"
+	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/runner/backend"
-	"folkmoot/node/internal/team/agent/talk"
 )
 
 const (

@@ -15,11 +15,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"folkmoot/node/internal/door/menu"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/menu"
+	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/runner/backend"
 	"folkmoot/node/internal/runner/workspace"
-	"folkmoot/node/internal/team/agent/talk"
 )
 
 const (

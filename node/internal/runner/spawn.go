@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"folkmoot/node/internal/door/menu"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/menu"
+	"folkmoot/node/internal/op/talk"
 )
 
 var spawnTool = menu.Tool{

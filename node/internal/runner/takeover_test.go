@@ -15,10 +15,10 @@ import (
 	"folkmoot/node/internal/catalog"
 	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/runner"
 	"folkmoot/node/internal/runner/backend"
 	"folkmoot/node/internal/runner/modeltest"
-	"folkmoot/node/internal/team/agent/talk"
 )
 
 // network stands between a runner and its cluster. It sends a call by running send.

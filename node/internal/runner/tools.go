@@ -10,11 +10,11 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"folkmoot/node/internal/door/menu"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/menu"
+	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/runner/backend"
 	"folkmoot/node/internal/runner/workspace"
-	"folkmoot/node/internal/team/agent/talk"
 )
 
 // maxResultBytes is the most of one result that the model is shown. It has room for a file tool's own 64 KiB and last line.

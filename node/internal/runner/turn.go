@@ -11,8 +11,8 @@ import (
 	"sync"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/runner/backend"
-	"folkmoot/node/internal/team/agent/talk"
 )
 
 // turn is the work on one claim.

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
 )
 
 // A demo that is kept has more than its story, so that every page of the console has something to show.

@@ -6,8 +6,8 @@ import (
 	"crypto/rand"
 	"time"
 
+	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/backup/archive"
-	"folkmoot/node/internal/custody/signing"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"
 )

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/erase"
-	"folkmoot/node/internal/custody/signing"
 	"folkmoot/node/internal/op"
 )
 

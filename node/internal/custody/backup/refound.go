@@ -1,10 +1,10 @@
 package backup
 
 import (
-	"folkmoot/node/internal/custody/audit"
+	"folkmoot/node/internal/core/audit"
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/custody/backup/archive"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/cluster"
 )
 
 // Restoring is the first call of a cluster that was made from a backup.

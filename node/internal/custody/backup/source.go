@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"io"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/custody/backup/archive"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
-	"folkmoot/node/internal/team/cluster"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
 )

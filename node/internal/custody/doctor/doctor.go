@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/custody/reseal"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/cluster"
 	"folkmoot/replicate"
 	"folkmoot/tiers"
 )

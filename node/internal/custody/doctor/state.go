@@ -7,11 +7,11 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"folkmoot/node/internal/core/identity"
+	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/custody/backup"
-	"folkmoot/node/internal/custody/quota"
 	"folkmoot/node/internal/custody/reseal"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 )
 
 func space(tx *op.Tx) Finding {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"folkmoot/node/internal/custody/quota"
+	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/servercert"

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/hold"
 	"folkmoot/node/internal/custody/reseal"
 	"folkmoot/node/internal/custody/selector"
-	"folkmoot/node/internal/custody/signing"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"
 )

@@ -3,7 +3,7 @@ package erase
 import (
 	"fmt"
 
-	"folkmoot/node/internal/custody/audit"
+	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/custody/reseal"
 	"folkmoot/node/internal/op"
 )

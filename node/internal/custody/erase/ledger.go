@@ -12,9 +12,9 @@ import (
 	"slices"
 	"time"
 
-	"folkmoot/node/internal/custody/signing"
+	"folkmoot/node/internal/core/cluster"
+	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/cluster"
 	"folkmoot/tiers"
 )
 

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
+	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/reseal"
 	"folkmoot/node/internal/custody/selector"
-	"folkmoot/node/internal/custody/signing"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"
 )

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"folkmoot/node/internal/core/identity"
+	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/custody/erase"
 	"folkmoot/node/internal/custody/export/lines"
-	"folkmoot/node/internal/custody/quota"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 )
 
 const (

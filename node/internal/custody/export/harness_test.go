@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/custody/export"
 	"folkmoot/node/internal/custody/export/lines"
-	"folkmoot/node/internal/govern/contracts"
 	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/redistest"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"folkmoot/node/internal/custody/signing"
+	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/op"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 )
 
 func (t *Tree) agentsDir(s session) *Node {

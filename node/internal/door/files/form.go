@@ -10,7 +10,7 @@ import (
 	"unicode"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 )
 
 // form is the keys that a file takes, each with the field of the input that it fills.

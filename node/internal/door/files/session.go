@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 )
 
 type session struct {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 )
 
 // longWait is how long one call waits before it is made again.

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/schema"
+	"folkmoot/node/internal/op/schema"
 )
 
 type object = map[string]any

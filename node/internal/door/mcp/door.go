@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"folkmoot/node/internal/door/httpapi"
-	"folkmoot/node/internal/door/menu"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/menu"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"folkmoot/node/internal/door/menu"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/menu"
 )
 
 func toolOf(t menu.Tool) *sdk.Tool {

@@ -12,8 +12,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"folkmoot/node/internal/door/httpapi"
-	"folkmoot/node/internal/door/menu"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/menu"
 )
 
 const instructions = `Folkmoot is your team's shared memory. It enforces who may read, write and decide.

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/govern/markdown"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/tiers/contract"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers/contract"
 )

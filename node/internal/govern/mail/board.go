@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"
 )

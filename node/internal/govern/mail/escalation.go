@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"
 )

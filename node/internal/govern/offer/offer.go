@@ -2,7 +2,7 @@
 package offer
 
 import (
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"

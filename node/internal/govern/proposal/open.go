@@ -6,7 +6,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"

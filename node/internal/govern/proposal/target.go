@@ -4,7 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/govern/markdown"
 	"folkmoot/node/internal/op"

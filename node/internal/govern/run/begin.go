@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/govern/mail"
 	"folkmoot/node/internal/op"

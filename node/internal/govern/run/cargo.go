@@ -3,7 +3,7 @@ package run
 import (
 	"iter"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
 )
 

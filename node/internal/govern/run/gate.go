@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"

@@ -3,7 +3,7 @@ package run
 import (
 	"slices"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"

@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"time"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/reply"
-	"folkmoot/node/internal/team/cluster"
 )
 
 // recountEvery paces a WAIT. How far another member has got comes with probes, not with an event.

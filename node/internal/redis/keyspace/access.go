@@ -3,9 +3,9 @@ package keyspace
 import (
 	"iter"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/redis/keyrule"
 	"folkmoot/tiers"
 )
 

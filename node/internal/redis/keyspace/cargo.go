@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/anytext"
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 )
 
 // pieceBytes is about how much of a collection one line of an export holds.

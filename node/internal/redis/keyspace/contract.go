@@ -5,7 +5,7 @@ import (
 	"iter"
 	"strings"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"

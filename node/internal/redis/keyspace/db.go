@@ -10,9 +10,9 @@ package keyspace
 import (
 	"encoding/binary"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/redis/keyrule"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )

@@ -1,10 +1,10 @@
 package pubsub
 
 import (
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/reply"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/node/internal/wire"
 )
 

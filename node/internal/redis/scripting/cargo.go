@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/anytext"
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 )
 
 // Cargo is the function libraries, and the scripts that were loaded. Those that EVAL left are only a cache.

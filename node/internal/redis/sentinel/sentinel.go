@@ -8,10 +8,10 @@ package sentinel
 import (
 	"fmt"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/reply"
-	"folkmoot/node/internal/team/cluster"
 )
 
 // serviceNames are for clients that look theirs up in MASTERS. The second is the one in Redis's examples.

@@ -3,8 +3,8 @@ package sentinel
 import (
 	"net"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/cluster"
 )
 
 // view is the cluster as the answering member sees it.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 )
 
 // MaxBackends is the most that one runner has.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 )
 
 type chatRequest struct {

@@ -13,7 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 )
 
 const (

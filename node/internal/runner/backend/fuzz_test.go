@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 )
 
 // A model's answer, as server-sent events or whole.

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/nodetest"
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 )
 
 // stage is a node on which the test plays the runner.

@@ -4,8 +4,8 @@ import (
 	"iter"
 	"strings"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/node/internal/team/session"
 )
 

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"time"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/agent/talk"
-	"folkmoot/node/internal/team/identity"
+	"folkmoot/node/internal/op/talk"
 	"folkmoot/tiers"
 )
 

@@ -3,9 +3,9 @@ package agent
 import (
 	"strings"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/agent/talk"
-	"folkmoot/node/internal/team/identity"
+	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )

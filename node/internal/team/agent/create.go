@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/uuid"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/agent/talk"
-	"folkmoot/node/internal/team/identity"
+	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )

@@ -3,10 +3,10 @@ package agent
 import (
 	"time"
 
-	"folkmoot/node/internal/govern/contracts"
+	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/agent/talk"
-	"folkmoot/node/internal/team/identity"
+	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )

@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 	"folkmoot/tiers"
 )
 

@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/agent/talk"
+	"folkmoot/node/internal/op/talk"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/team/conflict"
-	"folkmoot/node/internal/team/interest"
 	"folkmoot/node/internal/team/pattern"
 	"folkmoot/node/internal/team/recommendation"
 )

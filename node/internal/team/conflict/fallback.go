@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"folkmoot/node/internal/team/interest"
+	"folkmoot/node/internal/core/identity/interest"
 )
 
 // A rule narrows the sides to those that it prefers, and says why. If it keeps none, a human must choose.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/interest"
 	"folkmoot/tiers"
 )
 

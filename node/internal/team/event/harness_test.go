@@ -10,7 +10,7 @@ import (
 
 	"folkmoot/node/internal/catalog"
 	"folkmoot/node/internal/nodetest"
-	"folkmoot/node/internal/schema"
+	"folkmoot/node/internal/op/schema"
 )
 
 var table = catalog.New()

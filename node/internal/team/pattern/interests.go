@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"folkmoot/node/internal/core/identity"
+	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
-	"folkmoot/node/internal/team/interest"
 	"folkmoot/tiers"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/interest"
 	"folkmoot/node/internal/team/pattern/index"
 	"folkmoot/node/internal/words"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/interest"
 	"folkmoot/node/internal/team/pattern/index"
 	"folkmoot/tiers"
 )

@@ -3,8 +3,8 @@ package pattern
 import (
 	"time"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/tiers"
 )
 

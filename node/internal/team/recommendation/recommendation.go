@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/interest"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )

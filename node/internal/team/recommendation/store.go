@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/interest"
 	"folkmoot/node/internal/team/session"
 )
 

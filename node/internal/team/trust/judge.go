@@ -3,7 +3,7 @@ package trust
 import (
 	"fmt"
 
-	"folkmoot/node/internal/team/identity"
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/tiers"
 )
 

@@ -2,8 +2,8 @@
 package trust
 
 import (
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/node/internal/team/pattern"
 	"folkmoot/tiers"
 )

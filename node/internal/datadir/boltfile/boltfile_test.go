@@ -9,7 +9,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"folkmoot/node/internal/boltfile"
+	"folkmoot/node/internal/datadir/boltfile"
 )
 
 func must(t *testing.T, err error) {

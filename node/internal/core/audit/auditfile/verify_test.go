@@ -18,8 +18,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"folkmoot/node/internal/custody/audit"
-	"folkmoot/node/internal/custody/audit/auditfile"
+	"folkmoot/node/internal/core/audit"
+	"folkmoot/node/internal/core/audit/auditfile"
 	"folkmoot/node/internal/nodetest"
 )
 

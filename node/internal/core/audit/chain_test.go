@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"folkmoot/node/internal/custody/signing"
+	"folkmoot/node/internal/core/signing"
+	"folkmoot/node/internal/datadir/seal"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/seal"
 	"folkmoot/node/internal/wire"
 	"folkmoot/ttlstore"
 )

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"folkmoot/node/internal/team/interest"
+	"folkmoot/node/internal/core/identity/interest"
 )
 
 // aliasesInput is an object that gives each interest its other names.

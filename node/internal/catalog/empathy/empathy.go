@@ -11,8 +11,8 @@ import (
 	"encoding/json"
 	"strings"
 
+	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/redis/keyrule"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/team/pattern"
 	"folkmoot/tiers"

@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"time"
 
-	"folkmoot/node/internal/custody/signing"
+	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"
 )

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"folkmoot/node/internal/custody/audit"
+	"folkmoot/node/internal/core/audit"
 )
 
 // maxLineBytes has room for the largest record that the trail takes, with every character escaped.

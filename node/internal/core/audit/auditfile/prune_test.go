@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"folkmoot/node/internal/custody/audit"
-	"folkmoot/node/internal/custody/audit/auditfile"
+	"folkmoot/node/internal/core/audit"
+	"folkmoot/node/internal/core/audit/auditfile"
 	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/redis/redistest"
 )

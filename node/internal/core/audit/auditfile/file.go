@@ -5,8 +5,8 @@ import (
 	"bufio"
 	"io"
 
-	"folkmoot/node/internal/custody/audit"
-	"folkmoot/node/internal/custody/signing"
+	"folkmoot/node/internal/core/audit"
+	"folkmoot/node/internal/core/signing"
 )
 
 // The formats.

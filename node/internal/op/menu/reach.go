@@ -11,7 +11,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/schema"
+	"folkmoot/node/internal/op/schema"
 )
 
 // These two reach the operations that have no tool of their own.

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 
-	"folkmoot/node/internal/custody/signing"
+	"folkmoot/node/internal/core/signing"
 )
 
 // Checker follows an export with no cluster at hand, and keeps none of its records. Its first error is final.

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"folkmoot/node/internal/custody/audit"
-	"folkmoot/node/internal/custody/signing"
+	"folkmoot/node/internal/core/audit"
+	"folkmoot/node/internal/core/signing"
 )
 
 var columns = []string{

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"folkmoot/node/internal/custody/quota"
-	"folkmoot/node/internal/custody/signing"
+	"folkmoot/node/internal/core/identity"
+	"folkmoot/node/internal/core/quota"
+	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/replicate"
 	"folkmoot/tiers"
 )

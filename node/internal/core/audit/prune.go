@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"folkmoot/node/internal/custody/signing"
+	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/wire"
 	"folkmoot/tiers"

@@ -8,7 +8,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/schema"
+	"folkmoot/node/internal/op/schema"
 )
 
 var (

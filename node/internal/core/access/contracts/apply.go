@@ -3,8 +3,8 @@ package contracts
 import (
 	"strings"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )

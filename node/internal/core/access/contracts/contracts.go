@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/identity"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )
