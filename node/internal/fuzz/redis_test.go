@@ -30,7 +30,7 @@ GEOADD g 13.3 38.1 a 15 37.5 b
 // Every command's arguments. The seeds are stretches of the transcripts.
 func FuzzRedisCommands(f *testing.F) {
 	const stretch = 60
-	for _, file := range must(filepath.Glob("../redis/*/testdata/*.txt")) {
+	for _, file := range must(filepath.Glob("../suite/redis/testdata/*/*.txt")) {
 		var commands []string
 		for line := range strings.Lines(readFile(file)) {
 			command, _, isCommand := strings.Cut(line, " => ")

@@ -26,7 +26,7 @@ type Target struct {
 	Token func(tier string) string
 }
 
-// Replay runs each transcript in dir on a new member, once in each protocol. Their lines are:
+// Replay runs each transcript in the folders of dir on a new member, once in each protocol. Their lines are:
 //
 //	# a comment
 //	GET k => "v"             an inline command, and its reply as Conn shows it
@@ -40,7 +40,7 @@ type Target struct {
 // that calls ReplayReal if it is to hold Redis's own answers.
 func Replay(t *testing.T, dir string) {
 	for _, file := range transcripts(t, dir) {
-		t.Run(filepath.Base(file), func(t *testing.T) { replay(t, file, StartMember) })
+		t.Run(nameOf(file), func(t *testing.T) { replay(t, file, StartMember) })
 	}
 }
 
@@ -48,13 +48,16 @@ func Replay(t *testing.T, dir string) {
 func ReplayReal(t *testing.T, dir string) {
 	for _, file := range transcripts(t, dir) {
 		if !strings.HasSuffix(file, ownSuffix) {
-			t.Run(filepath.Base(file), func(t *testing.T) { replay(t, file, StartRedis) })
+			t.Run(nameOf(file), func(t *testing.T) { replay(t, file, StartRedis) })
 		}
 	}
 }
 
+// nameOf is a transcript's folder and file, so that -run TestTranscripts/lists picks one family.
+func nameOf(file string) string { return filepath.Base(filepath.Dir(file)) + "/" + filepath.Base(file) }
+
 func transcripts(t *testing.T, dir string) []string {
-	files, err := filepath.Glob(filepath.Join(dir, "*.txt"))
+	files, err := filepath.Glob(filepath.Join(dir, "*", "*.txt"))
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no transcripts in %s: %v", dir, err)
 	}

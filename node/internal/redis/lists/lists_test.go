@@ -1,9 +1,0 @@
-package lists_test
-
-import (
-	"testing"
-
-	"folkmoot/node/internal/redis/redistest"
-)
-
-func TestTranscripts(t *testing.T) { redistest.Replay(t, "testdata") }

@@ -1,0 +1,20 @@
+package custody_test
+
+import (
+	"fmt"
+	"os"
+	"testing"
+)
+
+// TestMain lets a test run this binary as a member that kills itself at a chosen step.
+func TestMain(m *testing.M) {
+	switch {
+	case os.Getenv(victimVariable) != "":
+		fmt.Println(eraseAndDie(os.Args[1], os.Args[2], os.Args[3], os.Args[4]))
+	case os.Getenv(dirVariable) != "":
+		fmt.Println(rotateAndDie(os.Getenv(dirVariable), os.Getenv(stepVariable)))
+	default:
+		os.Exit(m.Run())
+	}
+	os.Exit(1)
+}

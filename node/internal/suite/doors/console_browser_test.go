@@ -1,0 +1,60 @@
+//go:build real
+
+package doors_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	"folkmoot/node/internal/nodetest"
+)
+
+// fillOtherPages adds to an office what its decisions leave empty.
+func fillOtherPages(m *nodetest.Member, ann string) {
+	const inName = `"><script>x`
+	m.Do(ann, "session.create", fields("name", "ward", "purpose", hostile))
+	m.Do(ann, "signal.send", fields("session", "s", "type", hostile, "data", map[string]string{hostile: hostile}, "ttl", "1h"))
+	m.Do(ann, "presence.beat", fields("team", "t", "capabilities", []string{hostile}))
+	m.Do(ann, "lock.acquire", fields("paths", []string{inName}, "reason", hostile))
+	m.Do(m.Admin, "identity.update", fields("name", "ann", "reason", hostile))
+	for _, mark := range []string{" ", "x"} {
+		m.Do(m.Admin, "doc.write", fields("path", inName+"/"+inName, "content", fmt.Sprintf("# %s\n- [%s] %[1]s\n", hostile, mark), "reason", hostile))
+	}
+}
+
+func TestRealPeopleDecideInChromium(t *testing.T) {
+	chromium, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Fatalf("%v; install Chromium, on Debian with `apt-get install chromium fonts-liberation`", err)
+	}
+	m, tokens := startOffice(t)
+	tokens["admin"] = m.Admin
+	fillOtherPages(m, tokens["ann"])
+	clock := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		passed, err := time.ParseDuration(r.FormValue("advance"))
+		if err != nil {
+			t.Error(err)
+		}
+		m.Clock.Advance(passed)
+	}))
+	defer clock.Close()
+
+	office, _ := json.Marshal(map[string]any{"chromium": chromium, "origin": m.URL(), "clock": clock.URL, "tokens": tokens, "hostile": hostile})
+	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
+	defer cancel()
+	script := exec.CommandContext(ctx, "node", "--test-reporter=spec", "testdata/browser.js")
+	script.Env = append(os.Environ(), "OFFICE="+string(office))
+	script.Cancel = func() error { return script.Process.Signal(os.Interrupt) } // so that it ends its browser
+	script.WaitDelay = 10 * time.Second
+	script.Stdout, script.Stderr = t.Output(), t.Output()
+	if err := script.Run(); err != nil {
+		t.Fatalf("%v; `make test-real` installs what the script needs", err)
+	}
+}

@@ -1,0 +1,105 @@
+package doors_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"folkmoot/node/internal/nodetest"
+)
+
+const contract = `
+roles:
+  monthly:
+    writes: [plan/month.md, secret.md]
+  weekly:
+    parent: monthly
+    reads: [plan/month.md]
+    writes: [plan/week.md]
+  reader:
+    reads: [plan/week.md]
+`
+
+func applyContract(m *nodetest.Member) {
+	m.Do(m.Admin, "contract.apply", fmt.Sprintf(`{"content":%q}`, contract))
+}
+
+func holder(m *nodetest.Member, role string) string {
+	return m.Do(m.Admin, "identity.add", fmt.Sprintf(`{"name":%q,"tier":"contributor","roles":[%[1]q]}`, role))["token"].(string)
+}
+
+func TestEachCallerSeesOnlyItsTools(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	applyContract(m)
+	const core = "doc_read doc_write lock_acquire lock_release mail_inbox mail_send memory_retrieve memory_stash pattern_outcome " +
+		"pattern_search pattern_stage signal_receive signal_send task_add task_claim task_complete describe call"
+	tools := func(token, query string) string { return connect(t, m.URL()+"/mcp"+query, token, versions[0]).tools() }
+	contributor := m.Agent("c", "contributor")
+	for token, want := range map[string]string{
+		contributor:              core,
+		holder(m, "weekly"):      core,
+		holder(m, "reader"):      strings.Replace(core, "doc_write ", "", 1),
+		m.Agent("o", "observer"): "doc_read mail_inbox memory_retrieve pattern_search signal_receive describe call",
+	} {
+		if got := tools(token, ""); got != want {
+			t.Errorf(" got %s\nwant %s", got, want)
+		}
+	}
+	contains(t, tools(m.Agent("v", "validator"), ""), "pattern_promote", "pattern_reject", "queue_list", "conflict_resolve")
+	contains(t, tools(contributor, "?tools=Task,doc_append"), "task_renew", "doc_append", "memory_stash")
+	contains(t, tools(m.Admin, "?tools=all"), "identity_add")
+	if got := tools(m.Agent("s", "steward"), "?tools=all"); strings.Contains(got, "identity_add") || !strings.Contains(got, "audit_list") {
+		t.Errorf("an agent that is a steward sees %s", got)
+	}
+	refusal, _ := mcpWire{t: t, url: m.URL() + "/mcp?tools=tsak", token: contributor}.post(greeting)
+	contains(t, refusal, "400", "the sets are ", "all, audit")
+
+	list := open(t, m, contributor).ask("tools/list", "{}")
+	if t.Logf("the core has %d bytes", len(list)); len(list) > 12_000 {
+		t.Errorf("the core has %d bytes:\n%s", len(list), list)
+	}
+	contains(t, list, `"cacheScope":"private"`)
+}
+
+func TestHintsFollowTheTable(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	list, err := connect(t, m.URL()+"/mcp", "", versions[0]).ListTools(t.Context(), nil)
+	check(t, err)
+	var hints string
+	for _, tool := range list.Tools {
+		hints += fmt.Sprintln(tool.Name, tool.Annotations.ReadOnlyHint, *tool.Annotations.DestructiveHint)
+	}
+	contains(t, hints, "doc_read true false", "doc_write false true", "signal_send false false", "call false true")
+}
+
+func TestToolsRunOperationsAndRefusalsNameTheRoute(t *testing.T) {
+	inEachVersion(t, func(t *testing.T, m *nodetest.Member, version string) {
+		applyContract(m)
+		h := connect(t, m.URL()+"/mcp", holder(m, "weekly"), version)
+		const value = `{"z":12345678901234567890,"a":1.0}`
+		h.use("memory_stash", `{"key":"k","value":`+value+`,"request_id":"r1"}`)
+		contains(t, h.use("memory_retrieve", `{"key":"k"}`), value)
+		contains(t, h.use("call", `{"operation":"memory.list"}`), `"key":"k"`)
+		contains(t, h.use("call", `{"operation":"memory_forget","input":{"key":"k"}}`)+h.use("memory_retrieve", `{"key":"k"}`), "ERROR not_found")
+		contains(t, h.use("call", `{"operation":"memory.forget","key":"k"}`), `ERROR invalid`, `inside "input"`)
+		contains(t, h.use("call", `{"operation":"cluster.found"}`), "ERROR not_found", "describe")
+		contains(t, h.use("memory_stash", `{"kye":"k"}`), `ERROR invalid: unknown field "kye"`)
+		contains(t, h.use("doc_write", `{"path":"plan/month.md","content":"x"}`), "ERROR denied", `use the tool call with {"operation":"proposal.open"`)
+		contains(t, h.use("doc_read", `{"path":"secret.md"}`), "ERROR denied", "use the tool mail_send")
+
+		contains(t, h.use("pattern_promote", `{"id":"p"}`), "ERROR denied", "validator")
+		m.WantTrail(`{"op":"pattern.promote"}`, `[{"actor":"weekly","outcome":"denied","door":"mcp"}]`)
+		if _, err := h.CallTool(t.Context(), &sdk.CallToolParams{Name: "nothing"}); err == nil {
+			t.Error("an unknown tool is no protocol error")
+		}
+
+		if all := h.use("describe", `{}`); !strings.Contains(all, "task.renew") || strings.Contains(all, `"pattern.promote"`) {
+			t.Errorf("describe lists %s", all)
+		}
+		contains(t, h.use("describe", `{"operation":"pattern_stage"}`), `"allowed":true`, `"embedding"`, `"request_id"`, `"output"`)
+	})
+}

@@ -1,0 +1,97 @@
+package redis_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"folkmoot/node/internal/nodetest"
+	"folkmoot/node/internal/redis/redistest"
+)
+
+func dial(t *testing.T, m *nodetest.Member) *redistest.Conn { return redistest.Dial(t, m.RedisAddr()) }
+
+func awaitBlocked(t *testing.T, c *redistest.Conn, clients int) {
+	t.Helper()
+	line := fmt.Sprintf(`blocked_clients:%d\r`, clients)
+	nodetest.Eventually(t, "INFO has "+line, func() bool { return strings.Contains(c.Do("INFO clients"), line) })
+}
+
+// block sends a command on a new connection, and returns once it is in the leader's queue.
+func block(t *testing.T, m *nodetest.Member, blockedThere int, line string) *redistest.Conn {
+	t.Helper()
+	c, other := dial(t, m), dial(t, m)
+	c.Send(line + "\r\n")
+	awaitBlocked(t, other, blockedThere)
+	for range 5 { // INFO counts a command as it sets out, so give it the time of several that go the same way
+		other.Check("SET after it", "OK")
+	}
+	return c
+}
+
+func TestWaitersAreServedInOrderOfArrivalAcrossMembers(t *testing.T) {
+	members := nodetest.StartCluster(t, 3).Members
+	waiters := []struct{ line, want string }{
+		{"BLPOP other q 0", `["q", "a"]`},
+		{"BRPOP q 0", `["q", "g"]`},
+		{"BLMPOP 0 1 q LEFT COUNT 2", `["q", ["b", "c"]]`},
+		{"BLPOP relay 0", `["relay", "d"]`},
+		{"BLMOVE q relay LEFT LEFT 0", `"d"`},
+		{"BRPOPLPUSH q done 0", `"f"`},
+		{"BLPOP q 0", `["q", "e"]`},
+		{"BLPOP q 0", `["q", "late"]`},
+	}
+	var conns []*redistest.Conn
+	for i, w := range waiters {
+		conns = append(conns, block(t, members[2-i%3], 1+i/3, w.line))
+	}
+	// Waiters are served before the pusher's next command.
+	pusher := dial(t, members[1])
+	pusher.Send("RPUSH q a b c d e f g\r\nLPOP q\r\nLPUSH q late\r\nEXISTS q relay\r\nLRANGE done 0 -1\r\n")
+	pusher.Expect("7", "(nil)", "1", "0", `["f"]`)
+	for i, w := range waiters {
+		conns[i].Expect(w.want)
+	}
+}
+
+func TestAClientThatHasGoneTakesNothing(t *testing.T) {
+	for _, m := range nodetest.StartCluster(t, 3).Members {
+		gone, stays, c := block(t, m, 1, "BLPOP q 0"), block(t, m, 2, "BLPOP q 0"), dial(t, m)
+		if err := gone.Close(); err != nil {
+			t.Fatal(err)
+		}
+		awaitBlocked(t, c, 1)
+		c.Check("RPUSH q a b", "2")
+		stays.Expect(`["q", "a"]`)
+		c.Check("LPOP q", `"b"`)
+	}
+}
+
+func TestAWaiterOutlastsTheLeader(t *testing.T) {
+	cluster := nodetest.StartCluster(t, 3)
+	leader, follower := cluster.Leader(), cluster.Follower()
+	waiter := block(t, follower, 1, "BLMOVE q taken LEFT LEFT 0")
+	leader.Stop()
+	c := dial(t, cluster.Leader())
+	c.Check("RPUSH q a b", "2")
+	waiter.Expect(`"a"`)
+	c.Check("LRANGE q 0 -1", `["b"]`)
+	c.Check("LRANGE taken 0 -1", `["a"]`)
+}
+
+func TestAWaiterIsServedByAnyListThatTakesTheName(t *testing.T) {
+	m := nodetest.Start(t)
+	waiter, c := block(t, m, 1, "BLPOP q 0"), dial(t, m)
+	c.Send("SET q text\r\nDEL q\r\nMULTI\r\nRPUSH q fleeting\r\nDEL q\r\nEXEC\r\nRPUSH other a\r\nRENAME other q\r\n")
+	c.Expect("OK", "1", "OK", "QUEUED", "QUEUED", "[1, 1]", "1", "OK")
+	waiter.Expect(`["q", "a"]`)
+}
+
+func TestAWaitingMoveToAnotherTypeLeavesTheItemForTheNext(t *testing.T) {
+	m := nodetest.Start(t)
+	mover, next, c := block(t, m, 1, "BRPOPLPUSH q text 0"), block(t, m, 2, "BLPOP q 0"), dial(t, m)
+	c.Check("SET text x", "OK")
+	c.Check("RPUSH q a", "1")
+	mover.Expect("(error) WRONGTYPE…")
+	next.Expect(`["q", "a"]`)
+}
