@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/gomodule/redigo/redis"
 
 	"folkmoot/node/client"
 	"folkmoot/node/internal/op"
@@ -30,23 +30,20 @@ type actor struct {
 	door        string // op.DoorRedis or op.DoorHTTP
 	member      member
 	tls         *tls.Config // nil for plaintext
-	redis       *redis.Client
+	conn        redis.Conn  // to the Redis door, from the first call on
 	deeds       []deed
 }
 
-func (a *actor) connect(m member) {
+// moveTo makes the actor call another member from now on.
+func (a *actor) moveTo(m member) {
 	a.disconnect()
-	if a.member = m; a.door == op.DoorRedis {
-		a.redis = redis.NewClient(&redis.Options{
-			Addr: m.RedisAddr(), Password: a.token, ReadTimeout: 2 * patience,
-			MaxRetries: -1, DisableIdentity: true, TLSConfig: a.tls,
-		})
-	}
+	a.member = m
 }
 
 func (a *actor) disconnect() {
-	if a.redis != nil {
-		_ = a.redis.Close() // fails only when repeated
+	if a.conn != nil {
+		_ = a.conn.Close() // it may have failed already
+		a.conn = nil
 	}
 }
 
@@ -82,15 +79,26 @@ func (a *actor) send(ctx context.Context, operation string, request []byte) ([]b
 	if a.door == op.DoorHTTP {
 		return a.post(ctx, operation, request)
 	}
-	// Only closing the connection ends a command that blocks.
-	defer context.AfterFunc(ctx, a.disconnect)()
-	result, err := a.redis.Do(ctx, strings.ToUpper(operation), request).Text()
+	result, err := redis.Bytes(a.command(ctx, strings.ToUpper(operation), request))
+	refusal, _ := errors.AsType[redis.Error](err)
 	for _, kind := range op.Kinds {
-		if redis.HasErrorPrefix(err, kind.RedisPrefix) {
-			return nil, &op.Error{Kind: kind.Kind, Message: strings.TrimPrefix(err.Error(), kind.RedisPrefix+" ")}
+		if message, ok := strings.CutPrefix(string(refusal), kind.RedisPrefix+" "); ok {
+			return nil, &op.Error{Kind: kind.Kind, Message: message}
 		}
 	}
-	return []byte(result), err
+	return result, err
+}
+
+// command keeps its connection, because each sign-in adds to the audit trail.
+func (a *actor) command(ctx context.Context, name string, request []byte) (_ any, err error) {
+	if a.conn == nil || a.conn.Err() != nil {
+		a.conn, err = redis.DialContext(ctx, "tcp", a.member.RedisAddr(), redis.DialPassword(a.token),
+			redis.DialUseTLS(a.tls != nil), redis.DialTLSConfig(a.tls), redis.DialReadTimeout(2*patience))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return redis.DoContext(a.conn, ctx, name, request)
 }
 
 func (a *actor) post(ctx context.Context, operation string, request json.RawMessage) (result json.RawMessage, _ error) {

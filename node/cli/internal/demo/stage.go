@@ -60,7 +60,7 @@ func (r *rig) assemble(ctx context.Context, parts []part) error {
 			return err
 		}
 		a := &actor{name: added.Name, token: added.Token, door: part.door, tls: r.admin.tls}
-		a.connect(r.members[i%len(r.members)])
+		a.moveTo(r.members[i%len(r.members)])
 		*part.actor, r.cast = a, append(r.cast, a)
 		rows = append(rows, []string{added.Name, added.Kind, strings.Join(append([]string{added.Tier}, added.Roles...), ", as "), a.door, a.member.Name()})
 	}
@@ -105,7 +105,7 @@ func (r *rig) stopLeader(ctx context.Context) error {
 	var moved []string
 	for _, a := range append(r.team(), r.admin) {
 		if a.member == leader {
-			a.connect(r.members[0])
+			a.moveTo(r.members[0])
 			moved = append(moved, a.name)
 		}
 	}

@@ -9,9 +9,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-
-	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
 )
 
 // AllDatabases is the Database that stands for every one that has keys.
@@ -75,14 +72,13 @@ type database struct {
 
 // Run imports, and then counts. A key that cannot be copied is no error: see Summary.Mismatch.
 func Run(ctx context.Context, options Options) (Summary, error) {
-	logging.Disable() // go-redis would repeat each error on standard error
 	j := &job{Options: options, suffix: ":folkmoot-import:" + rand.Text()[:12], warned: map[string]int{}}
-	if err := j.in(0, func(d *database) error { return d.prepare(ctx) }); err != nil {
+	if err := j.in(ctx, 0, func(d *database) error { return d.prepare(ctx) }); err != nil {
 		return Summary{}, err
 	}
 	for _, pass := range []func(*database, context.Context, []string) error{(*database).copyKeys, (*database).count} {
 		for _, number := range j.databases {
-			if err := j.in(number, func(d *database) error {
+			if err := j.in(ctx, number, func(d *database) error {
 				return d.scan(ctx, func(names []string) error { return pass(d, ctx, names) })
 			}); err != nil {
 				return j.Summary, fmt.Errorf("%w; %d keys were copied, and it is safe to run the import again", err, j.Copied)
@@ -92,9 +88,16 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 	return j.Summary, nil
 }
 
-func (j *job) in(number int, work func(*database) error) error {
-	d := &database{job: j, number: number, source: j.Source.open("the source", number), target: j.Target.open("Folkmoot", number)}
+// in does some work with a link to that database at each end.
+func (j *job) in(ctx context.Context, number int, work func(*database) error) (err error) {
+	d := &database{job: j, number: number}
+	if d.source, err = j.Source.open(ctx, "the source", number); err != nil {
+		return err
+	}
 	defer d.source.close()
+	if d.target, err = j.Target.open(ctx, "Folkmoot", number); err != nil {
+		return err
+	}
 	defer d.target.close()
 	return work(d)
 }
@@ -126,7 +129,7 @@ func (d *database) count(ctx context.Context, names []string) error {
 	}
 	var missing []string
 	for i, name := range names {
-		if there[i].Val() == int64(1) {
+		if there[i] == int64(1) {
 			d.InSource++
 			d.InFolkmoot++
 		} else {
@@ -135,7 +138,7 @@ func (d *database) count(ctx context.Context, names []string) error {
 	}
 	still, err := d.source.each(ctx, missing, "EXISTS")
 	for _, answer := range still {
-		if answer.Val() != int64(0) {
+		if answer != int64(0) {
 			d.InSource++
 		}
 	}
@@ -159,18 +162,4 @@ func (d *database) warnOf(k *key, what string, detail any) {
 	case d.warned[what] == maxNamed+1:
 		d.Warn("another key " + what + "; further ones are not named")
 	}
-}
-
-// firstRefusal returns the first error among answers that link.send let through.
-func firstRefusal(answers []*redis.Cmd) (first error) {
-	for _, answer := range answers {
-		switch err := answer.Err(); {
-		case err == nil || isNil(err):
-		case redis.IsExecAbortError(err): // another answer may have the cause
-			first = err
-		default:
-			return err
-		}
-	}
-	return first
 }

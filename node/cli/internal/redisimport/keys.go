@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 )
 
 const (
@@ -28,7 +26,7 @@ type key struct {
 	holds           string
 	bytes           int64 // the source's estimate
 
-	value string // of a string, which needs no temporary name
+	value any // of a string, which needs no temporary name
 
 	// The time to live is carried, not the deadline, so the two clocks need not agree.
 	ttlMillis int64
@@ -83,10 +81,10 @@ func (d *database) dropExisting(ctx context.Context, keys []*key) (wanted []*key
 		return nil, err
 	}
 	for i, k := range keys {
-		switch exists, err := answers[i].Bool(); {
+		switch err := refusal(answers[i]); {
 		case err != nil:
 			d.fail(k, err)
-		case exists:
+		case number(answers[i]) == 1:
 			d.tally(&d.Existing)
 		default:
 			wanted = append(wanted, k)
@@ -96,7 +94,7 @@ func (d *database) dropExisting(ctx context.Context, keys []*key) (wanted []*key
 }
 
 // pairs runs two commands for each key, and returns their answers by key.
-func (d *database) pairs(ctx context.Context, keys []*key, two func(*key) (words, words)) ([][]*redis.Cmd, error) {
+func (d *database) pairs(ctx context.Context, keys []*key, two func(*key) (words, words)) ([][]any, error) {
 	var commands []words
 	for _, k := range keys {
 		first, second := two(k)
@@ -112,7 +110,7 @@ func (d *database) measure(ctx context.Context, keys []*key) (small, large []*ke
 		return nil, nil, err
 	}
 	for i, k := range keys {
-		k.holds, k.bytes = text(answers[i][0].Val()), number(answers[i][1].Val())
+		k.holds, k.bytes = text(answers[i][0]), number(answers[i][1])
 		_, known := shapes[k.holds]
 		switch err := firstRefusal(answers[i]); {
 		case err != nil:
@@ -140,14 +138,14 @@ func (d *database) copySmall(ctx context.Context, keys []*key) (misjudged []*key
 	var read []*key
 	var builds [][]words
 	for i, k := range keys {
-		elements, next := whole(k).parse(answers[i][0].Val())
-		switch k.setTTL(answers[i][1].Val()); {
+		elements, next := whole(k).parse(answers[i][0])
+		switch k.setTTL(answers[i][1]); {
 		case firstRefusal(answers[i]) != nil || next != noMore || sizeOf(elements) > writeBytes || k.holds == hashType && d.fieldTTLs:
 			misjudged = append(misjudged, k)
 		case len(elements) == 0 || k.ttlMillis == absentTTL:
 			d.tally(&d.Vanished)
 		case k.holds == stringType:
-			k.value = text(elements[0])
+			k.value = elements[0]
 			read, builds = append(read, k), append(builds, nil)
 		default:
 			read, builds = append(read, k), append(builds, append(k.writes(elements), k.lease()))

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/redis/go-redis/v9"
 )
 
 const (
@@ -22,7 +20,7 @@ var errKeptChanging = fmt.Errorf("it changed during each of %d attempts; stop wh
 func (d *database) copyLarge(ctx context.Context, k *key) error {
 	for range maxAttempts {
 		switch err := d.attempt(ctx, k); {
-		case errors.Is(err, redis.TxFailedErr):
+		case errors.Is(err, errWatchedKeyChanged):
 		case err == nil || errors.As(err, new(broken)):
 			return err
 		default:
@@ -48,7 +46,7 @@ func (d *database) attempt(ctx context.Context, k *key) error {
 	if err != nil {
 		return err
 	}
-	if k.setTTL(answers[0].Val()); k.ttlMillis == absentTTL {
+	if k.setTTL(answers[0]); k.ttlMillis == absentTTL {
 		d.tally(&d.Vanished)
 		return nil
 	}
@@ -79,8 +77,7 @@ func (d *database) build(ctx context.Context, k *key) error {
 		if number(length) > maxStringBytes {
 			return fmt.Errorf("it has %d bytes, and no member takes a value past %d MiB; split it", length, maxStringBytes>>20)
 		}
-		value, err := d.source.one(ctx, "GET", k.name)
-		k.value = text(value)
+		k.value, err = d.source.one(ctx, "GET", k.name)
 		return err
 	case streamType:
 		return d.buildStream(ctx, k, count)

@@ -1,15 +1,16 @@
 package redisimport
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/maintnotifications"
+	"github.com/gomodule/redigo/redis"
 )
 
 const (
@@ -29,11 +30,14 @@ type Server struct {
 type words = []any
 
 // link is one connection to one database, so that WATCH holds from call to call.
+// It repeats no command, since a second RPUSH would double a list.
+//
+// An answer is nil, an int64, a string, a []byte, a list of answers, or a
+// redis.Error if the server refused the command.
 type link struct {
 	Server
-	name   string
-	client *redis.Client
-	conn   *redis.Conn
+	name string
+	conn redis.Conn
 }
 
 // broken is an error that ends the import. Any other concerns one key.
@@ -41,65 +45,114 @@ type broken struct{ error }
 
 func (b broken) Unwrap() error { return b.error }
 
-func (s Server) open(name string, database int) link {
-	client := redis.NewClient(&redis.Options{
-		Addr: s.Addr, Username: s.Username, Password: s.Password, TLSConfig: s.TLS, DB: database,
-		Protocol:   2,  // scores stay the text that the source wrote
-		MaxRetries: -1, // a repeated RPUSH would double a list
+var (
+	errInterrupted       = broken{errors.New("interrupted")}
+	errWatchedKeyChanged = errors.New("a watched key has changed")
+)
 
-		DialTimeout: connectTimeout, DialerRetries: 1, ReadTimeout: answerTimeout, WriteTimeout: answerTimeout,
-		DisableIdentity: true, MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
-	})
-	return link{Server: s, name: name, client: client, conn: client.Conn()}
+func (s Server) open(ctx context.Context, name string, database int) (l link, err error) {
+	l = link{Server: s, name: name}
+	l.conn, err = redis.DialContext(ctx, "tcp", s.Addr,
+		redis.DialUseTLS(s.TLS != nil), redis.DialTLSConfig(s.TLS),
+		redis.DialConnectTimeout(connectTimeout), redis.DialReadTimeout(answerTimeout), redis.DialWriteTimeout(answerTimeout))
+	if err != nil && ctx.Err() != nil {
+		return l, errInterrupted
+	} else if err != nil {
+		return l, l.judge(err)
+	}
+	if err = l.signIn(); err == nil && database != 0 {
+		_, err = l.one(ctx, "SELECT", database)
+	}
+	if err != nil {
+		l.close()
+	}
+	return l, err
 }
 
-func (l link) close() { _, _ = l.conn.Close(), l.client.Close() }
+// signIn names the default user, because a Redis with no password accepts that and refuses a password alone.
+func (l link) signIn() error {
+	if l.Password == "" {
+		return nil
+	}
+	_, err := l.conn.Do("AUTH", cmp.Or(l.Username, "default"), l.Password)
+	if l.Username == "" && hasPrefix(err, "wrong number of arguments") { // Redis has had users only since 6.0
+		_, err = l.conn.Do("AUTH", l.Password)
+	}
+	if ending := l.judge(err); ending != nil || err == nil {
+		return ending
+	}
+	return l.signInRefused(err)
+}
+
+func (l link) signInRefused(err error) error {
+	return broken{fmt.Errorf("%s at %s refused the sign-in (%w); %s", l.name, l.Addr, err, l.SignInHelp)}
+}
+
+func (l link) close() { _ = l.conn.Close() }
 
 // send pipelines commands. Its error is broken, and a refusal of one command stays in that answer.
-func (l link) send(ctx context.Context, commands []words) ([]*redis.Cmd, error) {
-	return l.run(ctx, l.conn.Pipeline(), commands)
-}
-
-// transact is send within MULTI and EXEC. It returns redis.TxFailedErr if a watched key has changed.
-func (l link) transact(ctx context.Context, commands []words) ([]*redis.Cmd, error) {
-	return l.run(ctx, l.conn.TxPipeline(), commands)
-}
-
-func (l link) run(ctx context.Context, pipe redis.Pipeliner, commands []words) ([]*redis.Cmd, error) {
+// An interrupt stops only the next pipeline, so that the connection can still clean up.
+func (l link) send(ctx context.Context, commands []words) ([]any, error) {
 	if ctx.Err() != nil {
-		return nil, broken{errors.New("interrupted")}
+		return nil, errInterrupted
 	}
-	answers := make([]*redis.Cmd, len(commands))
-	for i, command := range commands {
-		answers[i] = pipe.Do(ctx, command...)
+	for _, command := range commands {
+		if err := l.conn.Send(text(command[0]), command[1:]...); err != nil {
+			return nil, l.judge(err)
+		}
 	}
-	_, err := pipe.Exec(context.WithoutCancel(ctx)) // go-redis would drop the connection, which has yet to clean up
-	if errors.Is(err, redis.TxFailedErr) {
+	answers, err := l.conn.Do("") // reads the answers to all that was sent
+	if err != nil {
+		return nil, l.judge(err)
+	}
+	return list(answers), l.judgeEach(list(answers))
+}
+
+// transact is send within MULTI and EXEC. It returns errWatchedKeyChanged if EXEC ran nothing for that reason.
+func (l link) transact(ctx context.Context, commands []words) ([]any, error) {
+	if len(commands) == 0 {
+		return nil, nil
+	}
+	answers, err := l.send(ctx, slices.Concat([]words{{"MULTI"}}, commands, []words{{"EXEC"}}))
+	if err != nil {
 		return nil, err
 	}
-	err = l.judge(err)
-	for i := 0; err == nil && i < len(answers); i++ {
-		err = l.judge(answers[i].Err())
+	multi, queued, exec := answers[0], answers[1:len(answers)-1], answers[len(answers)-1]
+	switch aborted := cmp.Or(refusal(multi), refusal(exec)); {
+	case aborted != nil:
+		for i := range queued {
+			queued[i] = cmp.Or(refusal(queued[i]), aborted)
+		}
+		return queued, nil
+	case exec == nil:
+		return nil, errWatchedKeyChanged
+	case len(list(exec)) != len(commands):
+		return nil, l.judge(fmt.Errorf("EXEC gave %d answers to %d commands", len(list(exec)), len(commands)))
 	}
-	return answers, err
+	return list(exec), l.judgeEach(list(exec))
 }
-
-// passingTrouble are the errors that say nothing about a key, and would meet the next one too.
-var passingTrouble = []string{"TRYAGAIN", "UNKNOWN", "OOM", "LOADING", "BUSY ", "MASTERDOWN", "CLUSTERDOWN"}
 
 // judge returns nil unless the error ends the import.
 func (l link) judge(err error) error {
-	_, isAnswer := errors.AsType[redis.Error](err)
-	hasPrefix := func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) }
 	switch {
 	case err == nil:
 		return nil
-	case redis.IsAuthError(err) || hasPrefix("AUTH "):
-		return broken{fmt.Errorf("%s at %s refused the sign-in (%w); %s", l.name, l.Addr, err, l.SignInHelp)}
-	case !isAnswer:
+	case refusal(err) == nil:
 		return broken{fmt.Errorf("the connection to %s at %s failed (%w)", l.name, l.Addr, err)}
-	case slices.ContainsFunc(passingTrouble, hasPrefix):
+	case hasPrefix(err, "NOAUTH ", "WRONGPASS ", "AUTH ") || strings.Contains(err.Error(), "unauthenticated"):
+		return l.signInRefused(err)
+	case hasPrefix(err, "TRYAGAIN", "UNKNOWN", "OOM", "LOADING", "BUSY ", "MASTERDOWN", "CLUSTERDOWN"):
+		// These say nothing about a key, and would meet the next one too.
 		return broken{fmt.Errorf("%s at %s cannot go on (%w)", l.name, l.Addr, err)}
+	}
+	return nil
+}
+
+func (l link) judgeEach(answers []any) error {
+	for _, answer := range answers {
+		if err := l.judge(refusal(answer)); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -113,50 +166,14 @@ func (l link) one(ctx context.Context, command ...any) (any, error) {
 	if err := firstRefusal(answers); err != nil {
 		return nil, fmt.Errorf("%s refused %s: %w", l.name, command[0], err)
 	}
-	return answers[0].Val(), nil
+	return answers[0], nil
 }
 
 // each runs a command on each of the keys.
-func (l link) each(ctx context.Context, names []string, command ...any) ([]*redis.Cmd, error) {
+func (l link) each(ctx context.Context, names []string, command ...any) ([]any, error) {
 	commands := make([]words, len(names))
 	for i, name := range names {
 		commands[i] = append(slices.Clip(command), name)
 	}
 	return l.send(ctx, commands)
-}
-
-func isNil(err error) bool { return errors.Is(err, redis.Nil) }
-
-// These read answers, and give the zero value for one of another shape.
-
-func text(answer any) string { s, _ := answer.(string); return s }
-
-func number(answer any) int64 { n, _ := answer.(int64); return n }
-
-func list(answer any) []any { items, _ := answer.([]any); return items }
-
-func item(answer any, i int) any {
-	if items := list(answer); i < len(items) {
-		return items[i]
-	}
-	return nil
-}
-
-func fields(answer any) map[string]any {
-	byName := map[string]any{}
-	for pair := range slices.Chunk(list(answer), 2) {
-		byName[text(pair[0])] = item(pair, 1)
-	}
-	return byName
-}
-
-func splitScan(answer any) (cursor string, found []any) {
-	return text(item(answer, 0)), list(item(answer, 1))
-}
-
-func sizeOf(command words) (bytes int) {
-	for _, word := range command {
-		bytes += len(text(word)) + 16
-	}
-	return bytes
 }

@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/redis/go-redis/v9"
-
 	"folkmoot/node/internal/op"
 )
 
@@ -69,7 +67,7 @@ func (d *database) checkTarget(ctx context.Context) error {
 		return nil
 	}
 	// The caller's right and the name are checked before the key, which is absent.
-	if _, err := d.target.one(ctx, "KEYOWNER", d.suffix, d.Owner); !redis.HasErrorPrefix(err, "no such key") {
+	if _, err := d.target.one(ctx, "KEYOWNER", d.suffix, d.Owner); !hasPrefix(err, "no such key") {
 		return fmt.Errorf("--owner: %w", err)
 	}
 	return nil
@@ -81,7 +79,7 @@ func (d *database) reportFunctions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, library := range list(answers[0].Val()) {
+	for _, library := range list(answers[0]) {
 		d.Warn(fmt.Sprintf("function library %.200q is not copied; load its code with FUNCTION LOAD", text(fields(library)["library_name"])))
 	}
 	return nil

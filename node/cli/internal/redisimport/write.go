@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 )
 
 // leaseFor is how long a temporary name outlives its last write, should the import be killed.
@@ -42,7 +40,7 @@ func (b *builder) flush(ctx context.Context) error {
 		return err
 	case firstRefusal(answers) != nil:
 		return firstRefusal(answers)
-	case b.begun != (answers[0].Val() == int64(1)):
+	case b.begun != (answers[0] == int64(1)):
 		return errors.New("its temporary copy was lost midway, or an earlier one could not be deleted")
 	}
 	b.waiting, b.bytes, b.begun = nil, 0, true
@@ -73,12 +71,12 @@ func (d *database) publish(ctx context.Context, keys []*key) (err error) {
 			groups[i] = d.finishing(k)
 		}
 		refusals, err := d.transactEach(ctx, groups)
-		if errors.Is(err, redis.TxFailedErr) {
+		if errors.Is(err, errWatchedKeyChanged) {
 			continue
 		}
-		for i, refusal := range refusals {
-			if refusal != nil {
-				d.fail(keys[i], refusal)
+		for i, refused := range refusals {
+			if refused != nil {
+				d.fail(keys[i], refused)
 			} else {
 				d.tally(&d.Copied)
 				keys[i].temporary = ""
@@ -140,7 +138,7 @@ const publishAs = "redis.call(unpack(ARGV, 2)) return redis.call('KEYOWNER', KEY
 func (d *database) discard(ctx context.Context, keys []*key) {
 	var names []string
 	for _, k := range keys {
-		if k.value = ""; k.temporary != "" && k.holds != stringType {
+		if k.value = nil; k.temporary != "" && k.holds != stringType {
 			names = append(names, k.temporary)
 		}
 	}
