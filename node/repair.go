@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/datadir/boltfile"
+	"folkmoot/node/internal/retry"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
 )
@@ -88,9 +89,7 @@ func (n *Node) openOrRepair(ctx context.Context) (store *ttlstore.Store, err err
 			n.cfg.Logger.Error("the files are damaged, and stay as they are until a majority of the other members can repair this one; "+
 				"if that is gone for good, run `folkmoot recover` on a sound member, or restore a backup", "error", damage, "repair", err)
 		}
-		select {
-		case <-time.After(repairRetry):
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, repairRetry) {
 			return nil, fmt.Errorf("%w, and no majority has repaired it yet: %w", damage, ctx.Err())
 		}
 	}
@@ -119,21 +118,14 @@ func (n *Node) finishRepair(ctx context.Context) error {
 
 // verify reads the store back now and then, so that damage is found while the other copies are still sound.
 func (n *Node) verify(ctx context.Context, store *ttlstore.Store) {
-	pause := func(d time.Duration) bool {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
-		return ctx.Err() == nil
-	}
 	wait := firstVerifyAfter
 	if n.dir.Crashed || n.dir.Damaged() {
 		wait = 0
 	}
-	for ; pause(wait); wait = verifyEvery {
+	for ; retry.Sleep(ctx, wait); wait = verifyEvery {
 		began := time.Now()
 		err := store.Verify(ctx, func() {
-			pause(min(verifyRestsFactor*time.Since(began), time.Second))
+			retry.Sleep(ctx, min(verifyRestsFactor*time.Since(began), time.Second))
 			began = time.Now()
 		})
 		if err == nil && n.dir.Damaged() {
@@ -151,9 +143,7 @@ func (n *Node) failOnceSpared(ctx context.Context, damage error) {
 	n.cfg.Logger.Error("work in the background has found damage", "error", damage)
 	n.alarms.Damaged.Store(true)
 	for raft := n.engine.Raft(); len(raft.Members()) > 1 && !raft.Dispensable(); {
-		select {
-		case <-time.After(repairRetry):
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, repairRetry) {
 			return
 		}
 	}

@@ -15,9 +15,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"folkmoot/ttlstore/durable"
 )
 
 const (
@@ -91,9 +92,9 @@ func loadIdentity(dir string, sealer Sealer) (*identity, error) {
 	case i != nil && bytes.Equal(sealed, sealedSpare):
 		return i, nil
 	case i != nil:
-		return i, replaceFile(dir, spareFile, sealed)
+		return i, durable.WriteFile(filepath.Join(dir, spareFile), sealed)
 	case spare != nil:
-		return spare, replaceFile(dir, memberFile, sealedSpare)
+		return spare, durable.WriteFile(filepath.Join(dir, memberFile), sealedSpare)
 	}
 	return nil, cmp.Or(err, spareErr)
 }
@@ -124,35 +125,8 @@ func (i *identity) save(dir string, sealer Sealer) error {
 		return err
 	}
 	sealed := sealer.Seal(nil, plain, []byte(memberFile))
-	if err := replaceFile(dir, memberFile, sealed); err != nil {
+	if err := durable.WriteFile(filepath.Join(dir, memberFile), sealed); err != nil {
 		return err
 	}
-	return replaceFile(dir, spareFile, sealed)
-}
-
-func replaceFile(dir, name string, data []byte) error {
-	draft := filepath.Join(dir, "raft-member.new")
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(draft, filepath.Join(dir, name)); err != nil {
-		return err
-	}
-	return syncDir(dir)
-}
-
-func syncDir(dir string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it has no such call
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return durable.WriteFile(filepath.Join(dir, spareFile), sealed)
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"folkmoot/ttlstore/durable"
 )
 
 // ErrAlone means that a damaged member has nobody to be repaired from.
@@ -159,7 +161,7 @@ func (i *identity) startAfresh(cfg Config, discard func() error) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(log.Set([]byte(ownerKey), []byte(i.id)), log.close(), syncDir(cfg.Dir)); err != nil {
+	if err := errors.Join(log.Set([]byte(ownerKey), []byte(i.id)), log.close(), durable.SyncDir(cfg.Dir)); err != nil {
 		return err
 	}
 	return i.save(cfg.Dir, cfg.Sealer)

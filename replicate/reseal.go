@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"folkmoot/ttlstore/durable"
 )
 
 const (
@@ -129,7 +131,7 @@ func (l *logStore) swapIn(draftPath string) error {
 		return err
 	}
 	l.disk = disk
-	if err := syncDir(l.dir); err != nil {
+	if err := durable.SyncDir(l.dir); err != nil {
 		return err
 	}
 	return disk.sweep()

@@ -10,6 +10,8 @@ import (
 
 	"github.com/hashicorp/raft-wal/segment"
 	"github.com/hashicorp/raft-wal/types"
+
+	"folkmoot/ttlstore/durable"
 )
 
 // segmentPattern matches the names that raft-wal gives, and no file of an operator's.
@@ -30,7 +32,7 @@ func (segmentFiles) Create(dir, name string, _ uint64) (types.WritableFile, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := syncDir(dir); err != nil {
+	if err := durable.SyncDir(dir); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return &segmentFile{File: file}, nil

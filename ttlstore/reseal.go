@@ -12,6 +12,8 @@ import (
 	"runtime"
 
 	bolt "go.etcd.io/bbolt"
+
+	"folkmoot/ttlstore/durable"
 )
 
 // resealStepBytes bounds the memory of one step of a reseal, and how long it holds up a checkpoint.
@@ -150,7 +152,7 @@ func (s *Store) advance(ctx context.Context, d *draft) (old *file, err error) {
 	if err := os.Rename(s.draftPath(), s.path); err != nil {
 		return nil, err
 	}
-	if err = syncDir(filepath.Dir(s.path)); err != nil {
+	if err = durable.SyncDir(filepath.Dir(s.path)); err != nil {
 		s.fail(err) // a power cut could bring back the old file, without later checkpoints
 	}
 	s.mu.Lock()

@@ -8,11 +8,10 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
-	"path/filepath"
-	"runtime"
 
 	"github.com/cespare/xxhash/v2"
+
+	"folkmoot/ttlstore/durable"
 )
 
 // restoreStepBytes bounds the memory of one transaction of a restore.
@@ -146,10 +145,7 @@ func (s *Store) swapIn(st *state) (err error) {
 	if err := s.state.Load().file.db.Close(); err != nil {
 		return err
 	}
-	if err := os.Rename(s.incomingPath(), s.path); err != nil {
-		return err
-	}
-	if err := syncDir(filepath.Dir(s.path)); err != nil {
+	if err := durable.Rename(s.incomingPath(), s.path); err != nil {
 		return err
 	}
 	if st.file, err = openFile(s.path, s.opts.Sealer); err != nil {
@@ -158,15 +154,4 @@ func (s *Store) swapIn(st *state) (err error) {
 	s.graves = graves{}
 	s.adopt(st)
 	return nil
-}
-
-func syncDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it has no such call
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -20,6 +20,8 @@ import (
 	"time"
 
 	"github.com/dgraph-io/ristretto/v2"
+
+	"folkmoot/ttlstore/durable"
 )
 
 var (
@@ -125,7 +127,7 @@ func Open(path string, opts Options) (*Store, error) {
 		return err
 	})
 	if err == nil {
-		err = syncDir(filepath.Dir(path)) // a new file's name must outlast a power cut too
+		err = durable.SyncDir(filepath.Dir(path)) // a new file's name must outlast a power cut too
 	}
 	if err == nil {
 		s.cache, err = ristretto.NewCache(&ristretto.Config[uint64, []byte]{

@@ -13,6 +13,7 @@ import (
 	"folkmoot/node/cli/internal/render"
 	"folkmoot/node/internal/custody/export"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 )
 
 // importPatience is how long one step is repeated, through a failover or an erasure.
@@ -89,7 +90,7 @@ func (u *uploader) post(ctx context.Context, body []byte) ([]byte, error) {
 		if u.member = nil; time.Now().After(giveUp) || ctx.Err() != nil {
 			return nil, op.Unknown("%s", failure.Message) // an earlier try may have been applied
 		}
-		time.Sleep(200 * time.Millisecond)
+		retry.Sleep(ctx, 200*time.Millisecond)
 	}
 }
 

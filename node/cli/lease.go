@@ -1,15 +1,21 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
 	"time"
 
 	"github.com/google/uuid"
 
-	"folkmoot/node/cli/internal/child"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
+	"folkmoot/node/internal/subprocess"
 )
 
 const (
@@ -45,16 +51,12 @@ func (l *lease) grace() time.Duration { return min(l.ttl/6, maxStopGrace) }
 
 // keep renews the lease until ctx ends, or it is lost or about to be.
 func (l *lease) keep(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Until(l.since.Add(l.renewEvery()))):
-		}
+	for retry.Sleep(ctx, l.renewEvery()-time.Since(l.since)) {
 		if err := l.renew(ctx, l.since.Add(l.ttl-l.grace())); err != nil {
 			return err
 		}
 	}
+	return ctx.Err()
 }
 
 func (l *lease) renew(ctx context.Context, deadline time.Time) error {
@@ -67,12 +69,28 @@ func (l *lease) renew(ctx context.Context, deadline time.Time) error {
 	return err
 }
 
+// The exit codes of a command that could not start, as shells give them.
+const (
+	exitCannotRun     = 126
+	exitNoSuchCommand = 127
+)
+
 // during keeps the lease while a command runs. If the lease is lost, the error has a kind.
-func (l *lease) during(signals child.Signals, args, env []string) (code int, err error) {
+func (l *lease) during(signals subprocess.Signals, args, env []string) (code int, err error) {
 	ctx, stopKeeping := context.WithCancelCause(context.Background())
 	defer stopKeeping(nil)
 	go func() { stopKeeping(l.keep(ctx)) }()
-	return child.Command{Args: args, Env: env, Grace: l.grace()}.Run(ctx, signals)
+
+	cmd := subprocess.Command{Cmd: exec.CommandContext(ctx, args[0], args[1:]...), Grace: l.grace(), Signals: signals, KeepChildren: true}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Env = os.Stdin, os.Stdout, os.Stderr, append(os.Environ(), env...)
+	cmd.AtTerminal = isTerminal(os.Stdin) || isTerminal(os.Stderr)
+	switch code, err = cmd.Run(ctx); {
+	case cmd.Process != nil:
+		return code, err
+	case errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist):
+		return exitNoSuchCommand, fmt.Errorf("there is no command %q; check its name and PATH", args[0])
+	}
+	return exitCannotRun, fmt.Errorf("cannot run the command: %w", cmp.Or(context.Cause(ctx), err))
 }
 
 // inputFields are the input of an operation.

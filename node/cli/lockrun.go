@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"folkmoot/node/cli/internal/child"
 	"folkmoot/node/cli/internal/render"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/subprocess"
 )
 
 func (p *program) lockRunCommand() command {
@@ -68,7 +68,7 @@ func (p *program) lockRun(request lockRequest, args []string) error {
 	if err != nil {
 		return err
 	}
-	signals := child.Catch()
+	signals := subprocess.Catch()
 	defer signals.Stop()
 
 	code, err := lease.during(signals, args, []string{"FOLKMOOT_LOCK=" + lease.ID, fmt.Sprint("FOLKMOOT_FENCE=", lease.Fence)})

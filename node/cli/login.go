@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"folkmoot/node/cli/internal/render"
+	"folkmoot/ttlstore/durable"
 )
 
 // login is what `folkmoot login` saves.
@@ -48,17 +49,8 @@ func (l login) save() (path string, err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return "", err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "login-*")
-	if err != nil {
-		return "", err
-	}
-	if err = errors.Join(json.NewEncoder(file).Encode(l), file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return "", errors.Join(err, os.Remove(file.Name()))
-	}
-	return path, nil
+	saved, _ := json.Marshal(l) // strings cannot fail
+	return path, durable.WriteFile(path, append(saved, '\n'))
 }
 
 func (p *program) loginCommand() command {

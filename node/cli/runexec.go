@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"folkmoot/node/cli/internal/child"
 	"folkmoot/node/cli/internal/render"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/govern/run"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/subprocess"
 )
 
 // leaseAtGates keeps work that is done from lapsing overnight, when no process is left to renew it.
@@ -74,7 +74,7 @@ func (e *execution) run(args, env []string) error {
 	if err != nil {
 		return err
 	}
-	signals := child.Catch()
+	signals := subprocess.Catch()
 	code, err := e.during(signals, args, append(env, handed...))
 	signals.Stop()
 	switch {

@@ -18,6 +18,7 @@ import (
 
 	"folkmoot/node"
 	"folkmoot/node/cli/internal/render"
+	"folkmoot/node/internal/retry"
 	"folkmoot/node/internal/version"
 )
 
@@ -63,9 +64,7 @@ func serve(config node.Config) error {
 			return err
 		}
 		config.Logger.Error("starting again, to be repaired", "error", err)
-		select {
-		case <-time.After(repairPause):
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, repairPause) {
 			return err
 		}
 	}

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"folkmoot/node/internal/retry"
 )
 
 const (
@@ -93,7 +95,7 @@ func (c *Client) exchange(r *http.Request) (*http.Response, []byte, error) {
 // watch abandons an attempt once its member is not ready. No timeout could tell a hung member from a long wait.
 func (c *Client) watch(ctx context.Context, member string, abandon context.CancelCauseFunc) {
 	for c.isReady(ctx, member) {
-		if !sleep(ctx, probeEvery) {
+		if !retry.Sleep(ctx, probeEvery) {
 			return
 		}
 	}

@@ -5,8 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
+
+	"folkmoot/node/internal/retry"
 )
 
 const (
@@ -31,7 +32,7 @@ func (c *Client) insist(ctx context.Context, r *request) ([]byte, *Error) {
 	}
 	var past history
 	members, first := int64(len(c.config.URLs)), c.current.Load()
-	for tried, body, pause := int64(0), r.body, firstPause; ; body = r.bodyForRetry() {
+	for tried, body := int64(0), r.body; ; body = r.bodyForRetry() {
 		member := (first + tried) % members
 		result, ended, failure := c.attempt(ctx, c.config.URLs[member], r, body)
 		if ended == decided {
@@ -48,19 +49,10 @@ func (c *Client) insist(ctx context.Context, r *request) ([]byte, *Error) {
 		if tried++; tried%members != 0 {
 			continue
 		}
-		if !c.reached.Load() || time.Now().After(retryUntil) || !sleep(ctx, pause/2+rand.N(pause/2)) || !past.allowsRetry(r) {
+		pause := retry.Backoff(int(tried/members), firstPause, longestPause)
+		if !c.reached.Load() || time.Now().After(retryUntil) || !retry.Sleep(ctx, pause) || !past.allowsRetry(r) {
 			return nil, past.verdict(ctx, r)
 		}
-		pause = min(2*pause, longestPause)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) (slept bool) {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 

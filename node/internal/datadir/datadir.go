@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 
 	"github.com/gofrs/flock"
 
 	"folkmoot/node/internal/datadir/seal"
+	"folkmoot/ttlstore/durable"
 )
 
 const formatVersion = 1
@@ -107,37 +107,7 @@ func (d *Dir) MarkRunning() error { return d.Write(runningFile, nil) }
 func (d *Dir) MarkStopped() error { return os.RemoveAll(d.Path(runningFile)) }
 
 // Write replaces a file, wholly or not at all, durably. Only its owner can read it.
-func (d *Dir) Write(name string, data []byte) error { return writeDurably(d.Path(name), data) }
+func (d *Dir) Write(name string, data []byte) error { return durable.WriteFile(d.Path(name), data) }
 
 // Close releases the lock.
 func (d *Dir) Close() error { return d.lock.Unlock() }
-
-func writeDurably(path string, data []byte) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path))
-	if err != nil {
-		return err
-	}
-	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(temp.Name()))
-	}
-	return syncName(path)
-}
-
-// syncName makes the name of a file outlast a power cut.
-func syncName(path string) error { return SyncDir(filepath.Dir(path)) }
-
-// SyncDir does so for every name in a directory.
-func SyncDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it cannot sync a directory
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
-}

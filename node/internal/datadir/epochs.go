@@ -70,7 +70,7 @@ func blank(f *os.File) {
 	}
 }
 
-// removeKeyringDrafts removes the copies that a crash in writeDurably has left.
+// removeKeyringDrafts removes the copies that a crash in durable.WriteFile has left.
 func (d *Dir) removeKeyringDrafts() error {
 	entries, err := os.ReadDir(d.path)
 	for _, entry := range entries {

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/datadir/seal"
+	"folkmoot/ttlstore/durable"
 )
 
 const (
@@ -80,7 +81,7 @@ func (d *Dir) newKeyring(keyPath string) (*seal.Keyring, error) {
 
 func makeKey(path string) ([]byte, error) {
 	secret := []byte(rand.Text() + rand.Text())
-	return secret, writeDurably(path, fmt.Appendf(nil, "%s\n", secret))
+	return secret, durable.WriteFile(path, fmt.Appendf(nil, "%s\n", secret))
 }
 
 // readKey ignores what an editor adds around the key.

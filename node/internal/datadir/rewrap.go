@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"folkmoot/node/internal/datadir/seal"
+	"folkmoot/ttlstore/durable"
 )
 
 // A key file is replaced in three steps: the new key is put beside it, the
@@ -109,7 +110,7 @@ func syncKey(path string) error {
 	if err != nil {
 		return err
 	}
-	_, _ = f.Sync(), syncName(path) // a read-only medium may refuse, and has no need
+	_, _ = f.Sync(), durable.SyncDir(filepath.Dir(path)) // a read-only medium may refuse, and has no need
 	return f.Close()
 }
 
@@ -117,7 +118,7 @@ func syncKey(path string) error {
 func promote(next, current string) {
 	_ = os.Chmod(next, 0o600)
 	if os.Rename(next, current) == nil {
-		_ = syncName(current)
+		_ = durable.SyncDir(filepath.Dir(current))
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"folkmoot/ttlstore/durable"
 )
 
 const (
@@ -94,10 +96,7 @@ func (s *Staging) checkEmpty() error {
 // Publish makes the directory appear. Nothing in it may be open.
 func (s *Staging) Publish() error {
 	if !s.inside {
-		if err := os.Rename(s.Path(), s.target); err != nil {
-			return err
-		}
-		return SyncDir(filepath.Dir(s.target))
+		return durable.Rename(s.Path(), s.target)
 	}
 	entries, err := os.ReadDir(s.Path())
 	if err = errors.Join(err, s.checkEmpty()); err != nil {
@@ -107,7 +106,7 @@ func (s *Staging) Publish() error {
 	for _, entry := range entries {
 		names = append(names, entry.Name())
 	}
-	if err := writeDurably(filepath.Join(s.root, movingFile), []byte(strings.Join(names, "\n"))); err != nil {
+	if err := durable.WriteFile(filepath.Join(s.root, movingFile), []byte(strings.Join(names, "\n"))); err != nil {
 		return err
 	}
 	_ = os.Chmod(s.target, 0o700) // a mounted volume may refuse, and each file is private anyway
@@ -116,13 +115,13 @@ func (s *Staging) Publish() error {
 			return err
 		}
 	}
-	if err := SyncDir(s.target); err != nil {
+	if err := durable.SyncDir(s.target); err != nil {
 		return err
 	}
 	if err := os.Remove(s.Path()); err != nil {
 		return err
 	}
-	return SyncDir(s.root)
+	return durable.SyncDir(s.root)
 }
 
 // undo removes all of an attempt that was not published.

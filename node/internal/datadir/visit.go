@@ -9,6 +9,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"folkmoot/node/internal/datadir/seal"
+	"folkmoot/ttlstore/durable"
 )
 
 // CheckUsed refuses a path where no member has run, which Open would make into a new one.
@@ -51,5 +52,5 @@ func (d *Dir) Remove(name string) error {
 	if err := os.RemoveAll(d.Path(name)); err != nil {
 		return err
 	}
-	return SyncDir(d.path)
+	return durable.SyncDir(d.path)
 }

@@ -18,6 +18,7 @@ import (
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
 )
@@ -150,7 +151,7 @@ func (e *Engine) Close() (recorded bool, err error) {
 	}
 	// Replies to what was forwarded here must get out, or their callers hear "unknown".
 	for e.answering.Load() > 0 && ctx.Err() == nil {
-		time.Sleep(5 * time.Millisecond)
+		retry.Sleep(ctx, retryEvery)
 	}
 	close(e.closing)
 	return e.recorder.drained, e.raft.Close()

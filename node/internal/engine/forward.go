@@ -8,6 +8,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/retry"
 	"folkmoot/node/internal/wire"
 	"folkmoot/replicate"
 )
@@ -44,7 +45,7 @@ func (e *Engine) forward(ctx context.Context, q request, leaderID string, replac
 	go func() {
 		select {
 		case <-replaced:
-			sleep(ctx, lastWordFor)
+			retry.Sleep(ctx, lastWordFor)
 			cancel()
 		case <-ctx.Done():
 		}

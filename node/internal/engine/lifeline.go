@@ -6,6 +6,7 @@ import (
 
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 )
 
 // touchEvery is how often a member makes sure that it is current, whether or not a client asks.
@@ -29,7 +30,7 @@ func newLifeline() *lifeline {
 // shows: a member that hears its leader and cannot answer, and one whose disk hangs.
 func (e *Engine) keepInTouch(ctx context.Context) {
 	alarms := op.LocalOrNew[cluster.Alarms](e.member)
-	for sleep(ctx, touchEvery); ctx.Err() == nil; sleep(ctx, touchEvery) {
+	for retry.Sleep(ctx, touchEvery) {
 		cutOff := e.confirm(ctx, patience) != nil
 		switch {
 		case ctx.Err() != nil:

@@ -6,6 +6,7 @@ import (
 
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 )
 
 const (
@@ -79,7 +80,7 @@ func (r *recorder) deliver(ctx context.Context) (empty bool) {
 			r.unsent = &call
 		}
 		if _, err := op.DoOne(ctx, r.engine, op.Server, *r.unsent); err != nil {
-			sleep(ctx, gatherFor)
+			retry.Sleep(ctx, gatherFor)
 		} else {
 			r.unsent = nil
 			r.Committed()
@@ -90,10 +91,3 @@ func (r *recorder) deliver(ctx context.Context) (empty bool) {
 
 // wall returns cluster time as a wall time.
 func (e *Engine) wall() time.Time { return time.UnixMilli(e.clock.now() - e.store.Stamp().Offset) }
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}

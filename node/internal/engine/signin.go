@@ -11,6 +11,7 @@ import (
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 )
 
 const (
@@ -62,7 +63,7 @@ func (e *Engine) holder(ctx context.Context, token string, from op.Origin, uncon
 	if e.signIns.logging.Allow() {
 		e.log.Warn("sign-in failed: the token is wrong or disabled", "door", from.Door, "from", from.Addr, "recent_failures", failures)
 	}
-	sleep(ctx, failureDelay(failures))
+	retry.Sleep(ctx, failureDelay(failures))
 	refusal := op.Unauthenticated("invalid username-password pair or user is disabled. Use a current Folkmoot token; identity.rotate makes a new one")
 	if refusal.Code = "WRONGPASS"; from.Door != op.DoorRedis {
 		refusal.Message = "the token is wrong or disabled, or has expired; a human steward makes a new one with identity.rotate"

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 	"folkmoot/replicate"
 )
 
@@ -72,7 +73,7 @@ func (e *Engine) fence(ctx context.Context, withdraw uint64) error {
 		if err == nil {
 			return e.confirm(ctx, patience)
 		}
-		if sleep(ctx, retryEvery); ctx.Err() != nil {
+		if !retry.Sleep(ctx, retryEvery) {
 			return err
 		}
 	}

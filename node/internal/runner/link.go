@@ -10,6 +10,7 @@ import (
 	"folkmoot/node/client"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/menu"
+	"folkmoot/node/internal/retry"
 )
 
 // Call runs an operation. Its input and output go through encoding/json, and a refusal is an *op.Error.
@@ -99,7 +100,7 @@ func (call Call) once(ctx context.Context, wait time.Duration, operation string,
 // insist repeats a call that is safe to repeat, through any failover, until it is decided or ctx ends.
 func (call Call) insist(ctx context.Context, wait time.Duration, operation string, in, out any) error {
 	for {
-		if err := call.once(ctx, wait, operation, in, out); !undecided(err) || !sleep(ctx, retryPause) {
+		if err := call.once(ctx, wait, operation, in, out); !undecided(err) || !retry.Sleep(ctx, retryPause) {
 			return err
 		}
 	}
@@ -114,13 +115,4 @@ func kindOf(err error) op.Kind {
 
 func undecided(err error) bool {
 	return kindOf(err) == op.KindUnavailable || kindOf(err) == op.KindUnknown
-}
-
-func sleep(ctx context.Context, d time.Duration) (slept bool) {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/retry"
 )
 
 const (
@@ -123,7 +124,7 @@ func (r *reporter) keepUp(ctx context.Context) {
 		case <-r.hasText:
 		case <-time.After(renewEvery):
 		}
-		if r.send(talk.Report{}) != nil || !sleep(ctx, streamEvery) {
+		if r.send(talk.Report{}) != nil || !retry.Sleep(ctx, streamEvery) {
 			return
 		}
 	}

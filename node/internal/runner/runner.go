@@ -18,6 +18,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/menu"
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/retry"
 	"folkmoot/node/internal/runner/backend"
 	"folkmoot/node/internal/runner/workspace"
 )
@@ -158,7 +159,7 @@ func (r *Runner) keepOffering(ctx context.Context, link Link) error {
 	if r.Offered() {
 		pause = offerEvery
 	}
-	for failing := false; sleep(ctx, pause); {
+	for failing := false; retry.Sleep(ctx, pause); {
 		err := r.Offer(ctx, link)
 		switch {
 		case err == nil:
@@ -196,7 +197,7 @@ func (r *Runner) keepClaiming(ctx context.Context, link Link, start func(claim t
 		if dismissed(err) {
 			return err
 		} else if err != nil {
-			sleep(ctx, failurePause)
+			retry.Sleep(ctx, failurePause)
 		}
 	}
 	return nil

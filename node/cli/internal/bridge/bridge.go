@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 )
 
 const (
@@ -137,7 +138,7 @@ func (b *Bridge) keepListening(ctx context.Context, m message) error {
 				b.relay(got)
 			}
 		})
-		if following == nil || !closed && !mayPass(err) || !pause(ctx, retryEvery) {
+		if following == nil || !closed && !mayPass(err) || !retry.Sleep(ctx, retryEvery) {
 			return err
 		}
 	}
@@ -203,13 +204,4 @@ func (b *Bridge) relay(m message) {
 func mayPass(err error) bool {
 	e := op.AsError(err)
 	return e != nil && (e.Kind == op.KindUnavailable || e.Kind == op.KindUnknown)
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"folkmoot/node/internal/retry"
 )
 
 const (
@@ -59,7 +61,7 @@ func (b *Bridge) leaveIfUnready(ctx context.Context) {
 }
 
 func (b *Bridge) watchMember(ctx context.Context) {
-	for pause(ctx, probeEvery) {
+	for retry.Sleep(ctx, probeEvery) {
 		b.leaveIfUnready(ctx)
 	}
 }

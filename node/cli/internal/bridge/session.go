@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+
+	"folkmoot/node/internal/retry"
 )
 
 // session is what it takes to open the host's session again, on a node that has forgotten it.
@@ -120,7 +122,7 @@ func (b *Bridge) listen(ctx context.Context) {
 			b.report(message{}, err)
 			return
 		}
-		if !pause(ctx, retryEvery) {
+		if !retry.Sleep(ctx, retryEvery) {
 			return
 		}
 	}

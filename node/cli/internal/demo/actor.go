@@ -14,6 +14,7 @@ import (
 
 	"folkmoot/node/client"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 )
 
 // patience bounds each wait of the demo.
@@ -126,17 +127,8 @@ func poll(ctx context.Context, done func() (bool, error)) error {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		if err := pause(ctx, 400*time.Millisecond); err != nil {
-			return err
+		if !retry.Sleep(ctx, 400*time.Millisecond) {
+			return ctx.Err()
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 )
 
 // thinkingTime stands for a specialist's work, during which the lead is blocked.
@@ -118,8 +119,8 @@ func (r *review) examine(ctx context.Context, specialist *actor, found finding, 
 		lines += file.Lines
 	}
 	r.out.step(specialist, "session.get", "%q: %d files, %d lines", shared.Value.Title, len(shared.Value.Files), lines)
-	if err := pause(ctx, thinkingTime); err != nil {
-		return err
+	if !retry.Sleep(ctx, thinkingTime) {
+		return ctx.Err()
 	}
 
 	var stashed struct {

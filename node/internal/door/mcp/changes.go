@@ -10,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 )
 
 const (
@@ -105,7 +106,7 @@ func (s *session) follow(ctx context.Context, cursor string) {
 		} else if rest = time.Second; op.AsError(err).Kind != op.KindUnavailable {
 			return
 		}
-		if !pause(ctx, rest) {
+		if !retry.Sleep(ctx, rest) {
 			return
 		}
 	}
@@ -163,13 +164,3 @@ func (s *session) tell(ctx context.Context, batch events) error {
 }
 
 func (r resource) folded() resource { return resource{r.Kind, strings.ToLower(r.Name)} }
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"folkmoot/node/internal/retry"
 )
 
 const (
@@ -35,7 +37,7 @@ func (s *session) stream(ctx context.Context, w *writer, r *http.Request) error 
 	w.opened = sync.OnceFunc(func() {
 		helpers.Go(func() { s.follow(ctx, cursor); cancel() })
 		helpers.Go(func() {
-			for pause(ctx, heartbeat) {
+			for retry.Sleep(ctx, heartbeat) {
 				_, _ = w.Write([]byte(":\n\n")) // a failure ends the request's context
 				w.Flush()
 			}

@@ -9,6 +9,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/menu"
+	"folkmoot/node/internal/retry"
 )
 
 // progressEvery is under the minute after which many hosts give up on a silent call.
@@ -84,7 +85,7 @@ func (s *session) call(ctx context.Context, request *sdk.CallToolRequest, args m
 }
 
 func reportWaiting(ctx context.Context, to *sdk.ServerSession, token any) {
-	for waited := progressEvery; pause(ctx, progressEvery); waited += progressEvery {
+	for waited := progressEvery; retry.Sleep(ctx, progressEvery); waited += progressEvery {
 		_ = to.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: waited.Seconds(), Message: "waiting"})
 	}
 }

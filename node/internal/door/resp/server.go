@@ -18,6 +18,7 @@ import (
 
 	"folkmoot/node/internal/door/share"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 )
 
 const (
@@ -93,9 +94,7 @@ func (s *Server) accept() {
 			s.acceptWarning.Do(func() {
 				s.log.Warn("cannot accept a Redis connection; if files have run out, raise the limit (ulimit -n)", "error", err)
 			})
-			select {
-			case <-time.After(acceptRetry):
-			case <-s.accepting.Done():
+			if !retry.Sleep(s.accepting, acceptRetry) {
 				return
 			}
 		default:

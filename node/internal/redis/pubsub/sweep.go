@@ -8,6 +8,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/retry"
 	"folkmoot/replicate"
 	"folkmoot/tiers"
 )
@@ -127,9 +128,7 @@ func (s *sweeper) run() {
 		s.mu.Unlock()
 		if !s.try(ids...) {
 			s.later(ids...)
-			select {
-			case <-time.After(sweepRetry):
-			case <-s.running.Done():
+			if !retry.Sleep(s.running, sweepRetry) {
 				return
 			}
 		}

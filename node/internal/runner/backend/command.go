@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"regexp"
-	"runtime"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/subprocess"
 )
 
 const (
@@ -43,7 +42,7 @@ func newCommand(line, model string) (*command, error) {
 		if err != nil {
 			return nil, err
 		}
-		line = quote(here+"/") + line
+		line = subprocess.Quote(here+"/") + line
 	}
 	return &command{line, model}, nil
 }
@@ -51,15 +50,13 @@ func newCommand(line, model string) (*command, error) {
 func (*command) TakesTools() bool { return false }
 
 func (c *command) Answer(ctx context.Context, r Request, emit func(string)) (talk.Message, error) {
-	// Linux ties a child's life to the thread that started it.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 	ctx, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
 
 	out, complaints := &textWriter{emit: emit, overflow: abandon}, &tailWriter{}
 	stdout, stderr := &masker{to: out, secret: []byte(r.Token)}, &masker{to: complaints, secret: []byte(r.Token)}
-	cmd := shell(ctx, c.line)
+	// Without the tether, what the command started could outlive the runner, and go on beside the turn's next attempt.
+	cmd := subprocess.Command{Cmd: subprocess.Shell(ctx, c.line), Tethered: true}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(Transcript(r.System, r.Messages)), stdout, stderr
 	cmd.Dir, cmd.WaitDelay = r.Dir, leftoverPatience
 	for _, name := range inherited {
@@ -68,13 +65,7 @@ func (c *command) Answer(ctx context.Context, r Request, emit func(string)) (tal
 		}
 	}
 	cmd.Env = append(append(cmd.Env, r.Env...), "FOLKMOOT_MODEL="+cmp.Or(r.Model, c.model))
-	cmd.Cancel = func() error { return killGroup(cmd.Process) }
-	if err := cmd.Start(); err != nil {
-		return talk.Message{}, fmt.Errorf("its command cannot start: %w", err)
-	}
-	defer tether(cmd.Process)()
-	err := cmd.Wait()
-	_ = killGroup(cmd.Process) // it has usually left nothing
+	status, err := cmd.Run(ctx)
 	stdout.end()
 	stderr.end()
 	out.flush(len(out.partial))
@@ -82,9 +73,13 @@ func (c *command) Answer(ctx context.Context, r Request, emit func(string)) (tal
 	switch {
 	case ctx.Err() != nil:
 		return talk.Message{}, context.Cause(ctx)
-	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+	case cmd.Process == nil:
+		return talk.Message{}, fmt.Errorf("its command cannot start: %w", err)
+	case err != nil:
+		return talk.Message{}, fmt.Errorf("its command ended with %w", err)
+	case status != 0:
 		said := strings.TrimSpace(strings.ToValidUTF8(string(complaints.tail), ""))
-		return talk.Message{}, fmt.Errorf("its command ended with %w: %s", err, cmp.Or(said, "it wrote nothing to standard error"))
+		return talk.Message{}, fmt.Errorf("its command ended with %s: %s", cmd.ProcessState, cmp.Or(said, "it wrote nothing to standard error"))
 	}
 	return talk.Message{Role: talk.Assistant, Content: out.text.String()}, nil
 }

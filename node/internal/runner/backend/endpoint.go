@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/url"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/retry"
 )
 
 const (
@@ -81,7 +81,7 @@ func (*endpoint) TakesTools() bool { return true }
 
 func (e *endpoint) Answer(ctx context.Context, r Request, emit func(string)) (talk.Message, error) {
 	r.Model = cmp.Or(r.Model, e.model)
-	for attempt, pause := 1, firstPause; ; attempt, pause = attempt+1, 2*pause {
+	for attempt := 1; ; attempt++ {
 		answer := &assembly{emit: emit}
 		err := e.attempt(ctx, &r, answer)
 		if err == nil {
@@ -99,10 +99,9 @@ func (e *endpoint) Answer(ctx context.Context, r Request, emit func(string)) (ta
 		case attempt >= maxAttempts:
 			return talk.Message{}, fmt.Errorf("%w (tried %d times)", err, attempt)
 		}
-		select {
-		case <-ctx.Done():
+		pause := f.retryAfter(retry.Backoff(attempt, firstPause, longestPause))
+		if !retry.Sleep(ctx, min(pause, longestPause)) {
 			return talk.Message{}, context.Cause(ctx)
-		case <-time.After(min(f.retryAfter(pause/2+rand.N(pause/2)), longestPause)):
 		}
 	}
 }

@@ -10,8 +10,11 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
+
+	"folkmoot/node/internal/subprocess"
 )
 
 const hasShell = true
@@ -25,7 +28,7 @@ func (j job) run(ctx context.Context, out io.Writer) (status int, err error) {
 	defer printed.Close()
 	defer printer.Close()
 
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-s")
+	cmd := subprocess.Command{Cmd: exec.CommandContext(ctx, "/bin/sh", "-s")}
 	cmd.Dir, cmd.Stdout, cmd.Stderr = j.dir, printer, printer
 	cmd.Env = []string{"PATH=/usr/local/bin:/usr/bin:/bin:/usr/local/go/bin", "LANG=C.UTF-8", "HOME=" + j.temp, "TMPDIR=" + j.temp}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // a group of its own, and no terminal
@@ -34,34 +37,27 @@ func (j job) run(ctx context.Context, out io.Writer) (status int, err error) {
 		return 0, err
 	}
 	defer input.Close()
-	if err := j.start(cmd); err != nil {
-		return 0, err
-	}
-	killFamily, err := markFamily(cmd.Process.Pid)
-	if err != nil && j.abi > 0 {
-		return 0, errors.Join(fmt.Errorf("marking its processes, which needs an unlimited `ulimit -x`: %w", err), cmd.Process.Kill(), cmd.Wait())
-	}
-	printer.Close()
-	copied := make(chan struct{})
-	go func() {
-		defer close(copied)
-		_, _ = io.Copy(out, printed)
-	}()
-	_, _ = io.WriteString(input, j.script) // if sh has gone, Wait says why
 
-	err = cmd.Wait()
-	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+	var pipes sync.WaitGroup
+	killFamily := func() {}
+	cmd.Launch = func() error {
+		if err := j.start(cmd.Cmd); err != nil {
+			return err
+		}
+		if killFamily, err = markFamily(cmd.Process.Pid); err != nil && j.abi > 0 {
+			err = fmt.Errorf("marking its processes, which needs an unlimited `ulimit -x`: %w", err)
+			return errors.Join(err, cmd.Process.Kill(), cmd.Wait())
+		}
+		pipes.Go(func() { _, _ = io.Copy(out, printed) })
+		pipes.Go(func() { _, _ = io.WriteString(input, j.script) }) // if sh has gone, its status says why
+		return nil
+	}
+	status, err = cmd.Run(ctx)
 	killFamily()
+	printer.Close()
 	_ = printed.SetReadDeadline(time.Now().Add(time.Second)) // an unconfined survivor may hold the pipe
-	<-copied
-
-	if cmd.ProcessState == nil || err != nil && ctx.Err() != nil {
-		return 0, err
-	}
-	if ended, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && ended.Signaled() {
-		return 128 + int(ended.Signal()), nil
-	}
-	return cmd.ProcessState.ExitCode(), nil
+	pipes.Wait()
+	return status, err
 }
 
 // keepOwner gives a new file the owner of the one that it replaces, where the runner may.

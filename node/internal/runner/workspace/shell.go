@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"folkmoot/node/internal/subprocess"
 )
 
 const (
@@ -125,16 +127,14 @@ func script(command string, env map[string]string) (string, error) {
 		if !variableName.MatchString(name) || strings.ContainsRune(env[name], 0) {
 			return "", fmt.Errorf("a shell cannot take the session's variable %.80q: a name is letters, digits and _, and a value has no NUL", name)
 		}
-		fmt.Fprintf(&exports, "command export %s=%s; ", name, quote(env[name]))
+		fmt.Fprintf(&exports, "command export %s=%s; ", name, subprocess.Quote(env[name]))
 	}
 	if exports.Len() > maxEnv {
 		return "", fmt.Errorf("the session's variables pass the shell's limit of %d KiB; remove some", maxEnv>>10)
 	}
 	return fmt.Sprintf(`{ exec 3<&0; { read -r _ <&3; kill -s KILL 0; } & (%sexec /bin/sh -c -- %s) </dev/null 3<&-; status=$?; kill $!; wait; exit $status; }`+"\n",
-		&exports, quote(command)), nil
+		&exports, subprocess.Quote(command)), nil
 }
-
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // removeTemp also removes folders that were made read-only, as Go's module cache is.
 func removeTemp(dir string) {

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"folkmoot/node/internal/datadir"
+	"folkmoot/ttlstore/durable"
 )
 
 // DraftSuffix ends the hidden name of a file that is still being written.
@@ -53,7 +53,7 @@ func (d *Draft) Publish(replace bool) error {
 		}
 	}
 	d.Discard()
-	return datadir.SyncDir(filepath.Dir(d.path))
+	return durable.SyncDir(filepath.Dir(d.path))
 }
 
 // Discard removes the draft. It is harmless after Publish.

@@ -1,18 +1,18 @@
 //go:build unix
 
-package backend
+package subprocess
 
 import (
 	"io"
 	"testing"
 )
 
-// To the watcher, cut and the runner's death are the same: its pipe closes.
+// To the watcher, cut and its parent's death are the same: its pipe closes.
 func TestWhatACommandStartedEndsWithItsTether(t *testing.T) {
 	t.Parallel()
-	cmd := shell(t.Context(), "(echo; sleep 20; echo survived) & wait")
+	cmd := Command{Cmd: Shell(t.Context(), "(echo; sleep 20; echo survived) & wait")}
 	out, _ := cmd.StdoutPipe()
-	if err := cmd.Start(); err != nil {
+	if err := cmd.start(); err != nil {
 		t.Fatal(err)
 	}
 	cut := tether(cmd.Process)
