@@ -71,18 +71,19 @@ func declareFields(flags *pflag.FlagSet, row *op.Row) fieldFlags {
 func (all fieldFlags) input(args []string) ([]byte, error) {
 	name := reference.Command(all.row)
 	usage := strings.TrimSpace("folkmoot " + name + " " + reference.Usage(all.row))
-	for _, arg := range all.row.Args {
+	layout := reference.LayoutOf(all.row)
+	for _, arg := range layout.Args {
 		i := slices.IndexFunc(all.fields, func(f *fieldFlag) bool { return f.Name == arg })
 		if f := all.fields[i]; f.given() == 0 && len(args) > 0 {
 			taken := 1
-			if f.isList() && arg == all.row.Args[len(all.row.Args)-1] {
+			if f.isList() && arg == layout.Args[len(layout.Args)-1] {
 				taken = len(args)
 			}
 			f.texts, args = args[:taken:taken], args[taken:]
 		}
 	}
 	for _, f := range all.fields {
-		if f.Name == all.row.File && f.given() == 0 && len(args) > 0 {
+		if f.Name == layout.File && f.given() == 0 && len(args) > 0 {
 			f.files, args = args[:1:1], args[1:]
 		}
 	}

@@ -34,7 +34,7 @@ func (p *program) operationCommand(row *op.Row) command {
 			if err != nil {
 				return err
 			}
-			return p.callAndPrint(row.Name, input, layout{row.Native.Output, row.Columns, row.Prints})
+			return p.callAndPrint(row.Name, input, layout{row.Native.Output, reference.LayoutOf(row)})
 		}
 	}
 	return c
@@ -101,23 +101,22 @@ func (p *program) callAndPrint(operation string, input []byte, output layout) er
 	return nil
 }
 
-// layout is what the table says of how to show a result.
+// layout is how to show a result.
 type layout struct {
-	fields  []op.Field
-	columns []string
-	alone   string
+	fields []op.Field
+	reference.Layout
 }
 
 func (g *globals) print(result []byte, output layout) error {
-	printer := render.Printer{Out: os.Stdout, Aside: os.Stderr, Columns: output.columns}
+	printer := render.Printer{Out: os.Stdout, Aside: os.Stderr, Columns: output.Columns}
 	printer.Width, _, _ = term.GetSize(int(os.Stdout.Fd())) // zero if it is no terminal
 	switch {
 	case g.json && isTerminal(os.Stdout):
 		return printf("%s\n", render.SafeJSON(result))
 	case g.json:
 		return printf("%s\n", result)
-	case output.alone != "" && cmp.Or(g.field, output.alone) == output.alone:
-		return printer.Text(result, output.alone, isTerminal(os.Stdout))
+	case output.Prints != "" && cmp.Or(g.field, output.Prints) == output.Prints:
+		return printer.Text(result, output.Prints, isTerminal(os.Stdout))
 	case g.field != "":
 		return printer.Field(result, g.field)
 	}

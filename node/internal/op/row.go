@@ -23,14 +23,6 @@ type Spec struct {
 	// Resource names what a native operation touches, for the audit trail, as
 	// "kind" or "kind:field". A handler that knows better calls Tx.About.
 	Resource string
-	// Args lists the input fields that the command line takes by position.
-	Args []string
-	// Columns are the fields of a list's items that a table for people shows, if not all.
-	Columns []string
-	// Prints names the field that the command line shows alone, where the result is in essence one text.
-	Prints string
-	// File names the input field that the command line reads from the file given as its last argument.
-	File string
 
 	// Adds is set on a write that only adds: it replaces and removes nothing that a caller stored.
 	Adds bool

@@ -47,19 +47,9 @@ func TestRowsDescribeThemselves(t *testing.T) {
 				t.Errorf("%s: the field %s has no help", row.Name, f.Name)
 			}
 		}
-		for _, name := range row.Columns {
-			if !slices.ContainsFunc(row.Native.Output[0].Fields, func(f op.Field) bool { return f.Name == name }) {
-				t.Errorf("%s: Columns names %q, which is not a field of its items", row.Name, name)
-			}
-		}
-		named := slices.Clone(row.Args)
-		if _, field, ok := strings.Cut(row.Resource, ":"); ok {
-			named = append(named, field)
-		}
-		for _, name := range named {
-			if !slices.ContainsFunc(row.Native.Input, func(f op.Field) bool { return f.Name == name }) {
-				t.Errorf("%s: Args or Resource names %q, which is not a field of its input", row.Name, name)
-			}
+		_, field, named := strings.Cut(row.Resource, ":")
+		if named && !slices.ContainsFunc(row.Native.Input, func(f op.Field) bool { return f.Name == field }) {
+			t.Errorf("%s: Resource names %q, which is not a field of its input", row.Name, field)
 		}
 	}
 }

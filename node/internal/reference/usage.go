@@ -27,19 +27,20 @@ func Usage(row *op.Row) string {
 		return "[FILE]"
 	}
 	var words []string
-	for _, name := range row.Args {
-		if slices.ContainsFunc(row.Native.Input, func(f op.Field) bool { return f.Name == name && f.Required }) {
+	layout := LayoutOf(row)
+	for _, name := range layout.Args {
+		if isRequired(row, name) {
 			words = append(words, strings.ToUpper(name))
 		} else {
 			words = append(words, "["+strings.ToUpper(name)+"]")
 		}
 	}
-	if row.File != "" {
+	if layout.File != "" {
 		words = append(words, "FILE")
 	}
 	for _, f := range row.Native.Input {
 		switch {
-		case !f.Required || slices.Contains(row.Args, f.Name) || f.Name == row.File:
+		case !f.Required || slices.Contains(layout.Args, f.Name) || f.Name == layout.File:
 		case f.Type == op.TypeBoolean: // a switch takes no separate value
 			words = append(words, "--"+Flag(f.Name)+"[=false]")
 		default:

@@ -160,7 +160,7 @@ func (p Printer) writeList(out *bytes.Buffer, list entry) (hidden []string) {
 		}
 	}
 
-	if p.Columns != nil {
+	if len(p.Columns) > 0 {
 		names = p.Columns
 	}
 	rows, used := make([][]string, 1+len(items)), 0

@@ -107,7 +107,7 @@ func choose(tx *op.Tx, in named, check func(them replicate.Member, all []replica
 var removeOp = op.Then(op.Write(op.Spec{
 	Name: "cluster.remove",
 	Help: "Remove a member for good, and shut it out.",
-	Tier: tiers.Steward, Human: true, Resource: "member:name", Args: []string{"name"},
+	Tier: tiers.Steward, Human: true, Resource: "member:name",
 }, func(tx *op.Tx, in named) (chosen, error) {
 	return choose(tx, in, func(them replicate.Member, all []replicate.Member) error {
 		if !slices.ContainsFunc(all, func(m replicate.Member) bool { return m.Voter && m.ID != them.ID }) {
@@ -133,7 +133,7 @@ var removeOp = op.Then(op.Write(op.Spec{
 var transferOp = op.Then(op.Write(op.Spec{
 	Name: "cluster.transfer",
 	Help: "Make a member the leader.",
-	Tier: tiers.Steward, Human: true, Resource: "member:name", Args: []string{"name"},
+	Tier: tiers.Steward, Human: true, Resource: "member:name",
 }, func(tx *op.Tx, in named) (chosen, error) {
 	return choose(tx, in, func(them replicate.Member, _ []replicate.Member) error {
 		if !them.Voter || !them.Reachable {

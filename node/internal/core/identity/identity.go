@@ -159,7 +159,7 @@ var addOp = op.Write(op.Spec{
 	Name: "identity.add",
 	Help: "Add an agent or a person, and show their token once.",
 	Tier: tiers.Steward, Human: true,
-	Resource: "identity:name", Args: []string{"name"},
+	Resource: "identity:name",
 }, add)
 
 type addInput struct {
@@ -197,7 +197,7 @@ var updateOp = op.Write(op.Spec{
 	Name: "identity.update",
 	Help: "Change an identity's tier or roles, or disable it. It takes effect at once, on open connections too.",
 	Tier: tiers.Steward, Human: true,
-	Resource: "identity:name", Args: []string{"name"},
+	Resource: "identity:name",
 }, update)
 
 type updateInput struct {

@@ -40,7 +40,7 @@ var rotateOp = op.Write(op.Spec{
 	Name: "identity.rotate",
 	Help: "Replace a token, and show the new one once. Anyone may rotate their own; another's needs a human steward.",
 	Tier: tiers.Observer, WhenFull: true,
-	Resource: "identity:name", Args: []string{"name"},
+	Resource: "identity:name",
 }, rotate)
 
 type rotateInput struct {

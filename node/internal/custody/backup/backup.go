@@ -61,7 +61,7 @@ func take(tx *op.Tx, in onMember) (archive.Manifest, error) {
 var doneOp = op.Write(op.Spec{
 	Name: "backup.done",
 	Help: "Record that a backup which you took is safely stored. `folkmoot backup FILE` does this itself.",
-	Tier: tiers.Steward, Resource: "backup:id", Args: []string{"id"},
+	Tier: tiers.Steward, Resource: "backup:id",
 }, done)
 
 type doneInput struct {

@@ -14,7 +14,7 @@ import (
 var statusOp = op.Read(op.Spec{
 	Name: "erase.status",
 	Help: "Show how far an erasure has come, and its signed receipt once every member has destroyed the old bytes.",
-	Tier: tiers.Steward, Resource: "erasure:id", Args: []string{"id"},
+	Tier: tiers.Steward, Resource: "erasure:id",
 }, status)
 
 type statusInput struct {
@@ -51,7 +51,6 @@ var listOp = op.Read(op.Spec{
 	Name: "erase.list",
 	Help: "List the erasures, oldest first, or those of one subject, agent, session id, pattern or prefix.",
 	Tier: tiers.Steward, Resource: "erasure",
-	Columns: []string{"id", "state", "kind", "requested_by", "requested_at", "done_at", "reason"},
 }, list)
 
 type listInput struct {

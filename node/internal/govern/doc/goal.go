@@ -18,7 +18,7 @@ type goalResult struct {
 var addGoalOp = op.Write(op.Spec{
 	Name: "goal.add",
 	Help: "Add a goal to the checklist at the end of a document or section.",
-	Tier: tiers.Contributor, Adds: true, Resource: "doc:path", Args: []string{"path", "text"},
+	Tier: tiers.Contributor, Adds: true, Resource: "doc:path",
 }, addGoal)
 
 type addGoalInput struct {
@@ -55,7 +55,7 @@ func goalsIn(text string) ([]goal, error) {
 var finishGoalOp = op.Write(op.Spec{
 	Name: "goal.done",
 	Help: "Tick off a goal, with today's date. It stays in the document.",
-	Tier: tiers.Contributor, Resource: "doc:path", Args: []string{"path", "id"},
+	Tier: tiers.Contributor, Resource: "doc:path",
 }, finishGoal)
 
 type finishGoalInput struct {
@@ -85,7 +85,7 @@ func finishGoal(tx *op.Tx, in finishGoalInput) (out goalResult, err error) {
 var listGoalsOp = op.Read(op.Spec{
 	Name: "goal.list",
 	Help: "List the goals of a document or section, in order.",
-	Tier: tiers.Observer, Resource: "doc:path", Args: []string{"path"},
+	Tier: tiers.Observer, Resource: "doc:path",
 }, listGoals)
 
 type listGoalsInput struct {

@@ -105,7 +105,7 @@ func announced(tx *op.Tx, key string) (path string, visible bool) {
 var readOp = op.Read(op.Spec{
 	Name: "doc.read",
 	Help: "Read a document, or one section. You get only the sections that you may read.",
-	Tier: tiers.Observer, Resource: "doc:path", Args: []string{"path"}, Prints: "content",
+	Tier: tiers.Observer, Resource: "doc:path",
 }, read)
 
 type readInput struct {
@@ -133,8 +133,7 @@ func read(tx *op.Tx, in readInput) (document, error) {
 var listOp = op.Read(op.Spec{
 	Name: "doc.list",
 	Help: "List the documents that you may read, by path.",
-	Tier: tiers.Observer, Resource: "doc", Args: []string{"path"},
-	Columns: []string{"path", "version", "updated_at", "updated_by"},
+	Tier: tiers.Observer, Resource: "doc",
 }, list)
 
 type listInput struct {
@@ -168,8 +167,7 @@ func list(tx *op.Tx, in listInput) (op.List[Version], error) {
 var historyOp = op.Read(op.Spec{
 	Name: "doc.history",
 	Help: "List the versions that changed what you may read of a document, oldest first, with who and why.",
-	Tier: tiers.Observer, Resource: "doc:path", Args: []string{"path"},
-	Columns: []string{"version", "updated_at", "updated_by", "run", "proposal", "approved_by", "reason"},
+	Tier: tiers.Observer, Resource: "doc:path",
 }, history)
 
 type historyInput struct {
@@ -202,7 +200,7 @@ func history(tx *op.Tx, in historyInput) (op.List[Version], error) {
 var diffOp = op.Read(op.Spec{
 	Name: "doc.diff",
 	Help: "Show the difference between two versions of what you may read of a document.",
-	Tier: tiers.Observer, Resource: "doc:path", Args: []string{"path", "from", "to"}, Prints: "diff",
+	Tier: tiers.Observer, Resource: "doc:path",
 }, diff)
 
 type diffInput struct {

@@ -15,7 +15,7 @@ const maxSubjects = 1000
 var writeOp = op.Write(op.Spec{
 	Name: "doc.write",
 	Help: "Replace a document or one section, or create it. Sections that you may not read stay as they are.",
-	Tier: tiers.Contributor, Resource: "doc:path", Args: []string{"path", "content"},
+	Tier: tiers.Contributor, Resource: "doc:path",
 }, func(tx *op.Tx, in writeInput) (Version, error) {
 	return write(tx, in.editInput, replacing(*in.Content))
 })
@@ -23,7 +23,7 @@ var writeOp = op.Write(op.Spec{
 var appendOp = op.Write(op.Spec{
 	Name: "doc.append",
 	Help: "Add lines to the end of a document or one section, or create it.",
-	Tier: tiers.Contributor, Adds: true, Resource: "doc:path", Args: []string{"path", "content"},
+	Tier: tiers.Contributor, Adds: true, Resource: "doc:path",
 }, func(tx *op.Tx, in writeInput) (Version, error) {
 	return write(tx, in.editInput, appending(*in.Content))
 })

@@ -14,7 +14,7 @@ var escalations = board{archive: newArchive[Flag]("escalation", "esc_"), closed:
 var raiseEscalationOp = op.Write(op.Spec{
 	Name: "escalation.raise",
 	Help: "Ask a role above yours, or your role's decider, to settle a disagreement.",
-	Tier: tiers.Contributor, Adds: true, Resource: "escalation", Args: []string{"to", "text"},
+	Tier: tiers.Contributor, Adds: true, Resource: "escalation",
 }, escalate)
 
 func escalate(tx *op.Tx, in raiseInput) (Flag, error) {
@@ -34,13 +34,13 @@ func escalate(tx *op.Tx, in raiseInput) (Flag, error) {
 var settleOp = op.Write(op.Spec{
 	Name: "escalation.settle",
 	Help: "Settle an escalation that someone else raised to a role of yours.",
-	Tier: tiers.Observer, Resource: "escalation:id", Args: []string{"id", "answer"},
+	Tier: tiers.Observer, Resource: "escalation:id",
 }, escalations.answer)
 
 var showEscalationOp = op.Read(op.Spec{
 	Name: "escalation.show",
 	Help: "Show an escalation, or wait for its answer.",
-	Tier: tiers.Observer, Resource: "escalation:id", Args: []string{"id"},
+	Tier: tiers.Observer, Resource: "escalation:id",
 }, escalations.show)
 
 type listEscalationsInput struct {
@@ -51,7 +51,7 @@ type listEscalationsInput struct {
 var listEscalationsOp = op.Read(op.Spec{
 	Name: "escalation.list",
 	Help: "List the escalations raised by you or to your roles, oldest first. A human steward sees all.",
-	Tier: tiers.Observer, Resource: "escalation", Columns: boardColumns,
+	Tier: tiers.Observer, Resource: "escalation",
 }, func(tx *op.Tx, in listEscalationsInput) (op.List[Flag], error) {
 	return escalations.list(tx, in.State, in.Page)
 })

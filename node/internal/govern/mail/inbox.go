@@ -39,7 +39,7 @@ func (l letter) receivedBy(name string) letter {
 var inboxOp = op.Read(op.Spec{
 	Name: "mail.inbox",
 	Help: "List the mail that you have yet to acknowledge, oldest first.",
-	Tier: tiers.Observer, Resource: "mail", Columns: []string{"id", "at", "from", "subject", "body"},
+	Tier: tiers.Observer, Resource: "mail",
 }, inbox)
 
 type inboxInput struct {
@@ -66,7 +66,7 @@ func inbox(tx *op.Tx, in inboxInput) (op.List[letter], error) {
 var sentOp = op.Read(op.Spec{
 	Name: "mail.sent",
 	Help: "List the mail that you have sent, and who has acknowledged it.",
-	Tier: tiers.Observer, Resource: "mail", Columns: []string{"id", "at", "to", "subject", "state", "waiting_for"},
+	Tier: tiers.Observer, Resource: "mail",
 }, sent)
 
 type sentInput struct {
@@ -82,7 +82,7 @@ func sent(tx *op.Tx, in sentInput) (op.List[letter], error) {
 var showOp = op.Read(op.Spec{
 	Name: "mail.show",
 	Help: "Show mail that you sent or received, or wait until it is acknowledged.",
-	Tier: tiers.Observer, Resource: "mail:id", Args: []string{"id"},
+	Tier: tiers.Observer, Resource: "mail:id",
 }, show)
 
 type showInput struct {

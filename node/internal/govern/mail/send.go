@@ -54,7 +54,7 @@ func pairShelf(from, to string) string     { return shelf("pair", from, to) }
 var sendOp = op.Write(op.Spec{
 	Name: "mail.send",
 	Help: "Send mail to an identity, or to each holder of a role. It stays in their inbox until they acknowledge it.",
-	Tier: tiers.Contributor, Adds: true, Resource: "mail", Args: []string{"to", "subject", "body"},
+	Tier: tiers.Contributor, Adds: true, Resource: "mail",
 }, send)
 
 type sendInput struct {
@@ -122,7 +122,7 @@ func recipients(tx *op.Tx, to string) (names []string, err error) {
 var ackOp = op.Write(op.Spec{
 	Name: "mail.ack",
 	Help: "Acknowledge mail, which takes it out of your inbox and tells its sender.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "mail:id", Args: []string{"id"},
+	Tier: tiers.Contributor, WhenFull: true, Resource: "mail:id",
 }, ack)
 
 type ackInput struct {

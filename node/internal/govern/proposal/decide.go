@@ -11,19 +11,19 @@ import (
 var approveOp = op.Write(op.Spec{
 	Name: "proposal.approve",
 	Help: "Apply a proposal, as the decider of its target.",
-	Tier: tiers.Observer, Resource: "proposal:id", Args: []string{"id"},
+	Tier: tiers.Observer, Resource: "proposal:id",
 }, approve)
 
 var rejectOp = op.Write(op.Spec{
 	Name: "proposal.reject",
 	Help: "Turn a proposal down, as the decider of its target.",
-	Tier: tiers.Observer, WhenFull: true, Resource: "proposal:id", Args: []string{"id"},
+	Tier: tiers.Observer, WhenFull: true, Resource: "proposal:id",
 }, reject)
 
 var withdrawOp = op.Write(op.Spec{
 	Name: "proposal.withdraw",
 	Help: "Take back a proposal of your own.",
-	Tier: tiers.Observer, WhenFull: true, Resource: "proposal:id", Args: []string{"id"},
+	Tier: tiers.Observer, WhenFull: true, Resource: "proposal:id",
 }, withdraw)
 
 type decisionInput struct {

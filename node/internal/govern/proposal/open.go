@@ -16,7 +16,7 @@ import (
 var openOp = op.Write(op.Spec{
 	Name: "proposal.open",
 	Help: "Propose new content for a document, section or key that you may not change yourself.",
-	Tier: tiers.Contributor, Adds: true, Resource: "proposal", Args: []string{"path", "content"},
+	Tier: tiers.Contributor, Adds: true, Resource: "proposal",
 }, open)
 
 type openInput struct {

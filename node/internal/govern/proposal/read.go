@@ -35,7 +35,7 @@ type detail struct {
 var showOp = op.Read(op.Spec{
 	Name: "proposal.show",
 	Help: "Show a proposal with its evidence and diff, or wait for its decision.",
-	Tier: tiers.Observer, Resource: "proposal:id", Args: []string{"id"},
+	Tier: tiers.Observer, Resource: "proposal:id",
 }, show)
 
 type showInput struct {
@@ -67,7 +67,6 @@ var listOp = op.Read(op.Spec{
 	Name: "proposal.list",
 	Help: "List the proposals that you made, decide on, or may read the target of, oldest first.",
 	Tier: tiers.Observer, Resource: "proposal",
-	Columns: []string{"id", "state", "outdated", "path", "section", "proposed_by", "decided_by", "reason"},
 }, list)
 
 type listInput struct {

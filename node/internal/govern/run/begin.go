@@ -17,7 +17,7 @@ import (
 var beginOp = op.Write(op.Spec{
 	Name: "run.begin",
 	Help: "Begin a run in a role of yours, if its inputs are there, recent and approved.",
-	Tier: tiers.Contributor, Adds: true, Resource: "role:role", Args: []string{"role"},
+	Tier: tiers.Contributor, Adds: true, Resource: "role:role",
 }, begin)
 
 type beginInput struct {

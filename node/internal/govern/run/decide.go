@@ -14,13 +14,13 @@ import (
 var approveOp = op.Write(op.Spec{
 	Name: "gate.approve",
 	Help: "Let a run pass a gate, as its decider. The approval covers the versions that run.show lists.",
-	Tier: tiers.Observer, Human: true, Resource: "run:run", Args: []string{"run", "gate"},
+	Tier: tiers.Observer, Human: true, Resource: "run:run",
 }, func(tx *op.Tx, in decideInput) (Gate, error) { return decide(tx, in, approved) })
 
 var rejectOp = op.Write(op.Spec{
 	Name: "gate.reject",
 	Help: "Send a run back from a gate, as its decider. It may write and ask again.",
-	Tier: tiers.Observer, Human: true, Resource: "run:run", Args: []string{"run", "gate"},
+	Tier: tiers.Observer, Human: true, Resource: "run:run",
 }, func(tx *op.Tx, in decideInput) (Gate, error) { return decide(tx, in, rejected) })
 
 type decideInput struct {

@@ -16,7 +16,7 @@ type runRef struct {
 var renewOp = op.Write(op.Spec{
 	Name: "run.renew",
 	Help: "Keep a run of yours open for longer.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "run:id", Args: []string{"id"},
+	Tier: tiers.Contributor, WhenFull: true, Resource: "run:id",
 }, renew)
 
 type renewInput struct {
@@ -39,7 +39,7 @@ func renew(tx *op.Tx, in renewInput) (Run, error) {
 var finishOp = op.Write(op.Spec{
 	Name: "run.finish",
 	Help: "Finish a run of yours, if it has produced what it owes and passed every gate.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "run:id", Args: []string{"id"},
+	Tier: tiers.Contributor, WhenFull: true, Resource: "run:id",
 }, finish)
 
 func finish(tx *op.Tx, in runRef) (Run, error) {
@@ -85,7 +85,7 @@ func (r record) owed(tx *op.Tx) []string {
 var abandonOp = op.Write(op.Spec{
 	Name: "run.abandon",
 	Help: "End a run without finishing it, as its runner, its decider or a human steward. What it wrote stays unapproved.",
-	Tier: tiers.Observer, WhenFull: true, Resource: "run:id", Args: []string{"id"},
+	Tier: tiers.Observer, WhenFull: true, Resource: "run:id",
 }, abandon)
 
 type abandonInput struct {

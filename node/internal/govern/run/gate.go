@@ -101,7 +101,7 @@ func (r record) hasGate(tx *op.Tx, gate string) error {
 var requestOp = op.Write(op.Spec{
 	Name: "gate.request",
 	Help: "Ask a person to approve what your run has changed, and wait for the decision. Asking again is harmless.",
-	Tier: tiers.Contributor, Adds: true, Resource: "run:run", Args: []string{"run", "gate"},
+	Tier: tiers.Contributor, Adds: true, Resource: "run:run",
 }, requestGate)
 
 type requestInput struct {

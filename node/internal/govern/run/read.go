@@ -15,7 +15,7 @@ const maxKeysShown = 1000
 var showOp = op.Read(op.Spec{
 	Name: "run.show",
 	Help: "Show a run: its inputs, what it has changed and still owes, and its gates. You see only what you may read.",
-	Tier: tiers.Observer, Resource: "run:id", Args: []string{"id"},
+	Tier: tiers.Observer, Resource: "run:id",
 }, show)
 
 type shown struct {
@@ -98,7 +98,6 @@ var listOp = op.Read(op.Spec{
 	Name: "run.list",
 	Help: "List runs, oldest first.",
 	Tier: tiers.Observer, Resource: "run",
-	Columns: []string{"id", "role", "runner", "state", "waits_at", "began_at"},
 }, list)
 
 type listInput struct {

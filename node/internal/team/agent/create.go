@@ -26,7 +26,7 @@ const (
 var createOp = op.Write(op.Spec{
 	Name: "agent.create",
 	Help: "Add an agent to a session, with an identity of its own under yours.",
-	Tier: tiers.Contributor, Adds: true, Resource: "session:session", Args: []string{"session", "name"},
+	Tier: tiers.Contributor, Adds: true, Resource: "session:session",
 }, create)
 
 type createInput struct {
@@ -138,7 +138,7 @@ func (a agent) claimName(tx *op.Tx) error {
 var spawnOp = op.Write(op.Spec{
 	Name: "agent.spawn",
 	Help: "Make a session with one agent, and prompt it. The child of an agent starts from a copy of its parent's conversation.",
-	Tier: tiers.Contributor, Adds: true, Resource: "agent", Args: []string{"text"},
+	Tier: tiers.Contributor, Adds: true, Resource: "agent",
 }, spawn)
 
 type spawnInput struct {

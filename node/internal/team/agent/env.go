@@ -27,7 +27,7 @@ var environments = op.NewTable[environment]("agent.env") // by session id
 var envOp = op.Read(op.Spec{
 	Name: "session.env",
 	Help: "Show the variables that a session's agents run with.",
-	Tier: tiers.Observer, Resource: "session:session", Args: []string{"session"},
+	Tier: tiers.Observer, Resource: "session:session",
 }, func(tx *op.Tx, in session.Ref) (environment, error) {
 	s, err := session.Enter(tx, in.Session)
 	env, ok := environments.Get(tx, s.ID)
@@ -40,7 +40,7 @@ var envOp = op.Read(op.Spec{
 var setEnvOp = op.Write(op.Spec{
 	Name: "session.setenv",
 	Help: "Set variables for a session's agents, as its creator or a steward. All who may enter it can read them, so they are no place for a secret.",
-	Tier: tiers.Contributor, Resource: "session:session", Args: []string{"session"},
+	Tier: tiers.Contributor, Resource: "session:session",
 }, setEnv)
 
 type setEnvInput struct {

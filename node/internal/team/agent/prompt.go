@@ -32,7 +32,7 @@ type promptText struct {
 var promptOp = op.Write(op.Spec{
 	Name: "agent.prompt",
 	Help: "Give an agent a prompt, which waits its turn if the agent is busy.",
-	Tier: tiers.Contributor, Adds: true, Resource: "session:session", Args: []string{"session", "agent", "text"},
+	Tier: tiers.Contributor, Adds: true, Resource: "session:session",
 }, prompt)
 
 type promptInput struct {

@@ -14,7 +14,7 @@ import (
 var showOp = op.Read(op.Spec{
 	Name: "agent.show",
 	Help: "Show an agent's state, settings and use of tokens.",
-	Tier: tiers.Observer, Resource: "session:session", Args: []string{"session", "agent"},
+	Tier: tiers.Observer, Resource: "session:session",
 }, func(tx *op.Tx, in Ref) (talk.Shown, error) {
 	a, err := in.find(tx)
 	return talk.Shown{Agent: a.shown(tx), Yours: a.keptBy(tx.Caller) && tx.Caller.Tier >= tiers.Contributor}, err
@@ -23,8 +23,7 @@ var showOp = op.Read(op.Spec{
 var listOp = op.Read(op.Spec{
 	Name: "agent.list",
 	Help: "List a session's agents by name, or all that you may see, each before its descendants.",
-	Tier: tiers.Observer, Resource: "session:session", Args: []string{"session"},
-	Columns: []string{"session", "name", "state", "backend", "model", "identity"},
+	Tier: tiers.Observer, Resource: "session:session",
 }, list)
 
 type listInput struct {
@@ -75,7 +74,7 @@ func (r Ref) overhear(tx *op.Tx) (agent, error) {
 var waitOp = op.Read(op.Spec{
 	Name: "agent.wait",
 	Help: "Wait until an agent is idle and show its answer, or with after, until its state changes.",
-	Tier: tiers.Observer, Resource: "session:session", Args: []string{"session", "agent"},
+	Tier: tiers.Observer, Resource: "session:session",
 }, wait)
 
 type waitInput struct {
@@ -130,13 +129,13 @@ type textInput struct {
 var chatOp = op.Read(op.Spec{
 	Name: "agent.chat",
 	Help: "Read an agent's conversation as text, about 1 MiB at a time. It grows as the model writes.",
-	Tier: tiers.Observer, Resource: "session:session", Args: []string{"session", "agent"}, Prints: "text",
+	Tier: tiers.Observer, Resource: "session:session",
 }, reader(chats, func(a agent) int { return a.ChatBytes }))
 
 var logOp = op.Read(op.Spec{
 	Name: "agent.log",
 	Help: "Read an agent's full record, with its tool calls, as a line of JSON for each message.",
-	Tier: tiers.Observer, Resource: "session:session", Args: []string{"session", "agent"}, Prints: "text",
+	Tier: tiers.Observer, Resource: "session:session",
 }, reader(logs, func(a agent) int { return a.LogBytes }))
 
 func reader(table op.Table[part], size func(agent) int) func(*op.Tx, textInput) (talk.Text, error) {

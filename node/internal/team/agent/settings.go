@@ -98,7 +98,7 @@ var plans = op.NewTable[part]("agent.plan") // by agent id
 var setOp = op.Write(op.Spec{
 	Name: "agent.set",
 	Help: "Change an agent's settings, which hold from its next turn, or its plan.",
-	Tier: tiers.Contributor, Resource: "session:session", Args: []string{"session", "agent"},
+	Tier: tiers.Contributor, Resource: "session:session",
 }, set)
 
 type setInput struct {
@@ -147,7 +147,7 @@ type plan struct {
 var planOp = op.Read(op.Spec{
 	Name: "agent.plan",
 	Help: "Show an agent's plan.",
-	Tier: tiers.Observer, Resource: "session:session", Args: []string{"session", "agent"}, Prints: "plan",
+	Tier: tiers.Observer, Resource: "session:session",
 }, func(tx *op.Tx, in Ref) (plan, error) {
 	a, err := in.overhear(tx)
 	p, _ := plans.Get(tx, a.ID)

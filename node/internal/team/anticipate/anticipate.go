@@ -15,8 +15,7 @@ import (
 var Feature = op.Feature{Rows: []*op.Row{op.Read(op.Spec{
 	Name: "team.anticipate",
 	Help: "Predict a session's conflicts, with the patterns that would settle them, and warn of what is about to expire.",
-	Tier: tiers.Observer, Resource: "session:session", Args: []string{"session"},
-	Columns: []string{"kind", "about", "confidence", "suggestion", "reasoning"},
+	Tier: tiers.Observer, Resource: "session:session",
 }, anticipate)}}
 
 // item is the server's own recommendation.

@@ -29,7 +29,7 @@ type evidence struct {
 var evidenceOp = op.Write(op.Spec{
 	Name: "conflict.evidence",
 	Help: "Report whether an option satisfies an interest. It replaces your earlier report on the two.",
-	Tier: tiers.Contributor, Resource: "conflict:id", Args: []string{"id", "option", "interest"},
+	Tier: tiers.Contributor, Resource: "conflict:id",
 }, testify)
 
 type evidenceInput struct {

@@ -23,7 +23,7 @@ const (
 var openOp = op.Write(op.Spec{
 	Name: "conflict.open",
 	Help: "Start a negotiation between recommendations or patterns, and get the library's options.",
-	Tier: tiers.Contributor, Adds: true, Resource: "conflict", Args: []string{"between"},
+	Tier: tiers.Contributor, Adds: true, Resource: "conflict",
 }, open)
 
 type openInput struct {

@@ -44,7 +44,7 @@ func (c *conflict) addOption(o option) (id string) {
 var optionOp = op.Write(op.Spec{
 	Name: "conflict.option",
 	Help: "Propose a way to satisfy the interests of a conflict.",
-	Tier: tiers.Contributor, Adds: true, Resource: "conflict:id", Args: []string{"id", "suggestion"},
+	Tier: tiers.Contributor, Adds: true, Resource: "conflict:id",
 }, propose)
 
 type optionInput struct {

@@ -14,7 +14,7 @@ import (
 var showOp = op.Read(op.Spec{
 	Name: "conflict.show",
 	Help: "Show a conflict: its sides, options, evidence and resolution.",
-	Tier: tiers.Observer, Resource: "conflict:id", Args: []string{"id"},
+	Tier: tiers.Observer, Resource: "conflict:id",
 }, func(tx *op.Tx, in ref) (conflict, error) {
 	c, err := find(tx, in.ID)
 	if err != nil {
@@ -27,7 +27,6 @@ var listOp = op.Read(op.Spec{
 	Name: "conflict.list",
 	Help: "List conflicts, oldest first.",
 	Tier: tiers.Observer, Resource: "conflict",
-	Columns: []string{"id", "state", "context", "between", "interests", "chosen", "pattern", "expires_at"},
 }, list)
 
 type listInput struct {

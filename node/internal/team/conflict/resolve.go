@@ -17,7 +17,7 @@ const maxResolutions = 100
 var resolveOp = op.Write(op.Spec{
 	Name: "conflict.resolve",
 	Help: "Settle a conflict by synthesis or by its context's rule; as a human, decide an escalated one; as a human steward, override.",
-	Tier: tiers.Validator, Resource: "conflict:id", Args: []string{"id"},
+	Tier: tiers.Validator, Resource: "conflict:id",
 }, resolve)
 
 type resolveInput struct {

@@ -82,7 +82,7 @@ func (c conflict) firstSupport(option string) []evidence {
 var publishOp = op.Write(op.Spec{
 	Name: "conflict.publish",
 	Help: "Stage a conflict's synthesis where everyone can read it: that of a private session, or one that expired unreviewed.",
-	Tier: tiers.Validator, Resource: "conflict:id", Args: []string{"id"},
+	Tier: tiers.Validator, Resource: "conflict:id",
 }, publish)
 
 func publish(tx *op.Tx, in ref) (conflict, error) {

@@ -13,7 +13,7 @@ import (
 var acquireOp = op.Write(op.Spec{
 	Name: "lock.acquire",
 	Help: "Lock names or path globs, all or none.",
-	Tier: tiers.Contributor, Adds: true, Resource: "lock", Args: []string{"paths"},
+	Tier: tiers.Contributor, Adds: true, Resource: "lock",
 }, acquire)
 
 type acquireInput struct {

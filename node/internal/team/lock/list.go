@@ -14,7 +14,6 @@ var listOp = op.Read(op.Spec{
 	Name: "lock.list",
 	Help: "List the locks that are held, oldest first.",
 	Tier: tiers.Observer, Resource: "lock",
-	Columns: []string{"id", "holder", "paths", "shared", "reason", "expires_at"},
 }, list)
 
 type listInput struct {

@@ -49,7 +49,7 @@ func missing(at string) error {
 var stashOp = op.Write(op.Spec{
 	Name: "memory.stash",
 	Help: "Keep a value for a while, under your own name.",
-	Tier: tiers.Contributor, Resource: "memory:key", Args: []string{"key", "value"},
+	Tier: tiers.Contributor, Resource: "memory:key",
 }, stash)
 
 type stashInput struct {
@@ -76,7 +76,7 @@ func stash(tx *op.Tx, in stashInput) (stashed, error) {
 var retrieveOp = op.Read(op.Spec{
 	Name: "memory.retrieve",
 	Help: "Read a value that you or another agent stashed.",
-	Tier: tiers.Observer, Resource: "memory:key", Args: []string{"key"},
+	Tier: tiers.Observer, Resource: "memory:key",
 }, retrieve)
 
 type retrieveInput struct {
@@ -116,7 +116,7 @@ func list(tx *op.Tx, in listInput) (op.List[note], error) {
 var forgetOp = op.Write(op.Spec{
 	Name: "memory.forget",
 	Help: "Remove a value that you stashed.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "memory:key", Args: []string{"key"},
+	Tier: tiers.Contributor, WhenFull: true, Resource: "memory:key",
 }, forget)
 
 type named struct {

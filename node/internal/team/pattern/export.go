@@ -12,7 +12,7 @@ import (
 var exportOp = op.Read(op.Spec{
 	Name: "pattern.export",
 	Help: "Write out the library, active and deprecated, with its history, provenance and outcomes.",
-	Tier: tiers.Observer, Resource: "pattern", Args: []string{"format"}, Prints: "content",
+	Tier: tiers.Observer, Resource: "pattern",
 }, export)
 
 type exportInput struct {

@@ -64,8 +64,7 @@ func versions(tx *op.Tx, p Pattern, after string) iter.Seq2[string, Pattern] {
 var historyOp = op.Read(op.Spec{
 	Name: "pattern.history",
 	Help: "List every version of a pattern, oldest first, with who changed it and why.",
-	Tier: tiers.Observer, Resource: "pattern:id", Args: []string{"id"},
-	Columns: []string{"version", "status", "changed_by", "validated_by", "staged_at", "reasoning"},
+	Tier: tiers.Observer, Resource: "pattern:id",
 }, history)
 
 type historyInput struct {
@@ -84,7 +83,7 @@ func history(tx *op.Tx, in historyInput) (op.List[Pattern], error) {
 var diffOp = op.Read(op.Spec{
 	Name: "pattern.diff",
 	Help: "Show the difference between two versions of a pattern.",
-	Tier: tiers.Observer, Resource: "pattern:id", Args: []string{"id", "from", "to"}, Prints: "diff",
+	Tier: tiers.Observer, Resource: "pattern:id",
 }, diff)
 
 type diffInput struct {

@@ -16,7 +16,7 @@ import (
 var importOp = op.Write(op.Spec{
 	Name: "pattern.import",
 	Help: "Add a file's patterns to the library, with their history: all of them, or none. Nothing is overwritten.",
-	Tier: tiers.Steward, Human: true, Resource: "pattern", File: "content",
+	Tier: tiers.Steward, Human: true, Resource: "pattern",
 }, importFile)
 
 type importInput struct {

@@ -73,7 +73,7 @@ var (
 var outcomeOp = op.Write(op.Spec{
 	Name: "pattern.outcome",
 	Help: "Report that library patterns were used together, and how that went. It replaces your earlier report on each.",
-	Tier: tiers.Contributor, Resource: "pattern", Args: []string{"ids"},
+	Tier: tiers.Contributor, Resource: "pattern",
 }, report)
 
 type outcomeInput struct {
@@ -191,8 +191,7 @@ func Authors(tx *op.Tx, after string) iter.Seq[string] {
 var outcomesOp = op.Read(op.Spec{
 	Name: "pattern.outcomes",
 	Help: "List what has been reported of a pattern, by reporter.",
-	Tier: tiers.Observer, Resource: "pattern:id", Args: []string{"id"},
-	Columns: []string{"reporter", "version", "success", "counts", "at", "used_with", "note"},
+	Tier: tiers.Observer, Resource: "pattern:id",
 }, func(tx *op.Tx, in historyInput) (op.List[Outcome], error) {
 	p, err := find(tx, in.ID)
 	if err != nil {

@@ -15,7 +15,7 @@ type Ref struct {
 var getOp = op.Read(op.Spec{
 	Name: "pattern.get",
 	Help: "Show a pattern, with its provenance.",
-	Tier: tiers.Observer, Resource: "pattern:id", Args: []string{"id"},
+	Tier: tiers.Observer, Resource: "pattern:id",
 }, get)
 
 type getInput struct {
@@ -38,7 +38,6 @@ var listOp = op.Read(op.Spec{
 	Name: "pattern.list",
 	Help: "List patterns, by id. Those that are staged include revisions.",
 	Tier: tiers.Observer, Resource: "pattern",
-	Columns: []string{"id", "version", "status", "type", "name", "confidence", "discovered_by", "validated_by", "expires_at"},
 }, list)
 
 type listInput struct {

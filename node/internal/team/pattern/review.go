@@ -31,13 +31,13 @@ type decideInput struct {
 var promoteOp = op.Write(op.Spec{
 	Name: "pattern.promote",
 	Help: "Move another's staged pattern or revision into the library, for good.",
-	Tier: tiers.Validator, Resource: "pattern:id", Args: []string{"id"},
+	Tier: tiers.Validator, Resource: "pattern:id",
 }, func(tx *op.Tx, in decideInput) (Pattern, error) { return decide(tx, in, Active) })
 
 var rejectOp = op.Write(op.Spec{
 	Name: "pattern.reject",
 	Help: "Turn down another's staged pattern or revision. It is kept, with the reason.",
-	Tier: tiers.Validator, WhenFull: true, Resource: "pattern:id", Args: []string{"id"},
+	Tier: tiers.Validator, WhenFull: true, Resource: "pattern:id",
 }, func(tx *op.Tx, in decideInput) (Pattern, error) { return decide(tx, in, Rejected) })
 
 // MayOverride reports whether the caller may set aside a rule of review, such as that on their own work.

@@ -14,7 +14,7 @@ const maxHistory = 1000
 var reviseOp = op.Write(op.Spec{
 	Name: "pattern.revise",
 	Help: "Propose the next version of a pattern. The current one stands until a validator promotes it.",
-	Tier: tiers.Contributor, Adds: true, Resource: "pattern:id", Args: []string{"id"},
+	Tier: tiers.Contributor, Adds: true, Resource: "pattern:id",
 }, revise)
 
 type reviseInput struct {

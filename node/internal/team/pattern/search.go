@@ -18,8 +18,7 @@ const defaultResults = 10
 var searchOp = op.Read(op.Spec{
 	Name: "pattern.search",
 	Help: "Find patterns by text, by embedding or by both, the best first. Good outcomes raise a pattern.",
-	Tier: tiers.Observer, Resource: "pattern", Args: []string{"query"},
-	Columns: []string{"id", "score", "name", "reasoning"},
+	Tier: tiers.Observer, Resource: "pattern",
 }, search)
 
 type searchInput struct {

@@ -48,7 +48,7 @@ func act(tx *op.Tx, in actInput, do func(*Pattern) (Act, error)) (Pattern, error
 var deprecateOp = op.Write(op.Spec{
 	Name: "pattern.deprecate",
 	Help: "Take a pattern out of searches and negotiations. It is kept, with its history.",
-	Tier: tiers.Steward, Resource: "pattern:id", Args: []string{"id"},
+	Tier: tiers.Steward, Resource: "pattern:id",
 }, func(tx *op.Tx, in actInput) (Pattern, error) {
 	// Promoting a revision would otherwise undo the steward's act.
 	if revision, waits := revisions.Get(tx, in.ID); waits {
@@ -60,7 +60,7 @@ var deprecateOp = op.Write(op.Spec{
 var reinstateOp = op.Write(op.Spec{
 	Name: "pattern.reinstate",
 	Help: "Make a deprecated pattern active again.",
-	Tier: tiers.Steward, Resource: "pattern:id", Args: []string{"id"},
+	Tier: tiers.Steward, Resource: "pattern:id",
 }, func(tx *op.Tx, in actInput) (Pattern, error) { return setStatus(tx, in, Active, "reinstated") })
 
 func setStatus(tx *op.Tx, in actInput, status Status, action string) (Pattern, error) {
@@ -76,7 +76,7 @@ func setStatus(tx *op.Tx, in actInput, status Status, action string) (Pattern, e
 var transferOp = op.Write(op.Spec{
 	Name: "pattern.transfer",
 	Help: "Give a pattern a new owner. Its discoverer keeps the credit.",
-	Tier: tiers.Steward, Resource: "pattern:id", Args: []string{"id", "owner"},
+	Tier: tiers.Steward, Resource: "pattern:id",
 }, transfer)
 
 type transferInput struct {
@@ -97,7 +97,7 @@ func transfer(tx *op.Tx, in transferInput) (Pattern, error) {
 var deleteOp = op.Write(op.Spec{
 	Name: "pattern.delete",
 	Help: "Delete a pattern, with every version and outcome. pattern.deprecate keeps them.",
-	Tier: tiers.Steward, Human: true, Resource: "pattern:id", Args: []string{"id"},
+	Tier: tiers.Steward, Human: true, Resource: "pattern:id",
 }, deleteWhole)
 
 type deleted struct {

@@ -62,7 +62,7 @@ func Find(tx *op.Tx, id string) (Recommendation, bool) {
 var addOp = op.Write(op.Spec{
 	Name: "recommendation.add",
 	Help: "Advise a session, with your reasoning and the interests that the advice serves and harms.",
-	Tier: tiers.Contributor, Adds: true, Resource: "session:session", Args: []string{"session", "suggestion"},
+	Tier: tiers.Contributor, Adds: true, Resource: "session:session",
 }, add)
 
 type addInput struct {
@@ -112,7 +112,7 @@ type ref struct {
 var showOp = op.Read(op.Spec{
 	Name: "recommendation.show",
 	Help: "Show a recommendation.",
-	Tier: tiers.Observer, Resource: "recommendation:id", Args: []string{"id"},
+	Tier: tiers.Observer, Resource: "recommendation:id",
 }, show)
 
 func show(tx *op.Tx, in ref) (Recommendation, error) {
@@ -126,8 +126,7 @@ func show(tx *op.Tx, in ref) (Recommendation, error) {
 var listOp = op.Read(op.Spec{
 	Name: "recommendation.list",
 	Help: "List a session's recommendations, oldest first.",
-	Tier: tiers.Observer, Resource: "session:session", Args: []string{"session"},
-	Columns: []string{"id", "author", "suggestion", "confidence", "interests", "harms"},
+	Tier: tiers.Observer, Resource: "session:session",
 }, list)
 
 type listInput struct {
@@ -152,7 +151,7 @@ func list(tx *op.Tx, in listInput) (op.List[Recommendation], error) {
 var withdrawOp = op.Write(op.Spec{
 	Name: "recommendation.withdraw",
 	Help: "Remove a recommendation, as its author or a steward. A conflict over it keeps its copy.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "recommendation:id", Args: []string{"id"},
+	Tier: tiers.Contributor, WhenFull: true, Resource: "recommendation:id",
 }, withdraw)
 
 func withdraw(tx *op.Tx, in ref) (Recommendation, error) {

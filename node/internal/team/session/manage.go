@@ -22,7 +22,7 @@ func Manage(tx *op.Tx, nameOrID string) (Session, error) {
 var renameOp = op.Write(op.Spec{
 	Name: "session.rename",
 	Help: "Rename a session, as its creator or a steward. Its id stays.",
-	Tier: tiers.Contributor, Resource: "session:session", Args: []string{"session", "name"},
+	Tier: tiers.Contributor, Resource: "session:session",
 }, rename)
 
 type renameInput struct {
@@ -44,7 +44,7 @@ func rename(tx *op.Tx, in renameInput) (Session, error) {
 var deleteOp = op.Write(op.Spec{
 	Name: "session.delete",
 	Help: "Delete a session with its values, recommendations and agents, as its creator or a steward.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "session:session", Args: []string{"session"},
+	Tier: tiers.Contributor, WhenFull: true, Resource: "session:session",
 }, remove)
 
 func remove(tx *op.Tx, in Ref) (Session, error) {

@@ -127,7 +127,7 @@ func claimName(tx *op.Tx, s Session) error {
 var createOp = op.Write(op.Spec{
 	Name: "session.create",
 	Help: "Start a session.",
-	Tier: tiers.Contributor, Adds: true, Resource: "session:name", Args: []string{"name"},
+	Tier: tiers.Contributor, Adds: true, Resource: "session:name",
 }, create)
 
 type createInput struct {
@@ -161,7 +161,7 @@ type Ref struct {
 var addOp = op.Write(op.Spec{
 	Name: "session.add",
 	Help: "Add an agent to a session.",
-	Tier: tiers.Contributor, Adds: true, Resource: "session:session", Args: []string{"session", "agent"},
+	Tier: tiers.Contributor, Adds: true, Resource: "session:session",
 }, add)
 
 type addInput struct {
@@ -203,7 +203,7 @@ func Leave(tx *op.Tx, name string) {
 var showOp = op.Read(op.Spec{
 	Name: "session.show",
 	Help: "Show a session and its members.",
-	Tier: tiers.Observer, Resource: "session:session", Args: []string{"session"},
+	Tier: tiers.Observer, Resource: "session:session",
 }, func(tx *op.Tx, in Ref) (Session, error) {
 	s, err := find(tx, in.Session)
 	if err == nil && !s.visibleTo(tx.Caller) {
@@ -216,7 +216,6 @@ var listOp = op.Read(op.Spec{
 	Name: "session.list",
 	Help: "List the sessions, by name.",
 	Tier: tiers.Observer, Resource: "session",
-	Columns: []string{"name", "purpose", "private", "members", "created_by", "created_at"},
 }, func(tx *op.Tx, page op.Page) (op.List[Session], error) {
 	byName := sessions.Follow(tx, ids.Scan(tx, page.Within(op.Span{})))
 	return op.Collect(tx, page, byName, func(s Session) bool { return s.visibleTo(tx.Caller) }), nil

@@ -31,7 +31,7 @@ var values = op.NewTable[shared]("session.value") // by id/key
 var shareOp = op.Write(op.Spec{
 	Name: "session.share",
 	Help: "Share a value with a session.",
-	Tier: tiers.Contributor, Resource: "session:session", Args: []string{"session", "key", "value"},
+	Tier: tiers.Contributor, Resource: "session:session",
 }, share)
 
 type shareInput struct {
@@ -61,7 +61,7 @@ func share(tx *op.Tx, in shareInput) (sharing, error) {
 var getOp = op.Read(op.Spec{
 	Name: "session.get",
 	Help: "Read a value that was shared with a session.",
-	Tier: tiers.Observer, Resource: "session:session", Args: []string{"session", "key"},
+	Tier: tiers.Observer, Resource: "session:session",
 }, get)
 
 type getInput struct {

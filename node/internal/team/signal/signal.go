@@ -73,7 +73,7 @@ func announced(tx *op.Tx, key string) (id string, visible bool) {
 var sendOp = op.Write(op.Spec{
 	Name: "signal.send",
 	Help: "Send a signal to one agent, to a session, or to everyone.",
-	Tier: tiers.Contributor, Adds: true, Resource: "signal:type", Args: []string{"type", "data"},
+	Tier: tiers.Contributor, Adds: true, Resource: "signal:type",
 }, send)
 
 type sendInput struct {
@@ -111,7 +111,6 @@ var receiveOp = op.Read(op.Spec{
 	Name: "signal.receive",
 	Help: "Read, in order, the signals for you, your sessions and everyone. Reading does not remove them.",
 	Tier: tiers.Observer, Resource: "signal:type",
-	Columns: []string{"id", "at", "type", "from", "to", "session", "data"},
 }, receive)
 
 type receiveInput struct {

@@ -22,7 +22,7 @@ func manage(tx *op.Tx, id string) (task, error) {
 var retryOp = op.Write(op.Spec{
 	Name: "task.retry",
 	Help: "Give a dead task all its attempts again, as the one who added it or a validator.",
-	Tier: tiers.Contributor, Resource: "task:id", Args: []string{"id"},
+	Tier: tiers.Contributor, Resource: "task:id",
 }, retry)
 
 func retry(tx *op.Tx, in ref) (task, error) {
@@ -41,7 +41,7 @@ func retry(tx *op.Tx, in ref) (task, error) {
 var cancelOp = op.Write(op.Spec{
 	Name: "task.cancel",
 	Help: "Call off a task and all that depend on it, as the one who added it or a validator.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "task:id", Args: []string{"id"},
+	Tier: tiers.Contributor, WhenFull: true, Resource: "task:id",
 }, cancel)
 
 type cancelInput struct {

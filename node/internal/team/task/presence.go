@@ -33,7 +33,7 @@ func (r teamRef) seat(agent string) string { return string(r.Team) + "/" + agent
 var beatOp = op.Write(op.Spec{
 	Name: "presence.beat",
 	Help: "Tell a team that you are alive, and what you can do.",
-	Tier: tiers.Contributor, Resource: "team:team", Args: []string{"team"},
+	Tier: tiers.Contributor, Resource: "team:team",
 }, beat)
 
 type beatInput struct {
@@ -62,7 +62,7 @@ func beat(tx *op.Tx, in beatInput) (presence, error) {
 var leaveOp = op.Write(op.Spec{
 	Name: "presence.leave",
 	Help: "Tell a team that you have gone.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "team:team", Args: []string{"team"},
+	Tier: tiers.Contributor, WhenFull: true, Resource: "team:team",
 }, func(tx *op.Tx, in teamRef) (op.None, error) {
 	presences.Delete(tx, in.seat(tx.Caller.Name))
 	return op.None{}, nil
@@ -81,8 +81,7 @@ func (in presentInput) wants(p presence) bool {
 var presentOp = op.Read(op.Spec{
 	Name: "presence.list",
 	Help: "List who is alive in a team, by name.",
-	Tier: tiers.Observer, Resource: "team:team", Args: []string{"team"},
-	Columns: []string{"agent", "capabilities", "since", "last_beat", "expires_at"},
+	Tier: tiers.Observer, Resource: "team:team",
 }, func(tx *op.Tx, in presentInput) (op.List[presence], error) {
 	return op.Collect(tx, in.Page, presences.Scan(tx, in.Within(op.Prefix(in.seat("")))), in.wants), nil
 })

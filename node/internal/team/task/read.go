@@ -29,7 +29,7 @@ func awaitLapses(tx *op.Tx) { leases.Count(tx, op.Span{}) }
 var showOp = op.Read(op.Spec{
 	Name: "task.show",
 	Help: "Show a task.",
-	Tier: tiers.Observer, Resource: "task:id", Args: []string{"id"},
+	Tier: tiers.Observer, Resource: "task:id",
 }, func(tx *op.Tx, in ref) (task, error) {
 	awaitLapses(tx)
 	t, err := find(tx, in.ID)
@@ -64,8 +64,7 @@ type listInput struct {
 var listOp = op.Read(op.Spec{
 	Name: "task.list",
 	Help: "List a team's tasks, oldest first.",
-	Tier: tiers.Observer, Resource: "team:team", Args: []string{"team"},
-	Columns: []string{"id", "type", "state", "priority", "attempts", "holder", "stuck_on", "description"},
+	Tier: tiers.Observer, Resource: "team:team",
 }, func(tx *op.Tx, in listInput) (op.List[task], error) {
 	return page(tx, lane(string(in.Team), ""), in.State, in.Page)
 })
@@ -79,8 +78,7 @@ type resultsInput struct {
 var resultsOp = op.Read(op.Spec{
 	Name: "task.results",
 	Help: "List a team's completed tasks with their results, oldest first.",
-	Tier: tiers.Observer, Resource: "team:team", Args: []string{"team"},
-	Columns: []string{"id", "type", "completed_by", "completed_at", "result"},
+	Tier: tiers.Observer, Resource: "team:team",
 }, func(tx *op.Tx, in resultsInput) (op.List[task], error) {
 	return page(tx, lane(string(in.Team), in.Type), completed, in.Page)
 })
@@ -97,7 +95,7 @@ type counts struct {
 var countOp = op.Read(op.Spec{
 	Name: "task.count",
 	Help: "Count a team's tasks in each state.",
-	Tier: tiers.Observer, Resource: "team:team", Args: []string{"team"},
+	Tier: tiers.Observer, Resource: "team:team",
 }, func(tx *op.Tx, in teamRef) (counts, error) {
 	awaitLapses(tx)
 	return countsOf(tx, string(in.Team)), nil

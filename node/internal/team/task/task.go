@@ -119,7 +119,7 @@ func find(tx *op.Tx, id string) (task, error) {
 var addOp = op.Write(op.Spec{
 	Name: "task.add",
 	Help: "Add a task for a team to claim.",
-	Tier: tiers.Contributor, Adds: true, Resource: "task", Args: []string{"team", "type"},
+	Tier: tiers.Contributor, Adds: true, Resource: "task",
 }, add)
 
 type addInput struct {

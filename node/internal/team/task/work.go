@@ -15,7 +15,7 @@ var fences = op.Counter("task.fence")
 var claimOp = op.Write(op.Spec{
 	Name: "task.claim",
 	Help: "Take a team's most urgent pending task, under a lease and a fence.",
-	Tier: tiers.Contributor, WhenFull: true, Adds: true, Resource: "team:team", Args: []string{"team"},
+	Tier: tiers.Contributor, WhenFull: true, Adds: true, Resource: "team:team",
 }, claim)
 
 type claimInput struct {
@@ -78,7 +78,7 @@ func (c claimRef) end(tx *op.Tx) (t task, length time.Duration, err error) {
 var renewOp = op.Write(op.Spec{
 	Name: "task.renew",
 	Help: "Start your lease on a task afresh.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "task:id", Args: []string{"id", "fence"},
+	Tier: tiers.Contributor, WhenFull: true, Resource: "task:id",
 }, renew)
 
 type renewInput struct {
@@ -98,7 +98,7 @@ func renew(tx *op.Tx, in renewInput) (task, error) {
 var completeOp = op.Write(op.Spec{
 	Name: "task.complete",
 	Help: "Finish a task that you hold, with its result.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "task:id", Args: []string{"id", "fence"},
+	Tier: tiers.Contributor, WhenFull: true, Resource: "task:id",
 }, complete)
 
 type completeInput struct {
@@ -124,7 +124,7 @@ func complete(tx *op.Tx, in completeInput) (task, error) {
 var failOp = op.Write(op.Spec{
 	Name: "task.fail",
 	Help: "Give up a task that you hold. It can be claimed again if it has an attempt left.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "task:id", Args: []string{"id", "fence"},
+	Tier: tiers.Contributor, WhenFull: true, Resource: "task:id",
 }, fail)
 
 type failInput struct {

@@ -14,7 +14,7 @@ var Feature = op.Feature{Rows: []*op.Row{showOp, listOp}}
 var showOp = op.Read(op.Spec{
 	Name: "trust.show",
 	Help: "Show an identity's record, the tier that it supports, and what is missing.",
-	Tier: tiers.Observer, Resource: "identity:name", Args: []string{"name"},
+	Tier: tiers.Observer, Resource: "identity:name",
 }, show)
 
 // maxOutcomes bounds the work, and lets a distant past stop counting.
@@ -54,7 +54,6 @@ var listOp = op.Read(op.Spec{
 	Name: "trust.list",
 	Help: "List the records of the identities on whose patterns others have reported, by name.",
 	Tier: tiers.Observer, Resource: "identity",
-	Columns: []string{"name", "tier", "eligible_for", "success_rate", "calibration", "trend"},
 }, list)
 
 // maxListed bounds a page, since each record is worked out from its outcomes.

@@ -12,7 +12,7 @@ import (
 var applyOp = op.Write(op.Spec{
 	Name: "contract.apply",
 	Help: "Replace the contract between roles. It takes effect at once, through every door.",
-	Tier: tiers.Steward, Human: true, Resource: "contract", File: "content",
+	Tier: tiers.Steward, Human: true, Resource: "contract",
 }, apply)
 
 type applyInput struct {

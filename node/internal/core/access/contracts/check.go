@@ -11,7 +11,7 @@ import (
 var checkOp = op.Read(op.Spec{
 	Name: "contract.check",
 	Help: "Say whether the contract allows an action, and why.",
-	Tier: tiers.Observer, Resource: "contract", Args: []string{"action", "resource"},
+	Tier: tiers.Observer, Resource: "contract",
 }, check)
 
 type checkInput struct {

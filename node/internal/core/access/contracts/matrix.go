@@ -20,7 +20,7 @@ func holderOf(role *contract.Role) contract.Actor {
 var matrixOp = op.Read(op.Spec{
 	Name: "contract.matrix",
 	Help: "List the closed resources that some roles name, with what each of those roles may do to each.",
-	Tier: tiers.Observer, Resource: "contract", Args: []string{"roles"},
+	Tier: tiers.Observer, Resource: "contract",
 }, matrix)
 
 type matrixInput struct {
@@ -101,7 +101,7 @@ func rightsTo(c *contract.Contract, r contract.Resource, roles []*contract.Role)
 var writersOp = op.Read(op.Spec{
 	Name: "contract.writers",
 	Help: "List the roles that write or append to a document, its sections, or a key.",
-	Tier: tiers.Observer, Resource: "contract", Args: []string{"resource"},
+	Tier: tiers.Observer, Resource: "contract",
 }, writers)
 
 type writersInput struct {

@@ -14,7 +14,7 @@ import (
 var showOp = op.Read(op.Spec{
 	Name: "contract.show",
 	Help: "Show your part of the contract, or a role's, as text for a prompt, and the whole as a diagram and as data.",
-	Tier: tiers.Observer, Resource: "contract", Args: []string{"role"}, Prints: "text",
+	Tier: tiers.Observer, Resource: "contract",
 }, show)
 
 type showInput struct {

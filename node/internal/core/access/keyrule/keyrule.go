@@ -96,7 +96,7 @@ func (r *Rules) without(prefix string) []tiers.KeyRule {
 var setOp = op.Write(op.Spec{
 	Name: "keyrule.set",
 	Help: "Set the rule for the Redis keys that start with a prefix, in every database. Commands on them are audited.",
-	Tier: tiers.Steward, Human: true, Resource: "keyrule:prefix", Args: []string{"prefix"},
+	Tier: tiers.Steward, Human: true, Resource: "keyrule:prefix",
 }, set)
 
 type named struct {
@@ -132,7 +132,7 @@ func set(tx *op.Tx, in setInput) (applied, error) {
 var removeOp = op.Write(op.Spec{
 	Name: "keyrule.remove",
 	Help: "Remove the rule for a prefix.",
-	Tier: tiers.Steward, Human: true, Resource: "keyrule:prefix", Args: []string{"prefix"},
+	Tier: tiers.Steward, Human: true, Resource: "keyrule:prefix",
 }, func(tx *op.Tx, in named) (tiers.KeyRule, error) {
 	rules := Current(tx)
 	i, ok := rules.find(*in.Prefix)
