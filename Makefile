@@ -19,7 +19,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 .PHONY: build install run demo dist test test-real fuzz faults lint bench redis etcd python nodejs clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags "-X folkmoot/node/internal/version.release=$(VERSION)" -o bin/folkmoot ./cmd/folkmoot
+	CGO_ENABLED=0 go build -trimpath -ldflags "-X folkmoot/node.release=$(VERSION)" -o bin/folkmoot ./cmd/folkmoot
 	ln -sf folkmoot bin/subagent_spawn
 
 install: build

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/custody/export"
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/door/console"
@@ -21,20 +22,19 @@ import (
 	"folkmoot/node/internal/door/resp"
 	"folkmoot/node/internal/door/share"
 	"folkmoot/node/internal/redis/pubsub"
-	"folkmoot/node/internal/servercert"
 )
 
 // drainFor is how long calls that are running get to answer when the member stops.
 const drainFor = 5 * time.Second
 
 type doors struct {
-	redis, http, nineP net.Listener       // nil when off
-	certificate        *servercert.Source // nil without TLS
+	redis, http, nineP net.Listener         // nil when off
+	certificate        *cluster.Certificate // nil without TLS
 }
 
 func (n *Node) listen(context.Context) (err error) {
 	if cfg := n.cfg; cfg.TLSCert != "" {
-		if n.doors.certificate, err = servercert.FromFiles(cfg.TLSCert, cfg.TLSKey, cfg.Logger); err != nil {
+		if n.doors.certificate, err = cluster.CertificateFromFiles(cfg.TLSCert, cfg.TLSKey, cfg.Logger); err != nil {
 			return fmt.Errorf("cannot use --tls-cert and --tls-key: %w; give a certificate and its key as PEM files", err)
 		}
 	}
@@ -80,7 +80,7 @@ func (n *Node) openDoors(context.Context) error {
 	if len(n.cfg.TLSNames) > 0 {
 		names := slices.Concat(n.cfg.TLSNames, []string{"localhost", "127.0.0.1", "::1"})
 		issue := func() (tls.Certificate, error) { return raft.IssueServerCertificate(names) }
-		certificate, err := servercert.Issued(issue, n.cfg.Clock.Elapsed, n.cfg.Logger)
+		certificate, err := cluster.IssuedCertificate(issue, n.cfg.Clock.Elapsed, n.cfg.Logger)
 		if err != nil {
 			return fmt.Errorf("--tls-name: %w", err)
 		}

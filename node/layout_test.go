@@ -15,13 +15,13 @@ func TestPackagesImportOnlyWhatTheirLayerAllows(t *testing.T) {
 	}
 	const internal = "folkmoot/node/internal/"
 	mayImport := map[string][]string{
-		"folkmoot/replicate":   {"folkmoot/replicate/", "folkmoot/ttlstore/durable"},
-		"folkmoot/node/client": {internal + "duration", internal + "retry"},
-		internal + "retry":     {},
-		internal + "duration":  {},
-		"folkmoot/ttlstore":    {"folkmoot/ttlstore/durable"},
-		"folkmoot/tiers":       {"folkmoot/tiers"},
-		internal + "door/":     {internal + "door/", internal + "op", internal + "schema", internal + "reply", internal + "glob", internal + "retry", internal + "team/agent/talk", "folkmoot/tiers"},
+		"folkmoot/replicate":        {"folkmoot/replicate/", "folkmoot/ttlstore/durable"},
+		"folkmoot/node/client":      {internal + "codec/duration", internal + "retry"},
+		internal + "retry":          {},
+		internal + "codec/duration": {},
+		"folkmoot/ttlstore":         {"folkmoot/ttlstore/durable"},
+		"folkmoot/tiers":            {"folkmoot/tiers"},
+		internal + "door/":          {internal + "door/", internal + "op", internal + "schema", internal + "reply", internal + "glob", internal + "retry", internal + "team/agent/talk", "folkmoot/tiers"},
 	}
 	checked := 0
 	for line := range strings.Lines(string(out)) {

@@ -19,7 +19,6 @@ import (
 	"folkmoot/node/internal/metrics"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/runner"
-	"folkmoot/node/internal/version"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
 )
@@ -126,7 +125,7 @@ func (n *Node) openEngine(ctx context.Context) (*ttlstore.Store, error) {
 	n.fresh = store.Stamp().Index == 0 && !n.dir.Crashed && !n.dir.Damaged()
 
 	n.engine, err = engine.Open(ctx, engine.Config{
-		Member: &op.Member{Name: cfg.Name, Version: version.String(), Started: time.Now(), Catalog: catalog.New(), Limits: cfg.limits()},
+		Member: &op.Member{Name: cfg.Name, Version: Version(), Started: time.Now(), Catalog: catalog.New(), Limits: cfg.limits()},
 		Store:  store, Crashed: n.dir.Crashed, Unguarded: n.lacks != nil, Meter: n.metrics.Called,
 		Disk: &quota.Disk{Dir: cfg.DataDir, Floor: cmp.Or(cfg.MinFree, quota.DefaultFloor)},
 		Raft: n.raftConfig(),

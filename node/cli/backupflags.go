@@ -13,8 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"folkmoot/node"
+	"folkmoot/node/internal/codec/duration"
 	"folkmoot/node/internal/custody/backup/archive"
-	"folkmoot/node/internal/duration"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"net/http"
 	"time"
 
+	"folkmoot/node"
 	"folkmoot/node/client"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/version"
 )
 
 // stalledAfter is how long a member may send nothing before a download is given up.
@@ -51,7 +51,7 @@ func (t *target) post(ctx context.Context, transport *http.Transport, name strin
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", "folkmoot-cli/"+version.String())
+	request.Header.Set("User-Agent", "folkmoot-cli/"+node.Version())
 	if t.token != "" {
 		request.Header.Set("Authorization", "Bearer "+t.token)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"folkmoot/node/internal/version"
+	"folkmoot/node"
 )
 
 const helpWidth = 120
@@ -32,13 +32,13 @@ func (p *program) versionCommand() command {
 					return err
 				}
 				if *asJSON {
-					return printf("{\"version\":%q}\n", version.String())
+					return printf("{\"version\":%q}\n", node.Version())
 				}
 				mode := ""
 				if fips140.Enabled() {
 					mode = ", FIPS 140-3 mode with module " + fips140.Version()
 				}
-				return printf("folkmoot %s (%s, %s/%s%s)\n", version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH, mode)
+				return printf("folkmoot %s (%s, %s/%s%s)\n", node.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH, mode)
 			}
 		},
 	}

@@ -16,7 +16,6 @@ import (
 	"folkmoot/node/internal/runner"
 	"folkmoot/node/internal/runner/backend"
 	"folkmoot/node/internal/runner/workspace"
-	"folkmoot/node/internal/version"
 )
 
 // declareRunnerFlags declares those that serve and runner share.
@@ -77,7 +76,7 @@ func (p *program) runTurns(c node.Config) error {
 		return err
 	}
 	link, done, err := runner.Over(client.Config{
-		URLs: cluster.urls, Token: cluster.token, RootCAs: roots, InsecurePlaintext: cluster.insecurePlaintext, UserAgent: "folkmoot-runner/" + version.String(),
+		URLs: cluster.urls, Token: cluster.token, RootCAs: roots, InsecurePlaintext: cluster.insecurePlaintext, UserAgent: "folkmoot-runner/" + node.Version(),
 	})
 	if err != nil {
 		return err

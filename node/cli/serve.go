@@ -19,7 +19,6 @@ import (
 	"folkmoot/node"
 	"folkmoot/node/cli/internal/render"
 	"folkmoot/node/internal/retry"
-	"folkmoot/node/internal/version"
 )
 
 func serveCommand() command {
@@ -105,7 +104,7 @@ func serveOnce(ctx context.Context, config node.Config) error {
 		select {
 		case notReady := <-ready:
 			if notReady == nil && logsJSON(config) {
-				config.Logger.Info("ready", "version", version.String(), "member", member.Name(), "redis", member.RedisAddr(), "http", member.URL(), "data_dir", config.DataDir)
+				config.Logger.Info("ready", "version", node.Version(), "member", member.Name(), "redis", member.RedisAddr(), "http", member.URL(), "data_dir", config.DataDir)
 			} else if notReady == nil {
 				fmt.Fprint(os.Stderr, greeting(member, config.DataDir))
 			}
@@ -135,7 +134,7 @@ func notifySystemd(log *slog.Logger, state string) {
 func greeting(member *node.Node, dataDir string) string {
 	var out strings.Builder
 	line := func(label, text string) { fmt.Fprintf(&out, "  %-12s %s\n", label, render.Safe(cmp.Or(text, "off"))) }
-	fmt.Fprintf(&out, "Folkmoot %s is ready, as member %s.\n", version.String(), render.Safe(member.Name()))
+	fmt.Fprintf(&out, "Folkmoot %s is ready, as member %s.\n", node.Version(), render.Safe(member.Name()))
 	line("Redis", member.RedisAddr())
 	line("HTTP", member.URL())
 	line("Data", dataDir)

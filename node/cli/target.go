@@ -21,9 +21,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"folkmoot/node"
 	"folkmoot/node/client"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/version"
 )
 
 const defaultHTTPAddr = "127.0.0.1:7379"
@@ -204,7 +204,7 @@ func (t *target) newClient() (*client.Client, error) {
 	}
 	return client.New(client.Config{
 		URLs: t.urls, Token: t.token, RootCAs: roots, InsecurePlaintext: t.insecurePlaintext,
-		UserAgent: "folkmoot-" + cmp.Or(t.program, "cli") + "/" + version.String(), // by which the audit trail names the door
+		UserAgent: "folkmoot-" + cmp.Or(t.program, "cli") + "/" + node.Version(), // by which the audit trail names the door
 	})
 }
 

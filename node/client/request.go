@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"folkmoot/node/internal/duration"
+	"folkmoot/node/internal/codec/duration"
 )
 
 // operationList is generated from the operation table, which is too heavy to import:

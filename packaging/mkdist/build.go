@@ -23,7 +23,7 @@ func (r *release) compile(t target) (*build, error) {
 	b := &build{release: r, target: t}
 	b.binary = filepath.Join(r.scratch, b.name())
 	_, err := b.goCommand("build", "-trimpath", "-buildvcs=false", "-o", b.binary,
-		"-ldflags", "-s -w -X folkmoot/node/internal/version.release="+r.version, mainPackage)
+		"-ldflags", "-s -w -X folkmoot/node.release="+r.version, mainPackage)
 	if err == nil {
 		b.info, err = buildinfo.ReadFile(b.binary)
 	}

@@ -7,9 +7,9 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/wire"
 	"folkmoot/replicate"
 )
 
@@ -76,7 +76,7 @@ func (e *Engine) propose(ctx context.Context, en entry) error {
 
 	ctx, cancel := context.WithTimeout(ctx, commitWithin)
 	defer cancel()
-	if err := e.raft.Propose(ctx, wire.Encode(en)); errors.Is(err, replicate.ErrNotApplied) {
+	if err := e.raft.Propose(ctx, codec.Encode(en)); errors.Is(err, replicate.ErrNotApplied) {
 		return err
 	}
 	select {

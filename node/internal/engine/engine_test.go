@@ -12,8 +12,8 @@ import (
 
 	"go.uber.org/goleak"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/wire"
 	"folkmoot/replicate"
 )
 
@@ -226,7 +226,7 @@ func TestWhatCannotBeAppliedIsNot(t *testing.T) {
 
 	before := m.store.Stamp()
 	stray := entry{Format: entryFormat, ID: 1, Base: before.ID + 1, Time: before.Time + 1}
-	if err := m.raft.Propose(t.Context(), wire.Encode(stray)); err != nil {
+	if err := m.raft.Propose(t.Context(), codec.Encode(stray)); err != nil {
 		t.Fatal(err)
 	}
 	if after := m.store.Stamp(); after.Seq != before.Seq || after.Time != before.Time || after.Index == before.Index {

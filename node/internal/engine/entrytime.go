@@ -3,12 +3,12 @@ package engine
 import (
 	"time"
 
-	"folkmoot/node/internal/wire"
+	"folkmoot/node/internal/codec"
 )
 
 // EntryTime returns when the leader made an entry of the log, as a wall time.
 func EntryTime(data []byte) (time.Time, error) {
 	var en entry
-	err := wire.Decode(data, &en)
+	err := codec.Decode(data, &en)
 	return time.UnixMilli(en.Time - en.Offset).UTC(), err
 }

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
 	"folkmoot/node/internal/retry"
-	"folkmoot/node/internal/wire"
 	"folkmoot/replicate"
 )
 
@@ -55,12 +55,12 @@ func (e *Engine) forward(ctx context.Context, q request, leaderID string, replac
 	for i, call := range q.calls {
 		f.Calls[i] = forwardedCall{Row: call.Row.Name, Args: call.Args, Format: call.Format, DB: call.DB}
 	}
-	data, err := e.raft.Ask(ctx, leaderID, wire.Encode(f))
+	data, err := e.raft.Ask(ctx, leaderID, codec.Encode(f))
 	if err != nil {
 		return nil, err
 	}
 	var answer response
-	switch err := wire.Decode(data, &answer); {
+	switch err := codec.Decode(data, &answer); {
 	case err != nil || answer.Unknown:
 		return nil, errors.Join(replicate.ErrUnknown, err)
 	case answer.NotApplied:
@@ -75,16 +75,16 @@ func (e *Engine) serve(ctx context.Context, data []byte) []byte {
 	defer e.answering.Add(-1)
 	q, err := e.receive(data)
 	if err != nil {
-		return wire.Encode(response{Results: []op.Result{{Err: op.AsError(err)}}})
+		return codec.Encode(response{Results: []op.Result{{Err: op.AsError(err)}}})
 	}
 	results, err := e.submit(ctx, q)
-	return wire.Encode(response{results, errors.Is(err, replicate.ErrNotApplied), errors.Is(err, replicate.ErrUnknown)})
+	return codec.Encode(response{results, errors.Is(err, replicate.ErrNotApplied), errors.Is(err, replicate.ErrUnknown)})
 }
 
 // receive keeps the calls up to the first that this version does not know.
 func (e *Engine) receive(data []byte) (request, error) {
 	var f forwarded
-	if err := wire.Decode(data, &f); err != nil {
+	if err := codec.Decode(data, &f); err != nil {
 		return request{}, fmt.Errorf("the leader cannot read the request; run one version on every member: %w", err)
 	}
 	for i, call := range f.Calls {

@@ -6,8 +6,8 @@ import (
 	"io"
 	"slices"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/wire"
 	"folkmoot/ttlstore"
 )
 
@@ -17,12 +17,12 @@ const entryFormat = 1
 type entry struct {
 	Format int `cbor:"0,keyasint"`
 	// ID is random. Base is the ID of the entry that this one was computed on.
-	ID      uint64     `cbor:"1,keyasint"`
-	Base    uint64     `cbor:"2,keyasint"`
-	Time    int64      `cbor:"3,keyasint"`
-	Offset  int64      `cbor:"4,keyasint,omitempty"`
-	Changes wire.Bytes `cbor:"5,keyasint,omitempty"`
-	Events  []op.Event `cbor:"6,keyasint,omitempty"`
+	ID      uint64      `cbor:"1,keyasint"`
+	Base    uint64      `cbor:"2,keyasint"`
+	Time    int64       `cbor:"3,keyasint"`
+	Offset  int64       `cbor:"4,keyasint,omitempty"`
+	Changes codec.Bytes `cbor:"5,keyasint,omitempty"`
+	Events  []op.Event  `cbor:"6,keyasint,omitempty"`
 	// Tickets name the requests that it answers.
 	Tickets []uint64 `cbor:"7,keyasint,omitempty"`
 }
@@ -32,7 +32,7 @@ type machine struct{ *Engine }
 
 func (m machine) Apply(index uint64, data []byte) error {
 	var en entry
-	if err := wire.Decode(data, &en); err != nil {
+	if err := codec.Decode(data, &en); err != nil {
 		return fmt.Errorf("log entry %d cannot be read: %w", index, err)
 	}
 	if en.Format != entryFormat {

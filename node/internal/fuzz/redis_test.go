@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/redistest"
-	"folkmoot/node/internal/wire"
 )
 
 // keys makes one of each type, afresh.
@@ -62,7 +62,7 @@ func FuzzRestorePayload(f *testing.F) {
 		f.Add([]byte(payload[len(mark) : len(payload)-crc32.Size]))
 	}
 	for holds, name := range map[keyspace.Type]string{keyspace.SortedSet: "s", keyspace.Stream: "e"} { // too short for a score, and for an id
-		f.Add(wire.Encode(keyspace.Contents{Holds: holds, Elements: []keyspace.Part{{Name: name}}}))
+		f.Add(codec.Encode(keyspace.Contents{Holds: holds, Elements: []keyspace.Part{{Name: name}}}))
 	}
 	const uses = "TYPE r\nGET r\nPFCOUNT r\nLRANGE r 0 -1\nLINDEX r 1\nLINSERT r BEFORE b n\nRPOP r\nHGETALL r\nHRANDFIELD r 2\nSMEMBERS r\nSPOP r\n" +
 		"ZRANGE r 0 -1 WITHSCORES\nZRANK r a\nZINCRBY r 1 a\nZPOPMIN r\nXRANGE r - +\nXINFO STREAM r FULL\nXAUTOCLAIM r g d 0 0\nXADD r * a b\nXTRIM r MAXLEN 1\nDUMP r\n"

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"folkmoot/node/internal/anytext"
+	"folkmoot/node/internal/codec"
+	"folkmoot/node/internal/codec/duration"
 	"folkmoot/node/internal/core/identity"
-	"folkmoot/node/internal/duration"
 	"folkmoot/node/internal/govern/markdown"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
@@ -29,9 +29,9 @@ func FuzzValues(f *testing.F) {
 			}
 		}
 		_ = json.Unmarshal(data, new(identity.Size))
-		_ = json.Unmarshal(data, new(anytext.String))
-		var text anytext.String
-		if err := json.Unmarshal(must(json.Marshal(anytext.String(data))), &text); err != nil || string(text) != string(data) {
+		_ = json.Unmarshal(data, new(codec.Text))
+		var text codec.Text
+		if err := json.Unmarshal(must(json.Marshal(codec.Text(data))), &text); err != nil || string(text) != string(data) {
 			t.Fatalf("it is read back as %q: %v", text, err)
 		}
 	})

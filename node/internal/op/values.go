@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode"
 
-	"folkmoot/node/internal/duration"
+	"folkmoot/node/internal/codec/duration"
 )
 
 // Name is the name of an identity or a session, or the id of a pattern.

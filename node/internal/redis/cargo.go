@@ -1,7 +1,7 @@
 package redis
 
 import (
-	"folkmoot/node/internal/anytext"
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/lists"
@@ -18,22 +18,22 @@ var cargo = append([]*op.Cargo{keyspace.NewCargo(codecs)}, scripting.Cargo...)
 
 var setCodec = keyspace.Codec{
 	Sections: func(*op.Tx, *keyspace.Collection) []keyspace.Section {
-		return []keyspace.Section{{Item: func(e keyspace.Element) any { return anytext.String(e.Name) }}}
+		return []keyspace.Section{{Item: func(e keyspace.Element) any { return codec.Text(e.Name) }}}
 	},
-	Parse: keyspace.ParseEach(func(_ *op.Tx, c *keyspace.Collection, member anytext.String) error {
+	Parse: keyspace.ParseEach(func(_ *op.Tx, c *keyspace.Collection, member codec.Text) error {
 		c.Put(string(member), nil, 0)
 		return nil
 	}),
 }
 
 type hashItem struct {
-	Field anytext.String `json:"field"`
-	Value anytext.String `json:"value"`
+	Field codec.Text `json:"field"`
+	Value codec.Text `json:"value"`
 }
 
 var hashCodec = keyspace.Codec{
 	Sections: func(_ *op.Tx, c *keyspace.Collection) []keyspace.Section {
-		return []keyspace.Section{{Item: func(e keyspace.Element) any { return hashItem{anytext.String(e.Name), anytext.String(c.Value(e))} }}}
+		return []keyspace.Section{{Item: func(e keyspace.Element) any { return hashItem{codec.Text(e.Name), codec.Text(c.Value(e))} }}}
 	},
 	Parse: keyspace.ParseEach(func(_ *op.Tx, c *keyspace.Collection, item hashItem) error {
 		c.Put(string(item.Field), []byte(item.Value), 0)

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
-	"folkmoot/node/internal/wire"
 )
 
 const (
@@ -150,14 +150,14 @@ func (b *Buffer) Take(now time.Time) (call op.Call, ok bool) {
 	}
 	b.deliveries++
 	d := delivery{Member: b.member, Receipt: receipt{b.run, b.deliveries}, Records: records}
-	return op.Call{Row: deliverOp, Args: [][]byte{wire.Encode(d)}}, true
+	return op.Call{Row: deliverOp, Args: [][]byte{codec.Encode(d)}}, true
 }
 
 var deliverOp = &op.Row{
 	Spec: op.Spec{Name: "audit.deliver", Internal: true}, Writes: true,
 	Run: func(tx *op.Tx) (reply.Reply, error) {
 		var d delivery
-		if err := wire.Decode(tx.Call.Args[0], &d); err != nil {
+		if err := codec.Decode(tx.Call.Args[0], &d); err != nil {
 			return nil, err
 		}
 		if last, _ := receipts.Get(tx, d.Member); last.Run != d.Receipt.Run || last.Number < d.Receipt.Number {

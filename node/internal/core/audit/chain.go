@@ -12,8 +12,8 @@ import (
 	"encoding/binary"
 	"strings"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/wire"
 )
 
 // Feature is the audit operations.
@@ -117,7 +117,7 @@ func blockAt(tx *op.Tx, seq uint64) (b block, ok bool) {
 	if data == nil {
 		return b, false
 	}
-	if err := wire.Decode(data, &b); err != nil {
+	if err := codec.Decode(data, &b); err != nil {
 		panic(op.Abort{Err: err})
 	}
 	return b, true
@@ -187,6 +187,6 @@ func Append(tx *op.Tx, records []Record) {
 		seq++
 		end = b.Links[i].follow(end, seq)
 	}
-	tx.PutBlock(seq, wire.Encode(b))
+	tx.PutBlock(seq, codec.Encode(b))
 	heads.Put(tx, "", end[:], seq, op.Never)
 }

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/datadir/seal"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/wire"
 	"folkmoot/ttlstore"
 )
 
@@ -43,7 +43,7 @@ func rewrite(tx *op.Tx, seq uint64, change func(*block)) {
 	b, _ := blockAt(tx, seq)
 	number := b.last()
 	change(&b)
-	tx.PutBlock(number, wire.Encode(b))
+	tx.PutBlock(number, codec.Encode(b))
 }
 
 func TestBulkTheChainRevealsAnyEdit(t *testing.T) {

@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"time"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/wire"
 	"folkmoot/tiers"
 )
 
@@ -97,7 +97,7 @@ func cut(tx *op.Tx, pruned, last uint64) {
 		b := holding(tx, pruned+1)
 		var rest []byte // none removes the block
 		if pruned = b.last(); pruned > last {
-			rest = wire.Encode(b.from(last + 1))
+			rest = codec.Encode(b.from(last + 1))
 		}
 		tx.PutBlock(b.last(), rest)
 	}

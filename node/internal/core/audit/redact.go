@@ -2,8 +2,8 @@ package audit
 
 import (
 	"fmt"
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/wire"
 	"folkmoot/ttlstore"
 )
 
@@ -120,7 +120,7 @@ func Redact(tx *op.Tx, after, upTo uint64, redaction Redaction) (reached uint64,
 			}
 		}
 		if count > before {
-			data := wire.Encode(b)
+			data := codec.Encode(b)
 			tx.PutBlock(b.last(), data)
 			written += len(data)
 		}

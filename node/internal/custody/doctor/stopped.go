@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/servercert"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
 )
@@ -41,7 +41,7 @@ func (m Machine) certificateFiles() []Finding {
 	if m.TLSCert == "" {
 		return []Finding{{CheckCertificate, Skipped, "none was named, and one from --tls-name is made at each start", "if the member has --tls-cert and --tls-key, give them here too"}}
 	}
-	source, err := servercert.FromFiles(m.TLSCert, m.TLSKey, slog.New(slog.DiscardHandler))
+	source, err := cluster.CertificateFromFiles(m.TLSCert, m.TLSKey, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return []Finding{{CheckCertificate, Fail, "--tls-cert and --tls-key cannot be used: " + err.Error(), "give a certificate and its key as PEM files"}}
 	}

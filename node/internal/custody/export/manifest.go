@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"iter"
 
-	"folkmoot/node/internal/anytext"
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/custody/export/lines"
 	"folkmoot/node/internal/op"
 )
@@ -98,5 +98,5 @@ func partsOf(item op.Item) iter.Seq[op.Ref] {
 	return item.Parts
 }
 
-func inFile(ref op.Ref) lines.Ref  { return lines.Ref{Table: ref.Table, Key: anytext.String(ref.Key)} }
+func inFile(ref op.Ref) lines.Ref  { return lines.Ref{Table: ref.Table, Key: codec.Text(ref.Key)} }
 func inStore(ref lines.Ref) op.Ref { return op.Ref{Table: ref.Table, Key: string(ref.Key)} }

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"folkmoot/node/internal/anytext"
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 )
@@ -21,7 +21,7 @@ const pieceBytes = 64 << 10
 type piece struct {
 	Type    string          `json:"type"`
 	Creator string          `json:"creator"`
-	String  *anytext.String `json:"string,omitempty"`
+	String  *codec.Text     `json:"string,omitempty"`
 	Total   int             `json:"total,omitempty"` // items in the collection
 	From    int             `json:"from,omitempty"`  // items in the pieces before
 	Items   json.RawMessage `json:"items,omitempty"`
@@ -87,7 +87,7 @@ func (all codecs) read(tx *op.Tx, address string) iter.Seq[op.Item] {
 		p := piece{Type: k.Type().String(), Creator: identity.NameOf(tx, k.Creator())}
 		send := func() bool { return yield(op.Item{Value: op.Encode(p), Expires: k.Expires()}) }
 		if k.Type() == String {
-			p.String = new(anytext.String(k.Value()))
+			p.String = new(codec.Text(k.Value()))
 			send()
 			return
 		}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/wire"
 )
 
 // Contents is all that a key holds, apart from where it is stored.
@@ -71,7 +71,7 @@ const payloadMark = "folkmoot1"
 
 // Payload encodes the contents for DUMP.
 func (all Contents) Payload() []byte {
-	payload := append([]byte(payloadMark), wire.Encode(all)...)
+	payload := append([]byte(payloadMark), codec.Encode(all)...)
 	return binary.BigEndian.AppendUint32(payload, crc32.ChecksumIEEE(payload))
 }
 
@@ -85,7 +85,7 @@ func ParsePayload(payload []byte, byType map[Type]Codec) (all Contents, err erro
 	if end < len(payloadMark) || !bytes.HasPrefix(payload, []byte(payloadMark)) || binary.BigEndian.Uint32(payload[end:]) != crc32.ChecksumIEEE(payload[:end]) {
 		return all, errPayload
 	}
-	if wire.Decode(payload[len(payloadMark):end], &all) != nil || all.Holds < String || all.Holds > Stream {
+	if codec.Decode(payload[len(payloadMark):end], &all) != nil || all.Holds < String || all.Holds > Stream {
 		return all, errPayload
 	}
 	for i := 1; i < len(all.Elements); i++ {

@@ -4,8 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/wire"
 )
 
 // Governed reads a string of database 0 whatever the caller's rights, so what it returns, ErrWrongType included,
@@ -21,7 +21,7 @@ func Governed(tx *op.Tx, name string) (value []byte, exists bool, version uint64
 	}
 	// The writes of one batch share a record's version, and SWAPDB changes none.
 	value = k.Value()
-	digest := sha256.Sum256(wire.Encode([]any{k.db.id, k.record.Version, k.record.Expires, value}))
+	digest := sha256.Sum256(codec.Encode([]any{k.db.id, k.record.Version, k.record.Expires, value}))
 	return value, true, binary.BigEndian.Uint64(digest[:])>>11 | 1, nil
 }
 

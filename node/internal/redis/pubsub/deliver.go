@@ -1,11 +1,11 @@
 package pubsub
 
 import (
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/reply"
-	"folkmoot/node/internal/wire"
 )
 
 // Applied implements op.Observer.
@@ -33,7 +33,7 @@ func (b *broker) Applied(tx *op.Tx, effects op.Effects) {
 }
 
 func decode[T any](event op.Event) (value T) {
-	if err := wire.Decode(event.Data, &value); err != nil {
+	if err := codec.Decode(event.Data, &value); err != nil {
 		panic(op.Abort{Err: err})
 	}
 	return value

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"sync"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/glob"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/reply"
-	"folkmoot/node/internal/wire"
 )
 
 const messageTopic = "message"
@@ -44,7 +44,7 @@ func (k kind) publish(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	for s := range k.receivers(tx, name) {
 		if members == nil { // a message that nobody would receive needs no place in the log
 			members = rosterOf(tx)
-			tx.Emit(messageTopic, wire.Encode(message{Kind: k, Channel: args[0], Text: args[1]}))
+			tx.Emit(messageTopic, codec.Encode(message{Kind: k, Channel: args[0], Text: args[1]}))
 		}
 		reached += reply.Flag(members.reaches(s))
 	}

@@ -3,9 +3,9 @@ package pubsub
 import (
 	"slices"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
-	"folkmoot/node/internal/wire"
 )
 
 // Every message is matched against every pattern, so patterns have the tighter limits.
@@ -67,7 +67,7 @@ func (k kind) subscribe(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	case bySubscriber.Count(tx, op.Prefix(id+pattern.key())) > maxPatternsEach || byName.Count(tx, op.Prefix(pattern.key())) > maxPatterns:
 		return nil, op.TooLarge("a connection may have %d patterns, and the cluster %d; subscribe to channels by name", maxPatternsEach, maxPatterns)
 	}
-	tx.Emit(changeTopic, wire.Encode(change{Subscriber: args[0], Kind: k, Names: names}))
+	tx.Emit(changeTopic, codec.Encode(change{Subscriber: args[0], Kind: k, Names: names}))
 	return reply.OK, nil
 }
 
@@ -84,7 +84,7 @@ func (k kind) unsubscribe(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 			s.remove(tx)
 		}
 	}
-	tx.Emit(changeTopic, wire.Encode(change{Subscriber: args[0], Kind: k, Ending: true, Names: names}))
+	tx.Emit(changeTopic, codec.Encode(change{Subscriber: args[0], Kind: k, Ending: true, Names: names}))
 	return reply.OK, nil
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"folkmoot/node/internal/anytext"
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 )
@@ -16,7 +16,7 @@ var Cargo = []*op.Cargo{
 		Keys: func(tx *op.Tx) iter.Seq[string] { return libraries.Keys(tx, op.Span{}) },
 		Get: func(tx *op.Tx, name string) (carriedLibrary, op.Instant, bool) {
 			l, found := libraries.Look(tx, name)
-			return carriedLibrary{l.Owner, l.Functions, anytext.String(codeOf(tx, name))}, op.Never, found
+			return carriedLibrary{l.Owner, l.Functions, codec.Text(codeOf(tx, name))}, op.Never, found
 		},
 		Taken: func(tx *op.Tx, _ string, l carriedLibrary) bool {
 			return slices.ContainsFunc(l.Functions, func(f function) bool {
@@ -26,14 +26,14 @@ var Cargo = []*op.Cargo{
 		},
 		Put: restoreLibrary,
 	}),
-	op.CarryAs("script", op.Porter[anytext.String]{
+	op.CarryAs("script", op.Porter[codec.Text]{
 		Keys: func(tx *op.Tx) iter.Seq[string] { return scripts.Names(tx, op.Span{}) },
-		Key:  func(source anytext.String) string { return sha1Hex([]byte(source)) },
-		Get: func(tx *op.Tx, sha string) (anytext.String, op.Instant, bool) {
+		Key:  func(source codec.Text) string { return sha1Hex([]byte(source)) },
+		Get: func(tx *op.Tx, sha string) (codec.Text, op.Instant, bool) {
 			record, found := scripts.Get(tx, sha)
-			return anytext.String(tx.Value(record)), op.Never, found && record.Tag == 0
+			return codec.Text(tx.Value(record)), op.Never, found && record.Tag == 0
 		},
-		Put: func(tx *op.Tx, sha string, source anytext.String, _ op.Instant) error {
+		Put: func(tx *op.Tx, sha string, source codec.Text, _ op.Instant) error {
 			if !remember(tx, sha, []byte(source), true) {
 				return op.TooLarge("there is room for %d loaded scripts and %d MiB of them; make some with SCRIPT FLUSH", maxScripts, maxScriptBytes>>20)
 			}
@@ -43,9 +43,9 @@ var Cargo = []*op.Cargo{
 }
 
 type carriedLibrary struct {
-	Owner     string         `json:"owner"`
-	Functions []function     `json:"functions"`
-	Code      anytext.String `json:"code"`
+	Owner     string     `json:"owner"`
+	Functions []function `json:"functions"`
+	Code      codec.Text `json:"code"`
 }
 
 // restoreLibrary runs none of the code.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"folkmoot/node/internal/anytext"
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/keyspace"
 )
@@ -28,29 +28,29 @@ type streamItem struct {
 }
 
 type entryItem struct {
-	ID     id               `json:"id"`
-	Fields []anytext.String `json:"fields"` // a name, a value, and so on
+	ID     id           `json:"id"`
+	Fields []codec.Text `json:"fields"` // a name, a value, and so on
 }
 
 type groupItem struct {
-	Name          anytext.String `json:"name"`
-	LastDelivered id             `json:"last_delivered_id"`
-	EntriesRead   int64          `json:"entries_read"`
+	Name          codec.Text `json:"name"`
+	LastDelivered id         `json:"last_delivered_id"`
+	EntriesRead   int64      `json:"entries_read"`
 }
 
 type consumerItem struct {
-	Group    anytext.String `json:"group"`
-	Name     anytext.String `json:"name"`
-	SeenAt   time.Time      `json:"seen_at"`
-	ActiveAt time.Time      `json:"active_at,omitzero"`
+	Group    codec.Text `json:"group"`
+	Name     codec.Text `json:"name"`
+	SeenAt   time.Time  `json:"seen_at"`
+	ActiveAt time.Time  `json:"active_at,omitzero"`
 }
 
 type pendingItem struct {
-	Group       anytext.String `json:"group"`
-	Consumer    anytext.String `json:"consumer"`
-	ID          id             `json:"id"`
-	DeliveredAt time.Time      `json:"delivered_at"`
-	Deliveries  int64          `json:"deliveries"`
+	Group       codec.Text `json:"group"`
+	Consumer    codec.Text `json:"consumer"`
+	ID          id         `json:"id"`
+	DeliveredAt time.Time  `json:"delivered_at"`
+	Deliveries  int64      `json:"deliveries"`
 }
 
 // MarshalText implements encoding.TextMarshaler.
@@ -69,7 +69,7 @@ func sections(tx *op.Tx, c *keyspace.Collection) []keyspace.Section {
 		{Names: entries.all(), Item: func(e keyspace.Element) any {
 			entry := entryItem{ID: idOf(e.Name)}
 			for value := unpacker(s.Value(e)); len(value) > 0; {
-				entry.Fields = append(entry.Fields, anytext.String(value.bytes()))
+				entry.Fields = append(entry.Fields, codec.Text(value.bytes()))
 			}
 			return item{Entry: &entry}
 		}},
@@ -81,16 +81,16 @@ func sections(tx *op.Tx, c *keyspace.Collection) []keyspace.Section {
 }
 
 func (g *group) sections() []keyspace.Section {
-	tx, name := g.stream.tx, anytext.String(g.name)
+	tx, name := g.stream.tx, codec.Text(g.name)
 	return []keyspace.Section{
 		{Lone: item{Group: &groupItem{name, g.delivered, g.read}}},
 		{Names: op.Prefix(g.consumerPrefix()), Item: func(e keyspace.Element) any {
 			c := g.consumerIn(e)
-			return item{Consumer: &consumerItem{name, anytext.String(c.name), tx.Wall(c.seen), tx.WallOrZero(c.active)}}
+			return item{Consumer: &consumerItem{name, codec.Text(c.name), tx.Wall(c.seen), tx.WallOrZero(c.active)}}
 		}},
 		{Names: g.pendingShelf().all(), Item: func(e keyspace.Element) any {
 			p := g.pendingIn(e)
-			return item{Pending: &pendingItem{name, anytext.String(p.ownerName), p.id, tx.Wall(p.delivered), p.deliveries}}
+			return item{Pending: &pendingItem{name, codec.Text(p.ownerName), p.id, tx.Wall(p.delivered), p.deliveries}}
 		}},
 	}
 }

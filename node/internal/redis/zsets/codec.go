@@ -4,7 +4,7 @@ import (
 	"math"
 	"strings"
 
-	"folkmoot/node/internal/anytext"
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
@@ -12,8 +12,8 @@ import (
 )
 
 type item struct {
-	Member anytext.String `json:"member"`
-	Score  string         `json:"score"` // JSON has no number for infinity
+	Member codec.Text `json:"member"`
+	Score  string     `json:"score"` // JSON has no number for infinity
 }
 
 // Codec exports a sorted set's members from the lowest score to the highest.
@@ -21,7 +21,7 @@ var Codec = keyspace.Codec{
 	Sections: func(*op.Tx, *keyspace.Collection) []keyspace.Section {
 		return []keyspace.Section{{Names: inOrder, Item: func(e keyspace.Element) any {
 			entry := entryOf(e)
-			return item{anytext.String(entry.Member), reply.Double(entry.Score).String()}
+			return item{codec.Text(entry.Member), reply.Double(entry.Score).String()}
 		}}}
 	},
 	Parse: keyspace.ParseEach(func(_ *op.Tx, c *keyspace.Collection, i item) error {

@@ -13,20 +13,19 @@ import (
 
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/pattern/index"
-	"folkmoot/node/internal/words"
+	"folkmoot/node/internal/search"
 )
 
 // indexer keeps a member's index in step with the current version of every pattern.
-type indexer struct{ current atomic.Pointer[index.Index] }
+type indexer struct{ current atomic.Pointer[search.Index] }
 
 func newIndexer() op.Observer { return &indexer{} }
 
-func indexOf(tx *op.Tx) *index.Index { return op.Local[*indexer](tx.Member()).current.Load() }
+func indexOf(tx *op.Tx) *search.Index { return op.Local[*indexer](tx.Member()).current.Load() }
 
 // Rebuild implements op.Observer.
 func (o *indexer) Rebuild(tx *op.Tx) {
-	fresh := &index.Index{}
+	fresh := &search.Index{}
 	reindex(tx, fresh, patterns.Keys(tx, op.Span{}), runtime.GOMAXPROCS(0))
 	o.current.Store(fresh)
 }
@@ -48,7 +47,7 @@ func recordScore(tx *op.Tx, id string) float64 {
 }
 
 // reindex reads the store on this goroutine, and leaves decoding and analysis to workers.
-func reindex(tx *op.Tx, x *index.Index, ids iter.Seq[string], workers int) {
+func reindex(tx *op.Tx, x *search.Index, ids iter.Seq[string], workers int) {
 	type job struct {
 		encoded op.Encoded[Pattern]
 		record  float64
@@ -57,7 +56,7 @@ func reindex(tx *op.Tx, x *index.Index, ids iter.Seq[string], workers int) {
 	var group errgroup.Group
 	for range workers {
 		group.Go(func() (failure error) {
-			var analyzer index.Analyzer
+			var analyzer search.Analyzer
 			for j := range jobs {
 				if p, err := j.encoded.Decode(); err != nil {
 					failure = err
@@ -83,22 +82,22 @@ func reindex(tx *op.Tx, x *index.Index, ids iter.Seq[string], workers int) {
 	}
 }
 
-var classes = map[Status]index.Class{Staged: 1, Active: 2, Deprecated: 4, Rejected: 8, Withdrawn: 16}
+var classes = map[Status]search.Class{Staged: 1, Active: 2, Deprecated: 4, Rejected: 8, Withdrawn: 16}
 
 // The kinds of facet.
 const typeFacet, tagFacet, interestFacet = "type:", "tag:", "interest:"
 
-func facet(kind, text string) string { return kind + words.Fold(strings.TrimSpace(text)) }
+func facet(kind, text string) string { return kind + search.Fold(strings.TrimSpace(text)) }
 
 // clipInterest bounds the work of stemming, since a pattern's interests may be any text.
-func clipInterest(name string) string { return index.Clip(name, op.MaxNameBytes) }
+func clipInterest(name string) string { return search.Clip(name, op.MaxNameBytes) }
 
 // wording is the part of a document that makes twins.
-func (p Pattern) wording() index.Document {
-	return index.Document{ID: p.ID, Name: p.Name, Description: p.Description, Reasoning: p.Reasoning, Code: p.Code, Embedding: p.Embedding}
+func (p Pattern) wording() search.Document {
+	return search.Document{ID: p.ID, Name: p.Name, Description: p.Description, Reasoning: p.Reasoning, Code: p.Code, Embedding: p.Embedding}
 }
 
-func (p Pattern) document() index.Document {
+func (p Pattern) document() search.Document {
 	d := p.wording()
 	d.Class, d.Confidence, d.Context = classes[p.Status], p.Confidence, textOf(p.Context)
 	d.Keywords = strings.Join(slices.Concat([]string{p.Type}, p.Interests, p.Tags), " ")
@@ -118,7 +117,7 @@ func (p Pattern) document() index.Document {
 // textOf returns the keys and strings at the start of a JSON value, with their escapes undone.
 func textOf(value json.RawMessage) string {
 	var text strings.Builder
-	for decoder := json.NewDecoder(bytes.NewReader(value)); decoder.InputOffset() < index.MaxFieldBytes; {
+	for decoder := json.NewDecoder(bytes.NewReader(value)); decoder.InputOffset() < search.MaxFieldBytes; {
 		token, err := decoder.Token()
 		if err != nil {
 			break

@@ -9,7 +9,7 @@ import (
 
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/pattern/index"
+	"folkmoot/node/internal/search"
 	"folkmoot/tiers"
 )
 
@@ -19,7 +19,7 @@ var searchOp = op.Read(op.Spec{
 	Name: "pattern.search",
 	Help: "Find patterns by text, by embedding or by both, the best first. Good outcomes raise a pattern.",
 	Tier: tiers.Observer, Resource: "pattern",
-}, search)
+}, searchPatterns)
 
 type searchInput struct {
 	Query     string          `json:"query,omitempty" max:"16384" help:"words to look for; a pattern needs only one of them"`
@@ -42,7 +42,7 @@ type match struct {
 	op.About  `json:"-"`
 }
 
-func search(tx *op.Tx, in searchInput) (op.List[match], error) {
+func searchPatterns(tx *op.Tx, in searchInput) (op.List[match], error) {
 	page := op.Page{Limit: cmp.Or(in.Limit, defaultResults)}
 	q, err := in.query(tx)
 	if err != nil {
@@ -63,8 +63,8 @@ func search(tx *op.Tx, in searchInput) (op.List[match], error) {
 
 const cursorFormat = "%g/%g/%s"
 
-func (in searchInput) query(tx *op.Tx) (index.Query, error) {
-	q := index.Query{
+func (in searchInput) query(tx *op.Tx) (search.Query, error) {
+	q := search.Query{
 		Class: classes[cmp.Or(in.Status, Active)], Facets: serving(tx, interest.Strings(in.Interests)),
 		Text: strings.TrimSpace(in.Query), Embedding: in.Embedding,
 	}
@@ -75,7 +75,7 @@ func (in searchInput) query(tx *op.Tx) (index.Query, error) {
 		q.Facets = append(q.Facets, []string{facet(tagFacet, tag)})
 	}
 	if in.After != "" {
-		q.After = &index.Place{}
+		q.After = &search.Place{}
 		if _, err := fmt.Sscanf(in.After, cursorFormat, &q.After.Score, &q.After.Confidence, &q.After.ID); err != nil {
 			return q, op.Invalid("after must be the next of an earlier page of this search")
 		}
@@ -114,8 +114,8 @@ func serving(tx *op.Tx, interests []string) (facets [][]string) {
 
 // ranked yields every hit in order, asking the index for q.Limit at a time. The store
 // has the last word: a pattern that has expired or changed its status is passed over.
-func ranked(tx *op.Tx, q index.Query) iter.Seq2[index.Hit, Pattern] {
-	return func(yield func(index.Hit, Pattern) bool) {
+func ranked(tx *op.Tx, q search.Query) iter.Seq2[search.Hit, Pattern] {
+	return func(yield func(search.Hit, Pattern) bool) {
 		for {
 			hits := indexOf(tx).Search(q)
 			for _, hit := range hits {
@@ -131,7 +131,7 @@ func ranked(tx *op.Tx, q index.Query) iter.Seq2[index.Hit, Pattern] {
 	}
 }
 
-func explain(q index.Query, hit index.Hit, record Record) string {
+func explain(q search.Query, hit search.Hit, record Record) string {
 	var reasons []string
 	switch {
 	case len(hit.Words) > 0:
@@ -165,7 +165,7 @@ func Serving(tx *op.Tx, interests []string, limit int) []Pattern {
 	if limit <= 0 {
 		return found
 	}
-	for _, p := range ranked(tx, index.Query{Class: classes[Active], Facets: serving(tx, interests), Limit: limit}) {
+	for _, p := range ranked(tx, search.Query{Class: classes[Active], Facets: serving(tx, interests), Limit: limit}) {
 		tx.Inherit(p.With()...)
 		if found = append(found, withRecord(tx, p)); len(found) == limit {
 			break

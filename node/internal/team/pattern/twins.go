@@ -2,7 +2,7 @@ package pattern
 
 import (
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/team/pattern/index"
+	"folkmoot/node/internal/search"
 )
 
 const maxTwins = 5
@@ -20,7 +20,7 @@ func withTwins(tx *op.Tx, p Pattern) Pattern {
 	if p.Status != Staged {
 		return p
 	}
-	entry := new(index.Analyzer).Analyze(p.wording())
+	entry := new(search.Analyzer).Analyze(p.wording())
 	for _, found := range indexOf(tx).Twins(entry, classes[Staged]|classes[Active]) {
 		twin := Pattern{ID: found.ID, Status: Active}
 		if found.Class == classes[Staged] {

@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/words"
+	"folkmoot/node/internal/search"
 )
 
 // Name is an interest in an input.
@@ -39,9 +39,9 @@ func Strings(names []Name) []string {
 // or what parts their words. It does not depend on the team's aliases.
 func Stem(name string) string {
 	// C, C++ and C# are three things.
-	parts := strings.FieldsFunc(words.Fold(name), func(r rune) bool { return !words.InWord(r) && r != '+' && r != '#' })
+	parts := strings.FieldsFunc(search.Fold(name), func(r rune) bool { return !search.InWord(r) && r != '+' && r != '#' })
 	for i, word := range parts {
-		parts[i] = words.Stem(word)
+		parts[i] = search.Stem(word)
 	}
 	return strings.Join(parts, " ")
 }

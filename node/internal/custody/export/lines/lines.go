@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"folkmoot/node/internal/anytext"
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
 )
 
@@ -48,8 +48,8 @@ const Everything = "everything"
 
 // Ref points to a record.
 type Ref struct {
-	Table string         `json:"table"`
-	Key   anytext.String `json:"key"`
+	Table string     `json:"table"`
+	Key   codec.Text `json:"key"`
 }
 
 // Record is each line between the first and the last.

@@ -12,8 +12,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"folkmoot/node/internal/safeyaml"
 )
 
 // Format is a way to write a library down.
@@ -89,7 +87,7 @@ func parse(f Format, text string) (*yaml.Node, error) {
 		line := 1 + strings.Count(text[:syntax.Offset], "\n")
 		return nil, fmt.Errorf("line %d: the file is not valid JSON (%w); mend it, or pass format yaml if it is YAML", line, err)
 	}
-	return safeyaml.Parse(text, maxDepth)
+	return parseYAML(text)
 }
 
 type anyJSON struct{}

@@ -1,5 +1,4 @@
-// Package safeyaml parses YAML into a tree that is safe to walk, aliases included.
-package safeyaml
+package format
 
 import (
 	"errors"
@@ -16,9 +15,9 @@ const (
 	spareBytes = 1 << 20
 )
 
-// Parse returns the root of the text's one document, with each alias replaced
+// parseYAML returns the root of the text's one document, with each alias replaced
 // by the node that it names. It nests at most maxDepth levels.
-func Parse(text string, maxDepth int) (*yaml.Node, error) {
+func parseYAML(text string) (*yaml.Node, error) {
 	var root *yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
@@ -28,7 +27,7 @@ func Parse(text string, maxDepth int) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, errors.New("the file holds nothing")
 		case errors.Is(err, io.EOF):
-			w := walk{maxDepth: maxDepth, bytesLeft: maxGrowth*len(text) + spareBytes}
+			w := aliasWalk{bytesLeft: maxGrowth*len(text) + spareBytes}
 			return root, w.expand(root, 0)
 		case err != nil:
 			return nil, fmt.Errorf("the file is not valid YAML: %.300s", strings.TrimPrefix(err.Error(), "yaml: "))
@@ -41,14 +40,14 @@ func Parse(text string, maxDepth int) (*yaml.Node, error) {
 	}
 }
 
-type walk struct{ maxDepth, bytesLeft int }
+type aliasWalk struct{ bytesLeft int }
 
-func (w *walk) expand(n *yaml.Node, depth int) error {
+func (w *aliasWalk) expand(n *yaml.Node, depth int) error {
 	if w.bytesLeft -= 1 + len(n.Value); w.bytesLeft < 0 {
 		return fmt.Errorf("line %d: aliases make the file more than %d times its size; write the values out", n.Line, maxGrowth)
 	}
-	if depth > w.maxDepth { // as an alias inside its own anchor does
-		return fmt.Errorf("line %d: it nests more than %d levels deep; flatten it", n.Line, w.maxDepth)
+	if depth > maxDepth { // as an alias inside its own anchor does
+		return fmt.Errorf("line %d: it nests more than %d levels deep; flatten it", n.Line, maxDepth)
 	}
 	for i, child := range n.Content {
 		if child.Kind == yaml.AliasNode {

@@ -1,5 +1,4 @@
-// Package anytext writes bytes in JSON so that text stays readable and nothing else is lost.
-package anytext
+package codec
 
 import (
 	"bytes"
@@ -9,10 +8,10 @@ import (
 	"unicode/utf8"
 )
 
-// String holds any bytes. Its JSON is a string if they are text, and otherwise {"base64":"…"}.
-type String string
+// Text holds any bytes. Its JSON is a string if they are text, and otherwise {"base64":"…"}.
+type Text string
 
-type encoded struct {
+type base64Text struct {
 	Base64 []byte `json:"base64"`
 }
 
@@ -20,9 +19,9 @@ type encoded struct {
 func isBinary(r rune) bool { return r < ' ' && r != '\n' && r != '\r' && r != '\t' }
 
 // MarshalJSON implements json.Marshaler.
-func (s String) MarshalJSON() ([]byte, error) {
+func (s Text) MarshalJSON() ([]byte, error) {
 	if !utf8.ValidString(string(s)) || strings.ContainsFunc(string(s), isBinary) {
-		return json.Marshal(encoded{[]byte(s)})
+		return json.Marshal(base64Text{[]byte(s)})
 	}
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
@@ -32,14 +31,14 @@ func (s String) MarshalJSON() ([]byte, error) {
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
-func (s *String) UnmarshalJSON(data []byte) error {
+func (s *Text) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' {
 		return json.Unmarshal(data, (*string)(s))
 	}
-	var e encoded
+	var e base64Text
 	if json.Unmarshal(data, &e) != nil || e.Base64 == nil {
 		return errors.New(`a name or value must be a string, or {"base64":"…"}`)
 	}
-	*s = String(e.Base64)
+	*s = Text(e.Base64)
 	return nil
 }

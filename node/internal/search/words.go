@@ -1,5 +1,4 @@
-// Package words says when two spellings are the same word.
-package words
+package search
 
 import (
 	"strings"

@@ -1,4 +1,4 @@
-package index
+package search
 
 import (
 	"iter"
@@ -9,8 +9,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/text/unicode/norm"
-
-	"folkmoot/node/internal/words"
 )
 
 const (
@@ -114,18 +112,18 @@ func (a *Analyzer) token(run string) token {
 
 // runs yields the words and identifiers of a text, and each stretch of a script that is written without spaces.
 func runs(text string) iter.Seq[string] {
-	if !words.IsASCII(text) {
+	if !IsASCII(text) {
 		text = Clip(norm.NFKC.String(text), 2*MaxFieldBytes) // one ligature can stand for a phrase
 	}
 	return func(yield func(string) bool) {
 		for {
-			start := strings.IndexFunc(text, words.InWord)
+			start := strings.IndexFunc(text, InWord)
 			if start < 0 {
 				return
 			}
 			text = text[start:]
 			unspaced := isUnspaced(text)
-			end := strings.IndexFunc(text, func(r rune) bool { return !words.InWord(r) && r != '_' || unspacedRune(r) != unspaced })
+			end := strings.IndexFunc(text, func(r rune) bool { return !InWord(r) && r != '_' || unspacedRune(r) != unspaced })
 			if end < 0 {
 				end = len(text)
 			}
@@ -182,7 +180,7 @@ func identifierTerms(run string) []string {
 func stems(spellings []string) []string {
 	terms := make([]string, len(spellings))
 	for i, word := range spellings {
-		terms[i] = words.Stem(words.Fold(Clip(word, maxWordBytes)))
+		terms[i] = Stem(Fold(Clip(word, maxWordBytes)))
 	}
 	return terms
 }

@@ -1,7 +1,7 @@
-// Package index ranks documents by text, embedding and record, and finds
+// Package search ranks documents by text, embedding and record, and finds
 // near-duplicates. It lives in memory and knows nothing of the store.
 // docs/search.md gives its formulas.
-package index
+package search
 
 import (
 	"slices"

@@ -1,6 +1,4 @@
-// Package servercert keeps the certificate of a member's client doors current.
-// It looks for a better one at each handshake, so nothing runs in the background.
-package servercert
+package cluster
 
 import (
 	"bytes"
@@ -16,10 +14,11 @@ import (
 	"time"
 )
 
-const maxFileBytes = 1 << 20
+const maxPEMBytes = 1 << 20
 
-// Source gives out the newest certificate that was fit to use.
-type Source struct {
+// Certificate keeps the TLS certificate of a member's client doors current.
+// It looks for a newer one at each handshake, so nothing runs in the background.
+type Certificate struct {
 	// next returns the certificate to change to, or nil to stay with current.
 	next   func(current *tls.Certificate) (*tls.Certificate, error)
 	logger *slog.Logger
@@ -29,52 +28,52 @@ type Source struct {
 	warning string
 }
 
-func newSource(logger *slog.Logger, next func(*tls.Certificate) (*tls.Certificate, error)) (*Source, error) {
+func newCertificate(logger *slog.Logger, next func(*tls.Certificate) (*tls.Certificate, error)) (*Certificate, error) {
 	first, err := next(nil)
 	if err != nil {
 		return nil, err
 	}
-	return &Source{next: next, logger: logger, current: first}, nil
+	return &Certificate{next: next, logger: logger, current: first}, nil
 }
 
 // Current returns the certificate to serve, and why there is no newer one if there should be.
-func (s *Source) Current() (certificate *tls.Certificate, warning string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	next, err := s.next(s.current)
+func (c *Certificate) Current() (certificate *tls.Certificate, warning string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	next, err := c.next(c.current)
 	if err != nil {
-		if warning = "keeping the TLS certificate in use: " + err.Error(); warning != s.warning {
-			s.logger.Warn("keeping the TLS certificate in use, because its successor cannot be used", "error", err)
+		if warning = "keeping the TLS certificate in use: " + err.Error(); warning != c.warning {
+			c.logger.Warn("keeping the TLS certificate in use, because its successor cannot be used", "error", err)
 		}
 	} else if next != nil {
-		s.current = next
-		s.logger.Info("serving a new TLS certificate", "expires", next.Leaf.NotAfter)
+		c.current = next
+		c.logger.Info("serving a new TLS certificate", "expires", next.Leaf.NotAfter)
 	}
-	s.warning = warning
-	return s.current, warning
+	c.warning = warning
+	return c.current, warning
 }
 
 // Get is for tls.Config.GetCertificate.
-func (s *Source) Get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	certificate, _ := s.Current()
+func (c *Certificate) Get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	certificate, _ := c.Current()
 	return certificate, nil
 }
 
 // Hosts returns the names and addresses of the certificate that was last given out.
-func (s *Source) Hosts() (hosts []string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, ip := range s.current.Leaf.IPAddresses {
+func (c *Certificate) Hosts() (hosts []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, ip := range c.current.Leaf.IPAddresses {
 		hosts = append(hosts, ip.String())
 	}
-	return append(hosts, s.current.Leaf.DNSNames...)
+	return append(hosts, c.current.Leaf.DNSNames...)
 }
 
-// Issued renews a certificate after two thirds of its life, by the wall clock or
+// IssuedCertificate renews a certificate after two thirds of its life, by the wall clock or
 // by elapsed time, and when a corrected clock shows it to be from the future.
-func Issued(issue func() (tls.Certificate, error), elapsed func() time.Duration, logger *slog.Logger) (*Source, error) {
+func IssuedCertificate(issue func() (tls.Certificate, error), elapsed func() time.Duration, logger *slog.Logger) (*Certificate, error) {
 	var issuedAt time.Duration
-	return newSource(logger, func(current *tls.Certificate) (*tls.Certificate, error) {
+	return newCertificate(logger, func(current *tls.Certificate) (*tls.Certificate, error) {
 		if current != nil {
 			from, until := current.Leaf.NotBefore, current.Leaf.NotAfter
 			if age := time.Since(from); age >= 0 && max(age, elapsed()-issuedAt) < until.Sub(from)/3*2 {
@@ -90,12 +89,12 @@ func Issued(issue func() (tls.Certificate, error), elapsed func() time.Duration,
 	})
 }
 
-// FromFiles follows a certificate and its key in PEM files.
-func FromFiles(certPath, keyPath string, logger *slog.Logger) (*Source, error) {
+// CertificateFromFiles follows a certificate and its key in PEM files.
+func CertificateFromFiles(certPath, keyPath string, logger *slog.Logger) (*Certificate, error) {
 	var loaded [2][sha256.Size]byte // by content, since a copy may keep size and time
-	return newSource(logger, func(*tls.Certificate) (*tls.Certificate, error) {
-		chain, chainErr := read(certPath)
-		key, keyErr := read(keyPath)
+	return newCertificate(logger, func(*tls.Certificate) (*tls.Certificate, error) {
+		chain, chainErr := readPEM(certPath)
+		key, keyErr := readPEM(keyPath)
 		if chainErr != nil {
 			return nil, chainErr
 		} else if keyErr != nil {
@@ -117,15 +116,15 @@ func FromFiles(certPath, keyPath string, logger *slog.Logger) (*Source, error) {
 	})
 }
 
-func read(path string) ([]byte, error) {
+func readPEM(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
-	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
+	data, err := io.ReadAll(io.LimitReader(f, maxPEMBytes+1))
+	if len(data) > maxPEMBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxPEMBytes>>20)
 	}
 	return bytes.TrimPrefix(data, []byte("\ufeff")), err
 }

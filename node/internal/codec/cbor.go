@@ -1,5 +1,6 @@
-// Package wire is the encoding of what members log and send to each other: CBOR.
-package wire
+// Package codec has the encodings that several packages share: CBOR for what members
+// store, log and send to each other, and JSON for bytes that may not be text.
+package codec
 
 import (
 	"math"
