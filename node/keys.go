@@ -4,14 +4,15 @@ import (
 	"time"
 
 	"folkmoot/node/internal/custody/reseal"
-	"folkmoot/node/internal/op"
 	"folkmoot/ttlstore"
 )
 
 // startResealing has the member take part in rounds of new keys, until it is closed.
 func (n *Node) startResealing(store *ttlstore.Store) {
-	op.Provide(n.engine.Member(), reseal.ClientCertificate(n.doors.certificateState))
-	stop := reseal.Start(reseal.Config{Path: n.engine, Dir: n.dir, Store: store, Logger: n.cfg.Logger, Damaged: n.failOnceSpared})
+	stop := reseal.Start(reseal.Config{
+		Path: n.engine, Dir: n.dir, Store: store, Logger: n.cfg.Logger,
+		Certificate: n.doors.certificateState, Damaged: n.failOnceSpared,
+	})
 	n.onClose(func() error { stop(); return nil })
 }
 

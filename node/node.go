@@ -11,9 +11,9 @@ import (
 
 	"folkmoot/node/internal/catalog"
 	"folkmoot/node/internal/core/cluster"
-	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/custody/backup"
+	"folkmoot/node/internal/custody/doctor"
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/engine"
 	"folkmoot/node/internal/metrics"
@@ -37,7 +37,6 @@ type Node struct {
 
 	raft   atomic.Pointer[replicate.Node] // the engine's, for callbacks that may come before it
 	damage atomic.Pointer[error]
-	alarms *cluster.Alarms
 
 	backups  *backup.Source
 	schedule *backup.Schedule // nil if there is none
@@ -149,9 +148,7 @@ func (n *Node) startEngine(ctx context.Context) error {
 	}
 	n.onClose(n.noteDamage)
 	n.onClose(store.Close)
-	n.alarms = op.LocalOrNew[cluster.Alarms](n.engine.Member())
-	op.Provide[identity.SafeguardCheck](n.engine.Member(), cluster.CheckSafeguards)
-	op.Provide(n.engine.Member(), n.machine())
+	doctor.SetMachine(n.engine.Member(), n.machine())
 	n.metrics.Watch(n.engine, store, cfg.DataDir)
 	n.onClose(func() error {
 		recorded, err := n.engine.Close()

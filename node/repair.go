@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/datadir/boltfile"
 	"folkmoot/node/internal/retry"
 	"folkmoot/replicate"
@@ -141,7 +142,7 @@ func (n *Node) verify(ctx context.Context, store *ttlstore.Store) {
 // failOnceSpared is for damage that no client has met. A restart would only meet it again, and cost the cluster its majority.
 func (n *Node) failOnceSpared(ctx context.Context, damage error) {
 	n.cfg.Logger.Error("work in the background has found damage", "error", damage)
-	n.alarms.Damaged.Store(true)
+	cluster.Alarms.Of(n.engine.Member()).Damaged.Store(true)
 	for raft := n.engine.Raft(); len(raft.Members()) > 1 && !raft.Dispensable(); {
 		if !retry.Sleep(ctx, repairRetry) {
 			return

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/op"
@@ -73,10 +74,13 @@ type Engine struct {
 func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	e := &Engine{
 		member: cfg.Member, store: cfg.Store, log: cfg.Raft.Logger, fatal: cfg.Raft.Fatal,
-		observers: cfg.Member.NewObservers(), signIns: newSignIns(), readTurns: newReadTurns(), closing: make(chan struct{}),
+		signIns: newSignIns(), readTurns: newReadTurns(), closing: make(chan struct{}),
 		unguarded: cfg.Unguarded, meter: cfg.Meter, disk: cfg.Disk,
 	}
-	op.Provide(e.member, e.disk)
+	quota.SetDisk(e.member, e.disk)
+	for _, observerOf := range e.member.Catalog.Observers {
+		e.observers = append(e.observers, observerOf(e.member))
+	}
 	e.lifeline.Store(newLifeline())
 	e.clock.source = cfg.Raft.Clock
 	e.clock.reach(e.store.Stamp().Time)
@@ -92,7 +96,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	}
 	e.clock.agreedWall = e.raft.AgreedWall
 	e.recorder = newRecorder(e, cfg.Crashed)
-	op.Provide(e.member, e.raft)
+	cluster.SetRaft(e.member, e.raft)
 	return e, nil
 }
 

@@ -56,6 +56,8 @@ func joined[T any](items iter.Seq[T]) (reply.Reply, error) {
 	return reply.JSON(strings.Trim(fmt.Sprint(slices.Collect(items)), "[]")), nil
 }
 
+var shelves op.PerMember[shelf]
+
 // shelf is an observer that mirrors the parcels' keys.
 type shelf struct {
 	mu   sync.Mutex
@@ -94,7 +96,7 @@ var ok = reply.JSON("ok")
 
 var testFeature = op.Feature{
 	Timers:    []*op.Timer{later, thrice},
-	Observers: []func() op.Observer{func() op.Observer { return &shelf{} }},
+	Observers: []func(*op.Member) op.Observer{shelves.Observer},
 	Hooks: []op.KeyHook{{Prefix: "hooked", Run: func(tx *op.Tx, w op.KeyWrite) error {
 		if post(tx, parcel{Text: "hook"}, op.Never); w.Key == "hooked!" {
 			return op.Denied("the hook refuses")
@@ -157,7 +159,7 @@ var testFeature = op.Feature{
 			return ok, nil
 		}),
 		command("shelf", "", func(tx *op.Tx, _ string) (reply.Reply, error) {
-			s := op.Local[*shelf](tx.Member())
+			s := shelves.Of(tx.Member())
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			return joined(slices.Values(slices.Sorted(maps.Keys(s.keys))))

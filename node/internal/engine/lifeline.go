@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"folkmoot/node/internal/core/cluster"
-	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/retry"
 )
 
@@ -29,7 +28,7 @@ func newLifeline() *lifeline {
 // keepInTouch ends every wait on a member that cannot confirm a read. That covers what no election
 // shows: a member that hears its leader and cannot answer, and one whose disk hangs.
 func (e *Engine) keepInTouch(ctx context.Context) {
-	alarms := op.LocalOrNew[cluster.Alarms](e.member)
+	alarms := cluster.Alarms.Of(e.member)
 	for retry.Sleep(ctx, touchEvery) {
 		cutOff := e.confirm(ctx, patience) != nil
 		switch {

@@ -15,7 +15,7 @@ func stopwatch() time.Duration { return time.Since(stopwatchZero) }
 // noteIfSlow times one run of a handler, so waiting for a turn, a key or the log does not count.
 func noteIfSlow(tx *op.Tx, started time.Duration) {
 	if took := stopwatch() - started; took >= op.SlowCall && !tx.Call.Row.Internal {
-		op.LocalOrNew[op.SlowLog](tx.Member()).Add(op.Slow{
+		op.SlowLogs.Of(tx.Member()).Add(op.Slow{
 			At: tx.Time(), Took: took, Op: cmp.Or(tx.Trace.Op, tx.Call.Row.Name), Caller: tx.Caller.Name,
 		})
 	}

@@ -70,7 +70,7 @@ func (m *Metrics) Watch(e *engine.Engine, store *ttlstore.Store, dataDir string)
 		s.gauge("client_memory_limit_bytes", "What clients may make the member hold.", float64(limit))
 		s.counter("clients_evicted_total", "Connections and requests that were ended for want of that memory.", evicted)
 
-		clients := op.LocalOrNew[op.Clients](e.Member())
+		clients := op.ClientCounts.Of(e.Member())
 		s.connections(op.DoorRedis, int(clients.Connected.Load()))
 		s.gauge("redis_blocked_connections", "Redis connections in a call that may wait.", float64(clients.Waiting.Load()))
 		s.gauge("redis_subscribed_connections", "Redis connections with a subscription.", float64(clients.Subscribed.Load()))
@@ -108,7 +108,7 @@ func (s scrape) raft(e *engine.Engine, applied uint64) {
 		s.gauge("raft_role", "1 for the role that this member has.", flag(name == role), "role", name)
 	}
 	s.gauge("raft_has_leader", "Whether this member knows of a leader.", flag(leader.ID != ""))
-	alarms := op.LocalOrNew[cluster.Alarms](e.Member())
+	alarms := cluster.Alarms.Of(e.Member())
 	s.gauge("cut_off", "Whether this member has gone 5 s without confirming that it is current.", flag(alarms.CutOff.Load()))
 	s.gauge("store_damaged", "Whether it has found damage, and waits until it can be spared for a repair.", flag(alarms.Damaged.Load()))
 	s.gauge("raft_term", "The term of the leader that it knows.", float64(leader.Term))

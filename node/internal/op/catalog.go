@@ -9,7 +9,7 @@ import (
 type Feature struct {
 	Rows      []*Row
 	Timers    []*Timer
-	Observers []func() Observer // each member makes its own
+	Observers []func(*Member) Observer // see PerMember.Observer
 	Hooks     []KeyHook
 	Queues    []Queue
 	Feeds     []*Feed

@@ -1,9 +1,6 @@
 package op
 
-import (
-	"reflect"
-	"sync/atomic"
-)
+import "sync/atomic"
 
 // Databases is how many numbered sets of Redis keys there are.
 const Databases = 16
@@ -22,7 +19,7 @@ func Database(n int64) (int, error) {
 // RedisVersion is the version of Redis whose behaviour clients may assume.
 const RedisVersion = "7.0.0"
 
-// Clients is what a member's Redis door counts, for INFO. Reach it with LocalOrNew.
+// Clients is what a member's Redis door counts, for INFO.
 type Clients struct {
 	Port       atomic.Int64
 	Connected  atomic.Int64
@@ -35,11 +32,5 @@ type Clients struct {
 	Commands atomic.Int64
 }
 
-// LocalOrNew returns the member's own T, which starts as the zero value.
-func LocalOrNew[T any](m *Member) *T {
-	value, ok := m.locals.Load(reflect.TypeFor[*T]())
-	if !ok {
-		value, _ = m.locals.LoadOrStore(reflect.TypeFor[*T](), new(T))
-	}
-	return value.(*T)
-}
+// ClientCounts are the counts of each member.
+var ClientCounts PerMember[Clients]

@@ -60,7 +60,7 @@ type Effects struct {
 
 // Observer keeps something in a member's memory in step with the store, such as
 // a search index. Its methods run one at a time, with a read-only Tx, and hold
-// up the member's log while they do. Handlers reach it through Local, concurrently.
+// up the member's log while they do. Handlers reach it through a PerMember, concurrently.
 type Observer interface {
 	// Rebuild runs before the member is ready, and after it installs a snapshot.
 	Rebuild(tx *Tx)

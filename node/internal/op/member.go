@@ -1,7 +1,6 @@
 package op
 
 import (
-	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,31 +16,31 @@ type Member struct {
 	// Hipaa follows the cluster's profile, for doors, which cannot read the policy.
 	Hipaa atomic.Bool
 
-	locals sync.Map // by type
+	copies sync.Map // by *PerMember
 	memo   sync.Map // see Table.Peek
 
 	settings atomic.Pointer[settings] // of the state that was last read
 }
 
-// Provide makes a value of this member's own, such as an observer, available to Local.
-func Provide[T any](m *Member, value T) { m.locals.Store(reflect.TypeFor[T](), value) }
+// PerMember is a package's variable of which each member has its own copy, since several
+// members may run in one process. Only code that can name the variable can reach a copy.
+type PerMember[T any] struct {
+	// New makes a member's copy at its first use. If New is nil, the copy starts as the zero value.
+	New func() *T
+}
 
-// Local returns the value of type T that the member was given.
-func Local[T any](m *Member) T {
-	value, ok := m.locals.Load(reflect.TypeFor[T]())
+// Of returns the member's copy. Goroutines share it, so it needs its own locking.
+func (v *PerMember[T]) Of(m *Member) *T {
+	value, ok := m.copies.Load(v)
 	if !ok {
-		panic("the member was given no " + reflect.TypeFor[T]().String())
+		fresh := new(T)
+		if v.New != nil {
+			fresh = v.New()
+		}
+		value, _ = m.copies.LoadOrStore(v, fresh)
 	}
-	return value.(T)
+	return value.(*T)
 }
 
-// NewObservers makes the member's observers, each of which Local finds by its own type.
-func (m *Member) NewObservers() []Observer {
-	var observers []Observer
-	for _, newObserver := range m.Catalog.Observers {
-		o := newObserver()
-		m.locals.Store(reflect.TypeOf(o), o)
-		observers = append(observers, o)
-	}
-	return observers
-}
+// Observer is Of for Feature.Observers. *T must implement Observer.
+func (v *PerMember[T]) Observer(m *Member) Observer { return any(v.Of(m)).(Observer) }

@@ -20,12 +20,15 @@ type Slow struct {
 	Op, Caller string
 }
 
-// SlowLog is a member's slow runs. Reach it with LocalOrNew.
+// SlowLog is a member's slow runs.
 type SlowLog struct {
 	mu     sync.Mutex
 	next   int64
 	latest []Slow // newest first
 }
+
+// SlowLogs are the logs of each member.
+var SlowLogs PerMember[SlowLog]
 
 // Add gives the entry its ID, and keeps it.
 func (l *SlowLog) Add(entry Slow) {

@@ -15,7 +15,7 @@ type Subscriber interface {
 // Subscriptions counts what one subscriber listens to.
 type Subscriptions struct{ Channels, Patterns, Shards int }
 
-// Broker delivers messages to a member's subscribers. A door reaches it with Local.
+// Broker delivers messages to a member's subscribers.
 //
 // SUBSCRIBE and its kin take a subscriber's id before their own arguments. They
 // take effect in the order of the log, and their confirmations are pushed from there.
@@ -25,3 +25,6 @@ type Broker interface {
 	// Leave ends every subscription, unannounced. The id cannot be used again.
 	Leave(id []byte)
 }
+
+// Brokers are the brokers of each member.
+var Brokers PerMember[Broker]

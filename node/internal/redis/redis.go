@@ -58,5 +58,5 @@ var Feature = op.Feature{
 	Timers:    keyspace.Timers,
 	Keepers:   []*op.Keeper{keyspace.Keeper, keyspace.ArrivalKeeper},
 	Cargo:     cargo,
-	Observers: []func() op.Observer{keyspace.NewDeletions, pubsub.NewBroker},
+	Observers: []func(*op.Member) op.Observer{keyspace.Deletions.Observer, pubsub.Broker.Observer},
 }

@@ -83,7 +83,7 @@ func serverInfo(tx *op.Tx) []infoField {
 		{"os", runtime.GOOS + " " + runtime.GOARCH},
 		{"arch_bits", strconv.IntSize},
 		{"process_id", os.Getpid()},
-		{"tcp_port", op.LocalOrNew[op.Clients](m).Port.Load()},
+		{"tcp_port", op.ClientCounts.Of(m).Port.Load()},
 		{"server_time_usec", tx.Time().UnixMicro()},
 		{"uptime_in_seconds", int64(uptime / time.Second)},
 		{"uptime_in_days", int64(uptime / (24 * time.Hour))},
@@ -91,7 +91,7 @@ func serverInfo(tx *op.Tx) []infoField {
 }
 
 func clientsInfo(tx *op.Tx) []infoField {
-	clients := op.LocalOrNew[op.Clients](tx.Member())
+	clients := op.ClientCounts.Of(tx.Member())
 	return []infoField{
 		{"connected_clients", clients.Connected.Load()},
 		{"maxclients", tx.Member().Limits.Connections},
@@ -113,7 +113,7 @@ func memoryInfo(*op.Tx) []infoField {
 }
 
 func statsInfo(tx *op.Tx) []infoField {
-	clients, listened := op.LocalOrNew[op.Clients](tx.Member()), pubsub.Census(tx.Member())
+	clients, listened := op.ClientCounts.Of(tx.Member()), pubsub.Census(tx.Member())
 	return []infoField{
 		{"total_connections_received", clients.Accepted.Load()},
 		{"total_commands_processed", clients.Commands.Load()},

@@ -14,7 +14,7 @@ import (
 var redisAddresses = op.NewTable[string]("cluster.redis")
 
 // ownAddress stands in for this member's record, which is stale until a majority has taken the new one.
-type ownAddress string
+var ownAddress op.PerMember[string]
 
 // Member is one member of the cluster, as this one last saw it.
 type Member struct {
@@ -25,11 +25,11 @@ type Member struct {
 
 // Members lists the cluster by name. It asks nobody.
 func Members(tx *op.Tx) (members []Member) {
-	node := raft(tx.Member())
+	node := Raft(tx.Member())
 	for _, peer := range node.Members() {
 		m := Member{Member: peer, Self: peer.ID == node.ID()}
 		if m.Redis, _ = redisAddresses.Get(tx, m.ID); m.Self {
-			m.Redis = string(*op.LocalOrNew[ownAddress](tx.Member()))
+			m.Redis = *ownAddress.Of(tx.Member())
 		}
 		members = append(members, m)
 	}
@@ -39,8 +39,8 @@ func Members(tx *op.Tx) (members []Member) {
 // Advertise notes where Redis clients reach this member and which safeguards it lacks, and
 // returns what tells the others, to be repeated until it succeeds. Call it before a door opens.
 func Advertise(path op.Path, address string, lacks []string) (announce func(context.Context) error) {
-	*op.LocalOrNew[ownAddress](path.Member()) = ownAddress(address)
-	call := op.Call{Row: advertiseOp, Args: [][]byte{[]byte(raft(path.Member()).ID()), []byte(address), []byte(strings.Join(lacks, "; "))}}
+	*ownAddress.Of(path.Member()) = address
+	call := op.Call{Row: advertiseOp, Args: [][]byte{[]byte(Raft(path.Member()).ID()), []byte(address), []byte(strings.Join(lacks, "; "))}}
 	return func(ctx context.Context) error {
 		_, err := op.DoOne(ctx, path, op.Server, call)
 		return err
@@ -50,7 +50,7 @@ func Advertise(path op.Path, address string, lacks []string) (announce func(cont
 var advertiseOp = &op.Row{
 	Spec: op.Spec{Name: "cluster.advertise", Internal: true}, Writes: true,
 	Run: func(tx *op.Tx) (reply.Reply, error) {
-		current := raft(tx.Member()).Members()
+		current := Raft(tx.Member()).Members()
 		for id := range redisAddresses.Keys(tx, op.Span{}) {
 			if !slices.ContainsFunc(current, func(m replicate.Member) bool { return m.ID == id }) {
 				redisAddresses.Delete(tx, id)

@@ -9,21 +9,21 @@ import (
 )
 
 // Alarms are what a member has found wrong with itself.
-type Alarms struct {
+var Alarms op.PerMember[struct {
 	CutOff  atomic.Bool // it cannot confirm a read
 	Damaged atomic.Bool // and waits until the others can spare it
-}
+}]
 
 // Raised returns each alarm that the member knows of, as the cause, a semicolon and the way forward.
 func Raised(m *op.Member) (alarms []string) {
-	own := op.LocalOrNew[Alarms](m)
+	own := Alarms.Of(m)
 	if own.CutOff.Load() {
 		alarms = append(alarms, m.Name+" cannot reach a majority, or cannot keep up with it; use another member, and look at this one's network and disk")
 	}
 	if own.Damaged.Load() {
 		alarms = append(alarms, "the store of "+m.Name+" is damaged; bring back every other member, or in a cluster of two join a third, and it repairs itself")
 	}
-	for _, peer := range raft(m).Members() {
+	for _, peer := range Raft(m).Members() {
 		if peer.Stalled {
 			alarms = append(alarms, "the disk of "+peer.Name+" has stalled; look at that machine's kernel log and storage")
 		}

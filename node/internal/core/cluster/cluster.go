@@ -17,12 +17,18 @@ import (
 )
 
 // Feature is the cluster operations.
-var Feature = op.Feature{Rows: []*op.Row{statusOp, authorityOp, inviteOp, joinOp, removeOp, transferOp, advertiseOp, repairOp}}
+var Feature = op.Feature{Rows: []*op.Row{statusOp, authorityOp, inviteOp, joinOp, removeOp, transferOp, advertiseOp, repairOp, setPolicyOp}}
 
-func raft(m *op.Member) *replicate.Node { return op.Local[*replicate.Node](m) }
+var rafts op.PerMember[*replicate.Node]
+
+// SetRaft gives a member its Raft node. The engine calls it before the node starts.
+func SetRaft(m *op.Member, node *replicate.Node) { *rafts.Of(m) = node }
+
+// Raft returns the member's place in its cluster.
+func Raft(m *op.Member) *replicate.Node { return *rafts.Of(m) }
 
 // ID tells this cluster from any other, a restored copy included.
-func ID(m *op.Member) string { return signing.Fingerprint(raft(m).AuthorityPEM()) }
+func ID(m *op.Member) string { return signing.Fingerprint(Raft(m).AuthorityPEM()) }
 
 type status struct {
 	Leader  string    `json:"leader"` // empty if this member knows of none
@@ -60,9 +66,9 @@ var statusOp = op.Then(op.Read(op.Spec{
 		redis[known.Name] = known.Redis
 	}
 	out.Members = nil
-	raft(m).Probe(ctx)
+	Raft(m).Probe(ctx)
 	out.Alarms = Raised(m)
-	for _, peer := range raft(m).Members() {
+	for _, peer := range Raft(m).Members() {
 		out.Members = append(out.Members, member{peer.Name, peer.Address, peer.Voter, peer.Reachable, peer.Applied, peer.Skew.Milliseconds(), redis[peer.Name]})
 		if peer.Leader {
 			out.Leader = peer.Name
@@ -80,7 +86,7 @@ var authorityOp = op.Read(op.Spec{
 	Help: "Show the certificate of the cluster's authority, for clients to trust.",
 	Tier: tiers.Observer, Resource: "cluster", Unconfirmed: true,
 }, func(tx *op.Tx, _ op.None) (authority, error) {
-	return authority{string(raft(tx.Member()).AuthorityPEM())}, nil
+	return authority{string(Raft(tx.Member()).AuthorityPEM())}, nil
 })
 
 type named struct {
@@ -95,12 +101,12 @@ type chosen struct {
 }
 
 func choose(tx *op.Tx, in named, check func(them replicate.Member, all []replicate.Member) error) (chosen, error) {
-	all := raft(tx.Member()).Members()
+	all := Raft(tx.Member()).Members()
 	i := slices.IndexFunc(all, func(m replicate.Member) bool { return m.Name == in.Name })
 	if i < 0 {
 		return chosen{}, op.NotFound("there is no member %.200q; cluster.status shows them", in.Name)
 	}
-	leader, _ := raft(tx.Member()).Leader()
+	leader, _ := Raft(tx.Member()).Leader()
 	return chosen{all[i].Name, all[i].ID, leader.Term}, check(all[i], all)
 }
 
@@ -117,14 +123,14 @@ var removeOp = op.Then(op.Write(op.Spec{
 		return nil
 	})
 }), func(ctx context.Context, m *op.Member, them *chosen) error {
-	seated := slices.ContainsFunc(raft(m).Members(), func(m replicate.Member) bool { return m.ID == them.ID })
-	if err := raft(m).Remove(ctx, them.ID); err != nil {
+	seated := slices.ContainsFunc(Raft(m).Members(), func(m replicate.Member) bool { return m.ID == them.ID })
+	if err := Raft(m).Remove(ctx, them.ID); err != nil {
 		return explain(err)
 	}
 	heir := func(m replicate.Member) bool {
 		return m.ID != them.ID && strings.TrimSuffix(m.Name, replicate.Repairing) == them.Name
 	}
-	if seated && slices.ContainsFunc(raft(m).Members(), heir) {
+	if seated && slices.ContainsFunc(Raft(m).Members(), heir) {
 		return op.Conflict("%s has just repaired itself under a new id; see cluster.status, and remove it again", them.Name)
 	}
 	return nil
@@ -143,10 +149,10 @@ var transferOp = op.Then(op.Write(op.Spec{
 	})
 }), func(ctx context.Context, m *op.Member, them *chosen) error {
 	// A request that is replayed must not move the lead a second time.
-	if leader, _ := raft(m).Leader(); leader.Term > them.Term && leader.ID != them.ID {
+	if leader, _ := Raft(m).Leader(); leader.Term > them.Term && leader.ID != them.ID {
 		return op.Conflict("the lead has moved since this request was accepted; see cluster.status, and send a new one")
 	}
-	return explain(raft(m).Transfer(ctx, them.ID))
+	return explain(Raft(m).Transfer(ctx, them.ID))
 })
 
 func explain(err error) error {

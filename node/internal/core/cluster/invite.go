@@ -51,11 +51,11 @@ func invite(tx *op.Tx, in inviteInput) (invited, error) {
 	}
 	secret := rand.Text()
 	invitations.PutUntil(tx, hash(secret), invitation{}, tx.Now().Add(ttl))
-	out := invited{Invite: raft(tx.Member()).Invitation(secret)}
+	out := invited{Invite: Raft(tx.Member()).Invitation(secret)}
 	if policy, _ := identity.CurrentPolicy(tx); policy.Hipaa() {
 		out.Invite += HipaaMark
 	}
-	for _, m := range raft(tx.Member()).Members() {
+	for _, m := range Raft(tx.Member()).Members() {
 		if address, _ := netip.ParseAddrPort(m.Address); address.Addr().IsLoopback() || strings.HasPrefix(m.Address, "localhost:") {
 			out.Warning = fmt.Sprintf("%s is at %s, which only this machine can reach; to join from another, restart it with --raft-addr", m.Name, m.Address)
 		}

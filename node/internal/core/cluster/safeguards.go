@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/replicate"
 )
@@ -26,10 +27,12 @@ func noteSafeguards(tx *op.Tx, id, lacks string, current []replicate.Member) {
 	}
 }
 
-// CheckSafeguards refuses the hipaa profile while it would stop a member.
-func CheckSafeguards(tx *op.Tx) error {
+var setPolicyOp = identity.SetPolicyRow(checkSafeguards)
+
+// checkSafeguards refuses the hipaa profile while it would stop a member.
+func checkSafeguards(tx *op.Tx) error {
 	var unready []string
-	for _, m := range raft(tx.Member()).Members() {
+	for _, m := range Raft(tx.Member()).Members() {
 		switch lacks, known := lacking.Get(tx, m.ID); {
 		case !known:
 			return op.Unavailable("%s has yet to say which safeguards it has; try again once it is running", m.Name)

@@ -12,12 +12,12 @@ import (
 
 // Feature is the identity and policy operations.
 var Feature = op.Feature{
-	Rows:  []*op.Row{whoamiOp, addOp, updateOp, rotateOp, listOp, linkOp, redeemOp, setPolicyOp, showPolicyOp, foundOp, resetOp},
+	Rows:  []*op.Row{whoamiOp, addOp, updateOp, rotateOp, listOp, linkOp, redeemOp, showPolicyOp, foundOp, resetOp},
 	Feeds: feeds,
 	Cargo: cargo,
 
 	Timers:    []*op.Timer{expiry},
-	Observers: []func() op.Observer{newProfileObserver},
+	Observers: []func(*op.Member) op.Observer{newProfileObserver},
 }
 
 const (

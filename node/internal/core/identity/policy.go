@@ -97,28 +97,31 @@ func endOpenAccess(tx *op.Tx) (notice string) {
 	return "From now on every caller needs a token. To keep anonymous access on loopback, run: folkmoot policy set --anonymous contributor"
 }
 
-var setPolicyOp = op.Write(op.Spec{
-	Name: "policy.set",
-	Help: "Change the cluster's policy.",
-	Tier: tiers.Steward, Human: true, Resource: "policy",
-}, func(tx *op.Tx, change PolicyChange) (Policy, error) {
-	before, _ := CurrentPolicy(tx)
-	p, err := before.With(change)
-	if err != nil {
-		return p, op.Invalid("%v", err)
-	}
-	if p.Profile != before.Profile {
-		tx.About("policy", "profile="+p.Profile)
-	}
-	if p.Hipaa() && !before.Hipaa() {
-		if err := op.Local[SafeguardCheck](tx.Member())(tx); err != nil {
-			return p, err
+// SetPolicyRow declares policy.set. checkSafeguards says why the members are not ready for the hipaa profile.
+func SetPolicyRow(checkSafeguards func(*op.Tx) error) *op.Row {
+	return op.Write(op.Spec{
+		Name: "policy.set",
+		Help: "Change the cluster's policy.",
+		Tier: tiers.Steward, Human: true, Resource: "policy",
+	}, func(tx *op.Tx, change PolicyChange) (Policy, error) {
+		before, _ := CurrentPolicy(tx)
+		p, err := before.With(change)
+		if err != nil {
+			return p, op.Invalid("%v", err)
 		}
-	}
-	policies.Put(tx, policyKey, p)
-	tx.EmitToAll(RightsTopic(Default))
-	return p, interest.Adopt(tx, p.Priorities, p.Aliases)
-})
+		if p.Profile != before.Profile {
+			tx.About("policy", "profile="+p.Profile)
+		}
+		if p.Hipaa() && !before.Hipaa() {
+			if err := checkSafeguards(tx); err != nil {
+				return p, err
+			}
+		}
+		policies.Put(tx, policyKey, p)
+		tx.EmitToAll(RightsTopic(Default))
+		return p, interest.Adopt(tx, p.Priorities, p.Aliases)
+	})
+}
 
 var showPolicyOp = op.Read(op.Spec{
 	Name: "policy.show",

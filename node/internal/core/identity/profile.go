@@ -18,9 +18,6 @@ const (
 // Hipaa reports whether every safeguard must be on.
 func (p *Policy) Hipaa() bool { return p.Profile == ProfileHipaa }
 
-// SafeguardCheck is what a member provides to say why the members are not ready for the hipaa profile.
-type SafeguardCheck func(*op.Tx) error
-
 // Weakenings names the parts of a change that the hipaa profile forbids.
 func (c PolicyChange) Weakenings() (named []string) {
 	if c.Anonymous != nil && *c.Anonymous != tiers.None {
@@ -49,7 +46,7 @@ func (p Policy) withProfile(change PolicyChange) (Policy, error) {
 // profileObserver keeps Member.Hipaa in step with the policy.
 type profileObserver struct{}
 
-func newProfileObserver() op.Observer { return profileObserver{} }
+func newProfileObserver(*op.Member) op.Observer { return profileObserver{} }
 
 func (profileObserver) Rebuild(tx *op.Tx) {
 	policy, _ := CurrentPolicy(tx)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/datadir"
+	"folkmoot/node/internal/op"
 )
 
 const (
@@ -13,6 +14,11 @@ const (
 	// measureEvery is often enough that no disk writes the floor in between.
 	measureEvery = 50 * time.Millisecond
 )
+
+var disks op.PerMember[*Disk]
+
+// SetDisk tells Measure which disk a member is on. Call it before the member serves.
+func SetDisk(m *op.Member, d *Disk) { *disks.Of(m) = d }
 
 // Disk is the one that holds a member's data directory.
 type Disk struct {

@@ -36,7 +36,8 @@ type Usage struct {
 
 // Measure returns the usage under a quota, which is zero for none.
 func Measure(tx *op.Tx, quota int64) Usage {
-	used, free := tx.StoredBytes(), op.Local[*Disk](tx.Member()).Free()
+	disk := *disks.Of(tx.Member())
+	used, free := tx.StoredBytes(), disk.Free()
 	u := Usage{Space: Warning, UsedBytes: used, QuotaBytes: quota, FreeBytes: free.Bytes}
 	switch {
 	case Refusal(used, quota, Free{}) != nil:

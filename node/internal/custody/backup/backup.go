@@ -15,7 +15,7 @@ import (
 // Feature is the backup operations.
 var Feature = op.Feature{
 	Rows:      []*op.Row{takeOp, scheduledOp, catchUpRow, doneOp, failedOp, ledgerCopiedOp, statusOp, restoreOp, recoverOp},
-	Observers: []func() op.Observer{newLedgerWatch},
+	Observers: []func(*op.Member) op.Observer{ledgerWatches.Observer},
 }
 
 // longestBackup is how long after its start a backup can be recorded as done.

@@ -44,13 +44,13 @@ func FindLedgers(dir, lineage string) (paths []string, _ error) {
 }
 
 // ledgerWatch has a token whenever the ledger may have changed.
-type ledgerWatch chan struct{}
+type ledgerWatch struct{ changed chan struct{} }
 
-func newLedgerWatch() op.Observer { return make(ledgerWatch, 1) }
+var ledgerWatches = op.PerMember[ledgerWatch]{New: func() *ledgerWatch { return &ledgerWatch{make(chan struct{}, 1)} }}
 
 func (w ledgerWatch) Rebuild(*op.Tx) {
 	select {
-	case w <- struct{}{}:
+	case w.changed <- struct{}{}:
 	default:
 	}
 }
@@ -64,7 +64,7 @@ func (w ledgerWatch) Applied(tx *op.Tx, effects op.Effects) {
 // KeepLedger keeps a current copy of the ledger of erasures in the folder, until ctx ends.
 // It is apart from Run, so that it never waits for a long backup.
 func (s *Schedule) KeepLedger(ctx context.Context) {
-	changed, look := op.Local[ledgerWatch](s.Source.path.Member()), time.Tick(lookEvery)
+	changed, look := ledgerWatches.Of(s.Source.path.Member()).changed, time.Tick(lookEvery)
 	var copiedAt time.Time // zero while a copy is owed
 	for ctx.Err() == nil {
 		if now := s.Now().Round(0); copiedAt.IsZero() || now.Sub(copiedAt).Abs() >= renewLedgerEvery {

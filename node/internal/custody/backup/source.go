@@ -38,7 +38,7 @@ func NewSource(path Path, store *ttlstore.Store, fatal func(error)) *Source {
 	return &Source{path, store, fatal, make(chan struct{}, maxDownloads)}
 }
 
-func (s *Source) raft() *replicate.Node { return op.Local[*replicate.Node](s.path.Member()) }
+func (s *Source) raft() *replicate.Node { return cluster.Raft(s.path.Member()) }
 
 func (s *Source) cluster() string { return cluster.ID(s.path.Member()) }
 

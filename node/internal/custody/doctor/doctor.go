@@ -12,7 +12,6 @@ import (
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/custody/reseal"
 	"folkmoot/node/internal/op"
-	"folkmoot/replicate"
 	"folkmoot/tiers"
 )
 
@@ -84,13 +83,18 @@ func (l Limits) slowSync() time.Duration {
 	return l.SlowSync.Or(50 * time.Millisecond)
 }
 
-// Machine is what a member was started with. A running one provides it.
+// Machine is what a member was started with.
 type Machine struct {
 	DataDir, KeyFile, TLSCert, TLSKey, BackupKeyFile string
 	Now                                              func() time.Time // its wall clock, since cluster time stands still without a majority
 	MinFree                                          int64
 	BackupEvery                                      time.Duration // zero if it has no schedule
 }
+
+var machines op.PerMember[Machine]
+
+// SetMachine tells the operation what a running member was started with. Call it before the member serves.
+func SetMachine(m *op.Member, machine Machine) { *machines.Of(m) = machine }
 
 // Report is the result of the operation.
 type Report struct {
@@ -108,12 +112,12 @@ var doctorOp = op.Then(op.Read(op.Spec{
 
 func examineState(tx *op.Tx, limits Limits) (Report, error) {
 	m := tx.Member()
-	machine := op.Local[Machine](m)
+	machine := machines.Of(m)
 	now := machine.Now().UTC()
-	expires, renewal := op.Local[reseal.ClientCertificate](m)()
+	expires, renewal := reseal.Certificate(m)
 	findings := append(certificate(expires, renewal), space(tx))
 	if tx.Caller.Tier >= tiers.Steward {
-		findings = slices.Concat(findings, keys(m), machine.permissions(), backups(tx, now, machine, limits), []Finding{stewards(tx, now)})
+		findings = slices.Concat(findings, keys(m), machine.permissions(), backups(tx, now, *machine, limits), []Finding{stewards(tx, now)})
 	} else {
 		for _, check := range []string{checkKeys, checkPermissions, checkBackup, checkStewards} {
 			findings = append(findings, Finding{check, Skipped, "only a steward is shown this", "run it again with a steward's token"})
@@ -124,7 +128,7 @@ func examineState(tx *op.Tx, limits Limits) (Report, error) {
 
 // examineMachine does what takes time, outside the transaction.
 func examineMachine(ctx context.Context, m *op.Member, out *Report) error {
-	raft := op.Local[*replicate.Node](m)
+	raft := cluster.Raft(m)
 	raft.Probe(ctx)
 	members := raft.Members()
 	for _, alarm := range cluster.Raised(m) {
@@ -132,7 +136,7 @@ func examineMachine(ctx context.Context, m *op.Member, out *Report) error {
 	}
 	syncs := Finding{checkDisk, Fail, "it has stalled", "look at this machine's kernel log and storage"}
 	if !raft.Stalled() { // or the probe would hang too
-		syncs = disk(op.Local[Machine](m).DataDir, time.Duration(out.SlowSyncMillis)*time.Millisecond)
+		syncs = disk(machines.Of(m).DataDir, time.Duration(out.SlowSyncMillis)*time.Millisecond)
 	}
 	out.Findings = sorted(slices.Concat(out.Findings, skew(members), []Finding{
 		fine(CheckMember, "it is running version %s", m.Version),

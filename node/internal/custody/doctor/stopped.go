@@ -139,7 +139,7 @@ func (e *examination) state(store *ttlstore.Store) (err error) {
 		}
 	}()
 	scope := op.Scope{Member: &op.Member{}, View: view, Now: op.Instant(view.Stamp().Time), Offset: view.Stamp().Offset}
-	op.Provide(scope.Member, &quota.Disk{Dir: e.DataDir, Floor: cmp.Or(e.MinFree, quota.DefaultFloor)})
+	quota.SetDisk(scope.Member, &quota.Disk{Dir: e.DataDir, Floor: cmp.Or(e.MinFree, quota.DefaultFloor)})
 	tx := scope.Begin(op.ServerCaller, &op.Call{Row: &op.Row{}})
 
 	if behind := e.now.Sub(tx.Time()); behind <= -failAtSkew {

@@ -7,6 +7,8 @@ import (
 	"folkmoot/node/internal/op"
 )
 
+var erasureCounts op.PerMember[erasures]
+
 // erasures follows the log, so that an export stops sending what an erasure has made unreadable since it began.
 type erasures struct{ steps atomic.Uint64 }
 

@@ -22,7 +22,7 @@ import (
 // Feature is the steps of export and import. HTTP streams them, so no door lists them.
 var Feature = op.Feature{
 	Rows:      []*op.Row{takeOp, beginOp, checkOp, applyOp},
-	Observers: []func() op.Observer{func() op.Observer { return &erasures{} }},
+	Observers: []func(*op.Member) op.Observer{erasureCounts.Observer},
 }
 
 // maxDownloads bounds the states that slow clients can pin, whose pages the store cannot reuse meanwhile.
@@ -110,7 +110,7 @@ func (s *Service) Download(ctx context.Context, who op.Principal, input []byte, 
 	if err := s.path.Pinned(ctx, func(*op.Tx) {}); err != nil { // so that no earlier erasure is seen as a new one
 		return err
 	}
-	w = op.Local[*erasures](s.path.Member()).guard(w)
+	w = erasureCounts.Of(s.path.Member()).guard(w)
 	if failure := s.path.Pinned(ctx, func(tx *op.Tx) { err = write(tx, t, w) }); failure != nil {
 		return failure
 	}

@@ -13,7 +13,7 @@ import (
 // Feature is the operations on keys and on the store's files.
 var Feature = op.Feature{
 	Rows:      []*op.Row{rotateOp, compactOp, statusOp, rewrapOp, reportOp},
-	Observers: []func() op.Observer{newWatcher},
+	Observers: []func(*op.Member) op.Observer{watchers.Observer},
 }
 
 // compactPatience is how long store.compact waits for its figures.
@@ -84,10 +84,6 @@ type statusInput struct {
 	Wait  op.Patience `json:"wait,omitempty" help:"how long to wait for it to be done"`
 }
 
-// ClientCertificate is what a member provides, so that key.status can say when
-// the certificate of its client doors expires. It returns zero without TLS.
-type ClientCertificate func() (expires time.Time, warning string)
-
 type status struct {
 	progress
 	Self       string    `json:"self" help:"the member that answered, which the other fields are about"`
@@ -110,9 +106,9 @@ var statusOp = op.Read(op.Spec{
 		tx.Wait(op.Wait{Topics: []string{Topic}, For: time.Duration(in.Wait), Args: [][]byte{pinned}})
 	}
 	out := status{progress: l.progress(m, round), Self: m.Name}
-	w := op.Local[*worker](m)
+	w := workers.Of(m)
 	var tlsWarning, failure string
-	out.TLSExpires, tlsWarning = op.Local[ClientCertificate](m)()
+	out.TLSExpires, tlsWarning = w.Certificate()
 	if trouble := Trouble(m); trouble != "" {
 		failure = "resealing keeps failing: " + trouble
 	}
@@ -147,7 +143,7 @@ var rewrapOp = op.Then(op.Write(op.Spec{
 	if out.Member != "" && out.Member != m.Name {
 		return op.Precondition("this is %s, and a key file is changed by its own member; ask %.200q itself, with --url", m.Name, out.Member)
 	}
-	w := op.Local[*worker](m)
+	w := workers.Of(m)
 	if out.KeyFile, err = w.Dir.Rewrap(out.Generated); err != nil {
 		return op.Precondition("%v", err)
 	}

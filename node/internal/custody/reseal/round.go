@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
 	"folkmoot/replicate"
 )
@@ -43,8 +44,6 @@ func (l ledger) save(tx *op.Tx) {
 	tx.Emit(Topic, nil)
 }
 
-func raft(m *op.Member) *replicate.Node { return op.Local[*replicate.Node](m) }
-
 // Request asks every member to scrub its state as of this entry or a later one,
 // so it covers all that the entry deletes. One scrub answers all rounds that wait.
 func Request(tx *op.Tx) (round uint64) {
@@ -72,7 +71,7 @@ func Status(tx *op.Tx, round uint64) (members []Member, done bool) {
 
 // concerned leaves out a member that joined after the round was done, and so never held what it removed.
 func (l ledger) concerned(m *op.Member, round uint64) []replicate.Member {
-	return slices.DeleteFunc(raft(m).Members(), func(m replicate.Member) bool {
+	return slices.DeleteFunc(cluster.Raft(m).Members(), func(m replicate.Member) bool {
 		return round <= l.Done && l.Reports[m.ID].Round < round
 	})
 }
@@ -112,7 +111,7 @@ type reporting struct {
 
 // reportOp is also repeated by a member that sees the last one it was waiting for removed.
 var reportOp = op.Write(op.Spec{Name: "key.resealed", Resource: "member:name", Internal: true}, func(tx *op.Tx, in reporting) (op.None, error) {
-	l, members := loadLedger(tx), raft(tx.Member()).Members()
+	l, members := loadLedger(tx), cluster.Raft(tx.Member()).Members()
 	current := map[string]report{}
 	for _, m := range members {
 		if current[m.ID] = l.Reports[m.ID]; m.ID == in.ID && in.Report.Round > l.Reports[m.ID].Round {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/datadir"
 )
 
@@ -34,7 +35,7 @@ func (w *worker) newScrub(round uint64) *scrub {
 		{"store", func(ctx context.Context) error {
 			return withinRoom(ctx, func() (uint64, bool) { return datadir.FreeBytes(w.Dir.Path(".")) }, w.Store.Reseal)
 		}},
-		{"log", func(ctx context.Context) error { return raft(w.Path.Member()).Reseal(ctx, through) }},
+		{"log", func(ctx context.Context) error { return cluster.Raft(w.Path.Member()).Reseal(ctx, through) }},
 		{"old keys", func(context.Context) error {
 			if err := w.Dir.DestroyOldEpochs(); err != nil {
 				return err

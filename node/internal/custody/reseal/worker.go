@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/op"
 	"folkmoot/ttlstore"
@@ -28,7 +29,7 @@ type watcher struct {
 	changed chan struct{}
 }
 
-func newWatcher() op.Observer { return &watcher{changed: make(chan struct{})} }
+var watchers = op.PerMember[watcher]{New: func() *watcher { return &watcher{changed: make(chan struct{})} }}
 
 func (w *watcher) Rebuild(tx *op.Tx) {
 	l := loadLedger(tx)
@@ -45,7 +46,7 @@ func (w *watcher) Applied(tx *op.Tx, effects op.Effects) {
 }
 
 func watch(m *op.Member) (ledger, <-chan struct{}) {
-	w := op.Local[*watcher](m)
+	w := watchers.Of(m)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.ledger, w.changed
@@ -57,9 +58,13 @@ type Config struct {
 	Dir    *datadir.Dir
 	Store  *ttlstore.Store
 	Logger *slog.Logger
+	// Certificate says when the client doors' certificate expires, and why it is not being renewed.
+	Certificate func() (expires time.Time, warning string)
 	// Damaged is told of a damaged store, which ends the member's part. It may wait until ctx ends.
 	Damaged func(ctx context.Context, damage error)
 }
+
+var workers op.PerMember[worker]
 
 // worker does this member's part in each round. It keeps nothing of its own on
 // disk: until its report is in the ledger, a restart begins the scrub again.
@@ -71,8 +76,8 @@ type worker struct {
 
 // Start runs the member's part in rounds until stop is called. Call it before a door opens.
 func Start(cfg Config) (stop func()) {
-	w := &worker{Config: cfg}
-	op.Provide(cfg.Path.Member(), w)
+	w := workers.Of(cfg.Path.Member())
+	w.Config = cfg
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { w.run(ctx) })
@@ -81,20 +86,25 @@ func Start(cfg Config) (stop func()) {
 
 // Trouble says why the member's part in a round keeps failing, or is empty.
 func Trouble(m *op.Member) string {
-	if trouble := op.Local[*worker](m).trouble.Load(); trouble != nil {
+	if trouble := workers.Of(m).trouble.Load(); trouble != nil {
 		return *trouble
 	}
 	return ""
 }
 
+// Certificate returns what the member's Config.Certificate says.
+func Certificate(m *op.Member) (expires time.Time, warning string) {
+	return workers.Of(m).Certificate()
+}
+
 // KeyFileWarning says what is amiss with the member's key file, or is empty.
-func KeyFileWarning(m *op.Member) string { return op.Local[*worker](m).Dir.KeyFileWarning() }
+func KeyFileWarning(m *op.Member) string { return workers.Of(m).Dir.KeyFileWarning() }
 
 func (w *worker) run(ctx context.Context) {
 	m := w.Path.Member()
 	for failures := 0; ctx.Err() == nil; {
 		l, changed := watch(m)
-		regrouped := raft(m).MembersChanged()
+		regrouped := cluster.Raft(m).MembersChanged()
 		var retry <-chan time.Time
 		switch err := w.catchUp(ctx, l); {
 		case errors.Is(err, ttlstore.ErrDamaged):
@@ -122,7 +132,7 @@ func (w *worker) run(ctx context.Context) {
 // catchUp does what the ledger leaves for this member to do.
 func (w *worker) catchUp(ctx context.Context, l ledger) error {
 	m := w.Path.Member()
-	id := raft(m).ID()
+	id := cluster.Raft(m).ID()
 	own := l.Reports[id]
 	if own.Round < l.Asked {
 		if w.scrub == nil || w.scrub.Round < l.Asked {
@@ -132,7 +142,7 @@ func (w *worker) catchUp(ctx context.Context, l ledger) error {
 			return err
 		}
 		own = w.scrub.report
-	} else if l.reached(raft(m).Members()) <= l.Done {
+	} else if l.reached(cluster.Raft(m).Members()) <= l.Done {
 		return nil
 	}
 	_, err := op.DoOne(ctx, w.Path, op.Server, op.NewCall(reportOp, reporting{ID: id, Name: m.Name, Report: own}))

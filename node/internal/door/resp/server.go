@@ -53,7 +53,7 @@ type Server struct {
 func Serve(l net.Listener, path op.Path, log *slog.Logger) *Server {
 	s := &Server{
 		listener: l, path: path, member: path.Member(), log: log,
-		counts:      op.LocalOrNew[op.Clients](path.Member()),
+		counts:      op.ClientCounts.Of(path.Member()),
 		clients:     clients{byID: map[int64]*conn{}},
 		seats:       share.NewSeats(path.Member().Limits.Connections),
 		memory:      share.MemoryOf(path.Member()),

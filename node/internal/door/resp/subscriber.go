@@ -15,7 +15,7 @@ var (
 	caughtUpRow = &op.Row{Spec: op.Spec{Name: "subscribe.confirm", Unlisted: true}, Run: func(*op.Tx) (reply.Reply, error) { return reply.OK, nil }}
 )
 
-func (c *conn) broker() op.Broker { return op.Local[op.Broker](c.server.member) }
+func (c *conn) broker() op.Broker { return *op.Brokers.Of(c.server.member) }
 
 // subscribe runs SUBSCRIBE or one of its kin. The broker pushes the confirmations.
 func (c *conn) subscribe(row *op.Row, names [][]byte) {

@@ -16,6 +16,8 @@ const Grain = 16 << 10
 // ErrMemory is what an evicted client is told, where it still can be.
 var ErrMemory = op.Unavailable("this member's memory for clients is used up, and your identity holds the most; send less at once, read your replies, or raise --client-memory")
 
+var memories op.PerMember[Memory]
+
 // Memory bounds what all of a member's clients make it hold: requests that are
 // arriving or running, transactions, and replies that have not been read.
 type Memory struct {
@@ -34,7 +36,7 @@ type owner struct {
 
 // MemoryOf returns the member's memory for clients, which every door shares.
 func MemoryOf(member *op.Member) *Memory {
-	m := op.LocalOrNew[Memory](member)
+	m := memories.Of(member)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.limit = cmp.Or(m.limit, 4*int64(member.Limits.ReplyBytes()))

@@ -61,7 +61,7 @@ func settings(tx *op.Tx) map[string]setting {
 		"databases":               {strconv.Itoa(op.Databases), fixed},
 		"cluster-enabled":         {"no", "any member takes any command, so clients need no cluster mode"},
 		"timeout":                 {strconv.Itoa(timeout), "idle connections are closed only under the hipaa profile"},
-		"port":                    {strconv.FormatInt(op.LocalOrNew[op.Clients](m).Port.Load(), 10), "restart the member with --redis-addr"},
+		"port":                    {strconv.FormatInt(op.ClientCounts.Of(m).Port.Load(), 10), "restart the member with --redis-addr"},
 		"maxclients":              {strconv.Itoa(m.Limits.Connections), "restart the member with --max-connections"},
 		"proto-max-bulk-len":      {strconv.Itoa(m.Limits.ValueBytes), "restart each member with --max-value-size"},
 		"slowlog-log-slower-than": {strconv.FormatInt(op.SlowCall.Microseconds(), 10), fixed},
@@ -127,7 +127,7 @@ func rewrite(*op.Tx, [][]byte) (reply.Reply, error) {
 }
 
 func resetStat(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
-	clients := op.LocalOrNew[op.Clients](tx.Member())
+	clients := op.ClientCounts.Of(tx.Member())
 	clients.Accepted.Store(0)
 	clients.Rejected.Store(0)
 	clients.Commands.Store(0)

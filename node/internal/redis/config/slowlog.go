@@ -16,7 +16,7 @@ var slowLogRows = command.Family("server", []command.Def{
 	command.HelpFor("slowlog"),
 })
 
-func slowLog(tx *op.Tx) *op.SlowLog { return op.LocalOrNew[op.SlowLog](tx.Member()) }
+func slowLog(tx *op.Tx) *op.SlowLog { return op.SlowLogs.Of(tx.Member()) }
 
 // slowGet gives no client's address, and the caller's identity in place of a client's name: a handler sees no connection.
 func slowGet(tx *op.Tx, args [][]byte) (reply.Reply, error) {

@@ -37,6 +37,8 @@ func (c Cursor) Reply(items reply.Array) reply.Reply {
 	return reply.Array{reply.Text(strconv.FormatUint(uint64(c), 10)), items}
 }
 
+var tables op.PerMember[Table]
+
 // Table holds the cursors of one member, so a command that uses it must be declared Here.
 type Table struct {
 	mu    sync.Mutex
@@ -51,7 +53,7 @@ type position struct {
 }
 
 // Of returns the table of the member that a call runs on.
-func Of(tx *op.Tx) *Table { return op.LocalOrNew[Table](tx.Member()) }
+func Of(tx *op.Tx) *Table { return tables.Of(tx.Member()) }
 
 // Save returns a cursor for what follows last. The scope names what is scanned.
 func (t *Table) Save(scope, last string) Cursor {

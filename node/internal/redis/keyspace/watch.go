@@ -49,7 +49,7 @@ func AnyChanged(tx *op.Tx, watches []op.Watch) bool {
 
 // anyAppeared reports whether a path has held a key since the sequence given for it.
 func anyAppeared(tx *op.Tx, absent map[string]uint64) bool {
-	recent := op.Local[*deletions](tx.Member())
+	recent := Deletions.Of(tx.Member())
 	for path, seq := range absent {
 		_, exists := keys.Get(tx, path)
 		if lapsed, _ := keys.Lapsed(tx, path); exists || lapsed.Version > seq || recent.since(path, seq) {
@@ -77,8 +77,8 @@ type deletions struct {
 	horizon       uint64 // deletions up to this sequence may have been forgotten
 }
 
-// NewDeletions makes the observer that WATCH relies on.
-func NewDeletions() op.Observer { return &deletions{seed: maphash.MakeSeed()} }
+// Deletions is the observer that WATCH relies on.
+var Deletions = op.PerMember[deletions]{New: func() *deletions { return &deletions{seed: maphash.MakeSeed()} }}
 
 func (d *deletions) Rebuild(tx *op.Tx) {
 	d.mu.Lock()

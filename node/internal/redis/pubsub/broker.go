@@ -29,10 +29,10 @@ type listener struct {
 	names [shard + 1]map[string]bool
 }
 
-// NewBroker makes the observer that delivers messages. [Start] opens it to doors.
-func NewBroker() op.Observer {
+// Broker is the observer that delivers messages. [Start] opens it to doors.
+var Broker = op.PerMember[broker]{New: func() *broker {
 	return &broker{listeners: map[string]*listener{}, audiences: [...]map[string]audience{{}, {}, {}}}
-}
+}}
 
 // Join implements op.Broker.
 func (b *broker) Join(s op.Subscriber) []byte {
@@ -129,7 +129,7 @@ func (b *broker) follow(c change) {
 
 // Census counts the names that this member's own subscribers listen to.
 func Census(m *op.Member) op.Subscriptions {
-	b := op.Local[*broker](m)
+	b := Broker.Of(m)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return op.Subscriptions{Channels: len(b.audiences[channel]), Patterns: len(b.audiences[pattern]), Shards: len(b.audiences[shard])}

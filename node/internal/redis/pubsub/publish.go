@@ -62,7 +62,7 @@ func (k kind) receivers(tx *op.Tx, name string) iter.Seq[subscription] {
 		if k != channel {
 			return
 		}
-		patterns := &op.Local[*broker](tx.Member()).compiled
+		patterns := &Broker.Of(tx.Member()).compiled
 		for s := range named(tx, pattern.key()) {
 			if patterns.get(s.name).Match(name) && !yield(s) {
 				return

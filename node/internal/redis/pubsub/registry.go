@@ -5,8 +5,8 @@ import (
 	"iter"
 	"strings"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
-	"folkmoot/replicate"
 )
 
 // Each subscription is a record in both spaces, with no value.
@@ -73,7 +73,7 @@ type roster map[string]bool
 
 func rosterOf(tx *op.Tx) roster {
 	members := roster{}
-	for _, m := range op.Local[*replicate.Node](tx.Member()).Members() {
+	for _, m := range cluster.Raft(tx.Member()).Members() {
 		members[m.ID] = m.Reachable
 	}
 	return members

@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
 	"folkmoot/node/internal/retry"
-	"folkmoot/replicate"
 	"folkmoot/tiers"
 )
 
@@ -72,10 +72,10 @@ func Start(path op.Path) (stop func()) {
 	m := path.Member()
 	running, cancel := context.WithCancel(context.Background())
 	s := &sweeper{path: path, running: running, due: make(chan struct{}, 1)}
-	s.life = op.Local[*replicate.Node](m).ID() + "/" + rand.Text()[:numberBytes]
-	b := op.Local[*broker](m)
+	s.life = cluster.Raft(m).ID() + "/" + rand.Text()[:numberBytes]
+	b := Broker.Of(m)
 	b.sweeper = s
-	op.Provide[op.Broker](m, b)
+	*op.Brokers.Of(m) = b
 
 	var background sync.WaitGroup
 	s.later() // for the member's earlier lives

@@ -26,6 +26,8 @@ type compiled struct {
 	hasShebang, noWrites bool
 }
 
+var compiledCaches op.PerMember[compiledCache]
+
 // compiledCache is one member's. It goes by source, so nothing in it is ever stale.
 type compiledCache struct {
 	sync.Mutex
@@ -35,7 +37,7 @@ type compiledCache struct {
 }
 
 func compile(tx *op.Tx, source []byte, library bool) (*compiled, error) {
-	cache := op.LocalOrNew[compiledCache](tx.Member())
+	cache := compiledCaches.Of(tx.Member())
 	cache.Lock()
 	c := cache.bySource[string(source)]
 	cache.Unlock()

@@ -69,7 +69,7 @@ func (r *run) execute(body func(*sandbox.Machine) lua.LValue) (answer reply.Repl
 }
 
 func (r *run) protected(body func(*sandbox.Machine)) (*sandbox.Failure, error) {
-	active := op.LocalOrNew[activeRuns](r.tx.Member())
+	active := memberRuns.Of(r.tx.Member())
 	if !active.enter(r) {
 		return nil, errBusy
 	}
@@ -96,6 +96,8 @@ func errorText(raised lua.LValue) string {
 	}
 	return "ERR " + text[:min(len(text), maxErrorBytes)]
 }
+
+var memberRuns op.PerMember[activeRuns]
 
 // activeRuns is what one member is running.
 type activeRuns struct {
@@ -144,7 +146,7 @@ func (a *activeRuns) leave(r *run) {
 
 // eachRun visits the member's running functions or scripts that are the caller's own, or all for a steward.
 func eachRun(tx *op.Tx, functions bool, visit func(*run)) {
-	active := op.LocalOrNew[activeRuns](tx.Member())
+	active := memberRuns.Of(tx.Member())
 	active.Lock()
 	defer active.Unlock()
 	for r := range active.runs {

@@ -13,7 +13,7 @@ import (
 // Feature is the event operation. Other features declare its feeds.
 var Feature = op.Feature{
 	Rows:      []*op.Row{listOp},
-	Observers: []func() op.Observer{func() op.Observer { return &recent{} }},
+	Observers: []func(*op.Member) op.Observer{recents.Observer},
 }
 
 var listOp = op.Read(op.Spec{
@@ -54,7 +54,7 @@ func list(tx *op.Tx, in listInput) (page, error) {
 		return page{}, err
 	}
 
-	changes, next, complete := op.Local[*recent](tx.Member()).between(after, tx.Seq(), kinds)
+	changes, next, complete := recents.Of(tx.Member()).between(after, tx.Seq(), kinds)
 	out := page{Items: []event{}, Next: next.String(), Reset: !complete}
 	for _, c := range changes {
 		if !slices.Contains(kinds, c.Feed.Kind) {

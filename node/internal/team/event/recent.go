@@ -54,6 +54,8 @@ type change struct {
 	at cursor
 }
 
+var recents op.PerMember[recent]
+
 // recent is the latest changes that this member has applied.
 type recent struct {
 	mu sync.Mutex

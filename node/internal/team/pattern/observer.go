@@ -19,9 +19,9 @@ import (
 // indexer keeps a member's index in step with the current version of every pattern.
 type indexer struct{ current atomic.Pointer[search.Index] }
 
-func newIndexer() op.Observer { return &indexer{} }
+var indexers op.PerMember[indexer]
 
-func indexOf(tx *op.Tx) *search.Index { return op.Local[*indexer](tx.Member()).current.Load() }
+func indexOf(tx *op.Tx) *search.Index { return indexers.Of(tx.Member()).current.Load() }
 
 // Rebuild implements op.Observer.
 func (o *indexer) Rebuild(tx *op.Tx) {

@@ -20,7 +20,7 @@ var Feature = op.Feature{
 		searchOp, interestsOp,
 		exportOp, importOp,
 	},
-	Observers: []func() op.Observer{newIndexer},
+	Observers: []func(*op.Member) op.Observer{indexers.Observer},
 	Queues:    []op.Queue{{Kind: "pattern", Waiting: awaitingReview}},
 	Feeds:     []*op.Feed{op.NewFeed("pattern", op.ByKey, patterns, revisions, records)},
 	Keepers:   keepers,
