@@ -123,9 +123,11 @@ func (n *Node) openEngine(ctx context.Context) (*ttlstore.Store, error) {
 	}
 	n.fresh = store.Stamp().Index == 0 && !n.dir.Crashed && !n.dir.Damaged()
 
+	member := &op.Member{Name: cfg.Name, Version: Version(), Started: time.Now(), Catalog: catalog.New(), Limits: cfg.limits()}
+	catalog.Bridge(member)
+	doctor.SetMachine(member, n.machine())
 	n.engine, err = engine.Open(ctx, engine.Config{
-		Member: &op.Member{Name: cfg.Name, Version: Version(), Started: time.Now(), Catalog: catalog.New(), Limits: cfg.limits()},
-		Store:  store, Crashed: n.dir.Crashed, Unguarded: n.lacks != nil, Meter: n.metrics.Called,
+		Member: member, Store: store, Crashed: n.dir.Crashed, Unguarded: n.lacks != nil, Meter: n.metrics.Called,
 		Disk: &quota.Disk{Dir: cfg.DataDir, Floor: cmp.Or(cfg.MinFree, quota.DefaultFloor)},
 		Raft: n.raftConfig(),
 	})
@@ -148,7 +150,6 @@ func (n *Node) startEngine(ctx context.Context) error {
 	}
 	n.onClose(n.noteDamage)
 	n.onClose(store.Close)
-	doctor.SetMachine(n.engine.Member(), n.machine())
 	n.metrics.Watch(n.engine, store, cfg.DataDir)
 	n.onClose(func() error {
 		recorded, err := n.engine.Close()

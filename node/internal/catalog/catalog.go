@@ -23,6 +23,7 @@ import (
 	"folkmoot/node/internal/govern/run"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis"
+	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/team/agent"
 	"folkmoot/node/internal/team/anticipate"
 	"folkmoot/node/internal/team/conflict"
@@ -75,4 +76,9 @@ func New() *op.Catalog {
 		keyrule.Feature,
 		empathy.Feature,
 	)
+}
+
+// Bridge joins the features of a member that need each other. Call it before the member serves.
+func Bridge(m *op.Member) {
+	proposal.SetKeys(m, keyspace.Governed{})
 }

@@ -26,6 +26,8 @@ func TestLayoutsNameOnlyWhatExists(t *testing.T) {
 		layout := LayoutOf(row)
 		check(row.Native.Input, append(layout.Args, layout.File)...)
 		check(row.Native.Output, layout.Prints)
-		check(row.Native.Output[0].Fields, layout.Columns...)
+		if len(layout.Columns) > 0 {
+			check(row.Native.Output[0].Fields, layout.Columns...)
+		}
 	}
 }

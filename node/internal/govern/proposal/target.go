@@ -8,7 +8,6 @@ import (
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/govern/markdown"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/tiers/contract"
 )
 
@@ -97,7 +96,7 @@ func (k key) admit(tx *op.Tx, content string, ifVersion *int) (doc.Extent, error
 }
 
 func (k key) preview(tx *op.Tx, content string) (doc.Preview, error) {
-	value, _, _, err := keyspace.Governed(tx, k.Name)
+	value, _, err := keysOf(tx).Read(tx, k.Name)
 	if len(value) > markdown.MaxBytes {
 		return doc.Preview{}, op.TooLarge("%.200s holds more than 1 MiB, which no diff could show; ask its writer with mail.send", k.Target)
 	}
@@ -105,11 +104,11 @@ func (k key) preview(tx *op.Tx, content string) (doc.Preview, error) {
 }
 
 func (k key) apply(tx *op.Tx, content string) (int, error) {
-	return 0, keyspace.SetApproved(tx, k.Name, []byte(content))
+	return 0, keysOf(tx).SetApproved(tx, k.Name, []byte(content))
 }
 
 func (k key) version(tx *op.Tx) uint64 {
-	_, _, version, _ := keyspace.Governed(tx, k.Name) // preview reports a key of another type
+	_, version, _ := keysOf(tx).Read(tx, k.Name) // preview reports a key of another type
 	return version
 }
 
@@ -118,7 +117,7 @@ func (k key) writer(tx *op.Tx) string { return k.verdict(tx).Owner }
 func (k key) proposable(tx *op.Tx) bool { return k.verdict(tx).Allowed }
 
 func (k key) readable(tx *op.Tx) bool {
-	return contracts.Current(tx).Check(contracts.Actor(tx, tx.Caller), contract.Read, k.Target).Allowed && keyspace.MayRead(tx, tx.Caller, k.Name)
+	return contracts.Current(tx).Check(contracts.Actor(tx, tx.Caller), contract.Read, k.Target).Allowed && keysOf(tx).MayRead(tx, k.Name)
 }
 
 func (k key) touch(tx *op.Tx) { tx.Touch("key", k.Name) }

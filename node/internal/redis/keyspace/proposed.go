@@ -8,26 +8,32 @@ import (
 	"folkmoot/node/internal/op"
 )
 
-// Governed reads a string of database 0 whatever the caller's rights, so what it returns, ErrWrongType included,
+// Governed is the strings of database 0, as proposals to change them see them.
+type Governed struct{}
+
+// MayRead reports whether the key rules let the caller read the key.
+func (Governed) MayRead(tx *op.Tx, name string) bool { return MayRead(tx, tx.Caller, name) }
+
+// Read reads a string of database 0 whatever the caller's rights, so what it returns, ErrWrongType included,
 // is for those who pass MayRead. The version is zero for an absent key. Otherwise it changes whenever the key
 // does, is exact as a JSON number, and has no order.
-func Governed(tx *op.Tx, name string) (value []byte, exists bool, version uint64, err error) {
+func (Governed) Read(tx *op.Tx, name string) (value []byte, version uint64, err error) {
 	k, err := Numbered(tx, 0).find([]byte(name), reading)
 	switch {
 	case err != nil || !k.Exists():
-		return nil, false, 0, err
+		return nil, 0, err
 	case k.Type() != String:
-		return nil, true, 0, ErrWrongType
+		return nil, 0, ErrWrongType
 	}
 	// The writes of one batch share a record's version, and SWAPDB changes none.
 	value = k.Value()
 	digest := sha256.Sum256(codec.Encode([]any{k.db.id, k.record.Version, k.record.Expires, value}))
-	return value, true, binary.BigEndian.Uint64(digest[:])>>11 | 1, nil
+	return value, binary.BigEndian.Uint64(digest[:])>>11 | 1, nil
 }
 
 // SetApproved sets a string of database 0 as SET KEEPTTL does. The contract is
 // passed over, since its decider has approved. Key rules still judge the caller.
-func SetApproved(tx *op.Tx, name string, value []byte) error {
+func (Governed) SetApproved(tx *op.Tx, name string, value []byte) error {
 	k, err := Numbered(tx, 0).find([]byte(name), writing)
 	if err != nil {
 		return err
