@@ -15,7 +15,13 @@ const (
 	deleteRecord
 	putBlock
 	deleteBlock
+	putWithHeader
+	clearDue
 )
+
+func (k changeKind) isPut() bool { return k == putRecord || k == putWithHeader }
+
+func (k changeKind) isBlock() bool { return k == putBlock || k == deleteBlock }
 
 type change struct {
 	kind    changeKind
@@ -23,17 +29,25 @@ type change struct {
 	tag     uint64 // a block's number, for blocks
 	expires int64
 	value   []byte
+	header  []byte // encoded; only putWithHeader has one
 }
 
 func (c change) appendTo(dst []byte) []byte {
 	dst = appendNumbers(dst, uint64(c.kind), c.tag, uint64(c.expires))
-	return appendSized(appendSized(dst, c.name), c.value)
+	dst = appendSized(appendSized(dst, c.name), c.value)
+	if c.kind == putWithHeader {
+		dst = appendSized(dst, c.header)
+	}
+	return dst
 }
 
-// change leaves the name uncopied.
+// change reads one change, and returns its name apart so as not to copy it.
 func (d *decoder) change() (c change, name []byte) {
 	c = change{kind: changeKind(d.number()), tag: d.number(), expires: int64(d.number())}
 	name, c.value = d.sized(), d.sized()
+	if c.kind == putWithHeader {
+		c.header = d.sized()
+	}
 	return c, name
 }
 
@@ -46,7 +60,7 @@ func decodeChanges(changes []byte) iter.Seq2[change, error] {
 				yield(change{}, fmt.Errorf("%w: a change is cut short", ErrDamaged))
 				return
 			}
-			if c.kind < putRecord || c.kind > deleteBlock { // not damage, which a repair would answer by discarding sound data
+			if c.kind < putRecord || c.kind > clearDue { // not damage, which a repair would answer by discarding sound data
 				yield(change{}, fmt.Errorf("a later version made a change of kind %d, which this one does not know; upgrade it", c.kind))
 				return
 			}
@@ -58,18 +72,20 @@ func decodeChanges(changes []byte) iter.Seq2[change, error] {
 }
 
 // Changed yields the name of each record that applied changes put, amended or deleted, without copying it.
-func Changed(changes []byte) iter.Seq[[]byte] { return namesChanged(changes, putRecord, deleteRecord) }
+func Changed(changes []byte) iter.Seq[[]byte] {
+	return namesChanged(changes, func(k changeKind) bool { return !k.isBlock() })
+}
 
 // Deleted yields the name of each record that changes deleted, without copying it.
 func Deleted(changes []byte) iter.Seq[[]byte] {
-	return namesChanged(changes, deleteRecord, deleteRecord)
+	return namesChanged(changes, func(k changeKind) bool { return k == deleteRecord })
 }
 
-func namesChanged(changes []byte, first, last changeKind) iter.Seq[[]byte] {
+func namesChanged(changes []byte, wanted func(changeKind) bool) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for d := (decoder{rest: changes}); len(d.rest) > 0; {
 			c, name := d.change()
-			if d.short || first <= c.kind && c.kind <= last && !yield(name) {
+			if d.short || wanted(c.kind) && !yield(name) {
 				return
 			}
 		}

@@ -132,13 +132,13 @@ func TestAnotherKeyIsRefusedAndHarmsNothing(t *testing.T) {
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	path := filledFile(t)
-	edit(path, "meta", func(b *bolt.Bucket) error { return b.Put([]byte("format"), []byte("2")) })
+	edit(path, "meta", func(b *bolt.Bucket) error { return b.Put([]byte("format"), []byte("3")) })
 	s := open(t, newPath(t), options("key"))
 	stream, _ := snapshotOf(s)
 	stream[1]++ // after the length of the first frame's head
 
 	for what, err := range map[string]error{"file": readAll(path), "snapshot": restore(s, stream)} {
-		if err == nil || errors.Is(err, ttlstore.ErrDamaged) || !strings.Contains(err.Error(), "format 2") {
+		if err == nil || errors.Is(err, ttlstore.ErrDamaged) || !strings.Contains(err.Error(), "format 3") {
 			t.Errorf("a newer %s: %v", what, err)
 		}
 	}

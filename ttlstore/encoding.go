@@ -32,12 +32,21 @@ func (d *decoder) summary() summary {
 }
 
 func (r *Record) appendTo(dst []byte) []byte {
-	return appendNumbers(appendSized(dst, r.Name), r.Tag, r.Version, uint64(r.Expires), uint64(r.Size), r.valueHash)
+	dst = appendNumbers(appendSized(dst, r.Name), r.Tag, r.Version, uint64(r.Expires), uint64(r.Size), r.valueHash)
+	if r.Header != nil {
+		dst = r.Header.appendTo(dst)
+	}
+	return dst
 }
 
+// record reads all that is left. Any bytes after the fixed fields are a header.
 func (d *decoder) record(id uint64) *Record {
-	return Record{
+	r := Record{
 		Name: string(d.sized()), Tag: d.number(), Version: d.number(), Expires: int64(d.number()),
 		Size: int(d.number()), valueHash: d.number(), id: id,
-	}.kept()
+	}
+	if len(d.rest) > 0 {
+		r.Header = d.header()
+	}
+	return r.kept()
 }

@@ -16,8 +16,8 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// formatVersion covers the file and the snapshot stream.
-const formatVersion = 1
+// formatVersion covers the file and the snapshot stream. Format 1 is the same without headers.
+const formatVersion = 2
 
 // Every key is a number, and every value is sealed with its bucket and number
 // as associated data. The format version alone is in the clear.
@@ -80,43 +80,50 @@ func guardPages(read func() error) (err error) {
 	return err
 }
 
+// ensureFormat prepares a new file, and marks an older one so that the version that wrote it will refuse it.
 func (f *file) ensureFormat() error {
 	var empty bool
+	var version uint64
 	err := f.db.View(func(tx *bolt.Tx) error {
 		if first, _ := tx.Cursor().First(); first == nil {
 			empty = true
 			return nil
 		}
 		if meta := tx.Bucket(metaBucket); meta != nil {
-			if version, err := strconv.ParseUint(string(meta.Get(formatKey)), 10, 64); err == nil {
+			var err error
+			if version, err = strconv.ParseUint(string(meta.Get(formatKey)), 10, 64); err == nil {
 				return checkFormat(version)
 			}
 		}
 		return fmt.Errorf("%w: it names no format", ErrDamaged)
 	})
-	if err != nil || !empty {
+	if err != nil || version == formatVersion {
 		return err
 	}
 	_, err = f.update(func(w *writer) error {
-		for _, name := range [][]byte{recordsBucket, valuesBucket, blocksBucket, metaBucket} {
-			if _, err := w.tx.CreateBucket(name); err != nil {
-				return err
+		if empty {
+			for _, name := range [][]byte{recordsBucket, valuesBucket, blocksBucket, metaBucket} {
+				if _, err := w.tx.CreateBucket(name); err != nil {
+					return err
+				}
 			}
+			w.putSummary(newState(f, 1), 0)
 		}
-		w.putSummary(newState(f, 1), 0)
 		return w.tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(formatVersion)))
 	})
 	return err
 }
 
 func checkFormat(version uint64) error {
-	if version != formatVersion {
-		return fmt.Errorf("store format %d is not the one that this version reads (%d): run the version that wrote it, or a later one", version, formatVersion)
+	if version < 1 || version > formatVersion {
+		return fmt.Errorf("store format %d is not one that this version reads (1 to %d): run the version that wrote it, or a later one", version, formatVersion)
 	}
 	return nil
 }
 
 func numberKey(n uint64) []byte { return binary.BigEndian.AppendUint64(make([]byte, 0, 8), n) }
+
+const associatedBytes = 9
 
 // appendAssociated ends with the number's key.
 func appendAssociated(dst, bucket []byte, n uint64) []byte {
@@ -124,15 +131,16 @@ func appendAssociated(dst, bucket []byte, n uint64) []byte {
 }
 
 func (f *file) open(bucket []byte, n uint64, sealed []byte) ([]byte, error) {
-	plain, err := f.sealer.Open(nil, sealed, appendAssociated(make([]byte, 0, 9), bucket, n))
-	if err != nil {
-		return nil, unopened(bucket, n, err)
-	}
-	return plain, nil
+	return f.openInto(nil, make([]byte, 0, associatedBytes), bucket, n, sealed)
 }
 
-func unopened(bucket []byte, n uint64, err error) error {
-	return fmt.Errorf("%w: number %d in %s: %w", ErrDamaged, n, bucket, err)
+// openInto is open with buffers to reuse, for the plain bytes and for the associated data.
+func (f *file) openInto(plain, associated, bucket []byte, n uint64, sealed []byte) ([]byte, error) {
+	plain, err := f.sealer.Open(plain[:0], sealed, appendAssociated(associated[:0], bucket, n))
+	if err != nil {
+		return nil, fmt.Errorf("%w: number %d in %s: %w", ErrDamaged, n, bucket, err)
+	}
+	return plain, nil
 }
 
 func removeIfPresent(path string) error {

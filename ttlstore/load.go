@@ -57,7 +57,8 @@ func (f *file) loadRecords(tx *bolt.Tx, dead graves, into *state) (err error) {
 	}()
 
 	var run []*Record
-	var plain, context []byte
+	var plain []byte
+	associated := make([]byte, 0, associatedBytes)
 	cursor := tx.Bucket(recordsBucket).Cursor()
 	for key, sealed := cursor.First(); key != nil; key, sealed = cursor.Next() {
 		if len(key) != 8 {
@@ -67,9 +68,8 @@ func (f *file) loadRecords(tx *bolt.Tx, dead graves, into *state) (err error) {
 		if dead.has(id) {
 			continue
 		}
-		context = appendAssociated(context[:0], recordsBucket, id)
-		if plain, err = f.sealer.Open(plain[:0], sealed, context); err != nil {
-			return unopened(recordsBucket, id, err)
+		if plain, err = f.openInto(plain, associated, recordsBucket, id, sealed); err != nil {
+			return err
 		}
 		if run = append(run, (&decoder{rest: plain}).record(id)); len(run) == loadRun {
 			runs <- sortedByName(run)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -104,14 +105,24 @@ func (m *machine) transact(t *rapid.T, tx *ttlstore.Tx, now int64) (next model, 
 		tag := rapid.Uint64Range(0, lastBlock).Draw(t, "tag or block")
 		expires := rapid.SampledFrom([]int64{0, 0, now, now + 1, now + 2, now + 9}).Draw(t, "expires")
 		old, exists := next.entries[name]
-		switch rapid.SampledFrom([]string{"put", "amend", "put", "delete", "block", "drop block", "savepoint", "rollback"}).Draw(t, "change") {
+		switch rapid.SampledFrom([]string{"put", "amend", "header", "header", "clear due", "delete", "block", "drop block", "savepoint", "rollback"}).Draw(t, "change") {
 		case "put":
 			tx.Put(name, []byte(value), tag, expires)
-			next.entries[name], touched = entry{name, value, tag, version, expires}, append(touched, name)
+			next.entries[name], touched = entry{name, value, tag, version, expires, "", 0}, append(touched, name)
+		case "header":
+			keys := rapid.SampledFrom([]string{"", "p", "pq", "qr", "pqr"}).Draw(t, "keys")
+			due := rapid.SampledFrom([]int64{0, now + 1, now + 3}).Draw(t, "due")
+			tx.PutWithHeader(name, []byte(value), tag, expires, ttlstore.Header{Keys: strings.Split(keys, ""), Due: due})
+			next.entries[name], touched = entry{name, value, tag, version, expires, keys, due}, append(touched, name)
+		case "clear due":
+			if tx.ClearDue(name); old.due != 0 {
+				old.due, old.version = 0, version
+				next.entries[name], touched = old, append(touched, name)
+			}
 		case "amend":
 			tx.Amend(name, tag, expires)
 			if exists {
-				next.entries[name], touched = entry{name, old.value, tag, version, expires}, append(touched, name)
+				next.entries[name], touched = entry{name, old.value, tag, version, expires, old.keys, old.due}, append(touched, name)
 			}
 		case "delete":
 			tx.Delete(name)
@@ -192,7 +203,8 @@ func (m *machine) overdue(t *rapid.T) {
 	applied := m.model.stamp.Time
 	now := applied + rapid.Int64Range(0, 3).Draw(t, "ahead")
 	name := rapid.SampledFrom(names).Draw(t, "name")
-	due := func(e entry) bool { return applied < e.expires && e.expires <= now }
+	unapplied := func(at int64) bool { return applied < at && at <= now }
+	due := func(e entry) bool { return unapplied(e.expires) || unapplied(e.deadline()) }
 	anyDue := len(m.model.sorted(due)) > 0
 	for _, read := range []struct {
 		what string
@@ -201,6 +213,7 @@ func (m *machine) overdue(t *rapid.T) {
 	}{
 		{"Get", func(v *ttlstore.View) { v.Get(name) }, due(m.model.entries[name])},
 		{"Count", func(v *ttlstore.View) { v.Count("", lastName) }, anyDue},
+		{"Meet", func(v *ttlstore.View) { v.Meet("", lastName) }, anyDue},
 		{"Ascend", func(v *ttlstore.View) { _ = slices.Collect(v.Ascend("", lastName)) }, anyDue},
 		{"Descend", func(v *ttlstore.View) { _ = slices.Collect(v.Descend("", lastName)) }, anyDue},
 	} {

@@ -3,6 +3,7 @@ package ttlstore_test
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"pgregory.net/rapid"
 
@@ -21,6 +22,15 @@ type entry struct {
 	name, value  string
 	tag, version uint64
 	expires      int64
+	keys         string // each byte is a key of its header
+	due          int64
+}
+
+func (e entry) deadline() int64 {
+	if e.due != 0 && (e.expires == 0 || e.due < e.expires) {
+		return e.due
+	}
+	return e.expires
 }
 
 // model is what a store should hold, in plain maps.
@@ -52,7 +62,7 @@ func (m model) agree(t *rapid.T, v *ttlstore.View, cutoff int64) {
 			if err != nil || len(value) != r.Size {
 				t.Fatalf("%s: %+v has value %q, %v", what, r, value, err)
 			}
-			got = append(got, entry{r.Name, string(value), r.Tag, r.Version, r.Expires})
+			got = append(got, entry{r.Name, string(value), r.Tag, r.Version, r.Expires, strings.Join(r.Keys(), ""), r.Due()})
 		}
 		if !slices.Equal(got, want) {
 			t.Fatalf("%s:\n got %+v\nwant %+v", what, got, want)
@@ -91,11 +101,32 @@ func (m model) agree(t *rapid.T, v *ttlstore.View, cutoff int64) {
 	}
 
 	after := rapid.Int64Range(0, cutoff+5).Draw(t, "after")
-	expiring := m.sorted(func(e entry) bool { return e.expires > after })
-	slices.SortStableFunc(expiring, func(a, b entry) int { return int(a.expires - b.expires) })
+	expiring := m.sorted(func(e entry) bool { return e.deadline() > after })
+	slices.SortStableFunc(expiring, func(a, b entry) int { return int(a.deadline() - b.deadline()) })
 	same("Expiring", slices.Collect(v.Expiring(after)), expiring)
 
+	m.agreeOnEntries(t, v, live)
 	m.agreeOnBlocks(t, v)
+}
+
+func (m model) agreeOnEntries(t *rapid.T, v *ttlstore.View, live func(entry) bool) {
+	bound := rapid.SampledFrom([]string{"", "p", "q", "r", "s"})
+	from, to := bound.Draw(t, "from key"), bound.Draw(t, "to key")
+	var want, forward, backward []ttlstore.Entry
+	for _, key := range []string{"p", "q", "r"} {
+		for _, e := range m.sorted(func(e entry) bool { return live(e) && from <= key && key < to && strings.Contains(e.keys, key) }) {
+			want = append(want, ttlstore.Entry{Key: key, Name: e.name})
+		}
+	}
+	for key, r := range v.Entries(ttlstore.Entry{Key: from}, to) {
+		forward = append(forward, ttlstore.Entry{Key: key, Name: r.Name})
+	}
+	for key, r := range v.EntriesBackward(from, to) {
+		backward = slices.Insert(backward, 0, ttlstore.Entry{Key: key, Name: r.Name})
+	}
+	if count := v.CountEntries(from, to); !slices.Equal(forward, want) || !slices.Equal(backward, want) || count != len(want) {
+		t.Fatalf("entries: forward %q, backward %q, count %d; want %q", forward, backward, count, want)
+	}
 }
 
 func (m model) agreeOnBlocks(t *rapid.T, v *ttlstore.View) {

@@ -12,10 +12,11 @@ import (
 // Record is what the index knows of a name without reading its value.
 type Record struct {
 	Name    string
-	Tag     uint64 // the caller's own, such as a type
-	Version uint64 // the Seq of the last change
-	Expires int64  // zero for never
-	Size    int    // of the value
+	Tag     uint64  // the caller's own, such as a type
+	Version uint64  // the Seq of the last change
+	Expires int64   // zero for never
+	Size    int     // of the value
+	Header  *Header // nil for most
 
 	// id names the value on disk and in the cache. No id is ever used for other
 	// bytes, so a cached value cannot be stale.
@@ -28,9 +29,9 @@ type Record struct {
 func (r Record) kept() *Record {
 	type withName struct {
 		Record
-		name [32]byte
+		name [24]byte
 	}
-	if len(r.Name) > len(withName{}.name) {
+	if len(r.Name) > len(withName{}.name) || r.Header != nil { // index entries would keep the whole allocation alive
 		return new(r)
 	}
 	both := &withName{Record: r}
@@ -42,7 +43,7 @@ func (r Record) kept() *Record {
 // order of changes does not matter. It leaves out id, which replicas do not share.
 func (r *Record) digest() uint64 {
 	var fields [40]byte
-	for i, n := range [...]uint64{xxhash.Sum64String(r.Name), r.Tag, r.Version, uint64(r.Expires), r.valueHash} {
+	for i, n := range [...]uint64{xxhash.Sum64String(r.Name), r.Tag, r.Version, uint64(r.Expires), r.valueHash + r.Header.digest()} {
 		binary.LittleEndian.PutUint64(fields[8*i:], n)
 	}
 	return xxhash.Sum64(fields[:])
@@ -61,6 +62,8 @@ type state struct {
 	edition   uint64 // differs between any two indexes that one store has had
 	names     opaque
 	deadlines opaque
+	entries   opaque  // the secondary index
+	reindexed []Entry // see View.Reindexed
 	checksum  uint64
 	bytes     int64 // see View.Bytes
 	shortcuts *shortcuts
@@ -90,8 +93,9 @@ func newState(f *file, firstID uint64) *state {
 	return &state{
 		names: btree.NewMap[string, *Record](degree),
 		deadlines: btree.NewBTreeGOptions(func(a, b *Record) bool {
-			return a.Expires < b.Expires || a.Expires == b.Expires && a.Name < b.Name
+			return a.Deadline() < b.Deadline() || a.Deadline() == b.Deadline() && a.Name < b.Name
 		}, btree.Options{Degree: degree, NoLocks: true}),
+		entries: btree.NewBTreeGOptions((*Entry).before, btree.Options{Degree: degree, NoLocks: true}),
 		blocks:  btree.NewMap[uint64, block](degree),
 		forking: new(sync.Mutex),
 		firstID: firstID,
@@ -105,6 +109,7 @@ func (st *state) fork() *state {
 	defer st.forking.Unlock()
 	next := *st
 	next.names, next.deadlines, next.blocks = names(st).Copy(), deadlines(st).Copy(), blocks(st).Copy()
+	next.entries = entries(st).Copy()
 	return &next
 }
 
@@ -120,18 +125,27 @@ func (st *state) keep(value []byte) (id uint64) {
 // apply makes one change, and returns the record that went and the one that came.
 func (st *state) apply(c change, version uint64, keep func([]byte) uint64) (was, now *Record) {
 	switch c.kind {
-	case putRecord:
-		now = Record{
+	case putRecord, putWithHeader:
+		r := Record{
 			Name: c.name, Tag: c.tag, Version: version, Expires: c.expires,
 			Size: len(c.value), id: keep(c.value), valueHash: xxhash.Sum64(c.value),
-		}.kept()
-	case amendRecord:
+		}
+		if c.kind == putWithHeader {
+			r.Header = (&decoder{rest: c.header}).header()
+		}
+		now = r.kept()
+	case amendRecord, clearDue:
 		current, ok := names(st).Get(c.name)
 		if !ok {
 			return nil, nil
 		}
 		amended := *current
-		amended.Tag, amended.Version, amended.Expires = c.tag, version, c.expires
+		amended.Version = version
+		if c.kind == amendRecord {
+			amended.Tag, amended.Expires = c.tag, c.expires
+		} else if h := current.Header; h != nil {
+			amended.Header = &Header{Keys: h.Keys, Data: h.Data}
+		}
 		now = amended.kept()
 	case deleteRecord:
 	case putBlock, deleteBlock:
@@ -154,16 +168,17 @@ func (st *state) replace(name string, now *Record) (was *Record) {
 	if was != nil {
 		st.checksum -= was.digest()
 		st.bytes -= was.footprint()
-		if was.Expires != 0 {
+		if was.Deadline() != 0 {
 			deadlines(st).Delete(was)
 		}
 	}
 	if now != nil {
 		st.checksum += now.digest()
 		st.bytes += now.footprint()
-		if now.Expires != 0 {
+		if now.Deadline() != 0 {
 			deadlines(st).Set(now)
 		}
 	}
+	st.reindex(was, now)
 	return was
 }

@@ -3,7 +3,9 @@ package ttlstore
 // storedOverheadBytes is about what a record takes in the file beyond its name and value.
 const storedOverheadBytes = 160
 
-func (r *Record) footprint() int64 { return int64(len(r.Name) + r.Size + storedOverheadBytes) }
+func (r *Record) footprint() int64 {
+	return int64(len(r.Name) + r.Size + r.Header.footprint() + storedOverheadBytes)
+}
 
 // Bytes is about how much the records take on disk, without the journal and
 // free pages. It is the same for any two stores that hold the same records.

@@ -94,8 +94,8 @@ type Store struct {
 	failure  error
 	editions uint64
 
-	prepared                   atomic.Pointer[Tx] // the last that was closed with changes
-	lastChangeBytes, lastSteps atomic.Int64
+	prepared atomic.Pointer[Tx]     // the last that was closed with changes
+	lastSize atomic.Pointer[txSize] // of that transaction
 
 	hurry   chan struct{}
 	refit   chan struct{}
@@ -113,6 +113,7 @@ func Open(path string, opts Options) (*Store, error) {
 	opts.CheckpointBytes = cmp.Or(opts.CheckpointBytes, 16<<20)
 
 	s := &Store{path: path, opts: opts, hurry: make(chan struct{}, 1), refit: make(chan struct{}, 1), closing: make(chan struct{})}
+	s.lastSize.Store(&txSize{})
 	s.caughtUp, s.resealing = sync.NewCond(&s.mu), make(chan struct{}, 1)
 	if err := errors.Join(removeIfPresent(s.incomingPath()), removeIfPresent(s.draftPath())); err != nil {
 		return nil, err
@@ -173,6 +174,7 @@ func (s *Store) Apply(at Stamp, changes []byte) error {
 	}
 
 	next := s.state.Load().fork()
+	next.reindexed = nil
 	if tx := s.prepared.Swap(nil); tx.leadsFrom(next, at.Seq, changes) {
 		s.takeOver(next, tx, changes)
 	} else if err := s.replay(next, at.Seq, changes); err != nil {
@@ -215,9 +217,10 @@ func (s *Store) replay(next *state, version uint64, changes []byte) error {
 func (s *Store) takeOver(next *state, tx *Tx, changes []byte) {
 	made := tx.state.fork()
 	next.names, next.deadlines, next.checksum, next.bytes = made.names, made.deadlines, made.checksum, made.bytes
+	next.entries = made.entries
 	d := decoder{rest: changes}
 	for _, done := range tx.steps {
-		if c, _ := d.change(); c.kind == putRecord {
+		if c, _ := d.change(); c.kind.isPut() {
 			next.keep(c.value)
 		} else if done.blocks != nil {
 			next.apply(c, next.stamp.Seq+1, nil)
@@ -226,10 +229,12 @@ func (s *Store) takeOver(next *state, tx *Tx, changes []byte) {
 	}
 }
 
-// note comes before next has its new stamp.
+// note tells the checkpoint and the shortcuts of a change. Call it before setting
+// next.stamp: it compares versions with the previous sequence number.
 func (s *Store) note(next *state, was, now *Record) {
 	s.pending.note(was, now)
 	next.shortcuts.note(was, now, next.stamp.Seq)
+	diffEntries(was, now, func(e Entry, _ bool) { next.reindexed = append(next.reindexed, e) })
 }
 
 // Close writes a last checkpoint and waits for open views to be closed. Call

@@ -8,6 +8,8 @@ import (
 // A Tx starts with room for as much as the last one did, within these.
 const maxPresizedBytes, maxPresizedSteps = 1 << 20, 1 << 12
 
+type txSize struct{ bytes, steps int }
+
 // Tx is a view that also shows its own changes. It changes nothing in the
 // store: hand [Tx.Changes] to [Store.Apply] for that. It must be closed.
 type Tx struct {
@@ -43,8 +45,7 @@ func (s *Store) Begin(now int64) (*Tx, error) {
 func (tx *Tx) Close() {
 	tx.View.Close()
 	if len(tx.changes) > 0 {
-		tx.store.lastChangeBytes.Store(int64(len(tx.changes)))
-		tx.store.lastSteps.Store(int64(len(tx.steps)))
+		tx.store.lastSize.Store(&txSize{len(tx.changes), len(tx.steps)})
 		tx.store.prepared.Store(tx)
 	}
 }
@@ -57,6 +58,18 @@ func (tx *Tx) leadsFrom(st *state, seq uint64, changes []byte) bool {
 // Put stores value under name. The caller must not modify value while tx is open.
 func (tx *Tx) Put(name string, value []byte, tag uint64, expires int64) {
 	tx.record(change{kind: putRecord, name: name, value: value, tag: tag, expires: expires})
+}
+
+// PutWithHeader is Put for a record that has a header. Amend keeps the header, and Put drops it.
+func (tx *Tx) PutWithHeader(name string, value []byte, tag uint64, expires int64, h Header) {
+	tx.record(change{kind: putWithHeader, name: name, value: value, tag: tag, expires: expires, header: h.appendTo(nil)})
+}
+
+// ClearDue sets to zero the due time of the record under name, if it has one.
+func (tx *Tx) ClearDue(name string) {
+	if r, ok := tx.find(name); ok && r.Due() != 0 {
+		tx.record(change{kind: clearDue, name: name})
+	}
 }
 
 // Amend changes the tag and expiry of the record under name, live or lapsed,
@@ -76,13 +89,14 @@ func (tx *Tx) Delete(name string) {
 
 func (tx *Tx) record(c change) {
 	if tx.changes == nil {
-		tx.changes = make([]byte, 0, min(tx.store.lastChangeBytes.Load()*9/8, maxPresizedBytes))
-		steps := min(tx.store.lastSteps.Load()*9/8, maxPresizedSteps)
+		last := tx.store.lastSize.Load()
+		tx.changes = make([]byte, 0, min(last.bytes*9/8, maxPresizedBytes))
+		steps := min(last.steps*9/8, maxPresizedSteps)
 		tx.steps, tx.fresh = make([]step, 0, steps), make([][]byte, 0, steps)
 	}
 	tx.changes = c.appendTo(tx.changes)
 	var done step
-	if tx.leaveLoops(); c.kind >= putBlock {
+	if tx.leaveLoops(); c.kind.isBlock() {
 		done.blocks = blocks(tx.state).Copy()
 	} else {
 		tx.changed.add(tx.state.shortcuts.hash(c.name))
@@ -91,7 +105,7 @@ func (tx *Tx) record(c change) {
 	tx.steps, tx.latest = append(tx.steps, done), done.now
 }
 
-// leaveLoops comes before a change. Open loops go on in the trees that they began in.
+// leaveLoops copies the trees before a change if a loop is open on them, so that the loop does not see it.
 func (tx *Tx) leaveLoops() {
 	if tx.loops > 0 {
 		tx.state, tx.loops = tx.state.fork(), 0

@@ -88,19 +88,20 @@ func (v *View) Stamp() Stamp { return v.state.stamp }
 // Checksum is the same for any two stores that hold the same records.
 func (v *View) Checksum() uint64 { return v.state.checksum }
 
-// Overdue reports whether the view has met a record that expires after the
+// Overdue reports whether the view has met a record that expires or is due after the
 // applied time but not after now. What was read then depends on a time that
 // has not been applied yet.
 func (v *View) Overdue() bool { return v.overdue }
 
 func (v *View) live(r *Record) bool {
-	if r.Expires == 0 {
+	deadline := r.Deadline()
+	if deadline == 0 {
 		return true
 	}
-	if v.state.stamp.Time < r.Expires && r.Expires <= v.now {
+	if applied := v.state.stamp.Time; applied < deadline && deadline <= v.now || applied < r.Expires && r.Expires <= v.now {
 		v.overdue = true
 	}
-	return r.Expires > v.cutoff
+	return r.Expires == 0 || r.Expires > v.cutoff
 }
 
 // Get returns the live record under name.
@@ -191,8 +192,8 @@ func (v *View) descend(from, to string, yield func(Record) bool) {
 	})
 }
 
-// Expiring yields the records that expire after the given time, soonest first,
-// whether or not they have expired.
+// Expiring yields the records whose [Record.Deadline] is after the given time,
+// soonest first, whether or not it has passed.
 func (v *View) Expiring(after int64) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		if after < math.MaxInt64 {
@@ -216,13 +217,32 @@ func (v *View) endLoop(began *state) {
 // Count returns the number of live records with from <= name < to, without visiting them.
 func (v *View) Count(from, to string) int {
 	n := max(v.Rank(to)-v.Rank(from), 0)
-	deadlines(v.state).Scan(func(r *Record) bool {
+	v.eachDue(func(r *Record) {
 		if from <= r.Name && r.Name < to && !v.live(r) {
 			n--
 		}
-		return r.Expires <= max(v.now, v.cutoff)
 	})
 	return n
+}
+
+// Meet has [View.Overdue] take account of the records with from <= name < to, as if they had all been read.
+func (v *View) Meet(from, to string) {
+	v.eachDue(func(r *Record) {
+		if from <= r.Name && r.Name < to {
+			v.live(r)
+		}
+	})
+}
+
+// eachDue visits the records whose deadline has passed.
+func (v *View) eachDue(visit func(*Record)) {
+	deadlines(v.state).Scan(func(r *Record) bool {
+		if r.Deadline() > max(v.now, v.cutoff) {
+			return false
+		}
+		visit(r)
+		return true
+	})
 }
 
 // Rank returns how many records sort before name, lapsed ones included.
