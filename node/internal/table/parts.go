@@ -1,0 +1,80 @@
+package table
+
+import (
+	"iter"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/ttlstore"
+)
+
+// A record with at most this many parts loses them at once. Any more are removed in steps.
+const maxPartsRemovedAtOnce = 4
+
+// orphans has the name in the store of each removed record whose parts are still there.
+var orphans *Timer
+
+func init() { orphans = NewStepper("table.orphans", removeOrphans) }
+
+// partsKey is the header key that the parts of a record have.
+func (t *Untyped) partsKey(stored string) string { return parentKey + t.space.prefix + stored }
+
+// eachPart yields the parts of a record, table by table in the order of their declarations.
+func (t *Untyped) eachPart(tx *op.Tx, stored string) iter.Seq2[*Untyped, op.Record] {
+	return func(yield func(*Untyped, op.Record) bool) {
+		key := t.partsKey(stored)
+		for _, table := range t.parts {
+			for _, r := range tx.View().Entries(ttlstore.Entry{Key: key, Name: table.space.prefix}, key+"\x00") {
+				r, own := table.space.own(r, true)
+				if !own {
+					break
+				}
+				if !yield(table, r) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (t *Untyped) removeParts(tx *op.Tx, stored string) {
+	if len(t.parts) == 0 {
+		return
+	}
+	name, key := t.space.prefix+stored, t.partsKey(stored)
+	n := tx.View().CountEntries(key, key+"\x00")
+	if n > maxPartsRemovedAtOnce || n > 0 && removeOrphans(tx.AsServer(), name) {
+		orphans.Set(tx, name, tx.Now())
+	}
+}
+
+func (t *Untyped) finishRemovingParts(tx *op.Tx, stored string) {
+	name := t.space.prefix + stored
+	if _, pending := orphans.space.Lapsed(tx, name); pending {
+		for removeOrphans(tx.AsServer(), name) {
+		}
+		orphans.Cancel(tx, name)
+	}
+}
+
+func removeOrphans(tx *op.Tx, name string) (more bool) {
+	space, stored := locate(name)
+	budget := NewBudget(tx)
+	for table, r := range space.table.eachPart(tx, stored) {
+		if !budget.Spend() {
+			return true
+		}
+		key := table.ids.key(r.Name)
+		table.remove(tx, key)
+		more = more || table.Has(tx, key)
+	}
+	return more
+}
+
+// remove deletes a record for an erasure or for its parent, in the table's own way if it has one.
+func (t *Untyped) remove(tx *op.Tx, key string) {
+	if !t.ownRemoval {
+		t.Delete(tx, key)
+	} else if value := t.getUnchecked(tx, key); value != nil {
+		t.spec.remove(tx, key, value)
+	}
+}

@@ -1,0 +1,147 @@
+package table
+
+import (
+	"errors"
+	"iter"
+
+	"folkmoot/node/internal/op"
+)
+
+// Guard may refuse a caller a record, which it knows by its header. It is
+// not asked about the server's own reads, or about records that have no header.
+type Guard func(tx *op.Tx, h Header) error
+
+var guards []Guard
+
+// AddGuard puts a guard on every table.
+func AddGuard(g Guard) { guards = append(guards, g) }
+
+// errBeingErased makes a record absent, where any other refusal is the caller's to hear.
+var errBeingErased = errors.New("the record is being erased")
+
+// judge is the one point that every read of a record passes.
+func (t *Untyped) judge(tx *op.Tx, r op.Record) error {
+	if r.Header == nil || tx.Caller.Door == op.DoorServer {
+		return nil
+	}
+	if erasing := Erasing(tx); erasing != nil && erasing.Covers(labelsIn(r)...) {
+		return errBeingErased
+	}
+	for _, guard := range guards {
+		if err := guard(tx, t.headerIn(r)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// admitted is judge for a record that the caller asked for by name, so that a refusal ends the call.
+func (t *Untyped) admitted(tx *op.Tx, key string) (op.Record, bool) {
+	r, found := t.record(tx, key)
+	err := t.judge(tx, r)
+	if err != nil && !errors.Is(err, errBeingErased) {
+		panic(op.Abort{Err: err})
+	}
+	return r, found && err == nil
+}
+
+func (t *Untyped) get(tx *op.Tx, key string, passes func(any) bool) any {
+	r, found := t.admitted(tx, key)
+	if !found {
+		return nil
+	}
+	value := t.current(tx, r)
+	if passes != nil && !passes(value) {
+		return nil
+	}
+	tx.Inherit(labelsIn(r)...)
+	return value
+}
+
+func (t *Untyped) readable(tx *op.Tx, key string) any {
+	if r, found := t.record(tx, key); found && t.judge(tx, r) == nil {
+		return t.current(tx, r)
+	}
+	return nil
+}
+
+// decoded is one version of a record, as Member.Decoded keeps it.
+type decoded struct {
+	version uint64
+	value   any
+}
+
+func (t *Untyped) peek(tx *op.Tx, key string) any {
+	r, found := t.admitted(tx, key)
+	if !found {
+		return nil
+	}
+	tx.Inherit(labelsIn(r)...)
+	cache := &tx.Member().Decoded
+	if known, ok := cache.Load(t.Ref(key)); ok && known.(*decoded).version == r.Version {
+		return known.(*decoded).value
+	}
+	value := t.decode(tx, r)
+	if r.Version <= tx.Seq() { // an uncommitted version may yet stand for other bytes
+		cache.Store(t.Ref(key), &decoded{r.Version, value})
+	}
+	return value
+}
+
+func (t *Untyped) getUnchecked(tx *op.Tx, key string) any {
+	if r, found := t.record(tx, key); found {
+		return t.current(tx, r)
+	}
+	return nil
+}
+
+// EncodedUnchecked returns a record for Decode, which any goroutine may call. It is for an observer that decodes in parallel.
+func (t *Untyped) EncodedUnchecked(tx *op.Tx, key string) ([]byte, bool) {
+	if r, found := t.record(tx, key); found {
+		return tx.Value(r), true
+	}
+	return nil, false
+}
+
+// Decode fills a record from what EncodedUnchecked returned.
+func Decode(encoded []byte, into any) error { return decoder.Unmarshal(encoded, into) }
+
+// offer yields a record of a scan, unless the caller may not read it. It reports whether the scan goes on.
+func (t *Untyped) offer(tx *op.Tx, cursor string, r op.Record, yield func(string, any) bool) bool {
+	if t.judge(tx, r) != nil {
+		return true
+	}
+	value := t.current(tx, r)
+	tx.Scanned(labelsIn(r))
+	return yield(cursor, value)
+}
+
+func (t *Untyped) scan(tx *op.Tx, span Span) iter.Seq2[string, any] {
+	return func(yield func(string, any) bool) {
+		for r := range t.space.Ascend(tx, t.storedSpan(span)) {
+			if !t.offer(tx, t.ids.key(r.Name), r, yield) {
+				return
+			}
+		}
+	}
+}
+
+func (t *Untyped) scanUnchecked(tx *op.Tx, span Span) iter.Seq2[string, any] {
+	return func(yield func(string, any) bool) {
+		for r := range t.space.Ascend(tx, t.storedSpan(span)) {
+			if !yield(t.ids.key(r.Name), t.current(tx, r)) {
+				return
+			}
+		}
+	}
+}
+
+func (t *Untyped) follow(tx *op.Tx, cursorsAndKeys iter.Seq2[string, string]) iter.Seq2[string, any] {
+	return func(yield func(string, any) bool) {
+		for cursor, key := range cursorsAndKeys {
+			if r, found := t.record(tx, key); found && !t.offer(tx, cursor, r, yield) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package table
+
+import (
+	"iter"
+
+	"folkmoot/node/internal/op"
+)
+
+// Ref points to a record of any table or space, so that erasure, holds and export need know no feature.
+type Ref struct{ Table, Key string }
+
+// refAt returns the record that has a name in the store.
+func refAt(name string) Ref {
+	space, key := locate(name)
+	if space.table != nil {
+		key = space.table.ids.key(key)
+	}
+	return Ref{space.name, key}
+}
+
+// RawSpec lets erasure and holds reach records that have no labels, because their keys say what they concern.
+type RawSpec struct {
+	// Kind is as in Spec.
+	Kind string
+	// Find yields the keys of the records that the label covers.
+	Find func(tx *op.Tx, l op.Label) iter.Seq[string]
+	// Label is the reverse of Find.
+	Label func(key string) op.Label
+	// Remove is as in Spec. If it is nil, the record is deleted.
+	Remove func(tx *op.Tx, key string)
+}
+
+// rawSpaces are those that have a RawSpec.
+var rawSpaces []*Space
+
+// DeclareRaw gives a space, or a table without labels or serial ids, its RawSpec.
+func DeclareRaw(of Source, spec RawSpec) {
+	space := of.source()
+	if spec.Remove == nil {
+		spec.Remove = space.Delete
+	}
+	space.raw, rawSpaces = &spec, append(rawSpaces, space)
+}
+
+func (r Ref) space() *Space { return spaces[r.Table] }
+
+func (r Ref) record(tx *op.Tx) (op.Record, bool) {
+	if t := r.space().table; t != nil {
+		return t.record(tx, r.Key)
+	}
+	return r.space().Get(tx, r.Key)
+}
+
+// Kind returns what people call the record, or "" if it only serves another.
+func (r Ref) Kind() string {
+	if raw := r.space().raw; raw != nil {
+		return raw.Kind
+	}
+	return r.space().table.kind
+}
+
+// Holdable reports whether a hold can keep the record.
+func (r Ref) Holdable() bool { return r.Kind() != "" && (r.space().raw != nil || !r.space().table.transient) }
+
+// Labels returns the record's labels, without reading its value.
+func (r Ref) Labels(tx *op.Tx) op.Selection {
+	if raw := r.space().raw; raw != nil {
+		return op.Selection{raw.Label(r.Key)}
+	}
+	record, _ := r.record(tx)
+	return labelsIn(record)
+}
+
+// Text returns the declared text of a table's record, which it reads as Table.Get does.
+func (r Ref) Text(tx *op.Tx) []string {
+	t := r.space().table
+	if value := t.get(tx, r.Key, nil); value != nil {
+		return t.spec.text(value)
+	}
+	return nil
+}
+
+// AlsoErases returns the labels of what must be erased along with the record.
+func (r Ref) AlsoErases(tx *op.Tx, erased op.Selection) []op.Label {
+	if t := r.space().table; t != nil && t.erasesMore {
+		if value := t.getUnchecked(tx, r.Key); value != nil {
+			return t.spec.alsoErases(tx, r.Key, value, erased)
+		}
+	}
+	return nil
+}
+
+// Erase removes the record with its parts, or takes out of it what is erased.
+// It may do only a part of that: call it for as long as the label finds the record.
+func (r Ref) Erase(tx *op.Tx, erased op.Selection) {
+	if raw := r.space().raw; raw != nil {
+		raw.Remove(tx, r.Key)
+		return
+	}
+	t := r.space().table
+	if t.mends {
+		if value := t.getUnchecked(tx, r.Key); value == nil || t.spec.mend(tx, r.Key, value, erased) {
+			return
+		}
+	}
+	t.remove(tx, r.Key)
+}
+
+// Delete is Table.Delete for a table's record.
+func (r Ref) Delete(tx *op.Tx) { r.space().table.Delete(tx, r.Key) }

@@ -1,0 +1,126 @@
+package table
+
+import (
+	"iter"
+	"math"
+	"reflect"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"folkmoot/node/internal/op"
+)
+
+// Untyped is the part of a Table that does not depend on its records' type.
+// Has, Keys and Count tell only that records exist, so they ask no guard.
+type Untyped struct {
+	space      *Space
+	recordType reflect.Type
+	declared   bool
+	spec       hooks
+	options
+
+	indexes []*index
+	parts   []*Untyped // the tables whose Parent this is
+}
+
+// tables are in the order of their making, in which a parent comes before its parts.
+var tables []*Untyped
+
+func newUntyped(name string, recordType reflect.Type) *Untyped {
+	t := &Untyped{space: NewSpace(name), recordType: recordType, spec: noSpec, options: options{kind: name}}
+	t.space.table, tables = t, append(tables, t)
+	return t
+}
+
+// Source is a Table or a Space.
+type Source interface{ source() *Space }
+
+func (s *Space) source() *Space   { return s }
+func (t *Untyped) source() *Space { return t.space }
+
+// Times keep their nanoseconds, and strings may hold any bytes. Sorting gives equal records equal bytes.
+var (
+	encoder, _ = cbor.EncOptions{Time: cbor.TimeRFC3339Nano, Sort: cbor.SortBytewiseLexical}.EncMode()
+	decoder, _ = cbor.DecOptions{
+		UTF8: cbor.UTF8DecodeInvalid, DefaultMapType: reflect.TypeFor[map[string]any](),
+		MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32, MaxNestedLevels: 2 * op.MaxJSONDepth,
+	}.DecMode()
+)
+
+func (t *Untyped) newValue() any { return reflect.New(t.recordType).Interface() }
+
+// decode returns a pointer to the record as it is stored.
+func (t *Untyped) decode(tx *op.Tx, r op.Record) any {
+	value := t.newValue()
+	tx.Check(decoder.Unmarshal(tx.Value(r), value))
+	return value
+}
+
+// current is decode, allowing for a deadline that the leader has yet to reach.
+func (t *Untyped) current(tx *op.Tx, r op.Record) any {
+	value := t.decode(tx, r)
+	if due := op.Instant(r.Due()); t.lapses && due != op.Never && due <= tx.Now() {
+		t.spec.lapse(tx, value)
+	}
+	return value
+}
+
+// record returns what the store knows of a key. Its Name is the key's stored form.
+func (t *Untyped) record(tx *op.Tx, key string) (op.Record, bool) { return t.space.Get(tx, t.ids.stored(key)) }
+
+// storedSpan converts a span's cursor. The keys of a table with serial ids have no other useful bounds.
+func (t *Untyped) storedSpan(span Span) Span {
+	if span.after != "" {
+		span.after = t.ids.stored(span.after)
+	}
+	return span
+}
+
+// Has reports whether there is a record under key.
+func (t *Untyped) Has(tx *op.Tx, key string) bool { return t.space.Has(tx, t.ids.stored(key)) }
+
+// Count returns the number of records in the span.
+func (t *Untyped) Count(tx *op.Tx, span Span) int { return t.space.Count(tx, t.storedSpan(span)) }
+
+// Keys yields the span's keys in order.
+func (t *Untyped) Keys(tx *op.Tx, span Span) iter.Seq[string] {
+	return t.keysOf(t.space.Ascend(tx, t.storedSpan(span)))
+}
+
+// KeysBackward yields what Keys does, in reverse.
+func (t *Untyped) KeysBackward(tx *op.Tx, span Span) iter.Seq[string] {
+	return t.keysOf(t.space.Descend(tx, t.storedSpan(span)))
+}
+
+func (t *Untyped) keysOf(records iter.Seq[op.Record]) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for r := range records {
+			if !yield(t.ids.key(r.Name)) {
+				return
+			}
+		}
+	}
+}
+
+// Changed yields the keys that an entry changed, for an observer.
+func (t *Untyped) Changed(effects op.Effects) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for stored := range t.space.Changed(effects) {
+			if !yield(t.ids.key(stored)) {
+				return
+			}
+		}
+	}
+}
+
+// Expires returns when the record under key expires, or would but for a hold.
+func (t *Untyped) Expires(tx *op.Tx, key string) op.Instant {
+	r, _ := t.record(tx, key)
+	return t.space.Due(tx, r)
+}
+
+// NextID gives out a serial id, for a table whose Spec has IDs.
+func (t *Untyped) NextID(tx *op.Tx) string { return t.ids.Next(tx) }
+
+// Ref points to the record under key.
+func (t *Untyped) Ref(key string) Ref { return Ref{t.space.name, key} }
