@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
 )
@@ -48,26 +49,39 @@ func (b *batch) full() bool {
 		b.calls > 0 && time.Since(b.opened) > maxBatchTime
 }
 
-// expire removes a bounded number of expired records, and fires their timers.
+// expire removes a bounded number of expired records and fires their timers, and sees to records that are due.
 // It leaves half the batch to callers, so that a mass expiry stalls nobody.
 func (b *batch) expire() {
-	removed := 0
+	seen := 0
 	for r := range b.View.Expiring(0) {
-		if removed++; r.Expires > int64(b.Now) || removed > maxBatchExpired || b.effectBytes() > maxBatchBytes/2 {
+		if seen++; r.Deadline() > int64(b.Now) || seen > maxBatchExpired || b.effectBytes() > maxBatchBytes/2 {
 			return
 		}
-		if current, lapsed := b.View.Lapsed(r.Name); lapsed { // unless an earlier timer has set it again
+		// An earlier timer may have changed the record since the loop began.
+		if current, lapsed := b.View.Lapsed(r.Name); lapsed {
 			b.Writer.Delete(r.Name)
-			b.fire(current)
+			b.fire(table.AfterExpiry(current))
+		} else if b.isAsItWas(r) {
+			b.fire(func(tx *op.Tx) { table.AtDeadline(tx, r) })
+			if b.isAsItWas(r) {
+				b.Writer.ClearDue(r.Name)
+			}
 		}
 	}
 }
 
-func (b *batch) fire(r ttlstore.Record) {
-	if timer := b.Member.Catalog.TimerFor(r); timer != nil {
-		if err := b.asServer(timer); err != nil {
-			b.engine.log.Error("a timer failed and was dropped", "error", err)
-		}
+// isAsItWas reports whether a record that was due has not been written since.
+func (b *batch) isAsItWas(r ttlstore.Record) bool {
+	current, found := b.View.Get(r.Name)
+	return found && r.Header != nil && current.Header == r.Header
+}
+
+func (b *batch) fire(timer func(*op.Tx)) {
+	if timer == nil {
+		return
+	}
+	if err := b.asServer(timer); err != nil {
+		b.engine.log.Error("a timer failed and was dropped", "error", err)
 	}
 }
 
@@ -76,10 +90,10 @@ func (b *batch) untilDue() time.Duration {
 		return 0
 	}
 	for r := range b.View.Expiring(0) {
-		if r.Expires <= int64(b.Now) {
+		if r.Deadline() <= int64(b.Now) {
 			return 0
 		}
-		millis := min(r.Expires-int64(b.Now), tickAtLeastEvery.Milliseconds())
+		millis := min(r.Deadline()-int64(b.Now), tickAtLeastEvery.Milliseconds())
 		return max(time.Duration(millis)*time.Millisecond, tickAtMostEvery)
 	}
 	return tickAtLeastEvery

@@ -20,6 +20,7 @@ import (
 	"folkmoot/node/internal/datadir/seal"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/table"
 	"folkmoot/replicate"
 	"folkmoot/tiers"
 	"folkmoot/ttlstore"
@@ -35,10 +36,10 @@ type parcel struct {
 func (p parcel) Labels() []op.Label { return p.With() }
 
 var (
-	parcels = op.NewTable[parcel]("test.parcel")
-	posted  = op.Counter("test.posted")
-	later   = op.NewTimer("test.later", func(tx *op.Tx, text string) { post(tx, parcel{Text: text}, op.Never) })
-	thrice  = op.NewStepper("test.thrice", func(tx *op.Tx, text string) bool { return post(tx, parcel{Text: text}, op.Never) < 3 })
+	parcels = table.New[parcel]("test.parcel")
+	posted  = table.Counter("test.posted")
+	later   = table.NewTimer("test.later", func(tx *op.Tx, text string) { post(tx, parcel{Text: text}, op.Never) })
+	thrice  = table.NewStepper("test.thrice", func(tx *op.Tx, text string) bool { return post(tx, parcel{Text: text}, op.Never) < 3 })
 )
 
 func post(tx *op.Tx, p parcel, expires op.Instant) uint64 {
@@ -66,7 +67,7 @@ type shelf struct {
 
 func (s *shelf) Rebuild(tx *op.Tx) {
 	s.keys = map[string]bool{}
-	s.update(tx, parcels.Keys(tx, op.Span{}))
+	s.update(tx, parcels.Keys(tx, table.All))
 }
 
 func (s *shelf) Applied(tx *op.Tx, effects op.Effects) { s.update(tx, parcels.Changed(effects)) }
@@ -95,7 +96,7 @@ func duration(text string) time.Duration {
 var ok = reply.JSON("ok")
 
 var testFeature = op.Feature{
-	Timers:    []*op.Timer{later, thrice},
+	Timers:    []*table.Timer{later, thrice},
 	Observers: []func(*op.Member) op.Observer{shelves.Observer},
 	Hooks: []op.KeyHook{{Prefix: "hooked", Run: func(tx *op.Tx, w op.KeyWrite) error {
 		if post(tx, parcel{Text: "hook"}, op.Never); w.Key == "hooked!" {
@@ -135,7 +136,7 @@ var testFeature = op.Feature{
 			return nil, op.Conflict("on purpose")
 		}),
 		command("take", "write blocking", func(tx *op.Tx, wait string) (reply.Reply, error) {
-			for key, p := range parcels.Scan(tx, op.Span{}) {
+			for key, p := range parcels.Scan(tx, table.All) {
 				parcels.Delete(tx, key)
 				return reply.JSON(p.Text), nil
 			}
@@ -144,16 +145,16 @@ var testFeature = op.Feature{
 		}),
 		command("texts", "", func(tx *op.Tx, _ string) (reply.Reply, error) {
 			return joined(func(yield func(string) bool) {
-				for _, p := range parcels.Scan(tx, op.Span{}) {
+				for _, p := range parcels.Scan(tx, table.All) {
 					yield(p.Text)
 				}
 			})
 		}),
 		command("about", "", func(tx *op.Tx, subject string) (reply.Reply, error) {
-			return joined(op.SubjectLabel(subject).Records(tx))
+			return joined(table.Labelled(tx, op.SubjectLabel(subject)))
 		}),
 		command("forget", "write", func(tx *op.Tx, subject string) (reply.Reply, error) {
-			for ref := range op.SubjectLabel(subject).Records(tx) {
+			for ref := range table.Labelled(tx, op.SubjectLabel(subject)) {
 				ref.Delete(tx)
 			}
 			return ok, nil

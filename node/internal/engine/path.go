@@ -40,7 +40,7 @@ type run struct {
 
 func (e *Engine) newRun(view *ttlstore.View, writer *ttlstore.Tx, at ttlstore.Stamp) *run {
 	r := &run{engine: e, Scope: op.Scope{Member: e.member, View: view, Writer: writer, Now: op.Instant(at.Time), Offset: at.Offset}}
-	r.Invoke = r.nested
+	r.Invoke, r.Requests = r.nested, requestTable{}
 	return r
 }
 
@@ -170,7 +170,7 @@ func (r *run) attempt(tx *op.Tx, work func() (reply.Reply, error)) (answer reply
 		if failure == nil || r.Writer == nil {
 			return
 		}
-		r.Writer.Rollback(savepoint)
+		r.Rollback(savepoint)
 		r.Events, r.events, r.eventBytes = r.Events[:events], events, eventBytes
 		for i := records; i < len(r.records); i++ {
 			r.records[i].undo(failure.Kind)

@@ -8,14 +8,8 @@ import (
 // Feature is all that one package adds to the server.
 type Feature struct {
 	Rows      []*Row
-	Timers    []*Timer
 	Observers []func(*Member) Observer // see PerMember.Observer
 	Hooks     []KeyHook
-	Queues    []Queue
-	Feeds     []*Feed
-	Keepers   []*Keeper
-	Cargo     []*Cargo
-	Kin       []Kin
 	Seeds     []func(*Tx) // run once, as a cluster is founded
 }
 
@@ -26,38 +20,20 @@ type Catalog struct {
 	all        map[string]*Row
 	public     map[string]*Row
 	containers map[string]bool // Redis commands that have subcommands
-	timers     map[string]*Timer
-	feeds      map[string]*Feed
-	keepers    map[string]*Keeper
 }
 
 // NewCatalog joins features. Two rows of one name are a programming error.
 func NewCatalog(features ...Feature) *Catalog {
-	c := &Catalog{all: map[string]*Row{}, public: map[string]*Row{}, containers: map[string]bool{}, timers: map[string]*Timer{}, feeds: map[string]*Feed{}}
-	c.keepers = map[string]*Keeper{requests.keyPrefix(): requestKeeper}
+	c := &Catalog{all: map[string]*Row{}, public: map[string]*Row{}, containers: map[string]bool{}}
 	for _, f := range features {
-		for _, keeper := range f.Keepers {
-			c.keepers[keeper.space.prefix] = keeper
-		}
 		for _, row := range f.Rows {
 			c.add(row)
 		}
-		for _, timer := range f.Timers {
-			c.timers[timer.space.prefix] = timer
-		}
-		for _, feed := range f.Feeds {
-			c.addFeed(feed)
-		}
 		c.Observers = append(c.Observers, f.Observers...)
-		c.Keepers = append(c.Keepers, f.Keepers...)
-		c.Cargo = append(c.Cargo, f.Cargo...)
-		c.Kin = append(c.Kin, f.Kin...)
 		c.Seeds = append(c.Seeds, f.Seeds...)
 		c.Hooks = append(c.Hooks, f.Hooks...)
-		c.Queues = append(c.Queues, f.Queues...)
 	}
 	slices.SortFunc(c.Rows, func(a, b *Row) int { return strings.Compare(a.Name, b.Name) })
-	slices.SortFunc(c.Queues, func(a, b Queue) int { return strings.Compare(a.Kind, b.Kind) })
 	return c
 }
 

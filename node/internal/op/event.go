@@ -13,14 +13,14 @@ type Event struct {
 
 // Emit adds an event to the call's effects.
 func (tx *Tx) Emit(topic string, data []byte) {
-	tx.writer()
+	tx.Writer()
 	tx.scope.Events = append(tx.scope.Events, Event{Topic: topic, Data: data})
 }
 
 // EmitToAll is Emit for waiting writes that are not alike: each gets a turn,
 // even after one before it has waited again.
 func (tx *Tx) EmitToAll(topic string) {
-	tx.writer()
+	tx.Writer()
 	tx.scope.Events = append(tx.scope.Events, Event{Topic: topic, ToAll: true})
 }
 
@@ -52,7 +52,7 @@ func (tx *Tx) Wait(w Wait) {
 
 // Effects are what one entry of the log did.
 type Effects struct {
-	Changes []byte // see Table.Changed
+	Changes []byte // see table.Table.Changed
 	Events  []Event
 	// Wake lets an Observer run again the reads that wait for a topic on this member.
 	Wake func(topic string)

@@ -15,9 +15,10 @@ type Member struct {
 	Limits  Limits
 	// Hipaa follows the cluster's profile, for doors, which cannot read the policy.
 	Hipaa atomic.Bool
+	// Decoded keeps the records that table.Table.Peek has decoded.
+	Decoded sync.Map
 
 	copies sync.Map // by *PerMember
-	memo   sync.Map // see Table.Peek
 
 	settings atomic.Pointer[settings] // of the state that was last read
 }

@@ -16,6 +16,7 @@ type Native struct {
 	Output []Field
 	Result reflect.Type // that Output describes
 
+	input                       reflect.Type
 	resourceKind, resourceField string
 }
 
@@ -24,16 +25,29 @@ type None struct{}
 
 // Read declares a native operation that changes nothing.
 func Read[In, Out any](spec Spec, handler func(*Tx, In) (Out, error)) *Row {
-	return native(spec, false, handler)
+	return native(spec, false, handler, untyped(handler))
 }
 
 // Write declares a native operation that may change something. It gains the field request_id.
 func Write[In, Out any](spec Spec, handler func(*Tx, In) (Out, error)) *Row {
-	return native(spec, true, handler)
+	return native(spec, true, handler, untyped(handler))
 }
 
-func native[In, Out any](spec Spec, writes bool, handler func(*Tx, In) (Out, error)) *Row {
-	n := &Native{Input: fieldsOf(reflect.TypeFor[In]()), Output: fieldsOf(reflect.TypeFor[Out]()), Result: reflect.TypeFor[Out]()}
+// untypedHandler takes a pointer to an input, and returns a pointer to a result.
+// It is all that Go has to compile again for each operation.
+type untypedHandler func(tx *Tx, in any) (any, error)
+
+func untyped[In, Out any](handler func(*Tx, In) (Out, error)) untypedHandler {
+	return func(tx *Tx, in any) (any, error) {
+		out, err := handler(tx, *in.(*In))
+		return &out, err
+	}
+}
+
+// native reads the fields of the input and the result from the type of the handler.
+func native(spec Spec, writes bool, handler any, run untypedHandler) *Row {
+	input, result := reflect.TypeOf(handler).In(1), reflect.TypeOf(handler).Out(0)
+	n := &Native{Input: fieldsOf(input), Output: fieldsOf(result), Result: result, input: input}
 	n.resourceKind, n.resourceField, _ = strings.Cut(spec.Resource, ":")
 	if writes {
 		n.Input = append(n.Input, requestIDField)
@@ -50,24 +64,21 @@ func native[In, Out any](spec Spec, writes bool, handler func(*Tx, In) (Out, err
 		if err != nil {
 			return nil, err
 		}
-		var in In
-		requestID, err := row.decode(given, limits, &in)
+		in := reflect.New(input).Interface()
+		requestID, err := row.decode(given, limits, in)
 		if err != nil {
 			return nil, err
 		}
-		return once(tx, requestID, given, func() (any, error) {
-			out, err := handler(tx, in)
-			return &out, err
-		})
+		return once(tx, requestID, given, func() (any, error) { return run(tx, in) })
 	}
 	return row
 }
 
-// Check returns why a native row, whose input is an In, would refuse this input before running.
-func Check[In any](tx *Tx, row *Row, input any) error {
-	given, err := splitObject(marshal(input))
+// Check returns why a native row would refuse this input before running.
+func (r *Row) Check(tx *Tx, input any) error {
+	given, err := splitObject(Encode(input))
 	if err == nil {
-		_, err = row.decode(given, tx.Member().Limits, new(In))
+		_, err = r.decode(given, tx.Member().Limits, reflect.New(r.Native.input).Interface())
 	}
 	return err
 }
@@ -100,10 +111,10 @@ func Then[Out any](row *Row, finish func(ctx context.Context, m *Member, out *Ou
 		if err := finish(ctx, m, &out); err != nil {
 			return nil, err
 		}
-		return marshal(out), nil
+		return Encode(out), nil
 	}
 	return row
 }
 
 // NewCall makes a call from an input value, for the server's own use of a row.
-func NewCall(row *Row, input any) Call { return Call{Row: row, Args: [][]byte{marshal(input)}} }
+func NewCall(row *Row, input any) Call { return Call{Row: row, Args: [][]byte{Encode(input)}} }

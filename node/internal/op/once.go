@@ -6,33 +6,27 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"reflect"
-	"time"
 
 	"folkmoot/node/internal/reply"
 )
-
-const requestMemory = time.Hour
 
 var requestIDField = Field{
 	Name: "request_id", Type: TypeString, maxBytes: 256,
 	Help: "makes a retry safe: for an hour, the same id and input are applied once",
 }
 
-// request is a write that was applied, under its requestKey.
-type request struct {
-	Digest    []byte          `json:"digest"`
-	Result    json.RawMessage `json:"result"`
-	Inherited []Label         `json:"inherited"`
+// Request is a write that was applied. Once what it concerned has been erased, it is empty.
+type Request struct {
+	Digest []byte          `json:"digest"`
+	Result json.RawMessage `json:"result"`
+	Labels []Label         `json:"inherited"`
 }
 
-func (r request) Labels() []Label { return r.Inherited }
-
-var requests = NewTable[request]("request")
-
-// An erased request leaves its key, so that a late retry cannot bring the data back.
-var requestKeeper = Keep(requests, "", Care[request]{
-	Remove: func(tx *Tx, key string, _ request) { requests.Update(tx, key, request{}) },
-})
+// Requests keeps each Request for an hour.
+type Requests interface {
+	Get(tx *Tx, key string) (Request, bool)
+	Put(tx *Tx, key string, r Request)
+}
 
 // requestKey is a hash, since a caller's id may say whom the request is about.
 func requestKey(caller, requestID string) string {
@@ -47,9 +41,9 @@ func once(tx *Tx, requestID string, given rawFields, run func() (any, error)) (r
 	var digest [sha256.Size]byte
 	if requestID != "" {
 		key = requestKey(tx.Caller.Name, requestID)
-		delete(given, "wait")                                           // a retry waits only for the time that is left
-		digest = sha256.Sum256(marshal([]any{tx.Call.Row.Name, given})) // sorts and compacts the fields
-		if earlier, ok := requests.Get(tx, key); ok {
+		delete(given, "wait")                                          // a retry waits only for the time that is left
+		digest = sha256.Sum256(Encode([]any{tx.Call.Row.Name, given})) // sorts and compacts the fields
+		if earlier, ok := tx.scope.Requests.Get(tx, key); ok {
 			if earlier.Digest == nil {
 				return nil, Conflict("request_id %q was applied, and what it concerned has since been erased; use a new id", requestID)
 			}
@@ -65,7 +59,7 @@ func once(tx *Tx, requestID string, given rawFields, run func() (any, error)) (r
 	if err != nil {
 		return nil, err
 	}
-	result := reply.JSON(marshal(out))
+	result := reply.JSON(Encode(out))
 	if requestID != "" && tx.Trace.Wait == nil {
 		for _, f := range tx.Call.Row.Native.Output {
 			if f.Secret {
@@ -73,7 +67,7 @@ func once(tx *Tx, requestID string, given rawFields, run func() (any, error)) (r
 			}
 		}
 		tx.Inherit(AuthorLabel(tx.Caller.Name))
-		requests.PutUntil(tx, key, request{digest[:], marshal(out), tx.Inherited()}, tx.Now().Add(requestMemory))
+		tx.scope.Requests.Put(tx, key, Request{digest[:], Encode(out), tx.Inherited()})
 	}
 	return result, nil
 }

@@ -1,8 +1,8 @@
 // Package op is the operation table, and all that a handler can touch.
 //
 // An operation is declared once, as a [Row]. Doors translate requests into a
-// [Call] and hand it to the [Path]. Features meet here, through tables, labels,
-// timers, events, observers, hooks and queues.
+// [Call] and hand it to the [Path]. A handler runs in a [Tx], and reaches
+// its records through package table.
 package op
 
 import (

@@ -28,13 +28,14 @@ type Scope struct {
 	Events []Event
 	// Invoke runs a call through the whole path, inside the parent's transaction.
 	Invoke func(parent *Tx, call *Call) (reply.Reply, error)
+	// Requests remembers the writes that had a request_id.
+	Requests Requests
 	// Damage is set once the store has refused a record, even if a script caught the error.
 	Damage error
 
-	outermost  Tx
-	settings   *settings
-	unsettled  bool // a call has changed what a Setting is read from
-	refencings int
+	outermost     Tx
+	settings      *settings
+	batchSettings [maxSettings]batchSetting
 }
 
 // Wall converts an instant to the time that people's clocks show.
@@ -59,10 +60,11 @@ type Tx struct {
 	Nested bool // in MULTI or a script, where nothing waits
 
 	scope     *Scope
-	labels    []Label
 	readBytes int
-	fences    *Fences
-	fencesAt  int // the scope's refencings when they were read
+
+	labels      []Label // that the call has inherited
+	scanned     []Label // the subjects of the records that scans have yielded, which Collect may take back
+	lastScanned int     // where those of the last such record start
 }
 
 // Trace is what a call leaves for the engine.
@@ -140,37 +142,59 @@ func (tx *Tx) Inherit(labels ...Label) { tx.labels = append(tx.labels, labels...
 
 // Inherited returns the labels that the call has inherited, each once.
 func (tx *Tx) Inherited() []Label {
-	slices.Sort(tx.labels)
-	tx.labels = slices.Compact(tx.labels)
-	return slices.Clone(tx.labels)
+	return Select(slices.Concat(tx.labels, tx.scanned)...)
 }
+
+// Scanned notes that a scan is about to yield a record with these labels. The call
+// inherits the subjects among them, unless Collect leaves the record out of its page.
+func (tx *Tx) Scanned(labels []Label) {
+	tx.lastScanned = len(tx.scanned)
+	for _, l := range labels {
+		if l.IsSubject() {
+			tx.scanned = append(tx.scanned, l)
+		}
+	}
+}
+
+// AsServer returns a Tx on the same state that passes guards, holds and erasures, and whose labels the call does not inherit.
+func (tx *Tx) AsServer() *Tx { return tx.scope.Begin(ServerCaller, tx.Call) }
+
+// Record is what the store knows of a name without reading its value.
+type Record = ttlstore.Record
+
+// View returns the state that the call reads. Only package table uses it.
+func (tx *Tx) View() *ttlstore.View { return tx.scope.View }
+
+// MovedBytes returns how much the call has read, and its batch has written.
+func (tx *Tx) MovedBytes() int { return tx.readBytes + len(tx.Pending().Changes) }
 
 // Invoke runs another call as the same caller, authorized and audited like any
 // other. It never waits. If it fails, its own changes are undone.
 func (tx *Tx) Invoke(call *Call) (reply.Reply, error) { return tx.scope.Invoke(tx, call) }
 
-// Value returns the bytes of a record from a Space. The handler must not modify them.
+// Value returns the bytes of a record. The handler must not modify them.
 func (tx *Tx) Value(r Record) []byte {
 	tx.readBytes += r.Size
 	if limit := tx.Member().Limits.ReplyBytes(); tx.readBytes > limit && tx.Call.Row.Redis != nil {
 		panic(Abort{PastCap("the command reads more than %d MiB; ask for less at a time", limit>>20)})
 	}
 	value, err := tx.scope.View.Value(r)
-	tx.check(err)
+	tx.Check(err)
 	return value
 }
 
 // Block returns the journal's first block whose number is at least from, or nil.
 func (tx *Tx) Block(from uint64) []byte {
 	_, data, err := tx.scope.View.Block(from)
-	tx.check(err)
+	tx.Check(err)
 	return data
 }
 
 // PutBlock writes a block of the journal, which holds the audit trail outside the index.
-func (tx *Tx) PutBlock(number uint64, data []byte) { tx.writer().PutBlock(number, data) }
+func (tx *Tx) PutBlock(number uint64, data []byte) { tx.Writer().PutBlock(number, data) }
 
-func (tx *Tx) check(err error) {
+// Check ends the call if err is not nil.
+func (tx *Tx) Check(err error) {
 	if errors.Is(err, ttlstore.ErrDamaged) {
 		tx.scope.Damage = err
 	}
@@ -179,7 +203,8 @@ func (tx *Tx) check(err error) {
 	}
 }
 
-func (tx *Tx) writer() *ttlstore.Tx {
+// Writer returns what takes the call's changes. Only package table uses it.
+func (tx *Tx) Writer() *ttlstore.Tx {
 	if !tx.Call.Row.Writes {
 		panic(tx.Call.Row.Name + " is declared as a read, but writes")
 	}

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -33,7 +34,9 @@ type Form[F any] struct {
 func ExportAs[F any](t Source, f Form[F]) { forms[t.source().name] = f.untyped() }
 
 // AddExport declares records of an export that are no one table's.
-func AddExport[F any](name string, export Export, f Form[F]) { AddExporter(f.untyped().exporter(name, export)) }
+func AddExport[F any](name string, export Export, f Form[F]) {
+	AddExporter(f.untyped().exporter(name, export))
+}
 
 // form is a Form without its type parameter. Each value is a pointer to an F.
 type form struct {
@@ -59,7 +62,9 @@ func (f Form[F]) untyped() form {
 			}
 			return nil
 		},
-		put: func(tx *op.Tx, key string, value any, expires op.Instant) error { return f.Put(tx, key, *value.(*F), expires) },
+		put: func(tx *op.Tx, key string, value any, expires op.Instant) error {
+			return f.Put(tx, key, *value.(*F), expires)
+		},
 	}
 	if f.Key != nil {
 		u.key = func(value any) (string, bool) { return f.Key(*value.(*F)), true }
@@ -117,7 +122,7 @@ func (f form) parse(key string, data json.RawMessage) (string, any, error) {
 	if f.table != nil && f.table.export.Lapses { // it will not be stored, so no field can be lost
 		decode = json.Unmarshal
 	}
-	if err := decode(data, value); err != nil {
+	if err := cmp.Or(decode(data, value), prepare(value)); err != nil {
 		return "", nil, err
 	}
 	switch own, declared := f.key(value); {

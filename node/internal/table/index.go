@@ -52,6 +52,16 @@ func (x Index[T]) Scan(tx *op.Tx, span Span) iter.Seq2[string, T] {
 	return typedAll[T](x.table.follow(tx, x.Entries(tx, span)))
 }
 
+// First returns the first record that Scan would yield.
+func (x Index[T]) First(tx *op.Tx, span Span) (T, bool) { return typed[T](x.first(tx, span)) }
+
+func (x *index) first(tx *op.Tx, span Span) any {
+	for _, value := range x.table.follow(tx, x.Entries(tx, span)) {
+		return value
+	}
+	return nil
+}
+
 // Entries yields the span's keys in order, each with its record's key. It reads no record.
 func (x *index) Entries(tx *op.Tx, span Span) iter.Seq2[string, string] {
 	from, to := span.within(x.prefix)
@@ -80,6 +90,13 @@ func (x *index) Lookup(tx *op.Tx, key string) (recordKey string, found bool) {
 		return recordKey, true
 	}
 	return "", false
+}
+
+// Has reports whether the record under recordKey has the index's key. It reads no record.
+func (x *index) Has(tx *op.Tx, key, recordKey string) bool {
+	r, _ := x.table.record(tx, recordKey)
+	_, found := slices.BinarySearch(r.Keys(), x.prefix+key)
+	return found
 }
 
 // Count returns the number of entries in the span, without visiting them.

@@ -69,7 +69,9 @@ func (t *Untyped) eachUndecided(tx *op.Tx, after string, visit func(owner *Untyp
 		space, stored := locate(r.Name)
 		owner := space.table
 		r.Name = stored
-		stillOpen := func(key string, value any) bool { return !owner.spec.facts(key, value).undecided || visit(owner, key, value) }
+		stillOpen := func(key string, value any) bool {
+			return !owner.spec.facts(key, value).undecided || visit(owner, key, value)
+		}
 		if !owner.offer(tx, owner.ids.key(stored), r, stillOpen) {
 			return
 		}

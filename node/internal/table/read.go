@@ -103,9 +103,6 @@ func (t *Untyped) EncodedUnchecked(tx *op.Tx, key string) ([]byte, bool) {
 	return nil, false
 }
 
-// Decode fills a record from what EncodedUnchecked returned.
-func Decode(encoded []byte, into any) error { return decoder.Unmarshal(encoded, into) }
-
 // offer yields a record of a scan, unless the caller may not read it. It reports whether the scan goes on.
 func (t *Untyped) offer(tx *op.Tx, cursor string, r op.Record, yield func(string, any) bool) bool {
 	if t.judge(tx, r) != nil {

@@ -60,7 +60,9 @@ func (r Ref) Kind() string {
 }
 
 // Holdable reports whether a hold can keep the record.
-func (r Ref) Holdable() bool { return r.Kind() != "" && (r.space().raw != nil || !r.space().table.transient) }
+func (r Ref) Holdable() bool {
+	return r.Kind() != "" && (r.space().raw != nil || !r.space().table.transient)
+}
 
 // Labels returns the record's labels, without reading its value.
 func (r Ref) Labels(tx *op.Tx) op.Selection {

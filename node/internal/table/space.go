@@ -103,7 +103,9 @@ func (s *Space) ownAll(records iter.Seq[op.Record]) iter.Seq[op.Record] {
 }
 
 // Get returns the record under key, unless it has expired. Its Name is the key.
-func (s *Space) Get(tx *op.Tx, key string) (op.Record, bool) { return s.own(tx.View().Get(s.prefix + key)) }
+func (s *Space) Get(tx *op.Tx, key string) (op.Record, bool) {
+	return s.own(tx.View().Get(s.prefix + key))
+}
 
 // Has reports whether there is a record under key.
 func (s *Space) Has(tx *op.Tx, key string) bool {

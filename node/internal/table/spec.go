@@ -186,7 +186,9 @@ func (s *Spec[T]) timeout(tx *op.Tx, value any) bool {
 	return s.Timeout != nil
 }
 
-func (s *Spec[T]) item(tx *op.Tx, value any) (QueueItem, bool) { return s.Decision.Item(tx, *value.(*T)) }
+func (s *Spec[T]) item(tx *op.Tx, value any) (QueueItem, bool) {
+	return s.Decision.Item(tx, *value.(*T))
+}
 
 func (s *Spec[T]) changed(tx *op.Tx, was, now any) {
 	before, _ := was.(*T)

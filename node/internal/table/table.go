@@ -52,11 +52,15 @@ func (t Table[T]) Test(tx *op.Tx, key string, passes func(T) bool) bool {
 func (t Table[T]) Peek(tx *op.Tx, key string) (T, bool) { return typed[T](t.peek(tx, key)) }
 
 // GetUnchecked is Get for bookkeeping that discloses nothing. No guard is asked, and the audit trail does not hear of it.
-func (t Table[T]) GetUnchecked(tx *op.Tx, key string) (T, bool) { return typed[T](t.getUnchecked(tx, key)) }
+func (t Table[T]) GetUnchecked(tx *op.Tx, key string) (T, bool) {
+	return typed[T](t.getUnchecked(tx, key))
+}
 
 // Scan yields, in order, the span's records that the caller may read, each with its key.
 // The call's audit records inherit their subjects, but for those that op.Collect leaves out of its page.
-func (t Table[T]) Scan(tx *op.Tx, span Span) iter.Seq2[string, T] { return typedAll[T](t.scan(tx, span)) }
+func (t Table[T]) Scan(tx *op.Tx, span Span) iter.Seq2[string, T] {
+	return typedAll[T](t.scan(tx, span))
+}
 
 // ScanUnchecked is to Scan as GetUnchecked is to Get.
 func (t Table[T]) ScanUnchecked(tx *op.Tx, span Span) iter.Seq2[string, T] {

@@ -61,11 +61,11 @@ func AfterExpiry(r op.Record) func(*op.Tx) {
 
 // AtDeadline does, for the leader, what a table declared for a record of the store that is due.
 func AtDeadline(tx *op.Tx, r op.Record) {
-	space, stored := locate(r.Name)
-	t := space.table
-	r.Name = stored
+	ref := refAt(r.Name)
+	t := ref.space().table
+	r, _ = t.record(tx, ref.Key) // a hold may have changed its expiry
 	if value := t.current(tx, r); !t.spec.timeout(tx, value) {
-		t.put(tx, t.ids.key(stored), value, t.space.Due(tx, r))
+		t.put(tx, ref.Key, value, t.space.Due(tx, r))
 	}
 }
 

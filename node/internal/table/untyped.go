@@ -47,12 +47,30 @@ var (
 	}.DecMode()
 )
 
+// Preparer is a record that works out some of its fields, which are not stored, each time that it is decoded.
+type Preparer interface{ Prepare() error }
+
+// Decode fills a record, given a pointer to it, from what EncodedUnchecked returned.
+func Decode(encoded []byte, into any) error {
+	if err := decoder.Unmarshal(encoded, into); err != nil {
+		return err
+	}
+	return prepare(into)
+}
+
+func prepare(value any) error {
+	if p, ok := value.(Preparer); ok {
+		return p.Prepare()
+	}
+	return nil
+}
+
 func (t *Untyped) newValue() any { return reflect.New(t.recordType).Interface() }
 
 // decode returns a pointer to the record as it is stored.
 func (t *Untyped) decode(tx *op.Tx, r op.Record) any {
 	value := t.newValue()
-	tx.Check(decoder.Unmarshal(tx.Value(r), value))
+	tx.Check(Decode(tx.Value(r), value))
 	return value
 }
 
@@ -66,7 +84,9 @@ func (t *Untyped) current(tx *op.Tx, r op.Record) any {
 }
 
 // record returns what the store knows of a key. Its Name is the key's stored form.
-func (t *Untyped) record(tx *op.Tx, key string) (op.Record, bool) { return t.space.Get(tx, t.ids.stored(key)) }
+func (t *Untyped) record(tx *op.Tx, key string) (op.Record, bool) {
+	return t.space.Get(tx, t.ids.stored(key))
+}
 
 // storedSpan converts a span's cursor. The keys of a table with serial ids have no other useful bounds.
 func (t *Untyped) storedSpan(span Span) Span {
@@ -124,3 +144,10 @@ func (t *Untyped) NextID(tx *op.Tx) string { return t.ids.Next(tx) }
 
 // Ref points to the record under key.
 func (t *Untyped) Ref(key string) Ref { return Ref{t.space.name, key} }
+
+// Refs points to each record of the span.
+func (t *Untyped) Refs(tx *op.Tx, span Span) iter.Seq[Ref] {
+	return func(yield func(Ref) bool) {
+		t.Keys(tx, span)(func(key string) bool { return yield(t.Ref(key)) })
+	}
+}

@@ -11,6 +11,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/retry"
+	"folkmoot/node/internal/table"
 )
 
 // thinkingTime stands for a specialist's work, during which the lead is blocked.
@@ -159,7 +160,7 @@ func (r *review) decide(ctx context.Context) error {
 		return err
 	}
 
-	var queue op.List[op.QueueItem]
+	var queue op.List[table.QueueItem]
 	if err := r.human.call(ctx, "queue.list", fields{}, &queue); err != nil {
 		return err
 	}

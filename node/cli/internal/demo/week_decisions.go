@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 type gate struct {
@@ -14,7 +15,7 @@ type gate struct {
 func (r run) review() fields { return fields{"run": r.ID, "gate": "review"} }
 
 func (w *week) showQueue(ctx context.Context) error {
-	var queue op.List[op.QueueItem]
+	var queue op.List[table.QueueItem]
 	if err := w.founder.call(ctx, "queue.list", fields{}, &queue); err != nil {
 		return err
 	}

@@ -6,19 +6,20 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/pattern"
 )
 
 // These go by the key's database number and name, since a database's id is the cluster's own.
 var cargo = []*op.Cargo{
-	carryByKey(mirrors, "/", op.Porter[mirror]{Of: func(_ string, m mirror) op.Ref { return pattern.Whole(m.Pattern) }},
+	carryByKey(mirrors, "/", op.Porter[mirror]{Of: func(_ string, m mirror) table.Ref { return pattern.Whole(m.Pattern) }},
 		func(m mirror, key string) mirror { m.key = key; return m }),
-	carryByKey(sources, "", op.Porter[source]{Of: func(address string, _ source) op.Ref { return keyspace.Whole(address) }},
+	carryByKey(sources, "", op.Porter[source]{Of: func(address string, _ source) table.Ref { return keyspace.Whole(address) }},
 		func(s source, _ string) source { return s }),
 }
 
 // carryByKey is for a table whose keys are a database's id, a joint, and a key's name.
-func carryByKey[T any](table op.Table[T], joint string, p op.Porter[T], named func(T, string) T) *op.Cargo {
+func carryByKey[T any](table table.Table[T], joint string, p op.Porter[T], named func(T, string) T) *op.Cargo {
 	p.Address = func(tx *op.Tx, stored string) (string, bool) {
 		address, ok := keyspace.AddressOf(tx, stored)
 		number, name, _ := strings.Cut(address, "/")
@@ -26,7 +27,7 @@ func carryByKey[T any](table op.Table[T], joint string, p op.Porter[T], named fu
 	}
 	p.Keys = func(tx *op.Tx) iter.Seq[string] {
 		return func(yield func(string) bool) {
-			for stored := range table.Keys(tx, op.Span{}) {
+			for stored := range table.Keys(tx, table.All) {
 				if address, ok := p.Address(tx, stored); ok && !yield(address) {
 					return
 				}

@@ -14,6 +14,7 @@ import (
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/pattern"
 	"folkmoot/tiers"
 )
@@ -42,7 +43,7 @@ func (m mirror) Labels() []op.Label {
 	return []op.Label{op.PatternLabel(m.Pattern), op.KeyLabel(m.key)}
 }
 
-var mirrors = op.NewTable[mirror]("empathy.mirror") // by database id/key
+var mirrors = table.New[mirror]("empathy.mirror") // by database id/key
 
 type staged struct {
 	AgentID     string          `json:"agent_id"`

@@ -5,6 +5,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/table"
 )
 
 // source marks a key whose value is a pattern's, so that erasing the pattern erases the key.
@@ -15,7 +16,7 @@ type source struct {
 
 func (s source) Labels() []op.Label { return s.Of }
 
-var sources = op.NewTable[source]("empathy.source") // by database id and key
+var sources = table.New[source]("empathy.source") // by database id and key
 
 var keepers = []*op.Keeper{
 	op.Keep(mirrors, "", op.Care[mirror]{}),
@@ -26,7 +27,7 @@ var keepers = []*op.Keeper{
 		},
 		// A held key is named, so that its hold refuses the erasure. No other is: a key's label covers longer names too.
 		Takes: func(tx *op.Tx, _ string, s source, _ op.Selection) []op.Label {
-			return slices.DeleteFunc(s.Of, func(l op.Label) bool { _, isKey := l.Key(); return !isKey || !tx.Fences().Held.Covers(l) })
+			return slices.DeleteFunc(s.Of, func(l op.Label) bool { _, isKey := l.Key(); return !isKey || !table.Restricted(tx).Held.Covers(l) })
 		},
 	}),
 }

@@ -8,6 +8,7 @@ import (
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/table"
 )
 
 const (
@@ -126,7 +127,7 @@ type receipt struct {
 	Number uint64 `json:"number"`
 }
 
-var receipts = op.NewTable[receipt]("audit.receipt")
+var receipts = table.New[receipt]("audit.receipt")
 
 // Take removes the oldest records and returns the call that commits them. Send
 // it until it succeeds, before the next: however often it is sent, it is applied once.

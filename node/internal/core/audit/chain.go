@@ -14,6 +14,7 @@ import (
 
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // Feature is the audit operations.
@@ -124,14 +125,14 @@ func blockAt(tx *op.Tx, seq uint64) (b block, ok bool) {
 }
 
 // The chain's two ends are kept in the index: a digest as the value, its sequence number as the tag.
-var heads, bases = op.NewSpace("audit.head"), op.NewSpace("audit.base")
+var heads, bases = table.NewSpace("audit.head"), table.NewSpace("audit.base")
 
 func head(tx *op.Tx) (length uint64, end digest) { return endIn(tx, heads) }
 
 // base is the last record that was pruned, from which the rest follows.
 func base(tx *op.Tx) (pruned uint64, end digest) { return endIn(tx, bases) }
 
-func endIn(tx *op.Tx, space op.Space) (seq uint64, end digest) {
+func endIn(tx *op.Tx, space *table.Space) (seq uint64, end digest) {
 	r, ok := space.Get(tx, "")
 	if ok {
 		end = digest(tx.Value(r))

@@ -8,6 +8,7 @@ import (
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -71,7 +72,7 @@ func leadsTo(tx *op.Tx, c Checkpoint) bool {
 
 // reach returns the last record that may go.
 func (in PruneInput) reach(tx *op.Tx, pruned, through uint64) (last uint64, held bool) {
-	holds := tx.Fences().Held
+	holds := table.Restricted(tx).Held
 	for seq, l := range links(tx, pruned+1, through, false) {
 		switch {
 		case !in.Before.IsZero() && !time.UnixMilli(l.AtMillis).Before(in.Before):

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
 	"folkmoot/ttlstore"

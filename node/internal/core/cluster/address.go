@@ -7,11 +7,12 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/table"
 	"folkmoot/replicate"
 )
 
 // redisAddresses has, under each member's id, where Redis clients reach it.
-var redisAddresses = op.NewTable[string]("cluster.redis")
+var redisAddresses = table.New[string]("cluster.redis")
 
 // ownAddress stands in for this member's record, which is stale until a majority has taken the new one.
 var ownAddress op.PerMember[string]
@@ -51,7 +52,7 @@ var advertiseOp = &op.Row{
 	Spec: op.Spec{Name: "cluster.advertise", Internal: true}, Writes: true,
 	Run: func(tx *op.Tx) (reply.Reply, error) {
 		current := Raft(tx.Member()).Members()
-		for id := range redisAddresses.Keys(tx, op.Span{}) {
+		for id := range redisAddresses.Keys(tx, table.All) {
 			if !slices.ContainsFunc(current, func(m replicate.Member) bool { return m.ID == id }) {
 				redisAddresses.Delete(tx, id)
 			}

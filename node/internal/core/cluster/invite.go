@@ -11,6 +11,7 @@ import (
 
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/replicate"
 	"folkmoot/tiers"
 )
@@ -25,7 +26,7 @@ type invitation struct {
 	SpentBy string `json:"spent_by"` // a member's id
 }
 
-var invitations = op.NewTable[invitation]("cluster.invite")
+var invitations = table.New[invitation]("cluster.invite")
 
 func hash(secret string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(secret))) }
 
@@ -80,7 +81,7 @@ func Admit(ctx context.Context, path op.Path, secret, id, name string) error {
 
 // forgetInvite stops a removed member from joining again with the invite that it spent.
 func forgetInvite(tx *op.Tx, memberID string) {
-	for key, inv := range invitations.Scan(tx, op.Span{}) {
+	for key, inv := range invitations.Scan(tx, table.All) {
 		if inv.SpentBy == memberID {
 			invitations.Delete(tx, key)
 		}

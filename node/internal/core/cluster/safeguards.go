@@ -6,6 +6,7 @@ import (
 
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/replicate"
 )
 
@@ -14,10 +15,10 @@ import (
 const HipaaMark = ".hipaa"
 
 // lacking has, under each member's id, the safeguards of the hipaa profile that it last started without.
-var lacking = op.NewTable[string]("cluster.lacking")
+var lacking = table.New[string]("cluster.lacking")
 
 func noteSafeguards(tx *op.Tx, id, lacks string, current []replicate.Member) {
-	for other := range lacking.Keys(tx, op.Span{}) {
+	for other := range lacking.Keys(tx, table.All) {
 		if !slices.ContainsFunc(current, func(m replicate.Member) bool { return m.ID == other }) {
 			lacking.Delete(tx, other)
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // term is how long a token lasts. The zero value is for good.
@@ -26,17 +27,6 @@ func (t term) outlasts(other term) bool {
 	return other.Ends != op.Never && (t.Ends == op.Never || t.Ends > other.Ends)
 }
 
-// expiry wakes the calls that wait, which then find their token over.
-var expiry = op.NewTimer("identity.expiry", func(tx *op.Tx, name string) { tx.EmitToAll(RightsTopic(name)) })
-
-func (a *account) limit(tx *op.Tx, t term) {
-	a.term, a.ExpiresAt = t, time.Time{}
-	if expiry.Cancel(tx, a.Name); t.Ends != op.Never {
-		a.ExpiresAt = tx.Wall(t.Ends)
-		expiry.Set(tx, a.Name, t.Ends)
-	}
-}
-
 // nextTerm is that of the token which replaces the account's. Only a human steward can prolong one.
 func (a account) nextTerm(tx *op.Tx, in rotateInput) (term, error) {
 	own, next := a.Name == tx.Caller.Name, termOf(tx, time.Duration(in.TTL))
@@ -55,7 +45,7 @@ func (a account) nextTerm(tx *op.Tx, in rotateInput) (term, error) {
 
 // GovernedUntil returns when the last token of a human steward ends, or zero if one lasts for good.
 func GovernedUntil(tx *op.Tx) (last time.Time) {
-	for _, a := range accounts.Scan(tx, op.Span{}) {
+	for _, a := range accounts.Scan(tx, table.All) {
 		switch {
 		case !a.governs():
 		case a.Ends == op.Never:

@@ -4,19 +4,17 @@ package identity
 import (
 	"cmp"
 	"strconv"
+	"strings"
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
 // Feature is the identity and policy operations.
 var Feature = op.Feature{
-	Rows:  []*op.Row{whoamiOp, addOp, updateOp, rotateOp, listOp, linkOp, redeemOp, showPolicyOp, foundOp, resetOp},
-	Feeds: feeds,
-	Cargo: cargo,
-
-	Timers:    []*op.Timer{expiry},
+	Rows:      []*op.Row{whoamiOp, addOp, updateOp, rotateOp, listOp, linkOp, redeemOp, showPolicyOp, foundOp, resetOp},
 	Observers: []func(*op.Member) op.Observer{newProfileObserver},
 }
 
@@ -53,22 +51,49 @@ type account struct {
 }
 
 var (
-	accounts = op.NewTable[account]("identity")
-	numbers  = op.Counter("identity")
-	names    = op.NewTable[string]("identity.number")
+	accounts = table.New[account]("identity")
+	numbers  = table.Counter("identity")
+	names    = table.New[string]("identity.number")
 )
 
-var feeds = []*op.Feed{
-	op.NewFeed("identity", func(tx *op.Tx, name string) (string, bool) {
+var (
+	byRole = table.NewIndex(accounts, "role", func(a account) []string {
+		if a.Disabled {
+			return nil
+		}
+		return a.Roles
+	})
+	byToken        = table.NewIndex(accounts, "token", account.tokenKeys)
+	spawnedByToken = table.NewIndex(spawned, "token", account.tokenKeys)
+)
+
+func init() {
+	declareAccounts(accounts, table.Export{
+		First: true,
+		Notice: "An imported identity has no token until `folkmoot identity rotate NAME` gives it one. " +
+			"As after `identity add`, a new cluster now admits nobody without a token.",
+		Named: func(l op.Label) (string, bool) { return strings.CutPrefix(string(l), string(op.AuthorLabel(""))) },
+	})
+	declareAccounts(spawned, table.Export{Inner: true, Counters: []table.Counter{spawns}})
+	table.Announce("identity", func(tx *op.Tx, name string) (string, bool) {
 		return name, name == tx.Caller.Name || tx.Caller.Tier >= tiers.Steward
-	}, accounts),
-	op.NewFeed("policy", func(*op.Tx, string) (string, bool) { return "policy", true }, policies),
+	}, accounts)
+	table.Announce("policy", func(*op.Tx, string) (string, bool) { return "policy", true }, policies)
+}
+
+func declareAccounts(t table.Table[account], export table.Export) {
+	table.Declare(t, table.Spec[account]{
+		Deadline: func(a account) op.Instant { return a.Ends },
+		// The calls that wait are woken, and then find their token over.
+		Timeout: func(tx *op.Tx, a *account) { tx.EmitToAll(RightsTopic(a.Name)) },
+		Export:  export,
+	})
+	exportWithoutTokens(t)
 }
 
 func newAccount(tx *op.Tx, i Identity) account {
 	a := account{Identity: i, Number: numbers.Next(tx)}
 	names.Put(tx, strconv.FormatUint(a.Number, 10), a.Name)
-	indexRoles(tx, Identity{}, i)
 	return a
 }
 
@@ -234,7 +259,6 @@ func update(tx *op.Tx, in updateInput) (updated, error) {
 		a.Runner = *in.Runner
 	}
 	tableOf(a.Name).Put(tx, a.Name, a)
-	indexRoles(tx, before, a.Identity)
 	tx.EmitToAll(RightsTopic(a.Name))
 	if before.governs() && !anyoneGoverns(tx) {
 		return updated{}, op.Conflict("%s is the last human steward; add another with identity.add first", a.Name)
@@ -247,7 +271,7 @@ func update(tx *op.Tx, in updateInput) (updated, error) {
 }
 
 func anyoneGoverns(tx *op.Tx) bool {
-	for _, a := range accounts.Scan(tx, op.Span{}) {
+	for _, a := range accounts.Scan(tx, table.All) {
 		if a.governs() && !a.over(tx) {
 			return true
 		}
@@ -262,11 +286,6 @@ var listOp = op.Read(op.Spec{
 }, list)
 
 func list(tx *op.Tx, page op.Page) (op.List[Identity], error) {
-	return op.Collect(tx, page, func(yield func(string, Identity) bool) {
-		for name, a := range accounts.Scan(tx, page.Within(op.Span{})) {
-			if !yield(name, a.Identity) {
-				return
-			}
-		}
-	}, nil), nil
+	all := accounts.Scan(tx, table.All.After(page.After))
+	return op.CollectAs(tx, page, all, func(a account) (Identity, bool) { return a.Identity, true }), nil
 }

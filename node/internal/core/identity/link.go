@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -16,7 +17,7 @@ type link struct {
 	Generation uint64 `json:"generation"`
 }
 
-var links = op.NewTable[link]("identity.link") // by the hash of its code
+var links = table.New[link]("identity.link") // by the hash of its code
 
 var linkOp = op.Write(op.Spec{
 	Name: "console.link",

@@ -6,6 +6,7 @@ import (
 
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -32,8 +33,8 @@ type Policy struct {
 const policyKey = ""
 
 var (
-	policies      = op.NewTable[Policy]("policy")
-	policyInForce = policies.AsSetting(policyKey)
+	policies      = table.New[Policy]("policy")
+	policyInForce = table.AsSetting(policies, policyKey)
 )
 
 // CurrentPolicy returns the policy, and false in a cluster that is yet to be founded.

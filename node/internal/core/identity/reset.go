@@ -26,10 +26,8 @@ var resetOp = op.Write(op.Spec{Name: "admin.reset", Internal: true}, func(tx *op
 	if !a.IsHuman() {
 		return op.None{}, op.Conflict("%s is an agent in this cluster, and no agent becomes a person", name)
 	}
-	before := a.Identity
 	a.Tier, a.Disabled, a.Reason = tiers.Steward, false, "reset on the machine of "+in.Member
 	issue(tx, a, in.TokenHash)
-	indexRoles(tx, before, a.Identity)
 	tx.EmitToAll(RightsTopic(name))
 	return op.None{}, nil
 })

@@ -4,18 +4,19 @@ import (
 	"strconv"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
 // Spawned identities come and go by the thousand, so they are kept apart. Each one's CreatedBy is its parent.
 var (
-	spawned = op.NewTable[account]("identity.spawned")
-	spawns  = op.Counter("identity.spawned")
+	spawned = table.New[account]("identity.spawned")
+	spawns  = table.Counter("identity.spawned")
 )
 
 func isSpawned(name string) bool { return op.Author(name) != name }
 
-func tableOf(name string) op.Table[account] {
+func tableOf(name string) table.Table[account] {
 	if isSpawned(name) {
 		return spawned
 	}
@@ -34,7 +35,7 @@ func Spawn(tx *op.Tx) (name string, n uint64, err error) {
 
 // Lend gives a spawned identity a token, until Recall.
 func Lend(tx *op.Tx, name string) (token string) {
-	a, ok := spawned.Look(tx, name)
+	a, ok := spawned.Get(tx, name)
 	if ok {
 		token = NewToken()
 		issue(tx, a, hash(token))
@@ -44,8 +45,7 @@ func Lend(tx *op.Tx, name string) (token string) {
 
 // Recall ends a spawned identity's token, on open connections too.
 func Recall(tx *op.Tx, name string) {
-	if a, ok := spawned.Look(tx, name); ok && a.TokenHash != "" {
-		holders.Delete(tx, a.TokenHash)
+	if a, ok := spawned.Get(tx, name); ok && a.TokenHash != "" {
 		a.TokenHash, a.Generation = "", a.Generation+1
 		spawned.Put(tx, name, a)
 		tx.EmitToAll(RightsTopic(name))
@@ -64,7 +64,7 @@ func current(tx *op.Tx, name string) (account, bool) {
 	if !isSpawned(name) {
 		return accounts.Peek(tx, name)
 	}
-	a, ok := spawned.Look(tx, name)
+	a, ok := spawned.Get(tx, name)
 	if !ok {
 		return a, false
 	}

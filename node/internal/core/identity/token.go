@@ -11,8 +11,12 @@ import (
 	"folkmoot/tiers"
 )
 
-// holders maps a token's hash to its identity's name.
-var holders = op.NewTable[string]("identity.token")
+func (a account) tokenKeys() []string {
+	if a.TokenHash == "" {
+		return nil
+	}
+	return []string{a.TokenHash}
+}
 
 // NewToken returns 130 random bits in letters and digits, safe in a URL.
 func NewToken() string { return "fm_" + rand.Text() }
@@ -27,11 +31,8 @@ func hash(token string) string {
 func issue(tx *op.Tx, a account, tokenHash string) { issueFor(tx, a, tokenHash, term{}) }
 
 func issueFor(tx *op.Tx, a account, tokenHash string, t term) Identity {
-	a.limit(tx, t)
-	holders.Delete(tx, a.TokenHash)
-	a.TokenHash = tokenHash
+	a.TokenHash, a.term, a.ExpiresAt = tokenHash, t, tx.WallOrZero(t.Ends)
 	a.Generation++
-	holders.Put(tx, tokenHash, a.Name)
 	tableOf(a.Name).Put(tx, a.Name, a)
 	return a.Identity
 }
@@ -91,7 +92,10 @@ func rotate(tx *op.Tx, in rotateInput) (rotated, error) {
 // Holder returns the principal whose token this is, and whether it may sign in.
 func Holder(tx *op.Tx, token string, from op.Origin) (who op.Principal, ok bool) {
 	who = from.Anonymous()
-	name, _ := holders.Get(tx, hash(token))
+	name, found := byToken.Lookup(tx, hash(token))
+	if !found {
+		name, _ = spawnedByToken.Lookup(tx, hash(token))
+	}
 	l, isLink := link{}, false
 	if name == "" && from.Door == op.DoorConsole {
 		l, isLink = links.Get(tx, hash(token))

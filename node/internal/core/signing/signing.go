@@ -16,6 +16,7 @@ import (
 	"errors"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -23,7 +24,7 @@ import (
 var Feature = op.Feature{Rows: []*op.Row{keyOp}, Seeds: []func(*op.Tx){found}}
 
 // secrets has one record: the Ed25519 seed, then as many bytes from which Secret derives.
-var secrets = op.NewSpace("signing")
+var secrets = table.NewSpace("signing")
 
 func found(tx *op.Tx) {
 	secret := make([]byte, 2*ed25519.SeedSize)

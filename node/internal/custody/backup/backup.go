@@ -9,6 +9,7 @@ import (
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/backup/archive"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -36,9 +37,9 @@ type failure struct {
 }
 
 var (
-	begun       = op.NewTable[archive.Manifest]("backup.begun") // by id
-	lastGood    = op.NewTable[good]("backup.good")
-	lastFailure = op.NewTable[failure]("backup.failure")
+	begun       = table.New[archive.Manifest]("backup.begun") // by id
+	lastGood    = table.New[good]("backup.good")
+	lastFailure = table.New[failure]("backup.failure")
 )
 
 type onMember struct {
@@ -132,7 +133,7 @@ func CurrentStatus(tx *op.Tx) (s Status) {
 	if failed, ok := lastFailure.Get(tx, ""); ok {
 		s.FailedAt, s.Failure = &failed.At, failed.Cause
 	}
-	for member, cause := range ledgerFailures.Scan(tx, op.Span{}) {
+	for member, cause := range ledgerFailures.Scan(tx, table.All) {
 		s.LedgerFailure = "on " + member + ": " + cause
 	}
 	return s

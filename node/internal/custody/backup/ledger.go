@@ -15,6 +15,7 @@ import (
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/erase"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 const (
@@ -155,7 +156,7 @@ func (s *Schedule) writeLedger(path string, ledger signing.Signed) error {
 	return draft.Publish(true)
 }
 
-var ledgerFailures = op.NewTable[string]("backup.ledger.failure") // by member
+var ledgerFailures = table.New[string]("backup.ledger.failure") // by member
 
 // ledgerCopiedOp is run when a member's copying starts to fail, and with no cause when it works again.
 var ledgerCopiedOp = op.Write(op.Spec{Name: "backup.ledger", Resource: "member:member", Internal: true}, func(tx *op.Tx, in ledgerCopied) (op.None, error) {

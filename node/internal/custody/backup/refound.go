@@ -5,6 +5,7 @@ import (
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/custody/backup/archive"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // Restoring is the first call of a cluster that was made from a backup.
@@ -22,7 +23,7 @@ var restoreOp = op.Write(op.Spec{Name: "cluster.restore", Internal: true}, func(
 	forgetMembers(tx)
 	begun.Delete(tx, in.From.ID)
 	lastFailure.Delete(tx, "")
-	for member := range ledgerFailures.Keys(tx, op.Span{}) {
+	for member := range ledgerFailures.Keys(tx, table.All) {
 		ledgerFailures.Delete(tx, member)
 	}
 	noteGood(tx, in.From, in.Bytes, true)

@@ -1,5 +1,5 @@
 // Package erase removes data for good. It knows no feature: labels find the
-// records, and each table's keeper knows what goes with them.
+// records, and each table's declaration says what goes with them.
 package erase
 
 import (
@@ -14,11 +14,12 @@ import (
 	"folkmoot/node/internal/custody/reseal"
 	"folkmoot/node/internal/custody/selector"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
 // Feature is the erasure operations.
-var Feature = op.Feature{Rows: []*op.Row{requestOp, statusOp, listOp, ledgerOp, replayOp}, Timers: []*op.Timer{working}}
+var Feature = op.Feature{Rows: []*op.Row{requestOp, statusOp, listOp, ledgerOp, replayOp}}
 
 const (
 	pending = "pending"
@@ -47,7 +48,7 @@ type erasure struct {
 	Receipt      *signing.Signed `json:"receipt" help:"null until it is done"`
 }
 
-var erasures = op.NewTable[erasure]("erasure") // by id
+var erasures = table.New[erasure]("erasure") // by id
 
 var requestOp = op.Write(op.Spec{
 	Name: "erase.request",
@@ -81,19 +82,19 @@ func request(caller *op.Tx, in requestInput) (requested, error) {
 		return requested{Counts: tally.Counts, DryRun: true, HeldBy: holds}, nil
 	case holds != nil:
 		return requested{}, op.Denied("a legal hold keeps some of this (%s), so nothing was erased; end it first with hold.release", strings.Join(holds, ", "))
-	case jobs.Count(tx, op.Span{}) >= maxJobs:
+	case jobs.Count(tx, table.All) >= maxJobs:
 		return requested{}, op.TooLarge("%d erasures are still at work, which is the limit; wait for them with erase.status", maxJobs)
 	}
 
 	h := newHasher(tx)
-	e := entry{ID: "erase_" + strings.ToLower(rand.Text()[:12]), At: tx.Time(), Kind: t.Kind, marks: h.marks(slices.Concat([]op.Label{t.Label}, kinOf(t)))}
+	e := entry{ID: "erase_" + strings.ToLower(rand.Text()[:12]), At: tx.Time(), Kind: t.Kind, marks: h.marks(slices.Concat([]op.Label{t.Label}, relatedTo(t)))}
 	e.enter(tx, erasure{Reason: without(in.Reason, t.Name), RequestedBy: caller.Caller.Name, Counts: tally.Counts})
 	caller.About("erasure", e.ID)
 	begin(tx, []string{e.ID}, gone, h.marks(gone))
 	return requested{ID: e.ID, Counts: tally.Counts}, nil
 }
 
-func kinOf(t selector.Target) []op.Label {
+func relatedTo(t selector.Target) []op.Label {
 	return slices.DeleteFunc(slices.Clone(t.Labels), func(l op.Label) bool { return l == t.Label })
 }
 

@@ -1,16 +1,15 @@
 package erase
 
 import (
-	"fmt"
-
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/custody/reseal"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // The stages of an erasure, in order.
 const (
-	stageRemoving  = "removing"  // its records, which are veiled meanwhile
+	stageRemoving  = "removing"  // its records, which are hidden meanwhile
 	stageRedacting = "redacting" // the audit trail, whose readers see it redacted meanwhile
 	stageSweeping  = "sweeping"  // waiting for what expiry and earlier deletions have yet to clear away
 	stageResealing = "resealing"
@@ -37,26 +36,26 @@ type job struct {
 
 // All are by the job's number.
 var (
-	jobs     = op.NewTable[job]("erasure.job")
-	jobMarks = op.NewTable[marks]("erasure.marks")
-	// veils has a job's labels in the clear, for as long as the label index has them anyway.
-	veils = op.NewTable[op.Selection]("erasure.veil")
+	jobs     = table.New[job]("erasure.job")
+	jobMarks = table.New[marks]("erasure.marks")
+	// removals has a job's labels in the clear, for as long as the label index has them anyway.
+	removals = table.New[op.Selection]("erasure.removal")
 
-	working = op.NewStepper("erasure.work", work)
+	working = table.NewStepper("erasure.work", work)
 )
 
-const jobNumbers = op.Counter("erasure.job")
+const jobNumbers = table.Counter("erasure.job")
 
-// begin removes what one step can, which for most erasures is all, and veils the rest.
+// begin removes what one step can, which for most erasures is all, and hides the rest.
 func begin(tx *op.Tx, ids []string, gone op.Selection, m marks) {
-	key := fmt.Sprintf("%016x", jobNumbers.Next(tx))
+	key := table.Sortable(jobNumbers.Next(tx))
 	j := job{IDs: ids, Stage: stageRemoving, AtMillis: tx.Time().UnixMilli()}
-	// Removals take turns, since a keeper's unfinished work is for one of them.
-	if veils.Count(tx, op.Span{}) == 0 && j.remove(tx, gone) {
+	// Removals take turns, since a table's unfinished work is for one of them.
+	if removals.Count(tx, table.All) == 0 && j.remove(tx, gone) {
 		j.enter(tx, stageRedacting)
 	} else {
-		veils.Put(tx, key, gone)
-		reveil(tx)
+		removals.Put(tx, key, gone)
+		restrict(tx)
 	}
 	jobs.Put(tx, key, j)
 	jobMarks.Put(tx, key, m)
@@ -64,30 +63,30 @@ func begin(tx *op.Tx, ids []string, gone op.Selection, m marks) {
 	working.Set(tx, "", tx.Now())
 }
 
-func reveil(tx *op.Tx) {
+func restrict(tx *op.Tx) {
 	var labels []op.Label
-	for _, gone := range veils.Scan(tx, op.Span{}) {
+	for _, gone := range removals.Scan(tx, table.All) {
 		labels = append(labels, gone...)
 	}
-	f := tx.Fences()
-	f.Veiled = op.Select(labels...)
-	tx.SetFences(f)
+	f := table.Restricted(tx)
+	f.Erasing = op.Select(labels...)
+	table.Restrict(tx, f)
 }
 
 // work takes one step of the oldest job. Removing comes before all else, since it holds up others' writes.
 func work(tx *op.Tx, _ string) (more bool) {
-	for key, gone := range veils.Scan(tx, op.Span{}) {
-		j, _ := jobs.Look(tx, key)
+	for key, gone := range removals.Scan(tx, table.All) {
+		j, _ := jobs.Get(tx, key)
 		if j.remove(tx, gone) {
-			veils.Delete(tx, key)
-			reveil(tx)
+			removals.Delete(tx, key)
+			restrict(tx)
 			j.enter(tx, stageRedacting)
 		}
 		jobs.Put(tx, key, j)
 		tx.Emit(op.ErasedTopic, nil)
 		return true
 	}
-	for key, j := range jobs.Scan(tx, op.Span{}) {
+	for key, j := range jobs.Scan(tx, table.All) {
 		if j.Stage == stageRedacting {
 			j.redact(tx, key)
 		}
@@ -100,12 +99,12 @@ func work(tx *op.Tx, _ string) (more bool) {
 		}
 		break
 	}
-	return jobs.Count(tx, op.Span{}) > 0
+	return jobs.Count(tx, table.All) > 0
 }
 
 // remove takes one step, and reports whether no record is left.
 func (j *job) remove(tx *op.Tx, gone op.Selection) bool {
-	budget := tx.NewBudget()
+	budget := table.NewBudget(tx)
 	for j.Emptied < len(gone) {
 		found := false
 		for ref := range gone[j.Emptied].Covered(tx) {
@@ -125,7 +124,7 @@ func (j *job) redact(tx *op.Tx, key string) {
 	if j.TrailEnd == 0 { // not sooner, or it would miss the records of the batch that began the job
 		j.TrailEnd = audit.Length(tx)
 	}
-	m, _ := jobMarks.Look(tx, key)
+	m, _ := jobMarks.Get(tx, key)
 	matcher := newHasher(tx).matcher()
 	matcher.add(m, j.AtMillis)
 	looked, count := audit.Redact(tx, j.Looked, j.TrailEnd, matcher.redaction(tx))
@@ -136,7 +135,7 @@ func (j *job) redact(tx *op.Tx, key string) {
 }
 
 func (j *job) swept(tx *op.Tx) bool {
-	for ; j.Sweeps < sweeps && op.Swept(tx, j.SweepBy); j.Sweeps++ {
+	for ; j.Sweeps < sweeps && table.Swept(tx, j.SweepBy); j.Sweeps++ {
 		j.SweepBy = tx.Now()
 	}
 	return j.Sweeps == sweeps
@@ -157,7 +156,7 @@ func (j *job) enter(tx *op.Tx, stage string) {
 
 func (j *job) amend(tx *op.Tx, change func(*erasure)) {
 	for _, id := range j.IDs {
-		e, _ := erasures.Look(tx, id)
+		e, _ := erasures.Get(tx, id)
 		change(&e)
 		erasures.Put(tx, id, e)
 	}

@@ -15,6 +15,7 @@ import (
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -29,15 +30,15 @@ type entry struct {
 	marks
 }
 
-var ledger = op.NewTable[entry]("erasure.ledger") // by time and number
+var ledger = table.New[entry]("erasure.ledger") // by time and number
 
-const entryNumbers = op.Counter("erasure")
+const entryNumbers = table.Counter("erasure")
 
-func timeKey(millis int64) string { return fmt.Sprintf("%012x/", max(millis, 0)) }
+func timeKey(millis int64) string { return table.Sortable(uint64(max(millis, 0))) }
 
 // enter adds the entry to the ledger, and stores its erasure as just begun.
 func (e entry) enter(tx *op.Tx, begun erasure) {
-	ledger.Put(tx, fmt.Sprintf("%s%016x", timeKey(e.At.UnixMilli()), entryNumbers.Next(tx)), e)
+	ledger.Put(tx, timeKey(e.At.UnixMilli())+table.Sortable(entryNumbers.Next(tx)), e)
 	begun.ID, begun.State, begun.Stage = e.ID, pending, stageRemoving
 	begun.Kind, begun.SelectorHash, begun.RequestedAt = e.Kind, e.Hashes[0], e.At
 	erasures.Put(tx, e.ID, begun)
@@ -63,7 +64,7 @@ type Ledger struct {
 // SignLedger returns every erasure so far, and names nothing that was erased. The state must be no older than asOf.
 func SignLedger(tx *op.Tx, asOf time.Time) signing.Signed {
 	l := Ledger{Type: ledgerType, Cluster: cluster.ID(tx.Member()), WrittenAt: asOf, Entries: []entry{}}
-	for _, e := range ledger.Scan(tx, op.Span{}) {
+	for _, e := range ledger.Scan(tx, table.All) {
 		l.Entries = append(l.Entries, e)
 	}
 	return signing.Sign(tx, l)

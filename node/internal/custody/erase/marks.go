@@ -12,6 +12,7 @@ import (
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // marks stand for labels without naming them. Only the cluster's key can tell whether a label is among them.
@@ -110,14 +111,14 @@ func (m *matcher) redaction(tx *op.Tx) audit.Redaction {
 var _ = audit.RedactWith(audit.Redactor{
 	Pending: func(tx *op.Tx) audit.Redaction {
 		m := newHasher(tx).matcher()
-		for key, j := range jobs.Scan(tx, op.Span{}) {
-			erased, _ := jobMarks.Look(tx, key)
+		for key, j := range jobs.Scan(tx, table.All) {
+			erased, _ := jobMarks.Get(tx, key)
 			m.add(erased, j.AtMillis)
 		}
 		return m.redaction(tx)
 	},
 	Late: func(tx *op.Tx, sinceMillis int64) audit.Redaction {
-		recent := op.Span{From: timeKey(sinceMillis - grace.Milliseconds())}
+		recent := table.Span{From: timeKey(sinceMillis - grace.Milliseconds())}
 		if ledger.Count(tx, recent) == 0 {
 			return nil
 		}

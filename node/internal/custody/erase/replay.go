@@ -8,6 +8,7 @@ import (
 	"folkmoot/node/internal/custody/selector"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/table"
 )
 
 // maxReplayed keeps the receipts of one replay, which are signed together, within what one entry may write.
@@ -58,7 +59,7 @@ func replay(tx *op.Tx, missed []entry) {
 // present returns the erased labels that records of this state have.
 func (m *matcher) present(tx *op.Tx) op.Selection {
 	var labels []op.Label
-	for label := range op.AllLabels(tx) {
+	for label := range table.AllLabels(tx) {
 		if found, ok := m.find(label, 0); ok && (len(labels) == 0 || labels[len(labels)-1] != found) {
 			labels = append(labels, found)
 		}
@@ -67,4 +68,4 @@ func (m *matcher) present(tx *op.Tx) op.Selection {
 }
 
 // AtWork reports whether any erasure is pending.
-func AtWork(tx *op.Tx) bool { return jobs.Count(tx, op.Span{})+resealing.Count(tx, op.Span{}) > 0 }
+func AtWork(tx *op.Tx) bool { return jobs.Count(tx, table.All)+resealing.Count(tx, table.All) > 0 }

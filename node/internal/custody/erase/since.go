@@ -1,11 +1,14 @@
 package erase
 
-import "folkmoot/node/internal/op"
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
+)
 
 // Latest returns the id of the last erasure, or "" if there has been none.
 func Latest(tx *op.Tx) string {
-	for key := range ledger.KeysBackward(tx, op.Span{}) {
-		e, _ := ledger.Look(tx, key)
+	for key := range ledger.KeysBackward(tx, table.All) {
+		e, _ := ledger.Get(tx, key)
 		return e.ID
 	}
 	return ""
@@ -15,8 +18,8 @@ func Latest(tx *op.Tx) string {
 // once gave. With an id that this cluster does not know, every erasure counts.
 func Since(tx *op.Tx, id string) func(op.Label) bool {
 	m := newHasher(tx).matcher()
-	for key := range ledger.KeysBackward(tx, op.Span{}) {
-		e, _ := ledger.Look(tx, key)
+	for key := range ledger.KeysBackward(tx, table.All) {
+		e, _ := ledger.Get(tx, key)
 		if e.ID == id {
 			break
 		}

@@ -1,13 +1,13 @@
 package erase
 
 import (
-	"fmt"
 	"time"
 
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/reseal"
 	"folkmoot/node/internal/custody/selector"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -68,11 +68,11 @@ func list(tx *op.Tx, in listInput) (op.List[erasure], error) {
 		wanted = newHasher(tx).sum(string(t.Label))
 	}
 	return op.Collect(tx, in.Page, func(yield func(string, erasure) bool) {
-		for key, entered := range ledger.Scan(tx, in.Within(op.Span{})) {
+		for key, entered := range ledger.Scan(tx, table.All.After(in.After)) {
 			if wanted != "" && wanted != entered.Hashes[0] {
 				continue
 			}
-			if e, _ := erasures.Look(tx, entered.ID); !yield(key, e.shown(tx)) {
+			if e, _ := erasures.Get(tx, entered.ID); !yield(key, e.shown(tx)) {
 				return
 			}
 		}
@@ -80,9 +80,9 @@ func list(tx *op.Tx, in listInput) (op.List[erasure], error) {
 }
 
 // resealing has the erasures that wait for a round, by round/id.
-var resealing = op.NewTable[string]("erasure.resealing")
+var resealing = table.New[string]("erasure.resealing")
 
-func roundKey(round uint64) string { return fmt.Sprintf("%016x/", round) }
+func roundKey(round uint64) string { return table.Sortable(round) + "/" }
 
 // receipt is the statement that the cluster signs.
 type receipt struct {
@@ -101,7 +101,7 @@ type receipt struct {
 }
 
 var _ = reseal.OnDone(func(tx *op.Tx, round uint64) {
-	for key, e := range erasures.Follow(tx, resealing.Scan(tx, op.Span{To: roundKey(round + 1)})) {
+	for key, e := range erasures.Follow(tx, resealing.Scan(tx, table.Span{To: roundKey(round + 1)})) {
 		e.Members, _ = reseal.Status(tx, e.Round)
 		e.State, e.Stage, e.DoneAt = done, "", tx.Time()
 		e.Receipt = new(signing.Sign(tx, receipt{

@@ -12,6 +12,7 @@ import (
 	"folkmoot/node/internal/custody/erase"
 	"folkmoot/node/internal/custody/export/lines"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 const (
@@ -19,8 +20,6 @@ const (
 	maxNamed = 10
 	// maxAudited bounds the subjects that one step's audit record is found under.
 	maxAudited = 2000
-	// maxNumber keeps an edited counter far from running out.
-	maxNumber = 1 << 53
 )
 
 // findings are what a step's records come to.
@@ -39,21 +38,21 @@ type admission struct {
 	sofar    progress
 	stores   bool
 	erased   func(op.Label) bool
-	left     map[op.Ref]bool
+	left     map[table.Ref]bool
 	subjects map[op.Label]bool
 	taken    int // records
 }
 
 // admit works as the server, whom no key rule or contract stops, under the caller's number.
 func admit(caller *op.Tx, s step, sofar progress, records []byte) (*admission, error) {
-	if caller.Veiled() != nil {
-		return nil, op.ErrErasing
+	if table.Erasing(caller) != nil {
+		return nil, table.ErrErasing
 	}
 	tx := caller.AsServer()
 	tx.Caller.Number = caller.Caller.Number
 	a := &admission{
 		manifest: newManifest(tx), step: s, sofar: sofar, stores: caller.Call.Row.Writes,
-		erased: erase.Since(tx, s.LastErasure), left: map[op.Ref]bool{}, subjects: map[op.Label]bool{},
+		erased: erase.Since(tx, s.LastErasure), left: map[table.Ref]bool{}, subjects: map[op.Label]bool{},
 	}
 	if err := a.reserveIDs(); err != nil {
 		return nil, err
@@ -91,9 +90,9 @@ func describe(ref lines.Ref) string {
 
 // reserveIDs comes before any record, so that no id that the export has or mentions is given out meanwhile, or later.
 func (a *admission) reserveIDs() error {
-	known := counters(a.tx)
+	known := counters()
 	for counter, n := range a.Counters {
-		if !slices.Contains(known, counter) || n > maxNumber {
+		if !slices.Contains(known, counter) || n > table.MaxSerial {
 			return op.Invalid("the export's counter %.40q is unknown or too high; if a newer version wrote it, upgrade first", counter)
 		}
 		if a.stores {
@@ -111,7 +110,7 @@ func (a *admission) take(r lines.Record) error {
 	case len(r.Value) == 0 || string(r.Value) == "null":
 		return errors.New("it has no value")
 	}
-	standing, labels, err := c.Inspect(a.tx, string(r.Key), r.Value)
+	match, labels, err := c.Inspect(a.tx, string(r.Key), r.Value)
 	if err != nil {
 		return err
 	}
@@ -121,11 +120,11 @@ func (a *admission) take(r lines.Record) error {
 	switch {
 	case a.wasLeft(whole):
 		a.leave(r.Ref)
-	case standing == op.Same:
+	case match == table.Same:
 		a.Present++
-	case c.Lapses, overdue && !a.tx.Fences().Held.Covers(labels...):
+	case c.Lapses, overdue && !table.Restricted(a.tx).Held.Covers(labels...):
 		a.Expired++
-	case standing == op.InUse:
+	case match == table.InUse:
 		a.leave(r.Ref)
 	case a.stores && !a.stands(whole):
 		a.Orphaned++
@@ -141,8 +140,8 @@ func (a *admission) take(r lines.Record) error {
 	return nil
 }
 
-func (a *admission) wasLeft(whole op.Ref) bool {
-	if whole == (op.Ref{}) || a.left[whole] || a.sofar.InUse == 0 {
+func (a *admission) wasLeft(whole table.Ref) bool {
+	if whole == (table.Ref{}) || a.left[whole] || a.sofar.InUse == 0 {
 		return a.left[whole]
 	}
 	_, marked := leftOut.Get(a.tx, a.sofar.mark(a.tx, whole))
@@ -157,7 +156,7 @@ func (a *admission) leave(ref lines.Ref) {
 	}
 }
 
-func (a *admission) count(c *op.Cargo, ref lines.Ref, labels []op.Label) {
+func (a *admission) count(c *table.Exporter, ref lines.Ref, labels []op.Label) {
 	a.Imported++
 	a.notice(c.Notice)
 	if slices.ContainsFunc(labels, a.erased) {
@@ -165,7 +164,7 @@ func (a *admission) count(c *op.Cargo, ref lines.Ref, labels []op.Label) {
 		a.NamedErased = named(a.NamedErased, describe(ref))
 	}
 	for _, label := range labels {
-		if isSubject(label) && len(a.subjects) < maxAudited {
+		if label.IsSubject() && len(a.subjects) < maxAudited {
 			a.subjects[label] = true
 		}
 	}

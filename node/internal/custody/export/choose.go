@@ -8,6 +8,7 @@ import (
 
 	"folkmoot/node/internal/custody/selector"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 type verdict uint8
@@ -22,31 +23,31 @@ const (
 type choice struct {
 	*manifest
 	only     op.Label // the one subject that a record may have, if that matters
-	verdicts map[op.Ref]verdict
-	wanted   map[op.Ref]bool // for their own sake, and not as another's whole
+	verdicts map[table.Ref]verdict
+	wanted   map[table.Ref]bool // for their own sake, and not as another's whole
 }
 
 // choose returns the records that a target covers and those that they are part of, wholes first, and how many it withholds.
-func (m *manifest) choose(t selector.Target, shared bool) (iter.Seq[op.Ref], int) {
-	c := choice{manifest: m, verdicts: map[op.Ref]verdict{}, wanted: map[op.Ref]bool{}}
+func (m *manifest) choose(t selector.Target, shared bool) (iter.Seq[table.Ref], int) {
+	c := choice{manifest: m, verdicts: map[table.Ref]verdict{}, wanted: map[table.Ref]bool{}}
 	if t.Kind == "subject" && !shared {
 		c.only = t.Label
 	}
 	for _, label := range t.Labels {
-		for ref := range label.Covered(m.tx) {
+		for ref := range table.Covered(m.tx, label) {
 			c.wantStored(ref)
 		}
-		for _, cargo := range m.cargo {
-			if cargo.Named == nil {
+		for _, exporter := range m.exporters {
+			if exporter.Named == nil {
 				continue
 			}
-			if key, ok := cargo.Named(label); ok {
-				c.want(op.Ref{Table: cargo.Table, Key: key})
+			if key, ok := exporter.Named(label); ok {
+				c.want(table.Ref{Table: exporter.Table, Key: key})
 			}
 		}
 	}
 
-	var refs []op.Ref
+	var refs []table.Ref
 	kept := 0
 	for ref, v := range c.verdicts {
 		if v == chosen {
@@ -55,43 +56,43 @@ func (m *manifest) choose(t selector.Target, shared bool) (iter.Seq[op.Ref], int
 			kept++
 		}
 	}
-	slices.SortFunc(refs, func(a, b op.Ref) int {
+	slices.SortFunc(refs, func(a, b table.Ref) int {
 		return cmp.Or(cmp.Compare(m.places[a.Table], m.places[b.Table]), strings.Compare(a.Key, b.Key))
 	})
 	return slices.Values(refs), kept
 }
 
-func (c *choice) wantStored(ref op.Ref) {
-	cargo := c.of(ref.Table)
-	ok := cargo != nil && !cargo.OnlyInFull
-	if ok && cargo.Address != nil {
-		ref.Key, ok = cargo.Address(c.tx, ref.Key)
+func (c *choice) wantStored(ref table.Ref) {
+	exporter := c.of(ref.Table)
+	ok := exporter != nil && !exporter.OnlyInFull
+	if ok && exporter.Address != nil {
+		ref.Key, ok = exporter.Address(c.tx, ref.Key)
 	}
 	if ok {
 		c.want(ref)
 	}
 }
 
-func (c *choice) want(ref op.Ref) {
+func (c *choice) want(ref table.Ref) {
 	if c.of(ref.Table).Inner {
 		item, _ := c.first(ref)
-		ref = item.Of
+		ref = item.Parent
 	}
 	if c.judge(ref) == withheld {
 		c.wanted[ref] = true
 	}
 }
 
-func (c *choice) judge(ref op.Ref) (v verdict) {
+func (c *choice) judge(ref table.Ref) (v verdict) {
 	if known, ok := c.verdicts[ref]; ok {
 		return known
 	}
 	switch item, found := c.first(ref); {
-	case !found || !c.stands(item.Of):
+	case !found || !c.stands(item.Parent):
 	case c.aboutOthers(item):
 		v = withheld
-	case item.Of != op.Ref{}:
-		v = c.judge(item.Of)
+	case item.Parent != table.Ref{}:
+		v = c.judge(item.Parent)
 	default:
 		v = chosen
 	}
@@ -99,11 +100,11 @@ func (c *choice) judge(ref op.Ref) (v verdict) {
 	return v
 }
 
-func (c *choice) aboutOthers(item op.Item) bool {
+func (c *choice) aboutOthers(item table.Item) bool {
 	if c.only == "" {
 		return false
 	}
-	if slices.ContainsFunc(item.Labels, func(l op.Label) bool { return isSubject(l) && l != c.only }) {
+	if slices.ContainsFunc(item.Labels, func(l op.Label) bool { return l.IsSubject() && l != c.only }) {
 		return true
 	}
 	for ref := range partsOf(item) {
@@ -113,5 +114,3 @@ func (c *choice) aboutOthers(item op.Item) bool {
 	}
 	return false
 }
-
-func isSubject(l op.Label) bool { return strings.HasPrefix(string(l), string(op.SubjectLabel(""))) }

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 var erasureCounts op.PerMember[erasures]
@@ -35,7 +36,7 @@ type guarded struct {
 
 func (g guarded) Write(p []byte) (int, error) {
 	if g.erasures.steps.Load() != g.steps {
-		return 0, op.ErrErasing
+		return 0, table.ErrErasing
 	}
 	return g.w.Write(p)
 }

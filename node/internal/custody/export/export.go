@@ -1,5 +1,5 @@
 // Package export writes a cluster's data in an open format, and reads it back. It knows
-// no feature: labels find the records, and each table's op.Cargo knows how they travel.
+// no feature: labels find the records, and each table's table.Exporter knows how they travel.
 package export
 
 import (
@@ -16,6 +16,7 @@ import (
 	"folkmoot/node/internal/custody/export/lines"
 	"folkmoot/node/internal/custody/selector"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -67,7 +68,7 @@ func take(tx *op.Tx, in Request) (taken, error) {
 		return taken{}, err
 	case in.Shared && in.Subject == "":
 		return taken{}, op.Invalid("shared goes only with subject, since no other export withholds anything")
-	case tx.Veiled() != nil: // a document in mid-erasure has text that no label marks
+	case table.Erasing(tx) != nil: // a document in mid-erasure has text that no label marks
 		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{op.ErasedTopic}})
 		return taken{}, op.Conflict("an erasure is still removing records; export when erase.list shows it past that stage")
 	}
@@ -118,12 +119,12 @@ func (s *Service) Download(ctx context.Context, who op.Principal, input []byte, 
 }
 
 func write(tx *op.Tx, t taken, w io.Writer) error {
-	if len(tx.Fences().Veiled) > 0 {
-		return op.ErrErasing
+	if len(table.Restricted(tx).Erasing) > 0 {
+		return table.ErrErasing
 	}
 	h := lines.Header{ID: t.ID, TakenAt: tx.Time(), By: t.By, Folkmoot: tx.Member().Version, Scope: lines.Scope{Kind: lines.Everything}}
-	h.Counters, h.LastErasure = map[op.Counter]uint64{}, erase.Latest(tx)
-	for _, counter := range counters(tx) {
+	h.Counters, h.LastErasure = map[table.Counter]uint64{}, erase.Latest(tx)
+	for _, counter := range counters() {
 		if n := counter.Last(tx); n > 0 {
 			h.Counters[counter] = n
 		}
@@ -143,15 +144,15 @@ func write(tx *op.Tx, t taken, w io.Writer) error {
 		return err
 	}
 	for ref := range refs {
-		if err := m.write(out, ref, op.Ref{}); err != nil {
+		if err := m.write(out, ref, table.Ref{}); err != nil {
 			return err
 		}
 	}
 	return out.End()
 }
 
-func counters(tx *op.Tx) (all []op.Counter) {
-	for _, c := range tx.Member().Catalog.Cargo {
+func counters() (all []table.Counter) {
+	for _, c := range table.Exporters() {
 		all = slices.Concat(all, c.Counters)
 	}
 	return all

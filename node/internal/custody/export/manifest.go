@@ -7,62 +7,63 @@ import (
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/custody/export/lines"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
-// manifest is every feature's cargo, as one state has it.
+// manifest is every table's exporter, as one state has it.
 type manifest struct {
-	tx     *op.Tx
-	cargo  []*op.Cargo
-	places map[string]int // in cargo, by table
-	seen   op.Ref         // the last whole that was found, since its parts come together
+	tx        *op.Tx
+	exporters []*table.Exporter
+	places    map[string]int // in exporters, by table
+	seen      table.Ref      // the last whole that was found, since its parts come together
 }
 
 func newManifest(tx *op.Tx) *manifest {
-	m := &manifest{tx: tx, cargo: tx.Member().Catalog.Cargo, places: map[string]int{}}
-	for place, c := range m.cargo {
+	m := &manifest{tx: tx, exporters: table.Exporters(), places: map[string]int{}}
+	for place, c := range m.exporters {
 		m.places[c.Table] = place
 	}
 	return m
 }
 
 // of returns nil for a table that does not travel.
-func (m *manifest) of(table string) *op.Cargo {
+func (m *manifest) of(table string) *table.Exporter {
 	if place, ok := m.places[table]; ok {
-		return m.cargo[place]
+		return m.exporters[place]
 	}
 	return nil
 }
 
 // first returns a record, or its first piece.
-func (m *manifest) first(ref op.Ref) (op.Item, bool) {
+func (m *manifest) first(ref table.Ref) (table.Item, bool) {
 	if c := m.of(ref.Table); c != nil {
 		for item := range c.Read(m.tx, ref.Key) {
 			return item, true
 		}
 	}
-	return op.Item{}, false
+	return table.Item{}, false
 }
 
 // stands reports whether a whole is there. What a deleted one leaves, until it is cleared away, is not data any more.
-func (m *manifest) stands(whole op.Ref) bool {
-	if whole == (op.Ref{}) || whole == m.seen {
+func (m *manifest) stands(whole table.Ref) bool {
+	if whole == (table.Ref{}) || whole == m.seen {
 		return true
 	}
 	item, found := m.first(whole)
-	if found = found && m.stands(item.Of); found {
+	if found = found && m.stands(item.Parent); found {
 		m.seen = whole
 	}
 	return found
 }
 
-func (m *manifest) everything() iter.Seq[op.Ref] {
-	return func(yield func(op.Ref) bool) {
-		for _, c := range m.cargo {
+func (m *manifest) everything() iter.Seq[table.Ref] {
+	return func(yield func(table.Ref) bool) {
+		for _, c := range m.exporters {
 			if c.Inner {
 				continue
 			}
 			for key := range c.Keys(m.tx) {
-				if !yield(op.Ref{Table: c.Table, Key: key}) {
+				if !yield(table.Ref{Table: c.Table, Key: key}) {
 					return
 				}
 			}
@@ -71,13 +72,13 @@ func (m *manifest) everything() iter.Seq[op.Ref] {
 }
 
 // write writes a record, and then its parts.
-func (m *manifest) write(out *lines.Writer, ref, within op.Ref) error {
+func (m *manifest) write(out *lines.Writer, ref, within table.Ref) error {
 	for item := range m.of(ref.Table).Read(m.tx, ref.Key) {
-		if !m.stands(item.Of) {
+		if !m.stands(item.Parent) {
 			return nil
 		}
 		err := out.Write(lines.Record{
-			Ref: inFile(ref), Of: inFile(cmp.Or(within, item.Of)), ExpiresAt: m.tx.WallOrZero(item.Expires), Labels: item.Labels, Value: item.Value,
+			Ref: inFile(ref), Of: inFile(cmp.Or(within, item.Parent)), ExpiresAt: m.tx.WallOrZero(item.Expires), Labels: item.Labels, Value: item.Value,
 		})
 		if err != nil {
 			return err
@@ -91,12 +92,12 @@ func (m *manifest) write(out *lines.Writer, ref, within op.Ref) error {
 	return nil
 }
 
-func partsOf(item op.Item) iter.Seq[op.Ref] {
+func partsOf(item table.Item) iter.Seq[table.Ref] {
 	if item.Parts == nil {
-		return op.JoinRefs()
+		return func(func(table.Ref) bool) {}
 	}
 	return item.Parts
 }
 
-func inFile(ref op.Ref) lines.Ref  { return lines.Ref{Table: ref.Table, Key: codec.Text(ref.Key)} }
-func inStore(ref lines.Ref) op.Ref { return op.Ref{Table: ref.Table, Key: string(ref.Key)} }
+func inFile(ref table.Ref) lines.Ref  { return lines.Ref{Table: ref.Table, Key: codec.Text(ref.Key)} }
+func inStore(ref lines.Ref) table.Ref { return table.Ref{Table: ref.Table, Key: string(ref.Key)} }

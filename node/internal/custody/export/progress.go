@@ -9,6 +9,7 @@ import (
 
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // resumable is how long a cluster remembers how far a file has come.
@@ -49,9 +50,9 @@ type progress struct {
 }
 
 var (
-	imports = op.NewTable[progress]("import") // by the file's digest
+	imports = table.New[progress]("import") // by the file's digest
 	// leftOut has a keyed hash of each whole that an attempt has skipped, so that its parts are too.
-	leftOut = op.NewSpace("import.left")
+	leftOut = table.NewSpace("import.left")
 )
 
 func begin(tx *op.Tx, s step, _ []byte) (progress, error) {
@@ -69,7 +70,7 @@ func (s step) progress(tx *op.Tx) (progress, op.Instant) {
 	return progress{Attempt: rand.Text()}, tx.Now().Add(resumable)
 }
 
-func (p progress) mark(tx *op.Tx, ref op.Ref) string {
+func (p progress) mark(tx *op.Tx, ref table.Ref) string {
 	mac := hmac.New(sha256.New, signing.Secret(tx, "import"))
 	mac.Write([]byte(p.Attempt + ref.Table + "\x00" + ref.Key))
 	return string(mac.Sum(nil)[:16])

@@ -1,18 +1,18 @@
-// Package hold keeps legal holds. Tables and the Redis keyspace enforce them, through op.Fences.
+// Package hold keeps legal holds. Tables and the Redis keyspace enforce them, through table.Restriction.
 package hold
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"folkmoot/node/internal/custody/selector"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
 // Feature is the hold operations.
-var Feature = op.Feature{Rows: []*op.Row{placeOp, releaseOp, listOp}, Timers: []*op.Timer{resuming}, Cargo: cargo}
+var Feature = op.Feature{Rows: []*op.Row{placeOp, releaseOp, listOp}}
 
 const (
 	maxHolds = 1000
@@ -35,14 +35,13 @@ type record struct {
 	Covers op.Selection `json:"covers"`
 }
 
-var holds = op.NewTable[record]("hold") // by number
-
-const numbers = op.Counter("hold")
-
-func keyOf(n uint64) string { return fmt.Sprintf("%016x", n) }
+var (
+	ids   = table.IDs{Prefix: "hold_", Counter: "hold"}
+	holds = table.Declare(table.New[record]("hold"), table.Spec[record]{IDs: ids, Export: table.Export{Never: "holds travel by their labels"}})
+)
 
 func find(tx *op.Tx, label op.Label) (key string, r record, found bool) {
-	for key, r := range holds.Scan(tx, op.Span{}) {
+	for key, r := range holds.Scan(tx, table.All) {
 		if r.Label == label {
 			return key, r, true
 		}
@@ -50,15 +49,15 @@ func find(tx *op.Tx, label op.Label) (key string, r record, found bool) {
 	return "", r, false
 }
 
-// refence makes the fences follow the holds.
-func refence(tx *op.Tx) {
+// restrict makes the restriction follow the holds.
+func restrict(tx *op.Tx) {
 	var labels []op.Label
-	for _, r := range holds.Scan(tx, op.Span{}) {
+	for _, r := range holds.Scan(tx, table.All) {
 		labels = append(labels, r.Covers...)
 	}
-	f := tx.Fences()
+	f := table.Restricted(tx)
 	f.Held = op.Select(labels...)
-	tx.SetFences(f)
+	table.Restrict(tx, f)
 }
 
 type input struct {
@@ -94,27 +93,26 @@ func place(tx *op.Tx, in input) (placed, error) {
 	switch _, earlier, found := find(tx, t.Label); {
 	case found:
 		return placed{}, op.Conflict("%s already holds this %s; hold.list shows why", earlier.Hold.ID, t.Kind)
-	case holds.Count(tx, op.Span{}) >= maxHolds:
+	case holds.Count(tx, table.All) >= maxHolds:
 		return placed{}, op.TooLarge("there are %d holds, which is the limit; release those that have ended", maxHolds)
-	case tx.Veiled() != nil:
+	case table.Erasing(tx) != nil:
 		return placed{}, op.Unavailable("an erasure is still removing records; try again in a moment")
 	}
-	n := numbers.Next(tx)
-	h := hold{ID: fmt.Sprint("hold_", n), Kind: t.Kind, Name: t.Name, Reason: in.Reason, PlacedBy: tx.Caller.Name, PlacedAt: tx.Time()}
+	h := hold{ID: ids.Next(tx), Kind: t.Kind, Name: t.Name, Reason: in.Reason, PlacedBy: tx.Caller.Name, PlacedAt: tx.Time()}
 	tx.About("hold", h.ID)
-	counts, err := enforce(tx, n, record{h, t.Label, t.Labels})
+	counts, err := enforce(tx, record{h, t.Label, t.Labels})
 	return placed{h.ID, counts}, err
 }
 
 // enforce stores a hold, and stops the expiry of what it covers.
-func enforce(tx *op.Tx, n uint64, r record) (selector.Counts, error) {
-	holds.Put(tx, keyOf(n), r)
-	refence(tx)
+func enforce(tx *op.Tx, r record) (selector.Counts, error) {
+	holds.Put(tx, r.Hold.ID, r)
+	restrict(tx)
 
 	server, tally, suspended := tx.AsServer(), selector.NewTally(), 0
 	for _, label := range r.Covers {
-		for ref := range label.Covered(server) {
-			if ref.Keeper(server).Holdable() && tally.Add(server, ref) && ref.Suspend(server) {
+		for ref := range table.Covered(server, label) {
+			if ref.Holdable() && tally.Add(ref) && ref.Suspend(server) {
 				if suspended++; suspended > maxSuspended {
 					return nil, op.TooLarge("this covers more than %d records that expire, which is the limit for one hold; hold narrower parts first, such as longer prefixes", maxSuspended)
 				}
@@ -150,10 +148,10 @@ func release(tx *op.Tx, in input) (released, error) {
 
 func end(tx *op.Tx, key string) {
 	holds.Delete(tx, key)
-	f := tx.Fences()
+	f := table.Restricted(tx)
 	f.Resuming = true
-	tx.SetFences(f)
-	refence(tx)
+	table.Restrict(tx, f)
+	restrict(tx)
 	cursors.Delete(tx, "")
 	if resume(tx.AsServer(), "") {
 		resuming.Set(tx, "", tx.Now())
@@ -161,20 +159,20 @@ func end(tx *op.Tx, key string) {
 }
 
 var (
-	cursors  = op.NewSpace("hold.cursor")
-	resuming = op.NewStepper("hold.resume", resume)
+	cursors  = table.NewSpace("hold.cursor")
+	resuming = table.NewStepper("hold.resume", resume)
 )
 
 func resume(tx *op.Tx, _ string) (more bool) {
 	cursor, _ := cursors.Get(tx, "")
-	if next := op.ResumeExpiries(tx, string(tx.Value(cursor))); next != "" {
+	if next := table.ResumeExpiries(tx, string(tx.Value(cursor))); next != "" {
 		cursors.Put(tx, "", []byte(next), 0, op.Never)
 		return true
 	}
 	cursors.Delete(tx, "")
-	f := tx.Fences()
+	f := table.Restricted(tx)
 	f.Resuming = false
-	tx.SetFences(f)
+	table.Restrict(tx, f)
 	return false
 }
 
@@ -183,18 +181,13 @@ var listOp = op.Read(op.Spec{
 	Help: "List the legal holds, oldest first.",
 	Tier: tiers.Steward, Resource: "hold",
 }, func(tx *op.Tx, page op.Page) (op.List[hold], error) {
-	return op.Collect(tx, page, func(yield func(string, hold) bool) {
-		for key, r := range holds.Scan(tx, page.Within(op.Span{})) {
-			if !yield(key, r.Hold) {
-				return
-			}
-		}
-	}, nil), nil
+	all := holds.Scan(tx, table.All.After(page.After))
+	return op.CollectAs(tx, page, all, func(r record) (hold, bool) { return r.Hold, true }), nil
 })
 
 // Against returns the ids of the holds that stand in the way of erasing these labels and records.
 func Against(tx *op.Tx, labels op.Selection, records *selector.Tally) (ids []string) {
-	for _, r := range holds.Scan(tx, op.Span{}) {
+	for _, r := range holds.Scan(tx, table.All) {
 		if r.keeps(tx, labels, records) {
 			ids = append(ids, r.Hold.ID)
 		}
@@ -207,8 +200,8 @@ func (r record) keeps(tx *op.Tx, labels op.Selection, records *selector.Tally) b
 		return true
 	}
 	return slices.ContainsFunc(r.Covers, func(label op.Label) bool {
-		for ref := range label.Records(tx) {
-			if records.Has(ref) && ref.Keeper(tx).Holdable() {
+		for ref := range table.Labelled(tx, label) {
+			if records.Has(ref) && ref.Holdable() {
 				return true
 			}
 		}
@@ -218,7 +211,7 @@ func (r record) keeps(tx *op.Tx, labels op.Selection, records *selector.Tally) b
 
 // EndErased ends the holds on what is known to have been erased since, as after restoring an older backup.
 func EndErased(tx *op.Tx, erased func(op.Label) bool) {
-	for key, r := range holds.Scan(tx, op.Span{}) {
+	for key, r := range holds.Scan(tx, table.All) {
 		if erased(r.Label) {
 			end(tx, key)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/replicate"
 )
 
@@ -32,10 +33,10 @@ type report struct {
 
 const ledgerKey = "ledger"
 
-var ledgers = op.NewTable[ledger]("reseal")
+var ledgers = table.New[ledger]("reseal")
 
 func loadLedger(tx *op.Tx) ledger {
-	l, _ := ledgers.Look(tx, ledgerKey)
+	l, _ := ledgers.Get(tx, ledgerKey)
 	return l
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // Selector is embedded in an input. It has exactly one of its fields.
@@ -22,7 +23,7 @@ type Target struct {
 	Name string // as it was given
 	// Label is the same however the target was named.
 	Label op.Label
-	// Labels are Label and its kin.
+	// Labels are Label and all that is related to it.
 	Labels op.Selection
 }
 
@@ -45,7 +46,7 @@ func (s Selector) Resolve(tx *op.Tx) (Target, error) {
 	if t.Name == op.Erased {
 		return Target{}, op.Invalid("%s stands for what has been erased already", op.Erased)
 	}
-	t.Labels = t.Label.WithKin(tx)
+	t.Labels = table.Related(tx, t.Label)
 	if i := slices.Index(t.Labels, t.Label); t.Kind == "session" && len(t.Labels) == 2 { // a name may pass to another session
 		t.Labels = slices.Delete(t.Labels, i, i+1)
 		t.Label = t.Labels[0]

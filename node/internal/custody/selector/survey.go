@@ -4,9 +4,10 @@ import (
 	"hash/maphash"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
-// Counts are numbers of records, by their keepers' kinds.
+// Counts are numbers of records, by kind.
 type Counts map[string]int
 
 // Tally counts records, each once however many labels lead to it.
@@ -21,19 +22,19 @@ type Tally struct {
 func NewTally() *Tally { return &Tally{Counts{}, maphash.MakeSeed(), map[uint64]struct{}{}} }
 
 // Add counts the record, and reports whether it is new.
-func (t *Tally) Add(tx *op.Tx, ref op.Ref) bool {
+func (t *Tally) Add(ref table.Ref) bool {
 	if t.Has(ref) {
 		return false
 	}
 	t.seen[maphash.Comparable(t.seed, ref)] = struct{}{}
-	if kind := ref.Keeper(tx).Kind; kind != "" {
+	if kind := ref.Kind(); kind != "" {
 		t.Counts[kind]++
 	}
 	return true
 }
 
 // Has reports whether the record has been added.
-func (t *Tally) Has(ref op.Ref) bool {
+func (t *Tally) Has(ref table.Ref) bool {
 	_, seen := t.seen[maphash.Comparable(t.seed, ref)]
 	return seen
 }
@@ -45,9 +46,9 @@ func Reach(tx *op.Tx, labels op.Selection) (op.Selection, *Tally) {
 	for wave := labels; len(wave) > 0; {
 		var taken []op.Label
 		for _, label := range wave {
-			for ref := range label.Covered(tx) {
-				tally.Add(tx, ref)
-				for _, other := range ref.Takes(tx, labels) {
+			for ref := range table.Covered(tx, label) {
+				tally.Add(ref)
+				for _, other := range ref.AlsoErases(tx, labels) {
 					if !labels.Covers(other) {
 						taken = append(taken, other)
 					}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // An erasure that reaches any record of a document rewrites all its versions, a step at a time.
@@ -28,7 +29,7 @@ type mending struct {
 // Labels make the erasure come back until the work is done.
 func (m mending) Labels() []op.Label { return m.For }
 
-var mendings = op.NewTable[mending]("doc.mending") // by path
+var mendings = table.New[mending]("doc.mending") // by path
 
 // One step rewrites at most this many versions, or this much text.
 const (
@@ -38,8 +39,8 @@ const (
 
 // headOf refuses a document that an erasure or an import has yet to finish with.
 func headOf(tx *op.Tx, path string) head {
-	if tx.Veiled() != nil && (mendings.Has(tx, path) || entries.AnyVeiled(tx, op.Prefix(path+"#"))) {
-		panic(op.Abort{Err: op.ErrErasing})
+	if table.Erasing(tx) != nil && (mendings.Has(tx, path) || entries.AnyErasing(tx, table.Prefix(path+"#"))) {
+		panic(op.Abort{Err: table.ErrErasing})
 	}
 	h, found := heads.Get(tx, path)
 	if found && !deltas.Has(tx, versionKey(path, h.Version)) {
@@ -50,7 +51,7 @@ func headOf(tx *op.Tx, path string) head {
 
 // goesWhole reports whether an erasure leaves no version's own text.
 func goesWhole(tx *op.Tx, path string, gone op.Selection) bool {
-	for _, e := range entries.Scan(tx, op.Prefix(path+"#")) {
+	for _, e := range entries.Scan(tx, table.Prefix(path+"#")) {
 		if s := e.share(gone); s != theirs && s != presumed { // the first is never presumed
 			return false
 		}

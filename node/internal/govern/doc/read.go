@@ -10,6 +10,7 @@ import (
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )
@@ -152,7 +153,7 @@ func list(tx *op.Tx, in listInput) (op.List[Version], error) {
 		}
 	}
 	return op.Collect(tx, in.Page, func(yield func(string, Version) bool) {
-		for path, h := range heads.Scan(tx, in.Within(op.Prefix(prefix))) {
+		for path, h := range heads.Scan(tx, table.Prefix(prefix).After(in.After)) {
 			d := opened{lens: callersLens(tx, path)}
 			if latest := h.latest(d.concerns); latest > 0 {
 				e, unveiled := entries.Look(tx, versionKey(path, latest))
@@ -181,8 +182,8 @@ func history(tx *op.Tx, in historyInput) (op.List[Version], error) {
 	if err != nil {
 		return op.List[Version]{}, err
 	}
-	span := op.Prefix(d.Path + "#")
-	keys := entries.Keys(tx, in.Within(span))
+	span := table.Prefix(d.Path + "#")
+	keys := entries.Keys(tx, span.After(in.After))
 	if in.Newest {
 		span.To = min(span.To, cmp.Or(in.After, span.To))
 		keys = entries.KeysBackward(tx, span)

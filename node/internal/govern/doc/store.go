@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 const (
@@ -75,10 +76,10 @@ func (d delta) applied(before string) string {
 }
 
 var (
-	heads   = op.NewTable[head]("doc")
-	texts   = op.NewTable[delta]("doc.text") // the current one, whole
-	entries = op.NewTable[entry]("doc.version")
-	deltas  = op.NewTable[delta]("doc.delta")
+	heads   = table.New[head]("doc")
+	texts   = table.New[delta]("doc.text") // the current one, whole
+	entries = table.New[entry]("doc.version")
+	deltas  = table.New[delta]("doc.delta")
 )
 
 // No path has a #.
@@ -108,7 +109,7 @@ func textAt(tx *op.Tx, path string, h head, version int) (text string) {
 		return current.Text
 	}
 	whole := version - (version-1)%wholeEvery
-	for _, d := range deltas.Scan(tx, op.Span{From: versionKey(path, whole), To: versionKey(path, version+1)}) {
+	for _, d := range deltas.Scan(tx, table.Span{From: versionKey(path, whole), To: versionKey(path, version+1)}) {
 		text = d.applied(text)
 	}
 	return text

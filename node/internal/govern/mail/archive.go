@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // Feature is the mail, flag and escalation operations.
@@ -31,14 +32,14 @@ var Feature = op.Feature{
 // archive keeps records by id, and lists them on shelves, oldest first.
 // An id is also the topic that wakes those who wait for that record to change.
 type archive[T any] struct {
-	op.Table[T]
+	table.Table[T]
 	name     string
 	idPrefix string
-	index    op.Space // a shelf, then a record's number
+	index    *table.Space // a shelf, then a record's number
 }
 
 func newArchive[T any](name, idPrefix string) archive[T] {
-	return archive[T]{op.NewTable[T](name), name, idPrefix, op.NewSpace(name + ".shelf")}
+	return archive[T]{table.New[T](name), name, idPrefix, table.NewSpace(name + ".shelf")}
 }
 
 // shelf joins names, none of which can hold a slash.
@@ -47,7 +48,7 @@ func shelf(names ...string) string { return strings.Join(names, "/") + "/" }
 func position(shelf string, number uint64) string { return fmt.Sprintf("%s%020d", shelf, number) }
 
 func (a archive[T]) newID(tx *op.Tx) string {
-	id := a.id(op.Counter(a.name).Next(tx))
+	id := a.id(table.Counter(a.name).Next(tx))
 	tx.About(a.name, id)
 	return id
 }
@@ -75,10 +76,10 @@ func (a archive[T]) unshelve(tx *op.Tx, id string, shelves ...string) {
 	}
 }
 
-func (a archive[T]) count(tx *op.Tx, shelf string) int { return a.index.Count(tx, op.Prefix(shelf)) }
+func (a archive[T]) count(tx *op.Tx, shelf string) int { return a.index.Count(tx, table.Prefix(shelf)) }
 
 // first returns the first key of the index in the span.
-func (a archive[T]) first(tx *op.Tx, span op.Span) (key string, found bool) {
+func (a archive[T]) first(tx *op.Tx, span table.Span) (key string, found bool) {
 	for r := range a.index.Ascend(tx, span) {
 		return r.Name, true
 	}
@@ -94,7 +95,7 @@ func (a archive[T]) browse(tx *op.Tx, after string, shelves ...string) iter.Seq2
 			for i, shelf := range shelves {
 				if heads[i] <= last {
 					heads[i] = spent
-					if key, found := a.first(tx, op.Prefix(shelf).After(position(shelf, last))); found {
+					if key, found := a.first(tx, table.Prefix(shelf).After(position(shelf, last))); found {
 						heads[i] = a.number(key[len(shelf):])
 					}
 				}

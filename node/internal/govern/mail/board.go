@@ -10,6 +10,7 @@ import (
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -183,8 +184,8 @@ func (b board) list(tx *op.Tx, state string, page op.Page) (op.List[Flag], error
 	return b.page(tx, page, shelves...)
 }
 
-func (b board) waiting(tx *op.Tx, after string) iter.Seq[op.QueueItem] {
-	return func(yield func(op.QueueItem) bool) {
+func (b board) waiting(tx *op.Tx, after string) iter.Seq[table.QueueItem] {
+	return func(yield func(table.QueueItem) bool) {
 		var shelves []string
 		for _, role := range append(heldRoles(tx), b.droppedRoles(tx)...) {
 			shelves = append(shelves, roleShelf(open, role))
@@ -194,7 +195,7 @@ func (b board) waiting(tx *op.Tx, after string) iter.Seq[op.QueueItem] {
 				continue
 			}
 			firstLine, _, _ := strings.Cut(strings.TrimSpace(f.Text), "\n")
-			if !yield(op.QueueItem{ID: id, Title: fmt.Sprintf("to %s: %.200s", f.To, strings.TrimSpace(firstLine)), From: f.From, About: f.About}) {
+			if !yield(table.QueueItem{ID: id, Title: fmt.Sprintf("to %s: %.200s", f.To, strings.TrimSpace(firstLine)), From: f.From, About: f.About}) {
 				return
 			}
 			tx.Inherit(f.With()...)
@@ -205,7 +206,7 @@ func (b board) waiting(tx *op.Tx, after string) iter.Seq[op.QueueItem] {
 // droppedRoles returns, for a human steward, the roles that have something open and that the contract lacks.
 func (b board) droppedRoles(tx *op.Tx) (roles []string) {
 	prefix := shelf(toRoles, open)
-	for rest := op.Prefix(prefix); governs(tx.Caller); {
+	for rest := table.Prefix(prefix); governs(tx.Caller); {
 		key, found := b.first(tx, rest)
 		if !found {
 			break
@@ -214,7 +215,7 @@ func (b board) droppedRoles(tx *op.Tx) (roles []string) {
 		if contracts.Current(tx).Role(role) == nil {
 			roles = append(roles, role)
 		}
-		rest.From = op.Prefix(roleShelf(open, role)).To
+		rest.From = table.Prefix(roleShelf(open, role)).To
 	}
 	return roles
 }

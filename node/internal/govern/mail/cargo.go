@@ -1,6 +1,9 @@
 package mail
 
-import "folkmoot/node/internal/op"
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
+)
 
 var cargo = []*op.Cargo{
 	letters.cargo(func(l letter) string { return l.ID }, letter.shelves),
@@ -10,7 +13,7 @@ var cargo = []*op.Cargo{
 
 func (a archive[T]) cargo(id func(T) string, shelves func(T) []string) *op.Cargo {
 	return op.Carry(a.Table, op.Porter[T]{
-		Passage: op.Passage{Counters: []op.Counter{op.Counter(a.name)}},
+		Passage: op.Passage{Counters: []table.Counter{table.Counter(a.name)}},
 		Key:     id,
 		Put: func(tx *op.Tx, id string, record T, expires op.Instant) error {
 			for _, shelf := range shelves(record) {

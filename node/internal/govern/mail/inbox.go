@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -104,10 +105,10 @@ func show(tx *op.Tx, in showInput) (letter, error) {
 	return l, nil
 }
 
-func waitingMail(tx *op.Tx, after string) iter.Seq[op.QueueItem] {
-	return func(yield func(op.QueueItem) bool) {
+func waitingMail(tx *op.Tx, after string) iter.Seq[table.QueueItem] {
+	return func(yield func(table.QueueItem) bool) {
 		for id, l := range letters.browse(tx, after, inboxShelf(tx.Caller.Name, open)) {
-			if !yield(op.QueueItem{ID: id, Title: l.Subject, From: l.From, About: l.About}) {
+			if !yield(table.QueueItem{ID: id, Title: l.Subject, From: l.From, About: l.About}) {
 				return
 			}
 			tx.Inherit(l.With()...)

@@ -1,6 +1,9 @@
 package mail
 
-import "folkmoot/node/internal/op"
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
+)
 
 var keepers = []*op.Keeper{
 	letters.keeper("mail", letter.shelves, nil),
@@ -16,7 +19,7 @@ func (a archive[T]) keeper(kind string, shelves func(T) []string, mend func(*op.
 			tx.Emit(id, nil)
 		},
 		Restore: func(tx *op.Tx, id string, record T, _ op.Instant) {
-			op.Counter(a.name).SkipTo(tx, a.number(id))
+			table.Counter(a.name).SkipTo(tx, a.number(id))
 			a.Put(tx, id, record)
 			a.shelve(tx, id, shelves(record)...)
 		},

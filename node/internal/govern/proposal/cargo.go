@@ -4,12 +4,13 @@ import (
 	"iter"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 var cargo = []*op.Cargo{
 	op.CarryAs("proposal", op.Porter[carried]{
-		Passage: op.Passage{Counters: []op.Counter{numbers}},
-		Keys:    func(tx *op.Tx) iter.Seq[string] { return proposals.Keys(tx, op.Span{}) },
+		Passage: op.Passage{Counters: []table.Counter{numbers}},
+		Keys:    func(tx *op.Tx) iter.Seq[string] { return proposals.Keys(tx, table.All) },
 		Key:     func(c carried) string { return keyOf(c.ID) },
 		Get: func(tx *op.Tx, key string) (carried, op.Instant, bool) {
 			p, found := proposals.Look(tx, key)
@@ -29,7 +30,7 @@ var cargo = []*op.Cargo{
 	// A body is never exported by itself, but its labels lead to its proposal.
 	op.Carry(bodies, op.Porter[body]{
 		Passage: op.Passage{Inner: true},
-		Of:      func(key string, _ body) op.Ref { return proposals.Ref(key) },
+		Of:      func(key string, _ body) table.Ref { return proposals.Ref(key) },
 	}),
 }
 

@@ -9,6 +9,7 @@ import (
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )
@@ -52,7 +53,7 @@ func open(tx *op.Tx, in openInput) (detail, error) {
 		ID: fmt.Sprint(idPrefix, numbers.Next(tx)), State: stateOpen, Path: path, Section: section,
 		Reason: in.Reason, ProposedBy: tx.Caller.Name, ProposedAt: tx.Time(), About: in.About,
 	}}
-	if openOf.Count(tx, op.Prefix(p.ProposedBy+"/")) >= maxOpenOfOne {
+	if openOf.Count(tx, table.Prefix(p.ProposedBy+"/")) >= maxOpenOfOne {
 		return detail{}, op.TooLarge("%s has %d open proposals, which is the limit; wait for decisions, or use proposal.withdraw", p.ProposedBy, maxOpenOfOne)
 	}
 	if p.Extent, err = targetOf(p, contracts.Actor(tx, tx.Caller)).admit(tx, *in.Content, in.IfVersion); err != nil {

@@ -11,13 +11,14 @@ import (
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers/contract"
 )
 
 // Feature is the proposal operations.
 var Feature = op.Feature{
 	Rows:    []*op.Row{openOp, approveOp, rejectOp, withdrawOp, showOp, listOp},
-	Timers:  []*op.Timer{op.OnExpiry(waiting, expire)},
+	Timers:  []*table.Timer{table.OnExpiry(waiting, expire)},
 	Queues:  []op.Queue{{Kind: "proposal", Waiting: awaitingCaller}},
 	Feeds:   []*op.Feed{op.NewFeed("proposal", announced, proposals, waiting)},
 	Keepers: keepers,
@@ -87,14 +88,14 @@ type body struct {
 func (b body) Labels() []op.Label { return b.Inherited }
 
 var (
-	proposals = op.NewTable[proposal]("proposal")
-	bodies    = op.NewTable[body]("proposal.body")
+	proposals = table.New[proposal]("proposal")
+	bodies    = table.New[body]("proposal.body")
 	// These hold the open ones, and expire with them.
-	waiting = op.NewSpace("proposal.open")
-	openOf  = op.NewTable[op.None]("proposal.of") // by proposer/id
+	waiting = table.NewSpace("proposal.open")
+	openOf  = table.New[op.None]("proposal.of") // by proposer/id
 )
 
-const numbers = op.Counter("proposal")
+const numbers = table.Counter("proposal")
 
 // keyOf sorts ids by their number. It is empty for what is no id.
 func keyOf(id string) string {

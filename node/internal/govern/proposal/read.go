@@ -7,6 +7,7 @@ import (
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -84,7 +85,7 @@ func list(tx *op.Tx, in listInput) (out op.List[summary], err error) {
 			return out, err
 		}
 	}
-	candidates := proposals.Scan(tx, op.Span{}.After(keyOf(in.After)))
+	candidates := proposals.Scan(tx, table.All.After(keyOf(in.After)))
 	if in.State == stateOpen {
 		candidates = openAfter(tx, in.After)
 	}
@@ -102,7 +103,7 @@ func list(tx *op.Tx, in listInput) (out op.List[summary], err error) {
 
 func openAfter(tx *op.Tx, id string) iter.Seq2[string, proposal] {
 	return func(yield func(string, proposal) bool) {
-		for r := range waiting.Ascend(tx, op.Span{}.After(keyOf(id))) {
+		for r := range waiting.Ascend(tx, table.All.After(keyOf(id))) {
 			if p, ok := proposals.Look(tx, r.Name); ok && !yield(r.Name, p) {
 				return
 			}
@@ -110,8 +111,8 @@ func openAfter(tx *op.Tx, id string) iter.Seq2[string, proposal] {
 	}
 }
 
-func awaitingCaller(tx *op.Tx, after string) iter.Seq[op.QueueItem] {
-	return func(yield func(op.QueueItem) bool) {
+func awaitingCaller(tx *op.Tx, after string) iter.Seq[table.QueueItem] {
+	return func(yield func(table.QueueItem) bool) {
 		for _, p := range openAfter(tx, after) {
 			s := stand(tx, p)
 			if !s.decides || tx.Caller.SameAuthor(s.ProposedBy) {
@@ -122,7 +123,7 @@ func awaitingCaller(tx *op.Tx, after string) iter.Seq[op.QueueItem] {
 				title = "(outdated) " + title
 			}
 			tx.Inherit(s.With()...)
-			if !yield(op.QueueItem{ID: s.ID, Title: title, From: s.ProposedBy, ExpiresAt: s.ExpiresAt, About: s.About}) {
+			if !yield(table.QueueItem{ID: s.ID, Title: title, From: s.ProposedBy, ExpiresAt: s.ExpiresAt, About: s.About}) {
 				return
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/govern/mail"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )
@@ -80,9 +81,9 @@ func leaseOr(given op.TTL, fallback time.Duration) (time.Duration, error) {
 
 // makeRoom refuses a second run in a role, unless the first is of one who has lost the role.
 func makeRoom(tx *op.Tx, role *contract.Role) error {
-	rivals := op.Prefix(contracts.ShiftKey(role.Name, ""))
+	rivals := table.Prefix(contracts.ShiftKey(role.Name, ""))
 	if own := contracts.ShiftKey(role.Name, tx.Caller.Name); role.Personal() {
-		rivals = op.Span{From: own, To: own + "\x00"}
+		rivals = table.Span{From: own, To: own + "\x00"}
 	}
 	for key, shift := range contracts.Shifts().Scan(tx, rivals) {
 		switch r, err := find(tx, shift.Run); {

@@ -5,12 +5,13 @@ import (
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 var cargo = []*op.Cargo{
 	op.CarryAs("run", op.Porter[carried]{
-		Passage: op.Passage{Counters: []op.Counter{runNumbers}},
-		Keys:    func(tx *op.Tx) iter.Seq[string] { return records.Keys(tx, op.Span{}) },
+		Passage: op.Passage{Counters: []table.Counter{runNumbers}},
+		Keys:    func(tx *op.Tx) iter.Seq[string] { return records.Keys(tx, table.All) },
 		Key:     func(c carried) string { return keyOf(c.ID) },
 		Get:     pack,
 		Put:     unpack,
@@ -40,7 +41,7 @@ type carried struct {
 func pack(tx *op.Tx, key string) (carried, op.Instant, bool) {
 	r, found := records.Look(tx, key)
 	c := carried{r, contracts.NotesOf(tx, r.ID), map[string]map[string]int{}}
-	for gate, versions := range covered.Scan(tx, op.Prefix(r.ID+"/")) {
+	for gate, versions := range covered.Scan(tx, table.Prefix(r.ID+"/")) {
 		c.Covered[gate[len(r.ID)+1:]] = versions
 	}
 	return c, op.Never, found

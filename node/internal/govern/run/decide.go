@@ -8,6 +8,7 @@ import (
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -89,17 +90,17 @@ func (r record) mayPass(tx *op.Tx, gate string) error {
 	return op.Conflict("%s changed after %s asked, and an approval covers only the versions that were shown; have %s use gate.request again, or use gate.reject", changed, r.ID, r.Runner)
 }
 
-func waiting(tx *op.Tx, after string) iter.Seq[op.QueueItem] {
-	return func(yield func(op.QueueItem) bool) {
+func waiting(tx *op.Tx, after string) iter.Seq[table.QueueItem] {
+	return func(yield func(table.QueueItem) bool) {
 		if !tx.Caller.Human {
 			return
 		}
-		for entry := range atGates.Ascend(tx, op.Span{}.After(keyOf(after))) {
+		for entry := range atGates.Ascend(tx, table.All.After(keyOf(after))) {
 			r, _ := records.Look(tx, entry.Name)
 			if r = r.current(tx); r.WaitsAt == "" || r.mayDecide(tx) != nil || r.orphaned(tx) {
 				continue
 			}
-			if !yield(op.QueueItem{ID: r.ID, Title: fmt.Sprintf("%s waits at the gate %s", r.Role, r.WaitsAt), From: r.Runner, ExpiresAt: r.ExpiresAt}) {
+			if !yield(table.QueueItem{ID: r.ID, Title: fmt.Sprintf("%s waits at the gate %s", r.Role, r.WaitsAt), From: r.Runner, ExpiresAt: r.ExpiresAt}) {
 				return
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -40,7 +41,7 @@ type request struct {
 }
 
 // covered has, by run/gate, the version that each changed document was at when the gate was requested.
-var covered = op.NewTable[map[string]int]("run.covered")
+var covered = table.New[map[string]int]("run.covered")
 
 func (r record) covers(tx *op.Tx, gate string) map[string]int {
 	versions, _ := covered.Look(tx, r.ID+"/"+gate)

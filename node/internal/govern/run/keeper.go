@@ -6,6 +6,7 @@ import (
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 var keepers = []*op.Keeper{op.Keep(records, "runs", op.Care[record]{Remove: remove, Restore: restore}), contracts.KeyChanges}
@@ -13,7 +14,7 @@ var keepers = []*op.Keeper{op.Keep(records, "runs", op.Care[record]{Remove: remo
 func remove(tx *op.Tx, key string, r record) {
 	r.end(tx, abandoned, "")
 	records.Delete(tx, key)
-	for gate := range covered.Keys(tx, op.Prefix(r.ID+"/")) {
+	for gate := range covered.Keys(tx, table.Prefix(r.ID+"/")) {
 		covered.Delete(tx, gate)
 	}
 	contracts.ForgetRun(tx, r.ID)
@@ -35,7 +36,7 @@ func restore(tx *op.Tx, key string, r record, _ op.Instant) {
 // A document's path may name the person that it was about.
 var _ = doc.WhenErased(func(tx *op.Tx, run, path string) {
 	contracts.ForgetChange(tx, run, path)
-	for gate, versions := range covered.Scan(tx, op.Prefix(run+"/")) {
+	for gate, versions := range covered.Scan(tx, table.Prefix(run+"/")) {
 		if _, covers := versions[path]; covers {
 			delete(versions, path)
 			covered.Put(tx, gate, versions)

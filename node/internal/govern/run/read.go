@@ -6,6 +6,7 @@ import (
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )
@@ -108,7 +109,7 @@ type listInput struct {
 
 func list(tx *op.Tx, in listInput) (op.List[Run], error) {
 	return op.Collect(tx, in.Page, func(yield func(string, Run) bool) {
-		for key, r := range records.Scan(tx, in.Within(op.Span{})) {
+		for key, r := range records.Scan(tx, table.All.After(in.After)) {
 			if !yield(key, r.current(tx).outline(tx)) {
 				return
 			}

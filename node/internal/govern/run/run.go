@@ -9,6 +9,7 @@ import (
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )
@@ -16,7 +17,7 @@ import (
 // Feature is the run and gate operations.
 var Feature = op.Feature{
 	Rows:    []*op.Row{beginOp, renewOp, finishOp, abandonOp, showOp, listOp, requestOp, askOp, approveOp, rejectOp},
-	Timers:  []*op.Timer{lapsing, forgetting},
+	Timers:  []*table.Timer{lapsing, forgetting},
 	Queues:  []op.Queue{{Kind: "gate", Waiting: waiting}},
 	Feeds:   []*op.Feed{op.NewFeed("run", announced, records)},
 	Keepers: keepers,
@@ -65,15 +66,15 @@ type record struct {
 
 func (r record) Labels() []op.Label { return r.With(op.AuthorLabel(r.Runner)) }
 
-const runNumbers op.Counter = "run"
+const runNumbers table.Counter = "run"
 
 var (
-	records = op.NewTable[record]("run")
+	records = table.New[record]("run")
 	// atGates has the runs that wait for a decision, and expires with their leases.
-	atGates = op.NewSpace("run.waiting")
+	atGates = table.NewSpace("run.waiting")
 
-	forgetting = op.NewStepper("run.forget", contracts.ForgetKeys)
-	lapsing    = op.NewTimer("run.lapse", func(tx *op.Tx, id string) {
+	forgetting = table.NewStepper("run.forget", contracts.ForgetKeys)
+	lapsing    = table.NewTimer("run.lapse", func(tx *op.Tx, id string) {
 		if r, err := find(tx, id); err == nil {
 			r.store(tx)
 		}

@@ -27,7 +27,7 @@ const (
 	allBytes    = "all"
 )
 
-func turnKey(turn uint64, sha string) string { return fmt.Sprintf("%016x%s", turn, sha) }
+func turnKey(turn uint64, sha string) string { return table.Sortable(turn) + sha }
 
 func usage(tx *op.Tx, of string) int {
 	record, _ := scriptUsage.Get(tx, of)

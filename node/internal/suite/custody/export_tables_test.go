@@ -9,6 +9,7 @@ import (
 	"folkmoot/node/internal/catalog"
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/ttlstore"
 )
 
@@ -46,7 +47,7 @@ func TestEveryTableIsAccountedFor(t *testing.T) {
 	for _, names := range staying {
 		listed = append(listed, strings.Fields(names)...)
 	}
-	spaces, travelling := op.SpaceNames(), carried()
+	spaces, travelling := table.Names(), carried()
 	for _, name := range spaces {
 		if slices.Contains(listed, name) == slices.Contains(travelling, name) {
 			t.Errorf("%s needs exactly one of these: an op.Cargo in its Feature, a place in rebuilt, or a reason in staying", name)

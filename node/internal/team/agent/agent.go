@@ -7,6 +7,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )
@@ -17,7 +18,7 @@ var Feature = op.Feature{
 		createOp, spawnOp, showOp, listOp, promptOp, waitOp, chatOp, logOp, planOp, setOp, ctlOp, envOp, setEnvOp,
 		generateOp, beginGenerationOp, offerOp, backendsOp, claimOp, historyOp, recordOp, watchOp,
 	},
-	Timers: []*op.Timer{shredder, clearing},
+	Timers: []*table.Timer{shredder, clearing},
 	Feeds: []*op.Feed{op.NewFeed("agent", func(tx *op.Tx, id string) (string, bool) {
 		a, exists := agents.Look(tx, id)
 		return id, exists && session.MayEnter(tx, a.SessionID)
@@ -28,12 +29,12 @@ var Feature = op.Feature{
 }
 
 // These timers are by agent id. They set each other, so they cannot be initialized where they are declared.
-var leases, unclaimed, generations *op.Timer
+var leases, unclaimed, generations *table.Timer
 
 func init() {
-	leases = op.NewTimer("agent.lease", duringTurn(lapse))
-	unclaimed = op.NewTimer("agent.unclaimed", duringTurn(checkOffered))
-	generations = op.NewTimer("agent.generation", forget)
+	leases = table.NewTimer("agent.lease", duringTurn(lapse))
+	unclaimed = table.NewTimer("agent.unclaimed", duringTurn(checkOffered))
+	generations = table.NewTimer("agent.generation", forget)
 	Feature.Timers = append(Feature.Timers, leases, unclaimed, generations)
 }
 
@@ -88,10 +89,10 @@ func (a *agent) concern(about op.About, sources ...op.Label) error {
 }
 
 var (
-	agents     = op.NewTable[agent]("agent")           // by id
-	byName     = op.NewTable[string]("agent.name")     // session id/name
-	byIdentity = op.NewTable[string]("agent.identity") // its own
-	byLineage  = op.NewTable[string]("agent.lineage")  // which puts each agent before its descendants
+	agents     = table.New[agent]("agent")           // by id
+	byName     = table.New[string]("agent.name")     // session id/name
+	byIdentity = table.New[string]("agent.identity") // its own
+	byLineage  = table.New[string]("agent.lineage")  // which puts each agent before its descendants
 )
 
 func stateTopic(id string) string { return "agent/" + id }
@@ -129,10 +130,10 @@ func (r Ref) find(tx *op.Tx) (a agent, err error) {
 	}
 	id, named := byName.Get(tx, s.ID+"/"+r.Agent)
 	if r.Agent == "" {
-		if n := byName.Count(tx, op.Prefix(s.ID+"/")); n > 1 {
+		if n := byName.Count(tx, table.Prefix(s.ID+"/")); n > 1 {
 			return a, op.Invalid("the session %s has %d agents; name one as agent", s.Name, n)
 		}
-		for _, only := range byName.Scan(tx, op.Prefix(s.ID+"/")) {
+		for _, only := range byName.Scan(tx, table.Prefix(s.ID+"/")) {
 			id = only
 		}
 	} else if !named {

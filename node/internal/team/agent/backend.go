@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -22,7 +23,7 @@ type offer struct {
 }
 
 // offers are by rank, identity and name: a member's own runner comes first, and so gives the default.
-var offers = op.NewTable[offer]("agent.offer")
+var offers = table.New[offer]("agent.offer")
 
 func checkRunner(tx *op.Tx) error {
 	if tx.Caller.Runner || tx.Caller.Door == op.DoorServer {
@@ -57,7 +58,7 @@ var offerOp = op.Write(op.Spec{
 	}
 	key := rank + o.Identity + "/" + o.Runner
 	switch offers.Delete(tx, key); {
-	case offers.Count(tx, op.Span{}) >= maxOffers:
+	case offers.Count(tx, table.All) >= maxOffers:
 		return op.None{}, op.TooLarge("there are %d runners, which is the limit; stop one first", maxOffers)
 	case len(o.Backends) > 0:
 		offers.PutUntil(tx, key, o, tx.Now().Add(offerTTL))
@@ -70,13 +71,13 @@ var backendsOp = op.Read(op.Spec{
 	Help: "List the runners and their backends. The first backend of the first is the default.",
 	Tier: tiers.Observer, Resource: "runner",
 }, func(tx *op.Tx, page op.Page) (op.List[offer], error) {
-	return op.Collect(tx, page, offers.Scan(tx, page.Within(op.Span{})), nil), nil
+	return op.Collect(tx, page, offers.Scan(tx, table.All.After(page.After)), nil), nil
 })
 
 // chooseBackend returns the one asked for, or the default, if a runner offers it.
 func chooseBackend(tx *op.Tx, asked string) (string, error) {
 	var others []string
-	for _, o := range offers.Scan(tx, op.Span{}) {
+	for _, o := range offers.Scan(tx, table.All) {
 		if asked == "" {
 			return o.Backends[0], nil
 		}

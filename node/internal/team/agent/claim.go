@@ -7,6 +7,7 @@ import (
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -16,7 +17,7 @@ const (
 	maxLease = 5 * time.Minute
 )
 
-var fences = op.Counter("agent.fence")
+var fences = table.Counter("agent.fence")
 
 var claimOp = op.Write(op.Spec{
 	Name: "turn.claim",
@@ -41,7 +42,7 @@ func claim(tx *op.Tx, in claimInput) (talk.Claim, error) {
 	var topics []string
 	for _, backend := range in.Backends {
 		topics = append(topics, readyTopic(string(backend)))
-		for r := range ready.Ascend(tx, op.Prefix(string(backend)+"/")) {
+		for r := range ready.Ascend(tx, table.Prefix(string(backend)+"/")) {
 			if first := r.Name[len(backend)+1:]; oldest == "" || first < oldest {
 				oldest = first
 			}
@@ -107,7 +108,7 @@ var historyOp = op.Read(op.Spec{
 	} else if !holds {
 		return list, op.Conflict("fence %d does not hold the turn; stop work on it, and use turn.claim for more", in.Fence)
 	}
-	return op.Collect(tx, in.Page, messages(tx, in.Within(a.history())), nil), nil
+	return op.Collect(tx, in.Page, messages(tx, a.history().After(in.After)), nil), nil
 })
 
 type watchInput struct {

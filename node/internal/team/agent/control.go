@@ -6,6 +6,7 @@ import (
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )
@@ -58,7 +59,7 @@ func (a *agent) rename(tx *op.Tx, to string) error {
 
 // withDescendants does something to each descendant, and then to the agent.
 func (a *agent) withDescendants(tx *op.Tx, do func(*agent, *op.Tx)) {
-	for _, descendant := range agents.Follow(tx, byLineage.Scan(tx, op.Prefix(a.Lineage).After(a.Lineage))) {
+	for _, descendant := range agents.Follow(tx, byLineage.Scan(tx, table.Prefix(a.Lineage).After(a.Lineage))) {
 		do(&descendant, tx)
 	}
 	do(a, tx)
@@ -69,7 +70,7 @@ func (a *agent) stop(tx *op.Tx) {
 	if a.Turn == nil {
 		return
 	}
-	for key := range requests.Keys(tx, op.Prefix(a.ID+"/")) {
+	for key := range requests.Keys(tx, table.Prefix(a.ID+"/")) {
 		requests.Delete(tx, key)
 	}
 	a.Queued = 0
@@ -98,7 +99,7 @@ func (a *agent) remove(tx *op.Tx) {
 	}
 	session.Leave(tx, a.Identity)
 	identity.End(tx, a.Identity)
-	if s, ok := session.ByID(tx, a.SessionID); ok && a.OwnSession && byName.Count(tx, op.Prefix(s.ID+"/")) == 0 {
+	if s, ok := session.ByID(tx, a.SessionID); ok && a.OwnSession && byName.Count(tx, table.Prefix(s.ID+"/")) == 0 {
 		session.Delete(tx, s)
 	}
 }
@@ -106,13 +107,13 @@ func (a *agent) remove(tx *op.Tx) {
 const shreddedPerStep = 50
 
 // shredder removes what a killed agent said and was to hear, a step at a time.
-var shredder = op.NewStepper("agent.shred", func(tx *op.Tx, id string) (more bool) {
+var shredder = table.NewStepper("agent.shred", func(tx *op.Tx, id string) (more bool) {
 	return shred(tx, requests, id) || shred(tx, logs, id) || shred(tx, chats, id)
 })
 
-func shred[T any](tx *op.Tx, table op.Table[T], id string) (more bool) {
+func shred[T any](tx *op.Tx, table table.Table[T], id string) (more bool) {
 	shredded := 0
-	for key := range table.Keys(tx, op.Prefix(id+"/")) {
+	for key := range table.Keys(tx, table.Prefix(id+"/")) {
 		if shredded++; shredded > shreddedPerStep {
 			return true
 		}
@@ -124,7 +125,7 @@ func shred[T any](tx *op.Tx, table op.Table[T], id string) (more bool) {
 // clearing kills the agents of a deleted session, one family a step.
 var clearing = session.NewClearer("agent.clear", func(tx *op.Tx, id string) (more bool) {
 	environments.Delete(tx, id)
-	for _, a := range agents.Follow(tx, byName.Scan(tx, op.Prefix(id+"/"))) {
+	for _, a := range agents.Follow(tx, byName.Scan(tx, table.Prefix(id+"/"))) {
 		a.kill(tx)
 		return true
 	}

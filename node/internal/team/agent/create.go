@@ -11,6 +11,7 @@ import (
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )
@@ -86,7 +87,7 @@ func (a agent) checkRoom(tx *op.Tx) error {
 	steps := strings.SplitAfter(a.Lineage, "/")
 	author, family, siblings := steps[0], steps[0]+steps[1], 0
 	if a.Depth > 0 {
-		for lineage := range byLineage.Keys(tx, op.Prefix(strings.Join(steps[:a.Depth+1], ""))) {
+		for lineage := range byLineage.Keys(tx, table.Prefix(strings.Join(steps[:a.Depth+1], ""))) {
 			if len(lineage) == len(a.Lineage) {
 				siblings++
 			}
@@ -97,9 +98,9 @@ func (a agent) checkRoom(tx *op.Tx) error {
 		return op.TooLarge("agents nest at most %d deep; do this work yourself", maxDepth)
 	case siblings >= maxChildren:
 		return op.TooLarge("an agent has at most %d children; kill those that have finished with agent.ctl", maxChildren)
-	case byLineage.Count(tx, op.Prefix(family)) >= maxFamily:
+	case byLineage.Count(tx, table.Prefix(family)) >= maxFamily:
 		return op.TooLarge("an agent and its descendants are at most %d; kill those that have finished with agent.ctl", maxFamily)
-	case byLineage.Count(tx, op.Prefix(author)) >= maxAgentsOfOne:
+	case byLineage.Count(tx, table.Prefix(author)) >= maxAgentsOfOne:
 		return op.TooLarge("%s has %d agents and generations, which is the limit; delete the sessions that are finished, or wait, since a generation counts for an hour", a.Keepers[0], maxAgentsOfOne)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )
@@ -22,7 +23,7 @@ func (e environment) Labels() []op.Label {
 	return e.With(op.SessionLabel(e.SessionID), op.AuthorLabel(e.SetBy))
 }
 
-var environments = op.NewTable[environment]("agent.env") // by session id
+var environments = table.New[environment]("agent.env") // by session id
 
 var envOp = op.Read(op.Spec{
 	Name: "session.env",

@@ -5,6 +5,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 )
 
@@ -13,7 +14,7 @@ var keepers = []*op.Keeper{
 		Remove:  func(tx *op.Tx, _ string, a agent) { a.kill(tx) },
 		Restore: restore,
 		Takes: func(tx *op.Tx, _ string, a agent, _ op.Selection) []op.Label {
-			if _, exists := session.ByID(tx, a.SessionID); exists && a.OwnSession && byName.Count(tx, op.Prefix(a.SessionID+"/")) == 1 {
+			if _, exists := session.ByID(tx, a.SessionID); exists && a.OwnSession && byName.Count(tx, table.Prefix(a.SessionID+"/")) == 1 {
 				return []op.Label{lineLabel(a.ID), op.SessionLabel(a.SessionID)}
 			}
 			return []op.Label{lineLabel(a.ID)}
@@ -30,7 +31,7 @@ var keepers = []*op.Keeper{
 func lineLabel(id string) op.Label { return op.Label("agent.line:" + id) }
 
 // keepParts restores a part only after its agent, whose labels it takes.
-func keepParts(table op.Table[part], kind string) *op.Keeper {
+func keepParts(table table.Table[part], kind string) *op.Keeper {
 	return op.Keep(table, kind, op.Care[part]{Restore: func(tx *op.Tx, key string, p part, _ op.Instant) {
 		id, _, _ := strings.Cut(key, "/")
 		a, found := agents.Look(tx, id)

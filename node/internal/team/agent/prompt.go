@@ -7,6 +7,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -20,8 +21,8 @@ type request struct {
 }
 
 var (
-	requests       = op.NewTable[request]("agent.request") // by agent id/number
-	requestNumbers = op.Counter("agent.request")
+	requests       = table.New[request]("agent.request") // by agent id/number
+	requestNumbers = table.Counter("agent.request")
 )
 
 type promptText struct {
@@ -100,7 +101,7 @@ func (a *agent) advance(tx *op.Tx) {
 	if a.Turn != nil {
 		return
 	}
-	for key, r := range requests.Scan(tx, op.Prefix(a.ID+"/")) {
+	for key, r := range requests.Scan(tx, table.Prefix(a.ID+"/")) {
 		requests.Delete(tx, key)
 		a.Queued--
 		a.become(tx, talk.Queued)

@@ -7,6 +7,7 @@ import (
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )
@@ -32,13 +33,13 @@ type listInput struct {
 }
 
 func list(tx *op.Tx, in listInput) (op.List[talk.Agent], error) {
-	ids := byLineage.Scan(tx, in.Within(op.Span{}))
+	ids := byLineage.Scan(tx, table.All.After(in.After))
 	if in.Session != "" {
 		s, err := session.Enter(tx, in.Session)
 		if err != nil {
 			return op.List[talk.Agent]{}, err
 		}
-		ids = byName.Scan(tx, in.Within(op.Prefix(s.ID+"/")))
+		ids = byName.Scan(tx, table.Prefix(s.ID+"/").After(in.After))
 	}
 	return op.Collect(tx, in.Page, func(yield func(string, talk.Agent) bool) {
 		var s session.Session
@@ -138,7 +139,7 @@ var logOp = op.Read(op.Spec{
 	Tier: tiers.Observer, Resource: "session:session",
 }, reader(logs, func(a agent) int { return a.LogBytes }))
 
-func reader(table op.Table[part], size func(agent) int) func(*op.Tx, textInput) (talk.Text, error) {
+func reader(table table.Table[part], size func(agent) int) func(*op.Tx, textInput) (talk.Text, error) {
 	return func(tx *op.Tx, in textInput) (talk.Text, error) {
 		a, err := in.overhear(tx)
 		if err != nil {

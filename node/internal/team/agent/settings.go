@@ -9,6 +9,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -93,7 +94,7 @@ func checkProfile(tx *op.Tx, profile string) error {
 	return err
 }
 
-var plans = op.NewTable[part]("agent.plan") // by agent id
+var plans = table.New[part]("agent.plan") // by agent id
 
 var setOp = op.Write(op.Spec{
 	Name: "agent.set",

@@ -11,6 +11,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/table"
 )
 
 const (
@@ -32,8 +33,8 @@ func (a agent) part(text string) part { return part{text, a.concerns()} }
 
 // Both are by agent id and the part's offset. Each part of a log is one message, as a line of JSON.
 var (
-	chats = op.NewTable[part]("agent.chat")
-	logs  = op.NewTable[part]("agent.log")
+	chats = table.New[part]("agent.chat")
+	logs  = table.New[part]("agent.log")
 )
 
 func logKey(id string, offset int) string { return fmt.Sprintf("%s/%012d", id, offset) }
@@ -44,8 +45,8 @@ func offsetOf(key string) int {
 }
 
 // partAt returns the key of the part that holds an offset, or of the last one.
-func partAt(tx *op.Tx, table op.Table[part], id string, offset int) string {
-	for key := range table.KeysBackward(tx, op.Span{From: id + "/", To: logKey(id, offset+1)}) {
+func partAt(tx *op.Tx, table table.Table[part], id string, offset int) string {
+	for key := range table.KeysBackward(tx, table.Span{From: id + "/", To: logKey(id, offset+1)}) {
 		return key
 	}
 	return logKey(id, 0)
@@ -97,12 +98,12 @@ func (p part) message() (m talk.Message) {
 }
 
 // history is the part of the log that the model is shown.
-func (a agent) history() op.Span {
-	return op.Span{From: logKey(a.ID, a.HistoryFrom), To: logKey(a.ID, a.LogBytes)}
+func (a agent) history() table.Span {
+	return table.Span{From: logKey(a.ID, a.HistoryFrom), To: logKey(a.ID, a.LogBytes)}
 }
 
 // messages yields those of a span that are for the model.
-func messages(tx *op.Tx, span op.Span) iter.Seq2[string, talk.Message] {
+func messages(tx *op.Tx, span table.Span) iter.Seq2[string, talk.Message] {
 	return func(yield func(string, talk.Message) bool) {
 		for key, p := range logs.Scan(tx, span) {
 			if m := p.message(); m.Role != talk.Error && m.Role != talk.Note && !yield(key, m) {
@@ -113,10 +114,10 @@ func messages(tx *op.Tx, span op.Span) iter.Seq2[string, talk.Message] {
 }
 
 // stretch returns a page of a text, from the character that holds the offset.
-func stretch(tx *op.Tx, table op.Table[part], id string, offset, size int) talk.Text {
+func stretch(tx *op.Tx, table table.Table[part], id string, offset, size int) talk.Text {
 	out := talk.Text{Offset: min(offset, size), Size: size}
 	var text strings.Builder
-	for key, p := range table.Scan(tx, op.Span{From: partAt(tx, table, id, out.Offset), To: logKey(id, size)}) {
+	for key, p := range table.Scan(tx, table.Span{From: partAt(tx, table, id, out.Offset), To: logKey(id, size)}) {
 		skip := max(out.Offset-offsetOf(key), 0)
 		for ; skip > 0 && skip < len(p.Text) && !utf8.RuneStart(p.Text[skip]); skip-- {
 			out.Offset--

@@ -8,6 +8,7 @@ import (
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/table"
 )
 
 const (
@@ -42,7 +43,7 @@ type lease struct {
 }
 
 // ready has backend/request number/agent id for each turn that waits for a runner.
-var ready = op.NewSpace("agent.ready")
+var ready = table.NewSpace("agent.ready")
 
 func (a agent) readyKey() string {
 	_, number, _ := strings.Cut(a.Turn.Key, "/")

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 )
 
 // Feature is the conflict operations.
 var Feature = op.Feature{
 	Rows:    []*op.Row{openOp, optionOp, evidenceOp, resolveOp, publishOp, showOp, listOp},
-	Timers:  []*op.Timer{clearing},
+	Timers:  []*table.Timer{clearing},
 	Queues:  []op.Queue{{Kind: "conflict", Waiting: awaitingDecision}},
 	Feeds:   feeds,
 	Keepers: []*op.Keeper{keeper},

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )
@@ -55,7 +56,7 @@ func list(tx *op.Tx, in listInput) (op.List[summary], error) {
 			return op.List[summary]{}, err
 		}
 	}
-	page := op.Collect(tx, in.Page, conflicts.Follow(tx, inOrder.Scan(tx, in.Within(op.Span{}))), func(c conflict) bool {
+	page := op.Collect(tx, in.Page, conflicts.Follow(tx, inOrder.Scan(tx, table.All.After(in.After))), func(c conflict) bool {
 		return c.visible(tx) && (in.State == "" || in.State == c.State) && (s.ID == "" || slices.Contains(c.SessionIDs, s.ID))
 	})
 	out := op.List[summary]{Items: []summary{}, Next: page.Next}
@@ -65,17 +66,17 @@ func list(tx *op.Tx, in listInput) (op.List[summary], error) {
 	return out, nil
 }
 
-func awaitingDecision(tx *op.Tx, after string) iter.Seq[op.QueueItem] {
-	return func(yield func(op.QueueItem) bool) {
+func awaitingDecision(tx *op.Tx, after string) iter.Seq[table.QueueItem] {
+	return func(yield func(table.QueueItem) bool) {
 		if tx.Caller.Tier < tiers.Validator {
 			return
 		}
-		for _, c := range conflicts.Follow(tx, unsettled.Scan(tx, op.Span{}.After(after))) {
+		for _, c := range conflicts.Follow(tx, unsettled.Scan(tx, table.All.After(after))) {
 			if !c.visible(tx) || c.mayResolve(tx.Caller) != nil {
 				continue
 			}
 			title := fmt.Sprintf("Resolve %s (%s, %s)", Listed(c.Between), c.Context, c.State)
-			if !yield(op.QueueItem{ID: c.ID, Title: title, From: c.OpenedBy, ExpiresAt: c.ExpiresAt, About: c.About}) {
+			if !yield(table.QueueItem{ID: c.ID, Title: title, From: c.OpenedBy, ExpiresAt: c.ExpiresAt, About: c.About}) {
 				return
 			}
 		}

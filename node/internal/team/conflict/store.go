@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/recommendation"
 	"folkmoot/node/internal/team/session"
 )
@@ -14,11 +15,11 @@ const idPrefix = "con"
 
 // While a conflict is open, its records in all of these expire together.
 var (
-	conflicts = op.NewTable[conflict]("conflict")        // by id
-	inOrder   = op.NewTable[string]("conflict.order")    // ids, by position
-	unsettled = op.NewTable[string]("conflict.waiting")  // ids, by id
-	private   = op.NewTable[string]("conflict.private")  // ids, by session/id
-	byPair    = op.NewTable[precedent]("conflict.sides") // by pairKey and id
+	conflicts = table.New[conflict]("conflict")        // by id
+	inOrder   = table.New[string]("conflict.order")    // ids, by position
+	unsettled = table.New[string]("conflict.waiting")  // ids, by id
+	private   = table.New[string]("conflict.private")  // ids, by session/id
+	byPair    = table.New[precedent]("conflict.sides") // by pairKey and id
 )
 
 // A conflict that has lapsed cannot say who may read it, so then its keys decide.
@@ -81,7 +82,7 @@ func (c conflict) pairKeys() (keys []string) {
 func (c conflict) precedents(tx *op.Tx) (found []precedent) {
 	seen := map[string]bool{c.ID: true}
 	for a, b := range c.pairs() {
-		for _, p := range byPair.Scan(tx, op.Prefix(pairKey(a.ID, b.ID))) {
+		for _, p := range byPair.Scan(tx, table.Prefix(pairKey(a.ID, b.ID))) {
 			if !seen[p.ID] && conflicts.Has(tx, p.ID) {
 				found, seen[p.ID] = append(found, p), true
 			}
@@ -92,7 +93,7 @@ func (c conflict) precedents(tx *op.Tx) (found []precedent) {
 }
 
 // Between reports whether a conflict, open or settled, has both of these as sides.
-func Between(tx *op.Tx, a, b string) bool { return byPair.Count(tx, op.Prefix(pairKey(a, b))) > 0 }
+func Between(tx *op.Tx, a, b string) bool { return byPair.Count(tx, table.Prefix(pairKey(a, b))) > 0 }
 
 func store(tx *op.Tx, c conflict, expires op.Instant) {
 	if !c.State.settled() { // outcomes still change, so weighed adds them at each reading
@@ -115,7 +116,7 @@ func store(tx *op.Tx, c conflict, expires op.Instant) {
 
 // clearing removes the conflicts of a deleted private session, which nobody may read any more.
 var clearing = session.NewClearer("conflict.clear", func(tx *op.Tx, sessionID string) (more bool) {
-	for _, c := range conflicts.Follow(tx, private.Scan(tx, op.Prefix(sessionID+"/"))) {
+	for _, c := range conflicts.Follow(tx, private.Scan(tx, table.Prefix(sessionID+"/"))) {
 		remove(tx, c)
 		return true
 	}

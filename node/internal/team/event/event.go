@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -45,7 +46,7 @@ func list(tx *op.Tx, in listInput) (page, error) {
 	if tx.InBatch() {
 		return page{}, op.Invalid("event.list cannot run inside a transaction or script; send it by itself")
 	}
-	kinds, err := chosenKinds(tx, in.Kinds)
+	kinds, err := chosenKinds(in.Kinds)
 	after := endOf(tx.Seq())
 	if err == nil && in.After != "" {
 		after, err = parseCursor(in.After)
@@ -85,13 +86,9 @@ func await(tx *op.Tx, in listInput, kinds []string, next string) {
 	tx.Wait(op.Wait{For: patience, Topics: topics, Args: op.NewCall(tx.Call.Row, again).Args})
 }
 
-func chosenKinds(tx *op.Tx, asked []string) (kinds []string, err error) {
-	var known []string
-	for _, feed := range tx.Member().Catalog.Feeds {
-		known = append(known, feed.Kind)
-	}
-	slices.Sort(known)
-	if known = slices.Compact(known); len(asked) == 0 {
+func chosenKinds(asked []string) (kinds []string, err error) {
+	known := table.FeedKinds()
+	if len(asked) == 0 {
 		return known, nil
 	}
 	for _, kind := range asked {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // A member remembers this many changes, and this much of their keys.
@@ -50,7 +51,7 @@ func parseCursor(text string) (c cursor, err error) {
 }
 
 type change struct {
-	op.Change
+	table.Change
 	at cursor
 }
 
@@ -85,8 +86,8 @@ func (r *recent) Applied(tx *op.Tx, effects op.Effects) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.through = tx.Seq()
-	seen, kinds := map[op.Change]bool{}, map[string]bool{}
-	for position, c := range tx.Member().Catalog.Announced(effects) {
+	seen, kinds := map[table.Change]bool{}, map[string]bool{}
+	for position, c := range table.Changes(tx, effects) {
 		if !seen[c] {
 			seen[c], kinds[c.Feed.Kind] = true, true
 			r.remember(change{c, cursor{r.through, position}})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 	"folkmoot/tiers/pathglob"
 )
@@ -40,7 +41,7 @@ func acquire(tx *op.Tx, in acquireInput) (Lock, error) {
 	if len(globs) == 0 {
 		return Lock{}, op.Invalid("lock.acquire needs at least one path: a name, or a glob such as src/**")
 	}
-	if byHolder.Count(tx, op.Prefix(l.Holder+"/")) >= maxLocksOfOne {
+	if byHolder.Count(tx, table.Prefix(l.Holder+"/")) >= maxLocksOfOne {
 		return Lock{}, op.TooLarge("%s holds %d locks, which is the limit; release some, or cover many paths with a glob", l.Holder, maxLocksOfOne)
 	}
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers/pathglob"
 )
 
@@ -16,7 +17,7 @@ type claim struct {
 
 func (c claim) Labels() []op.Label { return c.Inherited }
 
-var claims = op.NewTable[claim]("lock.claim")
+var claims = table.New[claim]("lock.claim")
 
 // mode keeps shared claims apart, so that a request to share never has to pass over them.
 type mode string
@@ -61,7 +62,7 @@ func near(tx *op.Tx, g pathglob.Glob, modes []mode) iter.Seq2[string, string] {
 	}
 	return func(yield func(key, path string) bool) {
 		for _, start := range starts {
-			for name := range claims.Keys(tx, op.Prefix(start)) {
+			for name := range claims.Keys(tx, table.Prefix(start)) {
 				if parts := strings.Split(name, "\x00"); !yield(parts[1], parts[2]) {
 					return
 				}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 	"folkmoot/tiers/pathglob"
@@ -52,9 +53,9 @@ func list(tx *op.Tx, in listInput) (op.List[Lock], error) {
 func (in listInput) keys(tx *op.Tx) (iter.Seq2[string, string], error) {
 	switch {
 	case in.Path == "" && in.Holder == "":
-		return held.Scan(tx, in.Within(op.Span{})), nil
+		return held.Scan(tx, table.All.After(in.After)), nil
 	case in.Path == "":
-		return byHolder.Scan(tx, in.Within(op.Prefix(string(in.Holder)+"/"))), nil
+		return byHolder.Scan(tx, table.Prefix(string(in.Holder)+"/").After(in.After)), nil
 	}
 	g, err := pathglob.Parse(in.Path)
 	if err != nil {

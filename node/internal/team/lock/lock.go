@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers/pathglob"
 )
 
 // Feature is the lock operations.
 var Feature = op.Feature{
 	Rows:    []*op.Row{acquireOp, renewOp, releaseOp, listOp},
-	Timers:  []*op.Timer{lapsing},
+	Timers:  []*table.Timer{lapsing},
 	Feeds:   []*op.Feed{op.NewFeed("lock", announced, held)},
 	Keepers: keepers,
 	Cargo:   cargo,
@@ -58,14 +59,14 @@ func (r record) Labels() []op.Label {
 }
 
 var (
-	fences  = op.Counter("lock")
-	records = op.NewTable[record]("lock") // by key
+	fences  = table.Counter("lock")
+	records = table.New[record]("lock") // by key
 
 	// These expire with the lease, and point to a record.
-	held     = op.NewTable[string]("lock.held")   // by key
-	byHolder = op.NewTable[string]("lock.holder") // by holder/key
+	held     = table.New[string]("lock.held")   // by key
+	byHolder = table.New[string]("lock.holder") // by holder/key
 
-	lapsing = op.NewTimer("lock.lapse", func(tx *op.Tx, key string) {
+	lapsing = table.NewTimer("lock.lapse", func(tx *op.Tx, key string) {
 		if r, ok := records.Get(tx, key); ok {
 			announceFree(tx, r.globs())
 		}
@@ -145,7 +146,7 @@ type Lease struct {
 // HeldBy yields the locks that an agent holds, oldest first.
 func HeldBy(tx *op.Tx, agent string) iter.Seq[Lease] {
 	return func(yield func(Lease) bool) {
-		for _, r := range records.Follow(tx, byHolder.Scan(tx, op.Prefix(agent+"/"))) {
+		for _, r := range records.Follow(tx, byHolder.Scan(tx, table.Prefix(agent+"/"))) {
 			tx.Inherit(r.Labels()...)
 			if !yield(Lease{ID: r.ID, Holder: r.Holder, Paths: r.Paths, Length: r.Length, ExpiresAt: tx.Wall(r.Until)}) {
 				return

@@ -7,15 +7,12 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
 // Feature is the memory operations.
-var Feature = op.Feature{
-	Rows:    []*op.Row{stashOp, retrieveOp, listOp, forgetOp},
-	Keepers: []*op.Keeper{op.Keep(notes, "memories", op.Care[note]{})},
-	Cargo:   []*op.Cargo{op.Carry(notes, op.Porter[note]{Key: func(n note) string { return n.Agent + "/" + n.Key }})},
-}
+var Feature = op.Feature{Rows: []*op.Row{stashOp, retrieveOp, listOp, forgetOp}}
 
 const defaultTTL = time.Hour
 
@@ -28,12 +25,15 @@ type note struct {
 	op.About
 }
 
-func (n note) Labels() []op.Label { return n.With(op.AuthorLabel(n.Agent)) }
-
 func (n note) visibleTo(caller op.Caller) bool { return !n.Private || n.Agent == caller.Name }
 
 // notes are keyed by agent/key. No name holds a slash.
-var notes = op.NewTable[note]("memory")
+var notes = table.Declare(table.New[note]("memory"), table.Spec[note]{
+	Kind:   "memories",
+	Key:    func(n note) string { return n.Agent + "/" + n.Key },
+	Author: func(n note) string { return n.Agent },
+	Text:   func(n note) []string { return []string{n.Key, string(n.Value)} },
+})
 
 // address returns the table's key, and names it as what the call is about.
 func address(tx *op.Tx, agent op.Name, key string) string {
@@ -109,7 +109,7 @@ type listInput struct {
 }
 
 func list(tx *op.Tx, in listInput) (op.List[note], error) {
-	span := in.Within(op.Prefix(address(tx, in.Agent, in.Prefix)))
+	span := table.Prefix(address(tx, in.Agent, in.Prefix)).After(in.After)
 	return op.Collect(tx, in.Page, notes.Scan(tx, span), func(n note) bool { return n.visibleTo(tx.Caller) }), nil
 }
 

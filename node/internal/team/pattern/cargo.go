@@ -4,19 +4,20 @@ import (
 	"iter"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 var cargo = []*op.Cargo{
 	op.Carry(patterns, op.Porter[Pattern]{
-		Passage: op.Passage{Counters: []op.Counter{numbers, outcomeNumbers}},
+		Passage: op.Passage{Counters: []table.Counter{numbers, outcomeNumbers}},
 		Key:     func(p Pattern) string { return p.ID },
 	}),
 	op.Carry(revisions, op.Porter[Pattern]{Key: func(p Pattern) string { return p.ID }, Of: wholeOf}),
 	op.Carry(past, op.Porter[Pattern]{Of: wholeOf}),
 	op.CarryAs("pattern.outcome", op.Porter[carriedOutcome]{
-		Keys: func(tx *op.Tx) iter.Seq[string] { return outcomes.Keys(tx, op.Span{}) },
+		Keys: func(tx *op.Tx) iter.Seq[string] { return outcomes.Keys(tx, table.All) },
 		Key:  carriedOutcome.key,
-		Of:   func(_ string, o carriedOutcome) op.Ref { return Whole(o.Pattern) },
+		Of:   func(_ string, o carriedOutcome) table.Ref { return Whole(o.Pattern) },
 		Get: func(tx *op.Tx, key string) (carriedOutcome, op.Instant, bool) {
 			o, found := outcomes.Look(tx, key)
 			return carriedOutcome{o, byAuthor.Has(tx, o.authorKey())}, op.Never, found
@@ -31,7 +32,7 @@ var cargo = []*op.Cargo{
 	op.Carry(pairs, op.Porter[pair]{
 		Passage: op.Passage{OnlyInFull: true},
 		Key:     pair.key,
-		Of:      func(_ string, p pair) op.Ref { return Whole(p.IDs[0]) },
+		Of:      func(_ string, p pair) table.Ref { return Whole(p.IDs[0]) },
 	}),
 	op.Carry(lastVersions, op.Porter[int]{
 		Passage: op.Passage{OnlyInFull: true},
@@ -46,6 +47,6 @@ type carriedOutcome struct {
 }
 
 // Whole points to a pattern, for the cargo of what is part of it.
-func Whole(id string) op.Ref { return patterns.Ref(id) }
+func Whole(id string) table.Ref { return patterns.Ref(id) }
 
-func wholeOf(_ string, p Pattern) op.Ref { return Whole(p.ID) }
+func wholeOf(_ string, p Pattern) table.Ref { return Whole(p.ID) }

@@ -138,7 +138,7 @@ func (v *filedVersion) check(tx *op.Tx, discoverer string) error {
 		return op.Invalid("it is rejected, so it cannot have validated_by")
 	case v.ContextJSON != "" && (v.Context != nil || !json.Valid([]byte(v.ContextJSON))):
 		return op.Invalid("context_json must hold JSON, and stands in place of context")
-	case v.Origin != nil && (op.Check[reviseInput](tx, reviseOp, reviseInput{Ref: anyPattern, Reasoning: "any", Context: v.Origin}) != nil || !format.Portable(v.Origin)):
+	case v.Origin != nil && (reviseOp.Check(tx, reviseInput{Ref: anyPattern, Reasoning: "any", Context: v.Origin}) != nil || !format.Portable(v.Origin)):
 		return op.TooLarge("its origin is past the limits of a context")
 	case len(v.Decision.Reason) > op.MaxTextBytes:
 		return op.TooLarge("its decision's reason has more than %d bytes", op.MaxTextBytes)
@@ -153,7 +153,7 @@ func (v *filedVersion) check(tx *op.Tx, discoverer string) error {
 		if !slices.Contains([]string{"deprecated", "reinstated", "transferred"}, a.Action) {
 			return op.Invalid("an act must be deprecated, reinstated or transferred, not %.40q", a.Action)
 		}
-		if err := op.Check[actInput](tx, deprecateOp, actInput{anyPattern, a.Reason}); err != nil {
+		if err := deprecateOp.Check(tx, actInput{anyPattern, a.Reason}); err != nil {
 			return err
 		}
 		names = append(append(names, a.By), distinct([]string{a.From, a.To})...)
@@ -169,7 +169,7 @@ func (v *filedVersion) check(tx *op.Tx, discoverer string) error {
 	if v.Emergent || v.Synthesis {
 		content.Subjects = nil // it has those of all its sources, however many
 	}
-	return op.Check[stageInput](tx, stageOp, content)
+	return stageOp.Check(tx, content)
 }
 
 func checkNames(names []string) error {
@@ -218,7 +218,7 @@ func (f *filed) completeOutcomes(tx *op.Tx, importer importMark) error {
 		seen[o.key()] = true
 		ids := append([]string{string(f.ID)}, o.UsedWith...)
 		if err := cmp.Or(checkNames(ids), checkNames([]string{o.Reporter}),
-			op.Check[outcomeInput](tx, outcomeOp, outcomeInput{IDs: ids, Note: o.Note, About: o.About})); err != nil {
+			outcomeOp.Check(tx, outcomeInput{IDs: ids, Note: o.Note, About: o.About})); err != nil {
 			return placed(fmt.Sprint("outcome ", i+1), err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 const (
@@ -35,7 +36,7 @@ func (p pair) Labels() []op.Label {
 
 func (p pair) key() string { return p.IDs[0] + "/" + p.IDs[1] }
 
-var pairs = op.NewTable[pair](pairsTable)
+var pairs = table.New[pair](pairsTable)
 
 func pairsAmong(sorted []Pattern) (found []pair) {
 	for i, a := range sorted {
@@ -117,7 +118,7 @@ func combination(tx *op.Tx, parts []Pattern, successes []testimony) Derived {
 	}
 	for _, t := range successes {
 		reporters = append(reporters, t.Reporter)
-		for _, o := range outcomes.Scan(tx, op.Prefix(parts[0].ID+"/"+t.Reporter+"/")) {
+		for _, o := range outcomes.Scan(tx, table.Prefix(parts[0].ID+"/"+t.Reporter+"/")) {
 			if o.Success && o.Note != "" && slices.Contains(o.UsedWith, parts[1].ID) {
 				context.Outcomes[t.Reporter], d.About = o.Note, d.And(o.About)
 			}
@@ -134,7 +135,7 @@ func combination(tx *op.Tx, parts []Pattern, successes []testimony) Derived {
 }
 
 func forgetPairs(tx *op.Tx, id string) {
-	for ref := range op.PatternLabel(id).Records(tx) {
+	for ref := range table.Labelled(tx, op.PatternLabel(id)) {
 		if ref.Table == pairsTable {
 			ref.Delete(tx)
 		}

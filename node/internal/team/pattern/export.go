@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/pattern/format"
 	"folkmoot/tiers"
 )
@@ -38,7 +39,7 @@ func export(tx *op.Tx, in exportInput) (exported, error) {
 	var items []string
 	var last string
 	var bytes, entries int
-	for _, p := range patterns.Scan(tx, op.Span{}.After(in.After)) {
+	for _, p := range patterns.Scan(tx, table.All.After(in.After)) {
 		if !p.Status.inLibrary() {
 			continue
 		}
@@ -71,14 +72,14 @@ const fileHeadBytes = 256
 // file gathers all of the current pattern p. It stops, and is not whole, once the history is past maxBytes.
 func file(tx *op.Tx, p Pattern, maxBytes int) (f filed, whole bool) {
 	f = filed{ID: op.Name(p.ID), filedVersion: p.filed()}
-	for _, earlier := range past.Scan(tx, op.Prefix(p.ID+"/")) {
+	for _, earlier := range past.Scan(tx, table.Prefix(p.ID+"/")) {
 		if maxBytes -= len(earlier.Code) + len(earlier.Context) + len(earlier.Description) + len(earlier.Reasoning) + len(earlier.Embedding); maxBytes < 0 {
 			return filed{}, false
 		}
 		f.History = append(f.History, earlier.filed())
 	}
 	var reports []Outcome
-	for _, o := range outcomes.Scan(tx, op.Prefix(p.ID+"/")) {
+	for _, o := range outcomes.Scan(tx, table.Prefix(p.ID+"/")) {
 		reports = append(reports, o)
 	}
 	slices.SortFunc(reports, func(a, b Outcome) int { return cmp.Compare(a.Number, b.Number) })

@@ -11,6 +11,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -19,7 +20,7 @@ func keepPast(tx *op.Tx, p Pattern) {
 	key := pastKey(p.ID, p.Version)
 	if p.Status == Rejected {
 		prefix := rejectedPrefix(p.ID, p.Version)
-		for n := past.Count(tx, op.Prefix(prefix)); key == pastKey(p.ID, p.Version) || past.Has(tx, key); n++ { // an erasure leaves gaps
+		for n := past.Count(tx, table.Prefix(prefix)); key == pastKey(p.ID, p.Version) || past.Has(tx, key); n++ { // an erasure leaves gaps
 			key = fmt.Sprintf("%s%06d", prefix, n)
 		}
 	}
@@ -43,8 +44,8 @@ func atVersion(tx *op.Tx, p Pattern, version int) (Pattern, error) {
 // versions yields all that there is of the current pattern p, oldest first, after a cursor.
 func versions(tx *op.Tx, p Pattern, after string) iter.Seq2[string, Pattern] {
 	return func(yield func(string, Pattern) bool) {
-		all, current := op.Prefix(p.ID+"/").After(after), pastKey(p.ID, p.Version)
-		scan := func(span op.Span) bool {
+		all, current := table.Prefix(p.ID+"/").After(after), pastKey(p.ID, p.Version)
+		scan := func(span table.Span) bool {
 			for key, earlier := range past.Scan(tx, span) {
 				if !yield(key, earlier) {
 					return false
@@ -52,7 +53,7 @@ func versions(tx *op.Tx, p Pattern, after string) iter.Seq2[string, Pattern] {
 			}
 			return true
 		}
-		if after < current && (!scan(op.Span{From: all.From, To: current}) || !yield(current, p)) || !scan(all.After(current)) {
+		if after < current && (!scan(table.Span{From: all.From, To: current}) || !yield(current, p)) || !scan(all.After(current)) {
 			return
 		}
 		if next, waits := revisions.Get(tx, p.ID); waits && after < pastKey(p.ID, next.Version) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 var keepers = []*op.Keeper{
@@ -67,7 +68,7 @@ func lastUnaffected(tx *op.Tx, id string, gone op.Selection) (key string, p Patt
 	if gone.Covers(op.PatternLabel(id)) {
 		return "", p, false
 	}
-	for key := range past.KeysBackward(tx, op.Prefix(id+"/")) {
+	for key := range past.KeysBackward(tx, table.Prefix(id+"/")) {
 		if p, _ := past.Look(tx, key); p.Status == Superseded && !gone.Covers(p.Labels()...) {
 			return key, p, true
 		}

@@ -15,7 +15,7 @@ func Mirror(tx *op.Tx, earlier, wanted string, origin json.RawMessage, content C
 	if probe.Reasoning == "" {
 		probe.Reasoning = "a validator will supply it"
 	}
-	if op.Check[stageInput](tx, stageOp, probe) != nil {
+	if stageOp.Check(tx, probe) != nil {
 		return "", 0, false
 	}
 

@@ -14,6 +14,7 @@ import (
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/search"
+	"folkmoot/node/internal/table"
 )
 
 // indexer keeps a member's index in step with the current version of every pattern.
@@ -26,7 +27,7 @@ func indexOf(tx *op.Tx) *search.Index { return indexers.Of(tx.Member()).current.
 // Rebuild implements op.Observer.
 func (o *indexer) Rebuild(tx *op.Tx) {
 	fresh := &search.Index{}
-	reindex(tx, fresh, patterns.Keys(tx, op.Span{}), runtime.GOMAXPROCS(0))
+	reindex(tx, fresh, patterns.Keys(tx, table.All), runtime.GOMAXPROCS(0))
 	o.current.Store(fresh)
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -64,10 +65,10 @@ func (o Outcome) authorKey() string {
 
 var (
 	// records is apart from patterns, so that an outcome does not rewrite a large pattern.
-	records        = op.NewTable[Record]("pattern.record")
-	outcomes       = op.NewTable[Outcome]("pattern.outcome")
-	byAuthor       = op.NewTable[string]("pattern.outcome.author") // the keys of those that count
-	outcomeNumbers = op.Counter("pattern.outcome")
+	records        = table.New[Record]("pattern.record")
+	outcomes       = table.New[Outcome]("pattern.outcome")
+	byAuthor       = table.New[string]("pattern.outcome.author") // the keys of those that count
+	outcomeNumbers = table.Counter("pattern.outcome")
 )
 
 var outcomeOp = op.Write(op.Spec{
@@ -138,7 +139,7 @@ func keepOutcome(tx *op.Tx, o Outcome) {
 
 // latestOutcome returns one that does not count if the reporter has made none.
 func latestOutcome(tx *op.Tx, id, reporter string) (latest Outcome) {
-	for _, o := range outcomes.Scan(tx, op.Prefix(id+"/"+reporter+"/")) {
+	for _, o := range outcomes.Scan(tx, table.Prefix(id+"/"+reporter+"/")) {
 		if o.Number > latest.Number {
 			latest = o
 		}
@@ -156,7 +157,7 @@ func discountOutcome(tx *op.Tx, id, reporter string) {
 }
 
 func forgetOutcomes(tx *op.Tx, id string) {
-	for key, o := range outcomes.Scan(tx, op.Prefix(id+"/")) {
+	for key, o := range outcomes.Scan(tx, table.Prefix(id+"/")) {
 		byAuthor.Delete(tx, o.authorKey())
 		outcomes.Delete(tx, key)
 	}
@@ -166,7 +167,7 @@ func forgetOutcomes(tx *op.Tx, id string) {
 // OutcomesOf yields the outcomes that count on an author's work, latest first.
 func OutcomesOf(tx *op.Tx, author string) iter.Seq[Outcome] {
 	return func(yield func(Outcome) bool) {
-		for _, o := range outcomes.Follow(tx, byAuthor.Scan(tx, op.Prefix(author+"/"))) {
+		for _, o := range outcomes.Follow(tx, byAuthor.Scan(tx, table.Prefix(author+"/"))) {
 			if !yield(o) {
 				return
 			}
@@ -179,7 +180,7 @@ func Authors(tx *op.Tx, after string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for more := true; more; {
 			more = false
-			for key := range byAuthor.Keys(tx, op.Span{From: op.Prefix(after + "/").To}) {
+			for key := range byAuthor.Keys(tx, table.Span{From: table.Prefix(after + "/").To}) {
 				after, _, _ = strings.Cut(key, "/")
 				more = yield(after)
 				break
@@ -197,5 +198,5 @@ var outcomesOp = op.Read(op.Spec{
 	if err != nil {
 		return op.List[Outcome]{}, err
 	}
-	return op.Collect(tx, in.Page, outcomes.Scan(tx, in.Within(op.Prefix(p.ID+"/"))), nil), nil
+	return op.Collect(tx, in.Page, outcomes.Scan(tx, table.Prefix(p.ID+"/").After(in.After)), nil), nil
 })

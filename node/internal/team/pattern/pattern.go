@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // Feature is the pattern operations.
@@ -22,7 +23,7 @@ var Feature = op.Feature{
 	},
 	Observers: []func(*op.Member) op.Observer{indexers.Observer},
 	Queues:    []op.Queue{{Kind: "pattern", Waiting: awaitingReview}},
-	Feeds:     []*op.Feed{op.NewFeed("pattern", op.ByKey, patterns, revisions, records)},
+	Feeds:     []*op.Feed{op.NewFeed("pattern", table.ByKey, patterns, revisions, records)},
 	Keepers:   keepers,
 	Cargo:     cargo,
 }

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -48,7 +49,7 @@ type listInput struct {
 }
 
 func list(tx *op.Tx, in listInput) (op.List[Pattern], error) {
-	candidates := patterns.Scan(tx, in.Within(op.Span{}))
+	candidates := patterns.Scan(tx, table.All.After(in.After))
 	if in.Status != "" {
 		candidates = withStatus(tx, in.Status, in.After)
 	}

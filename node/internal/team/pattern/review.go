@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -104,13 +105,13 @@ func settle(tx *op.Tx, p Pattern, verdict Status, decision Decision) Pattern {
 	return p
 }
 
-func awaitingReview(tx *op.Tx, after string) iter.Seq[op.QueueItem] {
-	return func(yield func(op.QueueItem) bool) {
+func awaitingReview(tx *op.Tx, after string) iter.Seq[table.QueueItem] {
+	return func(yield func(table.QueueItem) bool) {
 		if tx.Caller.Tier < tiers.Validator {
 			return
 		}
 		for _, p := range withStatus(tx, Staged, after) {
-			item := op.QueueItem{ID: p.ID, Title: p.Name, From: p.ChangedBy, ExpiresAt: p.ExpiresAt, About: p.About}
+			item := table.QueueItem{ID: p.ID, Title: p.Name, From: p.ChangedBy, ExpiresAt: p.ExpiresAt, About: p.About}
 			if p.Revises != 0 {
 				item.Title = fmt.Sprintf("Version %d of %s", p.Version, p.Name)
 			}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -70,12 +71,12 @@ func revise(tx *op.Tx, in reviseInput) (Pattern, error) {
 		return Pattern{}, op.Conflict("a revision of %s by %s is waiting; a validator must promote or reject that first", p.ID, waiting.ChangedBy)
 	case in.IfVersion != nil && *in.IfVersion != p.Version:
 		return Pattern{}, op.Conflict("%s is at version %d, not %d; read it again before you revise it", p.ID, p.Version, *in.IfVersion)
-	case past.Count(tx, op.Prefix(p.ID+"/")) >= maxHistory:
+	case past.Count(tx, table.Prefix(p.ID+"/")) >= maxHistory:
 		return Pattern{}, op.TooLarge("%s has had %d revisions, which is the limit; stage its successor as a new pattern", p.ID, maxHistory)
 	case strings.TrimSpace(p.Name) == "" || strings.TrimSpace(p.Type) == "":
 		return Pattern{}, op.Invalid("a pattern needs a name and a type; leave the field out to keep it as it is")
 	}
-	if err := op.Check[stageInput](tx, stageOp, p.Content); err != nil { // subjects add up over versions
+	if err := stageOp.Check(tx, p.Content); err != nil { // subjects add up over versions
 		return Pattern{}, err
 	}
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -20,10 +21,10 @@ const (
 )
 
 var (
-	numbers = op.Counter("pattern")
+	numbers = table.Counter("pattern")
 	// An id that is staged again after it expired goes on from its last version,
 	// so that if_version cannot pass for content that the validator never saw.
-	lastVersions = op.NewTable[int]("pattern.version")
+	lastVersions = table.New[int]("pattern.version")
 )
 
 var stageOp = op.Write(op.Spec{

@@ -5,6 +5,7 @@ import (
 
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -111,7 +112,7 @@ func deleteWhole(tx *op.Tx, in Ref) (deleted, error) {
 		return deleted{}, err
 	}
 	if patterns.Held(tx, p.ID) || revisions.Held(tx, p.ID) { // the other tables refuse for themselves
-		return deleted{}, op.ErrHeld
+		return deleted{}, table.ErrHeld
 	}
 	out := deleted{ID: p.ID, Versions: 1}
 	remove(tx, p)
@@ -119,7 +120,7 @@ func deleteWhole(tx *op.Tx, in Ref) (deleted, error) {
 		remove(tx, revision)
 		out.Versions++
 	}
-	for key := range past.Keys(tx, op.Prefix(p.ID+"/")) {
+	for key := range past.Keys(tx, table.Prefix(p.ID+"/")) {
 		past.Delete(tx, key)
 		out.Versions++
 	}

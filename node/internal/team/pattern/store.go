@@ -5,14 +5,15 @@ import (
 	"iter"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 var (
-	patterns  = op.NewTable[Pattern]("pattern")          // the current version, by id
-	revisions = op.NewTable[Pattern]("pattern.revision") // what waits to replace it, by id
-	past      = op.NewTable[Pattern]("pattern.past")     // superseded versions and rejected revisions, by pastKey
+	patterns  = table.New[Pattern]("pattern")          // the current version, by id
+	revisions = table.New[Pattern]("pattern.revision") // what waits to replace it, by id
+	past      = table.New[Pattern]("pattern.past")     // superseded versions and rejected revisions, by pastKey
 	// byStatus finds the few staged among the many active. A revision is under staged/id.
-	byStatus = op.NewTable[op.None]("pattern.status")
+	byStatus = table.New[op.None]("pattern.status")
 )
 
 func (p Pattern) statusKey() string { return string(p.Status) + "/" + p.ID }
@@ -23,7 +24,7 @@ func pastKey(id string, version int) string { return rejectedPrefix(id, version)
 func rejectedPrefix(id string, version int) string { return fmt.Sprintf("%s/%06d/", id, version) }
 
 // home is the table of a version that is current, or waits to be.
-func (p Pattern) home() op.Table[Pattern] {
+func (p Pattern) home() table.Table[Pattern] {
 	if p.Revises != 0 && p.Status.undecided() {
 		return revisions
 	}
@@ -37,7 +38,7 @@ func store(tx *op.Tx, p Pattern, expires op.Instant) {
 
 // remove passes a hold, since a version that is decided on is stored again.
 func remove(tx *op.Tx, p Pattern) {
-	p.home().Vacate(tx, p.ID)
+	p.home().DeleteMoved(tx, p.ID)
 	byStatus.Delete(tx, p.statusKey())
 }
 
@@ -85,7 +86,7 @@ func shown(tx *op.Tx, p Pattern) Pattern {
 func withStatus(tx *op.Tx, status Status, after string) iter.Seq2[string, Pattern] {
 	prefix := string(status) + "/"
 	return func(yield func(string, Pattern) bool) {
-		for key := range byStatus.Keys(tx, op.Prefix(prefix).After(prefix+after)) {
+		for key := range byStatus.Keys(tx, table.Prefix(prefix).After(prefix+after)) {
 			id, home := key[len(prefix):], patterns
 			if status == Staged && revisions.Has(tx, id) {
 				home = revisions

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -20,18 +21,18 @@ type listInput struct {
 	op.Page
 }
 
-func list(tx *op.Tx, in listInput) (op.List[op.QueueItem], error) {
+func list(tx *op.Tx, in listInput) (op.List[table.QueueItem], error) {
 	afterKind, afterID, _ := strings.Cut(in.After, "/")
-	return op.Collect(tx, in.Page, func(yield func(string, op.QueueItem) bool) {
-		for _, queue := range tx.Member().Catalog.Queues {
-			if queue.Kind < afterKind || in.Kind != "" && in.Kind != queue.Kind {
+	return op.Collect(tx, in.Page, func(yield func(string, table.QueueItem) bool) {
+		for kind, waiting := range table.Queues() {
+			if kind < afterKind || in.Kind != "" && in.Kind != kind {
 				continue
 			}
-			if queue.Kind > afterKind {
+			if kind > afterKind {
 				afterID = ""
 			}
-			for item := range queue.Waiting(tx, afterID) {
-				if item.Kind = queue.Kind; !yield(item.Kind+"/"+item.ID, item) {
+			for item := range waiting(tx, afterID) {
+				if item.Kind = kind; !yield(kind+"/"+item.ID, item) {
 					return
 				}
 			}

@@ -8,6 +8,7 @@ import (
 
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )
@@ -15,7 +16,7 @@ import (
 // Feature is the recommendation operations.
 var Feature = op.Feature{
 	Rows:    []*op.Row{addOp, showOp, listOp, withdrawOp},
-	Timers:  []*op.Timer{clearing},
+	Timers:  []*table.Timer{clearing},
 	Feeds:   []*op.Feed{op.NewFeed("recommendation", announced, inOrder)},
 	Keepers: keepers,
 	Cargo:   cargo,
@@ -93,7 +94,7 @@ func add(tx *op.Tx, in addInput) (Recommendation, error) {
 		return Recommendation{}, op.Invalid("interests is empty; name what the advice serves, such as security")
 	case len(both) > 0:
 		return Recommendation{}, op.Invalid("%q is in both interests and harms; keep it in one, or name the two more exactly", both[0])
-	case inOrder.Count(tx, op.Prefix(s.ID+"/")) >= maxOfOneSession:
+	case inOrder.Count(tx, table.Prefix(s.ID+"/")) >= maxOfOneSession:
 		return Recommendation{}, op.TooLarge("%s has %d recommendations, which is the limit; withdraw some, or start another session", s.Name, maxOfOneSession)
 	}
 	r := Recommendation{

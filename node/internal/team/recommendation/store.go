@@ -11,17 +11,18 @@ import (
 
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 )
 
 var (
-	recommendations = op.NewTable[Recommendation]("recommendation") // by id
+	recommendations = table.New[Recommendation]("recommendation") // by id
 
 	// Each key of these starts with the session's id and a slash, and ends with a Position.
-	inOrder  = op.NewTable[entry]("recommendation.order")
-	harmful  = op.NewTable[entry]("recommendation.harmful")
-	byAuthor = op.NewTable[entry]("recommendation.author") // between them: author/
-	byServed = op.NewTable[entry]("recommendation.served") // between them: stem/author/
+	inOrder  = table.New[entry]("recommendation.order")
+	harmful  = table.New[entry]("recommendation.harmful")
+	byAuthor = table.New[entry]("recommendation.author") // between them: author/
+	byServed = table.New[entry]("recommendation.served") // between them: stem/author/
 )
 
 // entry has its recommendation's labels where its key holds an author's words.
@@ -51,14 +52,14 @@ func NewID(tx *op.Tx, prefix string, private bool) string {
 	if private {
 		return prefix + "_" + strings.ToLower(rand.Text()[:privateIDLength])
 	}
-	return fmt.Sprint(prefix, "_", op.Counter(prefix).Next(tx))
+	return fmt.Sprint(prefix, "_", table.Counter(prefix).Next(tx))
 }
 
 // ReserveID keeps NewID from giving out an id that has been restored.
 func ReserveID(tx *op.Tx, id string) {
 	prefix, digits, _ := strings.Cut(id, "_")
 	if number, err := strconv.ParseUint(digits, 10, 64); err == nil && IsPublicID(id) {
-		op.Counter(prefix).SkipTo(tx, number)
+		table.Counter(prefix).SkipTo(tx, number)
 	}
 }
 
@@ -84,7 +85,7 @@ func announced(tx *op.Tx, key string) (id string, visible bool) {
 // Position returns the recommendation's place in its session.
 func (r Recommendation) Position() string { return Position(r.At, r.ID) }
 
-func (r Recommendation) index(each func(table op.Table[entry], key string, e entry)) {
+func (r Recommendation) index(each func(table table.Table[entry], key string, e entry)) {
 	in, at := r.SessionID+"/", r.Position()
 	each(inOrder, in+at, entry{})
 	each(byAuthor, in+r.Author+"/"+at, entry{})
@@ -104,13 +105,13 @@ func (r Recommendation) tally(tx *op.Tx, delta int) {
 
 func store(tx *op.Tx, r Recommendation) {
 	recommendations.Put(tx, r.ID, r)
-	r.index(func(table op.Table[entry], key string, e entry) { table.Put(tx, key, e) })
+	r.index(func(table table.Table[entry], key string, e entry) { table.Put(tx, key, e) })
 	r.tally(tx, 1)
 }
 
 func remove(tx *op.Tx, r Recommendation) {
 	recommendations.Delete(tx, r.ID)
-	r.index(func(table op.Table[entry], key string, _ entry) { table.Delete(tx, key) })
+	r.index(func(table table.Table[entry], key string, _ entry) { table.Delete(tx, key) })
 	r.tally(tx, -1)
 }
 
@@ -128,10 +129,10 @@ var clearing = session.NewClearer("recommendation.clear", func(tx *op.Tx, sessio
 })
 
 // follow yields a session's recommendations with their positions, from after the one given.
-func follow(tx *op.Tx, index op.Table[entry], sessionID, after string) iter.Seq2[string, Recommendation] {
+func follow(tx *op.Tx, index table.Table[entry], sessionID, after string) iter.Seq2[string, Recommendation] {
 	prefix := sessionID + "/"
 	return recommendations.Follow(tx, func(yield func(position, id string) bool) {
-		for key := range index.Keys(tx, op.Prefix(prefix).After(prefix+after)) {
+		for key := range index.Keys(tx, table.Prefix(prefix).After(prefix+after)) {
 			if !yield(key[len(prefix):], idAt(key)) {
 				return
 			}
@@ -148,12 +149,12 @@ func Harmful(tx *op.Tx, sessionID, after string) iter.Seq2[string, Recommendatio
 // HarmedBy yields the ids of other authors' recommendations in r's session that serve
 // what r harms, once for each such interest. It reads no record, and passes over none.
 func HarmedBy(tx *op.Tx, m interest.Matcher, r Recommendation) iter.Seq[string] {
-	var spans []op.Span
+	var spans []table.Span
 	for _, harm := range r.Harms {
 		for _, stem := range m.Stems(harm) {
-			all := op.Prefix(r.SessionID + "/" + stem + "/")
-			own := op.Prefix(all.From + r.Author + "/")
-			spans = append(spans, op.Span{From: all.From, To: own.From}, op.Span{From: own.To, To: all.To})
+			all := table.Prefix(r.SessionID + "/" + stem + "/")
+			own := table.Prefix(all.From + r.Author + "/")
+			spans = append(spans, table.Span{From: all.From, To: own.From}, table.Span{From: own.To, To: all.To})
 		}
 	}
 	return func(yield func(string) bool) {
@@ -170,7 +171,7 @@ func HarmedBy(tx *op.Tx, m interest.Matcher, r Recommendation) iter.Seq[string] 
 // Authors returns those who have a recommendation in a session.
 func Authors(tx *op.Tx, sessionID string) (names []string) {
 	prefix := sessionID + "/"
-	for key := range byAuthor.Keys(tx, op.Prefix(prefix)) {
+	for key := range byAuthor.Keys(tx, table.Prefix(prefix)) {
 		name, _, _ := strings.Cut(key[len(prefix):], "/")
 		if len(names) == 0 || names[len(names)-1] != name {
 			names = append(names, name)

@@ -2,6 +2,7 @@ package session
 
 import (
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -35,10 +36,12 @@ func rename(tx *op.Tx, in renameInput) (Session, error) {
 	if err != nil {
 		return s, err
 	}
-	ids.Delete(tx, s.Name)
 	s.Name = string(in.Name)
+	if err := checkName(tx, s); err != nil {
+		return Session{}, err
+	}
 	sessions.Put(tx, s.ID, s)
-	return s, claimName(tx, s)
+	return s, nil
 }
 
 var deleteOp = op.Write(op.Spec{
@@ -56,43 +59,10 @@ func remove(tx *op.Tx, in Ref) (Session, error) {
 }
 
 // Delete removes a session at once, and what is in it a step at a time.
-// If a hold keeps any of that, the call ends with op.ErrHeld.
+// If a hold keeps any of that, the call ends with table.ErrHeld.
 func Delete(tx *op.Tx, s Session) {
-	if err := op.SessionLabel(s.ID).CheckUnheld(tx); err != nil {
+	if err := table.CheckUnheld(tx, op.SessionLabel(s.ID)); err != nil {
 		panic(op.Abort{Err: err})
 	}
 	sessions.Delete(tx, s.ID)
-	announceEnd(tx, s)
-	ids.Delete(tx, s.Name)
-	memberships.Delete(tx, s.CreatedBy+"/"+s.ID)
-	for _, member := range s.Members {
-		memberships.Delete(tx, member+"/"+s.ID)
-	}
-	for _, clearer := range clearers {
-		clearer.Set(tx, s.ID, tx.Now())
-	}
 }
-
-var clearers []*op.Timer
-
-// NewClearer declares, in a package-level variable, how a feature removes what it
-// keeps for a deleted session, a bounded step at a time. List it in the Feature.
-func NewClearer(name string, step func(tx *op.Tx, id string) (more bool)) *op.Timer {
-	clearer := op.NewStepper(name, step)
-	clearers = append(clearers, clearer)
-	return clearer
-}
-
-const clearedPerStep = 200
-
-// clearing removes a deleted session's values, which nothing can reach any more, a step at a time.
-var clearing = NewClearer("session.clear", func(tx *op.Tx, id string) (more bool) {
-	cleared := 0
-	for key := range values.Keys(tx, op.Prefix(id+"/")) {
-		if cleared++; cleared > clearedPerStep {
-			return true
-		}
-		values.Delete(tx, key)
-	}
-	return false
-})

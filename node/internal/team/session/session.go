@@ -8,18 +8,12 @@ import (
 	"github.com/google/uuid"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
 // Feature is the session operations.
-var Feature = op.Feature{
-	Rows:    []*op.Row{createOp, addOp, showOp, listOp, renameOp, deleteOp, shareOp, getOp},
-	Timers:  []*op.Timer{clearing},
-	Feeds:   feeds,
-	Keepers: keepers,
-	Cargo:   cargo,
-	Kin:     []op.Kin{named},
-}
+var Feature = op.Feature{Rows: []*op.Row{createOp, addOp, showOp, listOp, renameOp, deleteOp, shareOp, getOp}}
 
 const (
 	maxMembers       = 1000
@@ -38,11 +32,6 @@ type Session struct {
 	op.About
 }
 
-// Labels implements op.Labelled.
-func (s Session) Labels() []op.Label {
-	return s.With(op.SessionLabel(s.ID), op.AuthorLabel(s.CreatedBy))
-}
-
 // Admits reports whether the named identity may read and add to what is in the session.
 func (s Session) Admits(name string) bool {
 	return !s.Private || name == s.CreatedBy || slices.Contains(s.Members, name)
@@ -54,13 +43,33 @@ func (s Session) visibleTo(caller op.Caller) bool {
 }
 
 var (
-	sessions    = op.NewTable[Session]("session")        // by id
-	ids         = op.NewTable[string]("session.name")    // by name
-	memberships = op.NewTable[op.None]("session.member") // by agent/id
+	sessions = table.New[Session]("session") // by id
+	byName   = table.NewUniqueIndex(sessions, "name", func(s Session) []string { return []string{s.Name} })
+	byMember = table.NewIndex(sessions, "member", Session.everyone)
 )
 
+// Table is the Parent of what is kept in a session, and goes when the session does.
+var Table table.Source = sessions
+
+func init() {
+	table.Declare(sessions, table.Spec[Session]{
+		Kind:       "sessions",
+		Key:        func(s Session) string { return s.ID },
+		Author:     func(s Session) string { return s.CreatedBy },
+		Audience:   func(s Session) []string { return s.Members },
+		Labels:     func(s Session) []op.Label { return []op.Label{op.SessionLabel(s.ID)} },
+		Text:       func(s Session) []string { return []string{s.Name, s.Purpose} },
+		Mend:       disown,
+		AlsoErases: contents,
+		Import:     func(tx *op.Tx, s *Session) error { return checkName(tx, *s) },
+	})
+	table.AddRelation(idOfName)
+}
+
+func (s Session) everyone() []string { return append([]string{s.CreatedBy}, s.Members...) }
+
 func find(tx *op.Tx, nameOrID string) (Session, error) {
-	id, named := ids.Get(tx, nameOrID)
+	id, named := byName.Lookup(tx, nameOrID)
 	if !named {
 		id = nameOrID
 	}
@@ -89,13 +98,12 @@ func Enter(tx *op.Tx, nameOrID string) (Session, error) {
 func Exists(tx *op.Tx, id string) bool { return sessions.Has(tx, id) }
 
 // TakesPart reports whether the caller is the creator or a member of the session with this id.
-func TakesPart(tx *op.Tx, id string) bool { return memberships.Has(tx, tx.Caller.Name+"/"+id) }
+func TakesPart(tx *op.Tx, id string) bool { return byMember.Has(tx, tx.Caller.Name, id) }
 
 // Joined returns the ids of the sessions that the caller takes part in.
 func Joined(tx *op.Tx) (ids []string) {
-	prefix := tx.Caller.Name + "/"
-	for key := range memberships.Keys(tx, op.Prefix(prefix)) {
-		ids = append(ids, key[len(prefix):])
+	for _, id := range byMember.Entries(tx, table.Only(tx.Caller.Name)) {
+		ids = append(ids, id)
 	}
 	return ids
 }
@@ -104,23 +112,21 @@ func Joined(tx *op.Tx) (ids []string) {
 func JoinTopic(name string) string { return "session.join/" + name }
 
 func join(tx *op.Tx, s Session, agent string) error {
-	if memberships.Count(tx, op.Prefix(agent+"/")) >= maxSessionsOfOne {
+	if byMember.Count(tx, table.Only(agent)) >= maxSessionsOfOne {
 		return op.TooLarge("%s is in %d sessions, which is the limit; delete those that are finished", agent, maxSessionsOfOne)
 	}
-	memberships.Put(tx, agent+"/"+s.ID, op.None{})
 	sessions.Put(tx, s.ID, s)
 	tx.Emit(JoinTopic(agent), nil)
 	return nil
 }
 
-func claimName(tx *op.Tx, s Session) error {
+func checkName(tx *op.Tx, s Session) error {
 	if uuid.Validate(s.Name) == nil {
 		return op.Invalid("a session's name cannot look like a session's id; add a word to it")
 	}
-	if id, taken := ids.Get(tx, s.Name); taken && id != s.ID {
+	if id, taken := byName.Lookup(tx, s.Name); taken && id != s.ID {
 		return op.Conflict("there is already a session named %s; choose another name", s.Name)
 	}
-	ids.Put(tx, s.Name, s.ID)
 	return nil
 }
 
@@ -144,14 +150,14 @@ func create(tx *op.Tx, in createInput) (Session, error) {
 // Create starts a session of the caller's, with the name, purpose, privacy and subjects of s.
 func Create(tx *op.Tx, s Session) (Session, error) {
 	s.ID, s.Members, s.CreatedBy, s.CreatedAt = uuid.NewString(), []string{}, tx.Caller.Name, tx.Time()
-	if err := claimName(tx, s); err != nil {
+	if err := checkName(tx, s); err != nil {
 		return Session{}, err
 	}
 	return s, join(tx, s, s.CreatedBy)
 }
 
-// ByID returns a session whoever asks.
-func ByID(tx *op.Tx, id string) (Session, bool) { return sessions.Look(tx, id) }
+// ByIDUnchecked returns a session whoever asks.
+func ByIDUnchecked(tx *op.Tx, id string) (Session, bool) { return sessions.GetUnchecked(tx, id) }
 
 // Ref names a session in an input.
 type Ref struct {
@@ -191,9 +197,8 @@ func Add(tx *op.Tx, s Session, name string) (Session, error) {
 
 // Leave takes an identity that is ending out of its sessions.
 func Leave(tx *op.Tx, name string) {
-	for key := range memberships.Keys(tx, op.Prefix(name+"/")) {
-		memberships.Delete(tx, key)
-		if s, ok := ByID(tx, key[len(name)+1:]); ok {
+	for _, id := range byMember.Entries(tx, table.Only(name)) {
+		if s, ok := sessions.GetUnchecked(tx, id); ok {
 			s.Members = slices.DeleteFunc(s.Members, func(member string) bool { return member == name })
 			sessions.Put(tx, s.ID, s)
 		}
@@ -217,6 +222,6 @@ var listOp = op.Read(op.Spec{
 	Help: "List the sessions, by name.",
 	Tier: tiers.Observer, Resource: "session",
 }, func(tx *op.Tx, page op.Page) (op.List[Session], error) {
-	byName := sessions.Follow(tx, ids.Scan(tx, page.Within(op.Span{})))
-	return op.Collect(tx, page, byName, func(s Session) bool { return s.visibleTo(tx.Caller) }), nil
+	all := byName.Scan(tx, table.All.After(page.After))
+	return op.Collect(tx, page, all, func(s Session) bool { return s.visibleTo(tx.Caller) }), nil
 })

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -22,11 +23,15 @@ type shared struct {
 	sharing
 }
 
-func (v shared) Labels() []op.Label {
-	return v.With(op.SessionLabel(v.SessionID), op.AuthorLabel(v.SharedBy))
-}
-
-var values = op.NewTable[shared]("session.value") // by id/key
+// values are keyed by the session's id, a slash and their own key.
+var values = table.Declare(table.New[shared]("session.value"), table.Spec[shared]{
+	Kind:      "session_values",
+	Parent:    sessions,
+	ParentKey: func(_ string, v shared) string { return v.SessionID },
+	Author:    func(v shared) string { return v.SharedBy },
+	Labels:    func(v shared) []op.Label { return []op.Label{op.SessionLabel(v.SessionID)} },
+	Text:      func(v shared) []string { return []string{v.Key, string(v.Value)} },
+})
 
 var shareOp = op.Write(op.Spec{
 	Name: "session.share",

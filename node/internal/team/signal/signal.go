@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )
@@ -52,8 +53,8 @@ func (s signal) Labels() []op.Label {
 // So receiving costs what the caller's own signals cost, and filters read no value.
 // An inbox's name is also the topic that wakes its readers.
 var (
-	signals = op.NewTable[signal]("signal")
-	numbers = op.Counter("signal")
+	signals = table.New[signal]("signal")
+	numbers = table.Counter("signal")
 )
 
 const everyone = "signal.all"
@@ -187,7 +188,7 @@ func gather(tx *op.Tx, inboxes []string, after uint64, backward bool, few int, w
 }
 
 func following(tx *op.Tx, inbox string, after uint64, backward bool) iter.Seq[string] {
-	span := op.Prefix(inbox + "/")
+	span := table.Prefix(inbox + "/")
 	if !backward {
 		span.From = position(inbox, after+1)
 		return signals.Keys(tx, span)

@@ -5,13 +5,10 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
-// dependants is by id/place: who still waits for each task. A task can name only older ones, so there is no cycle.
-var dependants = op.NewSpace("task.dependant")
-
-func (t task) edgeFrom(dependency string) string { return dependency + "/" + place(t.ID) }
-
+// depend makes the task wait for others. It can name only older ones, so there is no cycle.
 func (t *task) depend(tx *op.Tx, ids []string) error {
 	t.DependsOn = []string{}
 	seen := map[string]bool{}
@@ -28,7 +25,6 @@ func (t *task) depend(tx *op.Tx, ids []string) error {
 		case completed:
 		default:
 			t.WaitingFor = append(t.WaitingFor, id)
-			dependants.Put(tx, t.edgeFrom(id), nil, 0, op.Never)
 		}
 	}
 	return nil
@@ -44,41 +40,42 @@ func (t task) unclaimed() state {
 
 // untold is by state/id: the finished tasks with dependants still to hear of it. The key has the state,
 // since the task itself may have expired by then. Each is due at once, so a step runs in every batch.
-var (
-	untold    = op.NewSpace("task.untold")
-	passingOn = op.OnExpiry(untold, func(tx *op.Tx, r op.Record) {
+var untold = table.NewSpace("task.untold")
+
+func init() {
+	table.OnExpiry(untold, func(tx *op.Tx, r op.Record) {
 		outcome, id, _ := strings.Cut(r.Name, "/")
 		passOn(tx, id, state(outcome))
 	})
-)
+}
 
 func passOnLater(tx *op.Tx, id string, outcome state) {
 	untold.Put(tx, string(outcome)+"/"+id, nil, 0, tx.Now())
 }
 
 // passOn takes one step in telling a finished task's dependants, which for most tasks is the only one.
-func passOn(tx *op.Tx, id string, outcome state) {
-	var e effort
-	for _, t := range under(tx, dependants, op.Prefix(id+"/")) {
-		if e.spent() {
+// It works as the server, since the caller may not be able to read them.
+func passOn(caller *op.Tx, id string, outcome state) {
+	tx := caller.AsServer()
+	budget := table.NewBudget(tx)
+	for _, t := range dependants.Find(tx, id, "") {
+		switch {
+		case !budget.Spend():
 			passOnLater(tx, id, outcome)
 			return
-		}
-		if e.add(t); outcome == cancelled {
+		case outcome == cancelled:
 			t.cancel(tx, op.ServerName, "it depends on "+id+", which was cancelled")
 			passOnLater(tx, t.ID, cancelled)
-			continue
+		default:
+			t.WaitingFor = slices.DeleteFunc(t.WaitingFor, func(other string) bool { return other == id })
+			t.State = t.unclaimed()
+			tasks.Put(tx, t.ID, t)
 		}
-		dependants.Delete(tx, t.edgeFrom(id))
-		t.WaitingFor = slices.DeleteFunc(t.WaitingFor, func(other string) bool { return other == id })
-		t.moveTo(tx, t.unclaimed())
 	}
 }
 
 func (t *task) cancel(tx *op.Tx, by, reason string) {
-	for _, id := range t.WaitingFor {
-		dependants.Delete(tx, t.edgeFrom(id))
-	}
-	t.Cancelled, t.WaitingFor, t.Holder = &setback{By: by, At: tx.Time(), Reason: reason}, nil, ""
-	t.moveTo(tx, cancelled)
+	t.End()
+	t.State, t.Cancelled, t.WaitingFor = cancelled, &setback{By: by, At: tx.Time(), Reason: reason}, nil
+	tasks.Put(tx, t.ID, *t)
 }

@@ -1,9 +1,8 @@
 package task
 
 import (
-	"iter"
-
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -12,7 +11,7 @@ func mayManage(caller op.Caller, addedBy string) bool {
 }
 
 func manage(tx *op.Tx, id string) (task, error) {
-	t, err := findSettled(tx, id)
+	t, err := find(tx, id)
 	if err == nil && !mayManage(tx.Caller, t.AddedBy) {
 		return task{}, op.Denied("only %s, who added %s, or a validator may retry or cancel it; its holder can give it up with task.fail", t.AddedBy, t.ID)
 	}
@@ -33,9 +32,9 @@ func retry(tx *op.Tx, in ref) (task, error) {
 	if t.State != dead {
 		return task{}, op.Conflict("%s is %s, and only a dead task can be retried; task.add makes a new one", t.ID, t.State)
 	}
-	t.Attempts = 0
-	t.moveTo(tx, pending)
-	return t, nil
+	t.State, t.Attempts = pending, 0
+	tasks.Put(tx, t.ID, t)
+	return shown(tx, t), nil
 }
 
 var cancelOp = op.Write(op.Spec{
@@ -61,27 +60,13 @@ func cancel(tx *op.Tx, in cancelInput) (task, error) {
 	if err := t.concern(in.About); err != nil {
 		return task{}, err
 	}
-	if t.State == running {
-		lease, _ := t.lease(tx)
-		t.dropLease(tx, lease)
-	}
 	t.cancel(tx, tx.Caller.Name, in.Reason)
 	passOn(tx, t.ID, cancelled)
-	return t, nil
+	return shown(tx, t), nil
 }
 
-// awaitingRescue yields the dead tasks that the caller may retry or cancel.
-func awaitingRescue(tx *op.Tx, after string) iter.Seq[op.QueueItem] {
-	return func(yield func(op.QueueItem) bool) {
-		awaitLapses(tx)
-		for r := range deaths.Ascend(tx, op.Span{}.After(place(after))) {
-			if !mayManage(tx.Caller, string(tx.Value(r))) {
-				continue
-			}
-			t, ok := tasks.Get(tx, idAt(r.Name))
-			if ok && !yield(op.QueueItem{ID: t.ID, Title: t.Type + " for " + t.Team + " is dead: retry or cancel it", From: t.AddedBy, About: t.About}) {
-				return
-			}
-		}
-	}
+// awaitingRescue describes a dead task to one who may retry or cancel it.
+func awaitingRescue(tx *op.Tx, t task) (table.QueueItem, bool) {
+	title := t.Type + " for " + t.Team + " is dead: retry or cancel it"
+	return table.QueueItem{ID: t.ID, Title: title, From: t.AddedBy, About: t.About}, mayManage(tx.Caller, t.AddedBy)
 }

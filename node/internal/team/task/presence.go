@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -23,10 +24,14 @@ type presence struct {
 	ExpiresAt    time.Time `json:"expires_at"`
 }
 
-// Labels implements op.Labelled.
-func (p presence) Labels() []op.Label { return []op.Label{op.AuthorLabel(p.Agent)} }
+// presences are keyed by team/agent.
+var presences = table.Declare(table.New[presence]("presence"), table.Spec[presence]{
+	Kind: "presences", Transient: true,
+	Author: func(p presence) string { return p.Agent },
+	Export: table.Export{Lapses: true},
+})
 
-var presences = op.NewTable[presence]("presence") // by team/agent
+func init() { table.Announce("presence", table.ByKey, presences) }
 
 func (r teamRef) seat(agent string) string { return string(r.Team) + "/" + agent }
 
@@ -83,5 +88,5 @@ var presentOp = op.Read(op.Spec{
 	Help: "List who is alive in a team, by name.",
 	Tier: tiers.Observer, Resource: "team:team",
 }, func(tx *op.Tx, in presentInput) (op.List[presence], error) {
-	return op.Collect(tx, in.Page, presences.Scan(tx, in.Within(op.Prefix(in.seat("")))), in.wants), nil
+	return op.Collect(tx, in.Page, presences.Scan(tx, table.Prefix(in.seat("")).After(in.After)), in.wants), nil
 })

@@ -2,18 +2,18 @@ package task
 
 import (
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
 // shown completes a task with what is not stored in it.
 func shown(tx *op.Tx, t task) task {
-	if t.State == running {
-		if lease, holds := t.lease(tx); holds {
-			t.LeaseExpiresAt = tx.Wall(op.Instant(lease.Expires))
-		} else {
-			t.State = t.lapsed(tx, lease)
-		}
-	}
+	t.Context, _ = contexts.Get(tx, t.ID)
+	return shownWithoutContext(tx, t)
+}
+
+func shownWithoutContext(tx *op.Tx, t task) task {
+	t.LeaseExpiresAt = tx.WallOrZero(t.Until)
 	for _, id := range t.WaitingFor {
 		if stateByID(tx, id) == dead {
 			t.StuckOn = append(t.StuckOn, id)
@@ -22,16 +22,11 @@ func shown(tx *op.Tx, t task) task {
 	return t
 }
 
-// awaitLapses brings the indexes by state up to date for a read. Counting meets
-// any lease that is due, and a read that meets one runs again after its timer.
-func awaitLapses(tx *op.Tx) { leases.Count(tx, op.Span{}) }
-
 var showOp = op.Read(op.Spec{
 	Name: "task.show",
 	Help: "Show a task.",
 	Tier: tiers.Observer, Resource: "task:id",
 }, func(tx *op.Tx, in ref) (task, error) {
-	awaitLapses(tx)
 	t, err := find(tx, in.ID)
 	return shown(tx, t), err
 })
@@ -40,19 +35,13 @@ type teamRef struct {
 	Team op.Name `json:"team" help:"the team's name"`
 }
 
-func page(tx *op.Tx, lane string, wanted state, p op.Page) (op.List[task], error) {
-	if p.After != "" && place(p.After) == "" {
-		return op.List[task]{}, op.Invalid("after must be the next of an earlier page, or a task's id")
+func page(tx *op.Tx, queue string, wanted state, p op.Page) (op.List[task], error) {
+	if err := ids.CheckCursor(p.After); err != nil {
+		return op.List[task]{}, err
 	}
-	awaitLapses(tx)
-	prefix := shelf(lane, wanted)
-	return op.Collect(tx, p, func(yield func(string, task) bool) {
-		for id, t := range under(tx, listed, op.Prefix(prefix).After(prefix+place(p.After))) {
-			if !yield(id, shown(tx, t)) {
-				return
-			}
-		}
-	}, func(t task) bool { return wanted == "" || t.State == wanted }), nil
+	return op.CollectAs(tx, p, listed.Find(tx, listKey(queue, wanted), p.After), func(t task) (task, bool) {
+		return shown(tx, t), wanted == "" || t.State == wanted // its lease may only just have lapsed
+	}), nil
 }
 
 type listInput struct {
@@ -66,7 +55,7 @@ var listOp = op.Read(op.Spec{
 	Help: "List a team's tasks, oldest first.",
 	Tier: tiers.Observer, Resource: "team:team",
 }, func(tx *op.Tx, in listInput) (op.List[task], error) {
-	return page(tx, lane(string(in.Team), ""), in.State, in.Page)
+	return page(tx, queue(string(in.Team), ""), in.State, in.Page)
 })
 
 type resultsInput struct {
@@ -80,7 +69,7 @@ var resultsOp = op.Read(op.Spec{
 	Help: "List a team's completed tasks with their results, oldest first.",
 	Tier: tiers.Observer, Resource: "team:team",
 }, func(tx *op.Tx, in resultsInput) (op.List[task], error) {
-	return page(tx, lane(string(in.Team), in.Type), completed, in.Page)
+	return page(tx, queue(string(in.Team), in.Type), completed, in.Page)
 })
 
 type counts struct {
@@ -97,11 +86,10 @@ var countOp = op.Read(op.Spec{
 	Help: "Count a team's tasks in each state.",
 	Tier: tiers.Observer, Resource: "team:team",
 }, func(tx *op.Tx, in teamRef) (counts, error) {
-	awaitLapses(tx)
 	return countsOf(tx, string(in.Team)), nil
 })
 
 func countsOf(tx *op.Tx, team string) counts {
-	count := func(s state) int { return listed.Count(tx, op.Prefix(shelf(lane(team, ""), s))) }
+	count := func(s state) int { return listed.Count(tx, table.Only(listKey(queue(team, ""), s))) }
 	return counts{count(blocked), count(pending), count(running), count(completed), count(dead), count(cancelled)}
 }

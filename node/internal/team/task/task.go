@@ -3,10 +3,10 @@ package task
 
 import (
 	"encoding/json"
-	"slices"
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -16,11 +16,6 @@ var Feature = op.Feature{
 		addOp, claimOp, renewOp, completeOp, failOp, retryOp, cancelOp,
 		showOp, listOp, resultsOp, countOp, teamsOp, beatOp, leaveOp, presentOp,
 	},
-	Timers:  []*op.Timer{lapsing, passingOn},
-	Queues:  []op.Queue{{Kind: "task", Waiting: awaitingRescue}},
-	Feeds:   []*op.Feed{op.NewFeed("task", op.ByKey, tasks), op.NewFeed("presence", op.ByKey, presences)},
-	Keepers: keepers,
-	Cargo:   cargo,
 }
 
 const (
@@ -40,7 +35,6 @@ const (
 	cancelled state = "cancelled"
 )
 
-// A state's place here is stored, so new ones go at the end.
 var states = []state{blocked, pending, running, completed, dead, cancelled}
 
 func (s state) final() bool { return s == completed || s == cancelled }
@@ -52,15 +46,14 @@ type task struct {
 	State       state           `json:"state"`
 	Description string          `json:"description"`
 	Priority    int64           `json:"priority"`
-	Context     json.RawMessage `json:"context,omitempty"`
+	Context     json.RawMessage `json:"context,omitempty" cbor:"-"` // see contexts
 	DependsOn   []string        `json:"depends_on"`
 	WaitingFor  []string        `json:"waiting_for,omitempty"` // the dependencies still to complete
 	Attempts    int             `json:"attempts"`
 	MaxAttempts int             `json:"max_attempts"`
 	AddedBy     string          `json:"added_by"`
 	AddedAt     time.Time       `json:"added_at"`
-	Holder      string          `json:"holder,omitempty"` // while it runs
-	Fence       uint64          `json:"fence,omitempty"`  // of the latest claim
+	table.Lease                 // while it runs. The fence stays that of the latest claim.
 	Result      json.RawMessage `json:"result,omitempty"`
 	CompletedBy string          `json:"completed_by,omitempty"`
 	CompletedAt time.Time       `json:"completed_at,omitzero"`
@@ -69,9 +62,9 @@ type task struct {
 	KeepSeconds float64         `json:"keep_seconds"`
 	op.About
 
-	// These are not stored, so that a renewal or another task's death does not rewrite this one. See shown.
-	LeaseExpiresAt time.Time `json:"lease_expires_at,omitzero"`
-	StuckOn        []string  `json:"stuck_on,omitempty"` // the dependencies that are dead
+	// These are worked out by shown.
+	LeaseExpiresAt time.Time `json:"lease_expires_at,omitzero" cbor:"-"`
+	StuckOn        []string  `json:"stuck_on,omitempty" cbor:"-"` // the dependencies that are dead
 }
 
 // setback is who failed or cancelled a task, and why.
@@ -81,19 +74,12 @@ type setback struct {
 	Reason string    `json:"reason"`
 }
 
-// Labels implements op.Labelled.
-func (t task) Labels() []op.Label {
-	labels := t.With(op.AuthorLabel(t.AddedBy))
-	if t.CompletedBy != "" {
-		labels = append(labels, op.AuthorLabel(t.CompletedBy))
+// fail ends the holder's attempt. The task is pending again if it has another.
+func (t *task) fail(at time.Time, reason string) {
+	t.State, t.LastFailure = dead, &setback{By: t.Holder, At: at, Reason: reason}
+	if t.End(); t.Attempts < t.MaxAttempts {
+		t.State = pending
 	}
-	for _, s := range []*setback{t.LastFailure, t.Cancelled} {
-		if s != nil {
-			labels = append(labels, op.AuthorLabel(s.By))
-		}
-	}
-	slices.Sort(labels)
-	return slices.Compact(labels)
 }
 
 // concern adds the subjects of what a later call has written into the task.
@@ -136,7 +122,7 @@ type addInput struct {
 
 func add(tx *op.Tx, in addInput) (task, error) {
 	t := task{
-		ID: idOf(numbers.Next(tx)), Team: string(in.Team), Type: in.Type, Description: in.Description,
+		ID: ids.Next(tx), Team: string(in.Team), Type: in.Type, Description: in.Description,
 		Priority: in.Priority, Context: in.Context, MaxAttempts: in.MaxAttempts, KeepSeconds: in.Keep.Or(defaultKeep).Seconds(),
 		AddedBy: tx.Caller.Name, AddedAt: tx.Time(), About: in.About,
 	}
@@ -147,6 +133,7 @@ func add(tx *op.Tx, in addInput) (task, error) {
 		return task{}, err
 	}
 	tx.About("task", t.ID)
-	t.moveTo(tx, t.unclaimed())
-	return shown(tx, t), nil
+	t.State = t.unclaimed()
+	create(tx, t, op.Never)
+	return shownWithoutContext(tx, t), nil
 }

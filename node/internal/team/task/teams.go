@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -21,7 +22,6 @@ var teamsOp = op.Read(op.Spec{
 	Help: "List the teams that have a task or someone alive, with their counts.",
 	Tier: tiers.Observer, Resource: "team",
 }, func(tx *op.Tx, page op.Page) (op.List[team], error) {
-	awaitLapses(tx)
 	return op.Collect(tx, page, func(yield func(string, team) bool) {
 		for name := teamAfter(tx, page.After); name != ""; name = teamAfter(tx, name) {
 			if !yield(name, summary(tx, name)) {
@@ -33,9 +33,9 @@ var teamsOp = op.Read(op.Spec{
 
 // teamAfter steps over all of one team's keys at once. A team is stored nowhere but at the start of those.
 func teamAfter(tx *op.Tx, name string) string {
-	rest, first := op.Span{From: op.Prefix(name + "/").To}, ""
-	for r := range listed.Ascend(tx, rest) {
-		first = r.Name
+	rest, first := table.Span{From: table.Prefix(name + "/").To}, ""
+	for key := range listed.Entries(tx, rest) {
+		first = key
 		break
 	}
 	for key := range presences.Keys(tx, rest) {
@@ -49,7 +49,7 @@ func teamAfter(tx *op.Tx, name string) string {
 }
 
 func summary(tx *op.Tx, name string) team {
-	seats := op.Prefix(name + "/")
+	seats := table.Prefix(name + "/")
 	t := team{name, countsOf(tx, name), presences.Count(tx, seats), []string{}}
 	for key := range presences.Keys(tx, seats) {
 		if t.Agents = append(t.Agents, key[len(seats.From):]); len(t.Agents) == maxAgentsNamed {

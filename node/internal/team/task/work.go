@@ -2,15 +2,17 @@ package task
 
 import (
 	"encoding/json"
+	"iter"
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
 const defaultLease = 5 * time.Minute
 
-var fences = op.Counter("task.fence")
+var fences = table.Counter("task.fence")
 
 var claimOp = op.Write(op.Spec{
 	Name: "task.claim",
@@ -31,25 +33,27 @@ type claimed struct {
 }
 
 func claim(tx *op.Tx, in claimInput) (claimed, error) {
-	from := lane(string(in.Team), in.Type)
-	recoverLapsed(tx, from)
-	t, found := mostUrgent(tx, from)
+	from := queue(string(in.Team), in.Type)
+	recoverLapsed(tx.AsServer(), from)
+	t, found := ready.First(tx, table.Prefix(from))
 	if !found {
 		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{topic(from)}})
 		return claimed{}, nil
 	}
-	t.Holder, t.Fence, t.Attempts = tx.Caller.Name, fences.Next(tx), t.Attempts+1
-	t.moveTo(tx, running)
-	t.grantLease(tx, in.Lease.Or(defaultLease))
+	t.State, t.Attempts, t.Lease = running, t.Attempts+1, table.Grant(tx, fences, in.Lease.Or(defaultLease))
+	tasks.Put(tx, t.ID, t)
 	tx.About("task", t.ID)
 	return claimed{new(shown(tx, t)), t.Fence}, nil
 }
 
-func mostUrgent(tx *op.Tx, lane string) (task, bool) {
-	for _, t := range under(tx, ready, op.Prefix(lane)) {
-		return t, true
+// recoverLapsed stores a queue's lapsed tasks as pending. The leader does that too, but can fall behind when many lapse at once.
+func recoverLapsed(tx *op.Tx, queue string) {
+	budget := table.NewBudget(tx)
+	for _, t := range returning.Scan(tx, table.Span{From: queue, To: queue + table.Sortable(uint64(tx.Now())+1)}) {
+		if tasks.Put(tx, t.ID, t); !budget.Spend() {
+			return
+		}
 	}
-	return task{}, false
 }
 
 // claimRef names a claim in an input.
@@ -58,26 +62,24 @@ type claimRef struct {
 	Fence uint64 `json:"fence" help:"the fence that task.claim gave you"`
 }
 
-// end ends the lease of the claim, if it is the current one and the caller's own.
-func (c claimRef) end(tx *op.Tx) (t task, length time.Duration, err error) {
-	switch t, err = findSettled(tx, c.ID); {
-	case err != nil:
-		return t, 0, err
+// held returns the task, if the claim is the current one and the caller's own.
+func (c claimRef) held(tx *op.Tx) (task, error) {
+	const route = "stop work on it, and use task.claim for more"
+	switch t, err := find(tx, c.ID); {
+	case err != nil || t.HeldUnder(tx, c.Fence):
+		return t, err
 	case t.State != running:
-		return t, 0, op.Conflict("fence %d does not hold %s, which is %s; stop work on it, and use task.claim for more", c.Fence, t.ID, t.State)
+		return t, op.Conflict("fence %d does not hold %s, which is %s; %s", c.Fence, t.ID, t.State, route)
 	case t.Fence != c.Fence:
-		return t, 0, op.Conflict("fence %d does not hold %s, which %s has under fence %d; stop work on it, and use task.claim for more", c.Fence, t.ID, t.Holder, t.Fence)
-	case t.Holder != tx.Caller.Name:
-		return t, 0, op.Denied("%s holds %s, and only the holder may renew, complete or fail it; it can be claimed if the lease lapses", t.Holder, t.ID)
+		return t, op.Conflict("fence %d does not hold %s, which %s has under fence %d; %s", c.Fence, t.ID, t.Holder, t.Fence, route)
+	default:
+		return t, op.Denied("%s holds %s, and only the holder may renew, complete or fail it; it can be claimed if the lease lapses", t.Holder, t.ID)
 	}
-	lease, _ := t.lease(tx)
-	t.dropLease(tx, lease)
-	return t, lengthOf(lease), nil
 }
 
 var renewOp = op.Write(op.Spec{
 	Name: "task.renew",
-	Help: "Start your lease on a task afresh.",
+	Help: "Start your lease on a task afresh. The result leaves out its context.",
 	Tier: tiers.Contributor, WhenFull: true, Resource: "task:id",
 }, renew)
 
@@ -87,12 +89,13 @@ type renewInput struct {
 }
 
 func renew(tx *op.Tx, in renewInput) (task, error) {
-	t, length, err := in.end(tx)
+	t, err := in.held(tx)
 	if err != nil {
 		return task{}, err
 	}
-	t.grantLease(tx, in.Lease.Or(length))
-	return shown(tx, t), nil
+	t.Renew(tx, time.Duration(in.Lease))
+	tasks.Put(tx, t.ID, t)
+	return shownWithoutContext(tx, t), nil
 }
 
 var completeOp = op.Write(op.Spec{
@@ -108,17 +111,18 @@ type completeInput struct {
 }
 
 func complete(tx *op.Tx, in completeInput) (task, error) {
-	t, _, err := in.end(tx)
+	t, err := in.held(tx)
 	if err != nil {
 		return task{}, err
 	}
 	if err := t.concern(in.About); err != nil {
 		return task{}, err
 	}
-	t.Result, t.CompletedBy, t.CompletedAt, t.Holder = in.Result, t.Holder, tx.Time(), ""
-	t.moveTo(tx, completed)
+	t.State, t.Result, t.CompletedBy, t.CompletedAt = completed, in.Result, t.Holder, tx.Time()
+	t.End()
+	tasks.Put(tx, t.ID, t)
 	passOn(tx, t.ID, completed)
-	return t, nil
+	return shown(tx, t), nil
 }
 
 var failOp = op.Write(op.Spec{
@@ -135,17 +139,33 @@ type failInput struct {
 }
 
 func fail(tx *op.Tx, in failInput) (task, error) {
-	t, _, err := in.end(tx)
+	t, err := in.held(tx)
 	if err != nil {
 		return task{}, err
 	}
 	if err := t.concern(in.About); err != nil {
 		return task{}, err
 	}
-	next := t.failed(tx.Time(), in.Reason)
-	if in.Permanent {
-		next = dead
+	if t.fail(tx.Time(), in.Reason); in.Permanent {
+		t.State = dead
 	}
-	t.moveTo(tx, next)
-	return t, nil
+	tasks.Put(tx, t.ID, t)
+	return shown(tx, t), nil
+}
+
+// LeasedTo yields the tasks that an agent is working on, oldest first.
+func LeasedTo(tx *op.Tx, agent string) iter.Seq[Claim] {
+	return func(yield func(Claim) bool) {
+		for _, t := range table.LeasedTo(tx, tasks, agent, "") {
+			if t.Active(tx) && !yield(Claim{t.ID, t.Team, t.Lease}) {
+				return
+			}
+		}
+	}
+}
+
+// Claim is a task that is running.
+type Claim struct {
+	ID, Team string
+	table.Lease
 }

@@ -39,7 +39,7 @@ func apply(tx *op.Tx, in applyInput) (applied, error) {
 	if err != nil {
 		return applied{}, op.Invalid("%s", strings.ReplaceAll(err.Error(), "\n", ". "))
 	}
-	before, _ := current.Peek(tx, "")
+	before, _ := current.Peek(tx, inForceKey)
 	if in.IfVersion != nil && *in.IfVersion != before.Version {
 		return applied{}, op.Conflict("the contract is at version %d, not %d; read it again with contract.show", before.Version, *in.IfVersion)
 	}
@@ -50,9 +50,8 @@ func apply(tx *op.Tx, in applyInput) (applied, error) {
 		return out, nil
 	}
 	next := edition{before.Version + 1, tx.Caller.Name, tx.Time(), in.Reason, content}
-	current.Put(tx, "", inForce{edition: next})
+	current.Put(tx, inForceKey, inForce{edition: next})
 	editions.Put(tx, editionKey(next.Version), next)
-	tx.EmitToAll(Topic)
 	out.Version = next.Version
 	return out, nil
 }

@@ -2,21 +2,20 @@
 package contracts
 
 import (
-	"encoding/json"
 	"fmt"
+	"iter"
 	"time"
 
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )
 
 // Feature is the contract operations.
 var Feature = op.Feature{
-	Rows:  []*op.Row{applyOp, checkOp, showOp, historyOp, matrixOp, writersOp},
-	Feeds: []*op.Feed{op.NewFeed("contract", func(*op.Tx, string) (string, bool) { return "contract", true }, current)},
-	Cargo: cargo,
+	Rows: []*op.Row{applyOp, checkOp, showOp, historyOp, matrixOp, writersOp},
 }
 
 // Topic has an event each time that the contract changes.
@@ -37,21 +36,39 @@ type inForce struct {
 	parsed *contract.Contract
 }
 
-// UnmarshalJSON implements json.Unmarshaler.
-func (f *inForce) UnmarshalJSON(data []byte) (err error) {
-	if err = json.Unmarshal(data, &f.edition); err == nil {
-		f.parsed, err = contract.Parse(f.Content)
-	}
+// Prepare implements table.Preparer.
+func (f *inForce) Prepare() (err error) {
+	f.parsed, err = contract.Parse(f.Content)
 	return err
 }
 
 var (
-	current  = op.NewTable[inForce]("contract")
-	editions = op.NewTable[edition]("contract.version")
+	current  = table.New[inForce]("contract")
+	editions = table.New[edition]("contract.version")
 	none     = &contract.Contract{}
-	setting  = current.AsSetting("")
+	setting  = table.AsSetting(current, inForceKey)
 )
 
+// inForceKey is that of the one record of current.
+const inForceKey = ""
+
+func init() {
+	table.Declare(current, table.Spec[inForce]{
+		Key:     func(inForce) string { return inForceKey },
+		Changed: func(tx *op.Tx, _, _ *inForce) { tx.EmitToAll(Topic) },
+		Export: table.Export{
+			Notice: "The export's contract is now in force here.",
+			Parts:  func(tx *op.Tx, _ string) iter.Seq[table.Ref] { return editions.Refs(tx, table.All) },
+		},
+	})
+	table.Declare(editions, table.Spec[edition]{
+		Key:    func(e edition) string { return editionKey(e.Version) },
+		Export: table.Export{Inner: true},
+	})
+	table.Announce("contract", func(*op.Tx, string) (string, bool) { return "contract", true }, current)
+}
+
+// editionKey is in exports, so it is not table.Sortable.
 func editionKey(version int) string { return fmt.Sprintf("%010d", version) }
 
 // Current returns the contract in force, which may be the empty one.

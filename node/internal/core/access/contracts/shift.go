@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers/contract"
 )
 
@@ -25,22 +26,22 @@ type Shift struct {
 
 var (
 	// A shift expires with its run's lease, so that an abandoned run stops writing at once.
-	shifts = op.NewTable[Shift]("run.open")
+	shifts = table.New[Shift]("run.open")
 
-	changes     = op.NewTable[Change]("run.change") // by run/path
-	changedKeys = op.NewSpace("run.key")            // by run/resource, while the run is open
-	writeCounts = op.NewSpace("run.writes")         // in the tag, by run
-	products    = op.NewSpace("run.product")        // by run/path#Section
+	changes     = table.New[Change]("run.change") // by run/path
+	changedKeys = table.NewSpace("run.key")       // by run/resource, while the run is open
+	writeCounts = table.NewSpace("run.writes")    // in the tag, by run
+	products    = table.NewSpace("run.product")   // by run/path#Section
 
 	// finishedRuns names nobody, so what a run wrote stays approved when its record is erased.
-	finishedRuns = op.NewSpace("run.finished")
+	finishedRuns = table.NewSpace("run.finished")
 )
 
 // ShiftKey is role/identity.
 func ShiftKey(role, identity string) string { return role + "/" + identity }
 
 // Shifts returns the table of open runs, by ShiftKey.
-func Shifts() op.Table[Shift] { return shifts }
+func Shifts() table.Table[Shift] { return shifts }
 
 // runState passes over a gate that the contract has dropped, since nobody can decide on it.
 func runState(tx *op.Tx, role, identity string) contract.RunState {
@@ -66,7 +67,7 @@ func NoteChange(tx *op.Tx, role, resource string, version int) (run string) {
 	}
 	c, known := changes.Get(tx, key)
 	if !known {
-		if c.First = version; changes.Count(tx, op.Prefix(shift.Run+"/")) >= maxRunDocuments {
+		if c.First = version; changes.Count(tx, table.Prefix(shift.Run+"/")) >= maxRunDocuments {
 			panic(op.Abort{Err: op.TooLarge("%s has changed %d documents, which is the limit; finish it, and go on in another run", shift.Run, maxRunDocuments)})
 		}
 	}
@@ -115,7 +116,7 @@ func Writes(tx *op.Tx, run string) uint64 {
 // Changes yields the documents that a run has changed, by path.
 func Changes(tx *op.Tx, run string) iter.Seq2[string, Change] {
 	return func(yield func(string, Change) bool) {
-		for key, c := range changes.Scan(tx, op.Prefix(run+"/")) {
+		for key, c := range changes.Scan(tx, table.Prefix(run+"/")) {
 			if !yield(key[len(run)+1:], c) {
 				return
 			}
@@ -125,7 +126,7 @@ func Changes(tx *op.Tx, run string) iter.Seq2[string, Change] {
 
 // ChangedKeys returns the first of the keys that an open run has changed, as a contract names them.
 func ChangedKeys(tx *op.Tx, run string, most int) (keys []string) {
-	for r := range changedKeys.Ascend(tx, op.Prefix(run+"/")) {
+	for r := range changedKeys.Ascend(tx, table.Prefix(run+"/")) {
 		if keys = append(keys, r.Name[len(run)+1:]); len(keys) == most {
 			break
 		}

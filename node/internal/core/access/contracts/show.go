@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )
@@ -135,13 +136,13 @@ func history(tx *op.Tx, in historyInput) (op.List[historyItem], error) {
 	if err != nil {
 		return op.List[historyItem]{}, op.Invalid("after must be the next of an earlier page, or a version")
 	}
-	keys := editions.Keys(tx, op.Span{}.After(editionKey(int(after))))
+	keys := editions.Keys(tx, table.All.After(editionKey(int(after))))
 	if in.Newest {
-		keys = editions.KeysBackward(tx, op.Span{To: editionKey(cmp.Or(int(after), math.MaxInt32))})
+		keys = editions.KeysBackward(tx, table.Span{To: editionKey(cmp.Or(int(after), math.MaxInt32))})
 	}
 	return op.Collect(tx, in.Page, func(yield func(string, historyItem) bool) {
 		for key := range keys {
-			e, _ := editions.Look(tx, key)
+			e, _ := editions.Get(tx, key)
 			if !yield(strconv.Itoa(e.Version), historyItem{e.Version, e.AppliedBy, e.AppliedAt, e.Reason}) {
 				return
 			}

@@ -3,76 +3,62 @@
 package keyrule
 
 import (
-	"encoding/json"
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
 // Feature is the key rule operations.
-var Feature = op.Feature{Rows: []*op.Row{setOp, listOp, removeOp}, Cargo: cargo}
+var Feature = op.Feature{Rows: []*op.Row{setOp, listOp, removeOp}}
 
 const maxRules = 1000
 
 // Rules is every rule. It is shared, and never modified.
 type Rules struct {
-	all     []tiers.KeyRule // by prefix
+	All     []tiers.KeyRule `json:"rules"` // by prefix
 	lengths []int           // that prefixes have, so that a lookup does not grow with the number of rules
 }
 
 // All rules are one record, so that a command consults them in one lookup.
-var stored = op.NewTable[*Rules]("keyrule")
+var stored = table.New[Rules]("keyrule")
 
-func newRules(all []tiers.KeyRule) *Rules {
-	r := &Rules{all: all}
-	slices.SortFunc(r.all, func(a, b tiers.KeyRule) int { return strings.Compare(a.Prefix, b.Prefix) })
-	for _, rule := range all {
+// Prepare implements table.Preparer.
+func (r *Rules) Prepare() error {
+	for _, rule := range r.All {
 		r.lengths = append(r.lengths, len(rule.Prefix))
 	}
 	slices.Sort(r.lengths)
 	r.lengths = slices.Compact(r.lengths)
-	return r
+	return nil
 }
 
-// MarshalJSON implements json.Marshaler.
-func (r *Rules) MarshalJSON() ([]byte, error) {
-	return json.Marshal(append([]tiers.KeyRule{}, r.all...))
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (r *Rules) UnmarshalJSON(data []byte) error {
-	var all []tiers.KeyRule
-	err := json.Unmarshal(data, &all)
-	*r = *newRules(all)
-	return err
+func store(tx *op.Tx, all []tiers.KeyRule) {
+	slices.SortFunc(all, func(a, b tiers.KeyRule) int { return strings.Compare(a.Prefix, b.Prefix) })
+	stored.Put(tx, "", Rules{All: all})
 }
 
 // Seed is a founding step that gives a new cluster its first rules.
 func Seed(rules ...tiers.KeyRule) func(*op.Tx) {
-	return func(tx *op.Tx) { stored.Put(tx, "", newRules(slices.Concat(Current(tx).all, rules))) }
+	return func(tx *op.Tx) { store(tx, slices.Concat(Current(tx).All, rules)) }
 }
 
 var (
 	none    = &Rules{}
-	inForce = stored.AsSetting("")
+	inForce = table.AsSetting(stored, "")
 )
 
 // Current returns the rules in force.
 func Current(tx *op.Tx) *Rules {
-	if rules := inForce.Get(tx); rules != nil {
-		return *rules
-	}
-	return none
+	return cmp.Or(inForce.Get(tx), none)
 }
 
-// All returns the rules in order of prefix.
-func (r *Rules) All() []tiers.KeyRule { return r.all }
-
 func (r *Rules) find(prefix string) (int, bool) {
-	return slices.BinarySearchFunc(r.all, prefix, func(rule tiers.KeyRule, prefix string) int { return strings.Compare(rule.Prefix, prefix) })
+	return slices.BinarySearchFunc(r.All, prefix, func(rule tiers.KeyRule, prefix string) int { return strings.Compare(rule.Prefix, prefix) })
 }
 
 // Covering yields the rules for a key, from the shortest prefix to the longest.
@@ -82,7 +68,7 @@ func (r *Rules) Covering(key string) iter.Seq[tiers.KeyRule] {
 			if n > len(key) {
 				return
 			}
-			if i, ok := r.find(key[:n]); ok && !yield(r.all[i]) {
+			if i, ok := r.find(key[:n]); ok && !yield(r.All[i]) {
 				return
 			}
 		}
@@ -90,7 +76,7 @@ func (r *Rules) Covering(key string) iter.Seq[tiers.KeyRule] {
 }
 
 func (r *Rules) without(prefix string) []tiers.KeyRule {
-	return slices.DeleteFunc(slices.Clone(r.all), func(rule tiers.KeyRule) bool { return rule.Prefix == prefix })
+	return slices.DeleteFunc(slices.Clone(r.All), func(rule tiers.KeyRule) bool { return rule.Prefix == prefix })
 }
 
 var setOp = op.Write(op.Spec{
@@ -125,7 +111,7 @@ func set(tx *op.Tx, in setInput) (applied, error) {
 	if strings.HasSuffix(out.Prefix, "*") {
 		out.Warning = "A prefix is plain text, so this rule covers only keys with a * in that place. You may want it without the *."
 	}
-	stored.Put(tx, "", newRules(append(others, out.KeyRule)))
+	store(tx, append(others, out.KeyRule))
 	return out, nil
 }
 
@@ -139,8 +125,8 @@ var removeOp = op.Write(op.Spec{
 	if !ok {
 		return tiers.KeyRule{}, op.NotFound("there is no key rule for %q; keyrule.list shows them", *in.Prefix)
 	}
-	stored.Put(tx, "", newRules(rules.without(*in.Prefix)))
-	return rules.all[i], nil
+	store(tx, rules.without(*in.Prefix))
+	return rules.All[i], nil
 })
 
 var listOp = op.Read(op.Spec{
@@ -149,7 +135,7 @@ var listOp = op.Read(op.Spec{
 	Tier: tiers.Steward, Human: true, Resource: "keyrule",
 }, func(tx *op.Tx, page op.Page) (op.List[tiers.KeyRule], error) {
 	return op.Collect(tx, page, func(yield func(string, tiers.KeyRule) bool) {
-		for _, rule := range Current(tx).all {
+		for _, rule := range Current(tx).All {
 			// The mark keeps the cursor of an empty prefix from meaning the end.
 			if cursor := ">" + rule.Prefix; cursor > page.After && !yield(cursor, rule) {
 				return

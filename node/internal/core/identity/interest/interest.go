@@ -10,6 +10,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/search"
+	"folkmoot/node/internal/table"
 )
 
 // Name is an interest in an input.
@@ -52,7 +53,7 @@ type Usage struct {
 	Count int    `json:"count"`
 }
 
-var usages = op.NewTable[Usage]("interest.usage") // by stem
+var usages = table.New[Usage]("interest.usage") // by stem
 
 // Use counts a recommendation that names these interests, or with a negative delta
 // takes it back. Everyone can see the tally, so a private session must stay out of it.
@@ -72,4 +73,4 @@ func Use(tx *op.Tx, names []string, delta int) {
 }
 
 // Usages yields the tally that Use keeps, by stem.
-func Usages(tx *op.Tx) iter.Seq2[string, Usage] { return usages.Scan(tx, op.Span{}) }
+func Usages(tx *op.Tx) iter.Seq2[string, Usage] { return usages.Scan(tx, table.All) }

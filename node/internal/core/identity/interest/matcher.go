@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // maxAliasNames bounds the interests that have aliases and their aliases, together.
@@ -20,7 +21,7 @@ type compiled struct {
 	Places map[string]int      `json:"places"` // by key
 }
 
-var matchers = op.NewTable[compiled]("interest.matcher")
+var matchers = table.New[compiled]("interest.matcher")
 
 // Current returns the matcher of the present policy.
 func Current(tx *op.Tx) Matcher {

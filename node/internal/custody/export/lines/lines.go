@@ -7,6 +7,7 @@ import (
 
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 const (
@@ -32,7 +33,7 @@ type Header struct {
 // Context is what an importing cluster needs of the header.
 type Context struct {
 	// Counters are the highest numbers that had been given out.
-	Counters map[op.Counter]uint64 `json:"counters"`
+	Counters map[table.Counter]uint64 `json:"counters"`
 	// LastErasure is the id of the last erasure that the export has heeded.
 	LastErasure string `json:"last_erasure,omitempty"`
 }

@@ -6,21 +6,8 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
-
-var cargo = []*op.Cargo{
-	op.Carry(current, op.Porter[inForce]{
-		Passage: op.Passage{Notice: "The export's contract is now in force here."},
-		Key:     func(inForce) string { return "" },
-		Parts:   func(tx *op.Tx, _ string, _ inForce) iter.Seq[op.Ref] { return editions.Refs(tx, op.Span{}) },
-		Put: func(tx *op.Tx, key string, f inForce, _ op.Instant) error {
-			current.Put(tx, key, f)
-			tx.EmitToAll(Topic)
-			return nil
-		},
-	}),
-	op.Carry(editions, op.Porter[edition]{Passage: op.Passage{Inner: true}, Key: func(e edition) string { return editionKey(e.Version) }}),
-}
 
 // RunNotes are what has been noted of a run's changes, as an export has them.
 type RunNotes struct {
@@ -32,7 +19,7 @@ type RunNotes struct {
 // NotesOf returns a run's notes.
 func NotesOf(tx *op.Tx, run string) RunNotes {
 	n := RunNotes{Writes: Writes(tx, run), Changes: maps.Collect(Changes(tx, run))}
-	for key := range products.Names(tx, op.Prefix(run+"/")) {
+	for key := range products.Keys(tx, table.Prefix(run+"/")) {
 		n.Products = append(n.Products, key[len(run)+1:])
 	}
 	return n
@@ -52,4 +39,4 @@ func (n RunNotes) Restore(tx *op.Tx, run string) {
 }
 
 // FinishedRuns yields the ids for which Finished is true.
-func FinishedRuns(tx *op.Tx) iter.Seq[string] { return finishedRuns.Names(tx, op.Span{}) }
+func FinishedRuns(tx *op.Tx) iter.Seq[string] { return finishedRuns.Keys(tx, table.All) }

@@ -1,0 +1,47 @@
+package hold
+
+import (
+	"iter"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
+)
+
+// Holds travel with a full export, since what they keep may be past its expiry. Their keys there are their labels.
+func init() {
+	const notice = "The export's legal holds are now in force here; `folkmoot hold list` shows them."
+	table.AddExport("hold", table.Export{First: true, OnlyInFull: true, Notice: notice}, table.Form[record]{
+		Keys: labels,
+		Key:  func(r record) string { return string(r.Label) },
+		Get: func(tx *op.Tx, label string) (record, bool) {
+			_, r, found := find(tx, op.Label(label))
+			return r, found
+		},
+		Same: func(_, _ record) bool { return true }, // it covers the same
+		Put:  restore,
+	})
+}
+
+func labels(tx *op.Tx) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, r := range holds.Scan(tx, table.All) {
+			if !yield(string(r.Label)) {
+				return
+			}
+		}
+	}
+}
+
+// restore gives a hold another id if its own has been used, since nothing else refers to it.
+func restore(tx *op.Tx, _ string, r record, _ op.Instant) error {
+	if holds.Count(tx, table.All) >= maxHolds {
+		return op.TooLarge("there are %d holds, which is the limit; release those that have ended", maxHolds)
+	}
+	if n, ok := ids.Parse(r.Hold.ID); !ok || n <= ids.Counter.Last(tx) || n > table.MaxSerial {
+		r.Hold.ID = ids.Next(tx)
+	}
+	ids.Reserve(tx, r.Hold.ID)
+	r.Covers = op.Select(r.Covers...)
+	_, err := enforce(tx, r)
+	return err
+}
