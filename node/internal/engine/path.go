@@ -12,7 +12,7 @@ import (
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/tiers"
 	"folkmoot/ttlstore"
 )
@@ -48,7 +48,7 @@ func (e *Engine) newRun(view *ttlstore.View, writer *ttlstore.Tx, at ttlstore.St
 func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *op.Wait) {
 	tx := r.BeginOutermost(call)
 	r.callStart.effectBytes, r.callStart.recordBytes = r.effectBytes(), r.recordBytes
-	defer noteIfSlow(tx, stopwatch())
+	defer r.engine.reportTime(tx, stopwatch())
 	r.nestedSince = time.Time{}
 	answer, err := r.attempt(tx, func() (reply.Reply, error) {
 		var err error
