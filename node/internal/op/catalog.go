@@ -9,7 +9,6 @@ import (
 type Feature struct {
 	Rows      []*Row
 	Observers []func(*Member) Observer // see PerMember.Observer
-	Hooks     []KeyHook
 	Seeds     []func(*Tx) // run once, as a cluster is founded
 }
 
@@ -19,7 +18,7 @@ type Catalog struct {
 
 	all        map[string]*Row
 	public     map[string]*Row
-	containers map[string]bool // Redis commands that have subcommands
+	containers map[string]bool // commands that have subcommands
 }
 
 // NewCatalog joins features. Two rows of one name are a programming error.
@@ -31,7 +30,6 @@ func NewCatalog(features ...Feature) *Catalog {
 		}
 		c.Observers = append(c.Observers, f.Observers...)
 		c.Seeds = append(c.Seeds, f.Seeds...)
-		c.Hooks = append(c.Hooks, f.Hooks...)
 	}
 	slices.SortFunc(c.Rows, func(a, b *Row) int { return strings.Compare(a.Name, b.Name) })
 	return c
@@ -54,6 +52,12 @@ func (c *Catalog) add(row *Row) {
 
 // Row returns the row of that exact name, even an internal one, or nil.
 func (c *Catalog) Row(name string) *Row { return c.all[name] }
+
+// Public returns the row of that name if a client may call it, or nil.
+func (c *Catalog) Public(name string) *Row { return c.public[name] }
+
+// HasSubcommands reports whether some row is named name|subcommand.
+func (c *Catalog) HasSubcommands(name string) bool { return c.containers[name] }
 
 // NativeCall makes a call to a native operation, for a door that speaks JSON.
 func (c *Catalog) NativeCall(name string, input []byte) (Call, error) {

@@ -7,7 +7,7 @@ import (
 	"encoding/json"
 	"reflect"
 
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 )
 
 var requestIDField = Field{
