@@ -9,7 +9,7 @@ import (
 type Feature struct {
 	Rows      []*Row
 	Observers []func(*Member) Observer // see PerMember.Observer
-	Seeds     []func(*Tx) // run once, as a cluster is founded
+	Seeds     []func(*Tx)              // run once, as a cluster is founded
 }
 
 // Catalog is the operation table, with the rest of what its features add.

@@ -107,7 +107,7 @@ func (j *job) remove(tx *op.Tx, gone op.Selection) bool {
 	budget := table.NewBudget(tx)
 	for j.Emptied < len(gone) {
 		found := false
-		for ref := range gone[j.Emptied].Covered(tx) {
+		for ref := range table.Covered(tx, gone[j.Emptied]) {
 			if found = true; !budget.Spend() {
 				return false
 			}

@@ -11,6 +11,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/table"
 )
 
 const (
@@ -76,7 +77,7 @@ func (t *Table) Save(scope, last string) Cursor {
 
 // Resume narrows a span to what follows the cursor. An unknown cursor leaves it
 // whole: the scan starts again, which repeats names and misses none.
-func (t *Table) Resume(c Cursor, scope string, span op.Span) op.Span {
+func (t *Table) Resume(c Cursor, scope string, span table.Span) table.Span {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	e := t.byID[c]

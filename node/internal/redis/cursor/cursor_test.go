@@ -5,18 +5,19 @@ import (
 	"testing"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 func TestALongScanDoesNotPushOutASlowOne(t *testing.T) {
 	var table Table
 	slow := table.Save("0", "m")
 	for range 2 * maxCursors {
-		table.Resume(table.Save("0", "x"), "0", op.Span{})
+		table.Resume(table.Save("0", "x"), "0", table.All)
 	}
-	if got := table.Resume(slow, "0", op.Span{}); got != (op.Span{}).After("m") {
+	if got := table.Resume(slow, "0", table.All); got != (table.All).After("m") {
 		t.Errorf("the slow scan goes on at %q", got.From)
 	}
-	if got := table.Resume(slow, "1", op.Span{}); got != (op.Span{}) {
+	if got := table.Resume(slow, "1", table.All); got != (table.All) {
 		t.Errorf("a scan of something else goes on at %q", got.From)
 	}
 	if len(table.byID) > maxCursors {
@@ -31,7 +32,7 @@ func TestLongNamesAreBoundedInBytes(t *testing.T) {
 	for range maxBytes / len(name) {
 		table.Save("0", name)
 	}
-	if table.bytes > maxBytes || table.Resume(first, "0", op.Span{}) != (op.Span{}) {
+	if table.bytes > maxBytes || table.Resume(first, "0", table.All) != (table.All) {
 		t.Errorf("%d bytes are kept in %d cursors", table.bytes, len(table.byID))
 	}
 }

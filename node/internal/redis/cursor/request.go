@@ -4,12 +4,13 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 )
 
 // Filter selects names by a pattern.
 type Filter struct {
 	// Span holds every name that can match. Visit no others.
-	Span    op.Span
+	Span    table.Span
 	pattern *redisproto.Glob // nil matches all
 
 	// A match costs the name's length times the pattern's, which matters only for a long pattern.
@@ -24,7 +25,7 @@ func NewFilter(word []byte) (Filter, error) {
 		return Filter{}, op.TooLarge("%v", err)
 	}
 	prefix := redisproto.GlobPrefix(string(word))
-	return Filter{op.Prefix(prefix), pattern, (len(word) - len(prefix)) / longPatternBytes, new(int)}, nil
+	return Filter{table.Prefix(prefix), pattern, (len(word) - len(prefix)) / longPatternBytes, new(int)}, nil
 }
 
 const (

@@ -8,6 +8,7 @@ import (
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/unordered"
+	"folkmoot/node/internal/table"
 )
 
 func hget(hash *keyspace.Collection, fields [][]byte) reply.Reply {
@@ -35,11 +36,11 @@ func hstrlen(hash *keyspace.Collection, fields [][]byte) reply.Reply {
 	return reply.Int(e.Size)
 }
 
-func hlen(hash *keyspace.Collection, _ [][]byte) reply.Reply { return reply.Int(hash.Count(op.Span{})) }
+func hlen(hash *keyspace.Collection, _ [][]byte) reply.Reply { return reply.Int(hash.Count(table.All)) }
 
 func hkeys(hash *keyspace.Collection, _ [][]byte) reply.Reply {
 	var fields reply.Array
-	for e := range hash.Ascend(op.Span{}) {
+	for e := range hash.Ascend(table.All) {
 		fields = append(fields, reply.Text(e.Name))
 	}
 	return fields
@@ -47,7 +48,7 @@ func hkeys(hash *keyspace.Collection, _ [][]byte) reply.Reply {
 
 func hvals(hash *keyspace.Collection, _ [][]byte) reply.Reply {
 	var values reply.Array
-	for e := range hash.Ascend(op.Span{}) {
+	for e := range hash.Ascend(table.All) {
 		values = append(values, reply.Bulk(hash.Value(e)))
 	}
 	return values
@@ -55,7 +56,7 @@ func hvals(hash *keyspace.Collection, _ [][]byte) reply.Reply {
 
 func hgetall(hash *keyspace.Collection, _ [][]byte) reply.Reply {
 	var pairs reply.Map
-	for e := range hash.Ascend(op.Span{}) {
+	for e := range hash.Ascend(table.All) {
 		pairs = append(pairs, reply.Text(e.Name), reply.Bulk(hash.Value(e)))
 	}
 	return pairs

@@ -11,6 +11,7 @@ import (
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/unordered"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 )
 
 func hset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -21,11 +22,11 @@ func hset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	before := hash.Count(op.Span{})
+	before := hash.Count(table.All)
 	for pair := range slices.Chunk(args[1:], 2) {
 		hash.Put(string(pair[0]), pair[1], 0)
 	}
-	return reply.Int(hash.Count(op.Span{}) - before), hash.Save("hset")
+	return reply.Int(hash.Count(table.All) - before), hash.Save("hset")
 }
 
 func hmset(tx *op.Tx, args [][]byte) (reply.Reply, error) {

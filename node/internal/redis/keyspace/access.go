@@ -6,6 +6,7 @@ import (
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -64,8 +65,8 @@ func (k *Key) allowExpiry(expires op.Instant) error {
 }
 
 // readable yields the parts of the span that the key rules let the caller read, in order.
-func (db DB) readable(names op.Span) iter.Seq[op.Span] {
-	return func(yield func(op.Span) bool) {
+func (db DB) readable(names table.Span) iter.Seq[table.Span] {
+	return func(yield func(table.Span) bool) {
 		for _, rule := range db.rules.All() {
 			if names.To != "" && rule.Prefix >= names.To {
 				break
@@ -73,8 +74,8 @@ func (db DB) readable(names op.Span) iter.Seq[op.Span] {
 			if rule.Check(db.tx.Caller.Subject, tiers.ReadKey, false) == nil {
 				continue
 			}
-			hidden := op.Prefix(rule.Prefix)
-			if names.From < hidden.From && !yield(op.Span{From: names.From, To: hidden.From}) || hidden.To == "" {
+			hidden := table.Prefix(rule.Prefix)
+			if names.From < hidden.From && !yield(table.Span{From: names.From, To: hidden.From}) || hidden.To == "" {
 				return
 			}
 			names.From = max(names.From, hidden.To)
@@ -91,7 +92,7 @@ func (db DB) allowAll(actions ...tiers.KeyAction) error {
 			if rule.Check(who.Subject, action, true) == nil {
 				continue
 			}
-			for k := range db.every(op.Prefix(rule.Prefix)) {
+			for k := range db.every(table.Prefix(rule.Prefix)) {
 				if err := rule.Check(who.Subject, action, k.isForeign()); err != nil {
 					return op.Denied("database %d holds a key that you may not %s: %v", db.number, action, err)
 				}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // arrival is a collection that an import is still filling. It has no key until it is whole.
@@ -22,8 +23,8 @@ const arrivalPatience = 7 * 24 * time.Hour
 
 // Both are by the key's path.
 var (
-	arrivals = op.NewTable[arrival]("key.arrival")
-	givingUp = op.NewTimer("key.arrival.end", dropArrival)
+	arrivals = table.New[arrival]("key.arrival")
+	givingUp = table.NewTimer("key.arrival.end", dropArrival)
 )
 
 // ArrivalKeeper lets an erasure reach the elements of a key that has yet to appear.

@@ -13,6 +13,7 @@ import (
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 )
 
 // pieceBytes is about how much of a collection one line of an export holds.
@@ -41,7 +42,7 @@ func NewCargo(byType map[Type]Codec) *op.Cargo {
 }
 
 // Whole points to the key at an address, for the cargo of what is part of it.
-func Whole(address string) op.Ref { return op.Ref{Table: "key", Key: address} }
+func Whole(address string) table.Ref { return table.Ref{Table: "key", Key: address} }
 
 // AddressOf returns the address for a database's id followed by a name, unless that database has been flushed.
 func AddressOf(tx *op.Tx, path string) (string, bool) {
@@ -70,7 +71,7 @@ func keyAt(tx *op.Tx, address string) (Key, error) {
 func addresses(tx *op.Tx) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for number := range redisproto.Databases {
-			for k := range Numbered(tx, number).every(op.Span{}) {
+			for k := range Numbered(tx, number).every(table.All) {
 				if !yield(strconv.Itoa(number) + "/" + k.Name()) {
 					return
 				}
@@ -79,14 +80,14 @@ func addresses(tx *op.Tx) iter.Seq[string] {
 	}
 }
 
-func (all codecs) read(tx *op.Tx, address string) iter.Seq[op.Item] {
-	return func(yield func(op.Item) bool) {
+func (all codecs) read(tx *op.Tx, address string) iter.Seq[table.Item] {
+	return func(yield func(table.Item) bool) {
 		k, err := keyAt(tx, address)
 		if err != nil || !k.Exists() {
 			return
 		}
 		p := piece{Type: k.Type().String(), Creator: identity.NameOf(tx, k.Creator())}
-		send := func() bool { return yield(op.Item{Value: op.Encode(p), Expires: k.Expires()}) }
+		send := func() bool { return yield(table.Item{Value: op.Encode(p), Expires: k.Expires()}) }
 		if k.Type() == String {
 			p.String = new(codec.Text(k.Value()))
 			send()
@@ -146,19 +147,19 @@ func (all codecs) parse(tx *op.Tx, address string, data json.RawMessage) (p pars
 	return p, err
 }
 
-func (all codecs) inspect(tx *op.Tx, address string, data json.RawMessage) (op.Standing, []op.Label, error) {
+func (all codecs) inspect(tx *op.Tx, address string, data json.RawMessage) (table.Match, []op.Label, error) {
 	p, err := all.parse(tx, address, data)
 	if err != nil {
-		return op.Free, nil, err
+		return table.Free, nil, err
 	}
 	labels := []op.Label{op.KeyLabel(p.key.Name())}
 	switch {
 	case !p.key.Exists():
-		return op.Free, labels, nil
+		return table.Free, labels, nil
 	case p.key.Type() == p.holds && all.has(p):
-		return op.Same, labels, nil
+		return table.Same, labels, nil
 	}
-	return op.InUse, labels, nil
+	return table.InUse, labels, nil
 }
 
 // has reports whether the key, which is of the piece's type, holds what the piece says.

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // Codec is how an export spells the elements of one type of collection.
@@ -19,7 +20,7 @@ type Codec struct {
 
 // Section is a run of elements, each of which is one item.
 type Section struct {
-	Names op.Span
+	Names table.Span
 	Item  func(e Element) any
 	// Lone, in place of the others, is an item that no element stands for.
 	Lone any
@@ -76,7 +77,7 @@ func (o outline) items(from int) iter.Seq[json.RawMessage] {
 				continue
 			}
 			first, _ := o.c.At(s.Names, skip)
-			for e := range o.c.Ascend(op.Span{From: first.Name, To: s.Names.To}) {
+			for e := range o.c.Ascend(table.Span{From: first.Name, To: s.Names.To}) {
 				if !yield(op.Encode(s.Item(e))) {
 					return
 				}

@@ -5,14 +5,15 @@ import (
 	"iter"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // A collection's key holds its id and then a header. Each element is a record
 // under that id, so changing one costs the same however many there are, and
 // the key can be renamed or deleted without touching them.
 var (
-	elements      = op.NewSpace("element")
-	collectionIDs = op.Counter("collection")
+	elements      = table.NewSpace("element")
+	collectionIDs = table.Counter("collection")
 )
 
 // Element is one record of a collection. Its name and tag are in memory; its value may be on disk.
@@ -60,19 +61,19 @@ func (c *Collection) tx() *op.Tx { return c.key.db.tx }
 // Exists reports whether the collection's key does.
 func (c *Collection) Exists() bool { return c.key.Exists() }
 
-func (c *Collection) span(names op.Span) op.Span {
+func (c *Collection) span(names table.Span) table.Span {
 	if c.prefix == "" {
-		return op.Span{To: "\x00"} // no id is zero
+		return table.Span{To: "\x00"} // no id is zero
 	}
 	return under(c.prefix, names)
 }
 
 // under returns the span of the names, each with prefix before it.
-func under(prefix string, names op.Span) op.Span {
+func under(prefix string, names table.Span) table.Span {
 	if names.To == "" {
-		return op.Span{From: prefix + names.From, To: op.Prefix(prefix).To}
+		return table.Span{From: prefix + names.From, To: table.Prefix(prefix).To}
 	}
-	return op.Span{From: prefix + names.From, To: prefix + names.To}
+	return table.Span{From: prefix + names.From, To: prefix + names.To}
 }
 
 func (c *Collection) own(e Element, found bool) (Element, bool) {
@@ -124,12 +125,12 @@ func (c *Collection) Clear() {
 }
 
 // Ascend yields the span's elements in order. Changes made during the loop do not affect it.
-func (c *Collection) Ascend(names op.Span) iter.Seq[Element] {
+func (c *Collection) Ascend(names table.Span) iter.Seq[Element] {
 	return c.owned(elements.Ascend(c.tx(), c.span(names)))
 }
 
 // Descend yields what Ascend does, in reverse.
-func (c *Collection) Descend(names op.Span) iter.Seq[Element] {
+func (c *Collection) Descend(names table.Span) iter.Seq[Element] {
 	return c.owned(elements.Descend(c.tx(), c.span(names)))
 }
 
@@ -144,20 +145,20 @@ func (c *Collection) owned(records iter.Seq[op.Record]) iter.Seq[Element] {
 }
 
 // Count returns the number of elements in the span, in logarithmic time.
-func (c *Collection) Count(names op.Span) int {
+func (c *Collection) Count(names table.Span) int {
 	span := c.span(names)
 	return max(elements.Rank(c.tx(), span.To)-elements.Rank(c.tx(), span.From), 0)
 }
 
 // At returns the span's element that has i others before it, in logarithmic time.
-func (c *Collection) At(names op.Span, i int) (Element, bool) {
+func (c *Collection) At(names table.Span, i int) (Element, bool) {
 	span := c.span(names)
 	e, ok := elements.At(c.tx(), elements.Rank(c.tx(), span.From)+i)
 	return c.own(e, ok && span.From <= e.Name && e.Name < span.To)
 }
 
 func (c *Collection) isEmpty() bool {
-	for range c.Ascend(op.Span{}) {
+	for range c.Ascend(table.All) {
 		return false
 	}
 	return true

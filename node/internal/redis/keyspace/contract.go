@@ -7,6 +7,7 @@ import (
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )
@@ -97,7 +98,7 @@ func (db DB) governed() iter.Seq2[Key, contract.Scope] {
 				continue
 			}
 			outer = prefix
-			for k := range db.every(op.Prefix(prefix)) {
+			for k := range db.every(table.Prefix(prefix)) {
 				if scope := db.contract.Scope(keyTarget(k.Name())); scope.Governed() && !yield(k, scope) {
 					return
 				}

@@ -6,6 +6,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 )
 
 // Keeper lets erasure and holds reach the keys under a prefix, in every database.
@@ -17,7 +18,7 @@ var Keeper = op.KeepUnlabelled(keys, "keys", op.Unlabelled{
 		return func(yield func(string) bool) {
 			prefix, ok := l.Key()
 			for number := 0; ok && number < redisproto.Databases; number++ {
-				for r := range keys.Ascend(tx, op.Prefix(varint(databaseID(tx, number))+prefix)) {
+				for r := range keys.Ascend(tx, table.Prefix(varint(databaseID(tx, number))+prefix)) {
 					if !yield(r.Name) {
 						return
 					}
@@ -50,7 +51,7 @@ func removeRecord(tx *op.Tx, path string) {
 	keys.Delete(tx, path)
 }
 
-func (k *Key) held() bool { return k.db.tx.Fences().Held.CoversKey(k.Name()) }
+func (k *Key) held() bool { return table.Restricted(k.db.tx).Held.CoversKey(k.Name()) }
 
 // spared returns the expiry with which to store the key.
 func (k *Key) spared(expires op.Instant) op.Instant {
@@ -61,7 +62,7 @@ func (k *Key) spared(expires op.Instant) op.Instant {
 func (k *Key) allowLoss() error {
 	if k.Exists() && k.held() {
 		k.db.tx.Touch("key", k.Name())
-		return op.ErrHeld
+		return table.ErrHeld
 	}
 	return nil
 }
@@ -73,12 +74,12 @@ func (k *Key) supplants(event Event, holds Type) bool {
 
 // allowLossOfAll refuses to flush a database that has a held key.
 func (db DB) allowLossOfAll() error {
-	for prefix := range db.tx.Fences().Held.Prefixes() {
-		for range db.every(op.Prefix(prefix)) {
-			return op.ErrHeld
+	for prefix := range table.Restricted(db.tx).Held.Prefixes() {
+		for range db.every(table.Prefix(prefix)) {
+			return table.ErrHeld
 		}
 	}
 	return nil
 }
 
-func (db DB) veils(name string) bool { return db.tx.Veiled().CoversKey(name) }
+func (db DB) veils(name string) bool { return table.Erasing(db.tx).CoversKey(name) }

@@ -14,15 +14,16 @@ import (
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )
 
 var (
-	keys = op.NewSpace("key")
+	keys = table.NewSpace("key")
 	// databaseIDs has a database's id as the tag under its number, so that all its keys
 	// can be dropped or swapped in one write. With no record, the id is the number.
-	databaseIDs = op.NewSpace("db")
+	databaseIDs = table.NewSpace("db")
 )
 
 // Seed stores each database's first id, because a record is found faster than its absence.
@@ -54,7 +55,7 @@ func Numbered(tx *op.Tx, number int) DB {
 	return DB{tx: tx, rules: keyrule.Current(tx), contract: contracts.Current(tx), number: number, id: id, prefix: varint(id)}
 }
 
-var currentIDs = op.NewSetting(func(tx *op.Tx) *[redisproto.Databases]uint64 {
+var currentIDs = table.NewSetting(func(tx *op.Tx) *[redisproto.Databases]uint64 {
 	var ids [redisproto.Databases]uint64
 	for number := range ids {
 		ids[number] = uint64(number)
@@ -112,7 +113,7 @@ func (db DB) find(name []byte, as use) (Key, error) {
 	case !db.veils(k.Name()):
 		k.load()
 	case as&writing != 0:
-		return Key{}, op.ErrErasing
+		return Key{}, table.ErrErasing
 	}
 	return k, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // Contents is all that a key holds, apart from where it is stored.
@@ -44,7 +45,7 @@ func (k *Key) Contents(limit int) (Contents, error) {
 	const partOverhead = 16
 	c := k.Collection(k.Type())
 	all, size := Contents{Holds: k.Type(), Value: c.Header}, 0
-	for e := range c.Ascend(op.Span{}) {
+	for e := range c.Ascend(table.All) {
 		if size += partOverhead + len(e.Name) + e.Size; size > limit {
 			return Contents{}, op.TooLarge("the key holds more than %d MiB, which is too much to copy at once; copy it in parts", limit>>20)
 		}

@@ -6,23 +6,24 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
-var flushes = op.Counter("flush")
+var flushes = table.Counter("flush")
 
 // Flush empties the database by giving it a new id. Its old keys are swept afterwards.
 func (db DB) Flush() error {
 	tx := db.tx
 	tx.Touch("db", strconv.Itoa(db.number))
-	if err := db.settleAll(); err != nil || keys.Count(tx, op.Prefix(db.prefix)) == 0 {
+	if err := db.settleAll(); err != nil || keys.Count(tx, table.Prefix(db.prefix)) == 0 {
 		return err
 	}
 	if err := cmp.Or(db.allowAll(tiers.DeleteKey), db.allowLossOfAll()); err != nil {
 		return err
 	}
 	for _, hook := range *hooks.Of(tx.Member()) {
-		for k := range db.every(op.Prefix(hook.Prefix)) {
+		for k := range db.every(table.Prefix(hook.Prefix)) {
 			if err := hook.Run(tx, Change{DB: db.prefix, Key: k.Name(), Deleted: true}); err != nil {
 				return err
 			}
@@ -54,9 +55,9 @@ func (db DB) assign(id uint64) {
 	db.tx.EmitToAll(db.topic())
 }
 
-var droppingKeys = op.NewStepper("key.drop", func(tx *op.Tx, prefix string) (more bool) {
+var droppingKeys = table.NewStepper("key.drop", func(tx *op.Tx, prefix string) (more bool) {
 	budget := droppedPerStep
-	for r := range keys.Ascend(tx, op.Prefix(prefix)) {
+	for r := range keys.Ascend(tx, table.Prefix(prefix)) {
 		if budget <= 0 {
 			return true
 		}

@@ -7,10 +7,11 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 )
 
 // Keys yields the keys in the span that the caller may read, in order and open for reading.
-func (db DB) Keys(names op.Span) iter.Seq[Key] {
+func (db DB) Keys(names table.Span) iter.Seq[Key] {
 	return func(yield func(Key) bool) {
 		for span := range db.readable(names) {
 			for k := range db.every(span) {
@@ -40,7 +41,7 @@ func (db DB) lists(name string) bool {
 	return true
 }
 
-func (db DB) every(names op.Span) iter.Seq[Key] {
+func (db DB) every(names table.Span) iter.Seq[Key] {
 	return func(yield func(Key) bool) {
 		for r := range keys.Ascend(db.tx, under(db.prefix, names)) {
 			if !yield(Key{db: db, path: r.Name, record: r, use: reading}) {
@@ -52,7 +53,7 @@ func (db DB) every(names op.Span) iter.Seq[Key] {
 
 // Size returns the number of keys that the caller may read. It visits those that the contract governs.
 func (db DB) Size() (n int) {
-	for span := range db.readable(op.Span{}) {
+	for span := range db.readable(table.All) {
 		n += keys.Count(db.tx, under(db.prefix, span))
 	}
 	if n == 0 {
@@ -71,7 +72,7 @@ func (db DB) Size() (n int) {
 // as likely as the next, or the odds would tell where hidden keys lie.
 func (db DB) Random() (chosen Key, found bool) {
 	const draws = 256
-	all := op.Prefix(db.prefix)
+	all := table.Prefix(db.prefix)
 	first, end := keys.Rank(db.tx, all.From), keys.Rank(db.tx, all.To)
 	if first == end {
 		return Key{}, false
@@ -79,13 +80,13 @@ func (db DB) Random() (chosen Key, found bool) {
 	for range draws {
 		r, _ := keys.At(db.tx, first+rand.IntN(end-first))
 		if name := r.Name[len(db.prefix):]; db.shows(db.tx.Caller, name) {
-			for k := range db.Keys(op.Span{From: name, To: name + "\x00"}) { // unless it has expired
+			for k := range db.Keys(table.Span{From: name, To: name + "\x00"}) { // unless it has expired
 				return k, true
 			}
 		}
 	}
 	seen := 0
-	for k := range db.Keys(op.Span{}) {
+	for k := range db.Keys(table.All) {
 		if seen++; rand.IntN(seen) == 0 {
 			chosen = k
 		}

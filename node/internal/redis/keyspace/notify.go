@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // Notifying is a value of notify-keyspace-events: a bit for each of notifyLetters. The bits are stored.
@@ -25,7 +26,7 @@ const (
 // NotificationTopic is the topic of the events that ParseNotification reads.
 const NotificationTopic = "notification"
 
-var settings = op.NewSpace("redis.setting")
+var settings = table.NewSpace("redis.setting")
 
 const notifySetting = "notify"
 
@@ -59,7 +60,7 @@ func (n Notifying) String() string {
 	return strings.Replace(string(letters), allClasses, "A", 1)
 }
 
-var notifying = op.NewSetting(func(tx *op.Tx) Notifying {
+var notifying = table.NewSetting(func(tx *op.Tx) Notifying {
 	r, _ := settings.Get(tx, notifySetting)
 	return Notifying(r.Tag)
 }, settings)

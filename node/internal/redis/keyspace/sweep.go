@@ -5,24 +5,25 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 )
 
 // Timers remove what commands leave behind, a bounded step at a time.
-var Timers = []*op.Timer{op.OnExpiry(keys, expired), droppingElements, droppingKeys, givingUp}
+var Timers = []*table.Timer{table.OnExpiry(keys, expired), droppingElements, droppingKeys, givingUp}
 
 const (
 	droppedAtOnce  = 32
 	droppedPerStep = 256
 )
 
-var droppingElements = op.NewStepper("element.drop", func(tx *op.Tx, prefix string) bool {
+var droppingElements = table.NewStepper("element.drop", func(tx *op.Tx, prefix string) bool {
 	return dropElements(tx, prefix, droppedPerStep)
 })
 
 func dropElements(tx *op.Tx, prefix string, most int) (more bool) {
 	const mostBytes = 64 << 10 // of names, which the log carries
 	bytes := 0
-	for r := range elements.Ascend(tx, op.Prefix(prefix)) {
+	for r := range elements.Ascend(tx, table.Prefix(prefix)) {
 		if most--; most < 0 || bytes > mostBytes {
 			return true
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // sweep does what the leader does between batches, until nothing is due.
@@ -42,7 +43,7 @@ func TestNoWayOfRemovingACollectionLeavesItsElements(t *testing.T) {
 		"rename, then delete": func(t *testing.T, db DB, k *Key) error {
 			other := put(t, db, "other", String)
 			err := k.Rename("rename_from", "rename_to", &other)
-			if n := other.Collection(Set).Count(op.Span{}); n != 1000 {
+			if n := other.Collection(Set).Count(table.All); n != 1000 {
 				t.Errorf("%d elements were renamed", n)
 			}
 			return errors.Join(err, other.Delete("del"))
@@ -59,12 +60,12 @@ func TestNoWayOfRemovingACollectionLeavesItsElements(t *testing.T) {
 			if err := errors.Join(c.Save("sadd"), remove(t, db, &key)); err != nil {
 				t.Fatal(err)
 			}
-			if left := elements.Count(tx, op.Span{}); left < 1000-droppedAtOnce {
+			if left := elements.Count(tx, table.All); left < 1000-droppedAtOnce {
 				t.Errorf("the command itself removed all but %d elements", left)
 			}
 			sweep(scope, tx)
-			if left := elements.Count(tx, op.Span{}); left != 0 || keys.Count(tx, op.Span{}) != Selected(tx).Size() {
-				t.Errorf("%d elements and %d keys are left", left, keys.Count(tx, op.Span{}))
+			if left := elements.Count(tx, table.All); left != 0 || keys.Count(tx, table.All) != Selected(tx).Size() {
+				t.Errorf("%d elements and %d keys are left", left, keys.Count(tx, table.All))
 			}
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/table"
 )
 
 func llen(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -83,7 +84,7 @@ func ltrim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		l.Clear()
 		l.add(right, values...)
 	} else {
-		for _, dropped := range []op.Span{{To: kept.From}, {From: kept.To}} {
+		for _, dropped := range []table.Span{{To: kept.From}, {From: kept.To}} {
 			for e := range l.Ascend(dropped) {
 				l.Delete(e.Name)
 			}
@@ -93,7 +94,7 @@ func ltrim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 // cheaperToCopy reports whether writing the kept items again puts less in the log than deleting the others.
-func (l list) cheaperToCopy(kept op.Span, dropped int) bool {
+func (l list) cheaperToCopy(kept table.Span, dropped int) bool {
 	const changeBytes = 32 // roughly, besides the value
 	saved := dropped * changeBytes
 	for e := range l.Ascend(kept) {
@@ -112,7 +113,7 @@ func parseRange(args [][]byte) (start, stop int64, err error) {
 }
 
 // between returns the span and the number of the items from start to stop, both included.
-func (l list) between(start, stop int64) (op.Span, int) {
+func (l list) between(start, stop int64) (table.Span, int) {
 	length := int64(l.length())
 	if start < 0 {
 		start = max(start+length, 0)
@@ -121,9 +122,9 @@ func (l list) between(start, stop int64) (op.Span, int) {
 		stop += length
 	}
 	if stop = min(stop, length-1); start > stop {
-		return op.Span{From: "\x00", To: "\x00"}, 0
+		return table.Span{From: "\x00", To: "\x00"}, 0
 	}
-	first, _ := l.At(op.Span{}, int(start))
-	last, _ := l.At(op.Span{}, int(stop))
-	return op.Span{From: first.Name, To: last.Name + "\x00"}, int(stop - start + 1)
+	first, _ := l.At(table.All, int(start))
+	last, _ := l.At(table.All, int(stop))
+	return table.Span{From: first.Name, To: last.Name + "\x00"}, int(stop - start + 1)
 }

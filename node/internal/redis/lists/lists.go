@@ -11,6 +11,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/table"
 )
 
 // Rows are the list commands.
@@ -89,7 +90,7 @@ func write(tx *op.Tx, name []byte) (list, error) {
 	return list{c}, err
 }
 
-func (l list) length() int { return l.Count(op.Span{}) }
+func (l list) length() int { return l.Count(table.All) }
 
 // at returns the element at an index. A negative one counts from the tail.
 func (l list) at(index int64) (keyspace.Element, bool) {
@@ -100,20 +101,20 @@ func (l list) at(index int64) (keyspace.Element, bool) {
 	if index < 0 || index >= length {
 		return keyspace.Element{}, false
 	}
-	return l.At(op.Span{}, int(index))
+	return l.At(table.All, int(index))
 }
 
 // from yields every element, starting at one end.
 func (l list) from(end side) iter.Seq[keyspace.Element] {
 	if end == left {
-		return l.Ascend(op.Span{})
+		return l.Ascend(table.All)
 	}
-	return l.Descend(op.Span{})
+	return l.Descend(table.All)
 }
 
 func (l list) end(which side) (keyspace.Element, bool) {
 	if which == left {
-		return l.At(op.Span{}, 0)
+		return l.At(table.All, 0)
 	}
 	return l.at(-1)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // position orders a list. A push opens the next cell, and takes its slot zero
@@ -86,16 +87,16 @@ func (l list) insert(index int, value []byte) {
 func (l list) makeRoomAfter(p position) position {
 	var (
 		mask  uint64
-		crowd op.Span
+		crowd table.Span
 	)
 	for bits := 8; bits <= 64; bits += 2 {
 		mask = math.MaxUint64 >> (64 - bits)
-		crowd = op.Span{From: position{p.cell, max(p.slot&^mask, 1)}.name(), To: position{p.cell, p.slot | mask}.name() + "\x00"}
+		crowd = table.Span{From: position{p.cell, max(p.slot&^mask, 1)}.name(), To: position{p.cell, p.slot | mask}.name() + "\x00"}
 		if uint64(l.Count(crowd)) < 1<<(bits/2) {
 			break
 		}
 	}
-	free := l.Count(op.Span{From: crowd.From, To: p.name() + "\x00"})
+	free := l.Count(table.Span{From: crowd.From, To: p.name() + "\x00"})
 	moving := slices.Collect(l.Ascend(crowd))
 	values := make([][]byte, len(moving))
 	for i, e := range moving {

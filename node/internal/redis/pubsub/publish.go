@@ -11,6 +11,7 @@ import (
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 )
 
 const messageTopic = "message"
@@ -142,7 +143,7 @@ func (k kind) count(tx *op.Tx, names [][]byte) (reply.Reply, error) {
 		count := 0
 		for member, reachable := range members {
 			if reachable && maySee(tx, string(name)) {
-				count += byName.Count(tx, op.Prefix(k.nameKey(string(name))+member+"/"))
+				count += byName.Count(tx, table.Prefix(k.nameKey(string(name))+member+"/"))
 			}
 		}
 		counts = append(counts, reply.Bulk(name), reply.Int(count))

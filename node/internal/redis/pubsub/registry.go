@@ -7,12 +7,13 @@ import (
 
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // Each subscription is a record in both spaces, with no value.
 var (
-	byName       = op.NewSpace("pubsub.name")       // kind, the name's length, name, subscriber
-	bySubscriber = op.NewSpace("pubsub.subscriber") // subscriber, kind, name
+	byName       = table.NewSpace("pubsub.name")       // kind, the name's length, name, subscriber
+	bySubscriber = table.NewSpace("pubsub.subscriber") // subscriber, kind, name
 )
 
 // A subscriber's id is its member's id, a slash, a random number for that
@@ -47,7 +48,7 @@ func (s subscription) remove(tx *op.Tx) {
 // named yields the subscriptions under a kind's key or nameKey. Those of one name come together.
 func named(tx *op.Tx, prefix string) iter.Seq[subscription] {
 	return func(yield func(subscription) bool) {
-		for r := range byName.Ascend(tx, op.Prefix(prefix)) {
+		for r := range byName.Ascend(tx, table.Prefix(prefix)) {
 			end := 3 + int(r.Name[1])<<8 + int(r.Name[2])
 			if !yield(subscription{r.Name[end:], kind(r.Name[0]), r.Name[3:end]}) {
 				return
@@ -57,7 +58,7 @@ func named(tx *op.Tx, prefix string) iter.Seq[subscription] {
 }
 
 // held yields the subscriptions of a span of subscribers.
-func held(tx *op.Tx, subscribers op.Span) iter.Seq[subscription] {
+func held(tx *op.Tx, subscribers table.Span) iter.Seq[subscription] {
 	return func(yield func(subscription) bool) {
 		for r := range bySubscriber.Ascend(tx, subscribers) {
 			end := len(lifeOf(r.Name)) + numberBytes

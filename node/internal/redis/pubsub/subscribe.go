@@ -6,6 +6,7 @@ import (
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/table"
 )
 
 // Every message is matched against every pattern, so patterns have the tighter limits.
@@ -60,11 +61,11 @@ func (k kind) subscribe(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		subscription{id, k, string(name)}.add(tx)
 	}
 	switch {
-	case byName.Count(tx, op.Span{}) > maxWithLongChannels && slices.ContainsFunc(names, func(name []byte) bool { return len(name) > longChannelBytes }):
+	case byName.Count(tx, table.All) > maxWithLongChannels && slices.ContainsFunc(names, func(name []byte) bool { return len(name) > longChannelBytes }):
 		return nil, op.TooLarge("past %d subscriptions in the cluster, a channel's name has at most %d bytes; use a shorter one", maxWithLongChannels, longChannelBytes)
-	case bySubscriber.Count(tx, op.Prefix(id)) > maxSubscriptionsEach || byName.Count(tx, op.Span{}) > maxSubscriptions:
+	case bySubscriber.Count(tx, table.Prefix(id)) > maxSubscriptionsEach || byName.Count(tx, table.All) > maxSubscriptions:
 		return nil, op.TooLarge("a connection may have %d subscriptions, and the cluster %d; unsubscribe from some", maxSubscriptionsEach, maxSubscriptions)
-	case bySubscriber.Count(tx, op.Prefix(id+pattern.key())) > maxPatternsEach || byName.Count(tx, op.Prefix(pattern.key())) > maxPatterns:
+	case bySubscriber.Count(tx, table.Prefix(id+pattern.key())) > maxPatternsEach || byName.Count(tx, table.Prefix(pattern.key())) > maxPatterns:
 		return nil, op.TooLarge("a connection may have %d patterns, and the cluster %d; subscribe to channels by name", maxPatternsEach, maxPatterns)
 	}
 	tx.Emit(changeTopic, codec.Encode(change{Subscriber: args[0], Kind: k, Names: names}))
@@ -80,7 +81,7 @@ func (k kind) unsubscribe(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		subscription{id, k, string(name)}.remove(tx)
 	}
 	if len(names) == 0 {
-		for s := range held(tx, op.Prefix(id+k.key())) {
+		for s := range held(tx, table.Prefix(id+k.key())) {
 			s.remove(tx)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redisproto"
 	"folkmoot/node/internal/retry"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -32,14 +33,14 @@ func sweep(tx *op.Tx) (reply.Reply, error) {
 	for _, id := range tx.Call.Args[1:] {
 		gone = append(gone, string(id))
 	}
-	for other := nextLife(tx, ""); other != ""; other = nextLife(tx, op.Prefix(other).To) {
+	for other := nextLife(tx, ""); other != ""; other = nextLife(tx, table.Prefix(other).To) {
 		if _, member := members[memberOf(other)]; !member || other != life && memberOf(other) == memberOf(life) {
 			gone = append(gone, other)
 		}
 	}
 	swept := 0
 	for _, prefix := range gone {
-		for s := range held(tx, op.Prefix(prefix)) {
+		for s := range held(tx, table.Prefix(prefix)) {
 			if swept++; swept > sweptPerCall {
 				return reply.Flag(true), nil
 			}
@@ -51,7 +52,7 @@ func sweep(tx *op.Tx) (reply.Reply, error) {
 
 // nextLife returns the first life, from there on, that has subscriptions.
 func nextLife(tx *op.Tx, from string) string {
-	for s := range held(tx, op.Span{From: from}) {
+	for s := range held(tx, table.Span{From: from}) {
 		return lifeOf(s.subscriber)
 	}
 	return ""

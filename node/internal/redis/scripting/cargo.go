@@ -8,12 +8,13 @@ import (
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // Cargo is the function libraries, and the scripts that were loaded. Those that EVAL left are only a cache.
 var Cargo = []*op.Cargo{
 	op.CarryAs("library", op.Porter[carriedLibrary]{
-		Keys: func(tx *op.Tx) iter.Seq[string] { return libraries.Keys(tx, op.Span{}) },
+		Keys: func(tx *op.Tx) iter.Seq[string] { return libraries.Keys(tx, table.All) },
 		Get: func(tx *op.Tx, name string) (carriedLibrary, op.Instant, bool) {
 			l, found := libraries.Look(tx, name)
 			return carriedLibrary{l.Owner, l.Functions, codec.Text(codeOf(tx, name))}, op.Never, found
@@ -27,7 +28,7 @@ var Cargo = []*op.Cargo{
 		Put: restoreLibrary,
 	}),
 	op.CarryAs("script", op.Porter[codec.Text]{
-		Keys: func(tx *op.Tx) iter.Seq[string] { return scripts.Names(tx, op.Span{}) },
+		Keys: func(tx *op.Tx) iter.Seq[string] { return scripts.Names(tx, table.All) },
 		Key:  func(source codec.Text) string { return sha1Hex([]byte(source)) },
 		Get: func(tx *op.Tx, sha string) (codec.Text, op.Instant, bool) {
 			record, found := scripts.Get(tx, sha)

@@ -10,6 +10,7 @@ import (
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/scripting/sandbox"
+	"folkmoot/node/internal/table"
 )
 
 // A dump is this line, each library's code after its length, and a CRC-32 of all that.
@@ -19,7 +20,7 @@ var errBadDump = op.Invalid("payload version or checksum are wrong; FUNCTION RES
 
 func functionDump(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
 	dump := []byte(dumpHeader)
-	for code := range libraryCode.Ascend(tx, op.Span{}) {
+	for code := range libraryCode.Ascend(tx, table.All) {
 		source := tx.Value(code)
 		dump = append(binary.AppendUvarint(dump, uint64(len(source))), source...)
 	}

@@ -12,6 +12,7 @@ import (
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/scripting/sandbox"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 )
 
 const engineName = reply.Text("LUA")
@@ -73,7 +74,7 @@ func functionFlush(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, err
 	}
 	tx.About("library", "*")
-	for name, l := range libraries.Scan(tx, op.Span{}) {
+	for name, l := range libraries.Scan(tx, table.All) {
 		l.remove(tx, name)
 	}
 	return reply.OK, nil
@@ -101,7 +102,7 @@ func functionList(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, op.TooLarge("%v", err)
 	}
 	list := reply.Array{}
-	for name, l := range libraries.Scan(tx, op.Span{}) {
+	for name, l := range libraries.Scan(tx, table.All) {
 		if !wanted.Match(strings.ToLower(name)) {
 			continue
 		}
@@ -141,8 +142,8 @@ func functionStats(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
 		}
 	})
 	counts := reply.Map{
-		reply.Text("libraries_count"), reply.Int(libraries.Count(tx, op.Span{})),
-		reply.Text("functions_count"), reply.Int(functionHomes.Count(tx, op.Span{})),
+		reply.Text("libraries_count"), reply.Int(libraries.Count(tx, table.All)),
+		reply.Text("functions_count"), reply.Int(functionHomes.Count(tx, table.All)),
 	}
 	return reply.Map{reply.Text("running_script"), running, reply.Text("engines"), reply.Map{engineName, counts}}, nil
 }

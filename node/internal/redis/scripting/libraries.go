@@ -6,6 +6,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/scripting/sandbox"
+	"folkmoot/node/internal/table"
 )
 
 const (
@@ -23,10 +24,10 @@ type library struct {
 }
 
 var (
-	libraries   = op.NewTable[library]("library")
-	libraryCode = op.NewSpace("library-code")
+	libraries   = table.New[library]("library")
+	libraryCode = table.NewSpace("library-code")
 	// functionHomes holds, under each function's name in lower case, the name of its library.
-	functionHomes = op.NewSpace("function")
+	functionHomes = table.NewSpace("function")
 )
 
 func install(tx *op.Tx, source []byte, replace bool) (name string, err error) {
@@ -77,10 +78,10 @@ func registered(tx *op.Tx, code *compiled) (functions []function, err error) {
 
 func checkLibraryLimits(tx *op.Tx) error {
 	count, size := 0, 0
-	for code := range libraryCode.Ascend(tx, op.Span{}) {
+	for code := range libraryCode.Ascend(tx, table.All) {
 		count, size = count+1, size+code.Size
 	}
-	if count > maxLibraries || size > maxLibraryBytes || functionHomes.Count(tx, op.Span{}) > maxFunctions {
+	if count > maxLibraries || size > maxLibraryBytes || functionHomes.Count(tx, table.All) > maxFunctions {
 		return op.TooLarge("there is room for %d libraries, %d functions and %d MiB of their code; make some with FUNCTION DELETE",
 			maxLibraries, maxFunctions, maxLibraryBytes>>20)
 	}

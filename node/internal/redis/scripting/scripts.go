@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 const (
@@ -14,15 +15,15 @@ const (
 
 var (
 	// scripts holds each source under its SHA-1. Its tag is its turn for eviction, or zero if it has none.
-	scripts = op.NewSpace("script")
+	scripts = table.NewSpace("script")
 	// evictable has a key for each script that only EVAL has stored: its turn, then its SHA-1.
-	evictable = op.NewSpace("script-turn")
+	evictable = table.NewSpace("script-turn")
 	// scriptUsage has two records, whose tags count the bytes of loaded scripts and of all.
-	scriptUsage = op.NewSpace("script-usage")
+	scriptUsage = table.NewSpace("script-usage")
 )
 
 const (
-	turns       = op.Counter("script")
+	turns       = table.Counter("script")
 	loadedBytes = "loaded"
 	allBytes    = "all"
 )
@@ -66,11 +67,11 @@ func remember(tx *op.Tx, sha string, source []byte, loaded bool) bool {
 
 // makeRoom evicts the oldest of EVAL's scripts, unless evicting them all would not do.
 func makeRoom(tx *op.Tx, size int) bool {
-	count := scripts.Count(tx, op.Span{})
-	if count-evictable.Count(tx, op.Span{}) >= maxScripts || usage(tx, loadedBytes)+size > maxScriptBytes {
+	count := scripts.Count(tx, table.All)
+	if count-evictable.Count(tx, table.All) >= maxScripts || usage(tx, loadedBytes)+size > maxScriptBytes {
 		return false
 	}
-	for oldest := range evictable.Ascend(tx, op.Span{}) {
+	for oldest := range evictable.Ascend(tx, table.All) {
 		if count < maxScripts && usage(tx, allBytes)+size <= maxScriptBytes {
 			break
 		}
@@ -83,9 +84,9 @@ func makeRoom(tx *op.Tx, size int) bool {
 	return true
 }
 
-func empty(tx *op.Tx, spaces ...op.Space) {
+func empty(tx *op.Tx, spaces ...*table.Space) {
 	for _, space := range spaces {
-		for record := range space.Ascend(tx, op.Span{}) {
+		for record := range space.Ascend(tx, table.All) {
 			space.Delete(tx, record.Name)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 )
 
 // operand is a set that goes into a combination.
@@ -35,7 +36,7 @@ func combine(tx *op.Tx, names [][]byte, how combination) (iter.Seq[string], erro
 		if err != nil {
 			return nil, err
 		}
-		sets = append(sets, operand{set, set.Count(op.Span{})})
+		sets = append(sets, operand{set, set.Count(table.All)})
 	}
 	return how(sets[0], sets[1:]), nil
 }
@@ -44,7 +45,7 @@ func intersection(first operand, others []operand) iter.Seq[string] {
 	sets := append([]operand{first}, others...)
 	slices.SortFunc(sets, func(a, b operand) int { return cmp.Compare(a.size, b.size) })
 	return func(yield func(string) bool) {
-		for e := range sets[0].Ascend(op.Span{}) {
+		for e := range sets[0].Ascend(table.All) {
 			lacks := func(set operand) bool { return !has(set.Collection, e.Name) }
 			if !slices.ContainsFunc(sets[1:], lacks) && !yield(e.Name) {
 				return
@@ -65,7 +66,7 @@ func difference(first operand, others []operand) iter.Seq[string] {
 			maps.DeleteFunc(left, func(member string, _ struct{}) bool { return has(other.Collection, member) })
 			continue
 		}
-		for e := range other.Ascend(op.Span{}) {
+		for e := range other.Ascend(table.All) {
 			delete(left, e.Name)
 		}
 	}
@@ -75,7 +76,7 @@ func difference(first operand, others []operand) iter.Seq[string] {
 func gather(sets ...operand) map[string]struct{} {
 	all := map[string]struct{}{}
 	for _, set := range sets {
-		for e := range set.Ascend(op.Span{}) {
+		for e := range set.Ascend(table.All) {
 			all[e.Name] = struct{}{}
 		}
 	}
@@ -110,7 +111,7 @@ func storing(how combination) redisproto.Handler {
 		for member := range result {
 			target.Put(member, nil, 0)
 		}
-		return reply.Int(target.Count(op.Span{})), target.Save(keyspace.Event(tx.Call.Row.Name))
+		return reply.Int(target.Count(table.All)), target.Save(keyspace.Event(tx.Call.Row.Name))
 	}
 }
 

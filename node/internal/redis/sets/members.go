@@ -7,6 +7,7 @@ import (
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/unordered"
+	"folkmoot/node/internal/table"
 )
 
 func sadd(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -63,7 +64,7 @@ func scard(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	return reply.Int(set.Count(op.Span{})), nil
+	return reply.Int(set.Count(table.All)), nil
 }
 
 func sismember(tx *op.Tx, args [][]byte) (reply.Reply, error) {

@@ -9,6 +9,7 @@ import (
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/lists"
 	"folkmoot/node/internal/redis/zsets"
+	"folkmoot/node/internal/table"
 )
 
 // Rows are the sorting commands.
@@ -55,11 +56,11 @@ func load(db keyspace.DB, name []byte) (items []item, err error) {
 	switch key.Type() {
 	case keyspace.List:
 		list := key.Collection(keyspace.List)
-		for e := range list.Ascend(op.Span{}) {
+		for e := range list.Ascend(table.All) {
 			add(list.Value(e))
 		}
 	case keyspace.Set:
-		for e := range key.Collection(keyspace.Set).Ascend(op.Span{}) {
+		for e := range key.Collection(keyspace.Set).Ascend(table.All) {
 			add([]byte(e.Name))
 		}
 	case keyspace.SortedSet:

@@ -7,6 +7,7 @@ import (
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/table"
 )
 
 // Codec exports a stream as its state, its entries, and then each group with its consumers and pending entries.
@@ -84,7 +85,7 @@ func (g *group) sections() []keyspace.Section {
 	tx, name := g.stream.tx, codec.Text(g.name)
 	return []keyspace.Section{
 		{Lone: item{Group: &groupItem{name, g.delivered, g.read}}},
-		{Names: op.Prefix(g.consumerPrefix()), Item: func(e keyspace.Element) any {
+		{Names: table.Prefix(g.consumerPrefix()), Item: func(e keyspace.Element) any {
 			c := g.consumerIn(e)
 			return item{Consumer: &consumerItem{name, codec.Text(c.name), tx.Wall(c.seen), tx.WallOrZero(c.active)}}
 		}},

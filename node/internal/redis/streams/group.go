@@ -6,6 +6,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/table"
 )
 
 // group is an open consumer group.
@@ -31,7 +32,7 @@ func (s *stream) groupIn(e keyspace.Element) *group {
 }
 
 func (s *stream) groups() iter.Seq[*group] {
-	return loaded(s.Ascend(op.Prefix(groupPrefix)), s.groupIn)
+	return loaded(s.Ascend(table.Prefix(groupPrefix)), s.groupIn)
 }
 
 func loaded[T any](elements iter.Seq[keyspace.Element], load func(keyspace.Element) T) iter.Seq[T] {
@@ -100,7 +101,7 @@ func (g *group) consumerIn(e keyspace.Element) *consumer {
 }
 
 func (g *group) consumers() iter.Seq[*consumer] {
-	return loaded(g.stream.Ascend(op.Prefix(g.consumerPrefix())), g.consumerIn)
+	return loaded(g.stream.Ascend(table.Prefix(g.consumerPrefix())), g.consumerIn)
 }
 
 // join returns the consumer of that name, which it creates if there is none.

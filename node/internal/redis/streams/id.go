@@ -9,6 +9,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/table"
 )
 
 // id names an entry: a time in milliseconds, and a number within it.
@@ -59,13 +60,13 @@ func (s shelf) name(i id) string {
 	return string(s) + string(buffer[:])
 }
 
-func (s shelf) all() op.Span { return op.Prefix(string(s)) }
+func (s shelf) all() table.Span { return table.Prefix(string(s)) }
 
-func (s shelf) after(i id) op.Span { return s.all().After(s.name(i)) }
+func (s shelf) after(i id) table.Span { return s.all().After(s.name(i)) }
 
 // between includes both ends.
-func (s shelf) between(first, last id) op.Span {
-	return op.Span{From: s.name(first), To: s.name(last) + "\x00"}
+func (s shelf) between(first, last id) table.Span {
+	return table.Span{From: s.name(first), To: s.name(last) + "\x00"}
 }
 
 // idOf returns the id that ends the name of an element on a shelf.

@@ -6,6 +6,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/table"
 )
 
 func streamToDescribe(tx *op.Tx, name []byte) (*stream, error) {
@@ -34,7 +35,7 @@ func streamInfo(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	if len(args) == 1 {
 		return append(info,
-			reply.Text("groups"), reply.Int(s.Count(op.Prefix(groupPrefix))),
+			reply.Text("groups"), reply.Int(s.Count(table.Prefix(groupPrefix))),
 			reply.Text("first-entry"), firstOrNull(s.entryReplies(s.Ascend(entries.all()), 1)),
 			reply.Text("last-entry"), firstOrNull(s.entryReplies(s.Descend(entries.all()), 1)),
 		), nil
@@ -135,7 +136,7 @@ func groupsInfo(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	for g := range s.groups() {
 		groups = append(groups, append(reply.Map{
 			reply.Text("name"), reply.Text(g.name),
-			reply.Text("consumers"), reply.Int(s.Count(op.Prefix(g.consumerPrefix()))),
+			reply.Text("consumers"), reply.Int(s.Count(table.Prefix(g.consumerPrefix()))),
 			reply.Text("pending"), reply.Int(g.pendingCount()),
 		}, g.progressInfo(counts)...))
 	}

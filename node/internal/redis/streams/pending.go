@@ -8,6 +8,7 @@ import (
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/table"
 )
 
 // pending is an entry that a group has delivered, and nobody has acknowledged.
@@ -35,7 +36,7 @@ func (g *group) pendingIn(e keyspace.Element) pending {
 
 // pendingOn yields the pending entries in a span of the group's shelf, or of a consumer's.
 // It reads no value of one that has been idle for less than minIdle.
-func (g *group) pendingOn(span op.Span, minIdle int64) iter.Seq[pending] {
+func (g *group) pendingOn(span table.Span, minIdle int64) iter.Seq[pending] {
 	s, all := g.stream, g.pendingShelf()
 	return func(yield func(pending) bool) {
 		for listed := range s.Ascend(span) {

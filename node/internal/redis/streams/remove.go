@@ -6,6 +6,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/table"
 )
 
 func xdel(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -118,7 +119,7 @@ func (t *trimming) excess(s *stream) (n int64) {
 	case "maxlen":
 		n = max(s.length()-t.maxLength, 0)
 	case "minid":
-		n = int64(s.Count(op.Span{From: entries.name(minID), To: entries.name(t.oldestKept)}))
+		n = int64(s.Count(table.Span{From: entries.name(minID), To: entries.name(t.oldestKept)}))
 	}
 	if !t.approximate {
 		return n

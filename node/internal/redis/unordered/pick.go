@@ -8,6 +8,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/table"
 )
 
 // maxRepeated bounds a negative count, which the collection's size does not.
@@ -15,14 +16,14 @@ const maxRepeated = 1 << 20
 
 // PickOne returns an element chosen at random, if there is any.
 func PickOne(c *keyspace.Collection) (keyspace.Element, bool) {
-	return c.At(op.Span{}, rand.IntN(max(c.Count(op.Span{}), 1)))
+	return c.At(table.All, rand.IntN(max(c.Count(table.All), 1)))
 }
 
 // Pick returns up to count different elements, or for a negative count exactly that many, which may repeat.
 func Pick(tx *op.Tx, c *keyspace.Collection, count int64) ([]keyspace.Element, error) {
-	switch size := c.Count(op.Span{}); {
+	switch size := c.Count(table.All); {
 	case count >= int64(size) || size == 0:
-		return slices.Collect(c.Ascend(op.Span{})), nil
+		return slices.Collect(c.Ascend(table.All)), nil
 	case count >= 0:
 		return pickDistinct(c, size, int(count)), nil
 	case count < -maxRepeated:
@@ -44,7 +45,7 @@ func pickDistinct(c *keyspace.Collection, size, count int) []keyspace.Element {
 	picked := make([]keyspace.Element, count)
 	for i := range picked {
 		chosen := i + rand.IntN(size-i)
-		picked[i], _ = c.At(op.Span{}, rankAt(chosen))
+		picked[i], _ = c.At(table.All, rankAt(chosen))
 		moved[chosen] = rankAt(i)
 	}
 	return picked
@@ -53,7 +54,7 @@ func pickDistinct(c *keyspace.Collection, size, count int) []keyspace.Element {
 func pickRepeated(c *keyspace.Collection, size, count, mostBytes int) ([]keyspace.Element, error) {
 	picked, bytes := make([]keyspace.Element, count), 0
 	for i := range picked {
-		picked[i], _ = c.At(op.Span{}, rand.IntN(size))
+		picked[i], _ = c.At(table.All, rand.IntN(size))
 		if bytes += len(picked[i].Name); bytes > mostBytes {
 			return nil, op.TooLarge("the reply would have more than %d MiB; ask for fewer at a time", mostBytes>>20)
 		}

@@ -9,6 +9,7 @@ import (
 	"folkmoot/node/internal/redis/cursor"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 )
 
 // onePage is the size up to which clients expect a whole collection at once, whatever COUNT says.
@@ -32,7 +33,7 @@ func Scan(holds keyspace.Type) redisproto.Handler {
 		if err != nil {
 			return nil, err
 		}
-		if c.Count(op.Span{}) <= onePage {
+		if c.Count(table.All) <= onePage {
 			request.Count = onePage
 		}
 

@@ -6,6 +6,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/table"
 )
 
 // input is one operand of a union, intersection or difference:
@@ -47,7 +48,7 @@ func openInput(tx *op.Tx, name []byte) (input, error) {
 	switch key.Type() {
 	case keyspace.Set:
 		in.elements, in.plain = key.Collection(keyspace.Set), true
-		in.size = in.elements.Count(op.Span{})
+		in.size = in.elements.Count(table.All)
 	case keyspace.SortedSet, keyspace.None:
 		in.elements = key.Collection(keyspace.SortedSet)
 		in.size = Set{in.elements}.size()
@@ -70,7 +71,7 @@ func (in input) members() iter.Seq2[string, float64] {
 		return Members(in.elements)
 	}
 	return func(yield func(string, float64) bool) {
-		for e := range in.elements.Ascend(op.Span{}) {
+		for e := range in.elements.Ascend(table.All) {
 			if !yield(e.Name, 1) {
 				return
 			}

@@ -9,6 +9,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/table"
 )
 
 // end is the end of a set that a command starts from.
@@ -89,7 +90,7 @@ func (i rankInterval) locate(s Set, from end) ranks {
 }
 
 // scoreInterval is a span of the names of elements in score order.
-type scoreInterval op.Span
+type scoreInterval table.Span
 
 func (i scoreInterval) locate(s Set, _ end) ranks { return ranks{s.before(i.From), s.before(i.To)} }
 
@@ -100,7 +101,7 @@ func parseScoreBound(word []byte, side end) (string, error) {
 	if !ok {
 		return "", op.Invalid("min or max is not a float")
 	}
-	tied := op.Prefix(scorePrefix(score))
+	tied := table.Prefix(scorePrefix(score))
 	if exclusive == (side == lowest) {
 		return tied.To, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/cursor"
+	"folkmoot/node/internal/table"
 )
 
 // onePageMembers is the size up to which Redis gives a whole set at once, in score order. Clients count on that.
@@ -58,9 +59,9 @@ func scan(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 // memberElements returns the span of the elements that are named by those members.
-func memberElements(members op.Span) op.Span {
+func memberElements(members table.Span) table.Span {
 	if members.To == "" {
-		return op.Span{From: byMember + members.From, To: op.Prefix(byMember).To}
+		return table.Span{From: byMember + members.From, To: table.Prefix(byMember).To}
 	}
-	return op.Span{From: byMember + members.From, To: byMember + members.To}
+	return table.Span{From: byMember + members.From, To: byMember + members.To}
 }

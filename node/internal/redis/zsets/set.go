@@ -14,6 +14,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/table"
 )
 
 // What the names of the two kinds of element start with. These are stored.
@@ -24,7 +25,7 @@ const (
 	scorePrefixBytes = len(byScore) + 8
 )
 
-var inOrder = op.Prefix(byScore)
+var inOrder = table.Prefix(byScore)
 
 // Entry is a member with its score.
 type Entry struct {
@@ -81,13 +82,13 @@ func (s Set) Score(member string) (float64, bool) {
 
 // Scored yields the entries with from <= score < to, in order.
 func (s Set) Scored(from, to float64) iter.Seq[Entry] {
-	return entriesOf(s.elements.Ascend(op.Span{From: scorePrefix(from), To: scorePrefix(to)}))
+	return entriesOf(s.elements.Ascend(table.Span{From: scorePrefix(from), To: scorePrefix(to)}))
 }
 
 func (s Set) size() int { return s.elements.Count(inOrder) }
 
 // before counts the entries that are ordered before an element's name.
-func (s Set) before(name string) int { return s.elements.Count(op.Span{From: byScore, To: name}) }
+func (s Set) before(name string) int { return s.elements.Count(table.Span{From: byScore, To: name}) }
 
 // at returns the entry of a rank that the set has.
 func (s Set) at(rank int) Entry {
@@ -101,7 +102,7 @@ func (s Set) slice(r ranks, from end) []Entry {
 		return nil
 	}
 	entries := make([]Entry, 0, r.size())
-	for e := range entriesOf(s.elements.Ascend(op.Span{From: s.at(r.from).name(), To: inOrder.To})) {
+	for e := range entriesOf(s.elements.Ascend(table.Span{From: s.at(r.from).name(), To: inOrder.To})) {
 		if entries = append(entries, e); len(entries) == r.size() {
 			break
 		}
