@@ -34,8 +34,6 @@ type parcel struct {
 	op.About
 }
 
-func (p parcel) Labels() []op.Label { return p.With() }
-
 var (
 	parcels = table.New[parcel]("test.parcel")
 	posted  = table.Counter("test.posted")
@@ -97,7 +95,6 @@ func duration(text string) time.Duration {
 var ok = reply.JSON("ok")
 
 var testFeature = op.Feature{
-	Timers:    []*table.Timer{later, thrice},
 	Observers: []func(*op.Member) op.Observer{shelves.Observer},
 	Rows: []*op.Row{
 		command("post", "write", func(tx *op.Tx, text string) (reply.Reply, error) {

@@ -55,8 +55,5 @@ var Feature = op.Feature{
 		config.Rows,
 	),
 	Seeds:     []func(*op.Tx){keyspace.Seed},
-	Timers:    keyspace.Timers,
-	Keepers:   []*op.Keeper{keyspace.Keeper, keyspace.ArrivalKeeper},
-	Cargo:     cargo,
 	Observers: []func(*op.Member) op.Observer{keyspace.Deletions.Observer, pubsub.Broker.Observer},
 }

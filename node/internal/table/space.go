@@ -44,10 +44,7 @@ func locate(name string) (*Space, string) {
 }
 
 // Span is the keys with From <= key < To. An empty To has no end.
-type Span struct {
-	From, To string
-	after    string
-}
+type Span struct{ From, To string }
 
 // All is the span of every key.
 var All = Span{}
@@ -69,15 +66,14 @@ func Only(key string) Span { return Span{From: key, To: key + "\x00"} }
 
 // After narrows the span to the keys after a cursor, such as a page's. An empty cursor changes nothing.
 func (s Span) After(cursor string) Span {
-	s.after = cursor
+	if cursor != "" {
+		s.From = max(s.From, cursor+"\x00")
+	}
 	return s
 }
 
 // within returns the span's bounds among the names that start with prefix.
 func (s Span) within(prefix string) (from, to string) {
-	if s.after != "" {
-		s.From = max(s.From, s.after+"\x00")
-	}
 	if s.To == "" {
 		return prefix + s.From, Prefix(prefix).To
 	}

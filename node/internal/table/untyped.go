@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"reflect"
+	"strings"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -90,8 +91,8 @@ func (t *Untyped) record(tx *op.Tx, key string) (op.Record, bool) {
 
 // storedSpan converts a span's cursor. The keys of a table with serial ids have no other useful bounds.
 func (t *Untyped) storedSpan(span Span) Span {
-	if span.after != "" {
-		span.after = t.ids.stored(span.after)
+	if cursor, ok := strings.CutSuffix(span.From, "\x00"); ok {
+		span.From = t.ids.stored(cursor) + "\x00"
 	}
 	return span
 }

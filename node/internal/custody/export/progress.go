@@ -64,8 +64,8 @@ func begin(tx *op.Tx, s step, _ []byte) (progress, error) {
 }
 
 func (s step) progress(tx *op.Tx) (progress, op.Instant) {
-	if p, until, found := imports.WithExpiry(tx, s.File); found && (!s.Again || !s.DryRun) {
-		return p, until
+	if p, found := imports.Get(tx, s.File); found && (!s.Again || !s.DryRun) {
+		return p, imports.Expires(tx, s.File)
 	}
 	return progress{Attempt: rand.Text()}, tx.Now().Add(resumable)
 }

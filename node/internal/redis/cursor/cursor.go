@@ -85,5 +85,6 @@ func (t *Table) Resume(c Cursor, scope string, span table.Span) table.Span {
 		return span
 	}
 	t.queue.MoveToFront(e) // spent, so that a long scan pushes out its own cursors and not others'
-	return span.After(e.Value.(position).last)
+	span.From = max(span.From, e.Value.(position).last+"\x00") // the last name may be empty
+	return span
 }

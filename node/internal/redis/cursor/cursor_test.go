@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/table"
 )
 
 func TestALongScanDoesNotPushOutASlowOne(t *testing.T) {

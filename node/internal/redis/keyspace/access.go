@@ -67,7 +67,7 @@ func (k *Key) allowExpiry(expires op.Instant) error {
 // readable yields the parts of the span that the key rules let the caller read, in order.
 func (db DB) readable(names table.Span) iter.Seq[table.Span] {
 	return func(yield func(table.Span) bool) {
-		for _, rule := range db.rules.All() {
+		for _, rule := range db.rules.All {
 			if names.To != "" && rule.Prefix >= names.To {
 				break
 			}
@@ -87,7 +87,7 @@ func (db DB) readable(names table.Span) iter.Seq[table.Span] {
 // allowAll checks the actions on every key of the database, visiting only those whose creator matters.
 func (db DB) allowAll(actions ...tiers.KeyAction) error {
 	who := db.tx.Caller
-	for _, rule := range db.rules.All() {
+	for _, rule := range db.rules.All {
 		for _, action := range actions {
 			if rule.Check(who.Subject, action, true) == nil {
 				continue

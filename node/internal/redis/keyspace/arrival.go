@@ -9,46 +9,44 @@ import (
 
 // arrival is a collection that an import is still filling. It has no key until it is whole.
 type arrival struct {
-	Prefix []byte   `json:"prefix"`
-	Header []byte   `json:"header"`
-	Holds  Type     `json:"holds"`
-	Items  int      `json:"items"`
-	Label  op.Label `json:"label"`
+	Path   string     `json:"path"`
+	Prefix []byte     `json:"prefix"`
+	Header []byte     `json:"header"`
+	Holds  Type       `json:"holds"`
+	Items  int        `json:"items"`
+	Label  op.Label   `json:"label"`
+	Until  op.Instant `json:"until"`
 }
-
-func (a arrival) Labels() []op.Label { return []op.Label{a.Label} }
 
 // arrivalPatience is as long as an interrupted import can be resumed.
 const arrivalPatience = 7 * 24 * time.Hour
 
-// Both are by the key's path.
-var (
-	arrivals = table.New[arrival]("key.arrival")
-	givingUp = table.NewTimer("key.arrival.end", dropArrival)
-)
+var arrivals = table.New[arrival]("key.arrival") // by the key's path
 
-// ArrivalKeeper lets an erasure reach the elements of a key that has yet to appear.
-var ArrivalKeeper = op.Keep(arrivals, "", op.Care[arrival]{Remove: func(tx *op.Tx, path string, _ arrival) {
-	dropArrival(tx, path)
-	givingUp.Cancel(tx, path)
-}})
+func init() {
+	table.Declare(arrivals, table.Spec[arrival]{
+		// The label lets an erasure reach the elements of a key that has yet to appear.
+		Labels:   func(a arrival) []op.Label { return []op.Label{a.Label} },
+		Deadline: func(a arrival) op.Instant { return a.Until },
+		Timeout:  func(tx *op.Tx, a *arrival) { dropArrival(tx, a.Path, *a) },
+		Remove:   dropArrival,
+		Export:   table.Export{Never: "it is an import's work in hand"},
+	})
+}
 
-func dropArrival(tx *op.Tx, path string) {
-	if a, found := arrivals.Look(tx, path); found {
-		arrivals.Delete(tx, path)
-		droppingElements.Set(tx, string(a.Prefix), tx.Now())
-	}
+func dropArrival(tx *op.Tx, path string, a arrival) {
+	arrivals.Delete(tx, path)
+	droppingElements.Set(tx, string(a.Prefix), tx.Now())
 }
 
 // resumeArrival returns the collection that has so many items already.
 func (k *Key) resumeArrival(holds Type, items int) (*Collection, error) {
 	tx, c := k.db.tx, k.NewCollection(holds)
-	a, found := arrivals.Look(tx, k.path)
-	if found {
-		givingUp.Cancel(tx, k.path)
-	}
+	a, found := arrivals.Get(tx, k.path)
 	if items == 0 {
-		dropArrival(tx, k.path)
+		if found {
+			dropArrival(tx, k.path, a)
+		}
 		return c, nil
 	}
 	if !found || a.Holds != holds || a.Items != items {
@@ -61,6 +59,5 @@ func (k *Key) resumeArrival(holds Type, items int) (*Collection, error) {
 
 func (c *Collection) pauseArrival(items int) {
 	tx, k := c.tx(), c.key
-	arrivals.Put(tx, k.path, arrival{[]byte(c.prefix), c.Header, c.holds, items, op.KeyLabel(k.Name())})
-	givingUp.Set(tx, k.path, tx.Now().Add(arrivalPatience))
+	arrivals.Put(tx, k.path, arrival{k.path, []byte(c.prefix), c.Header, c.holds, items, op.KeyLabel(k.Name()), tx.Now().Add(arrivalPatience)})
 }

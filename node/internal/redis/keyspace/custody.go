@@ -9,24 +9,27 @@ import (
 	"folkmoot/node/internal/table"
 )
 
-// Keeper lets erasure and holds reach the keys under a prefix, in every database.
+// Erasure and holds reach the keys under a prefix, in every database.
 // Those of a flushed database, and the elements of a deleted key, are already on their way out.
-var Keeper = op.KeepUnlabelled(keys, "keys", op.Unlabelled{
-	Label:  func(path string) op.Label { return op.KeyLabel(nameIn(path)) },
-	Remove: Erase,
-	Find: func(tx *op.Tx, l op.Label) iter.Seq[string] {
-		return func(yield func(string) bool) {
-			prefix, ok := l.Key()
-			for number := 0; ok && number < redisproto.Databases; number++ {
-				for r := range keys.Ascend(tx, table.Prefix(varint(databaseID(tx, number))+prefix)) {
-					if !yield(r.Name) {
-						return
-					}
+func init() {
+	table.DeclareRaw(keys, table.RawSpec{
+		Kind: "keys", Find: pathsUnder, Remove: Erase,
+		Label: func(path string) op.Label { return op.KeyLabel(nameIn(path)) },
+	})
+}
+
+func pathsUnder(tx *op.Tx, l op.Label) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		prefix, ok := l.Key()
+		for number := 0; ok && number < redisproto.Databases; number++ {
+			for path := range keys.Keys(tx, table.Prefix(varint(databaseID(tx, number))+prefix)) {
+				if !yield(path) {
+					return
 				}
 			}
 		}
-	},
-})
+	}
+}
 
 func nameIn(path string) string {
 	_, size := binary.Uvarint([]byte(path[:min(len(path), binary.MaxVarintLen64)]))
@@ -82,4 +85,4 @@ func (db DB) allowLossOfAll() error {
 	return nil
 }
 
-func (db DB) veils(name string) bool { return table.Erasing(db.tx).CoversKey(name) }
+func (db DB) isErasing(name string) bool { return table.Erasing(db.tx).CoversKey(name) }

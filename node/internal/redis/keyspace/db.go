@@ -110,7 +110,7 @@ func (db DB) find(name []byte, as use) (Key, error) {
 	}
 	k := Key{db: db, path: db.prefix + string(name), use: as}
 	switch {
-	case !db.veils(k.Name()):
+	case !db.isErasing(k.Name()):
 		k.load()
 	case as&writing != 0:
 		return Key{}, table.ErrErasing

@@ -27,7 +27,7 @@ func (db DB) Keys(names table.Span) iter.Seq[Key] {
 // trail then gets one record for its prefix, not one for each name.
 func (db DB) lists(name string) bool {
 	scope := db.contract.Scope(keyTarget(name))
-	if db.veils(name) || !contractShows(db.tx, scope, db.tx.Caller, name) {
+	if db.isErasing(name) || !contractShows(db.tx, scope, db.tx.Caller, name) {
 		return false
 	}
 	prefix, audited := scope.Prefix()

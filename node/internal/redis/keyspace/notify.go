@@ -60,13 +60,13 @@ func (n Notifying) String() string {
 	return strings.Replace(string(letters), allClasses, "A", 1)
 }
 
-var notifying = table.NewSetting(func(tx *op.Tx) Notifying {
+var notifying = table.NewSetting(func(tx *op.Tx) *Notifying {
 	r, _ := settings.Get(tx, notifySetting)
-	return Notifying(r.Tag)
+	return new(Notifying(r.Tag))
 }, settings)
 
 // CurrentNotifying returns the cluster's setting.
-func CurrentNotifying(tx *op.Tx) Notifying { return notifying.Get(tx) }
+func CurrentNotifying(tx *op.Tx) Notifying { return *notifying.Get(tx) }
 
 // Store makes this the cluster's setting.
 func (n Notifying) Store(tx *op.Tx) { settings.Put(tx, notifySetting, nil, uint64(n), op.Never) }

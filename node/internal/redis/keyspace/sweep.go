@@ -8,8 +8,8 @@ import (
 	"folkmoot/node/internal/table"
 )
 
-// Timers remove what commands leave behind, a bounded step at a time.
-var Timers = []*table.Timer{table.OnExpiry(keys, expired), droppingElements, droppingKeys, givingUp}
+// What commands leave behind is removed by timers, a bounded step at a time.
+func init() { table.OnExpiry(keys, expired) }
 
 const (
 	droppedAtOnce  = 32

@@ -11,13 +11,12 @@ import (
 
 // sweep does what the leader does between batches, until nothing is due.
 func sweep(scope *op.Scope, tx *op.Tx) {
-	catalog := op.NewCatalog(op.Feature{Timers: Timers})
 	for more := true; more; {
 		more = false
 		for r := range scope.View.Expiring(0) {
 			if r.Expires <= int64(scope.Now) {
 				scope.Writer.Delete(r.Name)
-				catalog.TimerFor(r)(tx)
+				table.AfterExpiry(r)(tx)
 				more = true
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 )
 

@@ -21,7 +21,7 @@ var errNoFunction = op.Invalid("Function not found")
 
 func fcall(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	name := string(args[0][:min(len(args[0]), op.MaxNameBytes+1)])
-	home, ok := functionHomes.Get(tx, strings.ToLower(name))
+	home, ok := byFunction.Lookup(tx, strings.ToLower(name))
 	if !ok {
 		return nil, errNoFunction
 	}
@@ -32,7 +32,7 @@ func fcall(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	code, err := compile(tx, codeOf(tx, string(tx.Value(home))), true)
+	code, err := compile(tx, codeOf(tx, home), true)
 	if err != nil {
 		return nil, err
 	}
@@ -74,8 +74,8 @@ func functionFlush(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, err
 	}
 	tx.About("library", "*")
-	for name, l := range libraries.Scan(tx, table.All) {
-		l.remove(tx, name)
+	for name := range libraries.Keys(tx, table.All) {
+		removeLibrary(tx, name)
 	}
 	return reply.OK, nil
 }
@@ -143,7 +143,7 @@ func functionStats(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
 	})
 	counts := reply.Map{
 		reply.Text("libraries_count"), reply.Int(libraries.Count(tx, table.All)),
-		reply.Text("functions_count"), reply.Int(functionHomes.Count(tx, table.All)),
+		reply.Text("functions_count"), reply.Int(byFunction.Count(tx, table.All)),
 	}
 	return reply.Map{reply.Text("running_script"), running, reply.Text("engines"), reply.Map{engineName, counts}}, nil
 }

@@ -26,9 +26,19 @@ type library struct {
 var (
 	libraries   = table.New[library]("library")
 	libraryCode = table.NewSpace("library-code")
-	// functionHomes holds, under each function's name in lower case, the name of its library.
-	functionHomes = table.NewSpace("function")
+	// byFunction finds a library by the name of each of its functions, in lower case.
+	byFunction = table.NewIndex(libraries, "function", func(l library) (names []string) {
+		for _, f := range l.Functions {
+			names = append(names, strings.ToLower(f.Name))
+		}
+		return names
+	})
 )
+
+func functionExists(tx *op.Tx, f function) bool {
+	_, exists := byFunction.Lookup(tx, strings.ToLower(f.Name))
+	return exists
+}
 
 func install(tx *op.Tx, source []byte, replace bool) (name string, err error) {
 	code, err := compile(tx, source, true)
@@ -51,11 +61,14 @@ func install(tx *op.Tx, source []byte, replace bool) (name string, err error) {
 	if err != nil {
 		return "", err
 	}
+	seen := map[string]bool{}
 	for _, f := range functions {
-		if _, taken := functionHomes.Get(tx, strings.ToLower(f.Name)); taken {
+		// Names that differ only in letter case are the same function.
+		name := strings.ToLower(f.Name)
+		if functionExists(tx, f) || seen[name] {
 			return "", op.Invalid("Function %s already exists", f.Name)
 		}
-		functionHomes.Put(tx, strings.ToLower(f.Name), []byte(name), 0, op.Never)
+		seen[name] = true
 	}
 	libraries.Put(tx, name, library{Owner: tx.Caller.Name, OwnerNumber: tx.Caller.Number, Functions: functions})
 	libraryCode.Put(tx, name, bytes.Clone(source), 0, op.Never)
@@ -81,7 +94,7 @@ func checkLibraryLimits(tx *op.Tx) error {
 	for code := range libraryCode.Ascend(tx, table.All) {
 		count, size = count+1, size+code.Size
 	}
-	if count > maxLibraries || size > maxLibraryBytes || functionHomes.Count(tx, table.All) > maxFunctions {
+	if count > maxLibraries || size > maxLibraryBytes || byFunction.Count(tx, table.All) > maxFunctions {
 		return op.TooLarge("there is room for %d libraries, %d functions and %d MiB of their code; make some with FUNCTION DELETE",
 			maxLibraries, maxFunctions, maxLibraryBytes>>20)
 	}
@@ -96,14 +109,11 @@ func uninstall(tx *op.Tx, name string) error {
 	if (l.Owner != tx.Caller.Name || l.OwnerNumber != tx.Caller.Number) && !mayOverrule(tx.Caller) {
 		return op.Denied("%s loaded the library %s, and only they or a steward may replace or delete it; use another name", l.Owner, name)
 	}
-	l.remove(tx, name)
+	removeLibrary(tx, name)
 	return nil
 }
 
-func (l library) remove(tx *op.Tx, name string) {
-	for _, f := range l.Functions {
-		functionHomes.Delete(tx, strings.ToLower(f.Name))
-	}
+func removeLibrary(tx *op.Tx, name string) {
 	libraries.Delete(tx, name)
 	libraryCode.Delete(tx, name)
 }

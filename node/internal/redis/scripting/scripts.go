@@ -2,7 +2,6 @@ package scripting
 
 import (
 	"bytes"
-	"fmt"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"

@@ -5,7 +5,6 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/lists"
-	"folkmoot/node/internal/redis/scripting"
 	"folkmoot/node/internal/redis/streams"
 	"folkmoot/node/internal/redis/zsets"
 )
@@ -14,7 +13,7 @@ var codecs = map[keyspace.Type]keyspace.Codec{
 	keyspace.List: lists.Codec, keyspace.Set: setCodec, keyspace.SortedSet: zsets.Codec, keyspace.Hash: hashCodec, keyspace.Stream: streams.Codec,
 }
 
-var cargo = append([]*op.Cargo{keyspace.NewCargo(codecs)}, scripting.Cargo...)
+func init() { keyspace.ExportWith(codecs) }
 
 var setCodec = keyspace.Codec{
 	Sections: func(*op.Tx, *keyspace.Collection) []keyspace.Section {

@@ -31,17 +31,17 @@ type piece struct {
 
 type codecs map[Type]Codec
 
-// NewCargo returns the cargo of every key. Its keys are addresses: a database's number, a slash and a name.
+// ExportWith declares how keys travel in an export. There each has an address: a database's number, a slash and a name.
 // An import is a human steward's, and passes key rules, the contract and hooks.
-func NewCargo(byType map[Type]Codec) *op.Cargo {
+func ExportWith(byType map[Type]Codec) {
 	all := codecs(byType)
-	return &op.Cargo{
-		Table: Whole("").Table, Passage: op.Passage{Address: AddressOf},
+	table.AddExporter(&table.Exporter{
+		Table: Whole("").Table, Export: table.Export{Address: AddressOf},
 		Keys: addresses, Read: all.read, Inspect: all.inspect, Restore: all.restore,
-	}
+	})
 }
 
-// Whole points to the key at an address, for the cargo of what is part of it.
+// Whole points to the key at an address, for the export of what is part of it.
 func Whole(address string) table.Ref { return table.Ref{Table: "key", Key: address} }
 
 // AddressOf returns the address for a database's id followed by a name, unless that database has been flushed.
