@@ -18,6 +18,7 @@ import (
 	"folkmoot/node/internal/engine"
 	"folkmoot/node/internal/metrics"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/scripting/sandbox"
 	"folkmoot/node/internal/runner"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
@@ -62,6 +63,9 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 }
 
 func newNode(cfg Config) (*Node, error) {
+	if err := sandbox.CheckLibrary(); err != nil {
+		return nil, err
+	}
 	cfg, err := cfg.withDefaults()
 	if err != nil {
 		return nil, err

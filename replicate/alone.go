@@ -139,6 +139,6 @@ func (s *Stopped) StandAlone(name, address string) (err error) {
 	if err := s.log.Set([]byte(ownerKey), []byte(s.self.id)); err != nil {
 		return err
 	}
-	s.self.Joined, s.self.Known, s.self.Heir, s.self.LogStore = alone, alone, nil, s.log.store
+	s.self.Joined, s.self.Known, s.self.Replacement, s.self.LogStore = alone, alone, nil, s.log.store
 	return s.self.save(s.dir, s.sealer)
 }

@@ -52,9 +52,9 @@ func call[Out any](ctx context.Context, p *peer, path string, in any) (out Out, 
 	return out, err
 }
 
-// line is one HTTP/2 connection to a member, dialled when needed. It is not an
+// callConn is one HTTP/2 connection to a member, dialled when needed. It is not an
 // http.Client, which would send some requests again by itself.
-type line struct {
+type callConn struct {
 	node *Node
 	id   string
 
@@ -78,18 +78,18 @@ func (d *dialing) dead() bool {
 	}
 }
 
-func (l *line) connect(ctx context.Context) (*http.ClientConn, error) {
-	l.mu.Lock()
-	if l.latest == nil || l.latest.dead() {
+func (c *callConn) connect(ctx context.Context) (*http.ClientConn, error) {
+	c.mu.Lock()
+	if c.latest == nil || c.latest.dead() {
 		fresh := &dialing{done: make(chan struct{})}
-		if !l.node.tasks.Go(func() { l.dial(fresh) }) {
-			l.mu.Unlock()
+		if !c.node.tasks.Go(func() { c.dial(fresh) }) {
+			c.mu.Unlock()
 			return nil, errClosed
 		}
-		l.latest = fresh
+		c.latest = fresh
 	}
-	attempt := l.latest
-	l.mu.Unlock()
+	attempt := c.latest
+	c.mu.Unlock()
 	select {
 	case <-attempt.done:
 		return attempt.conn, attempt.err
@@ -98,22 +98,22 @@ func (l *line) connect(ctx context.Context) (*http.ClientConn, error) {
 	}
 }
 
-func (l *line) dial(attempt *dialing) {
+func (c *callConn) dial(attempt *dialing) {
 	defer close(attempt.done)
-	if l.node.raft.Load() == nil {
+	if c.node.raft.Load() == nil {
 		attempt.err = errNotStarted
 		return
 	}
 	transport := &http.Transport{
 		DisableCompression: true,
-		DialContext:        func(context.Context, string, string) (net.Conn, error) { return l.node.dial(l.id, callProtocol) },
+		DialContext:        func(context.Context, string, string) (net.Conn, error) { return c.node.dial(c.id, callProtocol) },
 	}
 	transport.Protocols, transport.HTTP2 = callProtocols()
-	attempt.conn, attempt.err = transport.NewClientConn(l.node.life, "http", "member:80")
+	attempt.conn, attempt.err = transport.NewClientConn(c.node.life, "http", "member:80")
 }
 
-func (l *line) post(ctx context.Context, path string, message []byte) ([]byte, error) {
-	conn, err := l.connect(ctx)
+func (c *callConn) post(ctx context.Context, path string, message []byte) ([]byte, error) {
+	conn, err := c.connect(ctx)
 	if err != nil {
 		return nil, notApplied(err)
 	}

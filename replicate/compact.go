@@ -14,9 +14,9 @@ const (
 	// A cut keeps this fraction of LogBytes, for members slightly behind.
 	trailingFraction   = 4
 	maxTrailingEntries = 1 << 13
-	// heldGrowth times LogBytes is as far as the log grows for a member that is catching up.
-	heldGrowth = 16
-	cutRetry   = 100 * time.Millisecond
+	// While a member catches up, the log is not cut until it has grown by catchUpGrowth times LogBytes.
+	catchUpGrowth = 16
+	cutRetry      = 100 * time.Millisecond
 	// A cut also fails, harmlessly, while the membership or the leader changes.
 	cutFailuresToWarn = 10
 )
@@ -33,7 +33,7 @@ func (n *Node) compact() {
 		case <-n.life.Done():
 			return
 		case <-n.log.overgrown:
-			if !n.log.isOvergrown() || n.catchUps.Load() > 0 && n.log.grownBytes() < heldGrowth*n.cfg.LogBytes {
+			if !n.log.isOvergrown() || n.catchUps.Load() > 0 && n.log.grownBytes() < catchUpGrowth*n.cfg.LogBytes {
 				continue
 			}
 			err = n.cutLog(n.cfg.LogBytes / trailingFraction)
@@ -56,9 +56,9 @@ func (n *Node) compact() {
 	}
 }
 
-// holdCuts keeps the entries that follow a snapshot while it is being sent. Without
+// suspendCuts keeps the entries that follow a snapshot while it is being sent. Without
 // them, a busy cluster would have to send another, and perhaps another for ever.
-func (n *Node) holdCuts() (release func()) {
+func (n *Node) suspendCuts() (release func()) {
 	n.catchUps.Add(1)
 	return func() {
 		n.catchUps.Add(-1)

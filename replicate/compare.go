@@ -8,7 +8,8 @@ const checksumsKept = 1 << 13
 // sample is the Machine's checksum once it had applied Index.
 type sample struct{ Index, Checksum uint64 }
 
-// samples are this member's latest. Members seldom stand at the same entry, so each looks the other's up.
+// samples are this member's recent checksums. Two members are seldom at the same entry
+// at the same moment, so each compares the other's checksum with its own for that entry.
 type samples struct {
 	mu     sync.Mutex
 	newest sample
@@ -27,7 +28,7 @@ func (s *samples) latest() sample {
 	return s.newest
 }
 
-// judge goes by the last of theirs that it can compare, and otherwise keeps its verdict.
+// judge reports whether the last of theirs that it can compare differs from ours. With none, it returns differs.
 func (s *samples) judge(differs bool, theirs ...sample) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

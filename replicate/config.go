@@ -112,8 +112,8 @@ type Config struct {
 	// dialled. It may be repeated for the same id, and should refuse an id
 	// that has since been removed. The text of its error goes to the joiner.
 	Admit func(ctx context.Context, secret, id, name string) error
-	// Replacing, if set, is told before a damaged member's seat goes to its heir,
-	// on whichever member that dialled. It may be repeated. An error puts the trade off.
+	// Replacing, if set, is called before a damaged member is replaced, on whichever
+	// member that one dialled. It may be repeated. An error postpones the repair.
 	Replacing func(ctx context.Context, id, name string) error
 	// Checksum, if set, sums up the Machine's state, and is called after each change to it. Members compare theirs.
 	Checksum func() uint64

@@ -72,11 +72,11 @@ func repairUntil(t *testing.T, cfg Config, outcome error, discard func() error) 
 func TestRemovingAMemberRemovesItsStandIn(t *testing.T) {
 	a, _, c := newCluster(t).three()
 	c.stop()
-	heir, err := newIdentity()
+	replacement, err := newIdentity()
 	must(t, err)
-	_, err = a.writeSeat(patient(t), a.roster.get(), seat{ID: heir.id, Name: "c" + Repairing, Address: c.addr})
+	_, err = a.writeSeat(patient(t), a.roster.get(), seat{ID: replacement.id, Name: "c" + Repairing, Address: c.addr})
 	must(t, err)
-	c.self.Heir = heir.Key
+	c.self.Replacement = replacement.Key
 	must(t, c.self.save(c.cfg.Dir, c.cfg.Sealer))
 	wantLine(t, c.open(), "its repair is unfinished")
 

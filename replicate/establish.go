@@ -36,7 +36,7 @@ func (n *Node) establish(ctx context.Context) (err error) {
 			n.self.Founder = true
 		}
 	}
-	if n.self.Heir != nil {
+	if n.self.Replacement != nil {
 		return damaged(n.cfg.Dir, errors.New("its repair is unfinished"))
 	}
 	if kept := cmp.Or(n.self.LogStore, n.log.store); n.cfg.LogStore != "" && n.cfg.LogStore != kept {

@@ -19,7 +19,7 @@ type fsm struct {
 	applied       atomic.Uint64
 	rosterApplied atomic.Uint64
 	advanced      broadcast
-	applying      errand
+	applying      diskTimer
 	samples       samples
 }
 
@@ -85,7 +85,7 @@ func (f *fsm) install(index uint64, state io.Reader) error {
 	return nil
 }
 
-// pin holds the Machine's current state, and says where in the log it stands.
+// pin fixes the Machine's current state for streaming, and returns its position in the log.
 func (f *fsm) pin() (at marker, state io.ReadCloser, size func() (int64, error), err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

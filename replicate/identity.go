@@ -37,10 +37,11 @@ type identity struct {
 	// Joined is a committed roster with this member in it, empty until it has
 	// one. A later committed roster without the member means removal.
 	Joined roster
-	// Known is a recent roster, and Heir the key that a Repair has asked a seat for.
+	// Known is a recent roster, in which a Repair finds the other members.
 	Known roster
-	Heir  []byte
-	// LogStore outlasts the log, for a Repair to make the same again.
+	// Replacement is the new key that an unfinished Repair has asked the cluster to admit.
+	Replacement []byte `cbor:"Heir"`
+	// LogStore is kept here too, so that a Repair makes a new log of the same kind.
 	LogStore LogStore
 
 	id           string

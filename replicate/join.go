@@ -22,9 +22,9 @@ const errStranger refusal = "the cluster has no seat for this member"
 type joinRequest struct{ Secret, Name, Address string }
 
 type joinReply struct {
-	Refusal      string // final
+	Refusal      string // asking again will not help
 	Trouble      string // another member may do better
-	Stranger     bool   // it has neither a seat nor a secret
+	Stranger     bool   // the joiner is not in the roster, and sent no secret
 	Authority    []byte
 	AuthorityKey []byte
 	Roster       roster
@@ -66,27 +66,28 @@ func (n *Node) requestSeat(ctx context.Context, address string, invite invite) (
 	return reply, err
 }
 
-// serveJoin answers a joiner, whose handshake has proved that id is its own.
-func (n *Node) serveJoin(conn net.Conn, id string) {
-	var request joinRequest
+// serveExchange is the other end of exchange: it reads one request, and writes the reply.
+func serveExchange[Request, Reply any](n *Node, conn net.Conn, id string, serve func(context.Context, string, Request) Reply) {
+	var request Request
 	if err := cbor.NewDecoder(io.LimitReader(conn, maxJoinBytes)).Decode(&request); err != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(n.life, joinTimeout)
 	defer cancel()
 	_ = conn.SetDeadline(time.Now().Add(joinTimeout + handshakeTimeout))
+	_ = cbor.NewEncoder(conn).Encode(serve(ctx, id, request)) // A caller that misses it asks again.
+}
 
-	var reply joinReply
+// serveJoin answers a joiner, whose handshake has proved that id is its own.
+func (n *Node) serveJoin(ctx context.Context, id string, request joinRequest) joinReply {
 	joined, err := n.seatJoiner(ctx, id, request)
 	switch {
 	case err == nil:
-		reply = joinReply{Authority: n.self.Authority, AuthorityKey: n.self.AuthorityKey, Roster: joined}
+		return joinReply{Authority: n.self.Authority, AuthorityKey: n.self.AuthorityKey, Roster: joined}
 	case isRefusal(err):
-		reply.Refusal, reply.Stranger = oneLine(err), err.Error() == string(errStranger)
-	default:
-		reply.Trouble = oneLine(err)
+		return joinReply{Refusal: oneLine(err), Stranger: err.Error() == string(errStranger)}
 	}
-	_ = cbor.NewEncoder(conn).Encode(reply) // A joiner that misses it asks again.
+	return joinReply{Trouble: oneLine(err)}
 }
 
 func (n *Node) seatJoiner(ctx context.Context, id string, request joinRequest) (roster, error) {
@@ -96,7 +97,7 @@ func (n *Node) seatJoiner(ctx context.Context, id string, request joinRequest) (
 	if err := n.Confirm(ctx); err != nil {
 		return roster{}, err
 	}
-	if request.Secret == "" { // An heir. Only the leader knows for sure whether it has a seat.
+	if request.Secret == "" { // A replacement has no secret. Only the leader knows for sure whether it has a seat.
 		return n.requestChange(ctx, change{Kind: renameMember, Seat: joiner})
 	}
 	current := n.roster.get()

@@ -53,7 +53,7 @@ func (n *Node) readLeader(r *raft.Raft) Leader {
 	for {
 		term := r.CurrentTerm()
 		_, id := r.LeaderWithID()
-		if term == n.abdicated.Load() {
+		if term == n.steppedDown.Load() {
 			id = ""
 		}
 		if term == r.CurrentTerm() {

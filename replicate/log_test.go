@@ -41,7 +41,7 @@ func TestACatchUpHoldsCutsUpToACeiling(t *testing.T) {
 	cluster.logBytes = 16 << 10
 	a := cluster.found()
 	cuts := func() uint64 { return a.log.newestMarker().Index }
-	release := a.holdCuts()
+	release := a.suspendCuts()
 	write(t, numbered(40, 2<<10), a)
 	if cuts() != 0 {
 		t.Fatal("the log was cut under a member that is catching up")

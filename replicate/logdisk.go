@@ -46,7 +46,6 @@ type entryStore interface {
 	FirstIndex() (uint64, error)
 	LastIndex() (uint64, error)
 	GetLog(index uint64, out *raft.Log) error
-	StoreLogs(entries []*raft.Log) error
 	DeleteRange(from, to uint64) error
 }
 
@@ -86,7 +85,7 @@ func (d *logDisk) openEntries(o logOptions) error {
 		return nil
 	}
 	d.entries = w
-	return w.become(segmentList{})
+	return w.setList(segmentList{})
 }
 
 func (d logDisk) store() LogStore {
@@ -157,16 +156,27 @@ func entryContext(entry *raft.Log) []byte {
 
 func valueContext(key string) []byte { return []byte("raft value " + key) }
 
+func (d logDisk) seal(dst []byte, entry *raft.Log) []byte {
+	return d.sealer.Seal(dst, entry.Data, entryContext(entry))
+}
+
+func withData(entry *raft.Log, data []byte) *raft.Log {
+	return &raft.Log{Index: entry.Index, Term: entry.Term, Type: entry.Type, Data: data}
+}
+
 func (d logDisk) append(entries []*raft.Log) error {
-	sealed := make([]*raft.Log, len(entries))
-	space := borrowSpace()
-	defer space.giveBack()
-	for i, entry := range entries {
-		start := len(*space)
-		*space = d.sealer.Seal(*space, entry.Data, entryContext(entry))
-		sealed[i] = &raft.Log{Index: entry.Index, Term: entry.Term, Type: entry.Type, Data: (*space)[start:]}
+	if w, ok := d.entries.(*wal); ok {
+		return survive(func() error { return w.append(entries, d.seal) })
 	}
-	return survive(func() error { return d.entries.StoreLogs(sealed) })
+	sealed := make([]*raft.Log, len(entries))
+	buffer := borrowBuffer()
+	defer buffer.giveBack()
+	for i, entry := range entries {
+		start := len(*buffer)
+		*buffer = d.seal(*buffer, entry)
+		sealed[i] = withData(entry, (*buffer)[start:])
+	}
+	return survive(func() error { return d.bolt.StoreLogs(sealed) })
 }
 
 func (d logDisk) read(index uint64) (*raft.Log, error) {

@@ -12,7 +12,7 @@ const (
 	entryOverheadBytes = 128
 )
 
-// marker stands for a snapshot: the Machine has durably applied every command
+// marker is what the log keeps in place of a snapshot: the Machine has durably applied every command
 // up to Index, the last of which is Applied.
 type marker struct {
 	Index, Term uint64
@@ -56,7 +56,7 @@ func (x *logIndex) at(index uint64) *entryInfo {
 
 func (x *logIndex) add(entry *raft.Log) {
 	info := entryInfo{term: entry.Term, bytes: int64(len(entry.Data)) + entryOverheadBytes}
-	info.cached = &raft.Log{Index: entry.Index, Term: entry.Term, Type: entry.Type, Data: entry.Data}
+	info.cached = withData(entry, entry.Data)
 	if len(x.entries) == 0 {
 		x.first, x.cachedFrom = entry.Index, entry.Index
 	} else {
@@ -115,8 +115,8 @@ func (x *logIndex) rosterAt(index uint64) roster {
 	return x.marker.Roster
 }
 
-// holds reports whether the log is known to match a leader's up to an entry.
-func (x *logIndex) holds(index, term uint64) bool {
+// matches reports whether the log is known to match a leader's up to an entry.
+func (x *logIndex) matches(index, term uint64) bool {
 	info := x.at(index)
 	return info != nil && info.term == term
 }

@@ -43,7 +43,7 @@ func (l *logStore) commandAt(index uint64) uint64 {
 func (l *logStore) covers(index, term uint64) bool {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	return index <= l.index.marker.Index || l.index.holds(index, term)
+	return index <= l.index.marker.Index || l.index.matches(index, term)
 }
 
 // describe gives the marker for a Machine whose last command is applied.

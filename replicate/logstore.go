@@ -24,7 +24,7 @@ type logStore struct {
 	onSynced  func(time.Duration) // may be nil
 	overgrown signal
 	witness   *witness
-	writing   errand
+	writing   diskTimer
 
 	failed      atomic.Bool
 	lastCommand atomic.Uint64 // no command is newer, committed or not
@@ -64,7 +64,7 @@ func openLog(o logOptions) (*logStore, error) {
 	if err := disk.sweep(); err != nil {
 		return nil, errors.Join(err, l.close())
 	}
-	if cut := l.index.marker; l.index.first <= cut.Index && !l.index.holds(cut.Index, cut.Term) {
+	if cut := l.index.marker; l.index.first <= cut.Index && !l.index.matches(cut.Index, cut.Term) {
 		// A crash came between a leader's snapshot and this.
 		if err := l.remove(l.index.first, l.index.last()); err != nil {
 			return nil, errors.Join(err, l.close())

@@ -116,8 +116,8 @@ func (n *Node) remove(ctx context.Context, id string) (roster, error) {
 	if err := n.checkCanSpare(ctx, current, leaving); err != nil {
 		return roster{}, err
 	}
-	if standIn, waiting := current.standInFor(leaving); waiting {
-		return roster{}, n.dismiss(ctx, current, standIn)
+	if pending, waiting := current.replacementFor(leaving); waiting {
+		return roster{}, n.dismiss(ctx, current, pending)
 	}
 	if id == n.ID() {
 		if err := n.HandOver(ctx); err != nil {

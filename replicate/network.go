@@ -28,9 +28,9 @@ const (
 	removalGrace = time.Second
 )
 
-// verdict is the first thing a member says after a handshake: 1 for welcome,
+// admission is the first thing a member says after a handshake: 1 for welcome,
 // or 0 and the index of a committed roster that lacks the caller (0 for none).
-type verdict [9]byte
+type admission [9]byte
 
 var errNotAdmitted = errors.New("it does not know this member")
 
@@ -85,20 +85,20 @@ func (n *Node) greet(conn *tls.Conn) *memberConn {
 	case state.NegotiatedProtocol == "":
 		return nil
 	case state.NegotiatedProtocol == joinProtocol:
-		n.serveJoin(conn, id)
+		serveExchange(n, conn, id, n.serveJoin)
 		return nil
 	case state.NegotiatedProtocol == repairProtocol:
-		n.serveRepair(conn, id)
+		serveExchange(n, conn, id, n.serveRepair)
 		return nil
 	case !n.admits(id):
-		var refused verdict
+		var refused admission
 		if committed := n.committedRoster(); !committed.has(id) {
 			binary.BigEndian.PutUint64(refused[1:], committed.Index)
 		}
 		_, _ = conn.Write(refused[:])
 		return nil
 	}
-	welcome := verdict{1}
+	welcome := admission{1}
 	if _, err := conn.Write(welcome[:]); err != nil {
 		return nil
 	}
@@ -142,7 +142,7 @@ func (n *Node) dial(id, protocol string) (net.Conn, error) {
 		return nil, err
 	}
 	member := n.conns.add(conn, conn.NetConn(), id, protocol)
-	var answer verdict
+	var answer admission
 	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout))
 	if _, err = io.ReadFull(conn, answer[:]); err == nil && answer[0] == 0 {
 		n.noteAbsence(binary.BigEndian.Uint64(answer[1:]))

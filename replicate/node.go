@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"reflect"
 	"sync"
 	"sync/atomic"
 
@@ -32,7 +33,7 @@ type Node struct {
 	conns    connSet
 	raft     atomic.Pointer[raft.Raft] // nil before Start
 	reloadMu sync.Mutex
-	catchUps atomic.Int32 // see holdCuts
+	catchUps atomic.Int32 // see suspendCuts
 
 	roster     watched[roster]
 	vouched    atomic.Pointer[vouchedLeader]
@@ -45,7 +46,7 @@ type Node struct {
 
 	leader       watched[Leader]
 	settled      watched[uint64] // the last term in which this member led past its barrier
-	abdicated    atomic.Uint64   // the last term that it gave up; see watchDisk
+	steppedDown  atomic.Uint64   // the last term that it gave up; see watchDisk
 	leaderNow    signal
 	settleMu     sync.Mutex
 	leadMu       sync.Mutex
@@ -63,6 +64,9 @@ type Node struct {
 func Open(ctx context.Context, cfg Config) (*Node, error) {
 	cfg, err := cfg.withDefaults()
 	if err != nil {
+		return nil, err
+	}
+	if err := checkFutures(reflect.TypeFor[raft.Raft]()); err != nil {
 		return nil, err
 	}
 	n := &Node{cfg: cfg, peers: map[string]*peer{}, probeNow: newSignal(), leaderNow: newSignal()}
@@ -178,5 +182,5 @@ func (n *Node) term() uint64 {
 func (n *Node) is(state raft.RaftState, term uint64) bool {
 	r := n.raft.Load()
 	return r != nil && !n.ended.Load() && r.State() == state && r.CurrentTerm() == term &&
-		(state != raft.Leader || term != n.abdicated.Load())
+		(state != raft.Leader || term != n.steppedDown.Load())
 }

@@ -49,7 +49,7 @@ func (n *Node) MembersChanged() <-chan struct{} { return n.roster.changed.next()
 type peer struct {
 	id string
 	// Two connections, so that a large Ask delays no probe and no read.
-	asks, control line
+	asks, control callConn
 	progress      progress
 	gone          chan struct{} // closed once it is no longer a member
 	probing       atomic.Bool
@@ -93,7 +93,7 @@ func (n *Node) peer(id string) *peer {
 	defer n.peersMu.Unlock()
 	p := n.peers[id]
 	if p == nil {
-		p = &peer{id: id, asks: line{node: n, id: id}, control: line{node: n, id: id}, gone: make(chan struct{})}
+		p = &peer{id: id, asks: callConn{node: n, id: id}, control: callConn{node: n, id: id}, gone: make(chan struct{})}
 		p.progress.wake = newSignal()
 		n.peers[id] = p
 	}

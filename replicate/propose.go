@@ -3,7 +3,6 @@ package replicate
 import (
 	"context"
 	"errors"
-	"reflect"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -55,25 +54,4 @@ func (n *Node) submit(ctx context.Context, enqueue func(*raft.Raft) raft.Future)
 		}
 	}
 	return nil, notApplied(context.Cause(ctx))
-}
-
-// await is future.Error, but gives up when ctx ends.
-//
-// Raft abandons some futures when it shuts down, so a goroutine left to wait
-// for one would never end. Its futures can watch a channel, ShutdownCh, which
-// Raft leaves nil on those that it returns; only the waiter reads the field.
-// The types are unexported, hence reflection.
-func await(ctx context.Context, future raft.Future) error {
-	pending := reflect.ValueOf(future)
-	if pending.Kind() != reflect.Pointer {
-		return future.Error() // It was refused on the spot.
-	}
-	giveUp := make(chan struct{})
-	pending.Elem().FieldByName("ShutdownCh").Set(reflect.ValueOf(giveUp))
-	defer context.AfterFunc(ctx, func() { close(giveUp) })()
-	err := future.Error()
-	if errors.Is(err, raft.ErrRaftShutdown) && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
 }

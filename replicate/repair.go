@@ -20,11 +20,11 @@ import (
 // ErrAlone means that a damaged member has nobody to be repaired from.
 var ErrAlone = errors.New("there is no other member to repair it from")
 
-// Repair makes one attempt to trade a damaged member's seat for a new one, under
-// a new id, so that no vote or entry that it has forgotten is ever counted on.
+// Repair makes one attempt to replace a damaged member with an empty one under a
+// new id, so that no vote or entry that it has forgotten is ever counted on.
 //
 // Its files stay as they are until a majority, without it, has committed the
-// trade, and so is known to hold every committed entry. Then Repair calls discard,
+// change, and so is known to hold every committed entry. Then Repair calls discard,
 // which must durably empty the Machine, and empties the log. Open follows as for
 // a member that has just joined.
 //
@@ -38,8 +38,8 @@ func Repair(ctx context.Context, cfg Config, discard func() error) (err error) {
 	} else if err != nil || old.self == nil || !old.self.established() {
 		return fmt.Errorf("%w, since it cannot show which cluster it belongs to", ErrAlone)
 	}
-	way := invite{Authority: fingerprint(old.self.Authority), Addresses: old.self.othersAddresses()}
-	if len(way.Addresses) == 0 {
+	cluster := invite{Authority: fingerprint(old.self.Authority), Addresses: old.self.othersAddresses()}
+	if len(cluster.Addresses) == 0 {
 		return ErrAlone
 	}
 	if err := errors.Join(checkName(cfg.Name), old.self.certify()); err != nil {
@@ -53,11 +53,11 @@ func Repair(ctx context.Context, cfg Config, discard func() error) (err error) {
 		return err
 	}
 	var failure error
-	for _, address := range way.Addresses {
-		heir, err := old.trade(ctx, address, way)
+	for _, address := range cluster.Addresses {
+		replacement, err := old.obtainReplacement(ctx, address, cluster)
 		switch {
 		case err == nil:
-			return heir.startAfresh(cfg, discard)
+			return replacement.startAfresh(cfg, discard)
 		case errors.Is(err, ErrRemoved):
 			return err
 		}
@@ -72,40 +72,40 @@ func (i *identity) othersAddresses() (addresses []string) {
 		known = i.Joined
 	}
 	for _, s := range known.Seats {
-		if s.ID != i.id && !s.standsIn() && !slices.Contains(addresses, s.Address) {
+		if s.ID != i.id && !s.isReplacement() && !slices.Contains(addresses, s.Address) {
 			addresses = append(addresses, s.Address)
 		}
 	}
 	return addresses
 }
 
-// trade returns the identity that has taken this member's seat.
-func (n *Node) trade(ctx context.Context, address string, way invite) (heir *identity, err error) {
-	if n.self.Heir == nil {
-		if seated, err := n.requestHeir(ctx, address, way, ""); err != nil {
+// obtainReplacement has the cluster replace this member, and returns the new identity.
+func (n *Node) obtainReplacement(ctx context.Context, address string, cluster invite) (replacement *identity, err error) {
+	if n.self.Replacement == nil {
+		if seated, err := n.requestRepair(ctx, address, cluster, ""); err != nil {
 			return nil, err
 		} else if !seated {
 			return nil, errRemoved
 		}
-		if _, n.self.Heir, err = newKey(); err != nil {
+		if _, n.self.Replacement, err = newKey(); err != nil {
 			return nil, err
 		}
 	}
 	if err := n.self.save(n.cfg.Dir, n.cfg.Sealer); err != nil {
 		return nil, err
 	}
-	heir = &identity{Key: n.self.Heir, LogStore: n.self.LogStore}
-	if err := heir.parseKey(); err != nil {
+	replacement = &identity{Key: n.self.Replacement, LogStore: n.self.LogStore}
+	if err := replacement.parseKey(); err != nil {
 		return nil, err
 	}
-	if err := heir.certify(); err != nil {
+	if err := replacement.certify(); err != nil {
 		return nil, err
 	}
-	if _, err := n.requestHeir(ctx, address, way, heir.id); err != nil {
+	if _, err := n.requestRepair(ctx, address, cluster, replacement.id); err != nil {
 		return nil, err
 	}
-	// The old id is out by now. The heir is in, and needs no invite, unless the cluster has removed either.
-	reply, err := (&Node{cfg: n.cfg, self: heir, addr: n.addr}).requestSeat(ctx, address, way)
+	// The old id has left the roster. The new one is in it and needs no invite, unless an operator has removed either.
+	reply, err := (&Node{cfg: n.cfg, self: replacement, addr: n.addr}).requestSeat(ctx, address, cluster)
 	switch {
 	case err != nil:
 		return nil, err
@@ -114,13 +114,13 @@ func (n *Node) trade(ctx context.Context, address string, way invite) (heir *ide
 	case reply.Refusal+reply.Trouble != "":
 		return nil, errors.New(reply.Refusal + reply.Trouble)
 	}
-	heir.Authority, heir.AuthorityKey, heir.Joined = reply.Authority, reply.AuthorityKey, reply.Roster
-	return heir, nil
+	replacement.Authority, replacement.AuthorityKey, replacement.Joined = reply.Authority, reply.AuthorityKey, reply.Roster
+	return replacement, nil
 }
 
-func (n *Node) requestHeir(ctx context.Context, address string, way invite, heir string) (seated bool, err error) {
-	var reply heirReply
-	if err := n.exchange(ctx, address, repairProtocol, way, heirRequest{heir, n.addr}, &reply); err != nil {
+func (n *Node) requestRepair(ctx context.Context, address string, cluster invite, replacement string) (seated bool, err error) {
+	var reply repairReply
+	if err := n.exchange(ctx, address, repairProtocol, cluster, repairRequest{replacement, n.addr}, &reply); err != nil {
 		return false, err
 	}
 	if reply.Trouble != "" {
@@ -130,11 +130,11 @@ func (n *Node) requestHeir(ctx context.Context, address string, way invite, heir
 }
 
 // exchange sends one request to whichever member of the invite's cluster is at address.
-func (n *Node) exchange(ctx context.Context, address, protocol string, way invite, request, reply any) error {
+func (n *Node) exchange(ctx context.Context, address, protocol string, cluster invite, request, reply any) error {
 	ctx, cancel := context.WithTimeout(ctx, joinTimeout+2*handshakeTimeout)
 	defer cancel()
 	conn, err := n.handshake(ctx, address, protocol, func(state tls.ConnectionState) error {
-		return checkMemberOf(way.Authority, state.PeerCertificates)
+		return checkMemberOf(cluster.Authority, state.PeerCertificates)
 	})
 	if err != nil {
 		return err
@@ -179,7 +179,7 @@ func (n *Node) rememberRoster() {
 		case <-changed:
 		case <-retry:
 		case <-n.life.Done():
-			_ = n.saveSelf(n.roster.get(), false) // An older one may do.
+			_ = n.saveSelf(n.roster.get(), false) // If this fails, the older roster may still serve a Repair.
 			return
 		}
 	}

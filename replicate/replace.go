@@ -4,69 +4,60 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/fxamacker/cbor/v2"
 	"github.com/hashicorp/raft"
 )
 
 // This file is the cluster's side of a Repair.
 
-// Repairing ends the name of an heir while the seat that it will take is still there.
-// Raft changes one seat at a time, and adding first means that a member which
-// can come back is never out of the roster, where nobody could remove it.
+// Repairing ends the name of a replacement while the damaged member is still in the roster.
+// Raft changes one member at a time. The replacement is added before the old id is removed,
+// so that the roster always has one of the two, and an operator can remove it.
 const Repairing = " (repairing)"
 
-func (s seat) standsIn() bool { return !s.Voter && strings.HasSuffix(s.Name, Repairing) }
+func (s seat) isReplacement() bool { return !s.Voter && strings.HasSuffix(s.Name, Repairing) }
 
-func (r roster) standInFor(old seat) (seat, bool) {
-	if i := slices.IndexFunc(r.Seats, func(s seat) bool { return s.standsIn() && s.Name == old.Name+Repairing }); i >= 0 {
+func (r roster) replacementFor(old seat) (seat, bool) {
+	if i := slices.IndexFunc(r.Seats, func(s seat) bool { return s.isReplacement() && s.Name == old.Name+Repairing }); i >= 0 {
 		return r.Seats[i], true
 	}
 	return seat{}, false
 }
 
-// heirRequest with no Heir only asks whether a trade could be made.
-type heirRequest struct{ Heir, Address string }
+// repairRequest with no Replacement only asks whether the member could be replaced.
+type repairRequest struct {
+	Replacement string `cbor:"Heir"`
+	Address     string
+}
 
-type heirReply struct {
+type repairReply struct {
 	Trouble string
 	Seated  bool // the caller is still a member
 }
 
 // serveRepair answers a damaged member, whose handshake has proved that id is its own.
-func (n *Node) serveRepair(conn net.Conn, id string) {
-	var request heirRequest
-	if err := cbor.NewDecoder(io.LimitReader(conn, maxJoinBytes)).Decode(&request); err != nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(n.life, joinTimeout)
-	defer cancel()
-	_ = conn.SetDeadline(time.Now().Add(joinTimeout + handshakeTimeout))
-	seated, err := n.seatHeir(ctx, id, request)
-	reply := heirReply{Seated: seated}
+func (n *Node) serveRepair(ctx context.Context, id string, request repairRequest) repairReply {
+	seated, err := n.seatReplacement(ctx, id, request)
 	if err != nil {
-		reply.Trouble = oneLine(err)
+		return repairReply{Seated: seated, Trouble: oneLine(err)}
 	}
-	_ = cbor.NewEncoder(conn).Encode(reply) // A member that misses it asks again.
+	return repairReply{Seated: seated}
 }
 
-func (n *Node) seatHeir(ctx context.Context, id string, request heirRequest) (seated bool, err error) {
+func (n *Node) seatReplacement(ctx context.Context, id string, request repairRequest) (seated bool, err error) {
 	soon, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
 	if err := n.Confirm(soon); err != nil {
 		return false, err
 	}
-	if request.Heir != "" && (len(request.Heir) != 2*idBytes || !dialable(request.Address)) {
+	if request.Replacement != "" && (len(request.Replacement) != 2*idBytes || !dialable(request.Address)) {
 		return false, errors.New("the request is malformed")
 	}
 	after, err := n.requestChange(ctx, change{Kind: replaceMember, Old: id})
 	old, seated := after.find(id)
-	if err != nil || !seated || request.Heir == "" {
+	if err != nil || !seated || request.Replacement == "" {
 		return seated, err
 	}
 	if n.cfg.Replacing != nil {
@@ -74,12 +65,12 @@ func (n *Node) seatHeir(ctx context.Context, id string, request heirRequest) (se
 			return true, err
 		}
 	}
-	after, err = n.requestChange(ctx, change{Kind: replaceMember, Old: id, Seat: seat{ID: request.Heir, Address: request.Address}})
+	after, err = n.requestChange(ctx, change{Kind: replaceMember, Old: id, Seat: seat{ID: request.Replacement, Address: request.Address}})
 	return after.has(id), err
 }
 
-// replace, on the leader, gives the seat of a member that is still in the roster to its heir.
-func (n *Node) replace(ctx context.Context, id string, heir seat) (roster, error) {
+// replace, on the leader, gives the seat of a member that is still in the roster to its replacement.
+func (n *Node) replace(ctx context.Context, id string, replacement seat) (roster, error) {
 	current := n.roster.get()
 	old, found := current.find(id)
 	if !found {
@@ -91,23 +82,23 @@ func (n *Node) replace(ctx context.Context, id string, heir seat) (roster, error
 	if n.reachable(id) {
 		return roster{}, refusal(fmt.Sprintf("%s is running, so this is a copy of its directory", old.Name))
 	}
-	if heir.ID == "" {
+	if replacement.ID == "" {
 		return current, nil
 	}
-	standIn, waiting := current.standInFor(old)
+	pending, waiting := current.replacementFor(old)
 	var err error
 	switch {
-	case waiting && standIn.ID == heir.ID:
+	case waiting && pending.ID == replacement.ID:
 	case waiting:
-		return roster{}, n.dismiss(ctx, current, standIn)
-	case current.has(heir.ID):
-		return roster{}, refusal("the heir is a member already")
+		return roster{}, n.dismiss(ctx, current, pending)
+	case current.has(replacement.ID):
+		return roster{}, refusal("the replacement is a member already")
 	default:
-		heir.Name, heir.Voter = old.Name+Repairing, false
-		if _, err = n.writeSeat(ctx, current, heir); err != nil {
+		replacement.Name, replacement.Voter = old.Name+Repairing, false
+		if _, err = n.writeSeat(ctx, current, replacement); err != nil {
 			return roster{}, err
 		}
-		if current = n.roster.get(); !current.has(id) || !current.has(heir.ID) {
+		if current = n.roster.get(); !current.has(id) || !current.has(replacement.ID) {
 			return roster{}, errRosterChanged
 		}
 	}
@@ -117,9 +108,9 @@ func (n *Node) replace(ctx context.Context, id string, heir seat) (roster, error
 
 var errRosterChanged = errors.New("the members have changed")
 
-// dismiss removes a stand-in, and has the request that it stood in the way of made again.
-func (n *Node) dismiss(ctx context.Context, current roster, standIn seat) error {
-	if _, err := n.unseat(ctx, current, standIn.ID); err != nil {
+// dismiss removes the replacement of an unfinished repair. Its error makes the caller send the change again.
+func (n *Node) dismiss(ctx context.Context, current roster, pending seat) error {
+	if _, err := n.unseat(ctx, current, pending.ID); err != nil {
 		return err
 	}
 	return errRosterChanged

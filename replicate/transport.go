@@ -70,7 +70,7 @@ func (t *transport) send(rpc func() error) (err error) {
 
 func (t *transport) AppendEntries(id raft.ServerID, _ raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
 	rpc := func() error { return t.NetworkTransport.AppendEntries(id, raft.ServerAddress(id), request, response) }
-	if request.Term == t.node.abdicated.Load() {
+	if request.Term == t.node.steppedDown.Load() {
 		return errStalled
 	}
 	if request.PrevLogEntry == 0 && len(request.Entries) == 0 {
@@ -116,7 +116,7 @@ func (t *transport) InstallSnapshot(id raft.ServerID, _ raft.ServerAddress, requ
 	if t.node.ended.Load() {
 		return errClosed
 	}
-	release, started := t.node.holdCuts(), time.Now()
+	release, started := t.node.suspendCuts(), time.Now()
 	err := t.NetworkTransport.InstallSnapshot(id, raft.ServerAddress(id), request, response, state)
 	if err == nil {
 		time.AfterFunc(time.Since(started), release) // It still needs what was written meanwhile.

@@ -77,7 +77,7 @@ func (n *Node) watchSilence() {
 }
 
 // checkLeaderNow relies on a follower looking at once whenever its timeout is
-// shortened. It stands for election only if the leader is really overdue.
+// shortened. It starts an election only if the leader is really overdue.
 func (n *Node) checkLeaderNow() {
 	for _, timeout := range []time.Duration{leaderTimeout + 1, leaderTimeout} {
 		// Both values are valid, and nothing else can fail.

@@ -120,10 +120,8 @@ func (t *tasks) stopAndWait() {
 // pause waits for d or for early, which may be nil. It reports whether ctx is
 // still alive.
 func pause(ctx context.Context, d time.Duration, early <-chan struct{}) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
 	select {
-	case <-timer.C:
+	case <-time.After(d):
 	case <-early:
 	case <-ctx.Done():
 	}

@@ -87,14 +87,14 @@ func (w *wal) load(encoded []byte) error {
 		} else if err != nil {
 			return err
 		}
-		held := max(s.file.LastIndex(), s.Base-1)
+		inFile := max(s.file.LastIndex(), s.Base-1)
 		if growing {
 			var synced uint64
 			synced, err = secureTail(w.dir, name)
-			s.Last = max(s.Last, held, synced)
+			s.Last = max(s.Last, inFile, synced)
 		}
-		if w.list.Segments = append(w.list.Segments, s); held < s.Last {
-			return damaged(w.dir, fmt.Errorf("%s lacks entry %d", name, held+1))
+		if w.list.Segments = append(w.list.Segments, s); inFile < s.Last {
+			return damaged(w.dir, fmt.Errorf("%s lacks entry %d", name, inFile+1))
 		} else if err != nil {
 			return err
 		}
@@ -133,29 +133,29 @@ func (w *wal) GetLog(index uint64, out *raft.Log) error {
 	return nil
 }
 
-func (w *wal) StoreLogs(entries []*raft.Log) error {
+// append seals each entry straight into its frame, and stores them with one sync.
+func (w *wal) append(entries []*raft.Log, seal func(dst []byte, entry *raft.Log) []byte) error {
 	if w.tail == nil || w.tailBytes >= w.segmentBytes {
 		if err := w.beginSegment(entries[0].Index); err != nil {
 			return err
 		}
 	}
 	frames := make([]types.LogEntry, len(entries))
-	space := borrowSpace()
-	defer space.giveBack()
+	buffer := borrowBuffer()
+	defer buffer.giveBack()
 	for i, entry := range entries {
-		data := entry.Data
-		if len(data) > maxFrameBytes {
-			if err := w.large.StoreLog(entry); err != nil {
+		start := len(*buffer)
+		*buffer = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(*buffer, entry.Index), entry.Term)
+		*buffer = seal(append(*buffer, byte(entry.Type)), entry)
+		if sealed := (*buffer)[start+frameHeadBytes:]; len(sealed) > maxFrameBytes {
+			if err := w.large.StoreLog(withData(entry, sealed)); err != nil {
 				return err
 			}
-			data = nil
+			*buffer = (*buffer)[:start+frameHeadBytes]
 		}
-		start := len(*space)
-		*space = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(*space, entry.Index), entry.Term)
-		*space = append(append(*space, byte(entry.Type)), data...)
-		frames[i] = types.LogEntry{Index: entry.Index, Data: (*space)[start:]}
+		frames[i] = types.LogEntry{Index: entry.Index, Data: (*buffer)[start:]}
 	}
-	w.tailBytes, w.largestAppend = w.tailBytes+int64(len(*space)), max(w.largestAppend, int64(len(*space)))
+	w.tailBytes, w.largestAppend = w.tailBytes+int64(len(*buffer)), max(w.largestAppend, int64(len(*buffer)))
 	if err := w.tail.Append(frames); err != nil {
 		return err
 	}
@@ -181,7 +181,7 @@ func (w *wal) beginSegment(base uint64) (err error) {
 		next.First = base
 	}
 	next.Segments, next.Growing = append(next.Segments, fresh), true
-	if err := w.become(next); err != nil {
+	if err := w.setList(next); err != nil {
 		return errors.Join(err, fresh.file.Close())
 	}
 	w.tail, w.tailBytes, w.largestAppend = fresh.file, 0, 0
@@ -212,7 +212,7 @@ func (w *wal) DeleteRange(from, to uint64) error {
 	if !next.Growing {
 		w.tail = nil
 	}
-	if err := w.become(next); err != nil {
+	if err := w.setList(next); err != nil {
 		return err
 	}
 	if last, err := w.large.LastIndex(); err != nil || last == 0 {
@@ -232,8 +232,8 @@ func (w *wal) within(first, last uint64) segmentList {
 	return next
 }
 
-// become stores the list, and removes the segments that it no longer has.
-func (w *wal) become(next segmentList) error {
+// setList stores the new list of segments, and removes the segments that it no longer has.
+func (w *wal) setList(next segmentList) error {
 	encoded, err := cbor.Marshal(next)
 	if err == nil {
 		err = w.save(encoded)

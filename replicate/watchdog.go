@@ -24,14 +24,14 @@ var (
 
 func uptime() int64 { return int64(time.Since(uptimeZero)) }
 
-// errand times work that one goroutine at a time does on the disk.
-type errand struct{ due, slowUntil atomic.Int64 }
+// diskTimer notices disk work that takes too long. Only one goroutine at a time may begin and end it.
+type diskTimer struct{ due, slowUntil atomic.Int64 }
 
-func (e *errand) begin(patience time.Duration, bytes int64) {
+func (e *diskTimer) begin(patience time.Duration, bytes int64) {
 	e.due.Store(uptime() + int64(patience) + bytes*int64(time.Second/slowestWriteRate))
 }
 
-func (e *errand) end() {
+func (e *diskTimer) end() {
 	var slowUntil int64
 	if e.overdue() {
 		slowUntil = uptime() + int64(slowMemory)
@@ -40,12 +40,12 @@ func (e *errand) end() {
 	e.due.Store(0)
 }
 
-func (e *errand) overdue() bool {
+func (e *diskTimer) overdue() bool {
 	due := e.due.Load()
 	return due != 0 && uptime() > due
 }
 
-func (e *errand) slow() bool { return e.overdue() || uptime() < e.slowUntil.Load() }
+func (e *diskTimer) slow() bool { return e.overdue() || uptime() < e.slowUntil.Load() }
 
 // Stalled reports whether this member has waited too long for its disk, and still does.
 func (n *Node) Stalled() bool { return n.log.writing.overdue() || n.fsm.applying.overdue() }
@@ -78,12 +78,12 @@ func (n *Node) watchDisk() {
 			n.cfg.Logger.Info("the disk answers again")
 		}
 		was = stalled
-		if leader := n.leader.get(); stalled && leader.Local && n.Dispensable() && n.abdicated.Swap(leader.Term) != leader.Term {
+		if leader := n.leader.get(); stalled && leader.Local && n.Dispensable() && n.steppedDown.Swap(leader.Term) != leader.Term {
 			n.cfg.Logger.Warn("stepping down, because the disk has stalled", "term", leader.Term)
 			n.leaderNow.raise()
 		}
 	}
 }
 
-// unfit keeps a member from standing for a lead that it would give up at once.
+// unfit reports that this member must not campaign, since as leader it would step down at once.
 func (n *Node) unfit() bool { return n.Stalled() && n.Dispensable() }

@@ -21,8 +21,8 @@ type promises struct {
 // or a vote is genuine, but not that it is the last: one flipped bit in a page
 // number can lead bbolt to an earlier version of that page.
 //
-// It is written after the log and not synced, so it costs an append nothing and
-// never claims too much. One that is missing or torn says nothing.
+// It is written after the log and not synced, so it slows no append and is never
+// ahead of the log. A missing or torn witness is ignored.
 type witness struct {
 	file *os.File
 	saw  promises
@@ -59,7 +59,7 @@ func (w *witness) note(kept promises) error {
 	return err
 }
 
-// retract must come before the log is shortened.
+// retract lowers the recorded end of the log, durably. Call it before shortening the log.
 func (w *witness) retract(end uint64) error {
 	kept := w.saw
 	kept.End = min(kept.End, end)

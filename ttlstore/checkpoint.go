@@ -15,7 +15,7 @@ type backlog struct {
 	firstID uint64    // the file has never held an id from here on
 	fresh   []*Record // by id from firstID; nil if it has gone again
 	amended map[uint64]*Record
-	// The ids of the file's records that have gone. Those that are large get no grave.
+	// The ids of the file's records that have gone. Those that are large get no tombstone.
 	died, diedLarge []uint64
 	bytes           int64
 }
@@ -30,7 +30,7 @@ func (b *backlog) note(was, now *Record) {
 	case was == nil || now != nil && now.id == was.id:
 	case was.id >= b.firstID:
 		b.fresh[was.id-b.firstID] = nil
-	case was.Size > maxGraveBytes:
+	case was.Size > maxTombstoneBytes:
 		delete(b.amended, was.id)
 		b.diedLarge = append(b.diedLarge, was.id)
 	default:
@@ -73,10 +73,10 @@ func (s *Store) Checkpoint() error {
 	st, work, failure := s.state.Load(), s.pending, s.failure
 	s.pending, s.inFlight = newBacklog(st.nextID()), work.bytes
 	s.mu.Unlock()
-	if failure != nil || work.bytes == 0 && st.stamp == s.written && len(s.graves.ids) == 0 {
+	if failure != nil || work.bytes == 0 && st.stamp == s.written && len(s.tombstones.ids) == 0 {
 		return failure
 	}
-	graves, swept := s.graves.after(work.died, names(st).Len())
+	tombstones, swept := s.tombstones.after(work.died, names(st).Len())
 	slices.Sort(work.diedLarge)
 	swept = merged(swept, work.diedLarge)
 
@@ -84,7 +84,7 @@ func (s *Store) Checkpoint() error {
 	write := func(w *writer) error {
 		w.remove(swept)
 		w.putBacklog(st, work)
-		w.putGraves(graves)
+		w.putTombstones(tombstones)
 		w.putSummary(st, journalSum)
 		return nil
 	}
@@ -102,7 +102,7 @@ func (s *Store) Checkpoint() error {
 		s.fail(err)
 		return err
 	}
-	s.written, s.graves = st.stamp, graves
+	s.written, s.tombstones = st.stamp, tombstones
 	s.release(st, fileTx)
 	s.draft.write(write)
 	return nil

@@ -30,7 +30,7 @@ var (
 )
 
 // The numbers in the meta bucket.
-const summaryNumber, gravesNumber = 0, 1
+const summaryNumber, tombstonesNumber = 0, 1
 
 // bbolt answers a damaged meta page by going back, without a word, to the transaction before.
 var errRolledBack = fmt.Errorf("%w: its last checkpoint is gone", ErrDamaged)

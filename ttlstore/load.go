@@ -15,7 +15,7 @@ import (
 const loadRun = 8192
 
 // load rebuilds the index, and checks it against the last checkpoint's summary.
-func (f *file) load() (st *state, dead graves, err error) {
+func (f *file) load() (st *state, dead tombstones, err error) {
 	err = f.db.View(func(tx *bolt.Tx) error {
 		if tx.Bucket(recordsBucket) == nil || tx.Bucket(valuesBucket) == nil || tx.Bucket(blocksBucket) == nil {
 			return fmt.Errorf("%w: a bucket is missing", ErrDamaged)
@@ -28,7 +28,7 @@ func (f *file) load() (st *state, dead graves, err error) {
 		want := d.summary()
 		st = newState(f, d.number())
 		st.stamp, st.fileTx = want.stamp, tx.ID()
-		if dead, err = f.loadGraves(tx); err != nil {
+		if dead, err = f.loadTombstones(tx); err != nil {
 			return err
 		}
 		return cmp.Or(f.loadRecords(tx, dead, st), want.check(st), f.checkJournal(tx))
@@ -37,7 +37,7 @@ func (f *file) load() (st *state, dead graves, err error) {
 }
 
 // loadRecords opens and sorts on this goroutine, and builds the trees on another.
-func (f *file) loadRecords(tx *bolt.Tx, dead graves, into *state) (err error) {
+func (f *file) loadRecords(tx *bolt.Tx, dead tombstones, into *state) (err error) {
 	runs := make(chan []*Record, 2)
 	var building sync.WaitGroup
 	var repeated error
@@ -45,7 +45,7 @@ func (f *file) loadRecords(tx *bolt.Tx, dead graves, into *state) (err error) {
 		for run := range runs {
 			for _, r := range run {
 				if into.replace(r.Name, r) != nil {
-					repeated = fmt.Errorf("%w: a dead record has no grave", ErrDamaged)
+					repeated = fmt.Errorf("%w: a dead record has no tombstone", ErrDamaged)
 				}
 			}
 		}

@@ -28,16 +28,15 @@ func (s *Store) draftPath() string { return s.path + ".resealing" }
 // catch up. It is guarded by Store.checkpointing.
 type draft struct {
 	from, to *file
-	left     []stretch
+	left     []keyRange
 	tx       int
 	err      error
 }
 
-// stretch is the numbers of one bucket that are still to be copied.
-type stretch struct {
+// keyRange is the range of numbers in one bucket that is still to be copied.
+type keyRange struct {
 	bucket     []byte
 	next, last uint64
-	ofIDs      bool
 }
 
 // Reseal seals all that the store holds afresh, into a new file that replaces
@@ -60,7 +59,7 @@ func (s *Store) Reseal(ctx context.Context) error {
 	}
 	closed := make(chan error, 1)
 	s.running.Go(func() {
-		old.viewed.Lock() // for good, which turns away a view that comes late
+		old.viewed.Lock() // never unlocked, so that no later view opens the old file
 		closed <- errors.Join(err, old.db.Close())
 		<-s.resealing
 	})
@@ -88,7 +87,7 @@ func (s *Store) replaceFile(ctx context.Context) (old *file, err error) {
 }
 
 func (s *Store) beginDraft() (*draft, error) {
-	if !s.restoring.TryLock() { // its file may have been begun under an earlier key
+	if !s.restoring.TryLock() { // a restore under way may be sealing its file with an earlier key
 		return nil, errRestoring
 	}
 	defer s.restoring.Unlock()
@@ -102,11 +101,11 @@ func (s *Store) beginDraft() (*draft, error) {
 
 	s.checkpointing.Lock()
 	defer s.checkpointing.Unlock()
-	d := &draft{from: s.state.Load().file, to: to, left: []stretch{{bucket: metaBucket, last: gravesNumber}}}
+	d := &draft{from: s.state.Load().file, to: to, left: []keyRange{{bucket: metaBucket, last: tombstonesNumber}}}
 	d.err = d.read(func(tx *bolt.Tx) error {
 		for _, bucket := range [][]byte{recordsBucket, valuesBucket, blocksBucket} {
 			if last, _ := tx.Bucket(bucket).Cursor().Last(); last != nil {
-				d.left = append(d.left, stretch{bucket: bucket, last: binary.BigEndian.Uint64(last), ofIDs: !bytes.Equal(bucket, blocksBucket)})
+				d.left = append(d.left, keyRange{bucket: bucket, last: binary.BigEndian.Uint64(last)})
 			}
 		}
 		return nil
@@ -137,7 +136,7 @@ func (s *Store) advance(ctx context.Context, d *draft) (old *file, err error) {
 		d.err = errRestoring
 	}
 	d.write(func(w *writer) error {
-		return d.read(func(from *bolt.Tx) error { return d.copyStep(from, w, s.graves) })
+		return d.read(func(from *bolt.Tx) error { return d.copyStep(from, w, s.tombstones) })
 	})
 	if d.err == nil && len(d.left) > 0 {
 		return nil, nil
@@ -161,9 +160,10 @@ func (s *Store) advance(ctx context.Context, d *draft) (old *file, err error) {
 	return d.from, err
 }
 
-func (d *draft) copyStep(from *bolt.Tx, w *writer, dead graves) error {
+func (d *draft) copyStep(from *bolt.Tx, w *writer, dead tombstones) error {
 	for size := 0; len(d.left) > 0; d.left = d.left[1:] {
 		left := &d.left[0]
+		byRecordID := bytes.Equal(left.bucket, recordsBucket) || bytes.Equal(left.bucket, valuesBucket)
 		cursor := from.Bucket(left.bucket).Cursor()
 		for key, sealed := cursor.Seek(numberKey(left.next)); key != nil; key, sealed = cursor.Next() {
 			if len(key) != 8 || binary.BigEndian.Uint64(key) > left.last {
@@ -172,7 +172,7 @@ func (d *draft) copyStep(from *bolt.Tx, w *writer, dead graves) error {
 			if left.next = binary.BigEndian.Uint64(key); size >= resealStepBytes {
 				return nil
 			}
-			if left.ofIDs && dead.has(left.next) {
+			if byRecordID && dead.has(left.next) {
 				continue
 			}
 			plain, err := d.from.open(left.bucket, left.next, sealed)

@@ -58,7 +58,7 @@ func (s *Store) receive(snapshot *bufio.Reader) (*state, error) {
 		return nil, err
 	}
 	// Ids go on from the old state's, so nothing in the cache can be mistaken for a new value.
-	in := intake{snapshot: snapshot, sum: xxhash.New(), want: d.summary(), state: newState(nil, s.state.Load().nextID())}
+	in := receiver{snapshot: snapshot, sum: xxhash.New(), want: d.summary(), state: newState(nil, s.state.Load().nextID())}
 	addFrame(in.sum, head, body)
 	in.state.stamp = in.want.stamp
 	for err == nil && !in.done {
@@ -67,7 +67,7 @@ func (s *Store) receive(snapshot *bufio.Reader) (*state, error) {
 	return in.state, errors.Join(err, f.db.Close())
 }
 
-type intake struct {
+type receiver struct {
 	snapshot *bufio.Reader
 	sum      *xxhash.Digest
 	want     summary
@@ -77,7 +77,7 @@ type intake struct {
 	journalSum uint64
 }
 
-func (in *intake) step(w *writer) error {
+func (in *receiver) step(w *writer) error {
 	for size := 0; size < restoreStepBytes; {
 		head, body, err := readFrame(in.snapshot)
 		if err != nil {
@@ -151,7 +151,7 @@ func (s *Store) swapIn(st *state) (err error) {
 	if st.file, err = openFile(s.path, s.opts.Sealer); err != nil {
 		return err
 	}
-	s.graves = graves{}
+	s.tombstones = tombstones{}
 	s.adopt(st)
 	return nil
 }

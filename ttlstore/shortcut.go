@@ -9,20 +9,20 @@ import (
 
 const (
 	leastShortcuts = 1 << 10
-	// fillStep names are entered for each hold of the store's lock.
+	// fillStep is how many names are entered before the store's lock is released.
 	fillStep = 2048
 )
 
-// shortcuts find most names in one step, where the tree takes a cache miss at each comparison.
+// shortcuts is a hash table in front of the tree, which takes a cache miss at each comparison.
 //
-// A slot holds nothing, or the newest record of some name that hashes to its pair,
-// and is set before the state with that record is published. So if a view finds
-// its name there, at a version no later than its own, nothing has replaced that record.
+// Each name hashes to a pair of slots. A slot is empty, or has the newest record of one such name,
+// and is updated before the state with that record is published. So a view can use a record that
+// it finds there, unless the record is newer than the view. Otherwise it searches the tree.
 type shortcuts struct {
 	seed  maphash.Seed
 	pairs [][2]atomic.Pointer[Record]
 
-	bornAt uint64 // the Seq before which records are missing until it is filled
+	bornAt uint64 // the Seq at which the table was made; filling it adds the older records
 	filled bool   // guarded by Store.mu
 }
 
@@ -42,7 +42,7 @@ func (s *shortcuts) pair(hash uint64) *[2]atomic.Pointer[Record] {
 	return &s.pairs[hash&uint64(len(s.pairs)-1)]
 }
 
-// note follows a change to the state whose Seq was seq.
+// note updates the table when a record changes from was to now. seq is the Seq of the state before the change.
 func (s *shortcuts) note(was, now *Record, seq uint64) {
 	if now != nil && now.Version > seq {
 		s.swap(now.Name, was, now)
@@ -105,7 +105,7 @@ func (s *Store) tendShortcuts() {
 	}
 }
 
-// changedNames is a set of hashes, which may hold more than were added.
+// changedNames is a Bloom filter of the names that a transaction has changed.
 type changedNames [512]uint64
 
 func (c *changedNames) add(hash uint64) { c[hash>>6%512] |= 1 << (hash % 64) }

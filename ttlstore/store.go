@@ -84,7 +84,7 @@ type Store struct {
 
 	checkpointing sync.Mutex // taken before mu
 	written       Stamp      // of the last checkpoint
-	graves        graves     // as of the last checkpoint
+	tombstones    tombstones // as of the last checkpoint
 	draft         *draft     // of the reseal that is running, if any
 
 	mu       sync.Mutex // held to replace the state
@@ -123,7 +123,7 @@ func Open(path string, opts Options) (*Store, error) {
 	}
 	var st *state
 	err = guardPages(func() (err error) {
-		st, s.graves, err = f.load()
+		st, s.tombstones, err = f.load()
 		return err
 	})
 	if err == nil {

@@ -1,6 +1,12 @@
 package cli
 
-import "testing"
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"testing"
+	"time"
+)
 
 func TestGarbageIsAllowedByTheIndexAndNotByValues(t *testing.T) {
 	const MiB = 1 << 20
@@ -10,6 +16,30 @@ func TestGarbageIsAllowedByTheIndexAndNotByValues(t *testing.T) {
 	}{{0, 0, 200}, {8 * MiB, 4 * MiB, 200}, {96 * MiB, 20 * MiB, 100}, {400 * MiB, 200 * MiB, 50}, {400 * MiB, 900 * MiB, 100}, {4000 * MiB, 100 * MiB, 25}} {
 		if got := garbagePercent(c.live, c.withPointers); got != c.want {
 			t.Errorf("%+v: got %d", c, got)
+		}
+	}
+}
+
+func TestTheCollectorIsPacedAfterEveryCollection(t *testing.T) {
+	const unpaced = 1234 // more than garbagePercent ever gives
+	t.Setenv("GOGC", "50")
+	defer debug.SetGCPercent(debug.SetGCPercent(unpaced))
+	isPaced := func() bool {
+		percent := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+		metrics.Read(percent)
+		return percent[0].Value.Uint64() != unpaced
+	}
+	if paceCollector(); isPaced() {
+		t.Fatal("the operator's GOGC was overridden")
+	}
+	t.Setenv("GOGC", "")
+	paceCollector()
+	for round := range 3 {
+		debug.SetGCPercent(unpaced)
+		for deadline := time.Now().Add(time.Minute); !isPaced(); runtime.GC() {
+			if time.Now().After(deadline) {
+				t.Fatalf("collection %d did not set the pace", round+1)
+			}
 		}
 	}
 }

@@ -97,7 +97,7 @@ func (b *batch) serve(j *job) {
 		b.answered = append(b.answered, j)
 		l.withdraw(j.Withdraw)
 		return
-	case l.voided.has(j.Ticket) || j.waits() && j.ctx.Err() != nil:
+	case l.withdrawn.has(j.Ticket) || j.waits() && j.ctx.Err() != nil:
 		j.answer(replicate.ErrNotApplied)
 		return
 	}

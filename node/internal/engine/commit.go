@@ -53,13 +53,14 @@ func (e *Engine) stillAt(ctx context.Context, id uint64) error {
 	return nil
 }
 
-// proposal is the entry whose fate the leader is waiting for.
+// proposal is the entry whose outcome the leader is waiting for.
 type proposal struct {
 	id, base uint64
 	applied  chan bool
 }
 
-// settle learns from an entry of the log. At most one entry is ever applied on a given base.
+// settle decides the proposal if en is its entry, or another that was applied on the same base.
+// At most one entry is ever applied on a given base.
 func (p *proposal) settle(en entry, applied bool) {
 	if p != nil && (en.ID == p.id || applied && en.Base == p.base) {
 		select {

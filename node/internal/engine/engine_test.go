@@ -213,7 +213,7 @@ func TestWhatCannotBeAppliedIsNot(t *testing.T) {
 	m := startCluster(t, 1)[0]
 	leader, _ := m.raft.Leader()
 	post := request{Term: leader.Term, Ticket: 7, Who: anonymous, calls: []op.Call{*call(m.member, "post late")}}
-	if err := m.fence(t.Context(), post.Ticket); err != nil {
+	if err := m.barrier(t.Context(), post.Ticket); err != nil {
 		t.Fatal(err)
 	}
 	otherTerm := post

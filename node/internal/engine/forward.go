@@ -13,9 +13,9 @@ import (
 	"folkmoot/replicate"
 )
 
-// lastWordFor is how long a leader that has been replaced may still answer.
+// replacedLeaderGrace is how long a leader that has been replaced may still answer.
 // One that handed over will; one that hangs must not hang its callers.
-const lastWordFor = 500 * time.Millisecond
+const replacedLeaderGrace = 500 * time.Millisecond
 
 type forwarded struct {
 	Request request
@@ -45,7 +45,7 @@ func (e *Engine) forward(ctx context.Context, q request, leaderID string, replac
 	go func() {
 		select {
 		case <-replaced:
-			retry.Sleep(ctx, lastWordFor)
+			retry.Sleep(ctx, replacedLeaderGrace)
 			cancel()
 		case <-ctx.Done():
 		}

@@ -21,12 +21,10 @@ func (e *Engine) record(ctx context.Context, calls []op.Call, seen reading) ([]o
 		return seen.results, seen.wait
 	}
 	if committed := e.recorder.AddAwaited(seen.records); committed != nil {
-		giveUp := time.NewTimer(patience)
-		defer giveUp.Stop()
 		select {
 		case <-committed:
 			return seen.results, seen.wait
-		case <-giveUp.C:
+		case <-time.After(patience):
 		case <-ctx.Done():
 		case <-e.closing:
 		}

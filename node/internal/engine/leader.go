@@ -10,21 +10,21 @@ import (
 )
 
 const (
-	queueLength = 4096
+	inboxLength = 4096
 	// tickAtLeastEvery lets an idle leader notice a wall clock that has jumped.
 	tickAtLeastEvery = 500 * time.Millisecond
 	// tickAtMostEvery lets close deadlines share an entry. A read that cannot wait asks for its own.
 	tickAtMostEvery = 10 * time.Millisecond
-	// staleAfter is how long after its time a batch takes new arrivals, which would see alive what has since expired.
+	// staleAfter is how long a batch takes new jobs. They run at the batch's time, so later ones could see expired records.
 	staleAfter = 10 * time.Millisecond
 )
 
-// job is a request in the leader's hands.
+// job is a request that the leader has accepted.
 type job struct {
 	request
 	ctx     context.Context
 	arrived int64 // in cluster time
-	// task, if set, is the leader's own work, and the rest is unused.
+	// task, if set, is the leader's own work, and the request is empty.
 	task func(*batch)
 
 	results []op.Result
@@ -34,8 +34,8 @@ type job struct {
 	place *place // while it waits
 
 	queued time.Duration // by the stopwatch
-	lane   *lane
-	behind *job // the next in its lane
+	queue  *queue
+	behind *job // the next in its queue
 }
 
 func (j *job) answer(err error) {
@@ -49,13 +49,13 @@ func (j *job) answer(err error) {
 type leader struct {
 	engine *Engine
 	term   uint64
-	queue  chan *job
+	inbox  chan *job
 	ended  chan struct{}
 
-	lanes   lanes
-	waiters waiters
-	voided  voided
-	held    *job // taken from the queue, and left for the next batch
+	scheduler scheduler
+	waiters   waiters
+	withdrawn withdrawn
+	carried   *job // taken from the scheduler, and left for the next batch
 
 	// The clients of one batch tend to write again at once, and one sync can serve them
 	// all. So a batch waits for as many as there were, while they keep coming.
@@ -63,7 +63,7 @@ type leader struct {
 	lastCommit time.Duration
 }
 
-// submit hands a request to this member's leadership, and waits for its fate.
+// submit hands a request to this member's leadership, and waits for the outcome.
 func (e *Engine) submit(ctx context.Context, q request) ([]op.Result, error) {
 	l := e.leader.Load()
 	j := &job{request: q, ctx: ctx, arrived: e.clock.now(), queued: stopwatch(), done: make(chan struct{})}
@@ -94,7 +94,7 @@ func (e *Engine) submit(ctx context.Context, q request) ([]op.Result, error) {
 
 func (l *leader) enqueue(j *job) bool {
 	select {
-	case l.queue <- j:
+	case l.inbox <- j:
 		return true
 	case <-l.ended:
 		return false
@@ -103,20 +103,20 @@ func (l *leader) enqueue(j *job) bool {
 
 // lead runs batches, one after another, until the term ends.
 func (e *Engine) lead(ctx context.Context, term uint64) {
-	l := &leader{engine: e, term: term, queue: make(chan *job, queueLength), ended: make(chan struct{})}
+	l := &leader{engine: e, term: term, inbox: make(chan *job, inboxLength), ended: make(chan struct{})}
 	e.leader.Store(l)
 	defer close(l.ended)
 	defer l.release()
 
-	// The first entry settles the fate of whatever earlier leaders proposed.
-	l.held = &job{task: func(b *batch) { b.forced = true }}
+	// Commit an entry at once. After it, nothing that an earlier leader proposed can still be applied.
+	l.carried = &job{task: func(b *batch) { b.forced = true }}
 	tick := time.NewTimer(0)
 	defer tick.Stop()
 	for ctx.Err() == nil {
-		if l.held == nil {
+		if l.carried == nil {
 			select {
-			case j := <-l.queue:
-				l.lanes.add(j)
+			case j := <-l.inbox:
+				l.scheduler.add(j)
 			case <-tick.C:
 			case <-ctx.Done():
 				return
@@ -134,19 +134,19 @@ func (e *Engine) lead(ctx context.Context, term uint64) {
 // since they may have been parked by a batch that was not applied.
 func (l *leader) release() {
 	l.waiters.dismissAll()
-	if l.held != nil {
-		l.lanes.add(l.held)
-		l.held = nil
+	if l.carried != nil {
+		l.scheduler.add(l.carried)
+		l.carried = nil
 	}
 	l.sort()
-	l.lanes.drain(func(j *job) {
+	l.scheduler.drain(func(j *job) {
 		if j.task == nil {
 			j.answer(replicate.ErrNotApplied)
 		}
 	})
 }
 
-// runBatch runs what is due and what is queued, commits it, and returns when to run again unasked.
+// runBatch runs what is due and what is queued, commits it, and returns when to run again if no job arrives.
 func (l *leader) runBatch(ctx context.Context) (next time.Duration, err error) {
 	b, err := l.begin()
 	if err != nil {
@@ -156,22 +156,19 @@ func (l *leader) runBatch(ctx context.Context) (next time.Duration, err error) {
 	b.wake()
 	var gathering gathering
 	for !b.full() {
-		j := l.take()
-		if j == nil && len(b.answered) > 0 && len(b.answered) < l.expected && gathering.await(l) {
-			continue
-		}
+		j := b.nextJob(&gathering)
 		if j == nil {
 			break
 		}
-		if len(b.answered) > 0 && j.travelsAlone() || j.arrived-int64(b.Now) > staleAfter.Milliseconds() {
-			l.held = j
+		if !b.fits(j) {
+			l.carried = j
 			break
 		}
 		b.serveTurn(j)
 	}
 	next, closed := b.untilDue(), time.Now()
 	err = b.commit(ctx)
-	l.expected, l.lastCommit = len(b.answered)+len(l.queue)+l.lanes.jobs, time.Since(closed)
+	l.expected, l.lastCommit = len(b.answered)+len(l.inbox)+l.scheduler.jobs, time.Since(closed)
 	if err != nil && !errors.Is(err, replicate.ErrUnknown) {
 		err = replicate.ErrNotApplied
 		next = max(next, tickAtMostEvery)

@@ -11,10 +11,10 @@ import (
 // touchEvery is how often a member makes sure that it is current, whether or not a client asks.
 const touchEvery = time.Second
 
-// listeners is an observer with clients of its own, who would take silence for no news.
+// listeners is an observer with subscribers. It must close them when the member is cut off, or they would miss events unawares.
 type listeners interface{ CutOff() }
 
-// lifeline ends each time that the member has gone without a majority for as long as any call would.
+// lifeline is a context that ends when the member has gone without a majority for as long as a call would wait.
 type lifeline struct {
 	context.Context
 	cut context.CancelFunc

@@ -46,7 +46,8 @@ func (m machine) Apply(index uint64, data []byte) error {
 	}
 	at.Seq, at.ID, at.Time, at.Offset = at.Seq+1, en.ID, en.Time, en.Offset
 	m.clock.reach(en.Time)
-	if len(en.Changes) < len(data)/2 { // the store keeps them, and would keep the events with them, uncounted
+	// The changes point into data, and the store keeps them. Copy them if they are the smaller part.
+	if len(en.Changes) < len(data)/2 {
 		en.Changes = slices.Clone(en.Changes)
 	}
 	if err := m.store.Apply(at, en.Changes); err != nil {
@@ -56,7 +57,7 @@ func (m machine) Apply(index uint64, data []byte) error {
 	if err := m.observe(func(o op.Observer, tx *op.Tx) { o.Applied(tx, effects) }); err != nil {
 		return err
 	}
-	m.tickets.punch(en.Tickets)
+	m.tickets.markApplied(en.Tickets)
 	m.readers.wake(en.Events)
 	m.proposal.Load().settle(en, true)
 	return nil
@@ -96,7 +97,7 @@ func (s watchedSnapshot) Read(p []byte) (int, error) {
 
 func (m machine) Restore(snapshot io.Reader) error {
 	// The entries that a snapshot stands for are never seen, so any request may be among them.
-	defer m.tickets.punchAll()
+	defer m.tickets.markAllApplied()
 	if err := m.store.Restore(snapshot); err != nil {
 		return err
 	}

@@ -20,22 +20,21 @@ import (
 // maxNestedTime bounds how long a transaction of slow commands holds up every other writer.
 const maxNestedTime = 5 * time.Second
 
-// run takes the calls of one read, or of one batch, along the path.
+// run identifies, authorizes, runs and audits the calls of one read, or of one batch.
 type run struct {
 	op.Scope
-	engine   *Engine
-	policy   identity.Policy
-	records  []record
-	room     room
-	freeDisk quota.Free // as a batch found it
-	spare    []byte     // what is left of the door's Room
-	// callStart is how much there was before the caller's own call.
-	callStart struct{ effectBytes, recordBytes int }
-	// nestedSince is when that call first made another.
-	nestedSince time.Time
-
-	// The sizes of Events and records, as far as they have been counted.
-	events, eventBytes, recordBytes int
+	engine      *Engine
+	policy      identity.Policy
+	records     []record
+	quota       quotaCheck
+	freeDisk    quota.Free // measured when the batch began
+	spare       []byte     // the unused part of the buffer that the door lent for results
+	recordBytes int        // the size of records
+	// callStart is when the caller's own call began, by the stopwatch, and the run's sizes then.
+	callStart struct {
+		at                       time.Duration
+		effectBytes, recordBytes int
+	}
 }
 
 func (e *Engine) newRun(view *ttlstore.View, writer *ttlstore.Tx, at ttlstore.Stamp) *run {
@@ -44,12 +43,11 @@ func (e *Engine) newRun(view *ttlstore.View, writer *ttlstore.Tx, at ttlstore.St
 	return r
 }
 
-// call runs a caller's own call. If that asks to wait, and may, it has no result yet.
+// call runs a call that came from a door. If the handler asks to wait and mayWait is set, it returns the Wait and no result.
 func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *op.Wait) {
 	tx := r.BeginOutermost(call)
-	r.callStart.effectBytes, r.callStart.recordBytes = r.effectBytes(), r.recordBytes
-	defer noteIfSlow(tx, stopwatch())
-	r.nestedSince = time.Time{}
+	r.callStart.at, r.callStart.effectBytes, r.callStart.recordBytes = stopwatch(), r.effectBytes(), r.recordBytes
+	defer noteIfSlow(tx, r.callStart.at)
 	answer, err := r.attempt(tx, func() (reply.Reply, error) {
 		var err error
 		r.policy, _ = identity.CurrentPolicy(tx)
@@ -57,8 +55,8 @@ func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *o
 			tx.Caller.Name, tx.Caller.Door, tx.Caller.Anonymous = who.Name, who.Door, who.Name == ""
 			return nil, errUnguarded
 		}
-		if r.room = (room{}); call.Row.Writes {
-			r.room.refusal = quota.Refusal(tx.StoredBytes(), r.policy.Quota, r.freeDisk)
+		if r.quota = (quotaCheck{}); call.Row.Writes {
+			r.quota.refusal = quota.Refusal(tx.StoredBytes(), r.policy.Quota, r.freeDisk)
 		}
 		// A row that needs no tier, such as AUTH, is open to a caller who has none.
 		if tx.Caller, err = identity.Resolve(tx, who, r.policy); err != nil && call.Row.Tier > tiers.None {
@@ -66,7 +64,7 @@ func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *o
 		}
 		return r.authorizeAndRun(tx, mayWait)
 	})
-	// A conflict, like an empty result, can be waited out.
+	// A call may wait after a conflict too, since a later change can end the conflict.
 	if mayWait && tx.Trace.Wait != nil && (err == nil || err.Kind == op.KindConflict) {
 		tx.Trace.Wait.Topics = append(slices.Clip(tx.Trace.Wait.Topics), identity.RightsTopic(tx.Caller.Name))
 		return op.Result{}, tx.Trace.Wait
@@ -93,9 +91,7 @@ func (r *run) nested(parent *op.Tx, call *op.Call) (reply.Reply, error) {
 		if call.Row.Finish != nil || call.Row.Writes && !parent.Call.Row.Writes {
 			return nil, op.Invalid("%s cannot run inside %s; send it by itself", call.Row.Name, parent.Call.Row.Name)
 		}
-		if r.nestedSince.IsZero() {
-			r.nestedSince = time.Now()
-		} else if time.Since(r.nestedSince) > maxNestedTime {
+		if stopwatch()-r.callStart.at > maxNestedTime {
 			return nil, op.PastCap("%s has run for more than %v; do it in smaller steps", parent.Call.Row.Name, maxNestedTime)
 		}
 		return r.authorizeAndRun(tx, false)
@@ -120,8 +116,8 @@ func (r *run) authorizeAndRun(tx *op.Tx, mayWait bool) (reply.Reply, error) {
 	if err == nil {
 		err = r.checkEffects(tx)
 	}
-	if err == nil && r.room.refusal != nil {
-		err = r.room.check(tx, stored)
+	if err == nil && r.quota.refusal != nil {
+		err = r.quota.check(tx, stored)
 	}
 	if err != nil || mayWait && tx.Trace.Wait != nil {
 		return answer, err
@@ -141,13 +137,14 @@ var (
 	serverWrite = op.Call{Row: &op.Row{Spec: serverRead.Row.Spec, Writes: true}}
 )
 
-// asServer runs the server's own code, such as a timer, with a handler's means.
+// asServer runs the server's own code, such as a timer, in a transaction like a handler's.
 func (r *run) asServer(work func(*op.Tx)) error {
 	call := &serverRead
 	if r.Writer != nil {
 		call = &serverWrite
 	}
 	tx := r.Begin(op.ServerCaller, call)
+	r.callStart.at = stopwatch()
 	if _, err := r.attempt(tx, func() (reply.Reply, error) { work(tx); return nil, nil }); err != nil {
 		return err
 	}
@@ -160,8 +157,7 @@ func (r *run) attempt(tx *op.Tx, work func() (reply.Reply, error)) (answer reply
 	if r.Writer != nil {
 		savepoint = r.Writer.Savepoint()
 	}
-	r.effectBytes() // counts the events so far
-	events, eventBytes, records := r.events, r.eventBytes, len(r.records)
+	events, eventBytes, records := len(r.Events), r.EventBytes, len(r.records)
 
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -171,7 +167,7 @@ func (r *run) attempt(tx *op.Tx, work func() (reply.Reply, error)) (answer reply
 			return
 		}
 		r.Writer.Rollback(savepoint)
-		r.Events, r.events, r.eventBytes = r.Events[:events], events, eventBytes
+		r.Events, r.EventBytes = r.Events[:events], eventBytes
 		for i := records; i < len(r.records); i++ {
 			r.records[i].undo(failure.Kind)
 		}
@@ -196,13 +192,10 @@ func (r *run) effectBytes() int {
 	if r.Writer == nil {
 		return 0
 	}
-	for ; r.events < len(r.Events); r.events++ {
-		r.eventBytes += len(r.Events[r.events].Topic) + len(r.Events[r.events].Data)
-	}
-	return len(r.Writer.Changes()) + r.eventBytes
+	return len(r.Writer.Changes()) + r.EventBytes
 }
 
-// record is an audit record that the allowance has yet to judge.
+// record is an audit record that has yet to pass the rate limit on anonymous callers' records.
 type record struct {
 	audit.Record
 	anonymous bool

@@ -14,8 +14,8 @@ var (
 	errStalled    = op.Unavailable("this member's disk has stalled; try again, or use another member")
 )
 
-// adrift says why the member has given up a call.
-func (e *Engine) adrift() error {
+// unavailable returns the error for a call that this member cannot confirm or commit.
+func (e *Engine) unavailable() error {
 	if e.raft.Stalled() {
 		return errStalled
 	}
@@ -30,7 +30,7 @@ func (e *Engine) confirm(ctx context.Context, within time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
 	if e.raft.Confirm(ctx) != nil {
-		return e.adrift()
+		return e.unavailable()
 	}
 	return nil
 }
@@ -71,8 +71,8 @@ func (e *Engine) readCurrent(ctx context.Context, who op.Principal, calls []op.C
 		return e.record(ctx, calls, seen)
 	}
 	if slices.ContainsFunc(calls, needsConfirming) {
-		if err := e.fence(ctx, 0); err != nil {
-			return failAll(calls, e.adrift()), nil
+		if err := e.barrier(ctx, 0); err != nil {
+			return failAll(calls, e.unavailable()), nil
 		}
 	}
 	seen, _, turn = e.readInTurn(ctx, func() int64 { return 0 }, who, calls, mayWait)
@@ -141,7 +141,7 @@ func (e *Engine) await(ctx context.Context, who op.Principal, call op.Call, wait
 				_, newLeader = e.raft.Leader()
 				doubt = true
 			case <-cutOff:
-				return failAll(calls, e.adrift())
+				return failAll(calls, e.unavailable())
 			case <-ctx.Done():
 				return failAll(calls, errGaveUp)
 			case <-e.closing:

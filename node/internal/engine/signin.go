@@ -46,7 +46,7 @@ func (e *Engine) lookUp(token string, from op.Origin) (who op.Principal, ok bool
 	return who, ok, err
 }
 
-// holder calls a token wrong only on confirmed state: it may be new.
+// holder finds a token's identity. It refuses an unknown token only on confirmed state, since the token may be new.
 func (e *Engine) holder(ctx context.Context, token string, from op.Origin, unconfirmed error) (op.Principal, error) {
 	who, ok, err := e.lookUp(token, from)
 	switch {

@@ -5,46 +5,47 @@ import (
 	"sync"
 )
 
-// tickets tell this member which of its requests the log has answered. When a
-// reply is lost, that separates "not applied", which is retried, from "unknown".
+// tickets track this member's writes in flight. Each write has a random ticket, and the entry
+// that applies it repeats the ticket. If the reply is lost and the log has the ticket, the
+// caller gets "unknown". If the log lacks it, the write was not applied, and is sent again.
 type tickets struct {
 	mu      sync.Mutex
-	punched map[uint64]bool
+	applied map[uint64]bool
 }
 
 func (t *tickets) open() uint64 {
 	ticket := rand.Uint64() | 1 // never zero
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.punched == nil {
-		t.punched = map[uint64]bool{}
+	if t.applied == nil {
+		t.applied = map[uint64]bool{}
 	}
-	t.punched[ticket] = false
+	t.applied[ticket] = false
 	return ticket
 }
 
-func (t *tickets) close(ticket uint64) (punched bool) {
+func (t *tickets) close(ticket uint64) (applied bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	punched = t.punched[ticket]
-	delete(t.punched, ticket)
-	return punched
+	applied = t.applied[ticket]
+	delete(t.applied, ticket)
+	return applied
 }
 
-func (t *tickets) punch(answered []uint64) {
+func (t *tickets) markApplied(answered []uint64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, ticket := range answered {
-		if _, open := t.punched[ticket]; open {
-			t.punched[ticket] = true
+		if _, open := t.applied[ticket]; open {
+			t.applied[ticket] = true
 		}
 	}
 }
 
-func (t *tickets) punchAll() {
+func (t *tickets) markAllApplied() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for ticket := range t.punched {
-		t.punched[ticket] = true
+	for ticket := range t.applied {
+		t.applied[ticket] = true
 	}
 }

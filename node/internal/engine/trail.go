@@ -33,7 +33,7 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) error {
 	if failure != nil {
 		rec.Outcome = string(failure.Kind)
 	}
-	resources := r.resources(tx, rec.Outcome, failure != nil)
+	resources := r.resources(tx, rec.Outcome)
 	if resources == nil {
 		return nil
 	}
@@ -56,14 +56,14 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) error {
 }
 
 // resources returns what to record of a call, each once, or nil if the policy does not cover it.
-func (r *run) resources(tx *op.Tx, outcome string, failed bool) []string {
+func (r *run) resources(tx *op.Tx, outcome string) []string {
 	row, touched, named := tx.Call.Row, tx.Trace.Resources, []string(nil)
 	// A handler names what it touched. A native one that was refused first never ran.
 	covered := row.Native != nil && touched == nil || row.Redis != nil && (audit.IsRefusal(outcome) || r.policy.Audit == identity.AuditAll)
 	if covered {
 		named = tx.Call.Resources()
 	}
-	if failed { // what it touched last is what it failed on
+	if outcome != audit.OK { // keep the last that it touched, since it failed on those
 		touched, named = touched[max(len(touched)-maxFailedResources, 0):], named[:min(len(named), maxFailedResources)]
 	}
 	all := append(named, touched...)
@@ -90,7 +90,7 @@ func printable(resource string) string {
 	return quoted[1 : len(quoted)-1]
 }
 
-// admitted returns the records to keep.
+// admitted returns the records to keep. Anonymous callers' records are rate limited, except for writes that took effect.
 func (r *run) admitted() []audit.Record {
 	var kept []audit.Record
 	for _, rec := range r.records {

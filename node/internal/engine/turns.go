@@ -11,49 +11,52 @@ import (
 const (
 	// maxBatchReplyBytes bounds what a batch keeps until its commit, before any door can count it.
 	maxBatchReplyBytes = 16 << 20
-	// largeReadBytes of results keep their turn until the door has them.
+	// A read with largeReadBytes of results keeps its turn until it returns them to the door.
 	largeReadBytes = 64 << 10
 )
 
 // take returns the job whose turn it is, or nil.
 func (l *leader) take() (j *job) {
-	if j, l.held = l.held, nil; j != nil {
+	if j, l.carried = l.carried, nil; j != nil {
 		return j
 	}
 	l.sort()
-	return l.lanes.next(stopwatch)
+	return l.scheduler.next(stopwatch)
 }
 
-// sort moves what has arrived into the lanes.
+// sort moves the jobs that have arrived into the scheduler.
 func (l *leader) sort() {
-	for range len(l.queue) {
-		l.lanes.add(<-l.queue)
+	for range len(l.inbox) {
+		l.scheduler.add(<-l.inbox)
 	}
 }
 
-// untilTurn shortens a pause to when a job in the lanes may run.
+// untilTurn shortens a pause to when a queued job may run.
 func (l *leader) untilTurn(pause time.Duration) time.Duration {
 	switch {
-	case len(l.lanes.quick) > 0:
+	case len(l.scheduler.quick) > 0:
 		return 0
-	case len(l.lanes.slow) > 0:
-		return min(pause, l.lanes.rest(stopwatch()))
+	case len(l.scheduler.slow) > 0:
+		return min(pause, l.scheduler.rest(stopwatch()))
 	}
 	return pause
 }
 
-// travelsAlone reports whether those already in a batch should have their answers before this job runs.
-func (j *job) travelsAlone() bool {
-	return j.lane != nil && j.lane.slow || argBytes(j.calls) > maxBatchBytes
+// fits reports whether a job may join this batch. A slow or large job would keep the batch's
+// callers waiting, and one that arrived well after the batch began needs a later time.
+func (b *batch) fits(j *job) bool {
+	heavy := j.queue != nil && j.queue.slow || argBytes(j.calls) > maxBatchBytes
+	late := j.arrived-int64(b.Now) > staleAfter.Milliseconds()
+	return !late && (!heavy || len(b.answered) == 0)
 }
 
-// serveTurn serves a job at its identity's expense, the waiters that it wakes included.
+// serveTurn serves a job, and charges its identity for it and for the waiters that it wakes.
 func (b *batch) serveTurn(j *job) {
 	started, written := stopwatch(), b.effectBytes()
 	answered := len(b.answered)
 	b.serve(j)
 	now := stopwatch()
-	b.leader.lanes.charge(j, now, now-started, b.effectBytes()-written)
+	b.leader.scheduler.charge(j, now, now-started, b.effectBytes()-written)
 	for _, j := range b.answered[answered:] {
 		b.replyBytes += resultBytes(j.results)
 	}
@@ -85,7 +88,8 @@ func (t *readTurn) end() {
 	}
 }
 
-// take lets a lone call that only concerns this member go ahead, so that an identity can still ping, and kill its scripts.
+// take waits for a turn. A lone call that concerns only this member needs none,
+// so that a busy identity can still ping, and kill its scripts.
 func (t *readTurns) take(ctx context.Context, who op.Principal, calls []op.Call) (readTurn, error) {
 	if len(calls) == 1 && calls[0].Row.Unconfirmed || who == op.Server {
 		return readTurn{}, nil

@@ -15,17 +15,17 @@ type waiters struct {
 	woken    []turn // still to be served
 }
 
-// turn is either for a topic's queue, until one waits again, or for one job.
+// turn wakes one job, or else a topic's waiters in order until one of them waits again.
 type turn struct {
 	topic string
 	job   *job
 }
 
-// place is where a job stands in the queue of each of its topics.
+// place is a job's position in the queue of each of its topics.
 type place struct {
 	in      map[string]*list.Element
 	timeout *time.Timer
-	called  bool // it has a turn of its own coming
+	woken   bool // the job already has a turn of its own
 }
 
 func (l *leader) park(j *job, wait *op.Wait) {
@@ -61,8 +61,8 @@ func (ws *waiters) notice(event op.Event) {
 	case queue == nil:
 	case event.ToAll:
 		for e := queue.Front(); e != nil; e = e.Next() {
-			if j := e.Value.(*job); !j.place.called {
-				j.place.called, ws.woken = true, append(ws.woken, turn{job: j})
+			if j := e.Value.(*job); !j.place.woken {
+				j.place.woken, ws.woken = true, append(ws.woken, turn{job: j})
 			}
 		}
 	default:
@@ -70,11 +70,11 @@ func (ws *waiters) notice(event op.Event) {
 	}
 }
 
-// next returns whose turn it is, or nil if that turn has nobody left.
+// next returns the job that the first turn wakes, or nil if none is left.
 func (ws *waiters) next() *job {
 	t := ws.woken[0]
 	if t.job != nil && t.job.place != nil {
-		t.job.place.called = false
+		t.job.place.woken = false
 		return t.job
 	}
 	if queue := ws.byTopic[t.topic]; queue != nil {
@@ -94,7 +94,7 @@ func (ws *waiters) remove(j *job) {
 	delete(ws.byTicket, j.Ticket)
 }
 
-// dismiss sends a job away empty-handed, if it is still waiting.
+// dismiss answers a job with ErrNotApplied, if it is still waiting.
 func (ws *waiters) dismiss(j *job) {
 	if j.place != nil {
 		ws.remove(j)
@@ -114,21 +114,21 @@ func (l *leader) withdraw(ticket uint64) {
 	if j := l.waiters.byTicket[ticket]; j != nil {
 		l.waiters.dismiss(j)
 	} else if ticket != 0 {
-		l.voided.add(ticket)
+		l.withdrawn.add(ticket)
 	}
 }
 
-// voidedKept is far more withdrawals than can overtake one request on its way.
-const voidedKept = 1 << 16
+// withdrawnKept is far more withdrawals than can overtake one request on its way.
+const withdrawnKept = 1 << 16
 
-// voided remembers at least the last voidedKept tickets that were withdrawn.
-type voided struct{ recent, older map[uint64]bool }
+// withdrawn remembers at least the last withdrawnKept tickets that were withdrawn.
+type withdrawn struct{ recent, older map[uint64]bool }
 
-func (v *voided) add(ticket uint64) {
-	if v.recent == nil || len(v.recent) == voidedKept {
-		v.recent, v.older = map[uint64]bool{}, v.recent
+func (w *withdrawn) add(ticket uint64) {
+	if w.recent == nil || len(w.recent) == withdrawnKept {
+		w.recent, w.older = map[uint64]bool{}, w.recent
 	}
-	v.recent[ticket] = true
+	w.recent[ticket] = true
 }
 
-func (v *voided) has(ticket uint64) bool { return v.recent[ticket] || v.older[ticket] }
+func (w *withdrawn) has(ticket uint64) bool { return w.recent[ticket] || w.older[ticket] }

@@ -23,8 +23,8 @@ type request struct {
 	Who    op.Principal
 	// Waited is how long a call that waits has done so under earlier leaders.
 	Waited time.Duration
-	// A request with no calls is a fence: it commits an entry, and with it the
-	// time, after which the request with the ticket Withdraw can never be applied.
+	// A request with no calls is a barrier: it commits an empty entry, which carries the
+	// current time. After that, the request whose ticket is Withdraw can never be applied.
 	Withdraw uint64
 
 	calls []op.Call
@@ -46,26 +46,27 @@ func (e *Engine) write(ctx context.Context, who op.Principal, calls []op.Call) [
 		if !errors.Is(err, replicate.ErrUnknown) {
 			e.tickets.close(q.Ticket)
 			if err != nil {
-				return failAll(calls, e.adrift())
+				return failAll(calls, e.unavailable())
 			}
 			return results
 		}
 
-		// Even for a client that has gone: its waiter must not take anything.
-		err = e.fence(context.WithoutCancel(ctx), q.Ticket)
-		switch punched := e.tickets.close(q.Ticket); {
-		case punched || err != nil:
+		// The reply was lost. Withdraw the request, and learn from the log whether it was applied.
+		// Do so even if the client has gone, or its waiting call could still take something.
+		err = e.barrier(context.WithoutCancel(ctx), q.Ticket)
+		switch applied := e.tickets.close(q.Ticket); {
+		case applied || err != nil:
 			return failAll(calls, errUnknown)
 		case caller.Err() != nil:
 			return failAll(calls, errGaveUp)
 		case ctx.Err() != nil || !q.waits() && time.Since(started) > patience:
-			return failAll(calls, e.adrift())
+			return failAll(calls, e.unavailable())
 		}
 	}
 }
 
-// fence commits an empty entry, and returns once this member has applied it.
-func (e *Engine) fence(ctx context.Context, withdraw uint64) error {
+// barrier commits an empty entry, and returns once this member has applied it.
+func (e *Engine) barrier(ctx context.Context, withdraw uint64) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {

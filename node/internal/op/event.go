@@ -15,6 +15,7 @@ type Event struct {
 func (tx *Tx) Emit(topic string, data []byte) {
 	tx.writer()
 	tx.scope.Events = append(tx.scope.Events, Event{Topic: topic, Data: data})
+	tx.scope.EventBytes += len(topic) + len(data)
 }
 
 // EmitToAll is Emit for waiting writes that are not alike: each gets a turn,
@@ -22,6 +23,7 @@ func (tx *Tx) Emit(topic string, data []byte) {
 func (tx *Tx) EmitToAll(topic string) {
 	tx.writer()
 	tx.scope.Events = append(tx.scope.Events, Event{Topic: topic, ToAll: true})
+	tx.scope.EventBytes += len(topic)
 }
 
 // Wait asks for a call to be run again when there may be something for it.

@@ -26,6 +26,8 @@ type Scope struct {
 	Now    Instant
 	Offset int64 // of Now from the wall clock, in milliseconds
 	Events []Event
+	// EventBytes is the size of the topics and data in Events.
+	EventBytes int
 	// Invoke runs a call through the whole path, inside the parent's transaction.
 	Invoke func(parent *Tx, call *Call) (reply.Reply, error)
 	// Damage is set once the store has refused a record, even if a script caught the error.

@@ -219,11 +219,8 @@ func (c *conn) refuse(err *op.Error) {
 }
 
 func (c *conn) write(r reply.Reply) {
-	if c.muted {
-		return
-	}
-	if c.replies = r.AppendTo(c.replies, c.format); len(c.replies) >= flushBytes {
-		c.flush()
+	if !c.muted {
+		c.buffer(r.AppendTo(c.replies, c.format))
 	}
 }
 
@@ -233,21 +230,29 @@ func (c *conn) writeResult(result op.Result) {
 	case result.Err != nil:
 		c.write(result.Err.Reply())
 	case len(result.Body) > roomBytes && len(c.replies)+len(result.Body) >= flushBytes:
-		c.out.send(c.replies)
-		c.replies = c.replies[:0]
+		c.sendBuffered() // without waiting, so that the outbox counts the body before the connection is held up
 		c.holdUp(c.out.give(result.Body))
 	default:
-		if c.replies = append(c.replies, result.Body...); len(c.replies) >= flushBytes {
-			c.flush()
-		}
+		c.buffer(append(c.replies, result.Body...))
+	}
+}
+
+// buffer takes c.replies with a reply appended, and sends them once they are many.
+func (c *conn) buffer(replies []byte) {
+	if c.replies = replies; len(replies) >= flushBytes {
+		c.flush()
 	}
 }
 
 func (c *conn) flush() {
 	if len(c.replies) > 0 {
-		c.holdUp(c.out.send(c.replies))
-		c.replies = c.replies[:0]
+		c.holdUp(c.sendBuffered())
 	}
+}
+
+func (c *conn) sendBuffered() (unsent int) {
+	unsent, c.replies = c.out.send(c.replies), c.replies[:0]
+	return unsent
 }
 
 // holdUp holds the connection up while too much is unsent. It goes on reading

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"reflect"
 	"unsafe"
 
@@ -130,6 +131,19 @@ var (
 	arrayField, _ = reflect.TypeFor[lua.LTable]().FieldByName("array")
 	keysField, _  = reflect.TypeFor[lua.LTable]().FieldByName("keys")
 )
+
+// CheckLibrary fails if a version of gopher-lua has changed the private fields that the memory limit reads.
+func CheckLibrary() error { return checkFields(arrayField, keysField) }
+
+func checkFields(fields ...reflect.StructField) error {
+	for _, field := range fields {
+		if len(field.Index) != 1 || field.Type != reflect.TypeFor[[]lua.LValue]() {
+			return errors.New("cannot limit the memory of scripts, because lua.LTable has no slices named array and keys; " +
+				"build with the version of gopher-lua that Folkmoot's go.mod names")
+		}
+	}
+	return nil
+}
 
 func slots(t *lua.LTable) reflect.Value { return reflect.ValueOf(t).Elem().Field(arrayField.Index[0]) }
 

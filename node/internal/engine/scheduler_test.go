@@ -13,9 +13,9 @@ import (
 	"folkmoot/node/internal/reply"
 )
 
-// bench runs lanes on a clock of its own.
+// bench runs queues on a clock of its own.
 type bench struct {
-	lanes
+	scheduler
 	now time.Duration
 }
 
@@ -43,7 +43,7 @@ func (b *bench) run(count int, takes map[string]time.Duration) (order string) {
 	return order
 }
 
-func TestAnIdentityAndItsAgentsShareOneLane(t *testing.T) {
+func TestAnIdentityAndItsAgentsShareOneQueue(t *testing.T) {
 	var b bench
 	for n := range uint64(100) {
 		b.send(op.SpawnedName("hog", n), 10)
@@ -55,7 +55,7 @@ func TestAnIdentityAndItsAgentsShareOneLane(t *testing.T) {
 	}
 }
 
-func TestLanesShareTimeAndNotTurns(t *testing.T) {
+func TestQueuesShareTimeAndNotTurns(t *testing.T) {
 	var b bench
 	b.send("hog", 100)
 	b.send("good", 100)
@@ -64,7 +64,7 @@ func TestLanesShareTimeAndNotTurns(t *testing.T) {
 	}
 }
 
-func TestSlowLanesRestOnlyWhileOthersAreAbout(t *testing.T) {
+func TestSlowQueuesRestOnlyWhileOthersAreAbout(t *testing.T) {
 	var b bench
 	slow := map[string]time.Duration{"hog": 2 * time.Second}
 	b.send("hog", 4)
@@ -110,9 +110,9 @@ func TestAWriteOvertakesAnotherIdentitysQueue(t *testing.T) {
 	for range flood {
 		write("hog")
 	}
-	eventually(t, "the flood is queued", func() bool { return len(l.queue) >= flood })
+	eventually(t, "the flood is queued", func() bool { return len(l.inbox) >= flood })
 	write("good")
-	eventually(t, "the write is queued", func() bool { return len(l.queue) > flood })
+	eventually(t, "the write is queued", func() bool { return len(l.inbox) > flood })
 	close(resume)
 	if writers.Wait(); len(order) != flood+1 || slices.Index(order, "good") > 1 {
 		t.Errorf("the order is %s", order)
