@@ -20,6 +20,7 @@ import (
 	"folkmoot/node/internal/metrics"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/config"
+	"folkmoot/node/internal/redis/scripting/sandbox"
 	"folkmoot/node/internal/runner"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
@@ -64,6 +65,9 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 }
 
 func newNode(cfg Config) (*Node, error) {
+	if err := sandbox.CheckLibrary(); err != nil {
+		return nil, err
+	}
 	cfg, err := cfg.withDefaults()
 	if err != nil {
 		return nil, err
