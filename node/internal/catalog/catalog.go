@@ -2,6 +2,8 @@
 package catalog
 
 import (
+	"slices"
+
 	"folkmoot/node/internal/catalog/empathy"
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/core/access/keyrule"
@@ -38,6 +40,9 @@ import (
 	"folkmoot/node/internal/team/trust"
 )
 
+// Extra are features that a test adds, before it starts any member.
+var Extra []op.Feature
+
 // New returns the operation table, with the rows of any doors that have their own.
 func New(doors ...op.Feature) *op.Catalog {
 	return op.NewCatalog(append([]op.Feature{
@@ -73,7 +78,7 @@ func New(doors ...op.Feature) *op.Catalog {
 		redis.Feature,
 		keyrule.Feature,
 		empathy.Feature,
-	}, doors...)...)
+	}, slices.Concat(doors, Extra)...)...)
 }
 
 // Bridge joins the features of a member that need each other. Call it before the member serves.
