@@ -15,9 +15,11 @@ import (
 	"folkmoot/node/internal/custody/backup"
 	"folkmoot/node/internal/custody/doctor"
 	"folkmoot/node/internal/datadir"
+	"folkmoot/node/internal/door/resp"
 	"folkmoot/node/internal/engine"
 	"folkmoot/node/internal/metrics"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/config"
 	"folkmoot/node/internal/redis/scripting/sandbox"
 	"folkmoot/node/internal/runner"
 	"folkmoot/replicate"
@@ -127,11 +129,15 @@ func (n *Node) openEngine(ctx context.Context) (*ttlstore.Store, error) {
 	}
 	n.fresh = store.Stamp().Index == 0 && !n.dir.Crashed && !n.dir.Damaged()
 
-	member := &op.Member{Name: cfg.Name, Version: Version(), Started: time.Now(), Catalog: catalog.New(), Limits: cfg.limits()}
+	member := &op.Member{
+		Name: cfg.Name, Version: Version(), Started: time.Now(),
+		Catalog: catalog.New(resp.Feature), Limits: cfg.limits(),
+	}
 	catalog.Bridge(member)
 	doctor.SetMachine(member, n.machine())
 	n.engine, err = engine.Open(ctx, engine.Config{
-		Member: member, Store: store, Crashed: n.dir.Crashed, Unguarded: n.lacks != nil, Meter: n.metrics.Called,
+		Member: member, Store: store, Crashed: n.dir.Crashed, Unguarded: n.lacks != nil,
+		Meter: n.metrics.Called, Timed: config.NoteIfSlow,
 		Disk: &quota.Disk{Dir: cfg.DataDir, Floor: cmp.Or(cfg.MinFree, quota.DefaultFloor)},
 		Raft: n.raftConfig(),
 	})

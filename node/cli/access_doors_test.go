@@ -19,6 +19,7 @@ import (
 	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/redistest"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/tiers"
 )
 
@@ -141,12 +142,12 @@ func consoleDoor(t *testing.T, m *nodetest.Member, c caller) func(*op.Row) verdi
 func words(m *nodetest.Member, row *op.Row) []string {
 	words := strings.Split(row.Name, "|")
 	switch {
-	case row.Redis == nil:
+	case row.Syntax == nil:
 		return append(words, probe)
 	case row.Name == "auth":
 		return append(words, m.Admin)
 	}
-	for len(words) < max(row.Redis.Arity, -row.Redis.Arity) {
+	for len(words) < max(redisproto.SyntaxOf(row).Arity, -redisproto.SyntaxOf(row).Arity) {
 		words = append(words, "x")
 	}
 	return words
@@ -162,7 +163,7 @@ func redisClient(t *testing.T, m *nodetest.Member, c caller, send func(conn *red
 			}
 		}
 		got := send(conn, row, words(m, row))
-		if r := row.Redis; r != nil && (r.Group == "connection" || r.Group == "pubsub" || r.Group == "transactions") {
+		if r := redisproto.SyntaxOf(row); r != nil && (r.Group == "connection" || r.Group == "pubsub" || r.Group == "transactions") {
 			_ = conn.Close()
 			conn = nil
 		}
@@ -215,7 +216,7 @@ func luaDoor(t *testing.T, m *nodetest.Member, c caller) func(*op.Row) verdict {
 		answer := ask(conn, append([]string{eval, "return redis.pcall(unpack(ARGV))", "0"}, words...)...)
 		switch {
 		case c.Tier == tiers.None && row.Tier == tiers.None,
-			(row.Redis == nil || row.Redis.HasFlag("noscript")) && strings.Contains(answer, "not allowed from script"),
+			(row.Syntax == nil || redisproto.SyntaxOf(row).HasFlag("noscript")) && strings.Contains(answer, "not allowed from script"),
 			row.Writes && eval == "EVAL_RO" && strings.Contains(answer, "not allowed from read-only scripts"),
 			row.Finish != nil && strings.Contains(answer, "cannot run inside"):
 			return closed

@@ -10,6 +10,7 @@ import (
 
 	"folkmoot/node"
 	"folkmoot/node/internal/catalog"
+	"folkmoot/node/internal/door/resp"
 	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"
@@ -88,7 +89,7 @@ func TestBulkEveryRowByEveryCallerThroughEveryDoor(t *testing.T) {
 }
 
 func walkDoors(t *testing.T, m *nodetest.Member, callers []caller) {
-	table := catalog.New()
+	table := catalog.New(resp.Feature)
 	t.Run("doors", func(t *testing.T) { // which waits for those inside
 		for name, open := range doors {
 			for _, c := range callers {
@@ -143,7 +144,7 @@ func hiddenRows(table *op.Catalog) (rows []*op.Row) {
 func TestNoRowAsksTooLittle(t *testing.T) {
 	t.Parallel()
 	var open, observed []string
-	table := catalog.New()
+	table := catalog.New(resp.Feature)
 	for _, row := range slices.Concat(table.Rows, hiddenRows(table)) {
 		switch {
 		case row.Internal:

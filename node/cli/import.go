@@ -18,7 +18,7 @@ import (
 	"folkmoot/node/cli/internal/redisimport"
 	"folkmoot/node/cli/internal/render"
 	"folkmoot/node/internal/custody/export"
-	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 )
 
 const sourcePasswordVariable = "FOLKMOOT_SOURCE_PASSWORD"
@@ -83,8 +83,8 @@ func importSource(text, caFile string) (source redisimport.Server, database int,
 	}
 	database = redisimport.AllDatabases
 	if path := strings.Trim(u.Path, "/"); path != "" {
-		if database, err = strconv.Atoi(path); err != nil || database < 0 || database >= op.Databases {
-			return source, 0, usagef("the source's URL can end only in a database from 0 to %d", op.Databases-1)
+		if database, err = strconv.Atoi(path); err != nil || database < 0 || database >= redisproto.Databases {
+			return source, 0, usagef("the source's URL can end only in a database from 0 to %d", redisproto.Databases-1)
 		}
 	}
 	password, _ := u.User.Password()

@@ -15,7 +15,6 @@ import (
 	"folkmoot/node/internal/custody/export"
 	"folkmoot/node/internal/custody/hold"
 	"folkmoot/node/internal/custody/reseal"
-	"folkmoot/node/internal/door/resp"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/govern/mail"
 	"folkmoot/node/internal/govern/offer"
@@ -39,9 +38,9 @@ import (
 	"folkmoot/node/internal/team/trust"
 )
 
-// New returns the operation table.
-func New() *op.Catalog {
-	return op.NewCatalog(
+// New returns the operation table, with the rows of any doors that have their own.
+func New(doors ...op.Feature) *op.Catalog {
+	return op.NewCatalog(append([]op.Feature{
 		identity.Feature,
 		cluster.Feature,
 		audit.Feature,
@@ -72,13 +71,13 @@ func New() *op.Catalog {
 		conflict.Feature,
 		anticipate.Feature,
 		redis.Feature,
-		resp.Feature,
 		keyrule.Feature,
 		empathy.Feature,
-	)
+	}, doors...)...)
 }
 
 // Bridge joins the features of a member that need each other. Call it before the member serves.
 func Bridge(m *op.Member) {
 	proposal.SetKeys(m, keyspace.Governed{})
+	keyspace.SetHooks(m, empathy.Hook)
 }

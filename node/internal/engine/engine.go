@@ -37,6 +37,8 @@ type Config struct {
 	Crashed bool
 	// Unguarded says that the member lacks a safeguard of the hipaa profile.
 	Unguarded bool
+	// Timed, if set, is told how long each run of a handler took.
+	Timed func(tx *op.Tx, took time.Duration)
 	// Meter and Disk may be nil.
 	Meter Meter
 	Disk  *quota.Disk
@@ -52,6 +54,7 @@ type Engine struct {
 
 	unguarded bool
 	meter     Meter
+	timed     func(*op.Tx, time.Duration)
 	disk      *quota.Disk
 
 	clock     clusterClock
@@ -75,7 +78,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	e := &Engine{
 		member: cfg.Member, store: cfg.Store, log: cfg.Raft.Logger, fatal: cfg.Raft.Fatal,
 		signIns: newSignIns(), readTurns: newReadTurns(), closing: make(chan struct{}),
-		unguarded: cfg.Unguarded, meter: cfg.Meter, disk: cfg.Disk,
+		unguarded: cfg.Unguarded, meter: cfg.Meter, timed: cfg.Timed, disk: cfg.Disk,
 	}
 	quota.SetDisk(e.member, e.disk)
 	for _, observerOf := range e.member.Catalog.Observers {

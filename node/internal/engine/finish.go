@@ -5,7 +5,7 @@ import (
 
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 )
 
 // finish runs the part of a call that lies outside the transaction. The call is

@@ -8,7 +8,7 @@ import (
 
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/retry"
 	"folkmoot/replicate"
 )

@@ -19,7 +19,8 @@ import (
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/datadir/seal"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/replicate"
 	"folkmoot/tiers"
 	"folkmoot/ttlstore"
@@ -82,7 +83,7 @@ func (s *shelf) update(tx *op.Tx, keys iter.Seq[string]) {
 }
 
 func command(name, flags string, run func(tx *op.Tx, arg string) (reply.Reply, error)) *op.Row {
-	return op.Command(op.Spec{Name: name, Tier: tiers.Contributor}, op.Redis{Flags: flags}, func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	return redisproto.Command(op.Spec{Name: name, Tier: tiers.Contributor}, redisproto.Syntax{Flags: flags}, func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return run(tx, string(args[0]))
 	})
 }
@@ -97,16 +98,16 @@ var ok = reply.JSON("ok")
 var testFeature = op.Feature{
 	Timers:    []*op.Timer{later, thrice},
 	Observers: []func(*op.Member) op.Observer{shelves.Observer},
-	Hooks: []op.KeyHook{{Prefix: "hooked", Run: func(tx *op.Tx, w op.KeyWrite) error {
-		if post(tx, parcel{Text: "hook"}, op.Never); w.Key == "hooked!" {
-			return op.Denied("the hook refuses")
-		}
-		return nil
-	}}},
 	Rows: []*op.Row{
 		command("post", "write", func(tx *op.Tx, text string) (reply.Reply, error) {
 			post(tx, parcel{Text: text, About: op.About{Subjects: []op.Subject{op.Subject(fmt.Sprintf("%.20s", text))}}}, op.Never)
-			return ok, tx.KeyWritten(text, func() op.KeyWrite { return op.KeyWrite{Key: text} })
+			if strings.HasPrefix(text, "hooked") {
+				post(tx, parcel{Text: "hook"}, op.Never)
+			}
+			if text == "hooked!" {
+				return nil, op.Denied("refused after two writes")
+			}
+			return ok, nil
 		}),
 		command("post-for", "write", func(tx *op.Tx, ttl string) (reply.Reply, error) {
 			post(tx, parcel{Text: ttl, About: op.About{Subjects: []op.Subject{"brief"}}}, tx.Now().Add(duration(ttl)))

@@ -12,7 +12,7 @@ import (
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/tiers"
 	"folkmoot/ttlstore"
 )
@@ -47,7 +47,7 @@ func (e *Engine) newRun(view *ttlstore.View, writer *ttlstore.Tx, at ttlstore.St
 func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *op.Wait) {
 	tx := r.BeginOutermost(call)
 	r.callStart.at, r.callStart.effectBytes, r.callStart.recordBytes = stopwatch(), r.effectBytes(), r.recordBytes
-	defer noteIfSlow(tx, r.callStart.at)
+	defer r.engine.reportTime(tx, r.callStart.at)
 	answer, err := r.attempt(tx, func() (reply.Reply, error) {
 		var err error
 		r.policy, _ = identity.CurrentPolicy(tx)

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 )
 
 // bench runs queues on a clock of its own.

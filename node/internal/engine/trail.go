@@ -59,7 +59,7 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) error {
 func (r *run) resources(tx *op.Tx, outcome string) []string {
 	row, touched, named := tx.Call.Row, tx.Trace.Resources, []string(nil)
 	// A handler names what it touched. A native one that was refused first never ran.
-	covered := row.Native != nil && touched == nil || row.Redis != nil && (audit.IsRefusal(outcome) || r.policy.Audit == identity.AuditAll)
+	covered := row.Native != nil && touched == nil || row.Syntax != nil && (audit.IsRefusal(outcome) || r.policy.Audit == identity.AuditAll)
 	if covered {
 		named = tx.Call.Resources()
 	}

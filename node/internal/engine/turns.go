@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"time"
 
+	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/op"
 )
 
@@ -72,7 +73,7 @@ func resultBytes(results []op.Result) (bytes int) {
 // readTurns bound the reads that one identity runs at once. So it cannot crowd others off
 // the processors, nor build replies without end before a door has counted them.
 type readTurns struct {
-	slots op.Slots
+	slots quota.Slots
 	each  int
 }
 

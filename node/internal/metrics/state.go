@@ -14,6 +14,7 @@ import (
 	"folkmoot/node/internal/door/share"
 	"folkmoot/node/internal/engine"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
 )
@@ -70,7 +71,7 @@ func (m *Metrics) Watch(e *engine.Engine, store *ttlstore.Store, dataDir string)
 		s.gauge("client_memory_limit_bytes", "What clients may make the member hold.", float64(limit))
 		s.counter("clients_evicted_total", "Connections and requests that were ended for want of that memory.", evicted)
 
-		clients := op.ClientCounts.Of(e.Member())
+		clients := redisproto.ClientCounts.Of(e.Member())
 		s.connections(op.DoorRedis, int(clients.Connected.Load()))
 		s.gauge("redis_blocked_connections", "Redis connections in a call that may wait.", float64(clients.Waiting.Load()))
 		s.gauge("redis_subscribed_connections", "Redis connections with a subscription.", float64(clients.Subscribed.Load()))

@@ -10,7 +10,6 @@ type Feature struct {
 	Rows      []*Row
 	Timers    []*Timer
 	Observers []func(*Member) Observer // see PerMember.Observer
-	Hooks     []KeyHook
 	Queues    []Queue
 	Feeds     []*Feed
 	Keepers   []*Keeper
@@ -25,7 +24,7 @@ type Catalog struct {
 
 	all        map[string]*Row
 	public     map[string]*Row
-	containers map[string]bool // Redis commands that have subcommands
+	containers map[string]bool // commands that have subcommands
 	timers     map[string]*Timer
 	feeds      map[string]*Feed
 	keepers    map[string]*Keeper
@@ -53,7 +52,6 @@ func NewCatalog(features ...Feature) *Catalog {
 		c.Cargo = append(c.Cargo, f.Cargo...)
 		c.Kin = append(c.Kin, f.Kin...)
 		c.Seeds = append(c.Seeds, f.Seeds...)
-		c.Hooks = append(c.Hooks, f.Hooks...)
 		c.Queues = append(c.Queues, f.Queues...)
 	}
 	slices.SortFunc(c.Rows, func(a, b *Row) int { return strings.Compare(a.Name, b.Name) })
@@ -78,6 +76,12 @@ func (c *Catalog) add(row *Row) {
 
 // Row returns the row of that exact name, even an internal one, or nil.
 func (c *Catalog) Row(name string) *Row { return c.all[name] }
+
+// Public returns the row of that name if a client may call it, or nil.
+func (c *Catalog) Public(name string) *Row { return c.public[name] }
+
+// HasSubcommands reports whether some row is named name|subcommand.
+func (c *Catalog) HasSubcommands(name string) bool { return c.containers[name] }
 
 // NativeCall makes a call to a native operation, for a door that speaks JSON.
 func (c *Catalog) NativeCall(name string, input []byte) (Call, error) {

@@ -1,13 +1,10 @@
 package op
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
-
-	"folkmoot/node/internal/reply"
 )
 
 // Kind classifies an error in a way that survives every door.
@@ -68,11 +65,6 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
-
-// Reply returns the error as the Redis protocol shows it.
-func (e *Error) Reply() reply.Error {
-	return reply.Error(cmp.Or(e.Code, e.Kind.Info().RedisPrefix) + " " + e.Message)
-}
 
 // PastCap is TooLarge for a cap on all that one call writes or reads.
 func PastCap(format string, args ...any) *Error {

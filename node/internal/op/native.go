@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 )
 
 // Native is the part of a row that describes a JSON operation.

@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"time"
 
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 )
 
 const requestMemory = time.Hour

@@ -2,14 +2,14 @@
 //
 // An operation is declared once, as a [Row]. Doors translate requests into a
 // [Call] and hand it to the [Path]. Features meet here, through tables, labels,
-// timers, events, observers, hooks and queues.
+// timers, events, observers and queues.
 package op
 
 import (
 	"context"
 	"encoding/json"
 
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/tiers"
 )
 
@@ -39,7 +39,7 @@ type Spec struct {
 	Unlisted bool
 }
 
-// Row is one operation: either a native one or a Redis command.
+// Row is one operation: either a native one, whose input is JSON, or a command, whose input is words.
 type Row struct {
 	Spec
 	Writes bool
@@ -47,12 +47,20 @@ type Row struct {
 	Waits bool
 
 	Native *Native
-	Redis  *Redis
+	Syntax Syntax // of a command
 
 	// Run is the handler. If it returns an error, all that it changed is undone.
 	Run func(*Tx) (reply.Reply, error)
 	// Finish, if set, does the part of a native operation that no transaction can. See Then.
 	Finish func(ctx context.Context, m *Member, output []byte) ([]byte, error)
+}
+
+// Syntax is what the engine needs to know of a command. The rest belongs to its protocol.
+type Syntax interface {
+	// Keys returns the keys among the arguments of the named command. It tolerates malformed ones.
+	Keys(name string, args [][]byte) [][]byte
+	// Grows reports whether the command may add to the store, so that a full cluster refuses it.
+	Grows() bool
 }
 
 // Need returns what the row demands of its caller.
@@ -61,7 +69,7 @@ func (r *Row) Need() tiers.Need { return tiers.Need{Tier: r.Tier, Human: r.Human
 // Call is one use of a row. The path may keep Args, so a door must not reuse them.
 type Call struct {
 	Row *Row
-	// Args are a Redis command's words after its name, or a native operation's JSON input.
+	// Args are a command's words after its name, or a native operation's JSON input.
 	Args   [][]byte
 	Format reply.Format
 	DB     int
@@ -69,6 +77,14 @@ type Call struct {
 	Stale bool
 	// Room, on the first of some calls, is space that their results' bodies may use. The door keeps it for as long as it needs them.
 	Room []byte
+}
+
+// Keys returns the keys that a command names.
+func (c *Call) Keys() [][]byte {
+	if c.Row.Syntax == nil {
+		return nil
+	}
+	return c.Row.Syntax.Keys(c.Row.Name, c.Args)
 }
 
 // Resources returns what the call names, as far as its arguments can be read.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/ttlstore"
 )
 
@@ -154,7 +154,7 @@ func (tx *Tx) Invoke(call *Call) (reply.Reply, error) { return tx.scope.Invoke(t
 // Value returns the bytes of a record from a Space. The handler must not modify them.
 func (tx *Tx) Value(r Record) []byte {
 	tx.readBytes += r.Size
-	if limit := tx.Member().Limits.ReplyBytes(); tx.readBytes > limit && tx.Call.Row.Redis != nil {
+	if limit := tx.Member().Limits.ReplyBytes(); tx.readBytes > limit && tx.Call.Row.Syntax != nil {
 		panic(Abort{PastCap("the command reads more than %d MiB; ask for less at a time", limit>>20)})
 	}
 	value, err := tx.scope.View.Value(r)

@@ -2,9 +2,10 @@ package redis
 
 import (
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 var databaseRows = command.Family("server", []command.Def{
@@ -17,7 +18,9 @@ func flushDB(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	return flush(tx, args, tx.Call.DB, tx.Call.DB+1)
 }
 
-func flushAll(tx *op.Tx, args [][]byte) (reply.Reply, error) { return flush(tx, args, 0, op.Databases) }
+func flushAll(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	return flush(tx, args, 0, redisproto.Databases)
+}
 
 func flush(tx *op.Tx, args [][]byte, first, end int) (reply.Reply, error) {
 	if err := command.StewardOrDefault(tx); err != nil {
@@ -59,7 +62,7 @@ func database(tx *op.Tx, word []byte) (keyspace.DB, error) {
 	if err != nil {
 		return keyspace.DB{}, err
 	}
-	number, err := op.Database(n)
+	number, err := redisproto.Database(n)
 	if err != nil {
 		return keyspace.DB{}, err
 	}

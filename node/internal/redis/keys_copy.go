@@ -4,9 +4,9 @@ import (
 	"bytes"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
 )
 
 var copyRows = command.Family("generic", []command.Def{

@@ -3,9 +3,10 @@ package redis
 import (
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/tiers"
 )
 
@@ -20,7 +21,7 @@ var objectRows = command.Family("generic", []command.Def{
 	{Name: "keyowner", Arity: -2, Flags: "write", Keys: command.OneKey, Tier: tiers.Observer, Run: keyOwner, Help: "Return the identity that created a key or, as a human steward, hand the key to another. Folkmoot's own."},
 })
 
-func describeKey(describe func(keyspace.Key) (reply.Reply, error)) op.Handler {
+func describeKey(describe func(keyspace.Key) (reply.Reply, error)) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		key, err := keyspace.Selected(tx).Read(args[0], keyspace.Any)
 		if err != nil || !key.Exists() {
@@ -45,7 +46,7 @@ func untracked(keyspace.Key) (reply.Reply, error) {
 
 func keyOwner(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if len(args) > 2 {
-		return nil, op.WrongArity("keyowner")
+		return nil, redisproto.WrongArity("keyowner")
 	}
 	if len(args) == 1 {
 		return describeKey(func(key keyspace.Key) (reply.Reply, error) {

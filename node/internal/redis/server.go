@@ -11,10 +11,11 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/pubsub"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 var serverRows = command.Family("server", []command.Def{
@@ -76,14 +77,14 @@ func serverInfo(tx *op.Tx) []infoField {
 	m := tx.Member()
 	uptime := max(tx.Time().Sub(m.Started), 0)
 	return []infoField{
-		{"redis_version", op.RedisVersion},
+		{"redis_version", redisproto.Version},
 		{"folkmoot_version", m.Version},
 		{"folkmoot_member", m.Name},
 		{"redis_mode", "standalone"},
 		{"os", runtime.GOOS + " " + runtime.GOARCH},
 		{"arch_bits", strconv.IntSize},
 		{"process_id", os.Getpid()},
-		{"tcp_port", op.ClientCounts.Of(m).Port.Load()},
+		{"tcp_port", redisproto.ClientCounts.Of(m).Port.Load()},
 		{"server_time_usec", tx.Time().UnixMicro()},
 		{"uptime_in_seconds", int64(uptime / time.Second)},
 		{"uptime_in_days", int64(uptime / (24 * time.Hour))},
@@ -91,7 +92,7 @@ func serverInfo(tx *op.Tx) []infoField {
 }
 
 func clientsInfo(tx *op.Tx) []infoField {
-	clients := op.ClientCounts.Of(tx.Member())
+	clients := redisproto.ClientCounts.Of(tx.Member())
 	return []infoField{
 		{"connected_clients", clients.Connected.Load()},
 		{"maxclients", tx.Member().Limits.Connections},
@@ -113,7 +114,7 @@ func memoryInfo(*op.Tx) []infoField {
 }
 
 func statsInfo(tx *op.Tx) []infoField {
-	clients, listened := op.ClientCounts.Of(tx.Member()), pubsub.Census(tx.Member())
+	clients, listened := redisproto.ClientCounts.Of(tx.Member()), pubsub.Census(tx.Member())
 	return []infoField{
 		{"total_connections_received", clients.Accepted.Load()},
 		{"total_commands_processed", clients.Commands.Load()},

@@ -4,9 +4,10 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 var assignRows = command.Family("string", []command.Def{
@@ -45,7 +46,7 @@ func setString(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	return a.run(tx, args[0], args[1])
 }
 
-func setExpiring(option string) op.Handler {
+func setExpiring(option string) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return assignment{expiry: expiryOption{option, args[1]}}.run(tx, args[0], args[2])
 	}
@@ -88,7 +89,7 @@ func (a assignment) run(tx *op.Tx, name, value []byte) (reply.Reply, error) {
 
 func mset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if len(args)%2 != 0 {
-		return nil, op.WrongArity(tx.Call.Row.Name)
+		return nil, redisproto.WrongArity(tx.Call.Row.Name)
 	}
 	for pair := range slices.Chunk(args, 2) {
 		if _, err := (assignment{}).run(tx, pair[0], pair[1]); err != nil {
@@ -100,7 +101,7 @@ func mset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 
 func msetNX(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if len(args)%2 != 0 {
-		return nil, op.WrongArity(tx.Call.Row.Name)
+		return nil, redisproto.WrongArity(tx.Call.Row.Name)
 	}
 	db := keyspace.Selected(tx)
 	for pair := range slices.Chunk(args, 2) {

@@ -5,9 +5,10 @@ import (
 	"strconv"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 var counterRows = command.Family("string", []command.Def{
@@ -18,11 +19,11 @@ var counterRows = command.Family("string", []command.Def{
 	{Name: "incrbyfloat", Arity: 3, Flags: "write denyoom fast", Keys: command.OneKey, Run: incrByFloat, Help: "Add to a number that may have a fraction."},
 })
 
-func step(by int64) op.Handler {
+func step(by int64) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) { return increment(tx, args[0], by) }
 }
 
-func stepBy(sign int64) op.Handler {
+func stepBy(sign int64) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		by, err := command.Int(args[1])
 		if err != nil {

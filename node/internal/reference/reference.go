@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 )
 
 const introduction = `# Reference
@@ -56,7 +57,7 @@ func Markdown(catalog *op.Catalog) string {
 		if row.Native != nil {
 			operations = append(operations, row)
 		} else {
-			commands[row.Redis.Group] = append(commands[row.Redis.Group], row)
+			commands[redisproto.SyntaxOf(row).Group] = append(commands[redisproto.SyntaxOf(row).Group], row)
 		}
 	}
 

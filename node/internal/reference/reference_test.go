@@ -8,7 +8,9 @@ import (
 	"testing"
 
 	"folkmoot/node/internal/catalog"
+	"folkmoot/node/internal/door/resp"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/node/internal/reference"
 )
 
@@ -16,7 +18,7 @@ var rewrite = flag.Bool("rewrite", false, "write docs/reference.md from the oper
 
 func TestPageIsCurrent(t *testing.T) {
 	const path = "../../../docs/reference.md"
-	want := reference.Markdown(catalog.New())
+	want := reference.Markdown(catalog.New(resp.Feature))
 	if *rewrite {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
@@ -32,12 +34,12 @@ func TestPageIsCurrent(t *testing.T) {
 }
 
 func TestRowsDescribeThemselves(t *testing.T) {
-	for _, row := range catalog.New().Rows {
+	for _, row := range catalog.New(resp.Feature).Rows {
 		if row.Help == "" {
 			t.Errorf("%s has no help", row.Name)
 		}
 		if row.Native == nil {
-			if row.Redis.Group == "" {
+			if redisproto.SyntaxOf(row).Group == "" {
 				t.Errorf("%s has no group", row.Name)
 			}
 			continue

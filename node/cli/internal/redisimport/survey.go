@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 )
 
 // survey is what the source says of itself at the start.
@@ -44,8 +44,8 @@ func (d *database) readInfo(info string) error {
 		if d.Database != AllDatabases && d.Database != number {
 			continue
 		}
-		if number >= op.Databases {
-			return fmt.Errorf("the source has keys in database %d, and Folkmoot's end at %d; move them there with SWAPDB, or name one database in the URL", number, op.Databases-1)
+		if number >= redisproto.Databases {
+			return fmt.Errorf("the source has keys in database %d, and Folkmoot's end at %d; move them there with SWAPDB, or name one database in the URL", number, redisproto.Databases-1)
 		}
 		d.databases, d.keys = append(d.databases, number), d.keys+keys
 	}

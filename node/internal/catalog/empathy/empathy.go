@@ -20,9 +20,11 @@ import (
 
 const stagedPrefix = "empathy:staged:"
 
-// Feature is the bridge.
+// Hook mirrors each change to a staged key.
+var Hook = keyspace.Hook{Prefix: stagedPrefix, Run: follow}
+
+// Feature is the bridge's records and key rules.
 var Feature = op.Feature{
-	Hooks: []op.KeyHook{{Prefix: stagedPrefix, Run: follow}},
 	Seeds: []func(*op.Tx){keyrule.Seed(
 		tiers.KeyRule{Prefix: "empathy:"}, // audited, and no more
 		tiers.KeyRule{Prefix: stagedPrefix, OwnerOnly: true, Delete: tiers.Validator},
@@ -61,7 +63,7 @@ type origin struct {
 	AgentID string `json:"agent_id"` // only a claim: the author is whoever holds the token
 }
 
-func follow(tx *op.Tx, write op.KeyWrite) error {
+func follow(tx *op.Tx, write keyspace.Change) error {
 	if write.OnlyExpiry {
 		prolongSource(tx, write)
 		return nil // whoever changed it did not write the value

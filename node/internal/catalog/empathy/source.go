@@ -32,7 +32,7 @@ var keepers = []*op.Keeper{
 }
 
 // noteSource follows a write. The key is the source of no pattern if id is empty.
-func noteSource(tx *op.Tx, write op.KeyWrite, id string) {
+func noteSource(tx *op.Tx, write keyspace.Change, id string) {
 	if id == "" {
 		sources.Delete(tx, write.DB+write.Key)
 		return
@@ -41,7 +41,7 @@ func noteSource(tx *op.Tx, write op.KeyWrite, id string) {
 }
 
 // prolongSource follows a write that leaves the value as it was.
-func prolongSource(tx *op.Tx, write op.KeyWrite) {
+func prolongSource(tx *op.Tx, write keyspace.Change) {
 	if s, found := sources.Look(tx, write.DB+write.Key); found {
 		sources.PutUntil(tx, write.DB+write.Key, s, write.Expires)
 	}

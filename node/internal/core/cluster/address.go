@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/replicate"
 )
 

@@ -78,8 +78,8 @@ func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 // Spares reports whether a row may add that many bytes to a full cluster.
 func Spares(row *op.Row, bytes int64) bool {
 	switch {
-	case row.Redis != nil:
-		return !row.Redis.HasFlag("denyoom")
+	case row.Syntax != nil:
+		return !row.Syntax.Grows()
 	case row.Internal:
 		return true
 	}

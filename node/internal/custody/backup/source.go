@@ -11,7 +11,7 @@ import (
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/custody/backup/archive"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
 )

@@ -7,7 +7,7 @@ import (
 	"folkmoot/node/internal/custody/hold"
 	"folkmoot/node/internal/custody/selector"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 )
 
 // maxReplayed keeps the receipts of one replay, which are signed together, within what one entry may write.

@@ -11,7 +11,7 @@ import (
 
 	"folkmoot/node/internal/door/resp/request"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/tiers"
 )
 

@@ -16,7 +16,8 @@ import (
 	"folkmoot/node/internal/door/resp/request"
 	"folkmoot/node/internal/door/share"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 // lingerTimeout is how long a connection that the server ends is still read from.
@@ -32,7 +33,7 @@ type profile struct {
 	format         reply.Format
 	db             int
 	stale, noEvict bool
-	subscriptions  op.Subscriptions
+	subscriptions  redisproto.Subscriptions
 
 	name, libraryName, libraryVersion string
 }
@@ -218,7 +219,7 @@ func (c *conn) Read(p []byte) (int, error) {
 // turnAway answers the first command that will not be run. It first lets go of all that it can.
 func (c *conn) turnAway(why *op.Error) {
 	c.runQueue()
-	if c.write(why.Reply()); c.out.send(c.replies) > 0 {
+	if c.write(redisproto.ErrorReply(why)); c.out.send(c.replies) > 0 {
 		defer time.AfterFunc(lingerTimeout, c.kill).Stop()
 	}
 	c.endTransaction()

@@ -6,7 +6,8 @@ import (
 
 	"folkmoot/node/internal/door/resp/request"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/tiers"
 )
 
@@ -30,10 +31,10 @@ const roomBytes = 8 << 10
 
 // dispatch queues one command, or runs it after those queued if it cannot travel with them.
 func (c *conn) dispatch(words [][]byte) {
-	row, args, err := c.server.member.Catalog.Resolve(words)
+	row, args, err := redisproto.Resolve(c.server.member.Catalog, words)
 	c.lastRow.Store(row)
 	switch {
-	case err != nil && is(words[0], op.RowExec):
+	case err != nil && is(words[0], redisproto.RowExec):
 		c.endTransaction()
 		c.answer(reply.Error("EXECABORT Transaction discarded because of: " + err.Error()))
 	case err != nil:
@@ -196,7 +197,7 @@ func (c *conn) perform(act action, args [][]byte) reply.Reply {
 
 func orError(r reply.Reply, err error) reply.Reply {
 	if err != nil {
-		return op.AsError(err).Reply()
+		return redisproto.ErrorReply(op.AsError(err))
 	}
 	return r
 }
@@ -214,7 +215,7 @@ func (c *conn) refuse(err *op.Error) {
 		t.spoiled, t.calls = true, nil
 	}
 	if c.runQueue(); !c.ending {
-		c.write(err.Reply())
+		c.write(redisproto.ErrorReply(err))
 	}
 }
 
@@ -228,7 +229,7 @@ func (c *conn) writeResult(result op.Result) {
 	switch {
 	case c.muted:
 	case result.Err != nil:
-		c.write(result.Err.Reply())
+		c.write(redisproto.ErrorReply(result.Err))
 	case len(result.Body) > roomBytes && len(c.replies)+len(result.Body) >= flushBytes:
 		c.sendBuffered() // without waiting, so that the outbox counts the body before the connection is held up
 		c.holdUp(c.out.give(result.Body))

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 )
 
 const idleCheckEvery = 500 * time.Millisecond

@@ -7,7 +7,8 @@ import (
 
 	"folkmoot/node/internal/door/resp/request"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 // maxKillWords is enough to give each filter twice.
@@ -116,10 +117,10 @@ func (c *conn) wait(call op.Call) {
 	close(b.over)
 
 	switch {
-	case b.unblocked && timedOut && call.Row.Redis != nil && call.Row.Redis.Group != "generic": // WAIT has no empty reply
+	case b.unblocked && timedOut && call.Row.Syntax != nil && redisproto.SyntaxOf(call.Row).Group != "generic": // WAIT has no empty reply
 		c.write(reply.NullArray{})
 	case b.unblocked:
-		c.write(errUnblocked.Reply())
+		c.write(redisproto.ErrorReply(errUnblocked))
 	case result.Err != nil && result.Err.Kind == op.KindUnavailable && c.dismissal() != nil:
 		c.ending = true // it took nothing, and turnAway says why
 	default:

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"folkmoot/node/internal/glob"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 var commandRows = []*op.Row{
@@ -18,7 +18,7 @@ var commandRows = []*op.Row{
 	declare("server", "command|list", -2, "loading stale", "List the names of commands.", commandList),
 	declare("server", "command|getkeys", -3, "loading stale", "Return the keys that a command names.", commandGetKeys),
 	declare("server", "command|getkeysandflags", -3, "loading stale", "Return the keys that a command names, and whether it may change them.", commandGetKeysAndFlags),
-	declare("server", "command|help", 2, "loading stale", "List the subcommands of COMMAND.", op.Help),
+	declare("server", "command|help", 2, "loading stale", "List the subcommands of COMMAND.", redisproto.Help),
 }
 
 // maxDescribed bounds the names in one request, since each answer is far longer than its name.
@@ -26,7 +26,7 @@ const maxDescribed = 10_000
 
 // entry is a row as Redis would list it.
 type entry struct {
-	op.Redis
+	redisproto.Syntax
 	name, help  string
 	subcommands []*entry
 }
@@ -35,11 +35,11 @@ type entry struct {
 func entries(catalog *op.Catalog) map[string]*entry {
 	all := map[string]*entry{}
 	for _, row := range catalog.Rows { // in order, so a container's own row comes first
-		e := &entry{name: row.Name, help: row.Help, Redis: redisTerms(row)}
+		e := &entry{name: row.Name, help: row.Help, Syntax: redisTerms(row)}
 		all[row.Name] = e
 		if name, _, ok := strings.Cut(row.Name, "|"); ok {
 			if all[name] == nil {
-				all[name] = &entry{name: name, help: "See " + strings.ToUpper(name) + " HELP.", Redis: op.Redis{Group: e.Group, Arity: -2}}
+				all[name] = &entry{name: name, help: "See " + strings.ToUpper(name) + " HELP.", Syntax: redisproto.Syntax{Group: e.Group, Arity: -2}}
 			}
 			all[name].subcommands = append(all[name].subcommands, e)
 		}
@@ -47,11 +47,11 @@ func entries(catalog *op.Catalog) map[string]*entry {
 	return all
 }
 
-func redisTerms(row *op.Row) op.Redis {
-	if row.Redis != nil {
-		return *row.Redis
+func redisTerms(row *op.Row) redisproto.Syntax {
+	if row.Syntax != nil {
+		return *redisproto.SyntaxOf(row)
 	}
-	native := op.Redis{Group: "folkmoot", Arity: -1, Flags: "readonly"}
+	native := redisproto.Syntax{Group: "folkmoot", Arity: -1, Flags: "readonly"}
 	if row.Writes {
 		native.Flags = "write"
 	}
@@ -154,11 +154,11 @@ func (e *entry) keySpecs() reply.Set {
 		begin = spec("index", reply.Text("index"), reply.Int(e.FirstKey))
 		find = spec("range", reply.Text("lastkey"), reply.Int(last), reply.Text("keystep"), reply.Int(e.KeyStep), reply.Text("limit"), reply.Int(0))
 	}
-	return reply.Set{reply.Map{reply.Text("flags"), keyFlags(&e.Redis), reply.Text("begin_search"), begin, reply.Text("find_keys"), find}}
+	return reply.Set{reply.Map{reply.Text("flags"), keyFlags(&e.Syntax), reply.Text("begin_search"), begin, reply.Text("find_keys"), find}}
 }
 
 // keyFlags are the most that a command may do to any of its keys.
-func keyFlags(terms *op.Redis) reply.Set {
+func keyFlags(terms *redisproto.Syntax) reply.Set {
 	if terms.HasFlag("readonly") || terms.Group == "transactions" {
 		return statuses("RO", "access")
 	}
@@ -205,7 +205,7 @@ func listFilter(args [][]byte) (func(*entry) bool, error) {
 		category := "@" + strings.ToLower(string(args[2]))
 		return func(e *entry) bool { return slices.Contains(e.categories(), category) }, nil
 	case is(args[1], "pattern"):
-		pattern, err := glob.Compile(strings.ToLower(string(args[2])))
+		pattern, err := redisproto.CompileGlob(strings.ToLower(string(args[2])))
 		if err != nil {
 			return nil, op.TooLarge("%v", err)
 		}
@@ -219,12 +219,14 @@ func commandGetKeys(tx *op.Tx, words [][]byte) (reply.Reply, error) {
 }
 
 func commandGetKeysAndFlags(tx *op.Tx, words [][]byte) (reply.Reply, error) {
-	return describeKeys(tx, words, func(row *op.Row, key reply.Bulk) reply.Reply { return reply.Array{key, keyFlags(row.Redis)} })
+	return describeKeys(tx, words, func(row *op.Row, key reply.Bulk) reply.Reply {
+		return reply.Array{key, keyFlags(redisproto.SyntaxOf(row))}
+	})
 }
 
 func describeKeys(tx *op.Tx, words [][]byte, describe func(*op.Row, reply.Bulk) reply.Reply) (reply.Reply, error) {
 	catalog := tx.Member().Catalog
-	row, args, err := catalog.Resolve(words)
+	row, args, err := redisproto.Resolve(catalog, words)
 	if err != nil {
 		if entries(catalog)[strings.ToLower(string(words[0]))] == nil {
 			return nil, op.Invalid("Invalid command specified")

@@ -4,7 +4,8 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 // silence is the state of CLIENT REPLY.
@@ -54,7 +55,7 @@ var modeRows = []*op.Row{
 	refused("server", "monitor", 1, "it would show values past the key rules; use audit.list, with the policy audit=all"),
 }
 
-func always(r reply.Reply) op.Handler {
+func always(r reply.Reply) redisproto.Handler {
 	return func(*op.Tx, [][]byte) (reply.Reply, error) { return r, nil }
 }
 

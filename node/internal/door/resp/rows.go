@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/tiers"
 )
 
@@ -48,12 +49,12 @@ var actions = map[*op.Row]action{
 
 // steps are the commands that the door sends down the path in a way of their own.
 var steps = map[string]func(c *conn, row *op.Row, args [][]byte){
-	"multi": (*conn).multi, op.RowExec: (*conn).exec, op.RowWatch: (*conn).watch,
+	"multi": (*conn).multi, redisproto.RowExec: (*conn).exec, redisproto.RowWatch: (*conn).watch,
 }
 
 var (
 	// neverQueued run at once, even after MULTI.
-	neverQueued = setOf("multi", op.RowExec, "discard", op.RowWatch, "quit", "reset")
+	neverQueued = setOf("multi", redisproto.RowExec, "discard", redisproto.RowWatch, "quit", "reset")
 	// outsideTransactions would change who is calling, or how replies look, part way through EXEC.
 	outsideTransactions = setOf("auth", "hello", "client|reply")
 )
@@ -75,18 +76,18 @@ var (
 		pingRow,
 		multiRow, caughtUpRow, seesAllRow, othersRow,
 		declare("connection", "echo", 2, "loading stale fast", "Answer with the message given.", echo),
-		declare("connection", "client|help", 2, "loading stale", "List the subcommands of CLIENT.", op.Help),
+		declare("connection", "client|help", 2, "loading stale", "List the subcommands of CLIENT.", redisproto.Help),
 	}
 )
 
 // declare makes a row that any member answers alone.
-func declare(group, name string, arity int, flags, help string, run op.Handler) *op.Row {
-	redis := op.Redis{Group: group, Arity: arity, Flags: flags}
+func declare(group, name string, arity int, flags, help string, run redisproto.Handler) *op.Row {
+	redis := redisproto.Syntax{Group: group, Arity: arity, Flags: flags}
 	spec := op.Spec{Name: name, Help: help, Tier: tiers.Observer, Unconfirmed: true}
 	if redis.HasFlag("no_auth") {
 		spec.Tier = tiers.None
 	}
-	return op.Command(spec, redis, run)
+	return redisproto.Command(spec, redis, run)
 }
 
 // gate makes the row of an action, for the path to authorize and audit.
@@ -103,7 +104,7 @@ func ping(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	case 1:
 		return echo(tx, args)
 	}
-	return nil, op.WrongArity("ping")
+	return nil, redisproto.WrongArity("ping")
 }
 
 func echo(_ *op.Tx, args [][]byte) (reply.Reply, error) { return reply.Bulk(args[0]), nil }

@@ -18,6 +18,7 @@ import (
 
 	"folkmoot/node/internal/door/share"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/node/internal/retry"
 )
 
@@ -33,7 +34,7 @@ type Server struct {
 	listener net.Listener
 	path     op.Path
 	member   *op.Member
-	counts   *op.Clients
+	counts   *redisproto.Clients
 	clients  clients
 	seats    *share.Seats
 	memory   *share.Memory
@@ -53,7 +54,7 @@ type Server struct {
 func Serve(l net.Listener, path op.Path, log *slog.Logger) *Server {
 	s := &Server{
 		listener: l, path: path, member: path.Member(), log: log,
-		counts:      op.ClientCounts.Of(path.Member()),
+		counts:      redisproto.ClientCounts.Of(path.Member()),
 		clients:     clients{byID: map[int64]*conn{}},
 		seats:       share.NewSeats(path.Member().Limits.Connections),
 		memory:      share.MemoryOf(path.Member()),

@@ -6,7 +6,8 @@ import (
 
 	"folkmoot/node/internal/door/resp/request"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 // maxLabelBytes bounds a connection's name, and its library's name and version.
@@ -58,7 +59,7 @@ func (c *conn) hello(args [][]byte) (reply.Reply, error) {
 	c.format = format
 	return reply.Map{
 		reply.Text("server"), reply.Text("redis"),
-		reply.Text("version"), reply.Text(op.RedisVersion),
+		reply.Text("version"), reply.Text(redisproto.Version),
 		reply.Text("proto"), reply.Int(c.protocolVersion()),
 		reply.Text("id"), reply.Int(c.id),
 		reply.Text("mode"), reply.Text("standalone"),
@@ -129,7 +130,7 @@ func parseDB(word []byte) (int, error) {
 	if !ok {
 		return 0, errNotInteger
 	}
-	return op.Database(int64(db))
+	return redisproto.Database(int64(db))
 }
 
 func allowStale(stale bool) action {

@@ -2,7 +2,8 @@ package resp
 
 import (
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 // maxUnreadBytes may wait for a subscriber. At the next message it is cut off.
@@ -15,7 +16,7 @@ var (
 	caughtUpRow = &op.Row{Spec: op.Spec{Name: "subscribe.confirm", Unlisted: true}, Run: func(*op.Tx) (reply.Reply, error) { return reply.OK, nil }}
 )
 
-func (c *conn) broker() op.Broker { return *op.Brokers.Of(c.server.member) }
+func (c *conn) broker() redisproto.Broker { return *redisproto.Brokers.Of(c.server.member) }
 
 // subscribe runs SUBSCRIBE or one of its kin. The broker pushes the confirmations.
 func (c *conn) subscribe(row *op.Row, names [][]byte) {
@@ -48,18 +49,18 @@ func (c *conn) unsubscribeAll() {
 	if c.subscriberID != nil {
 		c.broker().Leave(c.subscriberID)
 		c.subscriberID = nil
-		c.setSubscriptions(op.Subscriptions{})
+		c.setSubscriptions(redisproto.Subscriptions{})
 	}
 }
 
-func (c *conn) setSubscriptions(now op.Subscriptions) {
+func (c *conn) setSubscriptions(now redisproto.Subscriptions) {
 	was := c.isSubscribed()
 	c.subscriptions = now
 	c.server.counts.Subscribed.Add(int64(reply.Flag(c.isSubscribed()) - reply.Flag(was)))
 	c.show()
 }
 
-func (p *profile) isSubscribed() bool { return p.subscriptions != op.Subscriptions{} }
+func (p *profile) isSubscribed() bool { return p.subscriptions != redisproto.Subscriptions{} }
 
 // whileListening answers a subscriber in RESP2, where an ordinary reply could be taken for a message.
 func (c *conn) whileListening(row *op.Row, args [][]byte) {
@@ -67,7 +68,7 @@ func (c *conn) whileListening(row *op.Row, args [][]byte) {
 	case row != pingRow:
 		c.refuse(op.Invalid("Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", row.Name))
 	case len(args) > 1:
-		c.refuse(op.WrongArity(row.Name))
+		c.refuse(redisproto.WrongArity(row.Name))
 	default:
 		c.act(row, func(*conn, [][]byte) (reply.Reply, error) {
 			return reply.Array{reply.Text("pong"), reply.Bulk(append(args, nil)[0])}, nil
@@ -75,13 +76,13 @@ func (c *conn) whileListening(row *op.Row, args [][]byte) {
 	}
 }
 
-// Reader implements op.Subscriber.
+// Reader implements redisproto.Subscriber.
 func (c *conn) Reader() (op.Principal, reply.Format) {
 	shown := c.shown.Load()
 	return shown.who, shown.format
 }
 
-// Push implements op.Subscriber.
+// Push implements redisproto.Subscriber.
 func (c *conn) Push(parts ...[]byte) {
 	if c.ctx.Err() == nil && !c.out.share(parts, maxUnreadBytes) {
 		c.kill()
@@ -91,5 +92,5 @@ func (c *conn) Push(parts ...[]byte) {
 	}
 }
 
-// Drop implements op.Subscriber.
+// Drop implements redisproto.Subscriber.
 func (c *conn) Drop() { c.kill() }

@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/tiers"
 )
 
@@ -49,7 +50,7 @@ func (c *conn) multi(row *op.Row, _ [][]byte) {
 	case err != nil:
 		c.refuse(op.AsError(err))
 	case c.transaction != nil:
-		c.answer(op.Invalid("MULTI calls can not be nested").Reply())
+		c.answer(redisproto.ErrorReply(op.Invalid("MULTI calls can not be nested")))
 	default:
 		c.transaction = &transaction{db: c.db}
 		c.queued.Store(0)
@@ -77,7 +78,7 @@ func (c *conn) unwatchKeys([][]byte) (reply.Reply, error) {
 
 func (c *conn) watch(row *op.Row, names [][]byte) {
 	if c.transaction != nil {
-		c.answer(op.Invalid("WATCH inside MULTI is not allowed").Reply())
+		c.answer(redisproto.ErrorReply(op.Invalid("WATCH inside MULTI is not allowed")))
 		return
 	}
 	w, limit := &c.watching, c.server.member.Limits.EffectBytes()
@@ -134,7 +135,7 @@ func (c *conn) mayHold(call *op.Call) *op.Error {
 	case slices.Contains(t.allowed, row.Need()):
 		return nil
 	}
-	ask := op.Call{Row: c.server.member.Catalog.Row(op.RowQueue), Args: [][]byte{[]byte(row.Name)}, Stale: true}
+	ask := op.Call{Row: c.server.member.Catalog.Row(redisproto.RowQueue), Args: [][]byte{[]byte(row.Name)}, Stale: true}
 	err := c.do(c.ctx, []op.Call{ask})[0].Err
 	if err != nil && err.Kind == op.KindDenied {
 		for _, resource := range call.Resources() {
@@ -164,12 +165,12 @@ func (c *conn) exec(row *op.Row, _ [][]byte) {
 		return
 	}
 
-	t := op.Transaction{Calls: held.calls}
+	t := redisproto.Transaction{Calls: held.calls}
 	for key, mark := range marks {
-		t.Watches = append(t.Watches, op.Watch{DB: key.db, Key: []byte(key.name), Mark: mark})
+		t.Watches = append(t.Watches, redisproto.Watch{DB: key.db, Key: []byte(key.name), Mark: mark})
 	}
 	if !slices.ContainsFunc(t.Calls, func(call op.Call) bool { return call.Row.Writes }) {
-		row = c.server.member.Catalog.Row(op.RowExecReads)
+		row = c.server.member.Catalog.Row(redisproto.RowExecReads)
 	}
 	if !slices.ContainsFunc(t.Calls, func(call op.Call) bool { return actions[call.Row] != nil }) {
 		c.enqueue(c.call(row, t.Args()))

@@ -7,8 +7,8 @@ import (
 
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
-	"folkmoot/node/internal/reply"
 )
 
 // recountEvery paces a WAIT. How far another member has got comes with probes, not with an event.

@@ -5,9 +5,9 @@ import (
 	"math"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
 )
 
 // field is an integer within a string. An unsigned one has at most 63 bits, so each fits an int64.

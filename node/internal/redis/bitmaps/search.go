@@ -5,9 +5,9 @@ import (
 	"math/bits"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
 )
 
 // extent is part of a string. Both ends are included, and negative ones count from its end.

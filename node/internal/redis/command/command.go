@@ -6,16 +6,17 @@ import (
 	"cmp"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/tiers"
 )
 
-// Def declares one command. Arity and Flags are as in [op.Redis].
+// Def declares one command. Arity and Flags are as in [redisproto.Syntax].
 type Def struct {
 	Name  string
 	Arity int
 	Flags string
 	Keys  Keys
-	Run   op.Handler
+	Run   redisproto.Handler
 	Help  string
 
 	// Tier is Contributor for a write and Observer for a read, unless it is set.
@@ -24,7 +25,7 @@ type Def struct {
 	Here, Unconfirmed bool
 }
 
-// Keys places a command's keys among its words, as in [op.Redis].
+// Keys places a command's keys among its words, as in [redisproto.Syntax].
 type Keys struct {
 	First, Last, Step int
 	Find              func(args [][]byte) [][]byte
@@ -71,7 +72,7 @@ func StewardOrDefault(tx *op.Tx) error {
 func Family(group string, defs []Def) []*op.Row {
 	rows := make([]*op.Row, len(defs))
 	for i, d := range defs {
-		redis := op.Redis{
+		redis := redisproto.Syntax{
 			Group: group, Arity: d.Arity, Flags: d.Flags,
 			FirstKey: d.Keys.First, LastKey: d.Keys.Last, KeyStep: d.Keys.Step, FindKeys: d.Keys.Find,
 		}
@@ -80,7 +81,7 @@ func Family(group string, defs []Def) []*op.Row {
 			usual = tiers.Contributor
 		}
 		spec := op.Spec{Name: d.Name, Help: d.Help, Tier: cmp.Or(d.Tier, usual), Here: d.Here, Unconfirmed: d.Unconfirmed}
-		rows[i] = op.Command(spec, redis, d.Run)
+		rows[i] = redisproto.Command(spec, redis, d.Run)
 	}
 	return rows
 }

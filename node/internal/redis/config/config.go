@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"folkmoot/node/internal/glob"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/tiers"
 )
 
@@ -25,7 +25,7 @@ var Rows = slices.Concat(slowLogRows, command.Family("server", []command.Def{
 	command.HelpFor("config"),
 }), []*op.Row{{
 	Spec:   op.Spec{Name: "config|set", Tier: tiers.Steward, Help: "Set notify-keyspace-events, for the whole cluster."},
-	Redis:  &op.Redis{Group: "server", Arity: -4, Flags: adminFlags},
+	Syntax: &redisproto.Syntax{Group: "server", Arity: -4, Flags: adminFlags},
 	Writes: true, Run: set,
 }})
 
@@ -58,14 +58,14 @@ func settings(tx *op.Tx) map[string]setting {
 		"appendfsync":             {"always", durable},
 		"maxmemory":               {"0", kept},
 		"maxmemory-policy":        {"noeviction", kept},
-		"databases":               {strconv.Itoa(op.Databases), fixed},
+		"databases":               {strconv.Itoa(redisproto.Databases), fixed},
 		"cluster-enabled":         {"no", "any member takes any command, so clients need no cluster mode"},
 		"timeout":                 {strconv.Itoa(timeout), "idle connections are closed only under the hipaa profile"},
-		"port":                    {strconv.FormatInt(op.ClientCounts.Of(m).Port.Load(), 10), "restart the member with --redis-addr"},
+		"port":                    {strconv.FormatInt(redisproto.ClientCounts.Of(m).Port.Load(), 10), "restart the member with --redis-addr"},
 		"maxclients":              {strconv.Itoa(m.Limits.Connections), "restart the member with --max-connections"},
 		"proto-max-bulk-len":      {strconv.Itoa(m.Limits.ValueBytes), "restart each member with --max-value-size"},
-		"slowlog-log-slower-than": {strconv.FormatInt(op.SlowCall.Microseconds(), 10), fixed},
-		"slowlog-max-len":         {strconv.Itoa(op.SlowCallsKept), fixed},
+		"slowlog-log-slower-than": {strconv.FormatInt(slowCall.Microseconds(), 10), fixed},
+		"slowlog-max-len":         {strconv.Itoa(slowCallsKept), fixed},
 	}
 }
 
@@ -75,7 +75,7 @@ func get(tx *op.Tx, patterns [][]byte) (reply.Reply, error) {
 	}
 	all, found := settings(tx), reply.Map{}
 	for _, text := range patterns {
-		pattern, err := glob.Compile(strings.ToLower(string(text)))
+		pattern, err := redisproto.CompileGlob(strings.ToLower(string(text)))
 		if err != nil {
 			return nil, op.TooLarge("%v", err)
 		}
@@ -127,7 +127,7 @@ func rewrite(*op.Tx, [][]byte) (reply.Reply, error) {
 }
 
 func resetStat(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
-	clients := op.ClientCounts.Of(tx.Member())
+	clients := redisproto.ClientCounts.Of(tx.Member())
 	clients.Accepted.Store(0)
 	clients.Rejected.Store(0)
 	clients.Commands.Store(0)

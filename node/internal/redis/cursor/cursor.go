@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 )
 
 const (

@@ -1,16 +1,16 @@
 package cursor
 
 import (
-	"folkmoot/node/internal/glob"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redisproto"
 )
 
 // Filter selects names by a pattern.
 type Filter struct {
 	// Span holds every name that can match. Visit no others.
 	Span    op.Span
-	pattern *glob.Pattern // nil matches all
+	pattern *redisproto.Glob // nil matches all
 
 	// A match costs the name's length times the pattern's, which matters only for a long pattern.
 	weight int
@@ -19,11 +19,11 @@ type Filter struct {
 
 // NewFilter compiles a client's pattern.
 func NewFilter(word []byte) (Filter, error) {
-	pattern, err := glob.Compile(string(word))
+	pattern, err := redisproto.CompileGlob(string(word))
 	if err != nil {
 		return Filter{}, op.TooLarge("%v", err)
 	}
-	prefix := glob.LiteralPrefix(string(word))
+	prefix := redisproto.GlobPrefix(string(word))
 	return Filter{op.Prefix(prefix), pattern, (len(word) - len(prefix)) / longPatternBytes, new(int)}, nil
 }
 

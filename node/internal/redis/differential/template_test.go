@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"folkmoot/node/internal/redis"
+	"folkmoot/node/internal/redisproto"
 )
 
 // A line of a template file is a comment, a definition or a template:
@@ -210,7 +211,7 @@ func TestEveryDataCommandHasATemplate(t *testing.T) {
 	groups := []string{"string", "bitmap", "hyperloglog", "hash", "list", "set", "sorted-set", "geo", "stream", "generic"}
 	incomparable := []string{"keyowner", "migrate", "wait", "pfdebug", "pfselftest", "object|help", "xgroup|help", "xinfo|help"}
 	for _, row := range redis.Feature.Rows {
-		if row.Redis != nil && slices.Contains(groups, row.Redis.Group) && !drawn[row.Name] && !slices.Contains(incomparable, row.Name) {
+		if row.Syntax != nil && slices.Contains(groups, redisproto.SyntaxOf(row).Group) && !drawn[row.Name] && !slices.Contains(incomparable, row.Name) {
 			t.Errorf("%s has no template in testdata", row.Name)
 		}
 	}

@@ -7,9 +7,10 @@ import (
 	"strconv"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/zsets"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 // Rows are the geospatial commands.
@@ -63,7 +64,7 @@ func add(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	return zsets.Add(tx, zadd)
 }
 
-func describe(show func(point) reply.Reply, missing reply.Reply) op.Handler {
+func describe(show func(point) reply.Reply, missing reply.Reply) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		set, err := zsets.Read(tx, args[0])
 		if err != nil {

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/zsets"
-	"folkmoot/node/internal/reply"
 )
 
 // form is what sets the six search commands apart.

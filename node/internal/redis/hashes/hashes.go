@@ -3,10 +3,11 @@ package hashes
 
 import (
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/unordered"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 // Rows are the hash commands.
@@ -38,7 +39,7 @@ func write(tx *op.Tx, name []byte) (*keyspace.Collection, error) {
 }
 
 // reading makes the handler of a command that only its key can make fail.
-func reading(answer func(hash *keyspace.Collection, fields [][]byte) reply.Reply) op.Handler {
+func reading(answer func(hash *keyspace.Collection, fields [][]byte) reply.Reply) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		hash, err := read(tx, args[0])
 		if err != nil {

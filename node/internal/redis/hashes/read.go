@@ -4,10 +4,10 @@ import (
 	"math"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/unordered"
-	"folkmoot/node/internal/reply"
 )
 
 func hget(hash *keyspace.Collection, fields [][]byte) reply.Reply {

@@ -6,15 +6,16 @@ import (
 	"strconv"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/unordered"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 func hset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if len(args)%2 == 0 {
-		return nil, op.WrongArity(tx.Call.Row.Name)
+		return nil, redisproto.WrongArity(tx.Call.Row.Name)
 	}
 	hash, err := write(tx, args[0])
 	if err != nil {

@@ -4,9 +4,9 @@ package hyperloglog
 
 import (
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
 )
 
 // Rows are the HyperLogLog commands.

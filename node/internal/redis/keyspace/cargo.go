@@ -12,6 +12,7 @@ import (
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 )
 
 // pieceBytes is about how much of a collection one line of an export holds.
@@ -60,15 +61,15 @@ func Locate(tx *op.Tx, address string) (db, name string, err error) {
 func keyAt(tx *op.Tx, address string) (Key, error) {
 	digits, name, cut := strings.Cut(address, "/")
 	number, err := strconv.Atoi(digits)
-	if !cut || err != nil || number < 0 || number >= op.Databases {
-		return Key{}, fmt.Errorf("its key must be a database from 0 to %d, a slash and a name", op.Databases-1)
+	if !cut || err != nil || number < 0 || number >= redisproto.Databases {
+		return Key{}, fmt.Errorf("its key must be a database from 0 to %d, a slash and a name", redisproto.Databases-1)
 	}
 	return Numbered(tx, number).find([]byte(name), reading|writing)
 }
 
 func addresses(tx *op.Tx) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for number := range op.Databases {
+		for number := range redisproto.Databases {
 			for k := range Numbered(tx, number).every(op.Span{}) {
 				if !yield(strconv.Itoa(number) + "/" + k.Name()) {
 					return

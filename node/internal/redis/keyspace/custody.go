@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 )
 
 // Keeper lets erasure and holds reach the keys under a prefix, in every database.
@@ -15,7 +16,7 @@ var Keeper = op.KeepUnlabelled(keys, "keys", op.Unlabelled{
 	Find: func(tx *op.Tx, l op.Label) iter.Seq[string] {
 		return func(yield func(string) bool) {
 			prefix, ok := l.Key()
-			for number := 0; ok && number < op.Databases; number++ {
+			for number := 0; ok && number < redisproto.Databases; number++ {
 				for r := range keys.Ascend(tx, op.Prefix(varint(databaseID(tx, number))+prefix)) {
 					if !yield(r.Name) {
 						return
@@ -31,7 +32,7 @@ func nameIn(path string) string {
 	return path[size:]
 }
 
-// Erase removes a key whatever the rules say. Its path is its database's id, as op.KeyWrite has it, and then its name.
+// Erase removes a key whatever the rules say. Its path is its database's id, as Change has it, and then its name.
 func Erase(tx *op.Tx, path string) {
 	r, found := keys.Get(tx, path)
 	if !found {

@@ -13,6 +13,7 @@ import (
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )
@@ -26,7 +27,7 @@ var (
 
 // Seed stores each database's first id, because a record is found faster than its absence.
 func Seed(tx *op.Tx) {
-	for number := range uint64(op.Databases) {
+	for number := range uint64(redisproto.Databases) {
 		databaseIDs.Put(tx, varint(number), nil, number, op.Never)
 	}
 }
@@ -47,14 +48,14 @@ type DB struct {
 // Selected returns the database that the call's connection has selected.
 func Selected(tx *op.Tx) DB { return Numbered(tx, tx.Call.DB) }
 
-// Numbered returns a database by its number, which is below op.Databases.
+// Numbered returns a database by its number, which is below redisproto.Databases.
 func Numbered(tx *op.Tx, number int) DB {
 	id := databaseID(tx, number)
 	return DB{tx: tx, rules: keyrule.Current(tx), contract: contracts.Current(tx), number: number, id: id, prefix: varint(id)}
 }
 
-var currentIDs = op.NewSetting(func(tx *op.Tx) *[op.Databases]uint64 {
-	var ids [op.Databases]uint64
+var currentIDs = op.NewSetting(func(tx *op.Tx) *[redisproto.Databases]uint64 {
+	var ids [redisproto.Databases]uint64
 	for number := range ids {
 		ids[number] = uint64(number)
 		if r, ok := databaseIDs.Get(tx, varint(uint64(number))); ok {

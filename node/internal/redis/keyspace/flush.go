@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/tiers"
 )
 
@@ -20,15 +21,15 @@ func (db DB) Flush() error {
 	if err := cmp.Or(db.allowAll(tiers.DeleteKey), db.allowLossOfAll()); err != nil {
 		return err
 	}
-	for _, hook := range tx.Member().Catalog.Hooks {
+	for _, hook := range *hooks.Of(tx.Member()) {
 		for k := range db.every(op.Prefix(hook.Prefix)) {
-			if err := hook.Run(tx, op.KeyWrite{DB: db.prefix, Key: k.Name(), Deleted: true}); err != nil {
+			if err := hook.Run(tx, Change{DB: db.prefix, Key: k.Name(), Deleted: true}); err != nil {
 				return err
 			}
 		}
 	}
 	droppingKeys.Set(tx, db.prefix, tx.Now())
-	db.assign(op.Databases - 1 + flushes.Next(tx))
+	db.assign(redisproto.Databases - 1 + flushes.Next(tx))
 	return nil
 }
 

@@ -188,14 +188,7 @@ func (k *Key) changed(event Event, did effect) error {
 	was := k.Type()
 	k.load()
 	k.announce(event, was)
-	return k.db.tx.KeyWritten(k.Name(), func() op.KeyWrite {
-		write := op.KeyWrite{DB: k.db.prefix, Key: k.Name(), Deleted: !k.Exists(), Expires: k.Expires()}
-		write.OnlyExpiry = k.Exists() && (event == "expire" || event == "persist")
-		if k.Type() == String {
-			write.Value = k.db.tx.Value(k.record)
-		}
-		return write
-	})
+	return k.runHooks(event)
 }
 
 // announce tells waiters and subscribers of a change to a key that held the type was.

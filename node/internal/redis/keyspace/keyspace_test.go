@@ -31,7 +31,7 @@ func TestCreatorOutlastsAnOverwriteButDoesNotMove(t *testing.T) {
 
 func TestHooksHearEveryChangeUnderTheirPrefix(t *testing.T) {
 	var heard []string
-	tx := begin(t, op.KeyHook{Prefix: "h:", Run: func(_ *op.Tx, w op.KeyWrite) error {
+	tx := begin(t, Hook{Prefix: "h:", Run: func(_ *op.Tx, w Change) error {
 		heard = append(heard, fmt.Sprintf("%x %s %q %d %t", w.DB, w.Key, w.Value, w.Expires, w.Deleted))
 		return nil
 	}})
@@ -76,12 +76,12 @@ func (unsealed) Seal(dst, plain, _ []byte) []byte           { return append(dst,
 func (unsealed) Open(dst, sealed, _ []byte) ([]byte, error) { return append(dst, sealed...), nil }
 
 // begin starts a write on an empty store, at the instant 1000.
-func begin(t *testing.T, hooks ...op.KeyHook) *op.Tx {
+func begin(t *testing.T, hooks ...Hook) *op.Tx {
 	_, tx := beginScope(t, hooks...)
 	return tx
 }
 
-func beginScope(t *testing.T, hooks ...op.KeyHook) (*op.Scope, *op.Tx) {
+func beginScope(t *testing.T, hooks ...Hook) (*op.Scope, *op.Tx) {
 	store, err := ttlstore.Open(filepath.Join(t.TempDir(), "store"), ttlstore.Options{Sealer: unsealed{}})
 	if err != nil {
 		t.Fatal(err)
@@ -92,7 +92,8 @@ func beginScope(t *testing.T, hooks ...op.KeyHook) (*op.Scope, *op.Tx) {
 		t.Fatal(err)
 	}
 	t.Cleanup(writer.Close)
-	member := &op.Member{Catalog: op.NewCatalog(op.Feature{Hooks: hooks}), Limits: op.DefaultLimits}
+	member := &op.Member{Catalog: op.NewCatalog(), Limits: op.DefaultLimits}
+	SetHooks(member, hooks...)
 	scope := &op.Scope{Member: member, View: writer.View, Writer: writer, Now: 1000}
 	return scope, scope.Begin(op.Caller{}, &op.Call{Row: &op.Row{Writes: true}})
 }

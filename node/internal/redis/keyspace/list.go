@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 )
 
 // Keys yields the keys in the span that the caller may read, in order and open for reading.
@@ -99,7 +100,7 @@ type Census struct {
 }
 
 // TakeCensus describes every database. It visits each record that has an expiry.
-func TakeCensus(tx *op.Tx) (all [op.Databases]Census) {
+func TakeCensus(tx *op.Tx) (all [redisproto.Databases]Census) {
 	byPrefix := map[string]*Census{}
 	for number := range all {
 		db := Numbered(tx, number)

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 )
 
 // Timers remove what commands leave behind, a bounded step at a time.
@@ -51,7 +52,7 @@ func expired(tx *op.Tx, r op.Record) {
 
 // holding returns the database that a key's path is in, unless that has been flushed.
 func holding(tx *op.Tx, path string) (DB, bool) {
-	for number := range op.Databases {
+	for number := range redisproto.Databases {
 		if strings.HasPrefix(path, varint(databaseID(tx, number))) {
 			return Numbered(tx, number), true
 		}

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 )
 
 // mark is how a key stood when WATCH ran. It means the same on every member.
@@ -22,7 +23,7 @@ func (k *Key) AppendMark(dst []byte) []byte {
 }
 
 // AnyChanged reports whether a watched key has changed since its mark, or may have.
-func AnyChanged(tx *op.Tx, watches []op.Watch) bool {
+func AnyChanged(tx *op.Tx, watches []redisproto.Watch) bool {
 	// A key that was absent, and is now, may have come and gone. These are its paths.
 	absent := map[string]uint64{}
 	for _, w := range watches {

@@ -2,9 +2,10 @@ package lists
 
 import (
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 func (s side) push(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -25,7 +26,7 @@ func (s side) pushExisting(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 
 func (s side) pop(tx *op.Tx, args [][]byte) (_ reply.Reply, err error) {
 	if len(args) > 2 {
-		return nil, op.WrongArity(tx.Call.Row.Name)
+		return nil, redisproto.WrongArity(tx.Call.Row.Name)
 	}
 	request, counted := popRequest{keys: args[:1], from: s, count: 1}, len(args) == 2
 	if counted {

@@ -2,8 +2,8 @@ package lists
 
 import (
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
-	"folkmoot/node/internal/reply"
 )
 
 func llen(tx *op.Tx, args [][]byte) (reply.Reply, error) {

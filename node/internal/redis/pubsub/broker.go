@@ -7,7 +7,8 @@ import (
 	"sync"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 // broker is one member's subscribers. It observes the log, and never waits for a client.
@@ -25,7 +26,7 @@ type broker struct {
 type audience map[*listener]bool
 
 type listener struct {
-	op.Subscriber
+	redisproto.Subscriber
 	names [shard + 1]map[string]bool
 }
 
@@ -34,8 +35,8 @@ var Broker = op.PerMember[broker]{New: func() *broker {
 	return &broker{listeners: map[string]*listener{}, audiences: [...]map[string]audience{{}, {}, {}}}
 }}
 
-// Join implements op.Broker.
-func (b *broker) Join(s op.Subscriber) []byte {
+// Join implements redisproto.Broker.
+func (b *broker) Join(s redisproto.Subscriber) []byte {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.joined++
@@ -44,15 +45,15 @@ func (b *broker) Join(s op.Subscriber) []byte {
 	return id
 }
 
-// Subscriptions implements op.Broker.
-func (b *broker) Subscriptions(id []byte) op.Subscriptions {
+// Subscriptions implements redisproto.Broker.
+func (b *broker) Subscriptions(id []byte) redisproto.Subscriptions {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	names := b.listeners[string(id)].names
-	return op.Subscriptions{Channels: len(names[channel]), Patterns: len(names[pattern]), Shards: len(names[shard])}
+	return redisproto.Subscriptions{Channels: len(names[channel]), Patterns: len(names[pattern]), Shards: len(names[shard])}
 }
 
-// Leave implements op.Broker.
+// Leave implements redisproto.Broker.
 func (b *broker) Leave(id []byte) {
 	b.mu.Lock()
 	l := b.listeners[string(id)]
@@ -128,9 +129,9 @@ func (b *broker) follow(c change) {
 }
 
 // Census counts the names that this member's own subscribers listen to.
-func Census(m *op.Member) op.Subscriptions {
+func Census(m *op.Member) redisproto.Subscriptions {
 	b := Broker.Of(m)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return op.Subscriptions{Channels: len(b.audiences[channel]), Patterns: len(b.audiences[pattern]), Shards: len(b.audiences[shard])}
+	return redisproto.Subscriptions{Channels: len(b.audiences[channel]), Patterns: len(b.audiences[pattern]), Shards: len(b.audiences[shard])}
 }

@@ -4,8 +4,8 @@ import (
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
 )
 
 // Applied implements op.Observer.

@@ -7,10 +7,10 @@ import (
 	"sync"
 
 	"folkmoot/node/internal/codec"
-	"folkmoot/node/internal/glob"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 const messageTopic = "message"
@@ -74,17 +74,17 @@ func (k kind) receivers(tx *op.Tx, name string) iter.Seq[subscription] {
 // compiled holds the patterns that were used lately.
 type compiled struct {
 	mu     sync.Mutex
-	byText map[string]*glob.Pattern
+	byText map[string]*redisproto.Glob
 }
 
-func (c *compiled) get(text string) *glob.Pattern {
+func (c *compiled) get(text string) *redisproto.Glob {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.byText[text] == nil {
 		if c.byText == nil || len(c.byText) > maxPatterns {
-			c.byText = map[string]*glob.Pattern{}
+			c.byText = map[string]*redisproto.Glob{}
 		}
-		c.byText[text], _ = glob.Compile(text) // it is within maxPatternBytes
+		c.byText[text], _ = redisproto.CompileGlob(text) // it is within maxPatternBytes
 	}
 	return c.byText[text]
 }
@@ -116,7 +116,7 @@ func (k kind) list(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if len(args) == 1 {
 		filter = string(args[0])
 	}
-	matcher, _ := glob.Compile(filter) // its size was checked
+	matcher, _ := redisproto.CompileGlob(filter) // its size was checked
 	var names []string
 	for name := range k.active(tx) {
 		if matcher.Match(name) && maySee(tx, name) {

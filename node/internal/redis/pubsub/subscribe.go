@@ -5,7 +5,7 @@ import (
 
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 )
 
 // Every message is matched against every pattern, so patterns have the tighter limits.

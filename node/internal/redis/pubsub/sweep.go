@@ -8,7 +8,8 @@ import (
 
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/node/internal/retry"
 	"folkmoot/tiers"
 )
@@ -75,7 +76,7 @@ func Start(path op.Path) (stop func()) {
 	s.life = cluster.Raft(m).ID() + "/" + rand.Text()[:numberBytes]
 	b := Broker.Of(m)
 	b.sweeper = s
-	*op.Brokers.Of(m) = b
+	*redisproto.Brokers.Of(m) = b
 
 	var background sync.WaitGroup
 	s.later() // for the member's earlier lives

@@ -8,9 +8,10 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/scripting/sandbox"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 const (
@@ -26,14 +27,14 @@ var redisLibrary = sandbox.Library{
 	"log": discardLog, "set_repl": setReplication, "register_function": registerFunction,
 	"replicate_commands": func(m *sandbox.Machine) int { return m.Return(lua.LTrue) },
 
-	"REDIS_VERSION": lua.LString(op.RedisVersion), "REDIS_VERSION_NUM": versionNumber(),
+	"REDIS_VERSION": lua.LString(redisproto.Version), "REDIS_VERSION_NUM": versionNumber(),
 	"LOG_DEBUG": lua.LNumber(0), "LOG_VERBOSE": lua.LNumber(1), "LOG_NOTICE": lua.LNumber(2), "LOG_WARNING": lua.LNumber(logWarning),
 	"REPL_NONE": lua.LNumber(0), "REPL_AOF": lua.LNumber(1), "REPL_SLAVE": lua.LNumber(2), "REPL_REPLICA": lua.LNumber(2),
 	"REPL_ALL": lua.LNumber(replicateAll),
 }
 
 func versionNumber() (number lua.LNumber) {
-	for part := range strings.SplitSeq(op.RedisVersion, ".") {
+	for part := range strings.SplitSeq(redisproto.Version, ".") {
 		n, _ := strconv.Atoi(part)
 		number = number*256 + lua.LNumber(n)
 	}
@@ -54,7 +55,7 @@ func call(m *sandbox.Machine, raises bool) int {
 		case op.KindTooLarge, op.KindFull, op.KindUnavailable, op.KindUnknown:
 			m.Stop(failure)
 		default:
-			answer = failure.Reply()
+			answer = redisproto.ErrorReply(failure)
 		}
 	}
 	value := fromReply(m, answer, r.format)
@@ -72,13 +73,13 @@ func (r *run) invoke(m *sandbox.Machine) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	row, args, err := r.tx.Member().Catalog.Resolve(words)
+	row, args, err := redisproto.Resolve(r.tx.Member().Catalog, words)
 	switch {
 	case err != nil && strings.HasPrefix(err.Error(), "wrong number"):
 		return nil, op.Invalid("Wrong number of args calling Redis command from script")
 	case err != nil:
 		return nil, op.Invalid("Unknown Redis command called from script")
-	case row.Redis != nil && row.Redis.HasFlag("noscript"):
+	case row.Syntax != nil && redisproto.SyntaxOf(row).HasFlag("noscript"):
 		return nil, op.Invalid("This Redis command is not allowed from script")
 	case row.Writes && r.readOnly:
 		return nil, op.Invalid("Write commands are not allowed from read-only scripts.")
@@ -95,7 +96,7 @@ func (r *run) selectDB(word []byte) error {
 	if err != nil {
 		return err
 	}
-	db, err := op.Database(n)
+	db, err := redisproto.Database(n)
 	if err == nil {
 		r.db = db
 	}

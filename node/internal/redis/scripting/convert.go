@@ -8,8 +8,8 @@ import (
 
 	lua "github.com/yuin/gopher-lua"
 
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/scripting/sandbox"
-	"folkmoot/node/internal/reply"
 )
 
 // replyItemBytes is about what one value of a reply takes, besides its text.

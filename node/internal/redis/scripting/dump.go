@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/scripting/sandbox"
-	"folkmoot/node/internal/reply"
 )
 
 // A dump is this line, each library's code after its length, and a CRC-32 of all that.

@@ -7,11 +7,11 @@ import (
 
 	lua "github.com/yuin/gopher-lua"
 
-	"folkmoot/node/internal/glob"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/scripting/sandbox"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 const engineName = reply.Text("LUA")
@@ -96,7 +96,7 @@ func functionList(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if pattern == nil {
 		pattern = []byte("*")
 	}
-	wanted, err := glob.Compile(strings.ToLower(string(pattern)))
+	wanted, err := redisproto.CompileGlob(strings.ToLower(string(pattern)))
 	if err != nil {
 		return nil, op.TooLarge("%v", err)
 	}

@@ -9,10 +9,11 @@ import (
 
 	lua "github.com/yuin/gopher-lua"
 
+	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/scripting/codec"
 	"folkmoot/node/internal/redis/scripting/sandbox"
-	"folkmoot/node/internal/reply"
 )
 
 // maxReaders bounds the read-only scripts that run at once on a member, and so their memory.
@@ -103,7 +104,7 @@ var memberRuns op.PerMember[activeRuns]
 type activeRuns struct {
 	once    sync.Once
 	readers chan struct{}
-	own     op.Slots
+	own     quota.Slots
 
 	sync.Mutex
 	runs map[*run]bool

@@ -10,8 +10,8 @@ import (
 
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
-	"folkmoot/node/internal/reply"
 )
 
 // serviceNames are for clients that look theirs up in MASTERS. The second is the one in Redis's examples.

@@ -7,9 +7,10 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 // operand is a set that goes into a combination.
@@ -81,7 +82,7 @@ func gather(sets ...operand) map[string]struct{} {
 	return all
 }
 
-func listing(how combination) op.Handler {
+func listing(how combination) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		result, err := combine(tx, args, how)
 		if err != nil {
@@ -95,7 +96,7 @@ func listing(how combination) op.Handler {
 	}
 }
 
-func storing(how combination) op.Handler {
+func storing(how combination) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		key, err := keyspace.Selected(tx).Overwrite(args[0])
 		if err != nil {

@@ -4,9 +4,9 @@ import (
 	"bytes"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/unordered"
-	"folkmoot/node/internal/reply"
 )
 
 func sadd(tx *op.Tx, args [][]byte) (reply.Reply, error) {

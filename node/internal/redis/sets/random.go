@@ -2,10 +2,10 @@ package sets
 
 import (
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/unordered"
-	"folkmoot/node/internal/reply"
 )
 
 func spop(tx *op.Tx, args [][]byte) (reply.Reply, error) {

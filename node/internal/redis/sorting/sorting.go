@@ -4,11 +4,11 @@ package sorting
 
 import (
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/lists"
 	"folkmoot/node/internal/redis/zsets"
-	"folkmoot/node/internal/reply"
 )
 
 // Rows are the sorting commands.

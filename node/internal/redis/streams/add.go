@@ -4,8 +4,9 @@ import (
 	"bytes"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 func xadd(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -30,7 +31,7 @@ func xadd(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	case err != nil:
 		return nil, err
 	case len(rest) < 3 || len(rest)%2 == 0:
-		return nil, op.WrongArity("xadd")
+		return nil, redisproto.WrongArity("xadd")
 	case wanted == newID{}:
 		return nil, op.Invalid("The ID specified in XADD must be greater than 0-0")
 	}

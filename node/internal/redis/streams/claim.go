@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
-	"folkmoot/node/internal/reply"
 )
 
 // claiming is one XCLAIM or XAUTOCLAIM: its options, and then what it has done.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/op/reply"
 )
 
 // id names an entry: a time in milliseconds, and a number within it.

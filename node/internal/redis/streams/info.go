@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
-	"folkmoot/node/internal/reply"
 )
 
 func streamToDescribe(tx *op.Tx, name []byte) (*stream, error) {

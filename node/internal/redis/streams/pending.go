@@ -5,9 +5,9 @@ import (
 	"strconv"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
 )
 
 // pending is an entry that a group has delivered, and nobody has acknowledged.

@@ -2,8 +2,8 @@ package streams
 
 import (
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
-	"folkmoot/node/internal/reply"
 )
 
 func xlen(tx *op.Tx, args [][]byte) (reply.Reply, error) {

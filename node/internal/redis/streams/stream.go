@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
 )
 
 // A stream is one collection, so that commands on keys need know nothing of it. Its elements are:

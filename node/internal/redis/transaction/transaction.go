@@ -4,27 +4,28 @@ package transaction
 
 import (
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 	"folkmoot/tiers"
 )
 
 // Rows are EXEC and WATCH, and the rows that the door uses beside them.
 var Rows = []*op.Row{
 	{
-		Spec:  op.Spec{Name: op.RowExec, Tier: tiers.Observer, Help: "Run the commands queued since MULTI as one, unless a watched key has changed."},
-		Redis: &execTerms, Writes: true, Run: exec,
+		Spec:   op.Spec{Name: redisproto.RowExec, Tier: tiers.Observer, Help: "Run the commands queued since MULTI as one, unless a watched key has changed."},
+		Syntax: &execTerms, Writes: true, Run: exec,
 	},
-	{Spec: op.Spec{Name: op.RowExecReads, Tier: tiers.Observer, Unlisted: true}, Redis: &execTerms, Run: exec},
-	{Spec: op.Spec{Name: op.RowQueue, Tier: tiers.Observer, Unlisted: true}, Run: queue},
-	op.Command(
-		op.Spec{Name: op.RowWatch, Tier: tiers.Observer, Help: "Make the next EXEC do nothing if one of the keys changes first."},
-		op.Redis{Group: "transactions", Arity: -2, Flags: "noscript loading stale fast allow_busy", FirstKey: 1, LastKey: -1, KeyStep: 1},
+	{Spec: op.Spec{Name: redisproto.RowExecReads, Tier: tiers.Observer, Unlisted: true}, Syntax: &execTerms, Run: exec},
+	{Spec: op.Spec{Name: redisproto.RowQueue, Tier: tiers.Observer, Unlisted: true}, Run: queue},
+	redisproto.Command(
+		op.Spec{Name: redisproto.RowWatch, Tier: tiers.Observer, Help: "Make the next EXEC do nothing if one of the keys changes first."},
+		redisproto.Syntax{Group: "transactions", Arity: -2, Flags: "noscript loading stale fast allow_busy", FirstKey: 1, LastKey: -1, KeyStep: 1},
 		watch,
 	),
 }
 
-var execTerms = op.Redis{Group: "transactions", Arity: 1, Flags: "noscript loading stale skip_slowlog"}
+var execTerms = redisproto.Syntax{Group: "transactions", Arity: 1, Flags: "noscript loading stale skip_slowlog"}
 
 func watch(tx *op.Tx, names [][]byte) (reply.Reply, error) {
 	var marks []byte
@@ -57,8 +58,8 @@ func queue(tx *op.Tx) (reply.Reply, error) {
 }
 
 func exec(tx *op.Tx) (reply.Reply, error) {
-	tx.Trace.Op = op.RowExec
-	t, err := tx.Member().Catalog.Transaction(tx.Call)
+	tx.Trace.Op = redisproto.RowExec
+	t, err := redisproto.DecodeTransaction(tx.Member().Catalog, tx.Call)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +87,7 @@ func runAll(tx *op.Tx, calls []op.Call) (reply.Reply, error) {
 		if failure := op.AsError(err); failure != nil && failure.PastCap {
 			return nil, op.TooLarge("the transaction had no effect: %v", failure)
 		} else if failure != nil {
-			answer = failure.Reply()
+			answer = redisproto.ErrorReply(failure)
 		}
 		encoded := answer.AppendTo(nil, tx.Call.Format)
 		if room -= len(encoded); room < 0 {

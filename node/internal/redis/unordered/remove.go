@@ -1,8 +1,8 @@
 package unordered
 
 import (
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
 )
 
 // Remove deletes the elements of those names, and counts the ones that were there.

@@ -4,17 +4,18 @@ import (
 	"fmt"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/cursor"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 // onePage is the size up to which clients expect a whole collection at once, whatever COUNT says.
 const onePage = 128
 
 // Scan returns the handler of HSCAN or SSCAN. Its command must be declared Here.
-func Scan(holds keyspace.Type) op.Handler {
+func Scan(holds keyspace.Type) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		// Redis reads the cursor before it opens the key, and the options only if the key exists.
 		if _, err := cursor.ParseRequest(args[1:2]); err != nil {

@@ -4,9 +4,9 @@ import (
 	"math"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
 )
 
 // addition is the arguments of ZADD.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
-	"folkmoot/node/internal/reply"
 )
 
 // operator is a way to combine sets.

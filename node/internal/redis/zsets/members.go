@@ -2,8 +2,9 @@ package zsets
 
 import (
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 func removeMembers(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -52,11 +53,11 @@ func manyScores(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	return scores, nil
 }
 
-func rankFrom(from end) op.Handler {
+func rankFrom(from end) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		withScore := len(args) == 3
 		if len(args) > 3 {
-			return nil, op.WrongArity(tx.Call.Row.Name)
+			return nil, redisproto.WrongArity(tx.Call.Row.Name)
 		}
 		if withScore && command.Option(args[2]) != "withscore" {
 			return nil, command.ErrSyntax

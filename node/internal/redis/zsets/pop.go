@@ -2,9 +2,10 @@ package zsets
 
 import (
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 var popEvents = [...]keyspace.Event{lowest: "zpopmin", highest: "zpopmax"}
@@ -42,7 +43,7 @@ func (p pop) runOrWait(tx *op.Tx, seconds []byte) (key []byte, taken []Entry, er
 	return key, taken, err
 }
 
-func popFrom(from end) op.Handler {
+func popFrom(from end) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		if len(args) > 2 {
 			return nil, command.ErrSyntax
@@ -60,7 +61,7 @@ func popFrom(from end) op.Handler {
 	}
 }
 
-func waitAndPopFrom(from end) op.Handler {
+func waitAndPopFrom(from end) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		last := len(args) - 1
 		key, taken, err := pop{args[:last], from, 1}.runOrWait(tx, args[last])

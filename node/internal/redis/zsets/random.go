@@ -5,8 +5,8 @@ import (
 	"math/rand/v2"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
-	"folkmoot/node/internal/reply"
 )
 
 // maxRepeats bounds the work that a command can ask for beyond the size of its sets.

@@ -4,9 +4,10 @@ import (
 	"cmp"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
+	"folkmoot/node/internal/redisproto"
 )
 
 // query is the arguments of ZRANGE, some of which its other forms fix.
@@ -20,7 +21,7 @@ type query struct {
 	withScores    bool
 }
 
-func listRange(form query) op.Handler {
+func listRange(form query) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		q := form
 		entries, err := q.run(tx, args)
@@ -93,7 +94,7 @@ func (q *query) parseOptions(args [][]byte) error {
 	return nil
 }
 
-func countRange(along axis) op.Handler {
+func countRange(along axis) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		between, err := along.parse(args[1], args[2])
 		if err != nil {
@@ -107,7 +108,7 @@ func countRange(along axis) op.Handler {
 	}
 }
 
-func removeRange(along axis) op.Handler {
+func removeRange(along axis) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		between, err := along.parse(args[1], args[2])
 		if err != nil {

@@ -1,6 +1,6 @@
 package zsets
 
-import "folkmoot/node/internal/reply"
+import "folkmoot/node/internal/op/reply"
 
 // pairs is entries with their scores: an array for each in RESP3, and one flat array in RESP2.
 type pairs []Entry

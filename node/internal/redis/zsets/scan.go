@@ -5,9 +5,9 @@ import (
 	"math"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/cursor"
-	"folkmoot/node/internal/reply"
 )
 
 // onePageMembers is the size up to which Redis gives a whole set at once, in score order. Clients count on that.

@@ -12,8 +12,8 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
-	"folkmoot/node/internal/reply"
 )
 
 // What the names of the two kinds of element start with. These are stored.

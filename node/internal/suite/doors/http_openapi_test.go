@@ -7,6 +7,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"folkmoot/node/internal/catalog"
+	"folkmoot/node/internal/door/resp"
 	"folkmoot/node/internal/nodetest"
 )
 
@@ -19,7 +20,7 @@ func TestOpenAPIIsValidAndHasEveryOperation(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, row := range catalog.New().Rows {
+	for _, row := range catalog.New(resp.Feature).Rows {
 		path := document.Paths.Value("/v1/" + row.Name)
 		if (path != nil) != (row.Native != nil) || path != nil && !strings.Contains(path.Post.Description, row.Tier.String()) {
 			t.Errorf("%s is described as %+v", row.Name, path)

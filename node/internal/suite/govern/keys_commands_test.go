@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"folkmoot/node/internal/catalog"
+	"folkmoot/node/internal/door/resp"
 	"folkmoot/node/internal/redis/redistest"
 )
 
@@ -61,8 +62,8 @@ func TestEveryWriteCommandHasACase(t *testing.T) {
 			covered = append(covered, words[0], words[0]+"|"+words[1])
 		}
 	}
-	for _, row := range catalog.New().Rows {
-		if row.Redis != nil && row.Writes && !slices.Contains(covered, row.Name) {
+	for _, row := range catalog.New(resp.Feature).Rows {
+		if row.Syntax != nil && row.Writes && !slices.Contains(covered, row.Name) {
 			t.Errorf("%s is a write, and keyChanges has no case for it", row.Name)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"testing"
 
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/redistest"
-	"folkmoot/node/internal/reply"
 )
 
 func TestRealRedisPrintsDoublesAlike(t *testing.T) {

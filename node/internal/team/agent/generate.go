@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/op/talk"
-	"folkmoot/node/internal/reply"
 	"folkmoot/tiers"
 )
 

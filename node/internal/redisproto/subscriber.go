@@ -1,11 +1,14 @@
-package op
+package redisproto
 
-import "folkmoot/node/internal/reply"
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
+)
 
 // Subscriber is a connection that is sent messages unasked. Any goroutine may call its methods, and none waits.
 type Subscriber interface {
 	// Reader returns who would read a message now, and in what format.
-	Reader() (Principal, reply.Format)
+	Reader() (op.Principal, reply.Format)
 	// Push sends one reply, given in parts that it keeps and does not modify.
 	Push(parts ...[]byte)
 	// Drop closes the connection.
@@ -27,4 +30,4 @@ type Broker interface {
 }
 
 // Brokers are the brokers of each member.
-var Brokers PerMember[Broker]
+var Brokers op.PerMember[Broker]

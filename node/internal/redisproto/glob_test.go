@@ -1,4 +1,4 @@
-package glob
+package redisproto
 
 import (
 	"strings"
@@ -7,7 +7,7 @@ import (
 
 func matches(t *testing.T, pattern, name string) bool {
 	t.Helper()
-	p, err := Compile(pattern)
+	p, err := CompileGlob(pattern)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,7 +30,7 @@ func TestDialect(t *testing.T) {
 		{"x[ab", "x", "xb", "x[ab"},
 		{"*" + long + "z", "", "a" + long + "z", long[1:] + "zy"},
 	} {
-		if !matches(t, c.pattern, c.yes) || matches(t, c.pattern, c.no) || LiteralPrefix(c.pattern) != c.prefix {
+		if !matches(t, c.pattern, c.yes) || matches(t, c.pattern, c.no) || GlobPrefix(c.pattern) != c.prefix {
 			t.Errorf("%q should start with %q, and match %q but not %q", c.pattern, c.prefix, c.yes, c.no)
 		}
 	}
@@ -55,7 +55,7 @@ func FuzzMatch(f *testing.F) {
 		if want := model(pattern, name); got != want {
 			t.Fatalf("%q on %q: got %t", pattern, name, got)
 		}
-		if got && !strings.HasPrefix(name, LiteralPrefix(pattern)) {
+		if got && !strings.HasPrefix(name, GlobPrefix(pattern)) {
 			t.Fatalf("%q matches %q, which lacks its prefix", pattern, name)
 		}
 	})

@@ -1,22 +1,20 @@
-// Package glob matches names against patterns in Redis's dialect: * and ?,
-// classes such as [a-c] and [^x], and \ to escape. It works on bytes, and no
-// pattern is malformed.
-package glob
+package redisproto
 
 import (
 	"fmt"
 	"strings"
 )
 
-// MaxBytes bounds a pattern.
-const MaxBytes = 64 << 10
+// MaxGlobBytes bounds a pattern.
+const MaxGlobBytes = 64 << 10
 
-// Pattern is a compiled pattern, safe for concurrent use.
+// Glob is a compiled pattern in Redis's dialect: * and ?, classes such as [a-c] and [^x], and \ to
+// escape. It works on bytes, no pattern is malformed, and it is safe for concurrent use.
 //
 // What follows the literal prefix is a row of steps that each take one byte.
 // State i means that i steps are done. Match keeps every possible state as a
 // bit, so it never backtracks: a byte costs one operation for each 64 steps.
-type Pattern struct {
+type Glob struct {
 	prefix string
 	steps  int
 	words  int      // in a set of states
@@ -24,14 +22,14 @@ type Pattern struct {
 	stars  []uint64 // the states that any byte can stay in
 }
 
-// Compile prepares a pattern. It fails only for one longer than MaxBytes.
-func Compile(pattern string) (*Pattern, error) {
-	if len(pattern) > MaxBytes {
-		return nil, fmt.Errorf("the pattern has %d bytes, and the limit is %d", len(pattern), MaxBytes)
+// CompileGlob prepares a pattern. It fails only for one longer than MaxGlobBytes.
+func CompileGlob(pattern string) (*Glob, error) {
+	if len(pattern) > MaxGlobBytes {
+		return nil, fmt.Errorf("the pattern has %d bytes, and the limit is %d", len(pattern), MaxGlobBytes)
 	}
 	prefix, rest := cutLiteral(pattern)
 	words := len(rest)/64 + 1
-	p := &Pattern{prefix: prefix, words: words, enters: make([]uint64, 256*words), stars: make([]uint64, words)}
+	p := &Glob{prefix: prefix, words: words, enters: make([]uint64, 256*words), stars: make([]uint64, words)}
 	for rest != "" {
 		if rest[0] == '*' {
 			p.stars[p.steps/64] |= 1 << (p.steps % 64)
@@ -50,14 +48,14 @@ func Compile(pattern string) (*Pattern, error) {
 	return p, nil
 }
 
-// LiteralPrefix returns the text that every match of the pattern starts with.
-func LiteralPrefix(pattern string) string {
+// GlobPrefix returns the text that every match of the pattern starts with.
+func GlobPrefix(pattern string) string {
 	prefix, _ := cutLiteral(pattern)
 	return prefix
 }
 
 // Match reports whether the whole of name matches.
-func (p *Pattern) Match(name string) bool {
+func (p *Glob) Match(name string) bool {
 	name, ok := strings.CutPrefix(name, p.prefix)
 	if !ok || len(name) < p.steps {
 		return false

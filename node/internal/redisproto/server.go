@@ -1,6 +1,10 @@
-package op
+package redisproto
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"folkmoot/node/internal/op"
+)
 
 // Databases is how many numbered sets of Redis keys there are.
 const Databases = 16
@@ -9,15 +13,15 @@ const Databases = 16
 func Database(n int64) (int, error) {
 	switch {
 	case n != int64(int32(n)):
-		return 0, Invalid("value is out of range, value must between -2147483648 and 2147483647")
+		return 0, op.Invalid("value is out of range, value must between -2147483648 and 2147483647")
 	case n < 0 || n >= Databases:
-		return 0, Invalid("DB index is out of range")
+		return 0, op.Invalid("DB index is out of range")
 	}
 	return int(n), nil
 }
 
-// RedisVersion is the version of Redis whose behaviour clients may assume.
-const RedisVersion = "7.0.0"
+// Version is the version of Redis whose behaviour clients may assume.
+const Version = "7.0.0"
 
 // Clients is what a member's Redis door counts, for INFO.
 type Clients struct {
@@ -33,4 +37,4 @@ type Clients struct {
 }
 
 // ClientCounts are the counts of each member.
-var ClientCounts PerMember[Clients]
+var ClientCounts op.PerMember[Clients]

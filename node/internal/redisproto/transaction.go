@@ -1,6 +1,10 @@
-package op
+package redisproto
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"folkmoot/node/internal/op"
+)
 
 // The rows through which the Redis door runs a transaction.
 const (
@@ -24,7 +28,7 @@ type Watch struct {
 // Transaction is what EXEC carries.
 type Transaction struct {
 	Watches []Watch
-	Calls   []Call
+	Calls   []op.Call
 }
 
 // Args lays the transaction out as the arguments of one call, without copying those that it holds.
@@ -46,19 +50,19 @@ func (t *Transaction) Args() [][]byte {
 
 const partHeadBytes = 5
 
-// Transaction reverses Transaction.Args, for the call that carries them.
-func (c *Catalog) Transaction(exec *Call) (t Transaction, err error) {
+// DecodeTransaction reverses Transaction.Args, for the call that carries them.
+func DecodeTransaction(c *op.Catalog, exec *op.Call) (t Transaction, err error) {
 	for args := exec.Args; len(args) > 0; {
 		head := args[0]
 		end := 1 + int(binary.BigEndian.Uint32(head[1:]))
-		db, row, words := int(head[0]), c.public[string(head[partHeadBytes:])], args[1:end:end]
+		db, row, words := int(head[0]), c.Public(string(head[partHeadBytes:])), args[1:end:end]
 		switch args = args[end:]; {
 		case row == nil:
-			return t, Invalid("the leader runs a version without %s; upgrade it first", head[partHeadBytes:])
+			return t, op.Invalid("the leader runs a version without %s; upgrade it first", head[partHeadBytes:])
 		case row.Name == RowWatch:
 			t.Watches = append(t.Watches, Watch{DB: db, Key: words[0], Mark: words[1]})
 		default:
-			t.Calls = append(t.Calls, Call{Row: row, Args: words, Format: exec.Format, DB: db})
+			t.Calls = append(t.Calls, op.Call{Row: row, Args: words, Format: exec.Format, DB: db})
 		}
 	}
 	return t, nil
