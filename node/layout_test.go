@@ -8,42 +8,93 @@ import (
 	"testing"
 )
 
+// mayImport lists, for each part of the source, the other parts that it may import. A part
+// is a folder with all that is below it. Those in node/internal go by their last name.
+var mayImport = func() map[string][]string {
+	var (
+		basics   = []string{"codec", "retry", "tiers"}
+		upToOp   = append([]string{"op", "ttlstore"}, basics...)
+		upToData = append([]string{"search", "table"}, upToOp...)
+		upToCore = append([]string{"core", "datadir", "replicate"}, upToData...)
+		features = append([]string{"team", "govern", "custody", "redis"}, upToCore...)
+		server   = append([]string{"catalog", "door", "engine", "metrics", "runner", "node/client"}, features...)
+	)
+	return map[string][]string{
+		// These stand alone, or are linked into users' programs.
+		"tiers":       {},
+		"ttlstore":    {},
+		"replicate":   {"ttlstore/durable"},
+		"node/client": {"codec/duration", "retry"},
+
+		"codec":      {},
+		"retry":      {},
+		"subprocess": {},
+		"datadir":    {"replicate", "ttlstore/durable"},
+		"op":         upToOp,
+		"redisproto": upToOp,
+		"table":      upToOp,
+		"search":     upToData,
+		"core":       upToCore,
+		"engine":     upToCore,
+
+		"team":    upToCore,
+		"govern":  upToCore,
+		"custody": upToCore,
+		"redis":   append([]string{"redisproto"}, upToCore...),
+		"catalog": features,
+
+		"door":      append([]string{"op", "redisproto"}, basics...),
+		"runner":    append([]string{"op", "node/client", "subprocess"}, basics...),
+		"reference": {"op", "redisproto"},
+		"metrics":   append([]string{"door", "engine", "redisproto"}, upToCore...),
+
+		// Only node may import format1, so that the migration can be removed in one piece.
+		"format1":  features,
+		"node":     append([]string{"format1"}, server...),
+		"node/cli": append([]string{"node", "redisproto", "reference", "subprocess"}, server...),
+	}
+}()
+
+// unlayered are the programs and the helpers of tests, which may import anything but format1.
+var unlayered = []string{"cmd", "packaging", "fuzz", "suite", "testing"}
+
+// partOf returns a package's part, and its path in the same terms.
+func partOf(importPath string) (part, path string) {
+	path = strings.TrimPrefix(strings.TrimPrefix(importPath, "folkmoot/"), "node/internal/")
+	names := strings.Split(path, "/")
+	if strings.HasSuffix(path, "test") { // such as nodetest
+		return "testing", path
+	}
+	if names[0] == "node" && len(names) > 1 {
+		return "node/" + names[1], path
+	}
+	return names[0], path
+}
+
 func TestPackagesImportOnlyWhatTheirLayerAllows(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "folkmoot/...").Output()
-	if err != nil {
-		t.Fatal(err)
+	if err != nil || len(out) == 0 {
+		t.Fatalf("go list found no packages: %v", err)
 	}
-	const internal = "folkmoot/node/internal/"
-	mayImport := map[string][]string{
-		"folkmoot/replicate":        {"folkmoot/replicate/", "folkmoot/ttlstore/durable"},
-		"folkmoot/node/client":      {internal + "codec/duration", internal + "retry"},
-		internal + "retry":          {},
-		internal + "codec/duration": {},
-		"folkmoot/ttlstore":         {"folkmoot/ttlstore/durable"},
-		"folkmoot/tiers":            {"folkmoot/tiers"},
-		internal + "door/":          {internal + "door/", internal + "op", internal + "schema", internal + "reply", internal + "glob", internal + "retry", internal + "team/agent/talk", "folkmoot/tiers"},
-	}
-	checked := 0
 	for line := range strings.Lines(string(out)) {
 		imports := strings.Fields(line)
-		for layer, allowed := range mayImport {
-			if !strings.HasPrefix(imports[0], layer) {
-				continue
-			}
-			checked++
-			for _, imported := range imports[1:] {
-				within := func(prefix string) bool { return strings.HasPrefix(imported, prefix) }
-				if within("folkmoot/") && !slices.ContainsFunc(allowed, within) {
-					t.Errorf("%s imports %s", imports[0], imported)
-				}
-			}
+		from, _ := partOf(imports[0])
+		allowed, layered := mayImport[from]
+		if !layered && !slices.Contains(unlayered, from) {
+			t.Errorf("%s is in no layer; add it to mayImport", imports[0])
 		}
 		if top := strings.Split(imports[0], "/")[1]; !slices.Contains([]string{"cmd", "node", "packaging", "replicate", "ttlstore", "tiers"}, top) {
 			t.Errorf("%s is in a new top-level folder", imports[0])
 		}
-	}
-	if checked < len(mayImport) {
-		t.Errorf("only %d packages were checked", checked)
+		for _, imported := range imports[1:] {
+			to, path := partOf(imported)
+			switch {
+			case !strings.HasPrefix(imported, "folkmoot/") || to == from:
+			case slices.Contains(allowed, to) || slices.Contains(allowed, path):
+			case layered || to == "format1":
+				t.Errorf("%s imports %s", imports[0], imported)
+			}
+		}
 	}
 }
 
