@@ -118,7 +118,8 @@ func (st *state) reindex(was, now *Record) {
 	})
 }
 
-// Reindexed returns the entries that the last [Store.Apply] added or removed. They must not be modified.
+// Reindexed returns the entries that the last [Store.Apply] added or removed, in the order of its changes.
+// They must not be modified.
 func (v *View) Reindexed() []Entry { return v.state.reindexed }
 
 // Entries yields the keys from the entry `from` up to the key `to`, in order, each with its

@@ -16,6 +16,8 @@ type Feed struct {
 	// Name returns what the caller knows the record as, and whether the caller may know of it.
 	// It runs at delivery, when the record may have changed again or gone.
 	Name func(tx *op.Tx, key string) (name string, visible bool)
+
+	while *index // see AnnounceWhile
 }
 
 var (
@@ -34,11 +36,18 @@ func (x *index) announceIn(f *Feed)   { indexFeeds[x.prefix] = f }
 // An index announces each entry that comes or goes, as its key, a slash and its record's key.
 // So it can tell who knew of a record that is gone.
 func Announce(kind string, name func(tx *op.Tx, key string) (string, bool), sources ...Announced) {
-	feed := &Feed{kind, name}
+	feed := &Feed{Kind: kind, Name: name}
 	for _, source := range sources {
 		source.announceIn(feed)
 	}
 	feedKinds = append(feedKinds, kind)
+}
+
+// AnnounceWhile is Announce for the records of an index's table, from when each gets the empty key
+// in that index until it loses it. What happens to a record after that is not announced.
+func AnnounceWhile[T any](kind string, name func(tx *op.Tx, key string) (string, bool), x Index[T]) {
+	Announce(kind, name, x.table, x)
+	indexFeeds[x.prefix].while = x.index
 }
 
 // ByKey is the Name of a feed whose keys are names that every caller may know.
@@ -53,26 +62,51 @@ type Change struct {
 	Key  string
 }
 
-// Changes yields, for an observer, what an entry changed in any feed. Each
+// Changes yields, for an observer, what an entry changed in any feed, in order. Each
 // comes with a position in the entry, from one, that is the same on every member.
 func Changes(tx *op.Tx, effects op.Effects) iter.Seq2[uint64, Change] {
 	return func(yield func(uint64, Change) bool) {
-		position := uint64(0)
-		for name := range ttlstore.Changed(effects.Changes) {
+		position, reindexed := uint64(0), tx.View().Reindexed()
+		offer := func(c Change) bool {
 			position++
-			spaceName, _, _ := bytes.Cut(name, []byte{0})
-			if space := spaces[string(spaceName)]; space != nil && space.feed != nil {
-				if !yield(position, Change{space.feed, refAt(string(name)).Key}) {
+			return c.Feed == nil || yield(position, c)
+		}
+		for name := range ttlstore.Changed(effects.Changes) {
+			if !offer(recordChange(tx, name)) {
+				return
+			}
+			for ; len(reindexed) > 0 && reindexed[0].Name == string(name); reindexed = reindexed[1:] {
+				if !offer(entryChange(reindexed[0])) {
 					return
 				}
 			}
 		}
-		for _, e := range tx.View().Reindexed() {
-			position++
-			keyAt := strings.IndexByte(e.Key, 0) + 1
-			if feed := indexFeeds[e.Key[:keyAt]]; feed != nil && !yield(position, Change{feed, e.Key[keyAt:] + "/" + refAt(e.Name).Key}) {
-				return
-			}
-		}
+	}
+}
+
+// recordChange returns the change to the record that has a name in the store, or zero if no feed announces it.
+func recordChange(tx *op.Tx, name []byte) Change {
+	spaceName, _, _ := bytes.Cut(name, []byte{0})
+	space := spaces[string(spaceName)]
+	if space == nil || space.feed == nil {
+		return Change{}
+	}
+	key := refAt(string(name)).Key
+	if x := space.feed.while; x != nil && !x.Has(tx, "", key) {
+		return Change{}
+	}
+	return Change{space.feed, key}
+}
+
+// entryChange is recordChange for an entry of an index that came or went.
+func entryChange(e ttlstore.Entry) Change {
+	keyAt := strings.IndexByte(e.Key, 0) + 1
+	switch feed := indexFeeds[e.Key[:keyAt]]; {
+	case feed == nil:
+		return Change{}
+	case feed.while != nil:
+		return Change{feed, refAt(e.Name).Key}
+	default:
+		return Change{feed, e.Key[keyAt:] + "/" + refAt(e.Name).Key}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"folkmoot/node/internal/op"
 )
 
-// Form is how records look in an export, where that is not how they are stored. It needs Get and Put.
+// Form is how records look in an export, where that is not how they are stored. It needs Get, and Put unless the records lapse.
 type Form[F any] struct {
 	// Keys yields the keys of a full export. A table's are the default.
 	Keys func(tx *op.Tx) iter.Seq[string]

@@ -166,8 +166,9 @@ func (t *Untyped) entries(tx *op.Tx, from ttlstore.Entry, to string) iter.Seq2[s
 }
 
 // meetDeadlines makes a read run again if any of the table's records is due, since a lapse may move it in an index.
+// A batch that began with anything due commits its time in any case, and so is spared the walk.
 func (t *Untyped) meetDeadlines(tx *op.Tx) {
-	if t.timed {
+	if t.timed && !tx.InBatch() {
 		tx.View().Meet(All.within(t.space.prefix))
 	}
 }

@@ -27,7 +27,7 @@ type acquireInput struct {
 }
 
 func acquire(tx *op.Tx, in acquireInput) (Lock, error) {
-	l := Lock{Holder: tx.Caller.Name, Shared: in.Shared, Reason: in.Reason, AcquiredAt: tx.Time(), About: in.About}
+	l := Lock{Shared: in.Shared, Reason: in.Reason, AcquiredAt: tx.Time(), About: in.About}
 	var globs []pathglob.Glob
 	for _, path := range in.Paths {
 		g, err := pathglob.Parse(path)
@@ -41,30 +41,36 @@ func acquire(tx *op.Tx, in acquireInput) (Lock, error) {
 	if len(globs) == 0 {
 		return Lock{}, op.Invalid("lock.acquire needs at least one path: a name, or a glob such as src/**")
 	}
-	if byHolder.Count(tx, table.Prefix(l.Holder+"/")) >= maxLocksOfOne {
-		return Lock{}, op.TooLarge("%s holds %d locks, which is the limit; release some, or cover many paths with a glob", l.Holder, maxLocksOfOne)
+	if locks.CountLeasedTo(tx, tx.Caller.Name) >= maxLocksOfOne {
+		const route = "release some, or cover many paths with a glob"
+		return Lock{}, op.TooLarge("%s holds %d locks, which is the limit; %s", tx.Caller.Name, maxLocksOfOne, route)
 	}
 
-	var inTheWay *overlap
-	if err := overlaps(tx, globs, l.mode().excludes(), func(o overlap) bool { inTheWay = &o; return false }); err != nil {
-		return Lock{}, err
-	}
-	if inTheWay != nil {
-		if in.Wait > 0 {
-			tx.Wait(op.Wait{Topics: awaitedTopics(globs), For: time.Duration(in.Wait)})
+	for o, err := range overlaps(tx, globs, l.mode().excludes()) {
+		if err != nil {
+			return Lock{}, err
 		}
-		return Lock{}, inTheWay.refusal(tx)
+		// A lock blocks even those who may not read it. One that has only just lapsed is still in the index.
+		if blocker, _ := locks.GetUnchecked(tx, o.id); !blocker.Lost {
+			if in.Wait > 0 {
+				tx.Wait(op.Wait{Topics: awaitedTopics(globs), For: time.Duration(in.Wait)})
+			}
+			return Lock{}, o.refusal(tx)
+		}
 	}
 
-	l.Fence = fences.Next(tx)
-	l.ID = fmt.Sprint(idPrefix, l.Fence)
+	lease := table.Grant(tx, ids.Counter, in.TTL.Or(defaultTTL))
+	l.ID = ids.Format(lease.Fence)
 	tx.About("lock", l.ID)
-	return record{Lock: l}.hold(tx, in.TTL.Or(defaultTTL)), nil
+	return l.saveUnder(tx, lease), nil
 }
 
 func (o overlap) refusal(tx *op.Tx) error {
-	r, _ := records.Get(tx, o.key) // it outlasts its claims
-	tx.About("lock", r.ID)
+	tx.About("lock", o.id)
+	r, readable := locks.Get(tx, o.id)
+	if !readable {
+		return op.Conflict("%s is locked; wait for it with `wait`", o.wanted)
+	}
 	holds, reason, route := "holds", "", "wait for it with `wait`, or ask "+r.Holder+" to release it"
 	if r.Shared {
 		holds = "shares"
@@ -75,7 +81,8 @@ func (o overlap) refusal(tx *op.Tx) error {
 	if r.Holder == tx.Caller.Name {
 		route = "your own locks exclude you too, so renew or release that one, or wait for it with `wait`"
 	}
-	return op.Conflict("%s is locked: %s %s %s (%s%s, %v left); %s", o.wanted, r.Holder, holds, o.held, r.ID, reason, between(tx.Now(), r.Until), route)
+	left := between(tx.Now(), r.Lease.Until)
+	return op.Conflict("%s is locked: %s %s %s (%s%s, %v left); %s", o.wanted, r.Holder, holds, o.held, r.ID, reason, left, route)
 }
 
 // between is the time from one instant to another, as exact as a person needs it.

@@ -2,6 +2,7 @@ package lock
 
 import (
 	"strings"
+	"time"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"
@@ -10,11 +11,11 @@ import (
 // stillHeld says how the lock was lost, if it was.
 func (r record) stillHeld(tx *op.Tx) error {
 	const route = "others may have used its paths since, so check them, and take a new lock with lock.acquire"
-	switch {
+	switch ago := between(r.Lease.Until, tx.Now()); {
 	case r.BrokenBy != "":
-		return op.Conflict("%s was broken by %s %v ago (%q); %s", r.ID, r.BrokenBy, between(r.Until, tx.Now()), r.Because, route)
-	case r.Until <= tx.Now():
-		return op.Conflict("%s lapsed %v ago; %s", r.ID, between(r.Until, tx.Now()), route)
+		return op.Conflict("%s was broken by %s %v ago (%q); %s", r.ID, r.BrokenBy, ago, r.Because, route)
+	case r.Lost:
+		return op.Conflict("%s lapsed %v ago; %s", r.ID, ago, route)
 	}
 	return nil
 }
@@ -41,7 +42,8 @@ func renew(tx *op.Tx, in renewInput) (Lock, error) {
 	if err := r.stillHeld(tx); err != nil {
 		return Lock{}, err
 	}
-	return r.hold(tx, in.TTL.Or(r.Length)), nil
+	r.Lease.Renew(tx, time.Duration(in.TTL))
+	return r.saveUnder(tx, r.Lease), nil
 }
 
 var releaseOp = op.Write(op.Spec{
@@ -78,13 +80,13 @@ func release(tx *op.Tx, in releaseInput) (released, error) {
 		return released{}, err
 	}
 
-	r.free(tx)
 	if breaking {
-		r.BrokenBy, r.Because, r.Until = tx.Caller.Name, in.Reason, tx.Now()
-		records.PutUntil(tx, keyOf(r.Fence), r, r.Until.Add(remembered))
+		r.Lost, r.Lease.Until = true, tx.Now()
+		r.BrokenBy, r.Because = tx.Caller.Name, in.Reason
+		r.save(tx)
 		tx.Touch("identity", r.Holder)
 	} else {
-		records.Delete(tx, keyOf(r.Fence))
+		locks.Delete(tx, r.ID)
 	}
 	return released{ID: r.ID, Holder: r.Holder, Paths: r.Paths, Broken: breaking}, nil
 }

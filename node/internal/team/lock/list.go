@@ -33,46 +33,46 @@ func list(tx *op.Tx, in listInput) (op.List[Lock], error) {
 		}
 		holders = append([]string{s.CreatedBy}, s.Members...)
 	}
-	keys, err := in.keys(tx)
+	candidates, err := in.candidates(tx)
 	if err != nil {
 		return op.List[Lock]{}, err
 	}
-	locks := func(yield func(string, Lock) bool) {
-		for cursor, r := range records.Follow(tx, keys) {
-			if r.ExpiresAt = tx.Wall(r.Until); !yield(cursor, r.Lock) {
-				return
-			}
-		}
-	}
-	return op.Collect(tx, in.Page, locks, func(l Lock) bool {
-		return (in.Holder == "" || l.Holder == string(in.Holder)) && (holders == nil || slices.Contains(holders, l.Holder))
+	return op.CollectAs(tx, in.Page, candidates, func(r record) (Lock, bool) {
+		r.ExpiresAt = tx.Wall(r.Lease.Until)
+		wanted := (in.Holder == "" || r.Holder == string(in.Holder)) && (holders == nil || slices.Contains(holders, r.Holder))
+		return r.Lock, wanted && !r.Lost
 	}), nil
 }
 
-// keys yields cursors and the keys of locks, from the narrowest index.
-func (in listInput) keys(tx *op.Tx) (iter.Seq2[string, string], error) {
-	switch {
+// candidates yields locks from the narrowest index.
+func (in listInput) candidates(tx *op.Tx) (iter.Seq2[string, record], error) {
+	switch err := ids.CheckCursor(in.After); {
+	case err != nil:
+		return nil, err
 	case in.Path == "" && in.Holder == "":
-		return held.Scan(tx, table.All.After(in.After)), nil
+		return held.Find(tx, "", in.After), nil
 	case in.Path == "":
-		return byHolder.Scan(tx, table.Prefix(string(in.Holder)+"/").After(in.After)), nil
+		return table.LeasedTo(tx, locks, string(in.Holder), in.After), nil
 	}
 	g, err := pathglob.Parse(in.Path)
 	if err != nil {
 		return nil, op.Invalid("the path %v", err)
 	}
-	var keys []string
-	err = overlaps(tx, []pathglob.Glob{g}, exclusive.excludes(), func(o overlap) bool {
-		keys = append(keys, o.key)
-		return true
-	})
-	slices.Sort(keys)
-	keys = slices.Compact(keys)
-	return func(yield func(string, string) bool) {
-		for _, key := range keys {
-			if key > in.After && !yield(key, key) {
+	var numbers []uint64
+	for o, err := range overlaps(tx, []pathglob.Glob{g}, exclusive.excludes()) {
+		if err != nil {
+			return nil, err
+		}
+		n, _ := ids.Parse(o.id)
+		numbers = append(numbers, n)
+	}
+	slices.Sort(numbers)
+	after, _ := ids.Parse(in.After)
+	return locks.Follow(tx, func(yield func(cursor, id string) bool) {
+		for _, n := range slices.Compact(numbers) {
+			if id := ids.Format(n); n > after && !yield(id, id) {
 				return
 			}
 		}
-	}, err
+	}), nil
 }

@@ -2,10 +2,7 @@
 package lock
 
 import (
-	"fmt"
 	"iter"
-	"strconv"
-	"strings"
 	"time"
 
 	"folkmoot/node/internal/op"
@@ -14,22 +11,14 @@ import (
 )
 
 // Feature is the lock operations.
-var Feature = op.Feature{
-	Rows:    []*op.Row{acquireOp, renewOp, releaseOp, listOp},
-	Timers:  []*table.Timer{lapsing},
-	Feeds:   []*op.Feed{op.NewFeed("lock", announced, held)},
-	Keepers: keepers,
-	Cargo:   cargo,
-}
+var Feature = op.Feature{Rows: []*op.Row{acquireOp, renewOp, releaseOp, listOp}}
 
 const (
 	defaultTTL    = 5 * time.Minute
 	maxLocksOfOne = 10_000
-	// remembered is how long a holder can still learn how its lock was lost.
-	remembered = time.Hour
 )
 
-// Lock is a hold on paths, as callers see it.
+// Lock is a lease on paths, as callers see it.
 type Lock struct {
 	ID         string    `json:"id"`
 	Fence      uint64    `json:"fence" help:"higher than that of every lock granted before"`
@@ -42,113 +31,42 @@ type Lock struct {
 	op.About
 }
 
-// record is a lock that is held, or was lately lost.
-type record struct {
-	Lock
-	Length   time.Duration `json:"length"`
-	Until    op.Instant    `json:"until"`
-	BrokenBy string        `json:"broken_by,omitempty"`
-	Because  string        `json:"because,omitempty"`
-}
-
-func (r record) Labels() []op.Label {
-	if r.BrokenBy != "" {
-		return r.With(op.AuthorLabel(r.Holder), op.AuthorLabel(r.BrokenBy))
-	}
-	return r.With(op.AuthorLabel(r.Holder))
-}
-
-var (
-	fences  = table.Counter("lock")
-	records = table.New[record]("lock") // by key
-
-	// These expire with the lease, and point to a record.
-	held     = table.New[string]("lock.held")   // by key
-	byHolder = table.New[string]("lock.holder") // by holder/key
-
-	lapsing = table.NewTimer("lock.lapse", func(tx *op.Tx, key string) {
-		if r, ok := records.Get(tx, key); ok {
-			announceFree(tx, r.globs())
-		}
-	})
-)
-
-var keepers = []*op.Keeper{
-	op.Keep(records, "locks", op.Care[record]{Fleeting: true, Remove: func(tx *op.Tx, key string, r record) {
-		r.free(tx)
-		records.Delete(tx, key)
-	}}),
-	op.Keep(claims, "", op.Care[claim]{}),
-}
-
-const idPrefix = "lock_"
-
-// keyOf sorts locks in the order in which they were granted.
-func keyOf(fence uint64) string { return fmt.Sprintf("%016x", fence) }
-
-func announced(_ *op.Tx, key string) (id string, visible bool) {
-	fence, err := strconv.ParseUint(key, 16, 64)
-	return idPrefix + strconv.FormatUint(fence, 10), err == nil
-}
-
 func find(tx *op.Tx, id string) (record, error) {
-	fence, _ := strconv.ParseUint(strings.TrimPrefix(id, idPrefix), 10, 64) // no lock has zero
-	r, ok := records.Get(tx, keyOf(fence))
-	if !ok || r.ID != id {
-		return r, op.NotFound("there is no lock %.80q: it was released, lapsed over an hour ago, or never was; lock.list shows those that are held", id)
+	r, ok := locks.Get(tx, id)
+	if !ok {
+		const causes = "it was released, lapsed over an hour ago, or never was"
+		return r, op.NotFound("there is no lock %.80q: %s; lock.list shows those that are held", id, causes)
 	}
 	return r, nil
 }
 
-func (r record) globs() []pathglob.Glob {
-	globs := make([]pathglob.Glob, len(r.Paths))
-	for i, path := range r.Paths {
+func (l Lock) globs() []pathglob.Glob {
+	globs := make([]pathglob.Glob, len(l.Paths))
+	for i, path := range l.Paths {
 		globs[i], _ = pathglob.Parse(path) // it was parsed before it was stored
 	}
 	return globs
 }
 
-// hold makes the lock last for length from now.
-func (r record) hold(tx *op.Tx, length time.Duration) Lock {
-	key := keyOf(r.Fence)
-	r.Length, r.Until = length, tx.Now().Add(length)
-	r.ExpiresAt = tx.Wall(r.Until)
-	records.PutUntil(tx, key, r, r.Until.Add(remembered))
-	held.PutUntil(tx, key, key, r.Until)
-	byHolder.PutUntil(tx, r.Holder+"/"+key, key, r.Until)
-	for _, g := range r.globs() {
-		claims.PutUntil(tx, r.claimKey(g), claim{r.Labels()}, r.Until)
-	}
-	lapsing.Set(tx, key, r.Until)
-	return r.Lock
+// saveUnder stores the lock under a new or renewed lease, and returns it.
+func (l Lock) saveUnder(tx *op.Tx, lease table.Lease) Lock {
+	l.Holder, l.Fence, l.ExpiresAt = lease.Holder, lease.Fence, tx.Wall(lease.Until)
+	record{Lock: l, Lease: lease}.save(tx)
+	return l
 }
 
-// free undoes hold, but for the record.
-func (r record) free(tx *op.Tx) {
-	key, globs := keyOf(r.Fence), r.globs()
-	held.Delete(tx, key)
-	byHolder.Delete(tx, r.Holder+"/"+key)
-	for _, g := range globs {
-		claims.Delete(tx, r.claimKey(g))
-	}
-	lapsing.Cancel(tx, key)
-	announceFree(tx, globs)
+// Claim is a lock that is held.
+type Claim struct {
+	ID    string
+	Paths []string
+	table.Lease
 }
 
-// Lease is a lock that is held.
-type Lease struct {
-	ID, Holder string
-	Paths      []string
-	Length     time.Duration
-	ExpiresAt  time.Time
-}
-
-// HeldBy yields the locks that an agent holds, oldest first.
-func HeldBy(tx *op.Tx, agent string) iter.Seq[Lease] {
-	return func(yield func(Lease) bool) {
-		for _, r := range records.Follow(tx, byHolder.Scan(tx, table.Prefix(agent+"/"))) {
-			tx.Inherit(r.Labels()...)
-			if !yield(Lease{ID: r.ID, Holder: r.Holder, Paths: r.Paths, Length: r.Length, ExpiresAt: tx.Wall(r.Until)}) {
+// LeasedTo yields the locks that an agent holds, oldest first.
+func LeasedTo(tx *op.Tx, agent string) iter.Seq[Claim] {
+	return func(yield func(Claim) bool) {
+		for _, r := range table.LeasedTo(tx, locks, agent, "") {
+			if !r.Lost && !yield(Claim{r.ID, r.Paths, r.Lease}) {
 				return
 			}
 		}

@@ -21,9 +21,13 @@ const (
 
 func awaitedTopics(globs []pathglob.Glob) []string { return topics(globs, topicAt, topicWithin) }
 
-// announceFree gives every waiter nearby a turn, since one that is still refused says nothing of the next.
-func announceFree(tx *op.Tx, globs []pathglob.Glob) {
-	for _, topic := range topics(globs, topicWithin, topicAt) {
+// wakeWaiters runs when a lock changes. If that frees its paths, every waiter
+// nearby gets a turn, since one that is still refused says nothing of the next.
+func wakeWaiters(tx *op.Tx, was, now *record) {
+	if was == nil || was.Lost || now != nil && !now.Lost {
+		return
+	}
+	for _, topic := range topics(was.globs(), topicWithin, topicAt) {
 		tx.EmitToAll(topic)
 	}
 }
