@@ -10,12 +10,7 @@ import (
 )
 
 // Feature is the document and goal operations.
-var Feature = op.Feature{
-	Rows:    []*op.Row{readOp, listOp, historyOp, diffOp, writeOp, appendOp, addGoalOp, finishGoalOp, listGoalsOp},
-	Feeds:   []*op.Feed{op.NewFeed("doc", announced, entries)},
-	Keepers: keepers,
-	Cargo:   cargo,
-}
+var Feature = op.Feature{Rows: []*op.Row{readOp, listOp, historyOp, diffOp, writeOp, appendOp, addGoalOp, finishGoalOp, listGoalsOp}}
 
 // Ref names a document in an input.
 type Ref struct {

@@ -89,9 +89,9 @@ func (p Proposed) Admit(tx *op.Tx, ifVersion *int) (Extent, error) {
 
 func (d opened) proposedOn(s spot) bool { return s.isUnder(d.Section) && d.sees(s) }
 
-// Version returns the last version that wrote to the place, or zero.
-func (p Proposed) Version(tx *op.Tx) int {
-	h, _ := heads.Look(tx, p.Place.Path)
+// VersionUnchecked returns the last version that wrote to the place, or zero.
+func (p Proposed) VersionUnchecked(tx *op.Tx) int {
+	h, _ := heads.GetUnchecked(tx, p.Place.Path)
 	return h.latest(opened{Place: p.Place, lens: p.lens(tx)}.proposedOn)
 }
 

@@ -67,7 +67,7 @@ func (d opened) describe(e entry) (Version, bool) {
 func (d opened) at(tx *op.Tx, version int) (v Version, content string, err error) {
 	e, _ := entries.Get(tx, versionKey(d.Path, version))
 	v, concerns := d.describe(e)
-	if !concerns && (d.Section == "" || !slices.ContainsFunc(e.Wrote, d.reads)) {
+	if !concerns && (d.Section == "" || !d.knowsOf(e)) {
 		return Version{}, "", op.NotFound("%s has no version %d that you may read; doc.history shows them", d.Path, version)
 	}
 	content, found, err := d.content(textAt(tx, d.Path, d.head, version), d.Section)
@@ -93,14 +93,16 @@ func (l *lens) content(text, section string) (content string, found bool, err er
 	return l.body(o, at), true, nil
 }
 
-// announced passes a version that wrote to what the caller reads, or that has gone from a document that it reads whole.
+// knowsOf reports whether a version wrote to anything that the actor reads.
+func (l *lens) knowsOf(e entry) bool { return slices.ContainsFunc(e.Wrote, l.reads) }
+
+// announced passes a version that the caller knows of, or that has gone from a document that it reads whole.
 func announced(tx *op.Tx, key string) (path string, visible bool) {
-	path, _, _ = strings.Cut(key, "#")
-	l := callersLens(tx, path)
-	if e, exists := entries.Look(tx, key); exists {
-		return path, slices.ContainsFunc(e.Wrote, l.reads)
+	l := callersLens(tx, pathOf(key))
+	if entries.Has(tx, key) {
+		return l.path, entries.Test(tx, key, l.knowsOf)
 	}
-	return path, l.scope.CheckWhole(l.who, contract.Read).Allowed
+	return l.path, l.scope.CheckWhole(l.who, contract.Read).Allowed
 }
 
 var readOp = op.Read(op.Spec{
@@ -152,17 +154,16 @@ func list(tx *op.Tx, in listInput) (op.List[Version], error) {
 			prefix += "/"
 		}
 	}
-	return op.Collect(tx, in.Page, func(yield func(string, Version) bool) {
+	var d opened // the document whose entry comes next
+	latest := entries.Follow(tx, func(yield func(cursor, key string) bool) {
 		for path, h := range heads.Scan(tx, table.Prefix(prefix).After(in.After)) {
-			d := opened{lens: callersLens(tx, path)}
-			if latest := h.latest(d.concerns); latest > 0 {
-				e, unveiled := entries.Look(tx, versionKey(path, latest))
-				if v, _ := d.describe(e); unveiled && !yield(path, v) {
-					return
-				}
+			d = opened{lens: callersLens(tx, path)}
+			if version := h.latest(d.reads); version > 0 && !yield(path, versionKey(path, version)) {
+				return
 			}
 		}
-	}, nil), nil
+	})
+	return op.CollectAs(tx, in.Page, latest, func(e entry) (Version, bool) { return d.describe(e) }), nil
 }
 
 var historyOp = op.Read(op.Spec{
@@ -188,14 +189,10 @@ func history(tx *op.Tx, in historyInput) (op.List[Version], error) {
 		span.To = min(span.To, cmp.Or(in.After, span.To))
 		keys = entries.KeysBackward(tx, span)
 	}
-	return op.Collect(tx, in.Page, func(yield func(string, Version) bool) {
-		for key := range keys {
-			e, _ := entries.Look(tx, key)
-			if v, concerns := d.describe(e); concerns && !yield(key, v) {
-				return
-			}
-		}
-	}, nil), nil
+	versions := entries.Follow(tx, func(yield func(cursor, key string) bool) {
+		keys(func(key string) bool { return yield(key, key) })
+	})
+	return op.CollectAs(tx, in.Page, versions, d.describe), nil
 }
 
 var diffOp = op.Read(op.Spec{

@@ -6,16 +6,22 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/govern/worklog"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers/contract"
 )
 
-// maxHiddenRun bounds the search among versions that a reader may not know of.
-const maxHiddenRun = 1000
+// maxHiddenVersions bounds the search among versions that a reader may not know of.
+const maxHiddenVersions = 1000
 
 // noteRun makes a run, or none, answer for what its role has written here. Each identity's own section
 // counts apart, since no other holder of the role can put it right.
-func (d *draft) noteRun(tx *op.Tx, role, run string) {
+func (d *draft) noteRun(tx *op.Tx, role, run string) error {
+	if run != "" {
+		if err := worklog.Note(tx, run, d.Path, d.head.Version+1, d.products(tx, role)); err != nil {
+			return err
+		}
+	}
 	if d.head.Runs == nil {
 		d.head.Runs = map[string]string{}
 	}
@@ -27,25 +33,26 @@ func (d *draft) noteRun(tx *op.Tx, role, run string) {
 		if last := d.head.Runs[part]; run == "" {
 			delete(d.head.Runs, part)
 		} else if last != run {
-			contracts.TakeOver(tx, run, last, d.Path)
+			worklog.TakeOver(tx, run, last, d.Path)
 			d.head.Runs[part] = run
 		}
 	}
+	return nil
 }
 
-// Standing is how a document or section stands, for a run that needs it or owes it.
-type Standing struct {
+// Status is how a document or section stands, for a run that needs it or owes it.
+type Status struct {
 	Version
 	// Runs answer for its parts. What one wrote is unapproved until it has finished.
 	Runs []string
 }
 
 // Stat returns how a document or section stands, if it is there and the actor may read it.
-func Stat(tx *op.Tx, who contract.Actor, t contract.Target) (Standing, bool) {
+func Stat(tx *op.Tx, who contract.Actor, t contract.Target) (Status, bool) {
 	d := opened{Place: Place{Ref{t.Name}, strings.Join(t.Headings, "")}, lens: newLens(tx, who, t.Name)}
 	d.head = headOf(tx, d.Path)
 	v, content, err := d.at(tx, d.head.latest(d.concerns))
-	s := Standing{Version: v}
+	s := Status{Version: v}
 	for _, part := range slices.Sorted(maps.Keys(d.head.Runs)) {
 		if run := d.head.Runs[part]; run != "" && d.restsOn(part, v) {
 			s.Runs = append(s.Runs, run)
@@ -66,34 +73,35 @@ func (d opened) restsOn(part string, last Version) bool {
 	return d.Section == "" || role == last.Role || d.scope.Changes(role, d.target(d.spot()))
 }
 
-// noteProducts tells a run which of the sections that its role owes the change has written.
-func (d draft) noteProducts(tx *op.Tx, role, run string) {
-	if run == "" {
-		return
-	}
+// products returns the sections that a role owes, and that the change has written.
+func (d draft) products(tx *op.Tx, role string) (sections []string) {
 	for _, owed := range contracts.Current(tx).Role(role).Produces {
 		t := owed.Target(d.who.Name)
 		if t.Name == d.Path && t.Headings != nil && slices.ContainsFunc(d.wrote, func(s spot) bool { return s.isUnder(t.Headings[0]) }) {
-			contracts.NoteProduct(tx, run, t)
+			sections = append(sections, t.String())
 		}
 	}
+	return sections
 }
 
-// LastVersion returns the version that a document is at, whoever may read it.
-func LastVersion(tx *op.Tx, path string) int {
-	h, _ := heads.Look(tx, path)
+// LastVersionUnchecked returns the version that a document is at, whoever may read it.
+func LastVersionUnchecked(tx *op.Tx, path string) int {
+	h, _ := heads.GetUnchecked(tx, path)
 	return h.Version
 }
 
 // VersionSeen returns the last version, up to the one given, that wrote to what the actor reads of a document, or zero.
 func VersionSeen(tx *op.Tx, who contract.Actor, path string, upTo int) int {
-	l := newLens(tx, who, path)
-	h, _ := heads.Look(tx, path)
-	if latest := h.latest(l.reads); latest <= upTo {
+	l, latest := newLens(tx, who, path), 0
+	writtenSince := heads.Test(tx, path, func(h head) bool {
+		latest = h.latest(l.reads)
+		return latest > upTo
+	})
+	if !writtenSince {
 		return latest
 	}
-	for version := upTo; version > max(0, upTo-maxHiddenRun); version-- {
-		if e, _ := entries.Look(tx, versionKey(path, version)); slices.ContainsFunc(e.Wrote, l.reads) {
+	for version := upTo; version > max(0, upTo-maxHiddenVersions); version-- {
+		if entries.Test(tx, versionKey(path, version), l.knowsOf) {
 			return version
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"unicode/utf8"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/table"
 )
 
 const (
@@ -41,8 +40,6 @@ type lastWrite struct {
 	Version int `json:"version"`
 }
 
-func (h head) Labels() []op.Label { return h.With() }
-
 // latest returns the last version that wrote to a spot that passes, or zero.
 func (h head) latest(passes func(spot) bool) int {
 	if i := slices.IndexFunc(h.Spots, func(w lastWrite) bool { return passes(w.spot) }); i >= 0 {
@@ -58,8 +55,6 @@ type entry struct {
 	Own op.About `json:"own,omitzero"`
 }
 
-func (e entry) Labels() []op.Label { return e.With(op.AuthorLabel(e.UpdatedBy)) }
-
 // delta is Text between the first Keep and the last Tail bytes of the version before.
 // Subjects pass on to later versions, as their text may.
 type delta struct {
@@ -69,28 +64,16 @@ type delta struct {
 	op.About
 }
 
-func (d delta) Labels() []op.Label { return d.With() }
-
 func (d delta) applied(before string) string {
 	return before[:d.Keep] + d.Text + before[len(before)-d.Tail:]
 }
-
-var (
-	heads   = table.New[head]("doc")
-	texts   = table.New[delta]("doc.text") // the current one, whole
-	entries = table.New[entry]("doc.version")
-	deltas  = table.New[delta]("doc.delta")
-)
-
-// No path has a #.
-func versionKey(path string, version int) string { return fmt.Sprintf("%s#%07d", path, version) }
 
 func between(before, after string) delta {
 	keep, tail, most := 0, 0, min(len(before), len(after))
 	for keep < most && before[keep] == after[keep] {
 		keep++
 	}
-	for keep > 0 && keep < len(after) && !utf8.RuneStart(after[keep]) { // JSON holds whole characters
+	for keep > 0 && keep < len(after) && !utf8.RuneStart(after[keep]) { // an export's JSON holds only whole characters
 		keep--
 	}
 	for tail < most-keep && before[len(before)-1-tail] == after[len(after)-1-tail] {
@@ -108,8 +91,8 @@ func textAt(tx *op.Tx, path string, h head, version int) (text string) {
 		current, _ := texts.Get(tx, path)
 		return current.Text
 	}
-	whole := version - (version-1)%wholeEvery
-	for _, d := range deltas.Scan(tx, table.Span{From: versionKey(path, whole), To: versionKey(path, version+1)}) {
+	for v := version - (version-1)%wholeEvery; v <= version; v++ {
+		d, _ := deltas.Get(tx, versionKey(path, v))
 		text = d.applied(text)
 	}
 	return text

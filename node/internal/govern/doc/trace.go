@@ -19,11 +19,11 @@ const (
 	theirs                // tagged with the subject, or by the agent
 )
 
-func (e entry) share(gone op.Selection) share {
+func (e entry) share(erased op.Selection) share {
 	switch {
-	case gone.Covers(e.Own.With(op.AuthorLabel(e.UpdatedBy))...):
+	case erased.Covers(e.Own.With(op.AuthorLabel(e.UpdatedBy))...):
 		return theirs
-	case !gone.Covers(e.With()...):
+	case !erased.Covers(e.With()...):
 		return none
 	case len(e.Own.Subjects) > 0:
 		return others

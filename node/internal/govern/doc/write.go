@@ -78,9 +78,10 @@ func write(tx *op.Tx, in editInput, change edit) (Version, error) {
 	}
 	v := Version{UpdatedBy: tx.Caller.Name, Reason: in.Reason, About: in.About}
 	for _, role := range d.roles {
-		v.Role, v.Run = role, contracts.NoteChange(tx, role, place.Path, d.head.Version+1)
-		d.noteRun(tx, role, v.Run)
-		d.noteProducts(tx, role, v.Run)
+		v.Role, v.Run = role, contracts.CountWrite(tx, role)
+		if err := d.noteRun(tx, role, v.Run); err != nil {
+			return Version{}, err
+		}
 	}
 	return d.commit(tx, v)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,34 +40,64 @@ type Flag struct {
 	op.About
 }
 
-// Labels implements op.Labelled.
-func (f Flag) Labels() []op.Label {
-	if f.AnsweredBy == "" || f.AnsweredBy == f.From {
-		return f.With(op.AuthorLabel(f.From))
-	}
-	return f.With(op.AuthorLabel(f.From), op.AuthorLabel(f.AnsweredBy))
-}
+func stateKey(state string) string { return "all/" + state }
 
-const toRoles = "to"
-
-func roleShelf(state, role string) string   { return shelf(toRoles, state, role) }
-func raiserShelf(state, name string) string { return shelf("from", state, name) }
-func wholeShelf(state string) string        { return shelf("all", state) }
-
-func (f Flag) shelves() []string {
-	shelves := []string{roleShelf(f.State, f.To), raiserShelf(f.State, f.From), wholeShelf(f.State)}
+func (f Flag) indexKeys() []string {
+	keys := []string{toKey(f.To, f.State), fromKey(f.From, f.State), stateKey(f.State)}
 	if f.State == open {
-		shelves = append(shelves, pairShelf(f.From, f.To))
+		keys = append(keys, pairKey(f.From, f.To))
 	}
-	return shelves
+	return keys
 }
 
-// board holds the flags, or the escalations.
+func (f Flag) answererLabel() []op.Label {
+	if f.AnsweredBy == "" {
+		return nil
+	}
+	return []op.Label{op.AuthorLabel(f.AnsweredBy)}
+}
+
+// board is the flags, or the escalations.
 type board struct {
-	archive[Flag]
+	name   string // of its table, counter, queue, feed and operations
 	closed string // the state of what has been answered
 	// impartial keeps the one who raised a matter from answering it.
 	impartial bool
+
+	table.Table[Flag]
+	ids   table.IDs
+	index table.Index[Flag]
+}
+
+// declare returns the board with its table, queue and feed.
+func (b board) declare(idPrefix string) board {
+	b.Table, b.ids = table.New[Flag](b.name), table.IDs{Prefix: idPrefix, Counter: table.Counter(b.name)}
+	b.index = table.NewIndex(b.Table, "listed", Flag.indexKeys)
+	table.Declare(b.Table, table.Spec[Flag]{
+		Kind:    b.name + "s",
+		IDs:     b.ids,
+		Key:     func(f Flag) string { return f.ID },
+		Author:  func(f Flag) string { return f.From },
+		Labels:  Flag.answererLabel,
+		Text:    func(f Flag) []string { return []string{f.Text, string(f.Evidence), f.Answer} },
+		Changed: func(tx *op.Tx, was, now *Flag) { tx.Emit(cmp.Or(was, now).ID, nil) },
+		Mend:    b.forgetAnswer,
+	})
+	table.AddQueue(b.name, b.waiting)
+	table.Announce(b.name, func(tx *op.Tx, id string) (string, bool) {
+		return id, governs(tx.Caller) || b.Test(tx, id, func(f Flag) bool { return f.visible(tx) })
+	}, b.Table)
+	return b
+}
+
+// forgetAnswer keeps what another raised when only the one who answered it is erased.
+func (b board) forgetAnswer(tx *op.Tx, id string, f Flag, erased op.Selection) bool {
+	if erased.Covers(f.With(op.AuthorLabel(f.From))...) {
+		return false
+	}
+	f.Answer, f.AnsweredBy = "", op.Erased
+	b.Put(tx, id, f)
+	return true
 }
 
 type raiseInput struct {
@@ -81,15 +112,15 @@ func (b board) raise(tx *op.Tx, in raiseInput) (Flag, error) {
 	if err != nil {
 		return Flag{}, err
 	}
-	if b.count(tx, pairShelf(tx.Caller.Name, role.Name)) >= maxOpen {
+	if b.index.Count(tx, table.Only(pairKey(tx.Caller.Name, role.Name))) >= maxOpen {
 		return Flag{}, op.TooLarge("%s has %d open %ss from you; wait until some are %s", role.Name, maxOpen, b.name, b.closed)
 	}
 	f := Flag{
-		ID: b.newID(tx), From: tx.Caller.Name, To: role.Name, Text: in.Text, Evidence: in.Evidence,
+		ID: b.NextID(tx), From: tx.Caller.Name, To: role.Name, Text: in.Text, Evidence: in.Evidence,
 		At: tx.Time(), State: open, About: in.About,
 	}
+	tx.About(b.name, f.ID)
 	b.Put(tx, f.ID, f)
-	b.shelve(tx, f.ID, f.shelves()...)
 	return f, nil
 }
 
@@ -111,11 +142,8 @@ func (b board) answer(tx *op.Tx, in answerInput) (Flag, error) {
 	case f.State != open:
 		return Flag{}, op.Conflict("%s was already %s by %s; %s.show has the answer", f.ID, f.State, f.AnsweredBy, b.name)
 	}
-	b.unshelve(tx, f.ID, f.shelves()...)
 	f.State, f.Answer, f.AnsweredBy, f.AnsweredAt, f.About = b.closed, in.Answer, tx.Caller.Name, tx.Time(), f.And(in.About)
 	b.Put(tx, f.ID, f)
-	b.shelve(tx, f.ID, f.shelves()...)
-	tx.Emit(f.ID, nil)
 	return f, nil
 }
 
@@ -134,15 +162,15 @@ func answerers(tx *op.Tx, role string) string {
 	return "a holder of " + role
 }
 
-// heldRoles returns the roles whose rights the caller has.
-func heldRoles(tx *op.Tx) (roles []string) {
+// heldRoleKeys returns the index keys of what was raised to the roles whose rights the caller has.
+func heldRoleKeys(tx *op.Tx, state string) (keys []string) {
 	c, who := contracts.Current(tx), contracts.Actor(tx, tx.Caller)
 	for _, role := range who.Roles {
 		if c.Holds(who, role) {
-			roles = append(roles, role)
+			keys = append(keys, toKey(role, state))
 		}
 	}
-	return roles
+	return keys
 }
 
 func (f Flag) visible(tx *op.Tx) bool {
@@ -150,14 +178,17 @@ func (f Flag) visible(tx *op.Tx) bool {
 }
 
 func (b board) find(tx *op.Tx, id string) (Flag, error) {
-	f, found := b.Look(tx, id)
+	hidden := false
+	f, found := b.GetIf(tx, id, func(f Flag) bool {
+		hidden = !f.visible(tx)
+		return !hidden
+	})
 	switch {
+	case hidden:
+		return f, op.Denied("%s was not raised by you, or to a role that you hold; %s.list shows those that were", id, b.name)
 	case !found:
-		return Flag{}, op.NotFound("there is no %s %.80q; %[1]s.list shows yours", b.name, id)
-	case !f.visible(tx):
-		return Flag{}, op.Denied("%s was not raised by you, or to a role that you hold; %s.list shows those that were", id, b.name)
+		return f, op.NotFound("there is no %s %.80q; %[1]s.list shows yours", b.name, id)
 	}
-	tx.Inherit(f.Labels()...)
 	return f, nil
 }
 
@@ -170,52 +201,46 @@ func (b board) show(tx *op.Tx, in showInput) (Flag, error) {
 }
 
 func (b board) list(tx *op.Tx, state string, page op.Page) (op.List[Flag], error) {
-	var shelves []string
+	if err := b.ids.CheckCursor(page.After); err != nil {
+		return op.List[Flag]{}, err
+	}
+	var keys []string
 	for _, state := range []string{cmp.Or(state, open), cmp.Or(state, b.closed)} {
 		if governs(tx.Caller) {
-			shelves = append(shelves, wholeShelf(state))
-			continue
-		}
-		shelves = append(shelves, raiserShelf(state, tx.Caller.Name))
-		for _, role := range heldRoles(tx) {
-			shelves = append(shelves, roleShelf(state, role))
+			keys = append(keys, stateKey(state))
+		} else {
+			keys = append(append(keys, fromKey(tx.Caller.Name, state)), heldRoleKeys(tx, state)...)
 		}
 	}
-	return b.page(tx, page, shelves...)
+	return op.Collect(tx, page, b.index.FindAny(tx, keys, page.After), nil), nil
 }
 
 func (b board) waiting(tx *op.Tx, after string) iter.Seq[table.QueueItem] {
 	return func(yield func(table.QueueItem) bool) {
-		var shelves []string
-		for _, role := range append(heldRoles(tx), b.droppedRoles(tx)...) {
-			shelves = append(shelves, roleShelf(open, role))
+		keys := heldRoleKeys(tx, open)
+		if governs(tx.Caller) {
+			keys = append(keys, b.droppedRoleKeys(tx)...)
 		}
-		for id, f := range b.browse(tx, after, shelves...) {
+		for id, f := range b.index.FindAny(tx, keys, after) {
 			if b.impartial && tx.Caller.SameAuthor(f.From) {
 				continue
 			}
 			firstLine, _, _ := strings.Cut(strings.TrimSpace(f.Text), "\n")
-			if !yield(table.QueueItem{ID: id, Title: fmt.Sprintf("to %s: %.200s", f.To, strings.TrimSpace(firstLine)), From: f.From, About: f.About}) {
+			title := fmt.Sprintf("to %s: %.200s", f.To, strings.TrimSpace(firstLine))
+			if !yield(table.QueueItem{ID: id, Title: title, From: f.From, About: f.About}) {
 				return
 			}
-			tx.Inherit(f.With()...)
 		}
 	}
 }
 
-// droppedRoles returns, for a human steward, the roles that have something open and that the contract lacks.
-func (b board) droppedRoles(tx *op.Tx) (roles []string) {
-	prefix := shelf(toRoles, open)
-	for rest := table.Prefix(prefix); governs(tx.Caller); {
-		key, found := b.first(tx, rest)
-		if !found {
-			break
+// droppedRoleKeys returns the index keys of what is open to roles that the contract no longer has.
+func (b board) droppedRoleKeys(tx *op.Tx) (keys []string) {
+	prefix := toKey("", open)
+	for key := range b.index.Entries(tx, table.Prefix(prefix)) {
+		if contracts.Current(tx).Role(key[len(prefix):]) == nil {
+			keys = append(keys, key)
 		}
-		role, _, _ := strings.Cut(key[len(prefix):], "/")
-		if contracts.Current(tx).Role(role) == nil {
-			roles = append(roles, role)
-		}
-		rest.From = table.Prefix(roleShelf(open, role)).To
 	}
-	return roles
+	return slices.Compact(keys)
 }

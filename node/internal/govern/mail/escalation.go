@@ -9,7 +9,7 @@ import (
 	"folkmoot/tiers"
 )
 
-var escalations = board{archive: newArchive[Flag]("escalation", "esc_"), closed: settled, impartial: true}
+var escalations = board{name: "escalation", closed: settled, impartial: true}.declare("esc_")
 
 var raiseEscalationOp = op.Write(op.Spec{
 	Name: "escalation.raise",

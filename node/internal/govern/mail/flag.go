@@ -5,11 +5,11 @@ import (
 	"folkmoot/tiers"
 )
 
-var flags = board{archive: newArchive[Flag]("flag", "flag_"), closed: acknowledged}
+var flags = board{name: "flag", closed: acknowledged}.declare("flag_")
 
 // OpenFlags returns the oldest 100 flags that a role has yet to acknowledge.
 func OpenFlags(tx *op.Tx, role string) []Flag {
-	return op.Collect(tx, op.Page{}, flags.browse(tx, "", roleShelf(open, role)), nil).Items
+	return op.Collect(tx, op.Page{}, flags.index.Find(tx, toKey(role, open), ""), nil).Items
 }
 
 var raiseFlagOp = op.Write(op.Spec{

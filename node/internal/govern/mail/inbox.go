@@ -13,18 +13,14 @@ import (
 
 // findLetter answers an outsider as if there were no such mail.
 func findLetter(tx *op.Tx, id string) (letter, error) {
-	l, found := letters.Look(tx, id)
-	if !found || l.From != tx.Caller.Name && !l.reached(tx.Caller.Name) {
+	l, found := letters.GetIf(tx, id, func(l letter) bool { return l.From == tx.Caller.Name || l.reached(tx.Caller.Name) })
+	if !found {
 		return letter{}, op.NotFound("you have sent or received no mail %.80q; mail.inbox and mail.sent list yours", id)
 	}
-	tx.Inherit(l.Labels()...)
 	return l, nil
 }
 
-func (l letter) reached(name string) bool {
-	own := l.receivedBy(name)
-	return len(own.WaitingFor)+len(own.Acknowledged) > 0
-}
+func (l letter) reached(name string) bool { return slices.Contains(l.recipients(), name) }
 
 // receivedBy leaves out the other recipients.
 func (l letter) receivedBy(name string) letter {
@@ -53,15 +49,16 @@ func inbox(tx *op.Tx, in inboxInput) (op.List[letter], error) {
 	if in.State == acknowledged && in.Wait > 0 {
 		return op.List[letter]{}, op.Invalid("wait is for new mail; leave out state")
 	}
-	mine := inboxShelf(tx.Caller.Name, cmp.Or(in.State, open))
-	page, err := letters.page(tx, in.Page, mine)
-	for i, l := range page.Items {
-		page.Items[i] = l.receivedBy(tx.Caller.Name)
+	if err := letterIDs.CheckCursor(in.After); err != nil {
+		return op.List[letter]{}, err
 	}
-	if err == nil && len(page.Items) == 0 {
-		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{mine}})
+	me := tx.Caller.Name
+	mine := mailboxes.Find(tx, toKey(me, cmp.Or(in.State, open)), in.After)
+	page := op.CollectAs(tx, in.Page, mine, func(l letter) (letter, bool) { return l.receivedBy(me), true })
+	if len(page.Items) == 0 {
+		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{inboxTopic(me)}})
 	}
-	return page, err
+	return page, nil
 }
 
 var sentOp = op.Read(op.Spec{
@@ -76,8 +73,12 @@ type sentInput struct {
 }
 
 func sent(tx *op.Tx, in sentInput) (op.List[letter], error) {
+	if err := letterIDs.CheckCursor(in.After); err != nil {
+		return op.List[letter]{}, err
+	}
 	me := tx.Caller.Name
-	return letters.page(tx, in.Page, sentShelf(me, cmp.Or(in.State, open)), sentShelf(me, cmp.Or(in.State, acknowledged)))
+	keys := []string{fromKey(me, cmp.Or(in.State, open)), fromKey(me, cmp.Or(in.State, acknowledged))}
+	return op.Collect(tx, in.Page, mailboxes.FindAny(tx, keys, in.After), nil), nil
 }
 
 var showOp = op.Read(op.Spec{
@@ -107,11 +108,10 @@ func show(tx *op.Tx, in showInput) (letter, error) {
 
 func waitingMail(tx *op.Tx, after string) iter.Seq[table.QueueItem] {
 	return func(yield func(table.QueueItem) bool) {
-		for id, l := range letters.browse(tx, after, inboxShelf(tx.Caller.Name, open)) {
+		for id, l := range mailboxes.Find(tx, toKey(tx.Caller.Name, open), after) {
 			if !yield(table.QueueItem{ID: id, Title: l.Subject, From: l.From, About: l.About}) {
 				return
 			}
-			tx.Inherit(l.With()...)
 		}
 	}
 }

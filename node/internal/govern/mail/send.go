@@ -2,11 +2,11 @@ package mail
 
 import (
 	"slices"
-	"time"
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -15,41 +15,6 @@ const (
 	maxUnacknowledged = 1000
 	maxRecipients     = 1000
 )
-
-// envelope is all of a mail but its body.
-type envelope struct {
-	ID      string    `json:"id"`
-	From    string    `json:"from"`
-	To      string    `json:"to" help:"the identity or role, as the sender named it"`
-	Subject string    `json:"subject"`
-	ReplyTo string    `json:"reply_to,omitempty"`
-	At      time.Time `json:"at"`
-	State   string    `json:"state" help:"open or acknowledged: by you, or by all if you sent it"`
-	// A recipient sees only itself in these two.
-	WaitingFor   []string  `json:"waiting_for" help:"who has yet to acknowledge it"`
-	Acknowledged []receipt `json:"acknowledged"`
-	op.About
-}
-
-type receipt struct {
-	By string    `json:"by"`
-	At time.Time `json:"at"`
-}
-
-// letter is stored once, however many receive it.
-type letter struct {
-	envelope
-	Body string `json:"body"`
-}
-
-func (l letter) Labels() []op.Label { return l.With(op.AuthorLabel(l.From)) }
-
-var letters = newArchive[letter]("mail", "mail_")
-
-// An open inbox's shelf is also the topic that wakes its reader.
-func inboxShelf(name, state string) string { return shelf("mail.to", name, state) }
-func sentShelf(name, state string) string  { return shelf("mail.from", name, state) }
-func pairShelf(from, to string) string     { return shelf("pair", from, to) }
 
 var sendOp = op.Write(op.Spec{
 	Name: "mail.send",
@@ -81,17 +46,15 @@ func send(tx *op.Tx, in sendInput) (envelope, error) {
 		}
 	}
 	l := letter{envelope{
-		ID: letters.newID(tx), From: from, To: string(in.To), Subject: in.Subject, ReplyTo: in.ReplyTo, At: tx.Time(),
+		ID: letters.NextID(tx), From: from, To: string(in.To), Subject: in.Subject, ReplyTo: in.ReplyTo, At: tx.Time(),
 		State: open, WaitingFor: to, Acknowledged: []receipt{}, About: in.About,
 	}, in.Body}
+	tx.About("mail", l.ID)
 	for _, name := range to {
-		if letters.count(tx, pairShelf(from, name)) >= maxUnacknowledged {
+		if mailboxes.Count(tx, table.Only(pairKey(from, name))) >= maxUnacknowledged {
 			return envelope{}, op.TooLarge("%s has %d mails from you that it has not acknowledged; wait for that, or use escalation.raise", name, maxUnacknowledged)
 		}
-		letters.shelve(tx, l.ID, inboxShelf(name, open), pairShelf(from, name))
-		tx.Emit(inboxShelf(name, open), nil)
 	}
-	letters.shelve(tx, l.ID, sentShelf(from, open))
 	letters.Put(tx, l.ID, l)
 	return l.envelope, nil
 }
@@ -140,15 +103,10 @@ func ack(tx *op.Tx, in ackInput) (envelope, error) {
 	}
 	if i := slices.Index(l.WaitingFor, me); i >= 0 {
 		l.WaitingFor, l.Acknowledged = slices.Delete(l.WaitingFor, i, i+1), append(l.Acknowledged, receipt{me, tx.Time()})
-		letters.unshelve(tx, l.ID, inboxShelf(me, open), pairShelf(l.From, me))
-		letters.shelve(tx, l.ID, inboxShelf(me, acknowledged))
 		if len(l.WaitingFor) == 0 {
 			l.State = acknowledged
-			letters.unshelve(tx, l.ID, sentShelf(l.From, open))
-			letters.shelve(tx, l.ID, sentShelf(l.From, acknowledged))
 		}
 		letters.Put(tx, l.ID, l)
-		tx.Emit(l.ID, nil)
 	}
 	return l.receivedBy(me).envelope, nil
 }

@@ -36,7 +36,7 @@ func approve(tx *op.Tx, in decisionInput) (summary, error) {
 	if err != nil {
 		return summary{}, err
 	}
-	b, _ := bodies.Get(tx, keyOf(s.ID))
+	b, _ := bodies.Get(tx, s.ID)
 	if err := s.obstacle(tx, b); err != nil {
 		return summary{}, err
 	}
@@ -67,7 +67,7 @@ func withdraw(tx *op.Tx, in decisionInput) (summary, error) {
 	return s.settle(tx, stateWithdrawn, in.Reason), nil
 }
 
-func toDecide(tx *op.Tx, id string) (standing, error) {
+func toDecide(tx *op.Tx, id string) (view, error) {
 	s, err := find(tx, id)
 	switch {
 	case err != nil:
@@ -82,14 +82,14 @@ func toDecide(tx *op.Tx, id string) (standing, error) {
 	return s, nil
 }
 
-func (s standing) closed() error {
+func (s view) closed() error {
 	return op.Conflict("%s is already %s; a further change takes a new proposal", s.ID, s.State)
 }
 
-func (s standing) outdated(tx *op.Tx) bool { return s.State == stateOpen && s.version(tx) != s.Base }
+func (s view) outdated(tx *op.Tx) bool { return s.State == stateOpen && s.version(tx) != s.Base }
 
 // obstacle returns why approval would not do exactly what the diff showed.
-func (s standing) obstacle(tx *op.Tx, b body) error {
+func (s view) obstacle(tx *op.Tx, b body) error {
 	const wayOn = "reject it, and ask for a new proposal"
 	if !s.proposable(tx) {
 		return op.Denied("%s may no longer propose a change to %s; reject %s", s.ProposedBy, s.name(), s.ID)
@@ -110,8 +110,9 @@ func (s standing) obstacle(tx *op.Tx, b body) error {
 	return nil
 }
 
-func (s standing) settle(tx *op.Tx, state, answer string) summary {
-	s.State, s.Answer, s.DecidedBy, s.DecidedAt, s.ExpiresAt = state, answer, tx.Caller.Name, tx.Time(), time.Time{}
-	end(tx, s.proposal)
+func (s view) settle(tx *op.Tx, state, answer string) summary {
+	s.State, s.Answer, s.DecidedBy, s.DecidedAt = state, answer, tx.Caller.Name, tx.Time()
+	s.Until, s.ExpiresAt = op.Never, time.Time{}
+	proposals.Put(tx, s.ID, s.proposal)
 	return s.summary(tx)
 }

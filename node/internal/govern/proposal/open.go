@@ -2,7 +2,6 @@ package proposal
 
 import (
 	"encoding/json"
-	"fmt"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -49,21 +48,18 @@ func open(tx *op.Tx, in openInput) (detail, error) {
 	if err != nil {
 		return detail{}, err
 	}
-	p := proposal{facts: facts{
-		ID: fmt.Sprint(idPrefix, numbers.Next(tx)), State: stateOpen, Path: path, Section: section,
+	p := proposal{Until: tx.Now().Add(lifetime), facts: facts{
+		ID: ids.Next(tx), State: stateOpen, Path: path, Section: section,
 		Reason: in.Reason, ProposedBy: tx.Caller.Name, ProposedAt: tx.Time(), About: in.About,
 	}}
-	if openOf.Count(tx, table.Prefix(p.ProposedBy+"/")) >= maxOpenOfOne {
+	if openBy.Count(tx, table.Only(p.ProposedBy)) >= maxOpenOfOne {
 		return detail{}, op.TooLarge("%s has %d open proposals, which is the limit; wait for decisions, or use proposal.withdraw", p.ProposedBy, maxOpenOfOne)
 	}
 	if p.Extent, err = targetOf(p, contracts.Actor(tx, tx.Caller)).admit(tx, *in.Content, in.IfVersion); err != nil {
 		return detail{}, err
 	}
-	expires := tx.Now().Add(lifetime)
-	waiting.Put(tx, keyOf(p.ID), nil, 0, expires)
-	openOf.PutUntil(tx, p.ProposedBy+"/"+p.ID, op.None{}, expires)
 
-	s, b := stand(tx, p), body{Content: *in.Content, Evidence: in.Evidence}
+	s, b := viewOf(tx, p), body{Content: *in.Content, Evidence: in.Evidence}
 	// A proposer who may not read the target learns nothing from how the content fits it.
 	v, err := s.preview(tx, b.Content)
 	switch {
@@ -75,9 +71,9 @@ func open(tx *op.Tx, in openInput) (detail, error) {
 		b.Diff, b.Digest = udiff.Unified(s.name(), s.name()+" as proposed", v.Before, v.After), digest(v)
 	}
 	s.Base, s.Target = s.version(tx), v.About
-	b.Inherited = s.Labels()
-	proposals.Put(tx, keyOf(p.ID), s.proposal)
-	bodies.Put(tx, keyOf(p.ID), b)
+	b.Inherited = proposals.Labels(s.proposal)
+	proposals.Put(tx, p.ID, s.proposal)
+	bodies.Put(tx, p.ID, b)
 	tx.About("proposal", p.ID)
 	s.touch(tx)
 

@@ -2,7 +2,6 @@ package proposal
 
 import (
 	"encoding/json"
-	"iter"
 	"time"
 
 	"folkmoot/node/internal/core/access/contracts"
@@ -18,7 +17,7 @@ type summary struct {
 	Version  int  `json:"version,omitempty" help:"the version of the document that its approval made"`
 }
 
-func (s standing) summary(tx *op.Tx) summary {
+func (s view) summary(tx *op.Tx) summary {
 	if !s.reads {
 		return summary{facts: s.facts}
 	}
@@ -49,7 +48,7 @@ func show(tx *op.Tx, in showInput) (detail, error) {
 	if err != nil {
 		return detail{}, err
 	}
-	b, _ := bodies.Get(tx, keyOf(s.ID))
+	b, _ := bodies.Get(tx, s.ID)
 	out := detail{summary: s.summary(tx), Evidence: b.Evidence, Content: &b.Content}
 	if s.reads {
 		out.Diff = b.Diff
@@ -77,7 +76,7 @@ type listInput struct {
 }
 
 func list(tx *op.Tx, in listInput) (out op.List[summary], err error) {
-	if in.After != "" && keyOf(in.After) == "" {
+	if ids.CheckCursor(in.After) != nil {
 		return out, op.Invalid("after must be the next of an earlier page, or a proposal's id")
 	}
 	if in.Path != "" {
@@ -85,47 +84,29 @@ func list(tx *op.Tx, in listInput) (out op.List[summary], err error) {
 			return out, err
 		}
 	}
-	candidates := proposals.Scan(tx, table.All.After(keyOf(in.After)))
+	candidates := proposals.Scan(tx, table.All.After(in.After))
 	if in.State == stateOpen {
-		candidates = openAfter(tx, in.After)
+		candidates = table.Undecided(tx, proposals, in.After)
 	}
-	return op.Collect(tx, in.Page, func(yield func(string, summary) bool) {
-		for _, p := range candidates {
-			if in.Path != "" && p.Path != in.Path {
-				continue
-			}
-			if s := stand(tx, p); s.visible(tx) && (in.State == "" || s.State == in.State) && !yield(s.ID, s.summary(tx)) {
-				return
-			}
+	return op.CollectAs(tx, in.Page, candidates, func(p proposal) (summary, bool) {
+		if in.Path != "" && p.Path != in.Path || in.State != "" && p.State != in.State {
+			return summary{}, false
 		}
-	}, nil), nil
+		if s := viewOf(tx, p); s.visible(tx) {
+			return s.summary(tx), true
+		}
+		return summary{}, false
+	}), nil
 }
 
-func openAfter(tx *op.Tx, id string) iter.Seq2[string, proposal] {
-	return func(yield func(string, proposal) bool) {
-		for r := range waiting.Ascend(tx, table.All.After(keyOf(id))) {
-			if p, ok := proposals.Look(tx, r.Name); ok && !yield(r.Name, p) {
-				return
-			}
-		}
+func awaitingCaller(tx *op.Tx, p proposal) (table.QueueItem, bool) {
+	s := viewOf(tx, p)
+	if !s.decides || tx.Caller.SameAuthor(s.ProposedBy) {
+		return table.QueueItem{}, false
 	}
-}
-
-func awaitingCaller(tx *op.Tx, after string) iter.Seq[table.QueueItem] {
-	return func(yield func(table.QueueItem) bool) {
-		for _, p := range openAfter(tx, after) {
-			s := stand(tx, p)
-			if !s.decides || tx.Caller.SameAuthor(s.ProposedBy) {
-				continue
-			}
-			title := s.name() + ": " + s.Reason
-			if s.summary(tx).Outdated {
-				title = "(outdated) " + title
-			}
-			tx.Inherit(s.With()...)
-			if !yield(table.QueueItem{ID: s.ID, Title: title, From: s.ProposedBy, ExpiresAt: s.ExpiresAt, About: s.About}) {
-				return
-			}
-		}
+	title := s.name() + ": " + s.Reason
+	if s.summary(tx).Outdated {
+		title = "(outdated) " + title
 	}
+	return table.QueueItem{ID: s.ID, Title: title, From: s.ProposedBy, ExpiresAt: s.ExpiresAt, About: s.About}, true
 }

@@ -63,7 +63,7 @@ func (p place) apply(tx *op.Tx, content string) (int, error) {
 	return p.with(content).Apply(tx, p.of.Reason, p.of.About)
 }
 
-func (p place) version(tx *op.Tx) uint64 { return uint64(p.with("").Version(tx)) }
+func (p place) version(tx *op.Tx) uint64 { return uint64(p.with("").VersionUnchecked(tx)) }
 
 func (p place) writer(tx *op.Tx) string { return p.of.Extent.Owner(tx, p.proposer, p.of.Path) }
 

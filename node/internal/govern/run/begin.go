@@ -9,6 +9,7 @@ import (
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/govern/mail"
+	"folkmoot/node/internal/govern/worklog"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
@@ -57,7 +58,7 @@ func begin(tx *op.Tx, in beginInput) (begun, error) {
 		return begun{}, op.Denied("%s does not hold the role %s, and only a holder runs it; a human steward gives roles with identity.update", tx.Caller.Name, role.Name)
 	}
 	r := record{Run: Run{Role: role.Name, Runner: tx.Caller.Name, State: open, BeganAt: tx.Time(), About: in.About}}
-	if r.Lease, err = leaseOr(in.Lease, defaultLease); err != nil {
+	if err := checkLease(in.Lease); err != nil {
 		return begun{}, err
 	}
 	if err := makeRoom(tx, role); err != nil {
@@ -66,29 +67,25 @@ func begin(tx *op.Tx, in beginInput) (begun, error) {
 	if r.Inputs, err = gatherInputs(tx, role); err != nil {
 		return begun{}, err
 	}
-	r.ID = fmt.Sprint("run_", runNumbers.Next(tx))
-	r.hold(tx)
+	r.ID, r.Lease = ids.Next(tx), table.Grant(tx, "", in.Lease.Or(defaultLease))
+	r.extend(tx, 0)
 	tx.Touch("run", r.ID)
 	return begun{r.Run, r.Inputs, mail.OpenFlags(tx, role.Name), r.owed(tx), append([]string{}, role.Gates...)}, nil
 }
 
-func leaseOr(given op.TTL, fallback time.Duration) (time.Duration, error) {
-	if given.Or(fallback) > maxLease {
-		return 0, op.Invalid("lease is at most 30d; use run.renew to go on for longer")
+func checkLease(given op.TTL) error {
+	if given.Or(0) > maxLease {
+		return op.Invalid("lease is at most 30d; use run.renew to go on for longer")
 	}
-	return given.Or(fallback), nil
+	return nil
 }
 
 // makeRoom refuses a second run in a role, unless the first is of one who has lost the role.
 func makeRoom(tx *op.Tx, role *contract.Role) error {
-	rivals := table.Prefix(contracts.ShiftKey(role.Name, ""))
-	if own := contracts.ShiftKey(role.Name, tx.Caller.Name); role.Personal() {
-		rivals = table.Span{From: own, To: own + "\x00"}
-	}
-	for key, shift := range contracts.Shifts().Scan(tx, rivals) {
-		switch r, err := find(tx, shift.Run); {
-		case err != nil: // it was erased
-			contracts.Shifts().Delete(tx, key)
+	for id := range contracts.RivalRuns(tx, role) {
+		switch r, err := find(tx, id); {
+		case err != nil: // it is being erased
+			contracts.CloseRun(tx, id)
 		case r.orphaned(tx):
 			r.end(tx, abandoned, r.Runner+" had lost the role")
 			tx.Touch("run", r.ID)
@@ -103,7 +100,7 @@ func makeRoom(tx *op.Tx, role *contract.Role) error {
 // gatherInputs names every requirement that is not met.
 func gatherInputs(tx *op.Tx, role *contract.Role) ([]input, error) {
 	inputs, faults := []input{}, []string{}
-	take := func(t contract.Target) (s doc.Standing, unfinished string, there bool) {
+	take := func(t contract.Target) (s doc.Status, unfinished string, there bool) {
 		if s, there = doc.Stat(tx, caller(tx), t); there {
 			unfinished = unfinishedRun(tx, s, role)
 			i := input{t.Name, strings.Join(t.Headings, ""), s.Version.Version, s.UpdatedAt, unfinished == ""}
@@ -135,17 +132,17 @@ func gatherInputs(tx *op.Tx, role *contract.Role) ([]input, error) {
 }
 
 // unfinishedRun describes a run that wrote an input and has not finished, if there is one.
-func unfinishedRun(tx *op.Tx, s doc.Standing, reader *contract.Role) string {
+func unfinishedRun(tx *op.Tx, s doc.Status, reader *contract.Role) string {
 	for _, id := range s.Runs {
-		if contracts.Finished(tx, id) {
+		if worklog.Finished(tx, id) {
 			continue
 		}
-		switch r, ok := records.Look(tx, keyOf(id)); {
+		switch r, ok := runs.GetUnchecked(tx, id); {
 		case !ok:
 			return id + " wrote it and did not finish"
 		case r.Role == reader.Name: // only another run of the reader's could put that right
 		default:
-			return fmt.Sprintf("%s of %s wrote it, and is %s", id, r.Role, r.current(tx).State)
+			return fmt.Sprintf("%s of %s wrote it, and is %s", id, r.Role, r.State)
 		}
 	}
 	return ""

@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"strings"
 
 	"folkmoot/node/internal/core/access/contracts"
@@ -50,7 +49,7 @@ func decide(tx *op.Tx, in decideInput, state string) (Gate, error) {
 	q := r.Requests[in.Gate]
 	q.State, q.DecidedBy, q.DecidedAt, q.Reason = state, tx.Caller.Name, tx.Time(), in.Reason
 	r.Requests[in.Gate], r.WaitsAt = q, ""
-	r.hold(tx)
+	r.extend(tx, 0)
 	return r.gate(tx, in.Gate), nil
 }
 
@@ -83,26 +82,18 @@ func (r record) mayPass(tx *op.Tx, gate string) error {
 	if r.orphaned(tx) {
 		return op.Precondition("%s has lost the role %s, so %s cannot go on; use run.abandon", r.Runner, r.Role, r.ID)
 	}
-	if r.changedSince(tx, gate) == nil {
+	changed, visible := r.changedSince(tx, gate)
+	if !changed {
 		return nil
 	}
-	changed := cmp.Or(strings.Join(r.visiblyChangedSince(tx, gate), ", "), "a document")
-	return op.Conflict("%s changed after %s asked, and an approval covers only the versions that were shown; have %s use gate.request again, or use gate.reject", changed, r.ID, r.Runner)
+	return op.Conflict("%s changed after %s asked, and an approval covers only the versions that were shown; have %s use gate.request again, or use gate.reject",
+		cmp.Or(strings.Join(visible, ", "), "a document"), r.ID, r.Runner)
 }
 
-func waiting(tx *op.Tx, after string) iter.Seq[table.QueueItem] {
-	return func(yield func(table.QueueItem) bool) {
-		if !tx.Caller.Human {
-			return
-		}
-		for entry := range atGates.Ascend(tx, table.All.After(keyOf(after))) {
-			r, _ := records.Look(tx, entry.Name)
-			if r = r.current(tx); r.WaitsAt == "" || r.mayDecide(tx) != nil || r.orphaned(tx) {
-				continue
-			}
-			if !yield(table.QueueItem{ID: r.ID, Title: fmt.Sprintf("%s waits at the gate %s", r.Role, r.WaitsAt), From: r.Runner, ExpiresAt: r.ExpiresAt}) {
-				return
-			}
-		}
+func awaitingCaller(tx *op.Tx, r record) (table.QueueItem, bool) {
+	if r.position(tx, r.WaitsAt) < 0 || r.mayDecide(tx) != nil || r.orphaned(tx) {
+		return table.QueueItem{}, false
 	}
+	title := fmt.Sprintf("%s waits at the gate %s", r.Role, r.WaitsAt)
+	return table.QueueItem{ID: r.ID, Title: title, From: r.Runner, ExpiresAt: r.ExpiresAt}, true
 }

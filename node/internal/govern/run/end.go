@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/govern/worklog"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"
 )
@@ -29,10 +30,10 @@ func renew(tx *op.Tx, in renewInput) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	if r.Lease, err = leaseOr(in.Lease, r.Lease); err != nil {
+	if err := checkLease(in.Lease); err != nil {
 		return Run{}, err
 	}
-	r.hold(tx)
+	r.extend(tx, in.Lease.Or(0))
 	return r.Run, nil
 }
 
@@ -60,7 +61,6 @@ func finish(tx *op.Tx, in runRef) (Run, error) {
 		return Run{}, op.Precondition("%s cannot finish: %s", r.ID, strings.Join(faults, "; "))
 	}
 	r.end(tx, finished, "")
-	contracts.NoteFinished(tx, r.ID)
 	return r.Run, nil
 }
 
@@ -75,7 +75,7 @@ var notPassed = map[string]string{
 func (r record) owed(tx *op.Tx) []string {
 	owed := []string{}
 	for _, product := range r.role(tx).Produces {
-		if t := product.Target(r.Runner); !contracts.Produced(tx, r.ID, t) {
+		if t := product.Target(r.Runner); !worklog.ProducedUnchecked(tx, r.ID, t) {
 			owed = append(owed, t.String())
 		}
 	}

@@ -1,14 +1,13 @@
 package run
 
 import (
-	"maps"
 	"slices"
 	"time"
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/doc"
+	"folkmoot/node/internal/govern/worklog"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -36,16 +35,8 @@ type Gate struct {
 
 type request struct {
 	Gate
-	Writes uint64     `json:"writes"` // that the run had made
-	Until  op.Instant `json:"until"`  // it holds the run open
-}
-
-// covered has, by run/gate, the version that each changed document was at when the gate was requested.
-var covered = table.New[map[string]int]("run.covered")
-
-func (r record) covers(tx *op.Tx, gate string) map[string]int {
-	versions, _ := covered.Look(tx, r.ID+"/"+gate)
-	return versions
+	Writes uint64     `json:"writes"` // how many the run had made
+	Until  op.Instant `json:"until"`  // how long it keeps the run open
 }
 
 // position returns where a gate comes among the role's, or -1.
@@ -68,23 +59,19 @@ func (r record) gate(tx *op.Tx, name string) Gate {
 	return g
 }
 
-// changedSince returns the documents that are past the version that a request covers.
-func (r record) changedSince(tx *op.Tx, gate string) (paths []string) {
-	versions := r.covers(tx, gate)
-	for _, path := range slices.Sorted(maps.Keys(versions)) {
-		if doc.LastVersion(tx, path) != versions[path] {
-			paths = append(paths, path)
+// changedSince reports whether any document is past the version that a request covers.
+// It also returns the paths of those in which the caller may read what has changed.
+func (r record) changedSince(tx *op.Tx, gate string) (changed bool, visible []string) {
+	for path, c := range worklog.ChangesUnchecked(tx, r.ID) {
+		last := doc.LastVersionUnchecked(tx, path)
+		if version, covered := c.Covered[gate]; covered && last != version {
+			changed = true
+			if doc.VersionSeen(tx, caller(tx), path, last) > version {
+				visible = append(visible, path)
+			}
 		}
 	}
-	return paths
-}
-
-// visiblyChangedSince is changedSince for what the caller reads.
-func (r record) visiblyChangedSince(tx *op.Tx, gate string) []string {
-	versions := r.covers(tx, gate)
-	return slices.DeleteFunc(r.changedSince(tx, gate), func(path string) bool {
-		return doc.VersionSeen(tx, caller(tx), path, doc.LastVersion(tx, path)) <= versions[path]
-	})
+	return changed, visible
 }
 
 type gateRef struct {
@@ -141,7 +128,7 @@ func requestGate(tx *op.Tx, in requestInput) (Gate, error) {
 		if _, err := tx.Invoke(&call); err != nil {
 			return Gate{}, err
 		}
-		r, _ = records.Get(tx, keyOf(r.ID))
+		r, _ = runs.Get(tx, r.ID)
 	}
 	g := r.gate(tx, in.Gate)
 	if g.State == pending {
@@ -167,23 +154,25 @@ func (r record) isNewQuestion(tx *op.Tx, in requestInput) bool {
 	case approved:
 		return false
 	case pending:
-		return r.changedSince(tx, in.Gate) != nil
+		changed, _ := r.changedSince(tx, in.Gate)
+		return changed
 	case rejected:
-		return in.Again == q.Request || q.Writes != contracts.Writes(tx, r.ID) || len(r.visiblyChangedSince(tx, in.Gate)) > 0
+		_, visible := r.changedSince(tx, in.Gate)
+		return in.Again == q.Request || q.Writes != contracts.Writes(tx, r.ID) || len(visible) > 0
 	}
 	return true
 }
 
 func (r *record) ask(tx *op.Tx, gate string) {
-	versions := map[string]int{}
-	for path := range contracts.Changes(tx, r.ID) {
-		versions[path] = doc.LastVersion(tx, path)
+	for path, c := range worklog.ChangesUnchecked(tx, r.ID) {
+		c.Cover(gate, doc.LastVersionUnchecked(tx, path))
+		worklog.Put(tx, r.ID, path, c)
 	}
-	covered.Put(tx, r.ID+"/"+gate, versions)
 	if r.Requests == nil {
 		r.Requests = map[string]request{}
 	}
 	r.Asked, r.WaitsAt = r.Asked+1, gate
-	r.Requests[gate] = request{Gate{State: pending, Request: r.Asked, RequestedAt: tx.Time()}, contracts.Writes(tx, r.ID), tx.Now().Add(gatePatience)}
-	r.hold(tx)
+	asked := Gate{State: pending, Request: r.Asked, RequestedAt: tx.Time()}
+	r.Requests[gate] = request{asked, contracts.Writes(tx, r.ID), tx.Now().Add(gatePatience)}
+	r.extend(tx, 0)
 }

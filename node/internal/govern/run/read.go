@@ -5,6 +5,7 @@ import (
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/doc"
+	"folkmoot/node/internal/govern/worklog"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
@@ -68,17 +69,17 @@ func (r record) outline(tx *op.Tx) Run {
 }
 
 func (r record) changes(tx *op.Tx) []change {
-	var asked map[string]int
+	var latestGate string
 	for gate, q := range r.Requests {
 		if q.Request == r.Asked {
-			asked = r.covers(tx, gate)
+			latestGate = gate
 		}
 	}
 	changes := []change{}
-	for path, c := range contracts.Changes(tx, r.ID) {
+	for path, c := range worklog.ChangesUnchecked(tx, r.ID) {
 		seen := func(upTo int) int { return doc.VersionSeen(tx, caller(tx), path, upTo) }
 		if seen(c.Last) >= c.First {
-			changes = append(changes, change{path, seen(c.First - 1), seen(max(c.Last, asked[path]))})
+			changes = append(changes, change{path, seen(c.First - 1), seen(max(c.Last, c.Covered[latestGate]))})
 		}
 	}
 	return changes
@@ -108,13 +109,10 @@ type listInput struct {
 }
 
 func list(tx *op.Tx, in listInput) (op.List[Run], error) {
-	return op.Collect(tx, in.Page, func(yield func(string, Run) bool) {
-		for key, r := range records.Scan(tx, table.All.After(in.After)) {
-			if !yield(key, r.current(tx).outline(tx)) {
-				return
-			}
-		}
-	}, func(r Run) bool {
-		return (in.Role == "" || in.Role == r.Role) && (in.State == "" || in.State == r.State)
+	if err := ids.CheckCursor(in.After); err != nil {
+		return op.List[Run]{}, err
+	}
+	return op.CollectAs(tx, in.Page, runs.Scan(tx, table.All.After(in.After)), func(r record) (Run, bool) {
+		return r.underContract(tx).outline(tx), (in.Role == "" || in.Role == r.Role) && (in.State == "" || in.State == r.State)
 	}), nil
 }

@@ -2,9 +2,6 @@
 package run
 
 import (
-	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"folkmoot/node/internal/core/access/contracts"
@@ -15,20 +12,13 @@ import (
 )
 
 // Feature is the run and gate operations.
-var Feature = op.Feature{
-	Rows:    []*op.Row{beginOp, renewOp, finishOp, abandonOp, showOp, listOp, requestOp, askOp, approveOp, rejectOp},
-	Timers:  []*table.Timer{lapsing, forgetting},
-	Queues:  []op.Queue{{Kind: "gate", Waiting: waiting}},
-	Feeds:   []*op.Feed{op.NewFeed("run", announced, records)},
-	Keepers: keepers,
-	Cargo:   cargo,
-}
+var Feature = op.Feature{Rows: []*op.Row{beginOp, renewOp, finishOp, abandonOp, showOp, listOp, requestOp, askOp, approveOp, rejectOp}}
 
 const (
 	defaultLease = time.Hour
 	maxLease     = 30 * 24 * time.Hour
 	maxSubjects  = 1000
-	// gatePatience is how long a request holds its run open for a person.
+	// gatePatience is how long a request keeps its run open for a person.
 	gatePatience = 7 * 24 * time.Hour
 )
 
@@ -57,100 +47,47 @@ type Run struct {
 
 type record struct {
 	Run
-	Lease    time.Duration      `json:"lease"`
-	Until    op.Instant         `json:"until"`
+	Lease    table.Lease        `json:"-" cbor:"lease"`
 	Inputs   []input            `json:"inputs"`
 	Requests map[string]request `json:"requests,omitempty"` // the latest at each gate
 	Asked    int                `json:"asked,omitempty"`    // requests so far
 }
 
-func (r record) Labels() []op.Label { return r.With(op.AuthorLabel(r.Runner)) }
-
-const runNumbers table.Counter = "run"
-
-var (
-	records = table.New[record]("run")
-	// atGates has the runs that wait for a decision, and expires with their leases.
-	atGates = table.NewSpace("run.waiting")
-
-	forgetting = table.NewStepper("run.forget", contracts.ForgetKeys)
-	lapsing    = table.NewTimer("run.lapse", func(tx *op.Tx, id string) {
-		if r, err := find(tx, id); err == nil {
-			r.store(tx)
-		}
-	})
-)
-
-// keyOf puts ids in the order of their numbers.
-func keyOf(id string) string {
-	n, _ := strconv.ParseUint(strings.TrimPrefix(id, "run_"), 10, 64)
-	return fmt.Sprintf("%016x", n)
-}
-
-func announced(_ *op.Tx, key string) (id string, visible bool) {
-	n, err := strconv.ParseUint(key, 16, 64)
-	return "run_" + strconv.FormatUint(n, 10), err == nil
-}
-
-func topicOf(id string) string { return "run/" + id }
-
 func find(tx *op.Tx, id string) (record, error) {
-	r, ok := records.Get(tx, keyOf(id))
-	if !ok || r.ID != id {
-		return record{}, op.NotFound("there is no run %.80q; run.list shows them", id)
+	r, ok := runs.Get(tx, id)
+	if !ok {
+		return r, op.NotFound("there is no run %.80q; run.list shows them", id)
 	}
-	return r.current(tx), nil
+	return r.underContract(tx), nil
 }
 
-// current allows for a lease that has run out before its timer has fired, and for a gate that the contract has dropped.
-func (r record) current(tx *op.Tx) record {
-	if r.State == open && r.Until <= tx.Now() {
-		r.State, r.EndedAt = lapsed, r.ExpiresAt
-	}
-	if r.State != open {
-		r.WaitsAt, r.ExpiresAt = "", time.Time{}
-	} else if r.position(tx, r.WaitsAt) < 0 {
+// underContract stops the run waiting at a gate that the contract has dropped.
+func (r record) underContract(tx *op.Tx) record {
+	if r.position(tx, r.WaitsAt) < 0 {
 		r.WaitsAt = ""
 	}
 	return r
 }
 
-// store also keeps in step all that follows a run's state, and wakes those who wait for it.
-func (r record) store(tx *op.Tx) {
-	key, shiftKey := keyOf(r.ID), contracts.ShiftKey(r.Role, r.Runner)
-	records.Put(tx, key, r)
+// extend stores the run with its lease renewed, for at least as long as a gate may wait. A length of zero is as long as before.
+func (r *record) extend(tx *op.Tx, length time.Duration) {
+	r.Lease.Renew(tx, length)
 	if r.WaitsAt != "" {
-		atGates.Put(tx, key, nil, 0, r.Until)
-	} else {
-		atGates.Delete(tx, key)
+		r.Lease.Until = max(r.Lease.Until, r.Requests[r.WaitsAt].Until)
 	}
-	tx.EmitToAll(topicOf(r.ID))
-	if r.State == open {
-		contracts.Shifts().PutUntil(tx, shiftKey, contracts.Shift{Run: r.ID, Gate: r.WaitsAt}, r.Until)
-		return
-	}
-	if shift, _ := contracts.Shifts().Look(tx, shiftKey); shift.Run == r.ID { // a late timer may find the next run there
-		contracts.Shifts().Delete(tx, shiftKey)
-	}
-	forgetting.Set(tx, r.ID, tx.Now())
+	r.ExpiresAt = tx.Wall(r.Lease.Until)
+	runs.Put(tx, r.ID, *r)
 }
 
-// hold keeps the run open for its lease from now, and for as long as a gate may wait.
-func (r *record) hold(tx *op.Tx) {
-	r.Until = tx.Now().Add(r.Lease)
-	if r.WaitsAt != "" {
-		r.Until = max(r.Until, r.Requests[r.WaitsAt].Until)
-	}
-	r.ExpiresAt = tx.Wall(r.Until)
-	lapsing.Set(tx, r.ID, r.Until)
-	r.store(tx)
+func (r *record) close(state string, at time.Time) {
+	r.State, r.EndedAt, r.WaitsAt, r.ExpiresAt = state, at, "", time.Time{}
 }
 
+// end stores the run as the caller has ended it.
 func (r *record) end(tx *op.Tx, state, reason string) {
-	r.State, r.Reason, r.EndedAt, r.EndedBy = state, reason, tx.Time(), tx.Caller.Name
-	*r = r.current(tx)
-	lapsing.Cancel(tx, r.ID)
-	r.store(tx)
+	r.close(state, tx.Time())
+	r.Reason, r.EndedBy = reason, tx.Caller.Name
+	runs.Put(tx, r.ID, *r)
 }
 
 // role returns the run's role in the contract in force, or one that owes nothing if it is gone.

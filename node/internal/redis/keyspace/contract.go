@@ -70,7 +70,7 @@ func (k *Key) settle(did effect) error {
 		return k.refusal()
 	}
 	if k.grant.role != "" {
-		contracts.NoteChange(k.db.tx, k.grant.role, keyTarget(k.Name()).String(), 0)
+		contracts.NoteKeyChange(k.db.tx, k.grant.role, keyTarget(k.Name()))
 	}
 	return nil
 }

@@ -1,0 +1,56 @@
+package run
+
+import (
+	"cmp"
+
+	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/govern/worklog"
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
+)
+
+var (
+	ids  = table.IDs{Prefix: "run_", Counter: "run"}
+	runs = table.New[record]("run")
+)
+
+func init() {
+	table.Declare(runs, table.Spec[record]{
+		Kind:     "runs",
+		IDs:      ids,
+		Author:   func(r record) string { return r.Runner },
+		Text:     func(r record) []string { return []string{r.Reason} },
+		Lease:    record.activeLease,
+		Lapse:    func(_ *op.Tx, r *record) { r.close(lapsed, r.ExpiresAt) },
+		Decision: table.Decision[record]{Kind: "gate", Open: func(r record) bool { return r.WaitsAt != "" }, Item: awaitingCaller},
+		Changed:  changed,
+	})
+	worklog.BelongTo(runs)
+	table.Announce("run", table.ByKey, runs)
+}
+
+// activeLease is zero for a run that has ended, which keeps its last lease only for exports to show.
+func (r record) activeLease() table.Lease {
+	if r.State != open {
+		return table.Lease{}
+	}
+	return r.Lease
+}
+
+func topicOf(id string) string { return "run/" + id }
+
+// changed tells the contract's checks how the run stands, and wakes those who wait for it.
+func changed(tx *op.Tx, was, now *record) {
+	id := cmp.Or(now, was).ID
+	tx.EmitToAll(topicOf(id))
+	switch {
+	case now == nil:
+		contracts.SetWrites(tx, id, 0)
+	case now.State == finished:
+		worklog.NoteFinished(tx, id)
+	case now.State == open:
+		contracts.KeepRunOpen(tx, contracts.OpenRun{ID: id, Role: now.Role, Runner: now.Runner, Gate: now.WaitsAt}, now.Lease.Until)
+		return
+	}
+	contracts.CloseRun(tx, id)
+}
