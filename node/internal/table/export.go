@@ -80,9 +80,10 @@ func AddExporter(e *Exporter) { ownExporters = append(ownExporters, e) }
 func Exporters() []*Exporter {
 	var all []*Exporter
 	for _, t := range tables {
+		replaced := slices.ContainsFunc(ownExporters, func(e *Exporter) bool { return e.Table == t.space.name })
 		if f, own := forms[t.space.name]; own {
 			all = append(all, t.exporter(f))
-		} else if t.declared && t.export.Never == "" {
+		} else if t.declared && t.export.Never == "" && !replaced {
 			all = append(all, t.exporter(t.storedForm()))
 		}
 	}

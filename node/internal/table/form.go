@@ -22,6 +22,8 @@ type Form[F any] struct {
 	Key func(F) string
 	// Labels returns those that a value has.
 	Labels func(F) []op.Label
+	// Expires returns when a record expires, where AddExport has no table to ask.
+	Expires func(tx *op.Tx, key string) op.Instant
 	// Parent returns what a value is part of, where no Spec says so.
 	Parent func(key string, value F) Ref
 	// Taken reports whether another record has something that this one needs, such as its name.
@@ -33,7 +35,8 @@ type Form[F any] struct {
 // ExportAs gives a table's records another form in exports. The rest of its Spec still applies.
 func ExportAs[F any](t Source, f Form[F]) { forms[t.source().name] = f.untyped() }
 
-// AddExport declares records of an export that are no one table's.
+// AddExport declares records of an export that are no one table's, or that leave under other keys than their table's.
+// They follow every table's records. Under a table's name, they take the place of that table's.
 func AddExport[F any](name string, export Export, f Form[F]) {
 	AddExporter(f.untyped().exporter(name, export))
 }
@@ -47,6 +50,7 @@ type form struct {
 	put      func(tx *op.Tx, key string, value any, expires op.Instant) error
 	key      func(value any) (key string, declared bool)
 	labels   func(value any) []op.Label
+	expires  func(tx *op.Tx, key string) op.Instant
 	parent   func(key string, value any) Ref
 	taken    func(tx *op.Tx, key string, value any) bool
 	same     func(here, arriving any) bool
@@ -56,6 +60,7 @@ func (f Form[F]) untyped() form {
 	u := form{
 		newValue: func() any { return new(F) },
 		keys:     f.Keys,
+		expires:  f.Expires,
 		get: func(tx *op.Tx, key string) any {
 			if value, found := f.Get(tx, key); found {
 				return &value
@@ -107,6 +112,9 @@ func (f form) read(tx *op.Tx, key string) iter.Seq[Item] {
 		}
 		if f.labels != nil {
 			item.Labels = f.labels(value)
+		}
+		if f.expires != nil {
+			item.Expires = f.expires(tx, key)
 		}
 		if f.parent != nil {
 			item.Parent = f.parent(key, value)

@@ -58,6 +58,12 @@ func (t *Untyped) get(tx *op.Tx, key string, passes func(any) bool) any {
 	return value
 }
 
+// MayRead reports whether there is a record under key that the caller may read. It decodes nothing.
+func (t *Untyped) MayRead(tx *op.Tx, key string) bool {
+	r, found := t.record(tx, key)
+	return found && t.judge(tx, r) == nil
+}
+
 func (t *Untyped) readable(tx *op.Tx, key string) any {
 	if r, found := t.record(tx, key); found && t.judge(tx, r) == nil {
 		return t.current(tx, r)
@@ -111,6 +117,13 @@ func (t *Untyped) offer(tx *op.Tx, cursor string, r op.Record, yield func(string
 	value := t.current(tx, r)
 	tx.Scanned(labelsIn(r))
 	return yield(cursor, value)
+}
+
+func (t *Untyped) visit(tx *op.Tx, key string) (value any) {
+	if r, found := t.record(tx, key); found {
+		t.offer(tx, key, r, func(_ string, offered any) bool { value = offered; return true })
+	}
+	return value
 }
 
 func (t *Untyped) scan(tx *op.Tx, span Span) iter.Seq2[string, any] {

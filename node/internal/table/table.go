@@ -47,6 +47,9 @@ func (t Table[T]) Test(tx *op.Tx, key string, passes func(T) bool) bool {
 	return found && passes(value)
 }
 
+// Visit is Scan for one key. It suits a candidate that something other than an Index has found.
+func (t Table[T]) Visit(tx *op.Tx, key string) (T, bool) { return typed[T](t.visit(tx, key)) }
+
 // Peek is Get for the few records that every call consults. It decodes each
 // version once, so the value is shared and must not be modified.
 func (t Table[T]) Peek(tx *op.Tx, key string) (T, bool) { return typed[T](t.peek(tx, key)) }

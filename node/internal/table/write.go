@@ -52,6 +52,12 @@ func (t *Untyped) Delete(tx *op.Tx, key string) {
 	t.removed(tx, r)
 }
 
+// DeleteAtOnce is Delete for a record whose parts can be seen without it. However many they are, they go in this call.
+func (t *Untyped) DeleteAtOnce(tx *op.Tx, key string) {
+	t.Delete(tx, key)
+	t.finishRemovingParts(tx, t.ids.stored(key))
+}
+
 // DeleteMoved is Delete for a record that the call stores again, here or elsewhere. A hold allows that, and its parts stay.
 func (t *Untyped) DeleteMoved(tx *op.Tx, key string) {
 	if r, found := t.record(tx, key); found {

@@ -24,28 +24,25 @@ const stagedPrefix = "empathy:staged:"
 // Hook mirrors each change to a staged key.
 var Hook = keyspace.Hook{Prefix: stagedPrefix, Run: follow}
 
-// Feature is the bridge's records and key rules.
+// Feature is the bridge's key rules.
 var Feature = op.Feature{
 	Seeds: []func(*op.Tx){keyrule.Seed(
 		tiers.KeyRule{Prefix: "empathy:"}, // audited, and no more
 		tiers.KeyRule{Prefix: stagedPrefix, OwnerOnly: true, Delete: tiers.Validator},
 	)},
-	Keepers: keepers,
-	Cargo:   cargo,
 }
 
 // mirror ties a key to its pattern.
 type mirror struct {
 	Pattern string `json:"pattern"`
 	Digest  []byte `json:"digest"` // of the value that was mirrored
-	key     string
+	Key     string `json:"-" cbor:"key"`
 }
 
-func (m mirror) Labels() []op.Label {
-	return []op.Label{op.PatternLabel(m.Pattern), op.KeyLabel(m.key)}
-}
-
-var mirrors = table.New[mirror]("empathy.mirror") // by database id/key
+// mirrors are by database id, a slash and key.
+var mirrors = table.Declare(table.New[mirror]("empathy.mirror"), table.Spec[mirror]{
+	Labels: func(m mirror) []op.Label { return []op.Label{op.PatternLabel(m.Pattern), op.KeyLabel(m.Key)} },
+})
 
 type staged struct {
 	AgentID     string          `json:"agent_id"`
@@ -61,7 +58,7 @@ type staged struct {
 type origin struct {
 	Source  string `json:"source"`
 	Key     string `json:"key"`
-	AgentID string `json:"agent_id"` // only a claim: the author is whoever holds the token
+	AgentID string `json:"agent_id"` // only a claim: the author is whoever has the token
 }
 
 func follow(tx *op.Tx, write keyspace.Change) error {
@@ -91,11 +88,11 @@ func follow(tx *op.Tx, write keyspace.Change) error {
 			return nil
 		}
 	}
-	// The key is gone, or now holds something that is not mirrored.
+	// The key is gone, or now has a value that is not mirrored.
 	noteSource(tx, write, "")
 	if m.Digest != nil {
 		pattern.Withdraw(tx, m.Pattern)
-		mirrors.Update(tx, at, mirror{Pattern: m.Pattern, key: write.Key})
+		mirrors.Update(tx, at, mirror{Pattern: m.Pattern, Key: write.Key})
 	}
 	return nil
 }

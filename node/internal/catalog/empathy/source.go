@@ -14,22 +14,23 @@ type source struct {
 	Of []op.Label `json:"of"`
 }
 
-func (s source) Labels() []op.Label { return s.Of }
-
 var sources = table.New[source]("empathy.source") // by database id and key
 
-var keepers = []*op.Keeper{
-	op.Keep(mirrors, "", op.Care[mirror]{}),
-	op.Keep(sources, "", op.Care[source]{
+func init() {
+	table.Declare(sources, table.Spec[source]{
+		Labels: func(s source) []op.Label { return s.Of },
 		Remove: func(tx *op.Tx, path string, _ source) {
 			sources.Delete(tx, path)
 			keyspace.Erase(tx, path)
 		},
 		// A held key is named, so that its hold refuses the erasure. No other is: a key's label covers longer names too.
-		Takes: func(tx *op.Tx, _ string, s source, _ op.Selection) []op.Label {
-			return slices.DeleteFunc(s.Of, func(l op.Label) bool { _, isKey := l.Key(); return !isKey || !table.Restricted(tx).Held.Covers(l) })
+		AlsoErases: func(tx *op.Tx, _ string, s source, _ op.Selection) []op.Label {
+			return slices.DeleteFunc(s.Of, func(l op.Label) bool {
+				_, isKey := l.Key()
+				return !isKey || !table.Restricted(tx).Held.Covers(l)
+			})
 		},
-	}),
+	})
 }
 
 // noteSource follows a write. The key is the source of no pattern if id is empty.
@@ -43,7 +44,7 @@ func noteSource(tx *op.Tx, write keyspace.Change, id string) {
 
 // prolongSource follows a write that leaves the value as it was.
 func prolongSource(tx *op.Tx, write keyspace.Change) {
-	if s, found := sources.Look(tx, write.DB+write.Key); found {
+	if s, found := sources.GetUnchecked(tx, write.DB+write.Key); found {
 		sources.PutUntil(tx, write.DB+write.Key, s, write.Expires)
 	}
 }

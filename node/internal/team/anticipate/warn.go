@@ -38,7 +38,7 @@ func warnings(tx *op.Tx, participants []string) (found []item) {
 		return found
 	}
 
-	for p := range pattern.Waiting(tx) {
+	for _, p := range pattern.Waiting(tx, "") {
 		if takesPart(p.ChangedBy) || p.Revises == 0 && slices.ContainsFunc(p.Contributors, takesPart) {
 			warn("pattern", p.ID, p.ExpiresAt, p.ExpiresAt.Sub(p.StagedAt), patternNotice, p.About,
 				fmt.Sprintf("Have a validator promote or reject %s", p.ID),
@@ -46,12 +46,12 @@ func warnings(tx *op.Tx, participants []string) (found []item) {
 		}
 	}
 	for _, name := range participants {
-		for l := range task.HeldBy(tx, name) {
-			warn("task", l.ID, l.ExpiresAt, l.Length, leaseNotice, op.About{},
+		for l := range task.LeasedTo(tx, name) {
+			warn("task", l.ID, tx.Wall(l.Until), l.Length, leaseNotice, op.About{},
 				fmt.Sprintf("Have %s renew or finish %s", name, l.ID), fmt.Sprintf("The lease of %s on the task %s lapses", name, l.ID))
 		}
-		for l := range lock.HeldBy(tx, name) {
-			warn("lock", l.ID, l.ExpiresAt, l.Length, leaseNotice, op.About{},
+		for l := range lock.LeasedTo(tx, name) {
+			warn("lock", l.ID, tx.Wall(l.Until), l.Length, leaseNotice, op.About{},
 				fmt.Sprintf("Have %s renew or release %s", name, l.ID), fmt.Sprintf("The lease of %s on the lock %s lapses", name, l.ID))
 		}
 	}

@@ -8,19 +8,11 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 )
 
 // Feature is the conflict operations.
-var Feature = op.Feature{
-	Rows:    []*op.Row{openOp, optionOp, evidenceOp, resolveOp, publishOp, showOp, listOp},
-	Timers:  []*table.Timer{clearing},
-	Queues:  []op.Queue{{Kind: "conflict", Waiting: awaitingDecision}},
-	Feeds:   feeds,
-	Keepers: []*op.Keeper{keeper},
-	Cargo:   cargo,
-}
+var Feature = op.Feature{Rows: []*op.Row{openOp, optionOp, evidenceOp, resolveOp, publishOp, showOp, listOp}}
 
 type state string
 
@@ -60,11 +52,11 @@ type conflict struct {
 	OpenedByHuman bool         `json:"opened_by_human,omitempty"`
 	OpenedAt      time.Time    `json:"opened_at"`
 	ExpiresAt     time.Time    `json:"expires_at,omitzero"`
-	Notice        string       `json:"notice,omitempty"` // for one reply; never stored
+	Notice        string       `json:"notice,omitempty" cbor:"-"` // for one reply
 	op.About
 }
 
-// resolution is where a conflict stands, and why.
+// resolution is the state that a conflict has reached, and why.
 type resolution struct {
 	State      state     `json:"state"`
 	Chosen     string    `json:"chosen,omitempty" help:"the side or option that was taken"`
@@ -96,38 +88,16 @@ const (
 	kindPattern        = "pattern"
 )
 
-// Labels implements op.Labelled.
-func (c conflict) Labels() []op.Label {
-	labels := c.With(op.AuthorLabel(c.OpenedBy))
-	add := func(label func(string) op.Label, names ...string) {
-		for _, name := range names {
-			if name != "" {
-				labels = append(labels, label(name))
-			}
-		}
+// privateTo returns the id of a private conflict's session, and otherwise "".
+func (c conflict) privateTo() string {
+	if !c.Private || len(c.SessionIDs) == 0 { // an imported one may be anything
+		return ""
 	}
-	add(op.SessionLabel, c.SessionIDs...)
-	for _, s := range c.Sides {
-		add(op.AuthorLabel, s.Authors...)
-		if s.Kind == kindPattern {
-			add(op.PatternLabel, s.ID)
-		}
-	}
-	for _, o := range c.Options {
-		add(op.AuthorLabel, o.Author)
-		add(op.PatternLabel, o.Patterns...)
-	}
-	for _, e := range c.Evidence {
-		add(op.AuthorLabel, e.Reporter)
-	}
-	for _, r := range append([]resolution{c.resolution}, c.Earlier...) {
-		add(op.AuthorLabel, r.ResolvedBy)
-	}
-	return sortedSet(labels)
+	return c.SessionIDs[0]
 }
 
 func (c conflict) visible(tx *op.Tx) bool {
-	return !c.Private || session.TakesPart(tx, c.SessionIDs[0])
+	return !c.Private || session.TakesPart(tx, c.privateTo())
 }
 
 func (c conflict) hasSideOf(caller op.Caller) bool {

@@ -3,7 +3,6 @@ package conflict
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -36,11 +35,11 @@ func open(tx *op.Tx, in openInput) (conflict, error) {
 	if len(in.Between) < 2 || len(sortedSet(in.Between)) < len(in.Between) {
 		return conflict{}, op.Invalid("between needs the ids of two or more recommendations or patterns, each once")
 	}
-	m, expires := interest.Current(tx), tx.Now().Add(lapsesAfter)
+	m := interest.Current(tx)
 	c := conflict{
 		resolution: resolution{State: stateOpen}, Context: cmp.Or(in.Context, general), Between: in.Between,
 		Options: []option{}, Evidence: []evidence{}, About: in.About,
-		OpenedBy: tx.Caller.Name, OpenedByHuman: tx.Caller.Human, OpenedAt: tx.Time(), ExpiresAt: tx.Wall(expires),
+		OpenedBy: tx.Caller.Name, OpenedByHuman: tx.Caller.Human, OpenedAt: tx.Time(), ExpiresAt: tx.Time().Add(lapsesAfter),
 	}
 	if err := c.takeSides(tx, m); err != nil {
 		return conflict{}, err
@@ -48,13 +47,13 @@ func open(tx *op.Tx, in openInput) (conflict, error) {
 	if err := c.heedPrecedents(tx); err != nil {
 		return conflict{}, err
 	}
-	c.ID, c.Clash = recommendation.NewID(tx, idPrefix, c.Private), c.findClash(m)
+	c.ID, c.Clash = recommendation.NewID(tx, publicIDs, c.Private), c.findClash(m)
 	for _, offer := range NewLibrary(tx).Offers(c.Interests, c.Between) {
 		c.addOption(offer.option())
 		c.About = c.And(offer.About)
 	}
 	tx.About("conflict", c.ID)
-	store(tx, c, expires)
+	conflicts.Put(tx, c.ID, c)
 	return c.weighed(tx), nil
 }
 
@@ -96,26 +95,6 @@ func (c *conflict) takeSide(tx *op.Tx, id string) (side, error) {
 		ID: id, Kind: kindPattern, Authors: p.Contributors, Suggestion: p.Name,
 		Reasoning: p.Reasoning, Confidence: p.Confidence, Interests: p.Interests, Harms: []string{},
 	}, nil
-}
-
-// heedPrecedents refuses a conflict that repeats an open one, or would go round a human.
-func (c *conflict) heedPrecedents(tx *op.Tx) error {
-	for _, p := range c.precedents(tx) {
-		switch {
-		case p.awaitsHuman():
-			return op.Conflict("two of these sides are in %s, which only a human settles; add options and evidence there", p.ID)
-		case p.binds(*c):
-			return op.Denied("a human decided between two of these sides in %s; ask a human to open it again, or open it as high_stakes", p.ID)
-		case p.State == stateOpen && p.Context == c.Context && slices.Equal(p.Between, sortedSet(c.Between)):
-			return op.Conflict("%s is already open between these sides; add options and evidence there", p.ID)
-		}
-		c.Follows = append(c.Follows, p.ID)
-	}
-	// No number of other conflicts may keep a matter from a human.
-	if len(c.Follows) >= maxPrecedents && c.Context != highStakes {
-		return op.TooLarge("these sides have met in %d conflicts, which is the limit; take them to a human as high_stakes", maxPrecedents)
-	}
-	return nil
 }
 
 // clash says whether one side harms what another serves.

@@ -57,39 +57,39 @@ type optionInput struct {
 	op.About
 }
 
-// standing is how an option stands after something was added.
-type standing struct {
+// assessment is the verdict on an option after something was added.
+type assessment struct {
 	ID        string `json:"id"`
 	Option    string `json:"option"`
 	Qualifies bool   `json:"qualifies"`
 	Verdict   string `json:"verdict"`
 }
 
-func (c conflict) standing(tx *op.Tx, id string) standing {
+func (c conflict) assess(tx *op.Tx, id string) assessment {
 	o := c.weighed(tx).option(id)
-	return standing{c.ID, o.ID, o.Qualifies, o.Verdict}
+	return assessment{c.ID, o.ID, o.Qualifies, o.Verdict}
 }
 
 const maxSourceBytes = 1024
 
-func propose(tx *op.Tx, in optionInput) (standing, error) {
+func propose(tx *op.Tx, in optionInput) (assessment, error) {
 	c, err := findUnsettled(tx, in.ID)
 	if err != nil {
-		return standing{}, err
+		return assessment{}, err
 	}
 	own := slices.DeleteFunc(slices.Clone(c.Options), func(o option) bool { return !tx.Caller.SameAuthor(o.Author) })
 	switch {
 	case len(in.Serves) == 0:
-		return standing{}, op.Invalid("serves is empty; name what the option serves, of %s", Listed(c.Interests))
+		return assessment{}, op.Invalid("serves is empty; name what the option serves, of %s", Listed(c.Interests))
 	case slices.ContainsFunc(in.Sources, func(s string) bool { return len(s) > maxSourceBytes }):
-		return standing{}, op.TooLarge("a source has more than %d bytes; cite it rather than quote it", maxSourceBytes)
+		return assessment{}, op.TooLarge("a source has more than %d bytes; cite it rather than quote it", maxSourceBytes)
 	case len(c.Options) >= maxOptions || len(own) >= maxOptionsOfOne:
-		return standing{}, op.TooLarge("a conflict takes %d options, and %d from one author; add evidence to those that %s has", maxOptions, maxOptionsOfOne, c.ID)
+		return assessment{}, op.TooLarge("a conflict takes %d options, and %d from one author; add evidence to those that %s has", maxOptions, maxOptionsOfOne, c.ID)
 	}
 	id := c.addOption(option{
 		Suggestion: in.Suggestion, Reasoning: in.Reasoning, Confidence: in.Confidence,
 		Serves: interest.Current(tx).Distinct(interest.Strings(in.Serves)), Sources: append([]string{}, in.Sources...),
 		Author: tx.Caller.Name, Contributors: []string{tx.Caller.Name},
 	})
-	return c.standing(tx, id), amend(tx, c, in.About)
+	return c.assess(tx, id), amend(tx, c, in.About)
 }

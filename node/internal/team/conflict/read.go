@@ -2,7 +2,6 @@ package conflict
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"time"
 
@@ -56,29 +55,14 @@ func list(tx *op.Tx, in listInput) (op.List[summary], error) {
 			return op.List[summary]{}, err
 		}
 	}
-	page := op.Collect(tx, in.Page, conflicts.Follow(tx, inOrder.Scan(tx, table.All.After(in.After))), func(c conflict) bool {
-		return c.visible(tx) && (in.State == "" || in.State == c.State) && (s.ID == "" || slices.Contains(c.SessionIDs, s.ID))
-	})
-	out := op.List[summary]{Items: []summary{}, Next: page.Next}
-	for _, c := range page.Items {
-		out.Items = append(out.Items, summary{c.ID, c.resolution, c.Context, c.Between, c.Interests, c.OpenedBy, c.OpenedAt, c.ExpiresAt, c.About})
-	}
-	return out, nil
+	return op.CollectAs(tx, in.Page, inOrder.Scan(tx, table.All.After(in.After)), func(c conflict) (summary, bool) {
+		wanted := c.visible(tx) && (in.State == "" || in.State == c.State) && (s.ID == "" || slices.Contains(c.SessionIDs, s.ID))
+		return summary{c.ID, c.resolution, c.Context, c.Between, c.Interests, c.OpenedBy, c.OpenedAt, c.ExpiresAt, c.About}, wanted
+	}), nil
 }
 
-func awaitingDecision(tx *op.Tx, after string) iter.Seq[table.QueueItem] {
-	return func(yield func(table.QueueItem) bool) {
-		if tx.Caller.Tier < tiers.Validator {
-			return
-		}
-		for _, c := range conflicts.Follow(tx, unsettled.Scan(tx, table.All.After(after))) {
-			if !c.visible(tx) || c.mayResolve(tx.Caller) != nil {
-				continue
-			}
-			title := fmt.Sprintf("Resolve %s (%s, %s)", Listed(c.Between), c.Context, c.State)
-			if !yield(table.QueueItem{ID: c.ID, Title: title, From: c.OpenedBy, ExpiresAt: c.ExpiresAt, About: c.About}) {
-				return
-			}
-		}
-	}
+func queueItem(tx *op.Tx, c conflict) (table.QueueItem, bool) {
+	title := fmt.Sprintf("Resolve %s (%s, %s)", Listed(c.Between), c.Context, c.State)
+	theirs := tx.Caller.Tier >= tiers.Validator && c.visible(tx) && c.mayResolve(tx.Caller) == nil
+	return table.QueueItem{ID: c.ID, Title: title, From: c.OpenedBy, ExpiresAt: c.ExpiresAt, About: c.About}, theirs
 }

@@ -50,9 +50,12 @@ func resolve(tx *op.Tx, in resolveInput) (conflict, error) {
 	next.Reason, next.ResolvedBy, next.ResolvedAt = in.Reason, tx.Caller.Name, tx.Time()
 	next.Override = next.Override || next.State.settled() && c.hasSideOf(tx.Caller)
 	c.About = c.And(in.About)
-	notice := c.adopt(tx, next)
-	store(tx, c, op.Never)
-	c.Notice = notice
+	c.Notice = c.adopt(tx, next)
+	stored := c
+	if !c.State.settled() { // outcomes still change, so weighed adds them at each reading
+		stored.Evidence = slices.DeleteFunc(slices.Clone(c.Evidence), func(e evidence) bool { return e.Reporter == "" })
+	}
+	conflicts.Put(tx, c.ID, stored)
 	return c, nil
 }
 
@@ -97,9 +100,9 @@ func (c conflict) nextResolution(tx *op.Tx, in resolveInput) (resolution, error)
 	case o != nil && o.Qualifies:
 		return c.synthesis(*o), nil
 	case in.Option != "" && overrides:
-		return c.override(tx, m, in.Option, c.standingOf(in.Option)+"."), nil
+		return c.override(tx, m, in.Option, c.verdictOn(in.Option)+"."), nil
 	case in.Option != "":
-		return resolution{}, op.Precondition("%s. Add evidence with conflict.evidence, or leave option out for the %s rule; a human steward can override with a reason", c.standingOf(in.Option), c.Context)
+		return resolution{}, op.Precondition("%s. Add evidence with conflict.evidence, or leave option out for the %s rule; a human steward can override with a reason", c.verdictOn(in.Option), c.Context)
 	}
 	if best := c.bestOption(); best != nil {
 		return c.synthesis(*best), nil
@@ -111,9 +114,9 @@ func (c conflict) needsHuman(tx *op.Tx) (why string, needed bool) {
 	if c.Context == highStakes {
 		return "The stakes are high, so a human decides whatever the evidence.", true
 	}
-	for _, p := range c.precedents(tx) {
-		if p.binds(c) {
-			return fmt.Sprintf("Two of these sides went to a human in %s, so a human decides here too.", p.ID), true
+	for _, id := range c.precedents(tx) {
+		if c.boundBy(tx, id) {
+			return fmt.Sprintf("Two of these sides went to a human in %s, so a human decides here too.", id), true
 		}
 	}
 	return "", false
@@ -122,15 +125,15 @@ func (c conflict) needsHuman(tx *op.Tx) (why string, needed bool) {
 // briefing tells the human what the resolver asked for, or what a rule would have taken.
 func (c conflict) briefing(asked string) string {
 	if asked != "" {
-		return fmt.Sprintf(" The resolver asked for %s. %s.", asked, c.standingOf(asked))
+		return fmt.Sprintf(" The resolver asked for %s. %s.", asked, c.verdictOn(asked))
 	}
 	if best := c.bestOption(); best != nil {
-		return " " + c.standingOf(best.ID) + "."
+		return " " + c.verdictOn(best.ID) + "."
 	}
 	return " No option qualifies as a synthesis."
 }
 
-func (c conflict) standingOf(id string) string {
+func (c conflict) verdictOn(id string) string {
 	switch o := c.option(id); {
 	case o == nil:
 		return id + " is a side, not a synthesis"

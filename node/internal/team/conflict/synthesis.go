@@ -31,7 +31,7 @@ func (c conflict) synthesis(o option) resolution {
 			sources = append(sources, e.Source)
 		}
 	}
-	return resolution{State: stateSynthesized, Chosen: o.ID, Reasoning: c.standingOf(o.ID) + ".", Sources: sources}
+	return resolution{State: stateSynthesized, Chosen: o.ID, Reasoning: c.verdictOn(o.ID) + ".", Sources: sources}
 }
 
 // unstagedSynthesis returns the chosen option if it qualifies and has no pattern yet, or nil.

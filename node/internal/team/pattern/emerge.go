@@ -14,10 +14,9 @@ const (
 	reportersToEmerge = 3
 	// maxContextBytes keeps the contexts of twenty patterns within the limit of one.
 	maxContextBytes = 32 << 10
-	pairsTable      = "pattern.pair"
 )
 
-// pair follows two patterns by different authors. Any combination holds such a
+// pair follows two patterns by different authors. Any combination has such a
 // pair, so following pairs finds it even where each reporter used further patterns.
 type pair struct {
 	IDs       [2]string   `json:"ids"`
@@ -30,13 +29,7 @@ type testimony struct {
 	IDs      []string `json:"ids"`
 }
 
-func (p pair) Labels() []op.Label {
-	return []op.Label{op.PatternLabel(p.IDs[0]), op.PatternLabel(p.IDs[1])}
-}
-
 func (p pair) key() string { return p.IDs[0] + "/" + p.IDs[1] }
-
-var pairs = table.New[pair](pairsTable)
 
 func pairsAmong(sorted []Pattern) (found []pair) {
 	for i, a := range sorted {
@@ -60,7 +53,7 @@ func witness(tx *op.Tx, used []Pattern, in outcomeInput) (staged []string) {
 	}
 
 	for _, p := range pairsAmong(used) {
-		if known, ok := pairs.Get(tx, p.key()); ok {
+		if known, ok := pairs.GetUnchecked(tx, p.key()); ok {
 			p = known
 		}
 		if p.Emerged {
@@ -134,10 +127,13 @@ func combination(tx *op.Tx, parts []Pattern, successes []testimony) Derived {
 	return d
 }
 
-func forgetPairs(tx *op.Tx, id string) {
-	for ref := range table.Labelled(tx, op.PatternLabel(id)) {
-		if ref.Table == pairsTable {
-			ref.Delete(tx)
+// forgetTestimony takes an outcome that has been erased out of the pairs that it spoke for.
+func forgetTestimony(tx *op.Tx, o Outcome) {
+	for _, other := range o.UsedWith {
+		key := pair{IDs: [2]string{min(o.Pattern, other), max(o.Pattern, other)}}.key()
+		if p, found := pairs.GetUnchecked(tx, key); found {
+			p.Successes = slices.DeleteFunc(p.Successes, func(t testimony) bool { return t.Reporter == o.Reporter })
+			pairs.Put(tx, key, p)
 		}
 	}
 }

@@ -39,10 +39,7 @@ func export(tx *op.Tx, in exportInput) (exported, error) {
 	var items []string
 	var last string
 	var bytes, entries int
-	for _, p := range patterns.Scan(tx, table.All.After(in.After)) {
-		if !p.Status.inLibrary() {
-			continue
-		}
+	for _, p := range byStatus.FindAny(tx, []string{string(Active), string(Deprecated)}, in.After) {
 		f, whole := file(tx, p, limit)
 		item, err := out.Format.Item(f)
 		if err != nil {
@@ -58,7 +55,6 @@ func export(tx *op.Tx, in exportInput) (exported, error) {
 			return exported{}, op.TooLarge("%s and its history are more than one import takes; raise --max-value-size on both nodes, or leave it out with after %[1]s", p.ID)
 		}
 		items, last = append(items, item), p.ID
-		f.inheritSubjects(tx)
 	}
 	if out.Next != "" && !in.Paged && in.After == "" && in.Limit == 0 {
 		return exported{}, op.TooLarge("the library is too large for one file, which would end after %d patterns; pass paged for the first page, then each page's next as after", len(items))
@@ -80,21 +76,11 @@ func file(tx *op.Tx, p Pattern, maxBytes int) (f filed, whole bool) {
 	}
 	var reports []Outcome
 	for _, o := range outcomes.Scan(tx, table.Prefix(p.ID+"/")) {
-		reports = append(reports, o)
+		reports = append(reports, o.Outcome)
 	}
 	slices.SortFunc(reports, func(a, b Outcome) int { return cmp.Compare(a.Number, b.Number) })
 	for _, o := range reports {
 		f.Outcomes = append(f.Outcomes, o.filed())
 	}
 	return f, true
-}
-
-func (f filed) inheritSubjects(tx *op.Tx) {
-	tx.Inherit(f.With()...)
-	for _, v := range f.History {
-		tx.Inherit(v.With()...)
-	}
-	for _, o := range f.Outcomes {
-		tx.Inherit(o.With()...)
-	}
 }

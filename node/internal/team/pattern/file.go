@@ -96,7 +96,7 @@ func (v filedVersion) imported(id string, mark importMark) Pattern {
 	if v.ContextJSON != "" {
 		p.Context = json.RawMessage(v.ContextJSON)
 	}
-	mark.Was = v.Origin
+	p.Context, mark.Was = compact(p.Context), v.Origin
 	p.Origin, _ = json.Marshal(mark) // it came from JSON
 	p.Digest = p.digest()
 	return p

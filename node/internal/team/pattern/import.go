@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"folkmoot/node/internal/op"
@@ -122,20 +121,21 @@ func (f filed) admit(tx *op.Tx, mark importMark) {
 	id := string(f.ID)
 	tx.Touch("pattern", id)
 	lastVersions.Delete(tx, id)
-	store(tx, f.imported(id, mark), op.Never)
+	patterns.Put(tx, id, f.imported(id, mark))
 	for _, v := range f.History {
 		keepPast(tx, v.imported(id, mark))
 	}
 	reserveIDs(tx, id)
 	reserveIDs(tx, f.Sources...)
-	// These stay out of byAuthor: trust is earned here, not brought along.
+	// These are not InTrust: trust is earned here, not brought along.
 	for _, o := range f.Outcomes {
 		v, _ := f.accepted(o.Version)
-		keepOutcome(tx, Outcome{
+		outcome := Outcome{
 			Pattern: id, Version: o.Version, Reporter: o.Reporter, Success: o.Success, Counts: *o.Counts,
 			Note: o.Note, UsedWith: o.UsedWith, At: o.At, Number: outcomeNumbers.Next(tx), About: o.About,
 			Author: o.Author, Confidence: v.Confidence, Synthesis: v.Synthesis && v.ChangedBy == v.DiscoveredBy,
-		})
+		}
+		outcomes.Put(tx, outcome.key(), storedOutcome{Outcome: outcome})
 		reserveIDs(tx, o.UsedWith...)
 	}
 	if f.Emergent {
@@ -145,16 +145,6 @@ func (f filed) admit(tx *op.Tx, mark importMark) {
 				p := pair{IDs: [2]string{a, b}, Emerged: true}
 				pairs.Put(tx, p.key(), p)
 			}
-		}
-	}
-}
-
-// reserveIDs keeps freeID from giving out ids that a file names, or walking through them.
-func reserveIDs(tx *op.Tx, ids ...string) {
-	for _, id := range ids {
-		digits, generated := strings.CutPrefix(id, "pat_")
-		if n, err := strconv.ParseUint(digits, 10, 48); generated && err == nil {
-			numbers.SkipTo(tx, n)
 		}
 	}
 }

@@ -85,7 +85,7 @@ func interestsInUse(tx *op.Tx, matcher interest.Matcher) map[string]*interestInU
 
 // spelling is empty if the pattern has just gone.
 func (u interestInUse) spelling(tx *op.Tx, matcher interest.Matcher) string {
-	p, _ := patterns.Look(tx, u.spelledBy)
+	p, _ := patterns.Visit(tx, u.spelledBy)
 	for _, name := range p.Interests {
 		if name = clipInterest(name); matcher.Key(name) == u.key {
 			return name

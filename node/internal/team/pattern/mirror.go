@@ -19,15 +19,15 @@ func Mirror(tx *op.Tx, earlier, wanted string, origin json.RawMessage, content C
 		return "", 0, false
 	}
 
-	if p, found := patterns.Get(tx, earlier); found && p.Status.undecided() && tx.Caller.SameAuthor(p.DiscoveredBy) && !patterns.Held(tx, earlier) {
-		remove(tx, p)
+	p, found := patterns.Get(tx, earlier)
+	if found && p.Status.undecided() && tx.Caller.SameAuthor(p.DiscoveredBy) && !patterns.Ref(earlier).Held(tx) {
 		id = p.ID
 	} else if new(op.Name).UnmarshalText([]byte(wanted)) == nil {
 		id = freeID(tx, wanted)
 	} else {
 		id = freeID(tx, "")
 	}
-	p := authored(id, tx.Caller.Name, content)
+	p = authored(id, tx.Caller.Name, content)
 	p.Origin = origin
 	stageNew(tx, p, defaultTTL)
 	tx.Touch("pattern", id)
@@ -37,9 +37,8 @@ func Mirror(tx *op.Tx, earlier, wanted string, origin json.RawMessage, content C
 // Withdraw marks a staged pattern as taken back by the caller. It can still be promoted until it expires.
 func Withdraw(tx *op.Tx, id string) {
 	if p, found := patterns.Get(tx, id); found && p.Status == Staged {
-		byStatus.Delete(tx, p.statusKey())
 		p.Status, p.WithdrawnBy = Withdrawn, tx.Caller.Name
-		store(tx, p, patterns.Expires(tx, id))
+		patterns.Update(tx, id, p)
 		tx.Touch("pattern", id)
 	}
 }

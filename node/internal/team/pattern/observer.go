@@ -43,14 +43,14 @@ func (o *indexer) Applied(tx *op.Tx, effects op.Effects) {
 }
 
 func recordScore(tx *op.Tx, id string) float64 {
-	record, _ := records.Get(tx, id)
+	record, _ := records.GetUnchecked(tx, id)
 	return record.Score()
 }
 
 // reindex reads the store on this goroutine, and leaves decoding and analysis to workers.
 func reindex(tx *op.Tx, x *search.Index, ids iter.Seq[string], workers int) {
 	type job struct {
-		encoded op.Encoded[Pattern]
+		encoded []byte
 		record  float64
 	}
 	jobs := make(chan job, 16*workers)
@@ -59,7 +59,8 @@ func reindex(tx *op.Tx, x *search.Index, ids iter.Seq[string], workers int) {
 		group.Go(func() (failure error) {
 			var analyzer search.Analyzer
 			for j := range jobs {
-				if p, err := j.encoded.Decode(); err != nil {
+				var p Pattern
+				if err := table.Decode(j.encoded, &p); err != nil {
 					failure = err
 				} else {
 					x.Put(analyzer.Analyze(p.document()), j.record)
@@ -75,7 +76,7 @@ func reindex(tx *op.Tx, x *search.Index, ids iter.Seq[string], workers int) {
 		}
 	}()
 	for id := range ids {
-		if encoded, ok := patterns.Encoded(tx, id); ok {
+		if encoded, ok := patterns.EncodedUnchecked(tx, id); ok {
 			jobs <- job{encoded, recordScore(tx, id)}
 		} else {
 			x.Remove(id)

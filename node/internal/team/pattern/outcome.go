@@ -1,9 +1,8 @@
 package pattern
 
 import (
-	"fmt"
+	"cmp"
 	"iter"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +23,11 @@ func (r Record) Score() float64 {
 	return float64(r.Successes+1) / float64(r.Successes+r.Failures+2)
 }
 
-func (r *Record) count(o Outcome, times int) {
+// count adds whichever of one reporter's two outcomes is the later. The first may be nil.
+func (r *Record) count(changed *storedOutcome, o storedOutcome, times int) {
+	if changed != nil && changed.Number > o.Number {
+		o = *changed
+	}
 	switch {
 	case !o.Counts:
 	case o.Success:
@@ -51,25 +54,14 @@ type Outcome struct {
 	op.About
 }
 
-// Labels implements op.Labelled.
-func (o Outcome) Labels() []op.Label {
-	return o.With(op.PatternLabel(o.Pattern), op.AuthorLabel(o.Reporter), op.AuthorLabel(o.Author))
-}
-
 func (o Outcome) key() string { return o.Pattern + "/" + o.Reporter + "/" + o.Author }
 
-// authorKey puts an author's latest outcomes first.
-func (o Outcome) authorKey() string {
-	return fmt.Sprintf("%s/%016x/%s", o.Author, math.MaxUint64-o.Number, o.Pattern)
+// storedOutcome is an outcome as it is stored and exported.
+type storedOutcome struct {
+	Outcome
+	// InTrust says that it counts in its author's trust, which it may still do after it has left the pattern's record.
+	InTrust bool `json:"in_trust"`
 }
-
-var (
-	// records is apart from patterns, so that an outcome does not rewrite a large pattern.
-	records        = table.New[Record]("pattern.record")
-	outcomes       = table.New[Outcome]("pattern.outcome")
-	byAuthor       = table.New[string]("pattern.outcome.author") // the keys of those that count
-	outcomeNumbers = table.Counter("pattern.outcome")
-)
 
 var outcomeOp = op.Write(op.Spec{
 	Name: "pattern.outcome",
@@ -113,9 +105,8 @@ func report(tx *op.Tx, in outcomeInput) (reported, error) {
 			Note: in.Note, UsedWith: slices.Concat(ids[:i], ids[i+1:]), At: tx.Time(), Number: number, About: in.About,
 			Author: p.ChangedBy, Confidence: p.Confidence, Synthesis: p.Synthesis && p.ChangedBy == p.DiscoveredBy,
 		}
-		keepOutcome(tx, o)
+		outcomes.Put(tx, o.key(), storedOutcome{Outcome: o, InTrust: o.Counts})
 		if o.Counts {
-			byAuthor.Put(tx, o.authorKey(), o.key())
 			out.Counted = append(out.Counted, p.ID)
 		} else {
 			out.NotCounted = append(out.NotCounted, p.ID)
@@ -125,22 +116,27 @@ func report(tx *op.Tx, in outcomeInput) (reported, error) {
 	return out, nil
 }
 
-// keepOutcome stores its reporter's latest outcome on the pattern.
-func keepOutcome(tx *op.Tx, o Outcome) {
-	if replaced, ok := outcomes.Look(tx, o.key()); ok && replaced.Number != o.Number {
-		byAuthor.Delete(tx, replaced.authorKey())
+// recount keeps a pattern's record in step with its outcomes. When a reporter's latest
+// outcome is erased, what they said of an earlier author's work counts in its place.
+func recount(tx *op.Tx, was, now *storedOutcome) {
+	o := cmp.Or(now, was)
+	if !patterns.Has(tx, o.Pattern) {
+		return
 	}
-	record, _ := records.Get(tx, o.Pattern)
-	record.count(latestOutcome(tx, o.Pattern, o.Reporter), -1)
-	record.count(o, 1)
+	other := latestOutcome(tx, o.Pattern, o.Reporter, o.key())
+	record, _ := records.GetUnchecked(tx, o.Pattern)
+	record.count(was, other, -1)
+	record.count(now, other, 1)
 	records.Put(tx, o.Pattern, record)
-	outcomes.Put(tx, o.key(), o)
+	if now == nil {
+		forgetTestimony(tx, o.Outcome)
+	}
 }
 
-// latestOutcome returns one that does not count if the reporter has made none.
-func latestOutcome(tx *op.Tx, id, reporter string) (latest Outcome) {
-	for _, o := range outcomes.Scan(tx, table.Prefix(id+"/"+reporter+"/")) {
-		if o.Number > latest.Number {
+// latestOutcome passes over the outcome under exceptKey. It returns one that does not count if the reporter has made no other.
+func latestOutcome(tx *op.Tx, id, reporter, exceptKey string) (latest storedOutcome) {
+	for key, o := range outcomes.ScanUnchecked(tx, table.Prefix(id+"/"+reporter+"/")) {
+		if o.Number > latest.Number && key != exceptKey {
 			latest = o
 		}
 	}
@@ -150,25 +146,20 @@ func latestOutcome(tx *op.Tx, id, reporter string) (latest Outcome) {
 // discountOutcome takes a reporter out of the record of a pattern that has come to credit them.
 // What they said of an earlier author's work stays in that author's trust.
 func discountOutcome(tx *op.Tx, id, reporter string) {
-	if o := latestOutcome(tx, id, reporter); o.Counts {
+	if o := latestOutcome(tx, id, reporter, ""); o.Counts {
 		o.Counts = false
-		keepOutcome(tx, o)
+		outcomes.Put(tx, o.key(), o)
 	}
 }
 
-func forgetOutcomes(tx *op.Tx, id string) {
-	for key, o := range outcomes.Scan(tx, table.Prefix(id+"/")) {
-		byAuthor.Delete(tx, o.authorKey())
-		outcomes.Delete(tx, key)
-	}
-	records.Delete(tx, id)
-}
-
-// OutcomesOf yields the outcomes that count on an author's work, latest first.
-func OutcomesOf(tx *op.Tx, author string) iter.Seq[Outcome] {
+// OutcomesOfUnchecked yields the outcomes that count on an author's work, latest first, but for those being erased.
+// They are for figures that must be the same whoever asks, and must not be shown.
+func OutcomesOfUnchecked(tx *op.Tx, author string) iter.Seq[Outcome] {
 	return func(yield func(Outcome) bool) {
-		for _, o := range outcomes.Follow(tx, byAuthor.Scan(tx, table.Prefix(author+"/"))) {
-			if !yield(o) {
+		erasing := table.Erasing(tx)
+		for _, key := range byAuthor.Entries(tx, table.Prefix(author+"/")) {
+			o, _ := outcomes.GetUnchecked(tx, key)
+			if (erasing == nil || !erasing.Covers(outcomes.Labels(o)...)) && !yield(o.Outcome) {
 				return
 			}
 		}
@@ -180,7 +171,7 @@ func Authors(tx *op.Tx, after string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for more := true; more; {
 			more = false
-			for key := range byAuthor.Keys(tx, table.Span{From: table.Prefix(after + "/").To}) {
+			for key := range byAuthor.Entries(tx, table.Span{From: table.Prefix(after + "/").To}) {
 				after, _, _ = strings.Cut(key, "/")
 				more = yield(after)
 				break
@@ -198,5 +189,6 @@ var outcomesOp = op.Read(op.Spec{
 	if err != nil {
 		return op.List[Outcome]{}, err
 	}
-	return op.Collect(tx, in.Page, outcomes.Scan(tx, table.Prefix(p.ID+"/").After(in.After)), nil), nil
+	all := outcomes.Scan(tx, table.Prefix(p.ID+"/").After(in.After))
+	return op.CollectAs(tx, in.Page, all, func(o storedOutcome) (Outcome, bool) { return o.Outcome, true }), nil
 })

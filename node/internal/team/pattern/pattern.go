@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/table"
 )
 
 // Feature is the pattern operations.
@@ -22,13 +21,9 @@ var Feature = op.Feature{
 		exportOp, importOp,
 	},
 	Observers: []func(*op.Member) op.Observer{indexers.Observer},
-	Queues:    []op.Queue{{Kind: "pattern", Waiting: awaitingReview}},
-	Feeds:     []*op.Feed{op.NewFeed("pattern", table.ByKey, patterns, revisions, records)},
-	Keepers:   keepers,
-	Cargo:     cargo,
 }
 
-// Status is where a pattern stands.
+// Status is how far a pattern has come.
 type Status string
 
 // The statuses. Only an earlier version is Superseded.
@@ -84,21 +79,9 @@ type Pattern struct {
 	Acts         []Act           `json:"acts,omitempty"` // of stewards, while this was the current version
 
 	// These are not stored with the pattern. See shown.
-	Record  Record `json:"record,omitzero"`
-	Pending int    `json:"pending_version,omitempty"` // of a revision that waits
-	Twins   []Twin `json:"twins,omitempty"`
-}
-
-// Labels implements op.Labelled.
-func (p Pattern) Labels() []op.Label {
-	labels := p.With(op.PatternLabel(p.ID), op.AuthorLabel(p.ChangedBy))
-	if p.DiscoveredBy != p.ChangedBy {
-		labels = append(labels, op.AuthorLabel(p.DiscoveredBy))
-	}
-	for _, source := range p.Sources {
-		labels = append(labels, op.PatternLabel(source))
-	}
-	return append(labels, p.originLabels()...)
+	Record  Record `json:"record,omitzero" cbor:"-"`
+	Pending int    `json:"pending_version,omitempty" cbor:"-"` // of a revision that waits
+	Twins   []Twin `json:"twins,omitempty" cbor:"-"`
 }
 
 // authors are those whose own work this version is.

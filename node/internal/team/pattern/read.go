@@ -50,11 +50,14 @@ type listInput struct {
 
 func list(tx *op.Tx, in listInput) (op.List[Pattern], error) {
 	candidates := patterns.Scan(tx, table.All.After(in.After))
-	if in.Status != "" {
-		candidates = withStatus(tx, in.Status, in.After)
+	if in.Status == Staged {
+		candidates = Waiting(tx, in.After)
+	} else if in.Status != "" {
+		candidates = byStatus.Find(tx, string(in.Status), in.After)
 	}
 	return showPage(tx, in.Page, candidates, func(p Pattern) bool {
-		return (in.Type == "" || facet(typeFacet, in.Type) == facet(typeFacet, p.Type)) && (in.Emergent == nil || *in.Emergent == p.Emergent)
+		ofType := in.Type == "" || facet(typeFacet, in.Type) == facet(typeFacet, p.Type)
+		return ofType && (in.Emergent == nil || *in.Emergent == p.Emergent)
 	}), nil
 }
 

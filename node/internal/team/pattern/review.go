@@ -3,7 +3,6 @@ package pattern
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -83,7 +82,8 @@ func (p Pattern) needsAnother(caller op.Caller) string {
 
 // settle records the caller's verdict on what was staged.
 func settle(tx *op.Tx, p Pattern, verdict Status, decision Decision) Pattern {
-	remove(tx, p)
+	isRevision := p.Revises != 0
+	revisions.DeleteMoved(tx, p.ID)
 	lastVersions.Delete(tx, p.ID)
 	decision.By, decision.At = tx.Caller.Name, tx.Time()
 	p.Status, p.ExpiresAt, p.Decision = verdict, time.Time{}, &decision
@@ -91,39 +91,30 @@ func settle(tx *op.Tx, p Pattern, verdict Status, decision Decision) Pattern {
 		p.ValidatedBy, p.Reasoning = decision.By, cmp.Or(p.Reasoning, decision.Reason)
 	}
 
-	current, isRevision := patterns.Get(tx, p.ID)
 	switch {
 	case isRevision && verdict == Rejected:
 		keepPast(tx, p)
 		return p
 	case isRevision:
+		current, _ := patterns.Get(tx, p.ID)
 		current.Status, p.OwnedBy = Superseded, current.OwnedBy
 		keepPast(tx, current)
 		discountOutcome(tx, p.ID, p.ChangedBy)
 	}
-	store(tx, p, op.Never)
+	patterns.Put(tx, p.ID, p)
 	return p
 }
 
-func awaitingReview(tx *op.Tx, after string) iter.Seq[table.QueueItem] {
-	return func(yield func(table.QueueItem) bool) {
-		if tx.Caller.Tier < tiers.Validator {
-			return
-		}
-		for _, p := range withStatus(tx, Staged, after) {
-			item := table.QueueItem{ID: p.ID, Title: p.Name, From: p.ChangedBy, ExpiresAt: p.ExpiresAt, About: p.About}
-			if p.Revises != 0 {
-				item.Title = fmt.Sprintf("Version %d of %s", p.Version, p.Name)
-			}
-			if p.isWorkOf(tx.Caller) {
-				continue
-			}
-			if twins := withTwins(tx, p).Twins; twins != nil {
-				item.Twins = twins
-			}
-			if !yield(item) {
-				return
-			}
-		}
+func reviewItem(tx *op.Tx, p Pattern) (table.QueueItem, bool) {
+	if tx.Caller.Tier < tiers.Validator || p.isWorkOf(tx.Caller) {
+		return table.QueueItem{}, false
 	}
+	item := table.QueueItem{ID: p.ID, Title: p.Name, From: p.ChangedBy, ExpiresAt: p.ExpiresAt, About: p.About}
+	if p.Revises != 0 {
+		item.Title = fmt.Sprintf("Version %d of %s", p.Version, p.Name)
+	}
+	if twins := withTwins(tx, p).Twins; twins != nil {
+		item.Twins = twins
+	}
+	return item, true
 }

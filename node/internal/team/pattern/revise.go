@@ -83,5 +83,5 @@ func revise(tx *op.Tx, in reviseInput) (Pattern, error) {
 	p.Revises, p.Version = p.Version, p.Version+1
 	p.ChangedBy, p.Contributors = tx.Caller.Name, distinct(p.Contributors, []string{tx.Caller.Name})
 	p.ValidatedBy, p.WithdrawnBy, p.Decision, p.Acts = "", "", nil, nil
-	return shown(tx, putUpForReview(tx, p, in.TTL.Or(defaultTTL))), nil
+	return shown(tx, putUpForReview(tx, revisions, p, in.TTL.Or(defaultTTL))), nil
 }

@@ -119,7 +119,7 @@ func ranked(tx *op.Tx, q search.Query) iter.Seq2[search.Hit, Pattern] {
 		for {
 			hits := indexOf(tx).Search(q)
 			for _, hit := range hits {
-				if p, ok := patterns.Look(tx, hit.ID); ok && classes[p.Status]&q.Class != 0 && !yield(hit, p) {
+				if p, ok := patterns.Visit(tx, hit.ID); ok && classes[p.Status]&q.Class != 0 && !yield(hit, p) {
 					return
 				}
 			}
@@ -166,7 +166,6 @@ func Serving(tx *op.Tx, interests []string, limit int) []Pattern {
 		return found
 	}
 	for _, p := range ranked(tx, search.Query{Class: classes[Active], Facets: serving(tx, interests), Limit: limit}) {
-		tx.Inherit(p.With()...)
 		if found = append(found, withRecord(tx, p)); len(found) == limit {
 			break
 		}

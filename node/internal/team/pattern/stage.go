@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"strconv"
 	"time"
 
 	"folkmoot/node/internal/op"
@@ -18,13 +17,6 @@ const (
 	// derivedTTL is longer, since no author would stage it again.
 	derivedTTL    = 7 * 24 * time.Hour
 	versionMemory = 30 * 24 * time.Hour
-)
-
-var (
-	numbers = table.Counter("pattern")
-	// An id that is staged again after it expired goes on from its last version,
-	// so that if_version cannot pass for content that the validator never saw.
-	lastVersions = table.New[int]("pattern.version")
 )
 
 var stageOp = op.Write(op.Spec{
@@ -51,27 +43,49 @@ func stage(tx *op.Tx, in stageInput) (Pattern, error) {
 // freeID returns id, or a new one if that is empty or in use.
 func freeID(tx *op.Tx, id string) string {
 	for id == "" || patterns.Has(tx, id) {
-		id = "pat_" + strconv.FormatUint(numbers.Next(tx), 10)
+		id = generatedIDs.Next(tx)
 	}
 	return id
 }
 
+// reserveIDs keeps freeID from giving out ids that an import names, or walking through them.
+// It passes over a number so high that the counter could run out.
+func reserveIDs(tx *op.Tx, ids ...string) {
+	for _, id := range ids {
+		if n, generated := generatedIDs.Parse(id); generated && n < 1<<48 {
+			generatedIDs.Counter.SkipTo(tx, n)
+		}
+	}
+}
+
 func authored(id, author string, content Content) Pattern {
-	return Pattern{ID: id, Content: content, DiscoveredBy: author, ChangedBy: author, OwnedBy: author, Contributors: []string{author}}
+	return Pattern{
+		ID: id, Content: content, Origin: json.RawMessage("null"),
+		DiscoveredBy: author, ChangedBy: author, OwnedBy: author, Contributors: []string{author},
+	}
 }
 
 func stageNew(tx *op.Tx, p Pattern, ttl time.Duration) Pattern {
-	last, _ := lastVersions.Get(tx, p.ID)
+	last, _ := lastVersions.GetUnchecked(tx, p.ID)
 	p.Version = last + 1
 	lastVersions.PutUntil(tx, p.ID, p.Version, tx.Now().Add(ttl+versionMemory))
-	return putUpForReview(tx, p, ttl)
+	return putUpForReview(tx, patterns, p, ttl)
 }
 
-func putUpForReview(tx *op.Tx, p Pattern, ttl time.Duration) Pattern {
+func putUpForReview(tx *op.Tx, in table.Table[Pattern], p Pattern, ttl time.Duration) Pattern {
 	expires := tx.Now().Add(ttl)
 	p.Status, p.StagedAt, p.ExpiresAt, p.Digest = Staged, tx.Time(), tx.Wall(expires), p.digest()
-	store(tx, p, expires)
+	p.Context = compact(p.Context)
+	in.PutUntil(tx, p.ID, p, expires)
 	return p
+}
+
+// compact takes the layout out of a context, so that it counts against no limit and shows in no library file.
+func compact(context json.RawMessage) json.RawMessage {
+	if context == nil {
+		return nil
+	}
+	return op.Encode(context)
 }
 
 func (p Pattern) digest() string {

@@ -35,14 +35,13 @@ func act(tx *op.Tx, in actInput, do func(*Pattern) (Act, error)) (Pattern, error
 	if len(p.Acts) >= maxActs {
 		return Pattern{}, op.TooLarge("stewards have acted %d times on this version of %s, which is the limit; stage its successor as a new pattern", maxActs, p.ID)
 	}
-	remove(tx, p)
 	done, err := do(&p)
 	if err != nil {
 		return Pattern{}, err
 	}
 	done.By, done.At, done.Reason = tx.Caller.Name, tx.Time(), in.Reason
 	p.Acts = append(p.Acts, done)
-	store(tx, p, op.Never)
+	patterns.Put(tx, p.ID, p)
 	return shown(tx, p), nil
 }
 
@@ -111,20 +110,10 @@ func deleteWhole(tx *op.Tx, in Ref) (deleted, error) {
 	if err != nil {
 		return deleted{}, err
 	}
-	if patterns.Held(tx, p.ID) || revisions.Held(tx, p.ID) { // the other tables refuse for themselves
-		return deleted{}, table.ErrHeld
+	out := deleted{ID: p.ID, Versions: 1 + revisions.Count(tx, table.Only(p.ID)) + past.Count(tx, table.Prefix(p.ID+"/"))}
+	patterns.DeleteAtOnce(tx, p.ID)
+	for _, key := range bySecond.Entries(tx, table.Only(p.ID)) {
+		pairs.Delete(tx, key)
 	}
-	out := deleted{ID: p.ID, Versions: 1}
-	remove(tx, p)
-	if revision, waits := revisions.Get(tx, p.ID); waits {
-		remove(tx, revision)
-		out.Versions++
-	}
-	for key := range past.Keys(tx, table.Prefix(p.ID+"/")) {
-		past.Delete(tx, key)
-		out.Versions++
-	}
-	forgetOutcomes(tx, p.ID)
-	forgetPairs(tx, p.ID)
 	return out, nil
 }

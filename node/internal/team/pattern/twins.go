@@ -22,14 +22,14 @@ func withTwins(tx *op.Tx, p Pattern) Pattern {
 	}
 	entry := new(search.Analyzer).Analyze(p.wording())
 	for _, found := range indexOf(tx).Twins(entry, classes[Staged]|classes[Active]) {
-		twin := Pattern{ID: found.ID, Status: Active}
+		twin := Twin{found.ID, found.Name, Active, found.Similarity}
 		if found.Class == classes[Staged] {
 			twin.Status = Staged
 		}
-		if len(p.Twins) == maxTwins || !byStatus.Has(tx, twin.statusKey()) {
+		if len(p.Twins) == maxTwins || !byStatus.Has(tx, string(twin.Status), twin.ID) || !patterns.MayRead(tx, twin.ID) {
 			continue
 		}
-		p.Twins = append(p.Twins, Twin{twin.ID, found.Name, twin.Status, found.Similarity})
+		p.Twins = append(p.Twins, twin)
 		for _, subject := range found.Subjects { // its name is disclosed
 			tx.Inherit(op.SubjectLabel(subject))
 		}

@@ -14,13 +14,7 @@ import (
 )
 
 // Feature is the recommendation operations.
-var Feature = op.Feature{
-	Rows:    []*op.Row{addOp, showOp, listOp, withdrawOp},
-	Timers:  []*table.Timer{clearing},
-	Feeds:   []*op.Feed{op.NewFeed("recommendation", announced, inOrder)},
-	Keepers: keepers,
-	Cargo:   cargo,
-}
+var Feature = op.Feature{Rows: []*op.Row{addOp, showOp, listOp, withdrawOp}}
 
 const maxOfOneSession = 10_000
 
@@ -46,18 +40,11 @@ type Recommendation struct {
 	op.About
 }
 
-// Labels implements op.Labelled.
-func (r Recommendation) Labels() []op.Label {
-	return r.With(op.SessionLabel(r.SessionID), op.AuthorLabel(r.Author))
-}
-
 // Find returns a recommendation that the caller may read.
 func Find(tx *op.Tx, id string) (Recommendation, bool) {
-	r, ok := recommendations.Get(tx, id)
-	if !ok || !session.Exists(tx, r.SessionID) || r.Private && !session.TakesPart(tx, r.SessionID) {
-		return Recommendation{}, false
-	}
-	return r, true
+	return recommendations.GetIf(tx, id, func(r Recommendation) bool {
+		return session.Exists(tx, r.SessionID) && (!r.Private || session.TakesPart(tx, r.SessionID))
+	})
 }
 
 var addOp = op.Write(op.Spec{
@@ -98,11 +85,11 @@ func add(tx *op.Tx, in addInput) (Recommendation, error) {
 		return Recommendation{}, op.TooLarge("%s has %d recommendations, which is the limit; withdraw some, or start another session", s.Name, maxOfOneSession)
 	}
 	r := Recommendation{
-		ID: NewID(tx, idPrefix, s.Private), SessionID: s.ID, Private: s.Private, Author: tx.Caller.Name,
+		ID: NewID(tx, publicIDs, s.Private), SessionID: s.ID, Private: s.Private, Author: tx.Caller.Name,
 		Advice: advice, At: tx.Time(), About: in.And(s.About),
 	}
 	tx.Touch("recommendation", r.ID)
-	store(tx, r)
+	recommendations.Put(tx, r.ID, r)
 	return r, nil
 }
 
@@ -163,6 +150,6 @@ func withdraw(tx *op.Tx, in ref) (Recommendation, error) {
 	if !tx.Caller.SameAuthor(r.Author) && tx.Caller.Tier < tiers.Steward {
 		return Recommendation{}, op.Denied("only its author (%s) or a steward may withdraw %s; to dispute it, use conflict.open", r.Author, r.ID)
 	}
-	remove(tx, r)
+	recommendations.Delete(tx, r.ID)
 	return r, nil
 }

@@ -68,8 +68,8 @@ func judge(f figures, who identity.Identity) judgement {
 	return j
 }
 
-// lacks returns what keeps the record of one who holds a tier from supporting the tier wanted.
-func (f figures) lacks(wanted, held tiers.Tier) (missing []string) {
+// lacks returns what keeps the record of one at the present tier from supporting the tier wanted.
+func (f figures) lacks(wanted, present tiers.Tier) (missing []string) {
 	need := func(met bool, format string, args ...any) {
 		if !met {
 			missing = append(missing, wanted.String()+" needs "+fmt.Sprintf(format, args...))
@@ -77,7 +77,7 @@ func (f figures) lacks(wanted, held tiers.Tier) (missing []string) {
 	}
 	s, b := f.Samples, bars[wanted]
 	if wanted == tiers.Contributor {
-		need(held >= wanted || s.SuccessRate > 0, "a human's leave to start: an observer stages nothing, so it can earn no record")
+		need(present >= wanted || s.SuccessRate > 0, "a human's leave to start: an observer stages nothing, so it can earn no record")
 		need(s.SuccessRate < poorOutcomes || s.Reporters < poorReporters || *f.SuccessRate >= poorSuccessRate,
 			"a success rate of at least %g (it has %s)", poorSuccessRate, text(f.SuccessRate))
 		return missing

@@ -24,30 +24,30 @@ type showInput struct {
 	Name string `json:"name,omitempty" help:"whose record (default your own)"`
 }
 
-type standing struct {
+type report struct {
 	Name string     `json:"name"`
 	Tier tiers.Tier `json:"tier"`
 	figures
 	judgement
 }
 
-func show(tx *op.Tx, in showInput) (standing, error) {
+func show(tx *op.Tx, in showInput) (report, error) {
 	if in.Name == "" {
 		in.Name = tx.Caller.Name
 		tx.About("identity", in.Name)
 	}
 	who, err := identity.Lookup(tx, in.Name)
 	if err != nil {
-		return standing{}, err
+		return report{}, err
 	}
 	var outcomes []pattern.Outcome
-	for o := range pattern.OutcomesOf(tx, who.Name) {
+	for o := range pattern.OutcomesOfUnchecked(tx, who.Name) {
 		if outcomes = append(outcomes, o); len(outcomes) == maxOutcomes {
 			break
 		}
 	}
 	f := measure(outcomes)
-	return standing{who.Name, who.Tier, f, judge(f, who)}, nil
+	return report{who.Name, who.Tier, f, judge(f, who)}, nil
 }
 
 var listOp = op.Read(op.Spec{
@@ -59,9 +59,9 @@ var listOp = op.Read(op.Spec{
 // maxListed bounds a page, since each record is worked out from its outcomes.
 const maxListed = 20
 
-func list(tx *op.Tx, page op.Page) (op.List[standing], error) {
+func list(tx *op.Tx, page op.Page) (op.List[report], error) {
 	page.Limit = min(page.Size(), maxListed)
-	return op.Collect(tx, page, func(yield func(string, standing) bool) {
+	return op.Collect(tx, page, func(yield func(string, report) bool) {
 		for name := range pattern.Authors(tx, page.After) {
 			// The server, and the authors of an imported library, are no identities.
 			if s, err := show(tx, showInput{name}); err == nil && !yield(name, s) {
