@@ -28,8 +28,8 @@ var (
 
 // reporter tells the cluster of one turn, one numbered report at a time.
 type reporter struct {
-	call Call
-	hold talk.Hold
+	call  Call
+	claim talk.ClaimRef
 	// ctx outlasts the turn, since a report that is cut short leaves its number in doubt.
 	ctx context.Context
 	// end stops the turn's work.
@@ -99,7 +99,7 @@ func (r *reporter) record(report talk.Report) error {
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, lease)
 	defer cancel()
-	report.Hold, report.Seq = r.hold, r.seq+1
+	report.ClaimRef, report.Seq = r.claim, r.seq+1
 	var held talk.Held
 	switch err := r.call.insist(ctx, 0, "turn.record", report, &held); {
 	case undecided(err):
@@ -132,7 +132,7 @@ func (r *reporter) keepUp(ctx context.Context) {
 
 // watch ends the turn as soon as it is taken away, as by stop or kill.
 func (r *reporter) watch(ctx context.Context) {
-	in := fields{"agent": r.hold.Agent, "fence": r.hold.Fence, "wait": longPoll.String()}
+	in := fields{"agent": r.claim.Agent, "fence": r.claim.Fence, "wait": longPoll.String()}
 	for held := (talk.Held{Held: true}); held.Held; {
 		if r.call.insist(ctx, longPoll, "turn.watch", in, &held) != nil {
 			return // the next report finds out

@@ -35,7 +35,7 @@ func (r *Runner) take(working, reporting context.Context, link Link, claim talk.
 	ctx, end := context.WithCancelCause(working)
 	t := &turn{Turn: *claim.Turn, runner: r, link: link, token: claim.Token, model: r.models[claim.Turn.Agent.Backend]}
 	t.report = &reporter{
-		call: link.Call, hold: talk.Hold{Agent: t.Agent.ID, Fence: claim.Fence}, ctx: reporting, end: end, hasText: make(chan struct{}, 1),
+		call: link.Call, claim: talk.ClaimRef{Agent: t.Agent.ID, Fence: claim.Fence}, ctx: reporting, end: end, hasText: make(chan struct{}, 1),
 	}
 	var minders sync.WaitGroup
 	defer minders.Wait()
@@ -129,7 +129,7 @@ func (t *turn) ask(ctx context.Context, request backend.Request, emit func(strin
 }
 
 func (t *turn) history(ctx context.Context) (messages []talk.Message, _ error) {
-	in := fields{"agent": t.Agent.ID, "fence": t.report.hold.Fence, "limit": 1000}
+	in := fields{"agent": t.Agent.ID, "fence": t.report.claim.Fence, "limit": 1000}
 	for {
 		var page op.List[talk.Message]
 		err := t.link.Call.insist(ctx, 0, "turn.history", in, &page)

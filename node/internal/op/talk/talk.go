@@ -93,7 +93,7 @@ type Status struct {
 	op.About
 }
 
-// Text is a stretch of a chat or a log.
+// Text is a piece of a chat or a log.
 type Text struct {
 	Text   string `json:"text"`
 	Offset int    `json:"offset" help:"of its first byte, which is before the one asked for if that is inside a character"`
@@ -145,15 +145,15 @@ type Claim struct {
 	Token string `json:"token" secret:"true" help:"the agent's, until the turn ends or its lease lapses; empty if there is no agent"`
 }
 
-// Hold names a claim in an input.
-type Hold struct {
+// ClaimRef names a claim in an input.
+type ClaimRef struct {
 	Agent string `json:"agent" help:"the agent's id"`
 	Fence uint64 `json:"fence" help:"the fence that turn.claim gave you"`
 }
 
 // Report is the input of turn.record.
 type Report struct {
-	Hold
+	ClaimRef
 	Seq     uint64   `json:"seq" help:"1 for the first report under this fence, and so on; one that is sent again is applied once"`
 	Text    string   `json:"text,omitempty" max:"1048576" help:"more of the answer that the model is writing"`
 	Message *Message `json:"message,omitempty" help:"all that the model said in one step, or one tool's result"`

@@ -91,5 +91,6 @@ func chooseBackend(tx *op.Tx, asked string) (string, error) {
 		return "", op.Precondition("there is no model backend; add one by starting %s", how)
 	}
 	slices.Sort(others)
-	return "", op.Precondition("there is no backend %s; choose one of %.500s, or add it by starting %s", asked, strings.Join(slices.Compact(others), ", "), how)
+	choices := strings.Join(slices.Compact(others), ", ")
+	return "", op.Precondition("there is no backend %s; choose one of %.500s, or add it by starting %s", asked, choices, how)
 }

@@ -38,18 +38,14 @@ func claim(tx *op.Tx, in claimInput) (talk.Claim, error) {
 	if time.Duration(in.Lease) > maxLease {
 		return talk.Claim{}, op.Invalid("a turn's lease is at most 5m; renew it with turn.record")
 	}
-	var oldest string // a request's number, then its agent
+	var oldest, id string // the lowest request number, and its agent
 	var topics []string
 	for _, backend := range in.Backends {
 		topics = append(topics, readyTopic(string(backend)))
-		for r := range ready.Ascend(tx, table.Prefix(string(backend)+"/")) {
-			if first := r.Name[len(backend)+1:]; oldest == "" || first < oldest {
-				oldest = first
-			}
-			break
+		if number, candidate := firstReady(tx, string(backend)); number != "" && (oldest == "" || number < oldest) {
+			oldest, id = number, candidate
 		}
 	}
-	_, id, _ := strings.Cut(oldest, "/")
 	a, found := agents.Get(tx, id)
 	if !found {
 		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: topics})
@@ -58,12 +54,11 @@ func claim(tx *op.Tx, in claimInput) (talk.Claim, error) {
 
 	tx.About("agent", a.ID)
 	t := a.Turn
-	a.withdraw(tx)
-	t.lease = lease{Runner: tx.Caller.Name, Fence: fences.Next(tx), Length: in.Lease.Or(defaultLease)}
+	t.Lease = table.Grant(tx, fences, in.Lease.Or(defaultLease))
 	if t.Deadline == 0 {
 		t.Deadline = tx.Now().Add(a.timeout())
 	}
-	a.renew(tx)
+	t.renew(tx)
 	a.become(tx, t.state())
 	a.save(tx)
 
@@ -71,6 +66,16 @@ func claim(tx *op.Tx, in claimInput) (talk.Claim, error) {
 	out := talk.Turn{Kind: t.Kind, Agent: a.shown(tx), ProfilePath: profilePath(a.Profile), Env: env.Variables}
 	out.Agent.Backend = t.Backend
 	return talk.Claim{Turn: &out, Fence: t.Fence, Token: identity.Lend(tx, a.Identity)}, nil
+}
+
+// firstReady returns the request number and the agent of the oldest turn that waits for a backend, of those that the caller may read.
+func firstReady(tx *op.Tx, backend string) (number, id string) {
+	for key, id := range ready.Entries(tx, table.Prefix(backend+"/")) {
+		if agents.Test(tx, id, func(agent) bool { return true }) {
+			return strings.TrimPrefix(key, backend+"/"), id
+		}
+	}
+	return "", ""
 }
 
 func (t *turn) state() string {
@@ -84,16 +89,16 @@ func (t *turn) state() string {
 }
 
 // held returns the agent, and whether the caller holds its turn under that fence.
-func held(tx *op.Tx, h talk.Hold) (a agent, holds bool, err error) {
+func held(tx *op.Tx, ref talk.ClaimRef) (a agent, holds bool, err error) {
 	if err := checkRunner(tx); err != nil {
 		return a, false, err
 	}
-	a, _ = agents.Get(tx, h.Agent)
-	return a, a.Turn != nil && a.Turn.Fence == h.Fence && a.Turn.Runner == tx.Caller.Name, nil
+	a, _ = agents.Get(tx, ref.Agent)
+	return a, a.Turn != nil && a.Turn.HeldUnder(tx, ref.Fence), nil
 }
 
 type historyInput struct {
-	talk.Hold
+	talk.ClaimRef
 	op.Page
 }
 
@@ -102,7 +107,7 @@ var historyOp = op.Read(op.Spec{
 	Help: "As the runner of a turn, list the messages to show the model.",
 	Tier: tiers.Observer, Resource: "agent:agent",
 }, func(tx *op.Tx, in historyInput) (list op.List[talk.Message], err error) {
-	a, holds, err := held(tx, in.Hold)
+	a, holds, err := held(tx, in.ClaimRef)
 	if err != nil {
 		return list, err
 	} else if !holds {
@@ -112,7 +117,7 @@ var historyOp = op.Read(op.Spec{
 })
 
 type watchInput struct {
-	talk.Hold
+	talk.ClaimRef
 	Wait op.Patience `json:"wait,omitempty" help:"how long to wait"`
 }
 
@@ -121,7 +126,7 @@ var watchOp = op.Read(op.Spec{
 	Help: "As the runner of a turn, wait until it is no longer yours, as when its agent is stopped.",
 	Tier: tiers.Observer, Resource: "agent:agent",
 }, func(tx *op.Tx, in watchInput) (talk.Held, error) {
-	_, holds, err := held(tx, in.Hold)
+	_, holds, err := held(tx, in.ClaimRef)
 	if holds {
 		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{stateTopic(in.Agent)}})
 	}

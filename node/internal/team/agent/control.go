@@ -51,16 +51,21 @@ func (a *agent) rename(tx *op.Tx, to string) error {
 	if err := new(op.Name).UnmarshalText([]byte(to)); err != nil {
 		return op.Invalid("%v", err)
 	}
-	byName.Delete(tx, a.SessionID+"/"+a.Name)
 	a.Name = to
+	if err := a.checkName(tx); err != nil {
+		return err
+	}
 	a.save(tx)
-	return a.claimName(tx)
+	return nil
 }
 
-// withDescendants does something to each descendant, and then to the agent.
+// withDescendants does something to each descendant, whether or not the caller may read it, and then to the agent.
+// It leaves out those that an erasure is about to remove.
 func (a *agent) withDescendants(tx *op.Tx, do func(*agent, *op.Tx)) {
-	for _, descendant := range agents.Follow(tx, byLineage.Scan(tx, table.Prefix(a.Lineage).After(a.Lineage))) {
-		do(&descendant, tx)
+	for _, id := range byLineage.Entries(tx, table.Prefix(a.Lineage).After(a.Lineage)) {
+		if descendant, ok := agents.GetUnchecked(tx, id); ok && !table.Erasing(tx).Covers(descendant.labels()...) {
+			do(&descendant, tx)
+		}
 	}
 	do(a, tx)
 }
@@ -79,55 +84,24 @@ func (a *agent) stop(tx *op.Tx) {
 }
 
 // kill removes the agent and its descendants, whose rights rest on its own.
-func (a *agent) kill(tx *op.Tx) { a.withDescendants(tx, (*agent).remove) }
+func (a *agent) kill(tx *op.Tx) {
+	a.withDescendants(tx, func(each *agent, tx *op.Tx) { agents.Delete(tx, each.ID) })
+}
 
-func (a *agent) remove(tx *op.Tx) {
-	if a.Turn != nil {
-		a.withdraw(tx)
-	}
-	agents.Delete(tx, a.ID)
-	plans.Delete(tx, a.ID)
-	byName.Delete(tx, a.SessionID+"/"+a.Name)
-	byIdentity.Delete(tx, a.Identity)
-	byLineage.Delete(tx, a.Lineage)
-	generations.Cancel(tx, a.ID)
-	shredder.Set(tx, a.ID, tx.Now())
-	tx.EmitToAll(stateTopic(a.ID))
-	tx.Emit(textTopic(a.ID), nil)
-	if a.SessionID == "" {
+// cleanUp runs when an agent changes. If it has gone, its waiters wake, its identity
+// ends, and so does a session that was made for it and has no other agent.
+func cleanUp(tx *op.Tx, was, now *agent) {
+	if now != nil {
 		return
 	}
-	session.Leave(tx, a.Identity)
-	identity.End(tx, a.Identity)
-	if s, ok := session.ByID(tx, a.SessionID); ok && a.OwnSession && byName.Count(tx, table.Prefix(s.ID+"/")) == 0 {
+	tx.EmitToAll(stateTopic(was.ID))
+	tx.Emit(textTopic(was.ID), nil)
+	if was.isGeneration() {
+		return
+	}
+	session.Leave(tx, was.Identity)
+	identity.End(tx, was.Identity)
+	if s, ok := session.ByIDUnchecked(tx, was.SessionID); ok && was.OwnSession && countIn(tx, s.ID) == 0 {
 		session.Delete(tx, s)
 	}
 }
-
-const shreddedPerStep = 50
-
-// shredder removes what a killed agent said and was to hear, a step at a time.
-var shredder = table.NewStepper("agent.shred", func(tx *op.Tx, id string) (more bool) {
-	return shred(tx, requests, id) || shred(tx, logs, id) || shred(tx, chats, id)
-})
-
-func shred[T any](tx *op.Tx, table table.Table[T], id string) (more bool) {
-	shredded := 0
-	for key := range table.Keys(tx, table.Prefix(id+"/")) {
-		if shredded++; shredded > shreddedPerStep {
-			return true
-		}
-		table.Delete(tx, key)
-	}
-	return false
-}
-
-// clearing kills the agents of a deleted session, one family a step.
-var clearing = session.NewClearer("agent.clear", func(tx *op.Tx, id string) (more bool) {
-	environments.Delete(tx, id)
-	for _, a := range agents.Follow(tx, byName.Scan(tx, table.Prefix(id+"/"))) {
-		a.kill(tx)
-		return true
-	}
-	return false
-})

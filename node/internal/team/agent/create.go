@@ -42,14 +42,14 @@ func create(tx *op.Tx, in createInput) (talk.Agent, error) {
 	if err != nil {
 		return talk.Agent{}, err
 	}
-	a, _, err := conceive(tx, in.Name, in.settingsChange, in.About)
+	a, _, err := newChild(tx, in.Name, in.settingsChange, in.About)
 	if err != nil {
 		return talk.Agent{}, err
 	}
-	if in.Name == "" && byName.Has(tx, s.ID+"/"+a.Name) {
+	if _, taken := byName.Lookup(tx, s.ID+"/"+a.Name); taken && in.Name == "" {
 		a.Name = a.spareName()
 	}
-	err = a.settleIn(tx, s)
+	err = a.addTo(tx, s)
 	return a.shown(tx), err
 }
 
@@ -57,28 +57,27 @@ func create(tx *op.Tx, in createInput) (talk.Agent, error) {
 // the count, and so every later agent would be given the same name.
 func (a agent) spareName() string { return a.Name + "-" + a.ID[:8] }
 
-// conceive returns a new agent of the caller's that is in no session yet, and the agent that the caller is, if any.
-func conceive(tx *op.Tx, name op.Name, change settingsChange, about op.About) (a, parent agent, err error) {
+// newChild returns a new agent of the caller's that is in no session yet, and the agent that the caller is, if any.
+func newChild(tx *op.Tx, name op.Name, change settingsChange, about op.About) (a, parent agent, err error) {
 	a = newAgent(tx)
-	if id, ok := byIdentity.Get(tx, tx.Caller.Name); ok {
-		parent, _ = agents.Get(tx, id)
-		a.Parent, a.Depth, a.Keepers = parent.ID, parent.Depth+1, append(slices.Clone(parent.Keepers), parent.Identity)
+	if id, ok := byIdentity.Lookup(tx, tx.Caller.Name); ok {
+		if parent, ok = agents.Get(tx, id); !ok {
+			return a, parent, table.ErrErasing
+		}
+		a.Parent, a.Depth, a.Ancestors = parent.ID, parent.Depth+1, append(slices.Clone(parent.Ancestors), parent.Identity)
 		a.Settings, a.Profile = parent.Settings, ""
 	}
 	var n uint64
 	if a.Identity, n, err = identity.Spawn(tx); err != nil {
 		return a, parent, err
 	}
-	a.Lineage = fmt.Sprintf("%s%012d/", cmp.Or(parent.Lineage, tx.Caller.Name+"/"), n)
+	a.Lineage = cmp.Or(parent.Lineage, tx.Caller.Name+"/") + padded(n) + "/"
 	a.Name = cmp.Or(string(name), fmt.Sprint("agent-", n))
-	if err := cmp.Or(a.checkRoom(tx), a.configure(tx, change), a.concern(about)); err != nil {
-		return a, parent, err
-	}
-	return a, parent, nil
+	return a, parent, cmp.Or(a.checkRoom(tx), a.configure(tx, change), a.addLabels(about))
 }
 
 func newAgent(tx *op.Tx) agent {
-	return agent{Keepers: []string{tx.Caller.Name}, Agent: talk.Agent{
+	return agent{Ancestors: []string{tx.Caller.Name}, Agent: talk.Agent{
 		ID: uuid.NewString(), State: talk.Idle, Version: 1, Settings: defaultSettings, CreatedBy: tx.Caller.Name, CreatedAt: tx.Time(),
 	}}
 }
@@ -87,7 +86,7 @@ func (a agent) checkRoom(tx *op.Tx) error {
 	steps := strings.SplitAfter(a.Lineage, "/")
 	author, family, siblings := steps[0], steps[0]+steps[1], 0
 	if a.Depth > 0 {
-		for lineage := range byLineage.Keys(tx, table.Prefix(strings.Join(steps[:a.Depth+1], ""))) {
+		for lineage := range byLineage.Entries(tx, table.Prefix(strings.Join(steps[:a.Depth+1], ""))) {
 			if len(lineage) == len(a.Lineage) {
 				siblings++
 			}
@@ -101,38 +100,30 @@ func (a agent) checkRoom(tx *op.Tx) error {
 	case byLineage.Count(tx, table.Prefix(family)) >= maxFamily:
 		return op.TooLarge("an agent and its descendants are at most %d; kill those that have finished with agent.ctl", maxFamily)
 	case byLineage.Count(tx, table.Prefix(author)) >= maxAgentsOfOne:
-		return op.TooLarge("%s has %d agents and generations, which is the limit; delete the sessions that are finished, or wait, since a generation counts for an hour", a.Keepers[0], maxAgentsOfOne)
+		return op.TooLarge("%s has %d agents and generations, which is the limit; "+
+			"delete the sessions that are finished, or wait, since a generation counts for an hour", a.Ancestors[0], maxAgentsOfOne)
 	}
 	return nil
 }
 
-func (a *agent) settleIn(tx *op.Tx, s session.Session) error {
+func (a *agent) addTo(tx *op.Tx, s session.Session) error {
 	a.SessionID = s.ID
 	tx.About("agent", s.Name+"/"+a.Name)
-	if err := cmp.Or(a.claimName(tx), a.concern(s.About)); err != nil {
+	if err := cmp.Or(a.checkName(tx), a.addLabels(s.About)); err != nil {
 		return err
 	}
-	a.index(tx)
 	a.save(tx)
 	_, err := session.Add(tx, s, a.Identity)
 	return err
 }
 
-func (a agent) index(tx *op.Tx) {
-	byLineage.Put(tx, a.Lineage, a.ID)
-	if a.SessionID != "" {
-		byIdentity.Put(tx, a.Identity, a.ID)
-	}
-}
-
-func (a agent) claimName(tx *op.Tx) error {
+func (a agent) checkName(tx *op.Tx) error {
 	if uuid.Validate(a.Name) == nil {
 		return op.Invalid("an agent's name cannot look like an agent's id; add a word to it")
 	}
-	if byName.Has(tx, a.SessionID+"/"+a.Name) {
+	if id, taken := byName.Lookup(tx, a.nameKey()); taken && id != a.ID {
 		return op.Conflict("the session already has an agent named %s; choose another name", a.Name)
 	}
-	byName.Put(tx, a.SessionID+"/"+a.Name, a.ID)
 	return nil
 }
 
@@ -150,7 +141,7 @@ type spawnInput struct {
 }
 
 func spawn(tx *op.Tx, in spawnInput) (talk.Agent, error) {
-	a, parent, err := conceive(tx, in.Name, in.settingsChange, op.About{})
+	a, parent, err := newChild(tx, in.Name, in.settingsChange, op.About{})
 	if err != nil {
 		return talk.Agent{}, err
 	}
@@ -163,7 +154,7 @@ func spawn(tx *op.Tx, in spawnInput) (talk.Agent, error) {
 	if err != nil {
 		return talk.Agent{}, err
 	}
-	if err := a.settleIn(tx, s); err != nil {
+	if err := a.addTo(tx, s); err != nil {
 		return talk.Agent{}, err
 	}
 	if parent.ID != "" {
@@ -178,7 +169,7 @@ func spawn(tx *op.Tx, in spawnInput) (talk.Agent, error) {
 // startSession makes the session of a spawned agent. It is no more open than the
 // parent's, since it will hold a copy of the parent's conversation.
 func (a agent) startSession(tx *op.Tx, parent agent, private bool) (session.Session, error) {
-	from, hasParent := session.ByID(tx, parent.SessionID)
+	from, hasParent := session.ByIDUnchecked(tx, parent.SessionID)
 	name := a.Name
 	if hasParent {
 		if len(name) > maxSpawnedBytes {
@@ -187,12 +178,12 @@ func (a agent) startSession(tx *op.Tx, parent agent, private bool) (session.Sess
 		name = from.ID + "." + name
 	}
 	s, err := session.Create(tx, session.Session{Name: name, Private: private || from.Private, About: from.About})
-	for _, keeper := range a.Keepers[:len(a.Keepers)-1] {
+	for _, ancestor := range a.Ancestors[:len(a.Ancestors)-1] {
 		if err == nil && s.Private {
-			s, err = session.Add(tx, s, keeper)
+			s, err = session.Add(tx, s, ancestor)
 		}
 	}
-	if env, ok := environments.Look(tx, from.ID); ok && err == nil {
+	if env, ok := environments.Get(tx, from.ID); ok && err == nil {
 		env.SessionID = s.ID
 		environments.Put(tx, s.ID, env)
 	}
@@ -201,12 +192,12 @@ func (a agent) startSession(tx *op.Tx, parent agent, private bool) (session.Sess
 
 // inherit copies the parent's conversation, up to the step in which it spawns.
 func (a *agent) inherit(tx *op.Tx, parent agent) error {
-	if err := a.concern(parent.About, append(slices.Clone(parent.Sources), op.SessionLabel(parent.SessionID))...); err != nil {
+	if err := a.addLabels(parent.About, append(slices.Clone(parent.Sources), op.SessionLabel(parent.SessionID))...); err != nil {
 		return err
 	}
 	span := parent.history()
 	if t := parent.Turn; t != nil && len(t.Open) > 0 {
-		span.To = logKey(parent.ID, t.StepAt)
+		span.To = chunkKey(parent.ID, t.StepAt)
 	}
 	for _, m := range messages(tx, span) {
 		m.Inherited, m.Usage = true, talk.Usage{}

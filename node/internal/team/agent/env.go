@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )
@@ -17,13 +16,6 @@ type environment struct {
 	SetBy     string            `json:"set_by"`
 	op.About
 }
-
-// Labels implements op.Labelled.
-func (e environment) Labels() []op.Label {
-	return e.With(op.SessionLabel(e.SessionID), op.AuthorLabel(e.SetBy))
-}
-
-var environments = table.New[environment]("agent.env") // by session id
 
 var envOp = op.Read(op.Spec{
 	Name: "session.env",

@@ -57,14 +57,15 @@ func generate(tx *op.Tx, in generateInput) (generated, error) {
 	}
 	tx.About("generation", in.ID)
 	a, found := agents.Get(tx, in.ID)
-	if !found || a.SessionID != "" || a.CreatedBy != tx.Caller.Name {
+	if !found || !a.isGeneration() || a.CreatedBy != tx.Caller.Name {
 		return generated{}, op.NotFound("you have no generation %.100q; each is kept for an hour", in.ID)
 	}
 	status := a.status(tx)
 	switch {
 	case a.State != talk.Idle:
 		wait := cmp.Or(time.Duration(in.Wait), defaultGenerateWait)
-		tx.Wait(op.Wait{For: wait, Topics: []string{stateTopic(a.ID)}, Args: op.NewCall(nil, map[string]string{"id": a.ID, "wait": wait.String()}).Args})
+		again := op.NewCall(nil, map[string]string{"id": a.ID, "wait": wait.String()})
+		tx.Wait(op.Wait{For: wait, Topics: []string{stateTopic(a.ID)}, Args: again.Args})
 		return generated{ID: a.ID}, nil
 	case status.Error != "":
 		return generated{}, op.Precondition("%s", status.Error)
@@ -96,25 +97,16 @@ var beginGenerationOp = op.Write(op.Spec{Name: "generate.begin", Tier: tiers.Con
 
 func beginGeneration(tx *op.Tx, in question) (id generationID, err error) {
 	a := newAgent(tx)
-	a.Keepers[0] = op.Author(tx.Caller.Name) // whose limit it counts against
-	a.Lineage = a.Keepers[0] + "/" + a.ID + "/"
+	a.Ancestors[0] = op.Author(tx.Caller.Name) // whose limit it counts against
+	a.Lineage = a.Ancestors[0] + "/" + a.ID + "/"
 	tx.About("generation", a.ID)
 	if err := cmp.Or(a.checkRoom(tx), a.configure(tx, settingsChange{Backend: &in.Backend, Model: &in.Model})); err != nil {
 		return id, err
 	}
-	a.index(tx)
-	generations.Set(tx, a.ID, tx.Now().Add(generationTTL))
+	agents.PutUntil(tx, a.ID, a, tx.Now().Add(generationTTL))
 	return generationID{a.ID}, a.submit(tx, talk.KindGenerate, promptText{in.Text, in.About})
 }
 
 type generationID struct {
 	ID string `json:"id"`
-}
-
-func forget(tx *op.Tx, id string) {
-	if agents.Held(tx, id) {
-		generations.Set(tx, id, tx.Now().Add(time.Hour))
-	} else if a, ok := agents.Look(tx, id); ok {
-		a.kill(tx)
-	}
 }

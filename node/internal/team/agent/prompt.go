@@ -2,7 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"folkmoot/node/internal/op"
@@ -17,13 +16,10 @@ const maxHistoryBytes = 8 << 20 // of the log since its last summary
 type request struct {
 	Kind string `json:"kind"`
 	From string `json:"from"`
-	part
+	chunk
 }
 
-var (
-	requests       = table.New[request]("agent.request") // by agent id/number
-	requestNumbers = table.Counter("agent.request")
-)
+var requestNumbers = table.Counter("agent.request")
 
 type promptText struct {
 	Text string `json:"text" max:"1048576" help:"the prompt"`
@@ -60,21 +56,22 @@ func prompt(tx *op.Tx, in promptInput) (talk.Status, error) {
 
 // submit is enqueue, but refuses what could only fail.
 func (a *agent) submit(tx *op.Tx, kind string, p promptText) error {
-	if _, err := a.admit(tx, kind); err != nil && a.Turn == nil {
+	if _, err := a.backendFor(tx, kind); err != nil && a.Turn == nil {
 		return err
 	}
 	return a.enqueue(tx, kind, p)
 }
 
-// admit returns the backend that would take a turn of that kind now.
-func (a agent) admit(tx *op.Tx, kind string) (backend string, err error) {
+// backendFor returns the backend that would take a turn of that kind now.
+func (a agent) backendFor(tx *op.Tx, kind string) (backend string, err error) {
 	if kind == talk.KindPrompt && a.historyFull() {
 		return "", errHistoryFull
 	}
 	return chooseBackend(tx, a.Backend)
 }
 
-var errHistoryFull = op.TooLarge("the conversation has passed %d MiB; send compact to the agent's ctl, or go on with a new agent", maxHistoryBytes>>20)
+var errHistoryFull = op.TooLarge("the conversation has passed %d MiB; send compact to the agent's ctl, or go on with a new agent",
+	maxHistoryBytes>>20)
 
 func (a agent) historyFull() bool { return a.LogBytes-a.HistoryFrom > maxHistoryBytes }
 
@@ -85,10 +82,10 @@ func (a *agent) enqueue(tx *op.Tx, kind string, p promptText) error {
 	case kind != talk.KindCompact && strings.TrimSpace(strings.TrimPrefix(p.Text, "\uFEFF")) == "":
 		return op.Invalid("the prompt is empty; say what the agent is to do")
 	}
-	if err := a.concern(p.About, op.AuthorLabel(tx.Caller.Name)); err != nil {
+	if err := a.addLabels(p.About, op.AuthorLabel(tx.Caller.Name)); err != nil {
 		return err
 	}
-	requests.Put(tx, fmt.Sprintf("%s/%016x", a.ID, requestNumbers.Next(tx)), request{kind, tx.Caller.Name, a.part(p.Text)})
+	requests.Put(tx, a.ID+"/"+table.Sortable(requestNumbers.Next(tx)), request{kind, tx.Caller.Name, a.chunk(p.Text)})
 	a.Queued++
 	a.advance(tx)
 	a.save(tx)
@@ -101,25 +98,33 @@ func (a *agent) advance(tx *op.Tx) {
 	if a.Turn != nil {
 		return
 	}
-	for key, r := range requests.Scan(tx, table.Prefix(a.ID+"/")) {
+	for key, r := a.nextRequest(tx); key != ""; key, r = a.nextRequest(tx) {
 		requests.Delete(tx, key)
 		a.Queued--
 		a.become(tx, talk.Queued)
-		backend, err := a.admit(tx, r.Kind)
+		backend, err := a.backendFor(tx, r.Kind)
 		if r.Kind != talk.KindCompact {
 			a.OutcomeAt = nil
 			a.say(tx, talk.Message{Role: talk.User, Content: r.Text, From: r.From})
 		}
 		if err == nil {
 			a.Turn = &turn{Kind: r.Kind, Backend: backend, Key: key}
-			a.offer(tx)
+			a.callRunners(tx)
 			return
 		}
-		a.complain(tx, err.Error())
+		a.recordError(tx, err.Error())
 	}
 	a.become(tx, talk.Idle)
 }
 
-func (a *agent) complain(tx *op.Tx, reason string) {
+// nextRequest returns the oldest request that waits, or an empty key.
+func (a agent) nextRequest(tx *op.Tx) (string, request) {
+	for key, r := range requests.ScanUnchecked(tx, table.Prefix(a.ID+"/")) {
+		return key, r
+	}
+	return "", request{}
+}
+
+func (a *agent) recordError(tx *op.Tx, reason string) {
 	a.OutcomeAt = new(a.say(tx, talk.Message{Role: talk.Error, Content: cmp.Or(reason, "the turn failed")}))
 }

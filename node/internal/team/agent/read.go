@@ -18,7 +18,7 @@ var showOp = op.Read(op.Spec{
 	Tier: tiers.Observer, Resource: "session:session",
 }, func(tx *op.Tx, in Ref) (talk.Shown, error) {
 	a, err := in.find(tx)
-	return talk.Shown{Agent: a.shown(tx), Yours: a.keptBy(tx.Caller) && tx.Caller.Tier >= tiers.Contributor}, err
+	return talk.Shown{Agent: a.shown(tx), Yours: a.controlledBy(tx.Caller) && tx.Caller.Tier >= tiers.Contributor}, err
 })
 
 var listOp = op.Read(op.Spec{
@@ -33,41 +33,40 @@ type listInput struct {
 }
 
 func list(tx *op.Tx, in listInput) (op.List[talk.Agent], error) {
-	ids := byLineage.Scan(tx, table.All.After(in.After))
+	listed := byLineage.Scan(tx, table.All.After(in.After))
 	if in.Session != "" {
 		s, err := session.Enter(tx, in.Session)
 		if err != nil {
 			return op.List[talk.Agent]{}, err
 		}
-		ids = byName.Scan(tx, table.Prefix(s.ID+"/").After(in.After))
+		listed = byName.Scan(tx, table.Prefix(s.ID+"/").After(in.After))
 	}
-	return op.Collect(tx, in.Page, func(yield func(string, talk.Agent) bool) {
-		var s session.Session
-		for cursor, a := range agents.Follow(tx, ids) {
-			if s.ID != a.SessionID {
-				s, _ = session.ByID(tx, a.SessionID)
-			}
-			if a.Session = s.Name; s.ID != "" && s.Admits(tx.Caller.Name) && !yield(cursor, a.Agent) {
-				return
-			}
+	var s session.Session // of the last agent, which the next often shares
+	return op.CollectAs(tx, in.Page, listed, func(a agent) (talk.Agent, bool) {
+		if s.ID != a.SessionID {
+			s, _ = session.ByIDUnchecked(tx, a.SessionID)
 		}
-	}, nil), nil
+		a.Session = s.Name
+		return a.Agent, s.ID != "" && s.Admits(tx.Caller.Name)
+	}), nil
 }
 
-// overheardBy reports whether the caller may read what the agent says. Under a
+// mayReadConversation reports whether the caller may read what the agent says. Under a
 // contract, that may repeat documents that the caller is not to see.
-func (a agent) overheardBy(tx *op.Tx) bool {
-	if a.keptBy(tx.Caller) || len(contracts.Current(tx).Roles()) == 0 {
+func (a agent) mayReadConversation(tx *op.Tx) bool {
+	if a.controlledBy(tx.Caller) || len(contracts.Current(tx).Roles()) == 0 {
 		return true
 	}
 	i, _ := identity.Lookup(tx, a.Identity)
 	return len(i.Roles) == 0 && len(tx.Caller.Roles) == 0
 }
 
-func (r Ref) overhear(tx *op.Tx) (agent, error) {
+// findToRead returns the agent, if the caller may read its conversation.
+func (r Ref) findToRead(tx *op.Tx) (agent, error) {
 	a, err := r.find(tx)
-	if err == nil && !a.overheardBy(tx) {
-		return agent{}, op.Denied("the contract gives you and %s different things to read, so its conversation is closed to you; ask %s with mail.send", a.Name, a.CreatedBy)
+	if err == nil && !a.mayReadConversation(tx) {
+		return agent{}, op.Denied("the contract gives you and %s different things to read, so its conversation is closed to you; "+
+			"ask %s with mail.send", a.Name, a.CreatedBy)
 	}
 	return a, err
 }
@@ -90,27 +89,25 @@ func wait(tx *op.Tx, in waitInput) (talk.Status, error) {
 		return talk.Status{}, err
 	}
 	if in.After >= a.Version || in.After == 0 && a.State != talk.Idle {
-		in.Ref = a.ref()
-		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{stateTopic(a.ID)}, Args: pinned(map[string]any{"after": in.After}, in.Ref, in.Wait)})
+		a.await(tx, stateTopic(a.ID), in.Wait, map[string]any{"after": in.After})
 	}
-	if !a.overheardBy(tx) {
+	if !a.mayReadConversation(tx) {
 		a.OutcomeAt = nil
 	}
 	return a.status(tx), nil
 }
 
-func (a agent) ref() Ref { return Ref{session.Ref{Session: a.SessionID}, a.ID} }
-
-// pinned returns the input of a waiting read with ids in place of names, so that a rename does not end it.
-func pinned(input map[string]any, ref Ref, wait op.Patience) [][]byte {
-	input["session"], input["agent"], input["wait"] = ref.Session, ref.Agent, time.Duration(wait).String()
-	return op.NewCall(nil, input).Args
+// await has a read wait for a topic, and then run again with the input given.
+// It adds the ids of the agent and its session in place of their names, so that a rename does not end the wait.
+func (a agent) await(tx *op.Tx, topic string, wait op.Patience, input map[string]any) {
+	input["session"], input["agent"], input["wait"] = a.SessionID, a.ID, time.Duration(wait).String()
+	tx.Wait(op.Wait{For: time.Duration(wait), Topics: []string{topic}, Args: op.NewCall(nil, input).Args})
 }
 
 func (a agent) status(tx *op.Tx) talk.Status {
 	status := talk.Status{State: a.State, Version: a.Version, About: a.About}
 	if a.State == talk.Idle && a.OutcomeAt != nil {
-		p, _ := logs.Get(tx, logKey(a.ID, *a.OutcomeAt))
+		p, _ := logs.Get(tx, chunkKey(a.ID, *a.OutcomeAt))
 		if m := p.message(); m.Role == talk.Error {
 			status.Error = m.Content
 		} else {
@@ -139,9 +136,9 @@ var logOp = op.Read(op.Spec{
 	Tier: tiers.Observer, Resource: "session:session",
 }, reader(logs, func(a agent) int { return a.LogBytes }))
 
-func reader(table table.Table[part], size func(agent) int) func(*op.Tx, textInput) (talk.Text, error) {
+func reader(chunks table.Table[chunk], size func(agent) int) func(*op.Tx, textInput) (talk.Text, error) {
 	return func(tx *op.Tx, in textInput) (talk.Text, error) {
-		a, err := in.overhear(tx)
+		a, err := in.findToRead(tx)
 		if err != nil {
 			return talk.Text{}, err
 		}
@@ -149,9 +146,9 @@ func reader(table table.Table[part], size func(agent) int) func(*op.Tx, textInpu
 			in.Offset = max(in.Offset, size(a)-in.Last)
 		}
 		if in.Offset >= size(a) {
-			tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{textTopic(a.ID)}, Args: pinned(map[string]any{"offset": in.Offset}, a.ref(), in.Wait)})
+			a.await(tx, textTopic(a.ID), in.Wait, map[string]any{"offset": in.Offset})
 		}
-		text := stretch(tx, table, a.ID, in.Offset, size(a))
+		text := readPage(tx, chunks, a.ID, in.Offset, size(a))
 		text.About = a.About
 		return text, nil
 	}

@@ -18,7 +18,7 @@ var recordOp = op.Write(op.Spec{
 }, record)
 
 func record(tx *op.Tx, in talk.Report) (talk.Held, error) {
-	a, holds, err := held(tx, in.Hold)
+	a, holds, err := held(tx, in.ClaimRef)
 	if !holds || in.Seq <= a.Turn.Seq {
 		return talk.Held{Held: holds}, err
 	}
@@ -27,22 +27,21 @@ func record(tx *op.Tx, in talk.Report) (talk.Held, error) {
 		return talk.Held{}, op.Invalid("report %d came after report %d; send them one at a time, in order", in.Seq, t.Seq)
 	}
 	t.Seq = in.Seq
-	going := func() bool { return a.Turn == t && t.Fence != 0 }
 
 	// What cannot be labelled is not kept, or an erasure would miss it.
-	if before := a; a.concern(in.About) != nil {
+	if before := a; a.addLabels(in.About) != nil {
 		a = before
 		a.fail(tx, fmt.Sprintf("the conversation would concern more than %d people; go on with a new agent", maxLabels))
 	} else if err := a.stream(tx, in.Text); err != nil {
 		return talk.Held{}, err
 	}
-	if going() && in.Message != nil {
-		if err := a.hear(tx, *in.Message); err != nil {
+	if t.Active(tx) && in.Message != nil {
+		if err := a.accept(tx, *in.Message); err != nil {
 			return talk.Held{}, err
 		}
 	}
 	switch {
-	case !going():
+	case !t.Active(tx): // the report has ended the turn
 	case in.Error != "":
 		a.fail(tx, in.Error)
 	case a.historyFull() && t.Kind == talk.KindPrompt:
@@ -50,11 +49,11 @@ func record(tx *op.Tx, in talk.Report) (talk.Held, error) {
 	case in.Release:
 		a.handOver(tx, "the runner stopped")
 	default:
-		a.renew(tx)
+		t.renew(tx)
 		a.become(tx, t.state())
 	}
 	a.save(tx)
-	return talk.Held{Held: going()}, nil
+	return talk.Held{Held: t.Active(tx)}, nil
 }
 
 // stream adds to the chat more of an answer that is still being written.
@@ -75,8 +74,8 @@ func (a *agent) stream(tx *op.Tx, text string) error {
 
 var errLongMessage = op.TooLarge("a message has at most %d MiB, with its tool calls; cut it short", talk.MaxMessageBytes>>20)
 
-// hear takes one message from the runner. It ends the turn if that is the last.
-func (a *agent) hear(tx *op.Tx, m talk.Message) error {
+// accept takes one message from the runner. It ends the turn if that is the last.
+func (a *agent) accept(tx *op.Tx, m talk.Message) error {
 	t, size := a.Turn, len(m.Content)
 	for _, call := range m.ToolCalls {
 		size += len(call.ID) + len(call.Name) + len(call.Arguments)
@@ -99,7 +98,8 @@ func (a *agent) hear(tx *op.Tx, m talk.Message) error {
 		t.Open = slices.Delete(t.Open, answers, answers+1)
 		a.log(tx, m)
 	default:
-		return op.Invalid("a message with the role %.50q does not fit here: each tool call needs one result, and a compaction only its summary", m.Role)
+		return op.Invalid("a message with the role %.50q does not fit here: "+
+			"each tool call needs one result, and a compaction only its summary", m.Role)
 	}
 	return nil
 }
@@ -131,7 +131,8 @@ func (a *agent) step(tx *op.Tx, m talk.Message) error {
 	case t.Steps >= a.MaxSteps:
 		m.ToolCalls = nil // none will run
 		a.log(tx, m)
-		a.fail(tx, fmt.Sprintf("the turn reached its limit of %d steps; raise max_steps in the agent's cfg, or prompt it to go on", a.MaxSteps))
+		const route = "raise max_steps in the agent's cfg, or prompt it to go on"
+		a.fail(tx, fmt.Sprintf("the turn reached its limit of %d steps; %s", a.MaxSteps, route))
 	default:
 		t.StepAt = a.log(tx, m)
 		for _, call := range m.ToolCalls {

@@ -9,7 +9,6 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/talk"
-	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -56,15 +55,16 @@ func (a *agent) configure(tx *op.Tx, c settingsChange) error {
 // checkLimits keeps an agent from escaping its limits, by itself or through a child.
 func (a agent) checkLimits(tx *op.Tx, c settingsChange) error {
 	steps, timeout := cmp.Or(c.MaxSteps, a.MaxSteps), cmp.Or(time.Duration(c.Timeout), a.timeout())
-	id, isAgent := byIdentity.Get(tx, tx.Caller.Name)
+	id, isAgent := byIdentity.Lookup(tx, tx.Caller.Name)
 	if !isAgent || steps == a.MaxSteps && timeout == a.timeout() {
 		return nil
 	}
-	switch own, _ := agents.Look(tx, id); {
+	switch own, _ := agents.GetUnchecked(tx, id); {
 	case id == a.ID:
 		return op.Denied("an agent does not change its own limits; ask %s", own.CreatedBy)
 	case steps > max(own.MaxSteps, a.MaxSteps) || timeout > max(own.timeout(), a.timeout()):
-		return op.Denied("an agent gives another no more than its own limits (max_steps %d, timeout %s); ask %s", own.MaxSteps, own.Timeout, own.CreatedBy)
+		return op.Denied("an agent gives another no more than its own limits (max_steps %d, timeout %s); ask %s",
+			own.MaxSteps, own.Timeout, own.CreatedBy)
 	}
 	return nil
 }
@@ -93,8 +93,6 @@ func checkProfile(tx *op.Tx, profile string) error {
 	}
 	return err
 }
-
-var plans = table.New[part]("agent.plan") // by agent id
 
 var setOp = op.Write(op.Spec{
 	Name: "agent.set",
@@ -131,10 +129,10 @@ func set(tx *op.Tx, in setInput) (talk.Agent, error) {
 		}
 	}
 	if in.Plan != nil {
-		if err := a.concern(in.About, op.AuthorLabel(tx.Caller.Name)); err != nil {
+		if err := a.addLabels(in.About, op.AuthorLabel(tx.Caller.Name)); err != nil {
 			return talk.Agent{}, err
 		}
-		plans.Put(tx, a.ID, a.part(*in.Plan))
+		plans.Put(tx, a.ID, a.chunk(*in.Plan))
 	}
 	a.save(tx)
 	return a.shown(tx), nil
@@ -150,7 +148,7 @@ var planOp = op.Read(op.Spec{
 	Help: "Show an agent's plan.",
 	Tier: tiers.Observer, Resource: "session:session",
 }, func(tx *op.Tx, in Ref) (plan, error) {
-	a, err := in.overhear(tx)
+	a, err := in.findToRead(tx)
 	p, _ := plans.Get(tx, a.ID)
 	return plan{p.Text, a.About}, err
 })

@@ -15,41 +15,36 @@ import (
 )
 
 const (
-	// chatPartBytes is how far a part grows before the next begins, so that streaming adds few names to the index.
-	chatPartBytes = 4 << 10
-	textPageBytes = 1 << 20
+	// chatChunkBytes is how far a chunk grows before the next begins, so that streaming adds few names to the index.
+	chatChunkBytes = 4 << 10
+	textPageBytes  = 1 << 20
 )
 
-// part is a stretch of a text that only grows.
-type part struct {
-	Text string `json:"text"`
-	of   []op.Label
+// chunk is a plan, a prompt, or a piece of a chat or a log.
+type chunk struct {
+	Text   string     `json:"text"`
+	Labels []op.Label `json:"-" cbor:"labels"` // of the conversation when it was written
 }
 
-// Labels implements op.Labelled.
-func (p part) Labels() []op.Label { return p.of }
+func (a agent) chunk(text string) chunk { return chunk{text, a.conversationLabels()} }
 
-func (a agent) part(text string) part { return part{text, a.concerns()} }
+// chunkKey is the key of the chunk of a chat or a log that starts at an offset.
+func chunkKey(id string, offset int) string { return id + "/" + padded(uint64(offset)) }
 
-// Both are by agent id and the part's offset. Each part of a log is one message, as a line of JSON.
-var (
-	chats = table.New[part]("agent.chat")
-	logs  = table.New[part]("agent.log")
-)
-
-func logKey(id string, offset int) string { return fmt.Sprintf("%s/%012d", id, offset) }
+// padded takes the place of table.Sortable in lineages and the keys of chunks, whose spelling is part of the export format.
+func padded(n uint64) string { return fmt.Sprintf("%012d", n) }
 
 func offsetOf(key string) int {
 	offset, _ := strconv.Atoi(key[strings.IndexByte(key, '/')+1:])
 	return offset
 }
 
-// partAt returns the key of the part that holds an offset, or of the last one.
-func partAt(tx *op.Tx, table table.Table[part], id string, offset int) string {
-	for key := range table.KeysBackward(tx, table.Span{From: id + "/", To: logKey(id, offset+1)}) {
+// chunkAt returns the key of the chunk that has an offset, or of the last one.
+func chunkAt(tx *op.Tx, chunks table.Table[chunk], id string, offset int) string {
+	for key := range chunks.KeysBackward(tx, table.Span{From: id + "/", To: chunkKey(id, offset+1)}) {
 		return key
 	}
-	return logKey(id, 0)
+	return chunkKey(id, 0)
 }
 
 // write adds to the chat.
@@ -57,14 +52,14 @@ func (a *agent) write(tx *op.Tx, text string) {
 	if text == "" {
 		return
 	}
-	key, whole := partAt(tx, chats, a.ID, a.ChatBytes), text
-	if a.ChatBytes-offsetOf(key) < chatPartBytes {
-		last, _ := chats.Look(tx, key)
+	key, whole := chunkAt(tx, chats, a.ID, a.ChatBytes), text
+	if a.ChatBytes-offsetOf(key) < chatChunkBytes {
+		last, _ := chats.GetUnchecked(tx, key)
 		whole = last.Text + text
 	} else {
-		key = logKey(a.ID, a.ChatBytes)
+		key = chunkKey(a.ID, a.ChatBytes)
 	}
-	chats.Put(tx, key, a.part(whole))
+	chats.Put(tx, key, a.chunk(whole))
 	a.ChatBytes += len(text)
 	tx.Emit(textTopic(a.ID), nil)
 }
@@ -79,7 +74,7 @@ func (a *agent) log(tx *op.Tx, m talk.Message) (offset int) {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(m) // it has only text and numbers
 	offset, a.LogBytes = a.LogBytes, a.LogBytes+line.Len()
-	logs.Put(tx, logKey(a.ID, offset), a.part(line.String()))
+	logs.Put(tx, chunkKey(a.ID, offset), a.chunk(line.String()))
 	tx.Emit(textTopic(a.ID), nil)
 	return offset
 }
@@ -90,8 +85,8 @@ func (a *agent) say(tx *op.Tx, m talk.Message) (offset int) {
 	return a.log(tx, m)
 }
 
-func (p part) message() (m talk.Message) {
-	if err := json.Unmarshal([]byte(p.Text), &m); err != nil {
+func (c chunk) message() (m talk.Message) {
+	if err := json.Unmarshal([]byte(c.Text), &m); err != nil {
 		panic(op.Abort{Err: err})
 	}
 	return m
@@ -99,30 +94,30 @@ func (p part) message() (m talk.Message) {
 
 // history is the part of the log that the model is shown.
 func (a agent) history() table.Span {
-	return table.Span{From: logKey(a.ID, a.HistoryFrom), To: logKey(a.ID, a.LogBytes)}
+	return table.Span{From: chunkKey(a.ID, a.HistoryFrom), To: chunkKey(a.ID, a.LogBytes)}
 }
 
 // messages yields those of a span that are for the model.
 func messages(tx *op.Tx, span table.Span) iter.Seq2[string, talk.Message] {
 	return func(yield func(string, talk.Message) bool) {
-		for key, p := range logs.Scan(tx, span) {
-			if m := p.message(); m.Role != talk.Error && m.Role != talk.Note && !yield(key, m) {
+		for key, c := range logs.Scan(tx, span) {
+			if m := c.message(); m.Role != talk.Error && m.Role != talk.Note && !yield(key, m) {
 				return
 			}
 		}
 	}
 }
 
-// stretch returns a page of a text, from the character that holds the offset.
-func stretch(tx *op.Tx, table table.Table[part], id string, offset, size int) talk.Text {
+// readPage returns a page of a text, from the character at the offset.
+func readPage(tx *op.Tx, chunks table.Table[chunk], id string, offset, size int) talk.Text {
 	out := talk.Text{Offset: min(offset, size), Size: size}
 	var text strings.Builder
-	for key, p := range table.Scan(tx, table.Span{From: partAt(tx, table, id, out.Offset), To: logKey(id, size)}) {
+	for key, c := range chunks.Scan(tx, table.Span{From: chunkAt(tx, chunks, id, out.Offset), To: chunkKey(id, size)}) {
 		skip := max(out.Offset-offsetOf(key), 0)
-		for ; skip > 0 && skip < len(p.Text) && !utf8.RuneStart(p.Text[skip]); skip-- {
+		for ; skip > 0 && skip < len(c.Text) && !utf8.RuneStart(c.Text[skip]); skip-- {
 			out.Offset--
 		}
-		if text.WriteString(p.Text[skip:]); text.Len() >= textPageBytes {
+		if text.WriteString(c.Text[skip:]); text.Len() >= textPageBytes {
 			break
 		}
 	}

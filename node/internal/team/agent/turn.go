@@ -13,8 +13,8 @@ import (
 
 const (
 	maxLosses = 3 // of runners, in one turn
-	// patience is how often a turn that nobody has claimed checks that its backend is still offered.
-	patience = time.Minute
+	// offerCheckInterval is how often a turn that nobody has claimed checks that its backend is still offered.
+	offerCheckInterval = time.Minute
 )
 
 // turn is the work on one request, from when it is first in its agent's queue.
@@ -32,61 +32,70 @@ type turn struct {
 	// Streamed is how much of an unfinished answer the chat has.
 	Streamed int `json:"streamed"`
 
-	lease // zero while it waits for a runner
+	// The lease is zero while the turn waits for a runner.
+	table.Lease `json:"-" cbor:"lease"`
+	// Seq is the number of the last report under the lease.
+	Seq uint64 `json:"seq"`
+	// CheckAt is when a turn that still waits for a runner next checks that its backend is offered.
+	CheckAt op.Instant `json:"-" cbor:"check_at,omitempty"`
 }
 
-type lease struct {
-	Runner string        `json:"runner"`
-	Fence  uint64        `json:"fence"`
-	Length time.Duration `json:"length"`
-	Seq    uint64        `json:"seq"` // of the last report
+func (a agent) lease() table.Lease {
+	if a.Turn == nil {
+		return table.Lease{}
+	}
+	return a.Turn.Lease
 }
 
-// ready has backend/request number/agent id for each turn that waits for a runner.
-var ready = table.NewSpace("agent.ready")
+func (a agent) awaitsRunner() bool { return a.Turn != nil && a.Turn.Holder == "" }
 
-func (a agent) readyKey() string {
+func (a agent) nextOfferCheck() op.Instant {
+	if !a.awaitsRunner() {
+		return op.Never
+	}
+	return a.Turn.CheckAt
+}
+
+// readyKeys put the turns that wait for a runner in order of backend, and then of request number.
+func (a agent) readyKeys() []string {
+	if !a.awaitsRunner() {
+		return nil
+	}
 	_, number, _ := strings.Cut(a.Turn.Key, "/")
-	return a.Turn.Backend + "/" + number + "/" + a.ID
+	return []string{a.Turn.Backend + "/" + number}
 }
 
 func readyTopic(backend string) string { return "turn/" + backend }
 
-// offer lets a runner claim the turn.
-func (a *agent) offer(tx *op.Tx) {
-	ready.Put(tx, a.readyKey(), nil, 0, op.Never)
-	unclaimed.Set(tx, a.ID, tx.Now().Add(patience))
+// callRunners lets a runner claim the turn.
+func (a *agent) callRunners(tx *op.Tx) {
+	a.Turn.CheckAt = tx.Now().Add(offerCheckInterval)
 	a.become(tx, talk.Queued)
 	tx.Emit(readyTopic(a.Turn.Backend), nil)
 }
 
 // renew starts the lease afresh. It never outlasts the turn's deadline.
-func (a agent) renew(tx *op.Tx) {
-	leases.Set(tx, a.ID, min(tx.Now().Add(a.Turn.Length), a.Turn.Deadline))
+func (t *turn) renew(tx *op.Tx) {
+	t.Renew(tx, 0)
+	t.Until = min(t.Until, t.Deadline)
 }
 
-// withdraw takes the turn from its runner, or from those that might claim it.
-func (a agent) withdraw(tx *op.Tx) {
-	ready.Delete(tx, a.readyKey())
-	unclaimed.Cancel(tx, a.ID)
-	leases.Cancel(tx, a.ID)
-	identity.Recall(tx, a.Identity)
-	tx.EmitToAll(stateTopic(a.ID))
-}
+const unknownOutcome = "The outcome of this call is unknown, because the turn was interrupted while it ran. " +
+	"It was not repeated. Check whether it took effect before you try it again."
 
-const unknownOutcome = "The outcome of this call is unknown, because the turn was interrupted while it ran. It was not repeated. Check whether it took effect before you try it again."
-
-// interrupt withdraws the turn, and leaves a conversation that any runner can go on from.
+// interrupt takes the turn from its runner, and leaves a conversation that any runner can go on from.
 func (a *agent) interrupt(tx *op.Tx) {
 	t := a.Turn
-	a.withdraw(tx)
+	identity.Recall(tx, a.Identity)
+	tx.EmitToAll(stateTopic(a.ID))
 	if t.Streamed > 0 {
 		a.write(tx, "\n")
 	}
 	for _, call := range t.Open {
 		a.log(tx, talk.Message{Role: talk.Tool, ToolCallID: call.ID, Content: unknownOutcome, Failed: true})
 	}
-	t.Open, t.Streamed, t.lease = nil, 0, lease{}
+	t.Open, t.Streamed = nil, 0
+	t.Lease, t.Seq = table.Lease{}, 0
 }
 
 // finish ends the turn, and begins the next.
@@ -98,7 +107,7 @@ func (a *agent) finish(tx *op.Tx) {
 
 func (a *agent) fail(tx *op.Tx, reason string) {
 	a.interrupt(tx)
-	a.complain(tx, reason)
+	a.recordError(tx, reason)
 	a.Turn = nil
 	a.advance(tx)
 }
@@ -107,20 +116,20 @@ func (a *agent) fail(tx *op.Tx, reason string) {
 func (a *agent) handOver(tx *op.Tx, why string) {
 	a.interrupt(tx)
 	a.say(tx, talk.Message{Role: talk.Note, Content: why + "; the turn waits for another"})
-	a.offer(tx)
+	a.callRunners(tx)
 }
 
-// duringTurn makes the work of a timer that concerns an agent with a turn in progress.
-func duringTurn(fire func(*op.Tx, *agent)) func(*op.Tx, string) {
-	return func(tx *op.Tx, id string) {
-		if a, ok := agents.Look(tx, id); ok && a.Turn != nil {
-			fire(tx, &a)
-			a.save(tx)
-		}
+// turnTimedOut runs when a turn's lease lapses, or it is time to check that its backend is still offered.
+func turnTimedOut(tx *op.Tx, a *agent) {
+	if a.awaitsRunner() {
+		a.checkOffered(tx)
+	} else {
+		a.lapse(tx)
 	}
+	a.save(tx)
 }
 
-func lapse(tx *op.Tx, a *agent) {
+func (a *agent) lapse(tx *op.Tx) {
 	switch a.Turn.Losses++; {
 	case tx.Now() >= a.Turn.Deadline:
 		a.fail(tx, fmt.Sprintf("the turn passed its time limit; raise timeout (now %s) in the agent's cfg, or ask for less", a.Timeout))
@@ -131,10 +140,10 @@ func lapse(tx *op.Tx, a *agent) {
 	}
 }
 
-func checkOffered(tx *op.Tx, a *agent) {
+func (a *agent) checkOffered(tx *op.Tx) {
 	if _, err := chooseBackend(tx, a.Turn.Backend); err != nil {
 		a.fail(tx, err.Error())
 	} else {
-		unclaimed.Set(tx, a.ID, tx.Now().Add(patience))
+		a.Turn.CheckAt = tx.Now().Add(offerCheckInterval)
 	}
 }

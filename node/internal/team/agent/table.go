@@ -1,0 +1,96 @@
+package agent
+
+import (
+	"strings"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
+	"folkmoot/node/internal/team/session"
+)
+
+var (
+	environments = table.New[environment]("agent.env") // by session id
+	agents       = table.New[agent]("agent")           // by id
+
+	// These are an agent's parts. The key of each starts with its id.
+	plans    = table.New[chunk]("agent.plan")
+	chats    = table.New[chunk]("agent.chat")      // by chunkKey
+	logs     = table.New[chunk]("agent.log")       // by chunkKey; each is one message, as a line of JSON
+	requests = table.New[request]("agent.request") // by id/number
+
+	byName     = table.NewIndex(agents, "name", func(a agent) []string { return a.unlessGeneration(a.nameKey()) })
+	byIdentity = table.NewIndex(agents, "identity", func(a agent) []string { return a.unlessGeneration(a.Identity) })
+	// byLineage puts each agent before its descendants.
+	byLineage = table.NewIndex(agents, "lineage", func(a agent) []string { return []string{a.Lineage} })
+	ready     = table.NewIndex(agents, "ready", agent.readyKeys)
+)
+
+func init() {
+	table.Declare(environments, table.Spec[environment]{
+		Kind:      "environments",
+		Key:       func(e environment) string { return e.SessionID },
+		Parent:    session.Table,
+		ParentKey: func(_ string, e environment) string { return e.SessionID },
+		Author:    func(e environment) string { return e.SetBy },
+		Labels:    func(e environment) []op.Label { return []op.Label{op.SessionLabel(e.SessionID)} },
+	})
+	table.Declare(agents, table.Spec[agent]{
+		Kind:       "agents",
+		Parent:     session.Table,
+		ParentKey:  func(_ string, a agent) string { return a.SessionID },
+		Author:     func(a agent) string { return a.CreatedBy },
+		Audience:   func(a agent) []string { return append(a.unlessGeneration(a.Identity), a.Ancestors...) },
+		Labels:     agent.labels,
+		Lease:      agent.lease,
+		Deadline:   agent.nextOfferCheck,
+		Timeout:    turnTimedOut,
+		Changed:    cleanUp,
+		Remove:     func(tx *op.Tx, _ string, a agent) { a.kill(tx) },
+		AlsoErases: alsoErased,
+		Export:     table.Export{Counters: []table.Counter{fences}, Parts: identityOf},
+	})
+	declareChunks(plans, "plans")
+	declareChunks(chats, "chat_parts")
+	declareChunks(logs, "messages")
+	table.Declare(requests, table.Spec[request]{
+		Parent:    agents,
+		ParentKey: func(key string, _ request) string { return agentID(key) },
+		Author:    func(r request) string { return r.From },
+		Labels:    func(r request) []op.Label { return r.Labels },
+		Text:      func(r request) []string { return []string{r.Text} },
+		Export:    table.Export{Inner: true, Lapses: true},
+	})
+	table.AddRelation(spawnedByUnchecked)
+	table.Announce("agent", func(tx *op.Tx, id string) (string, bool) {
+		return id, agents.Test(tx, id, func(a agent) bool { return session.MayEnter(tx, a.SessionID) })
+	}, agents)
+}
+
+func declareChunks(chunks table.Table[chunk], kind string) {
+	table.Declare(chunks, table.Spec[chunk]{
+		Kind:      kind,
+		Parent:    agents,
+		ParentKey: func(key string, _ chunk) string { return agentID(key) },
+		Labels:    func(c chunk) []op.Label { return c.Labels },
+		Text:      func(c chunk) []string { return []string{c.Text} },
+		Export:    table.Export{Inner: true},
+	})
+	exportChunks(chunks)
+}
+
+// agentID returns the id of the agent whose part has the key.
+func agentID(key string) string {
+	id, _, _ := strings.Cut(key, "/")
+	return id
+}
+
+func (a agent) nameKey() string { return a.SessionID + "/" + a.Name }
+
+func (a agent) unlessGeneration(key string) []string {
+	if a.isGeneration() {
+		return nil
+	}
+	return []string{key}
+}
+
+func countIn(tx *op.Tx, sessionID string) int { return byName.Count(tx, table.Prefix(sessionID+"/")) }
