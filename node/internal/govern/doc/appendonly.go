@@ -10,7 +10,7 @@ import (
 	"folkmoot/tiers/contract"
 )
 
-// keepGoals holds a change to the rule of what is append-only. It dates the goals
+// keepGoals applies the append-only rule to a change. It dates the goals
 // that are ticked off, and strikes out those that an approved proposal leaves out.
 func (l *lens) keepGoals(old, next markdown.Outline, s stamp) (markdown.Outline, error) {
 	kept := l.keptGoals(old)
@@ -18,26 +18,27 @@ func (l *lens) keepGoals(old, next markdown.Outline, s stamp) (markdown.Outline,
 		return next, err
 	}
 	given := l.keptGoals(next)
-	successors, room := successorsOf(kept, given), l.roomIn(old, next, given)
+	successors, places := successorsOf(kept, given), l.newPlacer(old, next, given)
 
 	var patches, dates []patch
 	for i, was := range kept {
 		now := successors[i]
 		switch {
 		case !l.proposing && (now == nil || now.State != was.State && (was.State != goalOpen || now.State != goalDone)):
-			return next, op.Denied("%s is append-only, so the goal %.200q cannot be removed, reworded or reopened; tick it off with goal.done, or have it superseded through proposal.open", l.path, was.Text)
+			return next, op.Denied("%s is append-only, so the goal %.200q cannot be removed, reworded or reopened; tick it off with goal.done, or have it superseded through proposal.open",
+				l.path, was.Text)
 		case now == nil && was.State == goalOpen:
-			patches = append(patches, room.restore(was.became(goalSuperseded, s)))
+			patches = append(patches, places.restore(was.became(goalSuperseded, s)))
 			continue
 		case now == nil:
-			patches = append(patches, room.restore(was))
+			patches = append(patches, places.restore(was))
 			continue
 		case was.State != goalOpen:
 			dates = append(dates, patch{now.start, now.end, old.Text[was.start:was.end]})
 		case now.State != goalOpen:
 			dates = append(dates, patch{now.start, now.end, now.became(now.State, s).markdown()})
 		}
-		room.passed[now.block] = now.end
+		places.passed[now.block] = now.end
 	}
 	text := patched(next.Text, slices.Concat(patches, dates))
 	if text == next.Text {
@@ -111,7 +112,8 @@ func (l *lens) keepsLines(old, next markdown.Outline, goals []goal) error {
 				found, rest = strings.TrimRight(rest[:end], " \t\n") == wanted, rest[end:]
 			}
 			if at += len(line); !found {
-				return op.Denied("%s is append-only, so the line %.200q cannot be changed or removed; add to it, or use proposal.open", l.path, wanted)
+				return op.Denied("%s is append-only, so the line %.200q cannot be changed or removed; add to it, or use proposal.open",
+					l.path, wanted)
 			}
 		}
 	}

@@ -48,7 +48,8 @@ func goalsOf(o markdown.Outline) (goals []goal) {
 		for startOf(o, block+1) <= start {
 			block++
 		}
-		g := goal{block: block, State: goalOpen, Text: parts[2], line: strings.LastIndexByte(o.Text[:start], '\n') + 1, start: start, end: start + len(line)}
+		lineStart := strings.LastIndexByte(o.Text[:start], '\n') + 1
+		g := goal{block: block, State: goalOpen, Text: parts[2], line: lineStart, start: start, end: start + len(line)}
 		if marks := supersededMarks.FindStringSubmatch(g.Text); marks != nil {
 			g.State, g.Text, g.Date, g.Proposal = goalSuperseded, marks[1], marks[2], marks[3]
 		} else if parts[1] != " " {

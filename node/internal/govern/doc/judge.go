@@ -62,7 +62,7 @@ func (l *lens) judge(tx *op.Tx, old, next markdown.Outline, place Place) (judgem
 	}
 	note(lacking(next.Blocks, old.Blocks))
 	note(lacking(old.Blocks, next.Blocks))
-	if j.wrote == nil { // the same text, which its writer stands by anew
+	if j.wrote == nil { // nothing differs, so it counts as writing the same text again
 		note(slices.DeleteFunc(slices.Clone(next.Blocks), func(b markdown.Block) bool {
 			return !spotOf(b).isUnder(place.Section) || isEmpty(b) && l.scope.Sectioned()
 		}))
@@ -108,12 +108,10 @@ func lacking(blocks, others []markdown.Block) (lack []markdown.Block) {
 func (l *lens) keepsOthers(old, next []markdown.Block) error {
 	kept := slices.DeleteFunc(slices.Clone(old), l.isFree)
 	for _, b := range slices.DeleteFunc(slices.Clone(next), l.isFree) {
-		mayAdd := l.changes(spotOf(b)).Allowed
 		switch {
-		case len(kept) > 0 && l.owner(spotOf(kept[0])) == l.owner(spotOf(b)) &&
-			(trimmed(b) == trimmed(kept[0]) || mayAdd && l.changes(spotOf(kept[0])).Allowed && strings.HasPrefix(b.Text, trimmed(kept[0])+"\n")):
+		case len(kept) > 0 && l.continues(kept[0], b):
 			kept = kept[1:]
-		case mayAdd:
+		case l.changes(spotOf(b)).Allowed:
 		case slices.ContainsFunc(kept, func(k markdown.Block) bool { return trimmed(k) == trimmed(b) }) && !l.hides(kept[0]):
 			return l.refuseChange(kept[0]) // b is unharmed, and came early
 		default:
@@ -126,13 +124,23 @@ func (l *lens) keepsOthers(old, next []markdown.Block) error {
 	return nil
 }
 
+// continues reports whether a block is an old one under the same owner, with at most lines added that the actor may add.
+func (l *lens) continues(old, b markdown.Block) bool {
+	if l.owner(spotOf(old)) != l.owner(spotOf(b)) {
+		return false
+	}
+	mayAdd := l.changes(spotOf(b)).Allowed && l.changes(spotOf(old)).Allowed
+	return trimmed(b) == trimmed(old) || mayAdd && strings.HasPrefix(b.Text, trimmed(old)+"\n")
+}
+
 func (l *lens) isFree(b markdown.Block) bool { return isEmpty(b) || l.replaces(spotOf(b)).Allowed }
 
 // refuseChange names a hidden block only by a heading that the contract names too.
 func (l *lens) refuseChange(b markdown.Block) error {
 	s := spotOf(b)
 	if l.hides(b) && b.Level > 0 && (l.scope.Personal() || l.owner(s) == "") {
-		return op.Denied("%s may not write the sections of %s that are not its own, and the content has or would disturb one; write your own with section", l.who.Name, l.path)
+		return op.Denied("%s may not write the sections of %s that are not its own, and the content has or would disturb one; write your own with section",
+			l.who.Name, l.path)
 	}
 	return contracts.Refusal(l.replaces(s))
 }

@@ -28,7 +28,8 @@ type asked struct {
 }
 
 func newLens(tx *op.Tx, who contract.Actor, path string) *lens {
-	return &lens{path: path, who: who, scope: contracts.Current(tx).Scope(contract.Target{Name: path}), verdicts: map[asked]contract.Verdict{}}
+	scope := contracts.Current(tx).Scope(contract.Target{Name: path})
+	return &lens{path: path, who: who, scope: scope, verdicts: map[asked]contract.Verdict{}}
 }
 
 func callersLens(tx *op.Tx, path string) *lens {
@@ -40,7 +41,8 @@ func spotOf(b markdown.Block) spot { return spot{b.Headings, b.Titled} }
 func (p Place) spot() spot { return spot{Headings: p.Target().Headings} }
 
 func (s spot) isUnder(section string) bool {
-	return section == "" || slices.ContainsFunc(s.Headings, func(heading string) bool { return contract.Fold(heading) == contract.Fold(section) })
+	starts := func(heading string) bool { return contract.Fold(heading) == contract.Fold(section) }
+	return section == "" || slices.ContainsFunc(s.Headings, starts)
 }
 
 func (l *lens) target(s spot) contract.Target {
@@ -78,7 +80,7 @@ func (l *lens) owner(s spot) string {
 	return ""
 }
 
-// view returns the blocks from one index up to another that the actor sees, as text.
+// view returns the blocks that the actor sees, as text.
 func (l *lens) view(blocks []markdown.Block) string {
 	var text strings.Builder
 	for _, b := range blocks {

@@ -116,6 +116,8 @@ func (p Proposed) Apply(tx *op.Tx, reason string, about op.About) (version int, 
 	if err != nil {
 		return 0, err
 	}
-	v, err := d.commit(tx, Version{UpdatedBy: p.By.Name, Role: d.roles[0], Proposal: p.ID, ApprovedBy: tx.Caller.Name, Reason: reason, About: about})
+	v, err := d.commit(tx, Version{
+		UpdatedBy: p.By.Name, Role: d.roles[0], Proposal: p.ID, ApprovedBy: tx.Caller.Name, Reason: reason, About: about,
+	})
 	return v.Version, err
 }

@@ -45,11 +45,13 @@ func (d opened) absence() error {
 	case !v.Allowed && d.Section != "":
 		return contracts.Refusal(v)
 	case d.Section != "":
-		return op.NotFound("%s has no section %.200q that you may read; doc.read shows the rest, and doc.write creates it", d.Path, d.Section)
+		return op.NotFound("%s has no section %.200q that you may read; doc.read shows the rest, and doc.write creates it",
+			d.Path, d.Section)
 	case !whole.Allowed && !d.scope.NamesSection(d.who):
 		return contracts.Refusal(whole)
 	}
-	return op.NotFound("there is no document %s, or nothing in it that you may read; doc.list shows them, and doc.write creates one", d.Path)
+	return op.NotFound("there is no document %s, or nothing in it that you may read; doc.list shows them, and doc.write creates one",
+		d.Path)
 }
 
 // describe returns what the caller may know of a version, and whether it may know of it at all.

@@ -40,14 +40,14 @@ func (d *draft) noteRun(tx *op.Tx, role, run string) error {
 	return nil
 }
 
-// Status is how a document or section stands, for a run that needs it or owes it.
+// Status describes a document or section, for a run that needs it or owes it.
 type Status struct {
 	Version
 	// Runs answer for its parts. What one wrote is unapproved until it has finished.
 	Runs []string
 }
 
-// Stat returns how a document or section stands, if it is there and the actor may read it.
+// Stat returns the status of a document or section, if it is there and the actor may read it.
 func Stat(tx *op.Tx, who contract.Actor, t contract.Target) (Status, bool) {
 	d := opened{Place: Place{Ref{t.Name}, strings.Join(t.Headings, "")}, lens: newLens(tx, who, t.Name)}
 	d.head = headOf(tx, d.Path)

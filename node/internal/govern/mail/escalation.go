@@ -26,7 +26,8 @@ func escalate(tx *op.Tx, in raiseInput) (Flag, error) {
 	case above == nil:
 		return Flag{}, op.Denied("an escalation goes upwards, and the contract has no role above you; use flag.raise, or mail.send to a human steward")
 	case !slices.Contains(above, role.Name):
-		return Flag{}, op.Denied("an escalation goes upwards, and %s is not above you; raise it to %.500s, or use flag.raise", role.Name, strings.Join(above, " or "))
+		return Flag{}, op.Denied("an escalation goes upwards, and %s is not above you; raise it to %.500s, or use flag.raise",
+			role.Name, strings.Join(above, " or "))
 	}
 	return escalations.raise(tx, in)
 }

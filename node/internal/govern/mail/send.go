@@ -52,7 +52,8 @@ func send(tx *op.Tx, in sendInput) (envelope, error) {
 	tx.About("mail", l.ID)
 	for _, name := range to {
 		if mailboxes.Count(tx, table.Only(pairKey(from, name))) >= maxUnacknowledged {
-			return envelope{}, op.TooLarge("%s has %d mails from you that it has not acknowledged; wait for that, or use escalation.raise", name, maxUnacknowledged)
+			return envelope{}, op.TooLarge("%s has %d mails from you that it has not acknowledged; wait for that, or use escalation.raise",
+				name, maxUnacknowledged)
 		}
 	}
 	letters.Put(tx, l.ID, l)

@@ -32,87 +32,89 @@ type decisionInput struct {
 }
 
 func approve(tx *op.Tx, in decisionInput) (summary, error) {
-	s, err := toDecide(tx, in.ID)
+	v, err := toDecide(tx, in.ID)
 	if err != nil {
 		return summary{}, err
 	}
-	b, _ := bodies.Get(tx, s.ID)
-	if err := s.obstacle(tx, b); err != nil {
+	b, _ := bodies.Get(tx, v.ID)
+	if err := v.obstacle(tx, b); err != nil {
 		return summary{}, err
 	}
-	if s.Made, err = s.apply(tx, b.Content); err != nil {
+	if v.Made, err = v.apply(tx, b.Content); err != nil {
 		return summary{}, err
 	}
-	return s.settle(tx, stateApproved, in.Reason), nil
+	return v.settle(tx, stateApproved, in.Reason), nil
 }
 
 func reject(tx *op.Tx, in decisionInput) (summary, error) {
-	s, err := toDecide(tx, in.ID)
+	v, err := toDecide(tx, in.ID)
 	if err != nil {
 		return summary{}, err
 	}
-	return s.settle(tx, stateRejected, in.Reason), nil
+	return v.settle(tx, stateRejected, in.Reason), nil
 }
 
 func withdraw(tx *op.Tx, in decisionInput) (summary, error) {
-	s, err := find(tx, in.ID)
+	v, err := find(tx, in.ID)
 	switch {
 	case err != nil:
 		return summary{}, err
-	case !tx.Caller.SameAuthor(s.ProposedBy):
-		return summary{}, op.Denied("only %s, who proposed %s, withdraws it; its decider can use proposal.reject", s.ProposedBy, s.ID)
-	case s.State != stateOpen:
-		return summary{}, s.closed()
+	case !tx.Caller.SameAuthor(v.ProposedBy):
+		return summary{}, op.Denied("only %s, who proposed %s, withdraws it; its decider can use proposal.reject", v.ProposedBy, v.ID)
+	case v.State != stateOpen:
+		return summary{}, v.closed()
 	}
-	return s.settle(tx, stateWithdrawn, in.Reason), nil
+	return v.settle(tx, stateWithdrawn, in.Reason), nil
 }
 
 func toDecide(tx *op.Tx, id string) (view, error) {
-	s, err := find(tx, id)
+	v, err := find(tx, id)
 	switch {
 	case err != nil:
-		return s, err
-	case tx.Caller.SameAuthor(s.ProposedBy):
-		return s, op.Denied("%s proposed %s, and nobody decides on their own proposal; leave it to %s, or use proposal.withdraw", s.ProposedBy, s.ID, s.Decider)
-	case !s.decides:
-		return s, op.Denied("%s may not decide on %s: its decider is %s; ask them", tx.Caller.Name, s.ID, s.Decider)
-	case s.State != stateOpen:
-		return s, s.closed()
+		return v, err
+	case tx.Caller.SameAuthor(v.ProposedBy):
+		return v, op.Denied("%s proposed %s, and nobody decides on their own proposal; leave it to %s, or use proposal.withdraw",
+			v.ProposedBy, v.ID, v.Decider)
+	case !v.decides:
+		return v, op.Denied("%s may not decide on %s: its decider is %s; ask them", tx.Caller.Name, v.ID, v.Decider)
+	case v.State != stateOpen:
+		return v, v.closed()
 	}
-	return s, nil
+	return v, nil
 }
 
-func (s view) closed() error {
-	return op.Conflict("%s is already %s; a further change takes a new proposal", s.ID, s.State)
+func (v view) closed() error {
+	return op.Conflict("%s is already %s; a further change takes a new proposal", v.ID, v.State)
 }
 
-func (s view) outdated(tx *op.Tx) bool { return s.State == stateOpen && s.version(tx) != s.Base }
+func (v view) outdated(tx *op.Tx) bool { return v.State == stateOpen && v.version(tx) != v.Base }
 
 // obstacle returns why approval would not do exactly what the diff showed.
-func (s view) obstacle(tx *op.Tx, b body) error {
-	const wayOn = "reject it, and ask for a new proposal"
-	if !s.proposable(tx) {
-		return op.Denied("%s may no longer propose a change to %s; reject %s", s.ProposedBy, s.name(), s.ID)
+func (v view) obstacle(tx *op.Tx, b body) error {
+	const advice = "reject it, and ask for a new proposal"
+	if !v.proposable(tx) {
+		return op.Denied("%s may no longer propose a change to %s; reject %s", v.ProposedBy, v.name(), v.ID)
 	}
-	if s.outdated(tx) {
-		return op.Conflict("%s has changed since %s was opened; %s", s.name(), s.ID, wayOn)
+	if v.outdated(tx) {
+		return op.Conflict("%s has changed since %s was opened; %s", v.name(), v.ID, advice)
 	}
-	switch v, err := s.preview(tx, b.Content); {
-	case err != nil && s.reads:
-		return op.Conflict("%s does not fit %s (%v); %s", s.ID, s.name(), err, wayOn)
+	switch preview, err := v.preview(tx, b.Content); {
+	case err != nil && v.reads:
+		return op.Conflict("%s does not fit %s (%v); %s", v.ID, v.name(), err, advice)
 	case err != nil:
-		return op.Conflict("%s does not fit %s; %s", s.ID, s.name(), wayOn)
-	case v.Owner != s.owner:
-		return op.Conflict("%s would change a part of %s that has another writer; %s on one section", s.ID, s.name(), wayOn)
-	case !bytes.Equal(digest(v), b.Digest):
-		return op.Conflict("%s would no longer do what its diff shows, since %s or the rules for it have changed; %s", s.ID, s.name(), wayOn)
+		return op.Conflict("%s does not fit %s; %s", v.ID, v.name(), advice)
+	case preview.Owner != v.owner:
+		return op.Conflict("%s would change a part of %s that has another writer; %s on one section", v.ID, v.name(), advice)
+	case !bytes.Equal(digest(preview), b.Digest):
+		return op.Conflict("%s would no longer do what its diff shows, since %s or the rules for it have changed; %s",
+			v.ID, v.name(), advice)
 	}
 	return nil
 }
 
-func (s view) settle(tx *op.Tx, state, answer string) summary {
-	s.State, s.Answer, s.DecidedBy, s.DecidedAt = state, answer, tx.Caller.Name, tx.Time()
-	s.Until, s.ExpiresAt = op.Never, time.Time{}
-	proposals.Put(tx, s.ID, s.proposal)
-	return s.summary(tx)
+func (v view) settle(tx *op.Tx, state, answer string) summary {
+	v.State, v.Answer, v.DecidedBy, v.DecidedAt = state, answer, tx.Caller.Name, tx.Time()
+	v.Until, v.ExpiresAt = op.Never, time.Time{}
+	proposals.Put(tx, v.ID, v.proposal)
+	return v.summary(tx)
 }

@@ -53,32 +53,33 @@ func open(tx *op.Tx, in openInput) (detail, error) {
 		Reason: in.Reason, ProposedBy: tx.Caller.Name, ProposedAt: tx.Time(), About: in.About,
 	}}
 	if openBy.Count(tx, table.Only(p.ProposedBy)) >= maxOpenOfOne {
-		return detail{}, op.TooLarge("%s has %d open proposals, which is the limit; wait for decisions, or use proposal.withdraw", p.ProposedBy, maxOpenOfOne)
+		return detail{}, op.TooLarge("%s has %d open proposals, which is the limit; wait for decisions, or use proposal.withdraw",
+			p.ProposedBy, maxOpenOfOne)
 	}
 	if p.Extent, err = targetOf(p, contracts.Actor(tx, tx.Caller)).admit(tx, *in.Content, in.IfVersion); err != nil {
 		return detail{}, err
 	}
 
-	s, b := viewOf(tx, p), body{Content: *in.Content, Evidence: in.Evidence}
+	v, b := viewOf(tx, p), body{Content: *in.Content, Evidence: in.Evidence}
 	// A proposer who may not read the target learns nothing from how the content fits it.
-	v, err := s.preview(tx, b.Content)
+	preview, err := v.preview(tx, b.Content)
 	switch {
-	case s.reads && err != nil:
+	case v.reads && err != nil:
 		return detail{}, err
-	case s.reads && v.Before == v.After:
-		return detail{}, op.Invalid("the content would leave %s as it is; propose a change", s.name())
+	case v.reads && preview.Before == preview.After:
+		return detail{}, op.Invalid("the content would leave %s as it is; propose a change", v.name())
 	case err == nil:
-		b.Diff, b.Digest = udiff.Unified(s.name(), s.name()+" as proposed", v.Before, v.After), digest(v)
+		b.Diff, b.Digest = udiff.Unified(v.name(), v.name()+" as proposed", preview.Before, preview.After), digest(preview)
 	}
-	s.Base, s.Target = s.version(tx), v.About
-	b.Inherited = proposals.Labels(s.proposal)
-	proposals.Put(tx, p.ID, s.proposal)
+	v.Base, v.Target = v.version(tx), preview.About
+	b.Inherited = proposals.Labels(v.proposal)
+	proposals.Put(tx, p.ID, v.proposal)
 	bodies.Put(tx, p.ID, b)
 	tx.About("proposal", p.ID)
-	s.touch(tx)
+	v.touch(tx)
 
-	out := detail{summary: s.summary(tx)}
-	if s.reads {
+	out := detail{summary: v.summary(tx)}
+	if v.reads {
 		out.Diff = b.Diff
 	}
 	return out, nil

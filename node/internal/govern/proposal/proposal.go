@@ -77,23 +77,23 @@ type view struct {
 
 func viewOf(tx *op.Tx, p proposal) view {
 	proposer, _ := contracts.ActorNamed(tx, p.ProposedBy) // one that has gone has no rights
-	s := view{proposal: p, target: targetOf(p, proposer)}
+	v := view{proposal: p, target: targetOf(p, proposer)}
 	c := contracts.Current(tx)
-	s.owner, s.reads = s.writer(tx), s.readable(tx)
-	s.decides = c.Decides(contracts.Actor(tx, tx.Caller), s.owner)
-	if s.State != stateOpen {
-		return s
+	v.owner, v.reads = v.writer(tx), v.readable(tx)
+	v.decides = c.Decides(contracts.Actor(tx, tx.Caller), v.owner)
+	if v.State != stateOpen {
+		return v
 	}
-	s.Decider = new(contract.Role).Deciders()
-	if role := c.Role(s.owner); role != nil {
-		s.Decider = role.Deciders()
+	v.Decider = new(contract.Role).Deciders()
+	if role := c.Role(v.owner); role != nil {
+		v.Decider = role.Deciders()
 	}
-	s.ExpiresAt = tx.Wall(p.Until)
-	return s
+	v.ExpiresAt = tx.Wall(p.Until)
+	return v
 }
 
-func (s view) visible(tx *op.Tx) bool {
-	return s.reads || s.decides || tx.Caller.SameAuthor(s.ProposedBy)
+func (v view) visible(tx *op.Tx) bool {
+	return v.reads || v.decides || tx.Caller.SameAuthor(v.ProposedBy)
 }
 
 type ref struct {
@@ -101,14 +101,14 @@ type ref struct {
 }
 
 func find(tx *op.Tx, id string) (view, error) {
-	var s view
+	var v view
 	_, found := proposals.GetIf(tx, id, func(p proposal) bool {
-		s = viewOf(tx, p)
-		return s.visible(tx)
+		v = viewOf(tx, p)
+		return v.visible(tx)
 	})
 	if !found {
 		return view{}, op.NotFound("there is no proposal %q that you may see; proposal.list shows them", id)
 	}
-	s.touch(tx)
-	return s, nil
+	v.touch(tx)
+	return v, nil
 }

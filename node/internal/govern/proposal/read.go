@@ -17,11 +17,11 @@ type summary struct {
 	Version  int  `json:"version,omitempty" help:"the version of the document that its approval made"`
 }
 
-func (s view) summary(tx *op.Tx) summary {
-	if !s.reads {
-		return summary{facts: s.facts}
+func (v view) summary(tx *op.Tx) summary {
+	if !v.reads {
+		return summary{facts: v.facts}
 	}
-	return summary{s.facts, s.outdated(tx), s.Made}
+	return summary{v.facts, v.outdated(tx), v.Made}
 }
 
 type detail struct {
@@ -44,20 +44,20 @@ type showInput struct {
 }
 
 func show(tx *op.Tx, in showInput) (detail, error) {
-	s, err := find(tx, in.ID)
+	v, err := find(tx, in.ID)
 	if err != nil {
 		return detail{}, err
 	}
-	b, _ := bodies.Get(tx, s.ID)
-	out := detail{summary: s.summary(tx), Evidence: b.Evidence, Content: &b.Content}
-	if s.reads {
+	b, _ := bodies.Get(tx, v.ID)
+	out := detail{summary: v.summary(tx), Evidence: b.Evidence, Content: &b.Content}
+	if v.reads {
 		out.Diff = b.Diff
 	}
-	if s.State != stateOpen {
+	if v.State != stateOpen {
 		return out, nil
 	}
-	tx.Wait(op.Wait{Topics: []string{topic(s.ID), contracts.Topic}, For: time.Duration(in.Wait)})
-	if err := s.obstacle(tx, b); err != nil && s.reads {
+	tx.Wait(op.Wait{Topics: []string{topic(v.ID), contracts.Topic}, For: time.Duration(in.Wait)})
+	if err := v.obstacle(tx, b); err != nil && v.reads {
 		out.Obstacle = err.Error()
 	}
 	return out, nil
@@ -92,21 +92,21 @@ func list(tx *op.Tx, in listInput) (out op.List[summary], err error) {
 		if in.Path != "" && p.Path != in.Path || in.State != "" && p.State != in.State {
 			return summary{}, false
 		}
-		if s := viewOf(tx, p); s.visible(tx) {
-			return s.summary(tx), true
+		if v := viewOf(tx, p); v.visible(tx) {
+			return v.summary(tx), true
 		}
 		return summary{}, false
 	}), nil
 }
 
 func awaitingCaller(tx *op.Tx, p proposal) (table.QueueItem, bool) {
-	s := viewOf(tx, p)
-	if !s.decides || tx.Caller.SameAuthor(s.ProposedBy) {
+	v := viewOf(tx, p)
+	if !v.decides || tx.Caller.SameAuthor(v.ProposedBy) {
 		return table.QueueItem{}, false
 	}
-	title := s.name() + ": " + s.Reason
-	if s.summary(tx).Outdated {
+	title := v.name() + ": " + v.Reason
+	if v.summary(tx).Outdated {
 		title = "(outdated) " + title
 	}
-	return table.QueueItem{ID: s.ID, Title: title, From: s.ProposedBy, ExpiresAt: s.ExpiresAt, About: s.About}, true
+	return table.QueueItem{ID: v.ID, Title: title, From: v.ProposedBy, ExpiresAt: v.ExpiresAt, About: v.About}, true
 }

@@ -55,7 +55,8 @@ func begin(tx *op.Tx, in beginInput) (begun, error) {
 		return begun{}, err
 	}
 	if !contracts.Current(tx).Holds(caller(tx), role.Name) {
-		return begun{}, op.Denied("%s does not hold the role %s, and only a holder runs it; a human steward gives roles with identity.update", tx.Caller.Name, role.Name)
+		return begun{}, op.Denied("%s does not hold the role %s, and only a holder runs it; a human steward gives roles with identity.update",
+			tx.Caller.Name, role.Name)
 	}
 	r := record{Run: Run{Role: role.Name, Runner: tx.Caller.Name, State: open, BeganAt: tx.Time(), About: in.About}}
 	if err := checkLease(in.Lease); err != nil {

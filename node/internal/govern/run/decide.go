@@ -44,7 +44,8 @@ func decide(tx *op.Tx, in decideInput, state string) (Gate, error) {
 		}
 	}
 	if r.About = r.And(in.About); len(r.Subjects) > maxSubjects {
-		return Gate{}, op.TooLarge("a run is about at most %d subjects over all its decisions; leave out the reason and its subjects", maxSubjects)
+		return Gate{}, op.TooLarge("a run is about at most %d subjects over all its decisions; leave out the reason and its subjects",
+			maxSubjects)
 	}
 	q := r.Requests[in.Gate]
 	q.State, q.DecidedBy, q.DecidedAt, q.Reason = state, tx.Caller.Name, tx.Time(), in.Reason
@@ -61,7 +62,8 @@ func (r record) mayDecide(tx *op.Tx) error {
 	case !who.Human || !c.Decides(who, r.Role):
 		return op.Denied("%s may not decide on %s: the decider of %s is %s; ask them", who.Name, r.ID, r.Role, role.Deciders())
 	case c.Holds(who, r.Role) && role.Decider != r.Role:
-		return op.Denied("%s holds the role %s, and no role grades its own run; another person decides, as %s", who.Name, r.Role, role.Deciders())
+		return op.Denied("%s holds the role %s, and no role grades its own run; another person decides, as %s",
+			who.Name, r.Role, role.Deciders())
 	}
 	return nil
 }

@@ -100,7 +100,8 @@ func abandon(tx *op.Tx, in abandonInput) (Run, error) {
 		return Run{}, err
 	}
 	if !r.involves(tx) {
-		return Run{}, op.Denied("%s is %s's, and only its runner, its decider or a human steward abandons it; wait for it to lapse, or ask with mail.send", r.ID, r.Runner)
+		return Run{}, op.Denied("%s is %s's, and only its runner, its decider or a human steward abandons it; wait for it to lapse, or ask with mail.send",
+			r.ID, r.Runner)
 	}
 	if err := r.stillOpen(); err != nil {
 		return Run{}, err

@@ -20,7 +20,7 @@ const (
 	outdated    = "outdated" // the last gate, when the run has written since its approval
 )
 
-// Gate is how one gate of a run stands.
+// Gate is the state of one gate of a run.
 type Gate struct {
 	Run         string    `json:"run"`
 	Gate        string    `json:"gate"`
@@ -132,7 +132,8 @@ func requestGate(tx *op.Tx, in requestInput) (Gate, error) {
 	}
 	g := r.gate(tx, in.Gate)
 	if g.State == pending {
-		tx.Wait(op.Wait{Topics: []string{topicOf(r.ID), contracts.Topic}, For: time.Duration(in.Wait), Args: [][]byte{tx.Call.Args[0], onlyWaiting}})
+		args := [][]byte{tx.Call.Args[0], onlyWaiting}
+		tx.Wait(op.Wait{Topics: []string{topicOf(r.ID), contracts.Topic}, For: time.Duration(in.Wait), Args: args})
 	}
 	return g, nil
 }

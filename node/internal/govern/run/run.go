@@ -126,7 +126,8 @@ func findOwn(tx *op.Tx, id string) (record, error) {
 	case r.Runner != tx.Caller.Name:
 		return r, op.Denied("%s is %s's, and only its runner may use %s; ask with mail.send", r.ID, r.Runner, tx.Call.Row.Name)
 	case r.State == open && !contracts.Current(tx).Holds(caller(tx), r.Role):
-		return r, op.Denied("%s no longer holds the role %s, so %s cannot go on; use run.abandon, or ask a human steward for the role", r.Runner, r.Role, r.ID)
+		return r, op.Denied("%s no longer holds the role %s, so %s cannot go on; use run.abandon, or ask a human steward for the role",
+			r.Runner, r.Role, r.ID)
 	}
 	return r, r.stillOpen()
 }

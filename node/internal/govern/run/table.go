@@ -39,7 +39,7 @@ func (r record) activeLease() table.Lease {
 
 func topicOf(id string) string { return "run/" + id }
 
-// changed tells the contract's checks how the run stands, and wakes those who wait for it.
+// changed tells the contract's checks whether the run is open, and wakes those who wait for it.
 func changed(tx *op.Tx, was, now *record) {
 	id := cmp.Or(now, was).ID
 	tx.EmitToAll(topicOf(id))

@@ -8,17 +8,17 @@ import (
 	"folkmoot/node/internal/govern/markdown"
 )
 
-// room finds places, in a proposed text, for the goals that it leaves out.
-type room struct {
+// placer finds places, in a proposed text, for the goals that it leaves out.
+type placer struct {
 	next   markdown.Outline
 	given  []goal
 	homes  []int       // for each old block, the block of next that takes its goals
 	passed map[int]int // for a block of next, the end of the latest goal that stayed
 }
 
-// roomIn keeps a goal under its own heading or, if that has gone, under the nearest before it that
+// newPlacer keeps a goal under its own heading or, if that has gone, under the nearest before it that
 // stays. So a proposal on one section changes no other.
-func (l *lens) roomIn(old, next markdown.Outline, given []goal) room {
+func (l *lens) newPlacer(old, next markdown.Outline, given []goal) placer {
 	positions, home := map[string]int{}, 0
 	for i, address := range addresses(next.Blocks) {
 		if l.isKept(next.Blocks[i]) {
@@ -28,14 +28,14 @@ func (l *lens) roomIn(old, next markdown.Outline, given []goal) room {
 	if len(given) > 0 {
 		home = given[0].block
 	}
-	r := room{next: next, given: given, passed: map[int]int{}}
+	p := placer{next: next, given: given, passed: map[int]int{}}
 	for i, address := range addresses(old.Blocks) {
 		if at, stays := positions[address]; stays && !isEmpty(next.Blocks[at]) && !isEmpty(old.Blocks[i]) {
 			home = at
 		}
-		r.homes = append(r.homes, home)
+		p.homes = append(p.homes, home)
 	}
-	return r
+	return p
 }
 
 // addresses tells blocks apart by all their headings, and how many before them had those.
@@ -50,13 +50,13 @@ func addresses(blocks []markdown.Block) (all []string) {
 }
 
 // restore puts an old goal before the first goal after those that it followed, or else at the end of its block.
-func (r room) restore(was goal) patch {
-	home := r.homes[was.block]
-	b := r.next.Blocks[home]
-	from := max(b.Start, r.passed[home])
-	if i := sort.Search(len(r.given), func(i int) bool { return r.given[i].line >= from }); i < len(r.given) && r.given[i].block == home {
-		g := r.given[i]
-		if bullet := r.next.Text[g.line:g.start]; len(bullet) <= maxBulletBytes && strings.TrimSpace(bullet) != "" {
+func (p placer) restore(was goal) patch {
+	home := p.homes[was.block]
+	b := p.next.Blocks[home]
+	from := max(b.Start, p.passed[home])
+	if i := sort.Search(len(p.given), func(i int) bool { return p.given[i].line >= from }); i < len(p.given) && p.given[i].block == home {
+		g := p.given[i]
+		if bullet := p.next.Text[g.line:g.start]; len(bullet) <= maxBulletBytes && strings.TrimSpace(bullet) != "" {
 			return patch{g.line, g.line, bullet + was.markdown() + "\n"}
 		}
 	}
