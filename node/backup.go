@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"sync"
 	"time"
 
 	"folkmoot/node/internal/custody/backup"
@@ -64,12 +63,4 @@ func (n *Node) startBackups(ctx context.Context) error {
 	}
 	n.keepRunning(ctx, n.answerResets)
 	return nil
-}
-
-// keepRunning runs work until the member closes.
-func (n *Node) keepRunning(ctx context.Context, work func(context.Context)) {
-	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var running sync.WaitGroup
-	running.Go(func() { work(ctx) })
-	n.onClose(func() error { stop(); running.Wait(); return nil })
 }

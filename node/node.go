@@ -95,6 +95,14 @@ func (n *Node) take(ctx context.Context, steps ...func(context.Context) error) e
 
 func (n *Node) onClose(closer func() error) { n.closers = append(n.closers, closer) }
 
+// keepRunning runs work until the member closes.
+func (n *Node) keepRunning(ctx context.Context, work func(context.Context)) {
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	n.onClose(func() error { stop(); running.Wait(); return nil })
+}
+
 func (n *Node) openDir(context.Context) (err error) {
 	if n.dir, err = datadir.Open(n.cfg.DataDir, n.cfg.KeyFile); err == nil {
 		n.onClose(n.dir.Close)

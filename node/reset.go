@@ -12,6 +12,7 @@ import (
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 	"folkmoot/replicate"
 )
 
@@ -84,7 +85,7 @@ func askForReset(ctx context.Context, cfg Config) error {
 	for time.Now().Before(request.Until) && ctx.Err() == nil {
 		var answer resetMessage
 		if text, _ := os.ReadFile(dir.Path(resetAnswerFile)); json.Unmarshal(text, &answer) != nil || answer.ID != request.ID {
-			time.Sleep(resetLookEvery / 10)
+			retry.Sleep(ctx, resetLookEvery/10)
 		} else if answer.Failure != "" {
 			return fmt.Errorf("the member could not reset admin: %s; if its majority is gone for good, run `folkmoot recover` first", answer.Failure)
 		} else {
@@ -95,14 +96,7 @@ func askForReset(ctx context.Context, cfg Config) error {
 }
 
 func (n *Node) answerResets(ctx context.Context) {
-	look := time.NewTicker(resetLookEvery)
-	defer look.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-look.C:
-		}
+	for retry.Sleep(ctx, resetLookEvery) {
 		if sealed, err := os.ReadFile(n.dir.Path(resetRequestFile)); err == nil {
 			if err := n.answerReset(ctx, sealed); err != nil {
 				n.cfg.Logger.Warn("did not reset admin", "error", err)

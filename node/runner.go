@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 
 	"folkmoot/node/internal/catalog"
 	"folkmoot/node/internal/datadir"
@@ -47,14 +46,11 @@ func (n *Node) startRunner(ctx context.Context) error {
 	if link.URL = n.URL(); n.doors.certificate != nil {
 		link.CAFile = cmp.Or(n.cfg.TLSCert, n.dir.Path(datadir.AuthorityFile))
 	}
-	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var running sync.WaitGroup
-	running.Go(func() {
-		if err := n.runner.Run(background, link); err != nil {
+	n.keepRunning(ctx, func(ctx context.Context) {
+		if err := n.runner.Run(ctx, link); err != nil {
 			n.cfg.Logger.Error("the runner has stopped", "error", err)
 		}
 	})
-	n.onClose(func() error { stop(); running.Wait(); return nil })
 	return nil
 }
 

@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/identity"
@@ -33,12 +32,10 @@ func (n *Node) settle(ctx context.Context) error {
 		return err
 	}
 
-	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var chores sync.WaitGroup
-	for _, chore := range []func(context.Context) error{n.checkPolicy, n.stopIfUnguarded, n.warnInTime, cluster.Advertise(n.engine, n.advertisedRedisAddr(), n.lacks)} {
-		chores.Go(func() { _ = n.until(background, chore) }) // it ends undone only with the member
+	advertise := cluster.Advertise(n.engine, n.advertisedRedisAddr(), n.lacks)
+	for _, chore := range []func(context.Context) error{n.checkPolicy, n.stopIfUnguarded, n.warnInTime, advertise} {
+		n.keepRunning(ctx, func(ctx context.Context) { _ = n.until(ctx, chore) }) // it fails only if the member stops
 	}
-	n.onClose(func() error { stop(); chores.Wait(); return nil })
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/custody/doctor"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 )
 
 const (
@@ -28,12 +29,7 @@ func (n *Node) machine() doctor.Machine {
 // warnInTime logs what is about to run out, until ctx ends.
 func (n *Node) warnInTime(ctx context.Context) error {
 	log, space, remindAt := n.cfg.Logger, quota.OK, n.cfg.Clock.Elapsed()
-	for look := time.Tick(lookAtSpaceEvery); ; {
-		select {
-		case <-look:
-		case <-ctx.Done():
-			return nil
-		}
+	for retry.Sleep(ctx, lookAtSpaceEvery) {
 		remind := n.cfg.Clock.Elapsed() >= remindAt
 		var usage quota.Usage
 		var governedUntil, now time.Time
@@ -58,4 +54,5 @@ func (n *Node) warnInTime(ctx context.Context) error {
 			log.Warn("every human steward's token expires; renew one in time with `folkmoot identity rotate --ttl DURATION`", "last_expires_at", governedUntil)
 		}
 	}
+	return nil
 }

@@ -22,9 +22,11 @@ func (p *program) withAuditFile(c command) command {
 	switch c.name {
 	case "audit export":
 		c.summary, c.setUp = "Write the audit trail to a file, with signed checkpoints.", p.setUpAuditExport
+		c.noField = printsAllFields
 		c.details = "It needs a human steward. The file is not encrypted, and names whom the trail names."
 	case "audit prune":
 		c.summary, c.setUp = "Remove from the audit trail the records that an exported file holds.", p.setUpAuditPrune
+		c.noField = printsAllFields
 		c.details = "It needs a human steward, and nothing undoes it. Name the copy that you will keep: all of it is checked first.\n" +
 			"It stops at the first record that a legal hold covers."
 	case "audit verify":
@@ -50,8 +52,8 @@ func (p *program) setUpAuditVerify(online func(*pflag.FlagSet) func([]string) er
 					return err
 				}
 			}
-			if err := p.refuseField("audit verify FILE"); err != nil {
-				return err
+			if p.globals.field != "" {
+				return usagef("audit verify FILE %s", printsAllFields)
 			}
 			if records := flags.Lookup("records").Value.(*fieldFlag); records.given() > 0 {
 				if value, err := records.value(); err != nil || json.Unmarshal(value, &o.HeadAfter) != nil {
@@ -128,33 +130,6 @@ func (t *target) signingKey(ctx context.Context) (ed25519.PublicKey, error) {
 	var shown struct {
 		PublicKey []byte `json:"public_key"`
 	}
-	err := t.callInto(ctx, "signing.key", struct{}{}, &shown)
+	err := t.Call(ctx, "signing.key", struct{}{}, &shown)
 	return shown.PublicKey, err
-}
-
-func (t *target) callInto(ctx context.Context, operation string, input, output any) error {
-	body, err := json.Marshal(input)
-	if err == nil {
-		body, err = t.callUntil(ctx, operation, body)
-	}
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(body, output)
-}
-
-func (p *program) refuseField(name string) error {
-	if p.globals.field != "" {
-		return usagef("%s prints all its fields; use --json in place of --field", name)
-	}
-	return nil
-}
-
-// printOwn prints a result that no operation gave.
-func (p *program) printOwn(result any) error {
-	body, err := json.Marshal(result)
-	if err != nil {
-		return err
-	}
-	return p.globals.print(body, layout{})
 }

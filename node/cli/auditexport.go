@@ -42,9 +42,6 @@ func (p *program) setUpAuditExport(flags *pflag.FlagSet) func([]string) error {
 		case e.Format != auditfile.CSV && e.Format != auditfile.JSONL:
 			return usagef("--format is jsonl or csv")
 		}
-		if err := p.refuseField("audit export"); err != nil {
-			return err
-		}
 		if _, err := os.Lstat(e.File); err == nil {
 			return e.exists()
 		}
@@ -100,13 +97,12 @@ func (e *auditExport) write(ctx context.Context, node *target) error {
 }
 
 func (e *auditExport) receive(ctx context.Context, node *target, file io.Writer) error {
-	shown := progressbar.NewOptions(-1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(isTerminal(os.Stderr)),
-		progressbar.OptionSetDescription("exporting records"), progressbar.OptionShowCount(), progressbar.OptionSetSpinnerChangeInterval(0))
+	shown := newBar("exporting records", -1, progressbar.OptionShowCount(), progressbar.OptionSetSpinnerChangeInterval(0))
 	defer func() { _ = shown.Clear() }()
 	w := auditfile.NewWriter(file, e.Format)
 	for in := (audit.ExportInput{From: e.First}); ; {
 		var page audit.Page
-		if err := node.callInto(ctx, "audit.export", in, &page); err != nil {
+		if err := node.Call(ctx, "audit.export", in, &page); err != nil {
 			return err
 		}
 		if err := w.Write(page); err != nil || page.Next == "" {

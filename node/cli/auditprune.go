@@ -35,9 +35,6 @@ func (p *program) setUpAuditPrune(flags *pflag.FlagSet) func([]string) error {
 		if len(args) != 1 || args[0] == "-" {
 			return usagef("audit prune removes only what was exported, and takes that file: folkmoot audit export trail.jsonl, then folkmoot audit prune trail.jsonl")
 		}
-		if err := p.refuseField("audit prune"); err != nil {
-			return err
-		}
 		node, err := p.globals.target()
 		if err != nil {
 			return err
@@ -90,7 +87,7 @@ func pruneBatches(node *target, batches []pruneBatch, before time.Time) (total a
 		}
 		var step audit.Pruning
 		b.input.Before = before
-		if err := node.callInto(context.Background(), "audit.prune", b.input, &step); err != nil {
+		if err := node.Call(context.Background(), "audit.prune", b.input, &step); err != nil {
 			return total, err
 		}
 		total.Removed, total.Pruned = total.Removed+step.Removed, step.Pruned

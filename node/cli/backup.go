@@ -2,17 +2,14 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"time"
 
 	"github.com/spf13/pflag"
 
-	"folkmoot/node/cli/internal/render"
 	"folkmoot/node/internal/custody/backup/archive"
 )
 
@@ -38,26 +35,22 @@ func (p *program) backupCommand() command {
 		name: "backup", usage: "FILE", summary: "Write an encrypted backup of the running cluster, or check one.",
 		details: "It needs a human steward. With --verify, a FILE that exists is only checked, which needs no node.\n" +
 			"`folkmoot backup status` shows the last good backup.",
-		calls: true,
+		calls: true, noField: printsAllFields,
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			var o backupOptions
 			flags.BoolVar(&o.verify, "verify", false, "read the file back, and check every byte")
 			flags.BoolVar(&o.force, "force", false, "replace a FILE that exists, once the new backup is whole")
 			flags.StringVar(&o.keyFile, "backup-key-file", "", backupKeyHelp)
 			return func(args []string) error {
-				switch {
-				case len(args) != 1 || args[0] == "" || args[0] == "-":
+				if len(args) != 1 || args[0] == "" || args[0] == "-" {
 					return usagef("backup takes the name of one file, as in: folkmoot backup monday.backup")
-				case p.globals.field != "":
-					return usagef("backup prints all its fields; use --json in place of --field")
 				}
 				o.path = args[0]
 				result, err := p.backup(o)
 				if err != nil {
 					return err
 				}
-				body, _ := json.Marshal(result) // its fields cannot fail
-				return p.globals.print(body, layout{})
+				return p.printOwn(result)
 			}
 		},
 	}
@@ -144,14 +137,12 @@ func takeBackup(ctx context.Context, node *target, o backupOptions, passphrase a
 			return result, fmt.Errorf("no backup was kept, since it did not read back as it was written; check the disk: %w", err)
 		}
 	}
-	if err := draft.Publish(o.force); errors.Is(err, fs.ErrExist) {
-		return result, fmt.Errorf("%s was made by something else meanwhile, and is left as it is; choose another name", o.path)
-	} else if err != nil {
+	if err := publish(draft, o.path, o.force); err != nil {
 		return result, err
 	}
 
-	done, _ := json.Marshal(map[string]any{"id": m.ID, "bytes": info.Size(), "verified": o.verify}) // these cannot fail
-	if _, err := node.callUntil(ctx, "backup.done", done); err != nil {
+	done := inputFields{"id": m.ID, "bytes": info.Size(), "verified": o.verify}
+	if err := node.Call(ctx, "backup.done", done, nil); err != nil {
 		warn("the backup is good, but `backup status` will not show it: %v", err)
 	}
 	return backupResult{o.path, m.TakenAt, m.Member, info.Size(), o.verify}, nil
@@ -175,8 +166,4 @@ func receiveBackup(ctx context.Context, node *target, key archive.Key, w io.Writ
 		err = fmt.Errorf("%s stopped sending; see its log, and try again", node.answering())
 	}
 	return m, err
-}
-
-func warn(format string, args ...any) {
-	fmt.Fprintf(os.Stderr, "warning: %s\n", render.Safe(fmt.Sprintf(format, args...)))
 }

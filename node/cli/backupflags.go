@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
@@ -69,29 +68,3 @@ func askSecret(prompt string) []byte {
 	text, _ := term.ReadPassword(int(os.Stdin.Fd())) // nothing is refused as empty
 	return text
 }
-
-// progress is written to, and shows how far it has got: as a bar on a terminal, and in a log as a line every ten seconds.
-type progress struct {
-	what        string
-	done, total int64
-	bar         *progressbar.ProgressBar
-	shown       time.Time
-}
-
-func newProgress(what string, total int64) *progress {
-	return &progress{what: what, total: max(total, 1), shown: time.Now(), bar: progressbar.NewOptions64(max(total, 1),
-		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(isTerminal(os.Stderr)), progressbar.OptionSetDescription(what),
-		progressbar.OptionShowBytes(true), progressbar.OptionUseIECUnits(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())}
-}
-
-func (p *progress) Write(data []byte) (int, error) {
-	p.done = min(p.done+int64(len(data)), p.total)
-	_ = p.bar.Set64(p.done)
-	if time.Since(p.shown) > 10*time.Second && !isTerminal(os.Stderr) {
-		p.shown = time.Now()
-		fmt.Fprintf(os.Stderr, "%s: %d%%\n", p.what, p.done*100/p.total)
-	}
-	return len(data), nil
-}
-
-func (p *progress) end() { _ = p.bar.Clear() }

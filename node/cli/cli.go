@@ -3,19 +3,15 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
-	"folkmoot/node/cli/internal/render"
 	"folkmoot/node/internal/catalog"
-	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reference"
 )
 
@@ -33,6 +29,10 @@ type command struct {
 	details string
 	// calls is set if it talks to a node, and so takes the global flags.
 	calls bool
+	// noArgs is set if it takes no arguments.
+	noArgs bool
+	// noField, if set, says why it refuses --field, in words that follow its name.
+	noField string
 	// oneDash lets its flags be written as Go programs take them.
 	oneDash bool
 	// choices are what its first argument may be, for completion.
@@ -40,6 +40,11 @@ type command struct {
 	// setUp declares its flags, and returns what to run once they are parsed.
 	setUp func(flags *pflag.FlagSet) (run func(args []string) error)
 }
+
+const (
+	printsAllFields         = "prints all its fields; use --json in place of --field"
+	printsWhatCommandPrints = "prints only what its command prints; leave out --field"
+)
 
 type program struct {
 	builtIn    []command
@@ -138,6 +143,12 @@ func (p *program) run(args []string) error {
 	} else if err != nil {
 		return flagError(err, flags, "folkmoot "+name)
 	}
+	switch {
+	case c.noArgs && flags.NArg() > 0:
+		return usagef("%s takes no arguments; see `folkmoot %[1]s --help`", name)
+	case c.noField != "" && p.globals.field != "":
+		return usagef("%s %s", name, c.noField)
+	}
 	return run(flags.Args())
 }
 
@@ -204,31 +215,3 @@ type usageError string
 func (e usageError) Error() string { return string(e) }
 
 func usagef(format string, args ...any) error { return usageError(fmt.Sprintf(format, args...)) }
-
-func noArguments(name string, args []string) error {
-	if len(args) > 0 {
-		return usagef("%s takes no arguments; see `folkmoot %[1]s --help`", name)
-	}
-	return nil
-}
-
-func report(err error, asJSON bool) {
-	refusal, hasKind := errors.AsType[*op.Error](err)
-	switch {
-	case asJSON:
-		if !hasKind {
-			refusal = op.Invalid("%v", err)
-		}
-		body, _ := json.Marshal(map[string]*op.Error{"error": refusal}) // two strings cannot fail
-		fmt.Fprintf(os.Stderr, "%s\n", render.SafeJSON(body))
-	case hasKind:
-		fmt.Fprintf(os.Stderr, "error: %s: %s\n", render.Safe(string(refusal.Kind)), render.Safe(err.Error()))
-	default:
-		fmt.Fprintf(os.Stderr, "error: %s\n", render.Safe(err.Error()))
-	}
-}
-
-func printf(format string, args ...any) error {
-	_, err := fmt.Printf(format, args...)
-	return err
-}

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-
-	"folkmoot/node/cli/internal/render"
 )
 
 // linkPath admits nothing that could take the link to another host, or act on a terminal.
@@ -19,14 +17,11 @@ var linkPath = regexp.MustCompile(`^/[\w/?=.~-]*$`)
 
 func (p *program) consoleCommand() command {
 	return command{
-		name: "console", summary: "Open the console in your browser, signed in.", calls: true,
+		name: "console", noArgs: true, summary: "Open the console in your browser, signed in.", calls: true,
 		details: "It prints a link that works once, within two minutes. Away from a terminal it opens nothing.",
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			noOpen := flags.Bool("no-open", false, "only print the link")
-			return func(args []string) error {
-				if err := noArguments("console", args); err != nil {
-					return err
-				}
+			return func([]string) error {
 				return p.console(!*noOpen && isTerminal(os.Stdin) && isTerminal(os.Stdout))
 			}
 		},
@@ -54,14 +49,13 @@ func (p *program) console(open bool) error {
 	}
 	address := node.answering() + link.Path
 	if p.globals.json {
-		result, _ = json.Marshal(map[string]string{"url": address, "expires_at": link.ExpiresAt}) // text cannot fail
-		return p.globals.print(result, layout{})
+		return p.printOwn(map[string]string{"url": address, "expires_at": link.ExpiresAt})
 	}
 	if err := printf("%s\n", address); err != nil || !open {
 		return err
 	}
 	if err := openBrowser(address); err != nil {
-		fmt.Fprintf(os.Stderr, "No browser opened (%s). Open the link yourself within two minutes.\n", render.Safe(err.Error()))
+		notify("No browser opened (%v). Open the link yourself within two minutes.", err)
 	}
 	return nil
 }

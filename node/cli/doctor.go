@@ -42,19 +42,14 @@ type examined struct {
 
 func (p *program) doctorCommand() command {
 	return command{
-		name: "doctor", summary: "Check a member and its cluster, running or stopped, and say what to do.",
+		name: "doctor", noArgs: true, summary: "Check a member and its cluster, running or stopped, and say what to do.",
 		details: "Each member in --url is checked. One that is stopped is checked on its own machine, from its data directory.\n" +
 			"The exit code is 1 if a check fails.",
-		calls: true,
+		calls:   true,
+		noField: "prints all its findings; use --json in place of --field",
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			o := declareDoctorFlags(flags)
-			return func(args []string) error {
-				if err := noArguments("doctor", args); err != nil {
-					return err
-				}
-				if p.globals.field != "" {
-					return usagef("doctor prints all its findings; use --json in place of --field")
-				}
+			return func([]string) error {
 				members, err := p.examine(o)
 				if err != nil {
 					return err

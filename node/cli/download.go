@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -17,47 +18,40 @@ import (
 // stalledAfter is how long a member may send nothing before a download is given up.
 const stalledAfter = 2 * time.Minute
 
-// download posts input to /v1/name, and returns the body of a result that is too large for a call.
-func (t *target) download(ctx context.Context, name string, input any) (io.ReadCloser, error) {
-	// This finds a member that has its majority, and explains whatever stands in the way.
-	if _, err := t.callUntil(ctx, "whoami", nil); err != nil {
-		return nil, err
-	}
-	there := *t
-	there.url = t.answering()
-	secure, err := there.tlsConfig()
-	if err != nil {
-		return nil, err
-	}
-	body, err := json.Marshal(input)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	stream := &watchedBody{ctx: ctx, cancel: cancel}
-	stream.stalled = time.AfterFunc(stalledAfter, func() { cancel(fmt.Errorf("%s has sent nothing for %v; try again", there.url, stalledAfter)) })
-	if stream.body, err = there.post(ctx, &http.Transport{TLSClientConfig: secure, DisableKeepAlives: true, DisableCompression: true}, name, body); err != nil {
-		stream.stalled.Stop()
-		cancel(nil)
-		return nil, err
-	}
-	return stream, nil
+// member is one member of a target, for the requests that are not calls: downloads, uploads and 9P.
+type member struct {
+	node *target
+	url  string
+	// A bare transport uses no proxy and follows no redirect.
+	transport *http.Transport
 }
 
-// post takes a bare transport, which uses no proxy and follows no redirect.
-func (t *target) post(ctx context.Context, transport *http.Transport, name string, body []byte) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.url+"/v1/"+name, bytes.NewReader(body))
+// member finds one that has its majority, or explains what stands in the way.
+func (t *target) member(ctx context.Context) (*member, error) {
+	if err := t.Call(ctx, "whoami", nil, nil); err != nil {
+		return nil, err
+	}
+	roots, err := t.authorities()
+	if err != nil {
+		return nil, err
+	}
+	secure := &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	return &member{t, t.answering(), &http.Transport{TLSClientConfig: secure, DisableCompression: true}}, nil
+}
+
+func (m *member) post(ctx context.Context, name string, body []byte) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.url+"/v1/"+name, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "folkmoot-cli/"+node.Version())
-	if t.token != "" {
-		request.Header.Set("Authorization", "Bearer "+t.token)
+	if m.node.token != "" {
+		request.Header.Set("Authorization", "Bearer "+m.node.token)
 	}
-	response, err := transport.RoundTrip(request)
+	response, err := m.transport.RoundTrip(request)
 	if err != nil {
-		return nil, op.Unavailable("the connection to %s failed (%v); try again", t.url, err)
+		return nil, op.Unavailable("the connection to %s failed (%v); try again", m.url, err)
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil
@@ -65,9 +59,31 @@ func (t *target) post(ctx context.Context, transport *http.Transport, name strin
 	defer response.Body.Close()
 	var refusal struct{ Error client.Error }
 	if json.NewDecoder(io.LimitReader(response.Body, maxSmallFileBytes)).Decode(&refusal) != nil || refusal.Error.Kind == "" {
-		return nil, op.Unavailable("%s answered %q, but not as a Folkmoot node does; check any proxy before it", t.url, response.Status)
+		return nil, op.Unavailable("%s answered %q, but not as a Folkmoot node does; check any proxy before it", m.url, response.Status)
 	}
-	return nil, &op.Error{Kind: op.Kind(refusal.Error.Kind), Message: refusal.Error.Message + t.advice(&refusal.Error)}
+	return nil, m.node.refusal(&refusal.Error)
+}
+
+// download posts input to /v1/name, and returns the body of a result that is too large for a call.
+func (t *target) download(ctx context.Context, name string, input any) (io.ReadCloser, error) {
+	m, err := t.member(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m.transport.DisableKeepAlives = true
+	body, err := json.Marshal(input)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	stream := &watchedBody{ctx: ctx, cancel: cancel}
+	stream.stalled = time.AfterFunc(stalledAfter, func() { cancel(fmt.Errorf("%s has sent nothing for %v; try again", m.url, stalledAfter)) })
+	if stream.body, err = m.post(ctx, name, body); err != nil {
+		stream.stalled.Stop()
+		cancel(nil)
+		return nil, err
+	}
+	return stream, nil
 }
 
 type watchedBody struct {

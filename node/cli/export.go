@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"time"
 
@@ -39,6 +38,7 @@ func (p *program) exportCommand() command {
 		name: "export", usage: "[FILE]", summary: "Write everything, or the data of one subject, agent or session, as JSON Lines.", calls: true,
 		details: "It needs a human steward. The file is not encrypted. Without FILE, or with -, it goes to standard output.\n" +
 			"`folkmoot import FILE` reads it back.",
+		noField: printsAllFields,
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			for _, selector := range exportSelectors {
 				flags.String(selector[0], "", selector[1])
@@ -46,11 +46,8 @@ func (p *program) exportCommand() command {
 			shared := flags.Bool("shared", false, "with --subject, include the records that are about other people too")
 			force := flags.Bool("force", false, "replace a FILE that exists, once the new export is whole")
 			return func(args []string) error {
-				switch {
-				case len(args) > 1 || len(args) == 1 && args[0] == "" || len(args) == 0 && isTerminal(os.Stdout):
+				if len(args) > 1 || len(args) == 1 && args[0] == "" || len(args) == 0 && isTerminal(os.Stdout) {
 					return usagef("export takes the name of one file, as in: folkmoot export --subject patient-7 patient-7.jsonl")
-				case p.globals.field != "":
-					return usagef("export prints all its fields; use --json in place of --field")
 				}
 				request := map[string]any{"shared": *shared, "wait": "1m"}
 				for _, selector := range exportSelectors {
@@ -90,9 +87,7 @@ func (p *program) export(path string, request map[string]any, force bool) error 
 	if err != nil {
 		return err
 	}
-	if err := draft.Publish(force); errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s was made by something else meanwhile, and is left as it is; choose another name", path)
-	} else if err != nil {
+	if err := publish(draft, path, force); err != nil {
 		return err
 	}
 	return p.globals.print(op.Encode(exportResult{path, s.TakenAt, s.Records, s.Withheld, s.SHA256, s.Counts}), layout{})

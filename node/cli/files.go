@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -12,6 +13,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+
+	"folkmoot/node/internal/custody/backup/archive"
 )
 
 const (
@@ -63,6 +66,15 @@ func cleanToken(text, source string) (string, error) {
 		return "", fmt.Errorf("%s must hold a token and nothing else, as `folkmoot identity add NAME --field token` prints it", source)
 	}
 	return token, nil
+}
+
+// publish gives a finished download its name.
+func publish(draft *archive.Draft, path string, replace bool) error {
+	err := draft.Publish(replace)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s was made by something else meanwhile, and is left as it is; choose another name", path)
+	}
+	return err
 }
 
 // defaultDataDir returns "" if the user has no home.

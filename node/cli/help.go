@@ -24,13 +24,10 @@ func (p *program) helpCommand() command {
 
 func (p *program) versionCommand() command {
 	return command{
-		name: "version", summary: "Show this program's version.",
+		name: "version", noArgs: true, summary: "Show this program's version.",
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			asJSON := flags.Bool("json", false, "print it as JSON")
-			return func(args []string) error {
-				if err := noArguments("version", args); err != nil {
-					return err
-				}
+			return func([]string) error {
 				if *asJSON {
 					return printf("{\"version\":%q}\n", node.Version())
 				}

@@ -2,21 +2,19 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
-	"encoding/json"
 	"fmt"
 	"net"
 	"net/url"
 	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/pflag"
 
 	"folkmoot/node/cli/internal/redisimport"
-	"folkmoot/node/cli/internal/render"
 	"folkmoot/node/internal/custody/export"
 	"folkmoot/node/internal/redisproto"
 )
@@ -29,6 +27,7 @@ func (p *program) importCommand() command {
 		details: "A FILE needs a human steward. It is checked whole first, overwrites nothing, and goes on from where an interrupted run was.\n" +
 			"For a Redis, use rediss:// for TLS. Without DB, every database is copied. The source's password can be in " + sourcePasswordVariable + ".\n" +
 			"A key appears whole or not at all, so it is safe to run this again.",
+		noField: "prints all its counts; use --json in place of --field",
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			var options redisimport.Options
 			flags.BoolVar(&options.Replace, "replace", false, "from a Redis: overwrite keys that Folkmoot already has")
@@ -44,8 +43,6 @@ func (p *program) importCommand() command {
 				switch {
 				case len(args) != 1:
 					return usagef("import takes an export's file or the source's URL, as in: folkmoot import redis://127.0.0.1:6380")
-				case p.globals.field != "":
-					return usagef("import prints all its counts; use --json in place of --field")
 				case flags.Changed("owner") && options.Owner == "":
 					return usagef("--owner is empty; name an identity, or leave the flag out")
 				case !strings.Contains(args[0], "://") && (options.Replace || options.Owner+*redisAddr+*sourceCAFile != ""):
@@ -134,15 +131,11 @@ func (t *target) redisDoor(addr string) (door redisimport.Server, err error) {
 
 // askRedisAddr takes only the port from the node, so that the token goes to no host but the one that the user named.
 func (t *target) askRedisAddr() (string, error) {
-	answer, err := t.call("cluster.status", nil)
-	if err != nil {
-		return "", err
-	}
 	var status struct {
 		Self    string
 		Members []struct{ Name, Redis string }
 	}
-	if err := json.Unmarshal(answer, &status); err != nil {
+	if err := t.Call(context.Background(), "cluster.status", nil, &status); err != nil {
 		return "", err
 	}
 	u, _ := url.Parse(t.answering()) // it is canonical
@@ -155,9 +148,7 @@ func (t *target) askRedisAddr() (string, error) {
 }
 
 func (p *program) runImport(options redisimport.Options) error {
-	bar := progressbar.NewOptions64(1,
-		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(isTerminal(os.Stderr)), progressbar.OptionSetDescription("keys"),
-		progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond))
+	bar := newBar("keys", 1, progressbar.OptionShowCount())
 	options.Progress = func(done, total int64) {
 		if total = max(total, done); total != bar.GetMax64() { // the source may be growing
 			bar.ChangeMax64(total)
@@ -166,7 +157,7 @@ func (p *program) runImport(options redisimport.Options) error {
 	}
 	options.Warn = func(text string) {
 		_ = bar.Clear()
-		fmt.Fprintf(os.Stderr, "warning: %s\n", render.Safe(text))
+		warn("%s", text)
 	}
 
 	ctx, stop := untilSignal()
@@ -176,6 +167,5 @@ func (p *program) runImport(options redisimport.Options) error {
 	if err != nil {
 		return err
 	}
-	counts, _ := json.Marshal(summary) // integers cannot fail
-	return cmp.Or(p.globals.print(counts, layout{}), summary.Mismatch())
+	return cmp.Or(p.printOwn(summary), summary.Mismatch())
 }

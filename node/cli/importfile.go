@@ -3,14 +3,11 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"time"
 
-	"folkmoot/node/cli/internal/render"
 	"folkmoot/node/internal/custody/export"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/retry"
@@ -59,7 +56,7 @@ func (p *program) importFile(path string, options export.Options) error {
 		return err
 	}
 	for _, notice := range result.Notices {
-		fmt.Fprintln(os.Stderr, render.Safe(notice))
+		notify("%s", notice)
 	}
 	result.Notices = nil
 	return p.globals.print(op.Encode(result), layout{})
@@ -67,57 +64,39 @@ func (p *program) importFile(path string, options export.Options) error {
 
 // uploader keeps one connection to a member, and finds another when that fails.
 type uploader struct {
-	node      *target
-	member    *target
-	transport *http.Transport
+	node   *target
+	member *member // nil after a failure
 }
 
-func (u *uploader) post(ctx context.Context, body []byte) ([]byte, error) {
+func (u *uploader) post(ctx context.Context, body []byte) (result []byte, err error) {
 	sent := false
 	for giveUp := time.Now().Add(importPatience); ; {
-		err := u.connect(ctx)
-		if err != nil && !sent {
-			return nil, err
+		if u.member == nil {
+			u.member, err = u.node.member(ctx)
 		}
-		var result []byte
-		if sent = true; err == nil {
+		if u.member != nil {
+			sent = true
 			result, err = u.try(ctx, body)
 		}
-		failure, _ := errors.AsType[*op.Error](err)
-		if failure == nil || failure.Kind != op.KindUnavailable && failure.Kind != op.KindUnknown {
+		if !sent || !op.KindOf(err).Undecided() {
 			return result, err
 		}
-		if u.member = nil; time.Now().After(giveUp) || ctx.Err() != nil {
-			return nil, op.Unknown("%s", failure.Message) // an earlier try may have been applied
+		if time.Now().After(giveUp) || !retry.Sleep(ctx, 200*time.Millisecond) {
+			return nil, op.Unknown("%v", err) // an earlier try may have been applied
 		}
-		retry.Sleep(ctx, 200*time.Millisecond)
 	}
 }
 
-func (u *uploader) connect(ctx context.Context) error {
-	if u.member != nil {
-		return nil
-	}
-	if _, err := u.node.callUntil(ctx, "whoami", nil); err != nil {
-		return err
-	}
-	there := *u.node
-	there.url = u.node.answering()
-	secure, err := there.tlsConfig()
-	if err != nil {
-		return err
-	}
-	if u.transport != nil {
-		u.transport.CloseIdleConnections()
-	}
-	u.member, u.transport = &there, &http.Transport{TLSClientConfig: secure, DisableCompression: true}
-	return nil
-}
-
-func (u *uploader) try(ctx context.Context, body []byte) ([]byte, error) {
+func (u *uploader) try(ctx context.Context, body []byte) (_ []byte, err error) {
+	defer func() {
+		if err != nil {
+			u.member.transport.CloseIdleConnections()
+			u.member = nil
+		}
+	}()
 	ctx, cancel := context.WithTimeout(ctx, stalledAfter)
 	defer cancel()
-	answer, err := u.member.post(ctx, u.transport, "import", body)
+	answer, err := u.member.post(ctx, "import", body)
 	if err != nil {
 		return nil, err
 	}

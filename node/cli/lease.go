@@ -13,7 +13,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/retry"
 	"folkmoot/node/internal/subprocess"
 )
@@ -36,6 +35,7 @@ type lease struct {
 	since time.Time
 }
 
+// begin takes the id and the fence from the result that granted the lease.
 func (l *lease) begin(granted []byte) error {
 	if err := json.Unmarshal(granted, l); err != nil || time.Since(l.since) < l.renewEvery() {
 		return err
@@ -62,7 +62,8 @@ func (l *lease) keep(ctx context.Context) error {
 func (l *lease) renew(ctx context.Context, deadline time.Time) error {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	_, asked, err := l.node.insist(ctx, l.kind+".renew", inputFields{"id": l.ID})
+	asked := time.Now()
+	err := l.node.Call(ctx, l.kind+".renew", inputFields{"id": l.ID}, nil)
 	if err == nil {
 		l.since = asked
 	}
@@ -97,26 +98,10 @@ func (l *lease) during(signals subprocess.Signals, args, env []string) (code int
 type inputFields map[string]any
 
 // writeOnce repeats a write for as long as the lease could need it, and has it applied once.
-func (l *lease) writeOnce(operation string, fields inputFields) ([]byte, error) {
+func (l *lease) writeOnce(operation string, fields inputFields) (result json.RawMessage, _ error) {
 	ctx, cancel := context.WithTimeout(context.Background(), min(l.ttl, leasePatience))
 	defer cancel()
 	fields["request_id"] = uuid.NewString()
-	result, _, err := l.node.insist(ctx, operation, fields)
+	err := l.node.Call(ctx, operation, fields, &result)
 	return result, err
-}
-
-// insist goes on with a call through a failover or a restart, until ctx ends. It returns when the call began.
-func (t *target) insist(ctx context.Context, operation string, fields inputFields) (result []byte, asked time.Time, err error) {
-	input, _ := json.Marshal(fields) // text and finite numbers cannot fail
-	asked = time.Now()
-	result, err = t.callUntil(ctx, operation, input)
-	return result, asked, err
-}
-
-// kindOf returns "" unless the error is from a call to a node.
-func kindOf(err error) op.Kind {
-	if refusal, ok := errors.AsType[*op.Error](err); ok {
-		return refusal.Kind
-	}
-	return ""
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"time"
 )
@@ -20,9 +21,8 @@ type lockRequest struct {
 func acquireLease(node *target, r lockRequest) (*lease, error) {
 	l := &lease{kind: "lock", node: node, ttl: r.ttl, since: time.Now()}
 	r.TTLSeconds, r.WaitSeconds = r.ttl.Seconds(), r.wait.Seconds()
-	input, _ := json.Marshal(r) // text and finite numbers cannot fail
-	result, err := node.call("lock.acquire", input)
-	if err != nil {
+	var result json.RawMessage
+	if err := node.Call(context.Background(), "lock.acquire", r, &result); err != nil {
 		return nil, err
 	}
 	return l, l.begin(result)

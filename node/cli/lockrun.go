@@ -3,12 +3,10 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/pflag"
 
-	"folkmoot/node/cli/internal/render"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/subprocess"
 )
@@ -18,7 +16,7 @@ func (p *program) lockRunCommand() command {
 		name: "lock run", usage: "PATH... -- COMMAND [ARG...]", summary: "Hold a lock while a command runs.",
 		details: "It needs the contributor tier. The command finds the lock in FOLKMOOT_LOCK and FOLKMOOT_FENCE, and is\n" +
 			"stopped if the lock is lost. The exit code is the command's own. Flags go before the --.",
-		calls: true,
+		calls: true, noField: printsWhatCommandPrints,
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			var request lockRequest
 			ttl := flags.String("ttl", "30s", "the lease's `duration`, at least 1s; it is renewed at a third of that")
@@ -30,9 +28,6 @@ func (p *program) lockRunCommand() command {
 				dash := flags.ArgsLenAtDash()
 				if dash < 1 || dash == len(args) {
 					return usagef("lock run takes paths, then --, then a command, as in: folkmoot lock run 'src/**' -- make fmt")
-				}
-				if p.globals.field != "" {
-					return usagef("lock run prints only what its command prints; leave out --field")
 				}
 				request.Paths = args[:dash]
 				var err error
@@ -74,19 +69,19 @@ func (p *program) lockRun(request lockRequest, args []string) error {
 	code, err := lease.during(signals, args, []string{"FOLKMOOT_LOCK=" + lease.ID, fmt.Sprint("FOLKMOOT_FENCE=", lease.Fence)})
 	_, releaseErr := lease.writeOnce("lock.release", inputFields{"id": lease.ID})
 	switch {
-	case kindOf(err) != "":
+	case op.KindOf(err) != "":
 		return exitStatus{exitFailure, explain("the lock was lost, so the command was stopped", err)}
-	case kindOf(releaseErr) == op.KindConflict:
+	case op.KindOf(releaseErr) == op.KindConflict:
 		return exitStatus{max(code, exitFailure), explain("the lock was lost before the command ended", releaseErr)}
 	case releaseErr != nil:
-		fmt.Fprintf(os.Stderr, "warning: %s was not released, and is free within %v: %s\n", render.Safe(lease.ID), lease.ttl, render.Safe(releaseErr.Error()))
+		warn("%s was not released, and is free within %v: %v", lease.ID, lease.ttl, releaseErr)
 	}
 	return exitStatus{code, err}
 }
 
 // explain puts words before a node's refusal, and keeps its kind.
 func explain(words string, refusal error) error {
-	return &op.Error{Kind: kindOf(refusal), Message: words + ": " + refusal.Error()}
+	return &op.Error{Kind: op.KindOf(refusal), Message: words + ": " + refusal.Error()}
 }
 
 // exitStatus ends the program with another command's exit code, and reports err if there is one.

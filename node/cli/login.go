@@ -55,17 +55,14 @@ func (l login) save() (path string, err error) {
 
 func (p *program) loginCommand() command {
 	return command{
-		name: "login", summary: "Check a token, and save it with the members' URLs.", calls: true,
+		name: "login", noArgs: true, summary: "Check a token, and save it with the members' URLs.", calls: true,
 		details: "The token comes from --token-file, from a pipe, from FOLKMOOT_TOKEN or, failing those, from a prompt.\n" +
 			"It is used only at a terminal, but any process of your OS user can read the saved file.",
 		setUp: func(*pflag.FlagSet) func([]string) error { return p.login },
 	}
 }
 
-func (p *program) login(args []string) error {
-	if err := noArguments("login", args); err != nil {
-		return err
-	}
+func (p *program) login([]string) error {
 	node, err := p.globals.locate()
 	if err != nil {
 		return err
@@ -100,10 +97,7 @@ func (p *program) login(args []string) error {
 }
 
 func (g *globals) tokenToSave(url string) (string, error) {
-	if g.tokenFile != "" {
-		return readToken(g.tokenFile)
-	}
-	if !isTerminal(os.Stdin) {
+	if g.tokenFile == "" && !isTerminal(os.Stdin) {
 		piped, err := readText("-", maxSmallFileBytes)
 		if err != nil {
 			return "", err
@@ -112,8 +106,8 @@ func (g *globals) tokenToSave(url string) (string, error) {
 			return cleanToken(piped, "standard input")
 		}
 	}
-	if token := os.Getenv("FOLKMOOT_TOKEN"); token != "" {
-		return cleanToken(token, "FOLKMOOT_TOKEN")
+	if token, err := g.givenToken(); token != "" || err != nil {
+		return token, err
 	}
 	if !isTerminal(os.Stdin) {
 		return "", usagef("login needs a token: pipe it in, pass --token-file, or run this at a terminal")
@@ -148,16 +142,13 @@ func promptForToken(url string) (string, error) {
 
 func logoutCommand() command {
 	return command{
-		name: "logout", summary: "Forget the saved login.",
+		name: "logout", noArgs: true, summary: "Forget the saved login.",
 		details: "The token stays valid until `folkmoot identity rotate` replaces it.",
 		setUp:   func(*pflag.FlagSet) func([]string) error { return logout },
 	}
 }
 
-func logout(args []string) error {
-	if err := noArguments("logout", args); err != nil {
-		return err
-	}
+func logout([]string) error {
 	path, err := loginPath()
 	if err != nil {
 		return err

@@ -17,7 +17,8 @@ func (p *program) mcpCommand() command {
 		name: "mcp", usage: "[config NAME]", summary: "Serve MCP to a host on standard input and output, or set up an agent for one.",
 		details: "`folkmoot mcp config NAME` adds the agent NAME, and prints the JSON to paste into the host.\n" +
 			"The host then runs `folkmoot mcp`, which takes its token from --token-file or FOLKMOOT_TOKEN alone.",
-		calls: true,
+		calls:   true,
+		noField: "has no fields to choose from; leave out --field",
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			var c hostConfig
 			flags.StringSliceVar(&c.tools, "tools", nil, "further tools or `SETS` to list, such as task,doc_append or all")
@@ -26,8 +27,6 @@ func (p *program) mcpCommand() command {
 			flags.BoolVar(&c.overHTTP, "http", false, "with config: for a host that connects by URL")
 			return func(args []string) error {
 				switch {
-				case p.globals.field != "":
-					return usagef("mcp has no fields to choose from; leave out --field")
 				case len(args) == 2 && strings.EqualFold(args[0], "config"):
 					return p.configureHost(args[1], c)
 				case len(args) > 0 || flags.Changed("tier") || flags.Changed("roles") || flags.Changed("http"):
@@ -63,14 +62,10 @@ func (p *program) serveHost(tools []string) error {
 	if err != nil {
 		return err
 	}
-	if file, given := p.globals.tokenFile, os.Getenv("FOLKMOOT_TOKEN"); file == "-" {
+	if p.globals.tokenFile == "-" {
 		return usagef("standard input carries the protocol; pass the token in a file, or in FOLKMOOT_TOKEN")
-	} else if file != "" {
-		node.token, err = readToken(file)
-	} else if given != "" {
-		node.token, err = cleanToken(given, "FOLKMOOT_TOKEN")
 	}
-	if err != nil {
+	if node.token, err = p.globals.givenToken(); err != nil {
 		return err
 	}
 	b, err := newBridge(node, tools)

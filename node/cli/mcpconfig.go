@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"folkmoot/node/cli/internal/render"
 	"folkmoot/node/internal/op"
 )
 
@@ -43,16 +42,11 @@ func (p *program) configureHost(name string, c hostConfig) error {
 	if err != nil {
 		return err
 	}
-	input, _ := json.Marshal(map[string]any{"name": name, "tier": c.tier, "roles": c.roles}) // strings cannot fail
-	result, err := node.call("identity.add", input)
-	if e := op.AsError(err); e != nil && e.Kind == op.KindConflict {
-		return op.Conflict("the identity %s exists; choose another name, or run `folkmoot identity rotate %[1]s` and put its new token in the host's settings", name)
-	}
 	var added struct{ Name, Tier, Token, Notice string }
-	if err == nil {
-		err = json.Unmarshal(result, &added)
-	}
-	if err != nil {
+	err = node.Call(context.Background(), "identity.add", inputFields{"name": name, "tier": c.tier, "roles": c.roles}, &added)
+	if op.KindOf(err) == op.KindConflict {
+		return op.Conflict("the identity %s exists; choose another name, or run `folkmoot identity rotate %[1]s` and put its new token in the host's settings", name)
+	} else if err != nil {
 		return err
 	}
 
@@ -65,7 +59,7 @@ func (p *program) configureHost(name string, c hostConfig) error {
 		entry = hostEntry{Type: "http", URL: mcpEndpoint(node.answering(), c.tools), Headers: map[string]string{"Authorization": "Bearer " + added.Token}}
 	}
 	for line := range strings.Lines(guidance + "\n" + added.Notice) {
-		fmt.Fprintln(os.Stderr, render.Safe(strings.TrimSpace(line)))
+		notify("%s", strings.TrimSpace(line))
 	}
 	snippet, _ := json.MarshalIndent(map[string]any{"mcpServers": map[string]any{"folkmoot": entry}}, "", "  ")
 	return printf("%s\n", snippet)

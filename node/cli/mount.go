@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/signal"
@@ -44,29 +42,11 @@ func (p *program) mount(args []string) error {
 	signal.Ignore(syscall.SIGPIPE) // a reader of its messages that has gone must not leave a dead mount
 
 	var me struct{ Name string }
-	caller := treeCaller{node}
-	if err := caller.Call(ctx, "whoami", struct{}{}, &me); err != nil {
+	if err := node.Call(ctx, "whoami", nil, &me); err != nil {
 		return err
 	}
-	tree := files.New(files.Config{Caller: caller, Identity: me.Name})
+	tree := files.New(files.Config{Caller: node, Identity: me.Name})
 	return mount.Serve(ctx, tree, dir,
 		func() { fmt.Fprintf(os.Stderr, "Mounted on %s as %s. Ctrl-C unmounts it.\n", dir, me.Name) },
 		func(path string, err error) { report(fmt.Errorf("%s: %w", path, err), p.globals.json) })
-}
-
-// treeCaller is a target as the file tree calls it.
-type treeCaller struct{ node *target }
-
-func (c treeCaller) Call(ctx context.Context, operation string, input, output any) error {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(input); err != nil {
-		return err
-	}
-	result, err := c.node.callUntil(ctx, operation, encoded.Bytes())
-	if err != nil || output == nil {
-		return err
-	}
-	return json.Unmarshal(result, output)
 }

@@ -2,7 +2,7 @@ package cli
 
 import (
 	"bufio"
-	"crypto/tls"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -47,13 +47,13 @@ func (p *program) nineP(args []string) error {
 	if err != nil {
 		return err
 	}
-	// This finds a member that answers, and says what to do about one that does not.
-	if _, err := node.call("whoami", nil); err != nil {
+	m, err := node.member(context.Background())
+	if err != nil {
 		return err
 	}
-	conn, err := dialFiles(node)
+	conn, err := m.dialFiles()
 	if err != nil {
-		return op.Unavailable("cannot reach the file tree at %s: %v; a proxy must pass the Upgrade header", node.answering(), err)
+		return op.Unavailable("cannot reach the file tree at %s: %v; a proxy must pass the Upgrade header", m.url, err)
 	}
 	defer func() { _ = conn.Close() }()
 	fsys, err := conn.Attach(nil, "", node.token)
@@ -63,22 +63,16 @@ func (p *program) nineP(args []string) error {
 	return withKind(err, args[1])
 }
 
-func dialFiles(node *target) (*client.Conn, error) {
-	roots, err := node.authorities()
-	if err != nil {
-		return nil, err
-	}
-	request, err := http.NewRequest(http.MethodGet, node.answering()+"/9p", nil)
+func (m *member) dialFiles() (*client.Conn, error) {
+	request, err := http.NewRequest(http.MethodGet, m.url+"/9p", nil)
 	if err != nil {
 		return nil, err
 	}
 	request.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {ninep.Protocol}}
 	const patience = 10 * time.Second
-	transport := &http.Transport{
-		DialContext: (&net.Dialer{Timeout: patience}).DialContext, TLSHandshakeTimeout: patience, ResponseHeaderTimeout: patience,
-		TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-	}
-	response, err := transport.RoundTrip(request)
+	m.transport.DialContext = (&net.Dialer{Timeout: patience}).DialContext
+	m.transport.TLSHandshakeTimeout, m.transport.ResponseHeaderTimeout = patience, patience
+	response, err := m.transport.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}

@@ -16,16 +16,13 @@ import (
 
 func recoverCommand() command {
 	return command{
-		name: "recover", summary: "Make a stopped member a cluster of one, after its majority is gone for good.",
+		name: "recover", noArgs: true, summary: "Make a stopped member a cluster of one, after its majority is gone for good.",
 		details: "It says what may be lost, and changes nothing until that is confirmed. Run it on one survivor only.",
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			var l local
 			l.declare(flags, "the survivor's `DIR`")
 			yes := flags.Bool("yes", false, "go ahead without asking")
-			return func(args []string) error {
-				if err := noArguments("recover", args); err != nil {
-					return err
-				}
+			return func([]string) error {
 				var survivor node.Survivor
 				// A signal ends it at once, which is safe: it can be run again.
 				err := node.Recover(context.Background(), l.Config, func(s node.Survivor) error {
@@ -73,16 +70,13 @@ func confirmRecovery(yes bool) error {
 
 func resetCommand() command {
 	return command{
-		name: "admin reset", summary: "Give admin a new token, on a member's own machine, when the last one is lost.",
+		name: "admin reset", noArgs: true, summary: "Give admin a new token, on a member's own machine, when the last one is lost.",
 		details: "It needs the data directory and its key, and is recorded in the audit trail.\n" +
 			"A member that is one of several must be running. One that is alone may be stopped.",
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			var l local
 			l.declare(flags, "the member's `DIR`")
-			return func(args []string) error {
-				if err := noArguments("admin reset", args); err != nil {
-					return err
-				}
+			return func([]string) error {
 				ctx, stop := untilSignal()
 				defer stop()
 				if err := node.ResetAdmin(ctx, l.Config); err != nil {

@@ -4,13 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
-	"folkmoot/node/cli/internal/render"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/govern/run"
 	"folkmoot/node/internal/op"
@@ -34,7 +32,7 @@ func (p *program) runExecCommand() command {
 		details: "It needs the role. The command finds its run in FOLKMOOT_RUN, and the paths of its inputs and the ids of its\n" +
 			"flags in FOLKMOOT_INPUTS and FOLKMOOT_FLAGS, one to a line. If it exits with 0 the run is finished, and\n" +
 			"otherwise abandoned. Flags go before the --.",
-		calls: true,
+		calls: true, noField: printsWhatCommandPrints,
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			e := &execution{lease: lease{kind: "run"}}
 			length := flags.String("lease", "1m", "the lease's `duration`, at least 1s; it is renewed at a third of that")
@@ -43,9 +41,6 @@ func (p *program) runExecCommand() command {
 			return func(args []string) (err error) {
 				if flags.ArgsLenAtDash() != 1 || len(args) < 2 {
 					return usagef("run exec takes a role, then --, then a command, as in: folkmoot run exec weekly -- ./review.sh")
-				}
-				if p.globals.field != "" {
-					return usagef("run exec prints only what its command prints; leave out --field")
 				}
 				if e.ttl, e.wait, err = leaseTimes("--lease", *length, *wait); err != nil {
 					return err
@@ -78,7 +73,7 @@ func (e *execution) run(args, env []string) error {
 	code, err := e.during(signals, args, append(env, handed...))
 	signals.Stop()
 	switch {
-	case kindOf(err) != "":
+	case op.KindOf(err) != "":
 		e.abandon("its lease could not be renewed")
 		return exitStatus{exitFailure, explain("the run was lost, so the command was stopped", err)}
 	case code != 0:
@@ -124,10 +119,7 @@ type remainder struct {
 func (e *execution) remaining() (left remainder, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), leasePatience)
 	defer cancel()
-	result, _, err := e.node.insist(ctx, "run.show", inputFields{"id": e.ID})
-	if err == nil {
-		err = json.Unmarshal(result, &left)
-	}
+	err = e.node.Call(ctx, "run.show", inputFields{"id": e.ID}, &left)
 	return left, err
 }
 
@@ -137,7 +129,7 @@ func (e *execution) finish() error {
 		return err
 	}
 	_, refusal := e.writeOnce("run.finish", inputFields{"id": e.ID})
-	if kindOf(refusal) != op.KindPrecondition {
+	if op.KindOf(refusal) != op.KindPrecondition {
 		return refusal
 	}
 	if len(left.Owed) > 0 {
@@ -166,11 +158,8 @@ func (e *execution) pass(gate run.Gate, deadline time.Time) error {
 		notify("%s waits at the gate %s, for %s", e.ID, gate.Gate, gate.Decider)
 		ctx, cancel := context.WithDeadline(context.Background(), deadline.Add(leasePatience))
 		defer cancel()
-		result, _, err := e.node.insist(ctx, "gate.request", inputFields{"run": e.ID, "gate": gate.Gate, "wait": max(time.Until(deadline), 0).Seconds()})
-		if err == nil {
-			err = json.Unmarshal(result, &gate)
-		}
-		if err != nil {
+		request := inputFields{"run": e.ID, "gate": gate.Gate, "wait": max(time.Until(deadline), 0).Seconds()}
+		if err := e.node.Call(ctx, "gate.request", request, &gate); err != nil {
 			return err
 		}
 	}
@@ -188,16 +177,12 @@ func (e *execution) pass(gate run.Gate, deadline time.Time) error {
 func (e *execution) abandon(reason string, owed ...string) {
 	_, err := e.writeOnce("run.abandon", inputFields{"id": e.ID, "reason": reason})
 	switch {
-	case kindOf(err) == op.KindConflict: // it has ended already
+	case op.KindOf(err) == op.KindConflict: // it has ended already
 	case err != nil:
-		notify("warning: %s was not abandoned, and will lapse: %v", e.ID, err)
+		warn("%s was not abandoned, and will lapse: %v", e.ID, err)
 	case len(owed) > 0:
 		notify("%s was abandoned: %s, and it still owed %s", e.ID, reason, strings.Join(owed, ", "))
 	default:
 		notify("%s was abandoned: %s", e.ID, reason)
 	}
-}
-
-func notify(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, render.Safe(fmt.Sprintf(format, args...)))
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -31,7 +30,7 @@ func declareRunnerFlags(flags *pflag.FlagSet, c *node.Config) {
 
 func (p *program) runnerCommand() command {
 	return command{
-		name: "runner", summary: "Run agents' turns on this machine's backends, for a cluster elsewhere.",
+		name: "runner", noArgs: true, summary: "Run agents' turns on this machine's backends, for a cluster elsewhere.",
 		details: "It needs the token of an identity made with `folkmoot identity add NAME --runner`,\n" +
 			"from --token-file or FOLKMOOT_TOKEN alone. Its own flags can also be set as FOLKMOOT_BACKEND, and so on.\n" +
 			"`folkmoot runner list` shows the runners that a cluster has.",
@@ -41,8 +40,8 @@ func (p *program) runnerCommand() command {
 			own := newFlags()
 			declareRunnerFlags(own, &c)
 			flags.AddFlagSet(own)
-			return func(args []string) error {
-				if err := errors.Join(noArguments("runner", args), setFromEnvironment(own)); err != nil {
+			return func([]string) error {
+				if err := setFromEnvironment(own); err != nil {
 					return err
 				}
 				return p.runTurns(c)

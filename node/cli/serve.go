@@ -23,14 +23,11 @@ import (
 
 func serveCommand() command {
 	return command{
-		name: "serve", summary: "Run a member. A new data directory starts a cluster of one.",
+		name: "serve", noArgs: true, summary: "Run a member. A new data directory starts a cluster of one.",
 		details: "Every flag can also be set in the environment: --data-dir as FOLKMOOT_DATA_DIR, and so on.",
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			config := declareServeFlags(flags)
-			return func(args []string) error {
-				if err := noArguments("serve", args); err != nil {
-					return err
-				}
+			return func([]string) error {
 				c, err := config()
 				if err != nil {
 					return err
@@ -71,12 +68,7 @@ func serve(config node.Config) error {
 
 // askForTime keeps systemd from ending a start that is fetching a large store, only to begin it again.
 func askForTime(ctx context.Context, config node.Config) {
-	for look := time.Tick(30 * time.Second); ; {
-		select {
-		case <-look:
-		case <-ctx.Done():
-			return
-		}
+	for retry.Sleep(ctx, 30*time.Second) {
 		if _, err := os.Stat(filepath.Join(config.DataDir, "repairing")); err == nil {
 			notifySystemd(config.Logger, fmt.Sprint("EXTEND_TIMEOUT_USEC=", (2*time.Minute).Microseconds()))
 		}

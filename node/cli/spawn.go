@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -24,6 +25,7 @@ func (p *program) spawnCommand() command {
 		name: "spawn", usage: "PROMPT...", summary: "Start an agent in a new session with a prompt, and print its path in the file tree.",
 		details: "It is also installed as " + spawnProgram + ". Flags take one dash or two. The prompt - is read from standard input.",
 		calls:   true, oneDash: true,
+		noField: "prints only the session's path; leave out --field, or use `folkmoot agent spawn`",
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			fields := map[string]*string{
 				"name":    flags.String("name", "", "a `NAME` for the agent and its session (default agent-N)"),
@@ -47,9 +49,6 @@ func (p *program) spawn(fields map[string]*string, args []string) (err error) {
 	if strings.TrimSpace(text) == "" {
 		return usagef(`spawn needs a prompt, as in: folkmoot spawn -model small "analyse a.go"`)
 	}
-	if p.globals.field != "" {
-		return usagef("spawn prints only the session's path; leave out --field, or use `folkmoot agent spawn`")
-	}
 	input := map[string]string{"text": text}
 	for name, value := range fields {
 		if *value != "" {
@@ -60,9 +59,8 @@ func (p *program) spawn(fields map[string]*string, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	encoded, _ := json.Marshal(input) // text cannot fail
-	result, err := node.call("agent.spawn", encoded)
-	if err != nil {
+	var result json.RawMessage
+	if err := node.Call(context.Background(), "agent.spawn", input, &result); err != nil {
 		return err
 	}
 	if p.globals.json {

@@ -105,18 +105,26 @@ func urlInDataDir(dataDir string) string {
 	return address
 }
 
+// givenToken returns the token in --token-file or FOLKMOOT_TOKEN, or "". It never returns a saved one.
+func (g *globals) givenToken() (string, error) {
+	if g.tokenFile != "" {
+		return readToken(g.tokenFile)
+	}
+	if token := os.Getenv("FOLKMOOT_TOKEN"); token != "" {
+		return cleanToken(token, "FOLKMOOT_TOKEN")
+	}
+	return "", nil
+}
+
 // target finds the node and the token.
 func (g *globals) target() (*target, error) {
 	t, err := g.locate()
 	if err != nil {
 		return nil, err
 	}
-	fromEnvironment, isSet := os.LookupEnv("FOLKMOOT_TOKEN")
-	switch {
-	case g.tokenFile != "":
-		t.token, err = readToken(g.tokenFile)
-	case fromEnvironment != "":
-		t.token, err = cleanToken(fromEnvironment, "FOLKMOOT_TOKEN")
+	_, isSet := os.LookupEnv("FOLKMOOT_TOKEN")
+	switch t.token, err = g.givenToken(); {
+	case t.token != "" || err != nil:
 	case isSet || !isTerminal(os.Stdin) || !isTerminal(os.Stderr):
 		// An agent that runs a command, or a variable left empty by mistake, must not borrow a person's rights.
 	case t.savedToken != "":
@@ -216,21 +224,27 @@ func (t *target) answering() string {
 	return t.url
 }
 
-func (t *target) call(operation string, input []byte) ([]byte, error) {
-	return t.callUntil(context.Background(), operation, input)
+// call is Call for JSON that is passed on as it is.
+func (t *target) call(operation string, input json.RawMessage) (result json.RawMessage, _ error) {
+	err := t.Call(context.Background(), operation, input, &result)
+	return result, err
 }
 
-// callUntil retries what is safe until ctx's deadline, if it has one.
-func (t *target) callUntil(ctx context.Context, operation string, input json.RawMessage) (result json.RawMessage, _ error) {
+// Call is client.Client's, with advice added to its refusals. It retries what is safe until ctx's deadline, if it has one.
+func (t *target) Call(ctx context.Context, operation string, input, output any) error {
 	c, err := t.client()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	err = c.Call(ctx, operation, input, &result)
+	err = c.Call(ctx, operation, input, output)
 	if failure, ok := errors.AsType[*client.Error](err); ok {
-		err = &op.Error{Kind: op.Kind(failure.Kind), Message: failure.Message + t.advice(failure)}
+		return t.refusal(failure)
 	}
-	return result, err
+	return err
+}
+
+func (t *target) refusal(failure *client.Error) error {
+	return &op.Error{Kind: op.Kind(failure.Kind), Message: failure.Message + t.advice(failure)}
 }
 
 // advice is the way forward, in the command line's own terms.

@@ -7,15 +7,9 @@ import (
 )
 
 func templateCommand() command {
-	const name = "contract template"
-	run := func(args []string) error {
-		if err := noArguments(name, args); err != nil {
-			return err
-		}
-		return printf("%s", contracts.Template)
-	}
+	run := func([]string) error { return printf("%s", contracts.Template) }
 	return command{
-		name: name, summary: "Print a contract to start from. It needs no node.",
+		name: "contract template", noArgs: true, summary: "Print a contract to start from. It needs no node.",
 		details: "Save it, edit it, and try it with `folkmoot contract apply FILE --dry-run`.",
 		setUp:   func(*pflag.FlagSet) func([]string) error { return run },
 	}

@@ -82,6 +82,17 @@ func AsError(err error) *Error {
 	return Unavailable("%v", err)
 }
 
+// KindOf returns the kind of the Error in err, or "" if it has none.
+func KindOf(err error) Kind {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Kind
+	}
+	return ""
+}
+
+// Undecided reports whether the call got no answer on its merits, so that another attempt may get one.
+func (k Kind) Undecided() bool { return k == KindUnavailable || k == KindUnknown }
+
 func newKind(kind Kind) func(format string, args ...any) *Error {
 	return func(format string, args ...any) *Error {
 		return &Error{Kind: kind, Message: fmt.Sprintf(format, args...)}

@@ -100,19 +100,8 @@ func (call Call) once(ctx context.Context, wait time.Duration, operation string,
 // insist repeats a call that is safe to repeat, through any failover, until it is decided or ctx ends.
 func (call Call) insist(ctx context.Context, wait time.Duration, operation string, in, out any) error {
 	for {
-		if err := call.once(ctx, wait, operation, in, out); !undecided(err) || !retry.Sleep(ctx, retryPause) {
+		if err := call.once(ctx, wait, operation, in, out); !op.KindOf(err).Undecided() || !retry.Sleep(ctx, retryPause) {
 			return err
 		}
 	}
-}
-
-func kindOf(err error) op.Kind {
-	if failure, ok := errors.AsType[*op.Error](err); ok {
-		return failure.Kind
-	}
-	return ""
-}
-
-func undecided(err error) bool {
-	return kindOf(err) == op.KindUnavailable || kindOf(err) == op.KindUnknown
 }

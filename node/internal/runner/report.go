@@ -102,7 +102,7 @@ func (r *reporter) record(report talk.Report) error {
 	report.Hold, report.Seq = r.hold, r.seq+1
 	var held talk.Held
 	switch err := r.call.insist(ctx, 0, "turn.record", report, &held); {
-	case undecided(err):
+	case op.KindOf(err).Undecided():
 		r.over = true
 		return errCutOff
 	case err != nil:

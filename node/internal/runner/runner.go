@@ -151,7 +151,7 @@ func (r *Runner) Run(ctx context.Context, link Link) error {
 }
 
 func dismissed(err error) bool {
-	return kindOf(err) == op.KindUnauthenticated || kindOf(err) == op.KindDenied
+	return op.KindOf(err) == op.KindUnauthenticated || op.KindOf(err) == op.KindDenied
 }
 
 func (r *Runner) keepOffering(ctx context.Context, link Link) error {

@@ -139,14 +139,14 @@ func (t *turn) useAll(ctx context.Context, calls []talk.ToolCall) ([]talk.Messag
 	if !waits {
 		return results, context.Cause(ctx)
 	}
-	t.stand()
+	t.releaseSlot()
 	waiting.Wait()
-	return results, t.sit(ctx)
+	return results, t.takeSlot(ctx)
 }
 
 // word returns what the model is told of a call's outcome.
 func (t *turn) word(u use, text string, err error) string {
-	switch kind := kindOf(err); {
+	switch kind := op.KindOf(err); {
 	case err == nil:
 	case kind == "":
 		text = strings.TrimSpace(text + "\nerror: " + err.Error())

@@ -26,7 +26,7 @@ type turn struct {
 	token   string
 	asAgent Call     // nil for a generation, which has no identity
 	allowed []string // the operations that the agent could call as the turn began
-	seated  bool     // whether it has one of the runner's slots
+	hasSlot bool     // one of the runner's, which bound the turns that work at once
 }
 
 // take runs a turn to its end, or until working ends. It calls begun once the turn has a slot.
@@ -43,11 +43,11 @@ func (r *Runner) take(working, reporting context.Context, link Link, claim talk.
 	minders.Go(func() { t.report.keepUp(ctx) })
 	minders.Go(func() { t.report.watch(ctx) })
 
-	err := t.sit(ctx)
+	err := t.takeSlot(ctx)
 	if begun(); err == nil {
 		err = t.run(ctx)
 	}
-	t.stand()
+	t.releaseSlot()
 
 	// If one of these fails, the lease lapses.
 	switch cause := context.Cause(ctx); {
@@ -61,15 +61,15 @@ func (r *Runner) take(working, reporting context.Context, link Link, claim talk.
 	}
 }
 
-func (t *turn) sit(ctx context.Context) error {
+func (t *turn) takeSlot(ctx context.Context) error {
 	err := t.runner.slots.Acquire(ctx, 1)
-	t.seated = err == nil
+	t.hasSlot = err == nil
 	return err
 }
 
-func (t *turn) stand() {
-	if t.seated {
-		t.seated = false
+func (t *turn) releaseSlot() {
+	if t.hasSlot {
+		t.hasSlot = false
 		t.runner.slots.Release(1)
 	}
 }

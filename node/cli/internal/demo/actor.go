@@ -66,7 +66,7 @@ func (a *actor) call(ctx context.Context, operation string, input fields, output
 		var err error
 		result, err = a.send(ctx, operation, request)
 		refusal = op.AsError(err)
-		return refusal == nil || refusal.Kind != op.KindUnavailable && refusal.Kind != op.KindUnknown, nil
+		return refusal == nil || !refusal.Kind.Undecided(), nil
 	})
 	if refusal != nil {
 		a.deeds = append(a.deeds, deed{a.name, operation, string(refusal.Kind)})
