@@ -1,5 +1,8 @@
 // Package bridge carries MCP between a host's standard streams and a node's /mcp. It answers
 // nothing itself, except to say why the node could not.
+//
+// It does not use the SDK's client transport, which drops the text of a refusal, ends for good
+// at the first one, and opens a session's stream only for the SDK's own client.
 package bridge
 
 import (
@@ -138,7 +141,7 @@ func (b *Bridge) keepListening(ctx context.Context, m message) error {
 				b.relay(got)
 			}
 		})
-		if following == nil || !closed && !mayPass(err) || !retry.Sleep(ctx, retryEvery) {
+		if following == nil || !closed && !op.KindOf(err).Undecided() || !retry.Sleep(ctx, retryEvery) {
 			return err
 		}
 	}
@@ -198,10 +201,4 @@ func (b *Bridge) relay(m message) {
 	b.writing.Lock()
 	defer b.writing.Unlock()
 	_, _ = fmt.Fprintf(b.Out, "%s\n", m.raw) // a host that has gone closes our input too
-}
-
-// mayPass reports whether trying again could help.
-func mayPass(err error) bool {
-	e := op.AsError(err)
-	return e != nil && (e.Kind == op.KindUnavailable || e.Kind == op.KindUnknown)
 }

@@ -35,41 +35,34 @@ func (b *Bridge) Reach(ctx context.Context) error {
 	b.leaveIfUnready(ctx)
 	ctx, cancel := context.WithTimeout(ctx, reachWithin)
 	defer cancel()
-	response, err := b.request(ctx, http.MethodOptions, link{}, message{})
-	if err != nil {
-		return err
-	}
-	if response.StatusCode == http.StatusMethodNotAllowed { // which is said only after those checks
-		return response.Body.Close()
-	}
-	return b.read(response, func(message) {})
+	return b.request(ctx, http.MethodOptions, link{}, message{}, func(response *http.Response) error {
+		if response.StatusCode == http.StatusMethodNotAllowed { // which is said only after those checks
+			return nil
+		}
+		return b.read(response, ignore)
+	})
 }
+
+func ignore(message) {}
 
 // post sends a message, and hands what comes back to receive.
 func (b *Bridge) post(ctx context.Context, l link, m message, receive func(message)) error {
-	response, err := b.request(ctx, http.MethodPost, l, m) //nolint:bodyclose // read closes it
-	if err != nil {
-		return err
-	}
-	return b.read(response, receive)
+	return b.request(ctx, http.MethodPost, l, m, func(response *http.Response) error { return b.read(response, receive) })
 }
 
 func (b *Bridge) endpoint() string { return b.Endpoints[b.here().member] }
 
-// request goes on to the next member only if nothing was sent.
-func (b *Bridge) request(ctx context.Context, method string, l link, m message) (response *http.Response, err error) {
+// request hands the response to read. It goes on to the next member only if nothing was sent.
+func (b *Bridge) request(ctx context.Context, method string, l link, m message, read func(*http.Response) error) (err error) {
 	for range b.Endpoints {
 		at := b.here()
-		if response, err = b.requestDuring(ctx, at, method, m, l); err == nil || ctx.Err() != nil || op.AsError(err).Kind != op.KindUnavailable {
+		var unsent bool
+		if unsent, err = b.requestAt(ctx, at, method, l, m, read); !unsent || ctx.Err() != nil {
 			break
 		}
 		b.move(at, (at.member+1)%len(b.Endpoints))
 	}
-	if err == nil && response.StatusCode == http.StatusNotFound && l.id != "" {
-		_ = response.Body.Close()
-		return nil, errSessionEnded
-	}
-	return response, err
+	return err
 }
 
 // transport uses no proxy and follows no redirect, so a token goes only where it was sent.
@@ -83,12 +76,19 @@ func (b *Bridge) transport() *http.Transport {
 	}
 }
 
-func (b *Bridge) requestAt(ctx context.Context, endpoint, method string, m message, l link) (*http.Response, error) {
+// requestAt is cut off if the bridge leaves that member.
+func (b *Bridge) requestAt(ctx context.Context, at *stay, method string, l link, m message,
+	read func(*http.Response) error,
+) (unsent bool, _ error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(at.ctx, cancel)()
+	endpoint := b.Endpoints[at.member]
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	request, err := http.NewRequestWithContext(ctx, method, endpoint, bytes.NewReader(m.raw))
 	if err != nil {
-		return nil, err
+		return true, err
 	}
 	for name, value := range map[string]string{
 		"Content-Type": "application/json", "Accept": "application/json, text/event-stream",
@@ -104,16 +104,19 @@ func (b *Bridge) requestAt(ctx context.Context, endpoint, method string, m messa
 	response, err := b.transport().RoundTrip(request)
 	switch {
 	case err != nil && !connected.Load():
-		return nil, op.Unavailable("no Folkmoot node could be reached at %s (%v); start one with `folkmoot serve`, or check --url and --ca-file", endpoint, err)
+		return true, op.Unavailable("no Folkmoot node could be reached at %s (%v); start one with `folkmoot serve`, or check --url and --ca-file", endpoint, err)
 	case err != nil:
-		return nil, broken()
+		return false, broken()
 	}
-	return response, nil
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode == http.StatusNotFound && l.id != "" {
+		return false, errSessionEnded
+	}
+	return false, read(response)
 }
 
 // read returns nil once a request has had its answer, or a notification was accepted.
 func (b *Bridge) read(response *http.Response, receive func(message)) error {
-	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode == http.StatusAccepted {
 		return nil
 	}

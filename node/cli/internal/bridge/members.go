@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"context"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -17,7 +16,7 @@ const (
 	lastWords = time.Second
 )
 
-// stay is a time with one member. Its end cuts off the requests that are still there.
+// stay is the period for which the bridge uses one member. Its end cancels the requests that are still there.
 type stay struct {
 	member int
 	ctx    context.Context
@@ -80,28 +79,4 @@ func (b *Bridge) isReady(ctx context.Context, member int) bool {
 	}
 	_ = response.Body.Close()
 	return response.StatusCode < http.StatusInternalServerError
-}
-
-// requestDuring is requestAt for as long as the stay lasts.
-func (b *Bridge) requestDuring(ctx context.Context, at *stay, method string, m message, l link) (*http.Response, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(at.ctx, cancel)
-	release := func() { stop(); cancel() }
-	response, err := b.requestAt(ctx, b.Endpoints[at.member], method, m, l)
-	if err != nil {
-		release()
-		return nil, err
-	}
-	response.Body = releasing{response.Body, release}
-	return response, nil
-}
-
-type releasing struct {
-	io.ReadCloser
-	release func()
-}
-
-func (r releasing) Close() error {
-	defer r.release()
-	return r.ReadCloser.Close()
 }

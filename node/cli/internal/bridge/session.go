@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/retry"
 )
 
@@ -58,16 +59,14 @@ func (b *Bridge) initialize(ctx context.Context, greeting message) (err error) {
 }
 
 func (b *Bridge) greet(ctx context.Context, receive func(message)) (l link, err error) {
-	response, err := b.request(ctx, http.MethodPost, link{}, b.session.greeting) //nolint:bodyclose // read closes it
-	if err != nil {
-		return l, err
-	}
-	l.id = response.Header.Get(sessionHeader)
-	err = b.read(response, func(answer message) {
-		if answer.Result != nil {
-			l.version = answer.Result.ProtocolVersion
-		}
-		receive(answer)
+	err = b.request(ctx, http.MethodPost, link{}, b.session.greeting, func(response *http.Response) error {
+		l.id = response.Header.Get(sessionHeader)
+		return b.read(response, func(answer message) {
+			if answer.Result != nil {
+				l.version = answer.Result.ProtocolVersion
+			}
+			receive(answer)
+		})
 	})
 	return l, err
 }
@@ -85,7 +84,7 @@ func (b *Bridge) inSession(ctx context.Context, try func(link) error) error {
 }
 
 func (b *Bridge) reopen(ctx context.Context, ended link) error {
-	s, ignore := &b.session, func(message) {}
+	s := &b.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.link != ended { // another request came first
@@ -112,13 +111,9 @@ func (b *Bridge) reopen(ctx context.Context, ended link) error {
 func (b *Bridge) listen(ctx context.Context) {
 	for {
 		err := b.inSession(ctx, func(l link) error {
-			response, err := b.request(ctx, http.MethodGet, l, message{}) //nolint:bodyclose // read closes it
-			if err != nil {
-				return err
-			}
-			return b.read(response, b.relay)
+			return b.request(ctx, http.MethodGet, l, message{}, func(stream *http.Response) error { return b.read(stream, b.relay) })
 		})
-		if !mayPass(err) {
+		if !op.KindOf(err).Undecided() {
 			b.report(message{}, err)
 			return
 		}
@@ -130,8 +125,6 @@ func (b *Bridge) listen(ctx context.Context) {
 
 func (b *Bridge) endSession(ctx context.Context) {
 	if l := b.session.current(); l.id != "" {
-		if response, err := b.request(ctx, http.MethodDelete, l, message{}); err == nil { // otherwise it times out
-			_ = response.Body.Close()
-		}
+		_ = b.request(ctx, http.MethodDelete, l, message{}, func(*http.Response) error { return nil }) // or else it times out
 	}
 }
