@@ -110,3 +110,11 @@ func TestTheEmbeddingGuideQuotesTheExample(t *testing.T) {
 		t.Errorf("example_test.go does not hold:\n%s", code)
 	}
 }
+
+// go-redis alone would take a quarter of the time of a cold build.
+func TestOnlyTestsAndToolsLinkGoRedis(t *testing.T) {
+	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "folkmoot/cmd/folkmoot").Output()
+	if err != nil || strings.Contains(string(linked), "github.com/redis/go-redis") {
+		t.Errorf("the program links go-redis, or cannot be listed (%v)", err)
+	}
+}

@@ -19,6 +19,7 @@ func TestRealRedisWithAPasswordAndWhatIsNotCopied(t *testing.T) {
 	source.script("HSET session token t name n\nHEXPIRE session 5000 FIELDS 1 token\nHSET plain f v")
 	source.do("FUNCTION", "LOAD", "#!lua name=tools\nredis.register_function('one', function() return 1 end)")
 	runImport(t, m, "redis://"+addr, "--redis-addr", addr, "FOLKMOOT_TOKEN=").want(t, 1, redisimport.Summary{}, "is not Folkmoot")
+	runImport(t, m, "redis://:needless@"+addr+"/5").want(t, 0, complete(0, 0))
 	source.script("ACL SETUSER reader on >secret ~* +@read +@transaction +@connection +info +function|list\nCONFIG SET requirepass hunter2")
 
 	for _, url := range []string{"redis://" + addr, "redis://:hunter3@" + addr} {
