@@ -27,12 +27,7 @@ const passphrase = "correct horse battery"
 // backupKey is derived once, since that is slow by design.
 var backupKey = sync.OnceValues(archive.Passphrase(passphrase).NewKey)
 
-func succeed(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var succeed = nodetest.Must
 
 func wantFailure(t *testing.T, err error, words string) {
 	t.Helper()
@@ -79,6 +74,7 @@ func restoreOver(t *testing.T, m *nodetest.Member, from node.Backup) node.Restor
 }
 
 func TestABackupFromAFollowerRestoresAsANewCluster(t *testing.T) {
+	t.Parallel()
 	c := nodetest.StartCluster(t, 2)
 	leader, m := c.Leader(), c.Follower()
 	agent := leader.Agent("scout", "steward")
@@ -128,6 +124,7 @@ func TestABackupFromAFollowerRestoresAsANewCluster(t *testing.T) {
 }
 
 func TestADamagedBackupIsRefusedAndLeavesNothing(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	succeed(t, dial(t, m, m.Admin).Set(t.Context(), "large", strings.Repeat("x", 600<<10), 0).Err())
 	file, other := takeBackup(t, m), takeBackup(t, m)
@@ -184,6 +181,7 @@ func TestADamagedBackupIsRefusedAndLeavesNothing(t *testing.T) {
 
 // The file was written by the first version that had backups. Never replace it: add another.
 func TestAnOldBackupStillRestores(t *testing.T) {
+	t.Parallel()
 	file, err := os.ReadFile("testdata/format1.backup")
 	succeed(t, err)
 	token, err := os.ReadFile("testdata/format1.token")
@@ -196,6 +194,7 @@ func TestAnOldBackupStillRestores(t *testing.T) {
 }
 
 func TestTheScheduleKeepsTheNewestAndReportsFailure(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "backups")
 	foreign := filepath.Join(dir, "folkmoot-00000000-20200101T000000Z.backup")
 	succeed(t, errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(foreign, nil, 0o600)))

@@ -13,6 +13,7 @@ import (
 )
 
 func TestAnInviteWorksOnceAndNotForLong(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	join := func(name, invite string) error {
 		joined, err := node.Start(t.Context(), node.Config{DataDir: t.TempDir(), Name: name, Join: invite, Clock: m.Clock})
@@ -41,6 +42,7 @@ func TestAnInviteWorksOnceAndNotForLong(t *testing.T) {
 }
 
 func TestTransferAndRemoveWorkFromAnyMember(t *testing.T) {
+	t.Parallel()
 	members := nodetest.StartCluster(t, 3).Members
 	m1, m2, m3 := members[0], members[1], members[2]
 	m2.WantError(m1.Admin, "cluster.transfer", `{"name":"m9"}`, "not_found", "cluster.status")
@@ -60,6 +62,7 @@ func TestTransferAndRemoveWorkFromAnyMember(t *testing.T) {
 }
 
 func TestAFarBehindMemberComesBackBySnapshot(t *testing.T) {
+	t.Parallel()
 	c := nodetest.StartCluster(t, 3, func(c *node.Config) { c.LogSize = 64 << 10 })
 	leader, away := c.Leader(), c.Follower()
 	away.Stop()

@@ -85,6 +85,8 @@ type Config struct {
 	Logger *slog.Logger
 	// Clock governs expiry. The default is the system's.
 	Clock Clock
+	// ElectionTimeout is how long members wait for a silent leader. The default is 500 ms, and a test may shorten it.
+	ElectionTimeout time.Duration
 }
 
 // Clock tells the time. A test can supply its own, to expire things without sleeping.

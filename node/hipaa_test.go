@@ -77,6 +77,7 @@ func wantNoStart(t *testing.T, cfg node.Config, words ...string) {
 }
 
 func TestHipaaNamesEachMissingSafeguard(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "data")
 	cfg := node.Config{DataDir: dir, RedisAddr: "127.0.0.1:0", Profile: "hipaa", Anonymous: "observer", Audit: "governed"}
 	wantNoStart(t, cfg, "--tls-name", "--key-file", "--anonymous none", "--audit all")
@@ -91,6 +92,7 @@ func TestHipaaNamesEachMissingSafeguard(t *testing.T) {
 }
 
 func TestHipaaBindsEveryMemberAndThePolicy(t *testing.T) {
+	t.Parallel()
 	m1 := nodetest.Start(t, safeguarded(t))
 	m2 := m1.Join("m2", safeguarded(t), func(c *node.Config) { c.TLSNames = nil })
 	setProfile := func(want string) {
@@ -142,6 +144,7 @@ func TestHipaaBindsEveryMemberAndThePolicy(t *testing.T) {
 }
 
 func TestHipaaRecordsAReadBeforeItsReply(t *testing.T) {
+	t.Parallel()
 	c := nodetest.StartCluster(t, 2, safeguarded(t), hipaa)
 	leader, follower := c.Leader(), c.Follower()
 	token := leader.Agent("ann", "contributor")
@@ -171,6 +174,7 @@ func TestHipaaRecordsAReadBeforeItsReply(t *testing.T) {
 }
 
 func TestHipaaFailsAReadThatCannotBeRecorded(t *testing.T) {
+	t.Parallel()
 	c := nodetest.StartCluster(t, 2, safeguarded(t))
 	m := c.Follower()
 	conn := signInSecurely(t, m, m.Admin)
@@ -188,6 +192,7 @@ func TestHipaaFailsAReadThatCannotBeRecorded(t *testing.T) {
 }
 
 func TestHipaaSignsTheIdleOut(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, safeguarded(t), hipaa)
 	idle, listening := signInSecurely(t, m, m.Admin), signInSecurely(t, m, m.Admin)
 	listening.Check("SUBSCRIBE ward", `["subscribe", "ward", 1]`)
@@ -218,6 +223,7 @@ func TestHipaaSignsTheIdleOut(t *testing.T) {
 }
 
 func TestHipaaIsKeptByARestoreWhichSaysSo(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, safeguarded(t), hipaa)
 	key, err := backupKey()
 	succeed(t, err)

@@ -72,6 +72,7 @@ func partOf(importPath string) (part, path string) {
 }
 
 func TestPackagesImportOnlyWhatTheirLayerAllows(t *testing.T) {
+	t.Parallel()
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "folkmoot/...").Output()
 	if err != nil || len(out) == 0 {
 		t.Fatalf("go list found no packages: %v", err)
@@ -99,6 +100,7 @@ func TestPackagesImportOnlyWhatTheirLayerAllows(t *testing.T) {
 }
 
 func TestTheEmbeddingGuideQuotesTheExample(t *testing.T) {
+	t.Parallel()
 	page, pageErr := os.ReadFile("../docs/embedding.md")
 	example, exampleErr := os.ReadFile("example_test.go")
 	if pageErr != nil || exampleErr != nil {

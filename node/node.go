@@ -114,7 +114,7 @@ func (n *Node) raftConfig() replicate.Config {
 	cfg := n.cfg
 	return replicate.Config{
 		Dir: cfg.DataDir, Name: cfg.Name, Addr: cfg.RaftAddr, Advertise: cfg.RaftAdvertise, Invite: cfg.invite(),
-		LogBytes: cfg.LogSize, LogStore: cfg.logStore(),
+		LogBytes: cfg.LogSize, LogStore: cfg.logStore(), ElectionTimeout: cfg.ElectionTimeout,
 		Sealer: n.dir.Keyring, Clock: cfg.Clock, Logger: cfg.Logger, Fatal: n.fail, Synced: n.metrics.Synced,
 		Admit: func(ctx context.Context, secret, id, name string) error {
 			return cluster.Admit(ctx, n.engine, secret, id, name)

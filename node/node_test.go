@@ -29,6 +29,7 @@ func dial(t *testing.T, m *nodetest.Member, token string) *redis.Client {
 }
 
 func TestEveryDoorGivesTheSameRefusal(t *testing.T) {
+	t.Parallel()
 	for _, m := range nodetest.StartCluster(t, 2).Members {
 		token := m.Agent("ann_"+m.Name(), "contributor")
 		const input = `{"id":"pat_1"}`
@@ -48,6 +49,7 @@ func TestEveryDoorGivesTheSameRefusal(t *testing.T) {
 }
 
 func TestAChangeOfRightsBitesOnAnOpenConnection(t *testing.T) {
+	t.Parallel()
 	c := nodetest.StartCluster(t, 3)
 	leader, ctx := c.Leader(), t.Context()
 	conn := dial(t, c.Follower(), leader.Agent("ann", "contributor")).Conn()
@@ -86,6 +88,7 @@ func (l *logBuffer) attach(c *node.Config) {
 }
 
 func TestNoNameOrValueIsInTheFilesOrTheLog(t *testing.T) {
+	t.Parallel()
 	var log logBuffer
 	members := nodetest.StartCluster(t, 2, log.attach, func(c *node.Config) { c.Audit = "all" }).Members
 	m := members[1]
@@ -130,6 +133,7 @@ func TestNoNameOrValueIsInTheFilesOrTheLog(t *testing.T) {
 }
 
 func TestClientsConnectOverTLSFromTheClustersAuthority(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.TLSNames = []string{"ward.example"} })
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(m.Do("", "cluster.ca", ``)["certificate"].(string)))
@@ -158,6 +162,7 @@ func TestClientsConnectOverTLSFromTheClustersAuthority(t *testing.T) {
 }
 
 func TestAStartThatFailsSaysWhatToDoInOneLine(t *testing.T) {
+	t.Parallel()
 	running, stopped := nodetest.Start(t), nodetest.Start(t)
 	stopped.Stop()
 	file := func(name, content string) string {
@@ -211,6 +216,7 @@ func TestAStartThatFailsSaysWhatToDoInOneLine(t *testing.T) {
 }
 
 func TestAKeyFileSurvivesAnEditor(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.KeyFile = filepath.Join(t.TempDir(), "key") })
 	m.Do("", "memory.stash", `{"key":"k","value":1}`)
 	key, err := os.ReadFile(m.Config.KeyFile)
@@ -225,6 +231,7 @@ func TestAKeyFileSurvivesAnEditor(t *testing.T) {
 }
 
 func TestAFlagThatDisagreesWithThePolicyIsOnlyAWarning(t *testing.T) {
+	t.Parallel()
 	var log logBuffer
 	m := nodetest.Start(t, log.attach, func(c *node.Config) { c.Anonymous = "observer" })
 	m.Config.Anonymous = "steward"

@@ -17,6 +17,7 @@ import (
 const oom = "(error) OOM the cluster is full…"
 
 func TestAFullClusterRefusesOnlyWhatAdds(t *testing.T) {
+	t.Parallel()
 	var log logBuffer
 	c := nodetest.StartCluster(t, 2, log.attach, func(c *node.Config) { c.Quota, c.MinFree = "100KiB", 1 })
 	m := c.Follower()
@@ -61,6 +62,7 @@ func TestAFullClusterRefusesOnlyWhatAdds(t *testing.T) {
 }
 
 func TestTheLastFreeDiskSpaceIsKeptForTheTrail(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.MinFree = 1 << 50 })
 	m.WantError("", "memory.stash", `{"key":"k","value":1}`, "full", "--min-free")
 	m.Want("", "cluster.status", ``, `{"space":"full"}`)
@@ -69,6 +71,7 @@ func TestTheLastFreeDiskSpaceIsKeptForTheTrail(t *testing.T) {
 }
 
 func TestMetricsCountCallsAndNameNothing(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	token := m.Agent("agent-ann", "contributor")
 	conn := redistest.Dial(t, m.RedisAddr())
@@ -111,6 +114,7 @@ func TestMetricsCountCallsAndNameNothing(t *testing.T) {
 }
 
 func TestATokenExpiresOnOpenConnectionsAndCannotProlongItself(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	token := m.Want(m.Admin, "identity.add", `{"name":"ann","tier":"contributor","ttl":"1h"}`, `{"expires_at":"2030-01-01T01:00:00Z"}`)["token"].(string)
 	m.Clock.Advance(30 * time.Minute)
@@ -137,6 +141,7 @@ func TestATokenExpiresOnOpenConnectionsAndCannotProlongItself(t *testing.T) {
 }
 
 func TestTheLastHumanStewardIsWarnedOfExpiry(t *testing.T) {
+	t.Parallel()
 	var log logBuffer
 	m := nodetest.Start(t, log.attach)
 	m.Do(m.Admin, "identity.add", `{"name":"bo","kind":"human","tier":"steward","ttl":"1m"}`)

@@ -28,7 +28,6 @@ type cramped struct {
 }
 
 func startCramped(t *testing.T, connections int) cramped {
-	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) {
 		c.MaxValueSize, c.ClientMemory, c.MaxConnections, c.NinePAddr = crampedBytes/4, crampedBytes, connections, "127.0.0.1:0"
 	})
@@ -64,6 +63,7 @@ func post(token string, declared int, body string) string {
 }
 
 func TestBulkWhatClientsHoldIsBoundedAtEveryDoor(t *testing.T) {
+	t.Parallel()
 	value := strings.Repeat("v", crampedBytes/5)
 	ways := map[string]func(m cramped) io.Closer{
 		"half a command": func(m cramped) io.Closer {
@@ -124,6 +124,7 @@ func TestBulkWhatClientsHoldIsBoundedAtEveryDoor(t *testing.T) {
 	}
 	for name, hold := range ways {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			m := startCramped(t, 0)
 			good := m.redis(m.good)
 			store := func() {
@@ -152,6 +153,7 @@ type closer func()
 func (c closer) Close() error { c(); return nil }
 
 func TestAnEvictedClientIsToldWhatWasNotRun(t *testing.T) {
+	t.Parallel()
 	m := startCramped(t, 0)
 	c, value := m.redis(m.hog), strings.Repeat("v", crampedBytes/5)
 	go offer(c, "INCR n\r\n"+redistest.Frame("MSET", "a", value, "b", value, "c", value, "d", value, "e", value, "f", value)+"INCR n\r\n")
@@ -160,6 +162,7 @@ func TestAnEvictedClientIsToldWhatWasNotRun(t *testing.T) {
 }
 
 func TestAFullDoorStillTakesAnotherIdentity(t *testing.T) {
+	t.Parallel()
 	m := startCramped(t, 2)
 	oldest, newer := m.redis(m.hog), m.redis(m.hog)
 	redistest.Dial(t, m.RedisAddr()).Check("AUTH "+m.hog, "(error) ERR max number of clients reached")

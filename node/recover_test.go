@@ -23,6 +23,7 @@ func resetAdmin(t *testing.T, m *nodetest.Member) {
 }
 
 func TestASurvivorIsRecoveredAndFormerMembersStop(t *testing.T) {
+	t.Parallel()
 	c := nodetest.StartCluster(t, 3)
 	first, survivor, third := c.Members[0], c.Members[1], c.Members[2]
 	for _, m := range first.Do(first.Admin, "cluster.status", "")["members"].([]any) {

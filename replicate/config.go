@@ -29,9 +29,10 @@ var (
 )
 
 const (
-	defaultLogBytes = 64 << 20
-	maxMembers      = 9
-	maxNameBytes    = 255
+	defaultLogBytes        = 64 << 20
+	defaultElectionTimeout = 500 * time.Millisecond
+	maxMembers             = 9
+	maxNameBytes           = 255
 )
 
 // LogStore is how a member keeps the entries of its log. Members of one cluster may differ.
@@ -95,6 +96,9 @@ type Config struct {
 	LogBytes int64
 	// LogStore is for a new directory, by default Bolt. An old one refuses any but its own.
 	LogStore LogStore
+	// ElectionTimeout is how long a follower goes without its leader, and a leader without
+	// a majority, by default 500 ms. Heartbeats come five to ten times as often.
+	ElectionTimeout time.Duration
 
 	Sealer  Sealer
 	Clock   Clock
@@ -131,6 +135,9 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	if c.LogBytes <= 0 {
 		c.LogBytes = defaultLogBytes
+	}
+	if c.ElectionTimeout <= 0 {
+		c.ElectionTimeout = defaultElectionTimeout
 	}
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)

@@ -110,7 +110,7 @@ func (n *Node) confirmAsLeader() (uint64, error) {
 func (n *Node) askTerm(p *peer, term uint64, answers chan<- bool) {
 	asked := p.termCalls.Add(1) <= maxTermCalls && n.tasks.Go(func() {
 		defer p.termCalls.Add(-1)
-		ctx, cancel := context.WithTimeout(n.life, leaderTimeout)
+		ctx, cancel := context.WithTimeout(n.life, n.cfg.ElectionTimeout)
 		defer cancel()
 		theirs, err := call[uint64](ctx, p, termPath, struct{}{})
 		answers <- err == nil && theirs <= term

@@ -24,7 +24,7 @@ func (n *Node) HandOver(ctx context.Context) error {
 		}
 		if leader.Local {
 			led = time.Now()
-		} else if time.Since(led) > 2*leaderTimeout {
+		} else if time.Since(led) > 2*n.cfg.ElectionTimeout {
 			return unknown(errors.New("no member has taken the lead")) // The others are stopping too.
 		}
 		if leader.Local {
@@ -69,7 +69,7 @@ func (n *Node) Transfer(ctx context.Context, id string) error {
 			return err
 		}
 		// Somebody else may win the election, and is then asked in turn.
-		election, stop := context.WithTimeout(ctx, leaderTimeout)
+		election, stop := context.WithTimeout(ctx, n.cfg.ElectionTimeout)
 		err := n.leader.await(election, func(leader Leader) bool { return leader.ID == id })
 		stop()
 		if err == nil {

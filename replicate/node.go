@@ -99,7 +99,7 @@ func (n *Node) Start() error {
 	logger := raftLogger(n.life, n.cfg.Logger)
 	raftConns, callConns := newConnQueue(n.ID()), newConnQueue(n.ID())
 	transport := newTransport(n, raftConns, logger)
-	r, err := raft.NewRaft(raftConfig(n.ID(), logger), n.fsm, n.log, n.log, snapshotStore{n}, transport)
+	r, err := raft.NewRaft(raftConfig(n.ID(), n.cfg.ElectionTimeout, logger), n.fsm, n.log, n.log, snapshotStore{n}, transport)
 	if err != nil {
 		return errors.Join(fmt.Errorf("start raft: %w", err), transport.Close())
 	}

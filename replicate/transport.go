@@ -157,7 +157,7 @@ func (t *transport) RequestPreVote(id raft.ServerID, _ raft.ServerAddress, reque
 	rpc := func() error { return t.NetworkTransport.RequestPreVote(id, raft.ServerAddress(id), request, response) }
 	err := t.send(rpc)
 	if err == nil && !response.Granted && response.Term <= request.Term &&
-		pause(t.node.life, preVoteRetry, nil) && t.node.is(raft.Candidate, request.Term-1) {
+		pause(t.node.life, t.node.cfg.preVoteRetry(), nil) && t.node.is(raft.Candidate, request.Term-1) {
 		return t.send(rpc)
 	}
 	return err

@@ -11,22 +11,18 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-const (
-	// leaderTimeout is how long a follower goes without its leader, and a
-	// leader without a majority. Heartbeats come five to ten times as often.
-	leaderTimeout = 500 * time.Millisecond
-	// electionStagger keeps the followers of a dead leader from splitting the vote.
-	electionStagger = 60 * time.Millisecond
-	// preVoteRetry is long enough for a majority to have missed the leader too.
-	preVoteRetry = 5 * electionStagger
-)
+// electionStagger keeps the followers of a dead leader from splitting the vote. It is 60 ms by default.
+func (c Config) electionStagger() time.Duration { return c.ElectionTimeout * 12 / 100 }
 
-func raftConfig(id string, logger hclog.Logger) *raft.Config {
+// preVoteRetry is long enough for a majority to have missed the leader too.
+func (c Config) preVoteRetry() time.Duration { return 5 * c.electionStagger() }
+
+func raftConfig(id string, timeout time.Duration, logger hclog.Logger) *raft.Config {
 	c := raft.DefaultConfig()
 	c.LocalID = raft.ServerID(id)
 	c.Logger = logger
-	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = leaderTimeout, leaderTimeout, leaderTimeout
-	c.CommitTimeout = leaderTimeout // Only a fallback for commit notices.
+	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = timeout, timeout, timeout
+	c.CommitTimeout = timeout // Only a fallback for commit notices.
 	c.MaxAppendEntries = 32
 	c.SnapshotThreshold, c.SnapshotInterval = math.MaxUint64, time.Hour // See compact.
 	c.NoSnapshotRestoreOnStart = true
@@ -59,15 +55,16 @@ func (n *Node) watchSilence() {
 	if n.roster.get().soleVoter(n.ID()) {
 		n.checkLeaderNow()
 	}
+	timeout, stagger := n.cfg.ElectionTimeout, n.cfg.electionStagger()
 	for {
-		wait := leaderTimeout
+		wait := timeout
 		if leader := n.leader.get(); leader.ID != "" && r.State() == raft.Follower {
 			others := slices.DeleteFunc(n.roster.get().voters(), func(s seat) bool { return s.ID == leader.ID })
 			rank := max(0, slices.IndexFunc(others, func(s seat) bool { return s.ID == n.ID() }))
-			due := r.LastContact().Add(leaderTimeout + time.Duration(rank)*electionStagger)
+			due := r.LastContact().Add(timeout + time.Duration(rank)*stagger)
 			if wait = time.Until(due); wait <= 0 {
 				n.checkLeaderNow()
-				wait = electionStagger
+				wait = stagger
 			}
 		}
 		if !pause(n.life, wait, nil) {
@@ -79,7 +76,7 @@ func (n *Node) watchSilence() {
 // checkLeaderNow relies on a follower looking at once whenever its timeout is
 // shortened. It starts an election only if the leader is really overdue.
 func (n *Node) checkLeaderNow() {
-	for _, timeout := range []time.Duration{leaderTimeout + 1, leaderTimeout} {
+	for _, timeout := range []time.Duration{n.cfg.ElectionTimeout + 1, n.cfg.ElectionTimeout} {
 		// Both values are valid, and nothing else can fail.
 		_ = n.reload(func(c *raft.ReloadableConfig) { c.HeartbeatTimeout, c.ElectionTimeout = timeout, timeout })
 	}

@@ -25,6 +25,7 @@ import (
 // where … stands for any text and spacing does not count. The command must
 // succeed, unless the output shown starts with an error.
 func TestManual(t *testing.T) {
+	t.Parallel()
 	pages, err := filepath.Glob("../../docs/*.md")
 	if err != nil || len(pages) == 0 {
 		t.Fatalf("found no pages: %v", err)

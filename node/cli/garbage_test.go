@@ -9,6 +9,7 @@ import (
 )
 
 func TestGarbageIsAllowedByTheIndexAndNotByValues(t *testing.T) {
+	t.Parallel()
 	const MiB = 1 << 20
 	for _, c := range []struct {
 		live, withPointers uint64

@@ -289,9 +289,13 @@ func checkImport(t *testing.T, addr string) {
 	}
 }
 
-func TestBulkImportFromAnotherCluster(t *testing.T) { checkImport(t, nodetest.Start(t).RedisAddr()) }
+func TestBulkImportFromAnotherCluster(t *testing.T) {
+	t.Parallel()
+	checkImport(t, nodetest.Start(t).RedisAddr())
+}
 
 func TestImportTellsApartWhatItCouldNotCopy(t *testing.T) {
+	t.Parallel()
 	from, m := nodetest.Start(t), nodetest.Start(t, func(c *node.Config) { c.MaxValueSize = 1 << 20 })
 	source, target := connect(t, from.RedisAddr(), "", 0), connect(t, m.RedisAddr(), m.Admin, 0)
 	source.script("SET fine 1\nSET fleeting 1\nRPUSH raced theirs\nRPUSH secret:list 1")
@@ -326,6 +330,7 @@ func TestImportTellsApartWhatItCouldNotCopy(t *testing.T) {
 }
 
 func TestImportOverTLS(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.TLSNames = []string{"localhost"} })
 	from, ca := nodetest.Start(t), filepath.Join(m.Config.DataDir, "ca.pem")
 	connect(t, from.RedisAddr(), "", 0).do("SET", "k", "v")
@@ -337,6 +342,7 @@ func TestImportOverTLS(t *testing.T) {
 }
 
 func TestImportRefusesBadUsageAndRepeatsNoPassword(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	here := "redis://:hunter2@" + m.RedisAddr()
 	for phrase, args := range map[string][]string{

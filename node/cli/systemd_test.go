@@ -12,6 +12,7 @@ import (
 )
 
 func TestServeUnderSystemd(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	socket := filepath.Join(dir, "n")
 	systemd, err := net.ListenPacket("unixgram", socket)

@@ -7,6 +7,7 @@ import (
 
 // pflag panics on a second flag of one name, which would be a user's first sight of the clash.
 func TestEveryOperationIsACommand(t *testing.T) {
+	t.Parallel()
 	p := newProgram()
 	seen := map[string]bool{}
 	for _, c := range p.commands() {

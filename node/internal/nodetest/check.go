@@ -3,7 +3,26 @@ package nodetest
 import (
 	"encoding/json"
 	"strings"
+	"testing"
 )
+
+// Must ends the test if there is an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Object returns a JSON object, given its names and values in turn.
+func Object(pairs ...any) string {
+	fields := map[string]any{}
+	for i := 0; i < len(pairs); i += 2 {
+		fields[pairs[i].(string)] = pairs[i+1]
+	}
+	text, _ := json.Marshal(fields)
+	return string(text)
+}
 
 // Want runs an operation whose result must hold the given JSON: an object may
 // have further fields, but a list must have exactly these items.

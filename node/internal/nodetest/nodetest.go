@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,8 +18,15 @@ import (
 	"folkmoot/node/internal/datadir"
 )
 
-// patience is generous, because it only bounds a test that is failing.
-const patience = 30 * time.Second
+const (
+	// patience is generous, because it only bounds a test that is failing.
+	patience  = 30 * time.Second
+	pollEvery = 10 * time.Millisecond
+)
+
+// ElectionTimeout is shorter than a real member's. A busy machine can therefore
+// cause an election at any moment, so no test may assume who leads.
+var ElectionTimeout = 250 * time.Millisecond
 
 // A real passphrase's stretching takes seconds under the race detector.
 func init() { archive.Iterations = 1000 }
@@ -31,12 +39,15 @@ type Member struct {
 	Clock  *Clock
 
 	t testing.TB
+	// peers is shared by all that were started for one cluster, this one included.
+	peers   *peers
+	stopped atomic.Bool
 }
 
 // Start starts a cluster of one, which ends with the test.
 func Start(t testing.TB, opts ...func(*node.Config)) *Member {
 	t.Helper()
-	m := start(t, "m1", "", &Clock{}, opts)
+	m := start(t, "m1", "", &Clock{}, &peers{}, opts)
 	token, err := os.ReadFile(filepath.Join(m.Config.DataDir, datadir.AdminTokenFile))
 	if err != nil {
 		t.Fatal(err)
@@ -48,15 +59,16 @@ func Start(t testing.TB, opts ...func(*node.Config)) *Member {
 // Join adds a member to m's cluster.
 func (m *Member) Join(name string, opts ...func(*node.Config)) *Member {
 	m.t.Helper()
-	joined := start(m.t, name, m.Do(m.Admin, "cluster.invite", "")["invite"].(string), m.Clock, opts)
+	joined := start(m.t, name, m.Do(m.Admin, "cluster.invite", "")["invite"].(string), m.Clock, m.peers, opts)
 	joined.Admin = m.Admin
 	return joined
 }
 
-func start(t testing.TB, name, invite string, clock *Clock, opts []func(*node.Config)) *Member {
+func start(t testing.TB, name, invite string, clock *Clock, peers *peers, opts []func(*node.Config)) *Member {
 	t.Helper()
-	m := &Member{t: t, Config: node.Config{
+	m := &Member{t: t, peers: peers, Config: node.Config{
 		DataDir: t.TempDir(), Name: name, Join: invite, RedisAddr: "127.0.0.1:0", HTTPAddr: "127.0.0.1:0", Clock: clock,
+		ElectionTimeout: ElectionTimeout,
 	}}
 	if name == "m2" { // so that every cluster is mixed
 		m.Config.LogStore = "wal"
@@ -66,13 +78,18 @@ func start(t testing.TB, name, invite string, clock *Clock, opts []func(*node.Co
 	}
 	m.Clock, _ = m.Config.Clock.(*Clock)
 	m.Resume()
-	t.Cleanup(m.Stop)
+	peers.add(m)
+	t.Cleanup(func() {
+		peers.drained.Do(peers.drain)
+		m.Stop()
+	})
 	return m
 }
 
 // Stop stops the member cleanly.
 func (m *Member) Stop() {
 	m.t.Helper()
+	m.stopped.Store(true)
 	if err := m.Close(); err != nil {
 		m.t.Errorf("stopping %s: %v", m.Name(), err)
 	}
@@ -88,6 +105,7 @@ func (m *Member) Resume() {
 		m.t.Fatalf("starting %s: %v", m.Config.Name, err)
 	}
 	m.Node = started
+	m.stopped.Store(false)
 }
 
 // Restart stops the member if it is running, starts it, and waits until it is ready.
@@ -100,6 +118,15 @@ func (m *Member) Restart() {
 	if err := m.WaitReady(ctx); err != nil {
 		m.t.Fatalf("waiting for %s: %v", m.Name(), err)
 	}
+}
+
+// Lead makes m the leader, for now.
+func (m *Member) Lead() {
+	m.t.Helper()
+	Eventually(m.t, m.Name()+" leads", func() bool {
+		_, err := m.Try(m.Admin, "cluster.transfer", Object("name", m.Name()))
+		return err == nil
+	})
 }
 
 // Try runs an operation through the Go door. Empty input is none.
@@ -182,7 +209,7 @@ func (c *Cluster) find(leads bool) (found *Member) {
 // Eventually waits for something that another goroutine brings about.
 func Eventually(t testing.TB, what string, ok func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !ok(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !ok(); time.Sleep(pollEvery) {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited in vain until %s", what)
 		}

@@ -29,12 +29,7 @@ type bench struct {
 	turn        workspace.Turn
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = nodetest.Must
 
 func newBench(t *testing.T, abi int) *bench {
 	t.Parallel()

@@ -14,6 +14,7 @@ import (
 )
 
 func TestTheTrailSaysWhoDidWhatAndHoldsNoValues(t *testing.T) {
+	t.Parallel()
 	c := nodetest.StartCluster(t, 3)
 	m := c.Follower()
 	ann, eve := m.Agent("ann", "contributor"), m.Agent("eve", "observer")
@@ -45,6 +46,7 @@ func TestTheTrailSaysWhoDidWhatAndHoldsNoValues(t *testing.T) {
 }
 
 func TestThePolicyDecidesWhetherRedisCommandsAreRecorded(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	client := redis.NewClient(&redis.Options{Addr: m.RedisAddr(), Password: m.Agent("ann", "contributor")})
 	defer client.Close()
@@ -59,6 +61,7 @@ func TestThePolicyDecidesWhetherRedisCommandsAreRecorded(t *testing.T) {
 }
 
 func TestACallerWithNoTokenCannotFillTheTrail(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	eve := m.Agent("eve", "observer")
 	client := redis.NewClient(&redis.Options{Addr: m.RedisAddr(), Protocol: 2, DisableIdentity: true})
@@ -88,6 +91,7 @@ func TestACallerWithNoTokenCannotFillTheTrail(t *testing.T) {
 }
 
 func TestBulkAHugeCommandFailsAloneAndLeavesFewRecords(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.Audit = "all" })
 	keys := make([]string, 30_000)
 	for i := range keys {
@@ -106,6 +110,7 @@ func TestBulkAHugeCommandFailsAloneAndLeavesFewRecords(t *testing.T) {
 }
 
 func TestBulkAQuickPageStopsEarlyAndSkipsNothing(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.Audit = "all" })
 	m.Do(m.Admin, "session.create", `{"name":"s"}`)
 	client := redis.NewClient(&redis.Options{Addr: m.RedisAddr(), ReadTimeout: time.Minute})

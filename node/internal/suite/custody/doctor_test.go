@@ -20,12 +20,7 @@ import (
 	"folkmoot/node/internal/op"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = nodetest.Must
 
 // findings has each as a line: "fail disk: DETAIL; ADVICE".
 type findings struct {

@@ -69,6 +69,7 @@ func eraseAndDie(dir, name, token, step string) error {
 }
 
 func TestBulkALeaderKilledInMidErasureStillCompletesIt(t *testing.T) {
+	t.Parallel()
 	for _, step := range []string{removing, "store"} {
 		t.Run(step, func(t *testing.T) {
 			t.Parallel()

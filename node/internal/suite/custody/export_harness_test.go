@@ -2,17 +2,14 @@ package custody_test
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/custody/export"
@@ -161,9 +158,11 @@ func resealed(file, old, replacement string) string {
 // furnished returns a cluster with data of every feature.
 func furnished(t *testing.T) site {
 	s := startSite(t)
+	p := s.Player()
+	p.Tokens, p.Vars["CONTRACT"] = s.tokens, string(op.Encode(contracts.Template))
 	const demo = "../../../cli/internal/demo/"
 	for _, script := range []string{demo + "furnish_past.txt", "testdata/before.txt", demo + "furnish_present.txt", "testdata/after.txt"} {
-		s.play(script)
+		p.Play(script)
 	}
 	r := s.redis("test_agent")
 	for _, command := range []string{
@@ -180,38 +179,6 @@ func furnished(t *testing.T) site {
 		}
 	}
 	return s
-}
-
-// play reads a script as the demo does.
-func (s site) play(path string) {
-	script, err := os.ReadFile(path)
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	var last struct {
-		ID, Name, Token string
-		Fence           json.Number
-		Task            struct{ ID string }
-	}
-	for line := range strings.Lines(strings.ReplaceAll(strings.ReplaceAll(string(script), "\r\n", "\n"), "\n  ", " ")) {
-		var days int
-		if _, err := fmt.Sscanf(line, "after %d days", &days); err == nil {
-			s.Clock.Advance(time.Duration(days) * 24 * time.Hour)
-			continue
-		}
-		words := strings.SplitN(line, " ", 3)
-		if len(words) < 3 || words[0] == "#" {
-			continue
-		}
-		input := strings.NewReplacer("$ID", cmp.Or(last.Task.ID, last.ID), "$FENCE", last.Fence.String(), "$CONTRACT", string(op.Encode(contracts.Template))).Replace(words[2])
-		last.Task.ID = ""
-		if err := s.Call(s.t.Context(), s.tokens[words[0]], words[1], json.RawMessage(input), &last); err != nil {
-			s.t.Fatalf("%.100s: %v", line, err)
-		}
-		if words[1] == "identity.add" {
-			s.tokens[last.Name] = last.Token
-		}
-	}
 }
 
 // issue gives an imported identity a token.

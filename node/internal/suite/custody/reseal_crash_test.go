@@ -56,6 +56,7 @@ func rotateAndDie(dir, step string) error {
 }
 
 func TestAMemberKilledAtAnyStepFinishesOnItsReturn(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	for i, step := range []string{"new key", midCopy, "store", "log", "old keys"} {
 		plant(t, m)

@@ -25,6 +25,7 @@ func writeFile(t *testing.T, path, text string) {
 }
 
 func TestTheKeyFileIsReplacedWhileTheMemberRuns(t *testing.T) {
+	t.Parallel()
 	key := filepath.Join(t.TempDir(), "key")
 	m := nodetest.Start(t, func(c *node.Config) { c.KeyFile = key })
 	must(t, dial(t, m).Set(t.Context(), "kept", kept, 0).Err())

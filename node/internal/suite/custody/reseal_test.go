@@ -66,6 +66,7 @@ func awaitDone(m *nodetest.Member, members string) {
 }
 
 func TestARoundLeavesNoTraceAndGivesSpaceBack(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	m.Want(m.Admin, "key.status", ``, `{"round":0,"state":"done","self":"m1"}`)
 	m.WantError(m.Admin, "key.status", `{"round":1}`, "not_found", "the latest is 0")
@@ -105,6 +106,7 @@ var _ = reseal.OnDone(func(tx *op.Tx, round uint64) {
 })
 
 func TestARoundWaitsForEveryCurrentMember(t *testing.T) {
+	t.Parallel()
 	members := nodetest.StartCluster(t, 3).Members
 	m1, m2, m3 := members[0], members[1], members[2]
 	plant(t, m3)
@@ -122,6 +124,8 @@ func TestARoundWaitsForEveryCurrentMember(t *testing.T) {
 	// The log is cut, so the one that joins and the one that returns are both sent a snapshot.
 	m4 := m1.Join("m4")
 	awaitOthers(`[{"done":true},{"done":true},{"done":false},{"name":"m4","done":true}]`)
+	// A leader keeps resending what m3 first missed, which may be round 1 alone. m4 has never had that entry.
+	m4.Lead()
 	m3.Restart()
 	awaitDone(m3, `[{"done":true},{"done":true},{"done":true,"epoch":2},{"done":true}]`)
 	wantClean(t, m1, m2, m3, m4)
@@ -159,6 +163,7 @@ func TestARoundWaitsForEveryCurrentMember(t *testing.T) {
 }
 
 func TestWritesAndReadsGoOnThroughRounds(t *testing.T) {
+	t.Parallel()
 	cluster := nodetest.StartCluster(t, 3)
 	m := cluster.Follower()
 	client, stop := dial(t, m), make(chan struct{})

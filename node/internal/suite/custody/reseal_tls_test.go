@@ -42,6 +42,7 @@ func served(t *testing.T, m *nodetest.Member, authority, host string) *x509.Cert
 }
 
 func TestAnIssuedCertificateRenewsItself(t *testing.T) {
+	t.Parallel()
 	const day = 24 * time.Hour
 	m := nodetest.Start(t, func(c *node.Config) { c.TLSNames = []string{"ward.example"} })
 	authority := m.Do(m.Admin, "cluster.ca", ``)["certificate"].(string)
@@ -72,6 +73,7 @@ func selfSigned(t *testing.T, host string) (certificate, key string) {
 }
 
 func TestCertificateFilesAreReloaded(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	certPath, keyPath, logPath := filepath.Join(dir, "cert"), filepath.Join(dir, "key"), filepath.Join(dir, "log")
 	oldCert, oldKey := selfSigned(t, "old.example")

@@ -12,7 +12,6 @@ const hostile = `<script>alert(1)</script>"><img src=x>`
 
 // startOffice has one of each thing wait for the human boss, with hostile text in every field.
 func startOffice(t *testing.T) (m *nodetest.Member, tokens map[string]string) {
-	t.Parallel()
 	m, tokens = nodetest.Start(t), map[string]string{}
 	m.Do(m.Admin, "contract.apply", `{"content":"roles:\n boss: {human: true, reads: ['**'], writes: [goals.md], output: goals.md}\n clerk: {parent: boss, decider: boss, writes: [plan.md], gates: [review]}"}`)
 	for name, fields := range map[string]string{
@@ -52,6 +51,7 @@ func startOffice(t *testing.T) (m *nodetest.Member, tokens map[string]string) {
 }
 
 func TestEverythingThatWaitsIsDecidedInPlace(t *testing.T) {
+	t.Parallel()
 	m, tokens := startOffice(t)
 	boss := signIn(t, m, tokens["boss"])
 	inbox := boss.get("/").want(200, "Nearly repeats", "100% of 1 outcomes", "+   safer()‹U+202E›", "- old goal", "a benchmark", `data-state="against"`, "Expires", "Why it failed")
@@ -87,6 +87,7 @@ func TestEverythingThatWaitsIsDecidedInPlace(t *testing.T) {
 }
 
 func TestADecisionCoversWhatThePageShowed(t *testing.T) {
+	t.Parallel()
 	m, tokens := startOffice(t)
 	boss := signIn(t, m, tokens["boss"])
 	seen := boss.get("/library/old")
@@ -96,6 +97,7 @@ func TestADecisionCoversWhatThePageShowed(t *testing.T) {
 }
 
 func TestWhatAgentsWroteStaysTextAndAnObserverGetsNoButtons(t *testing.T) {
+	t.Parallel()
 	m, tokens := startOffice(t)
 	boss, eye := signIn(t, m, tokens["boss"]), signIn(t, m, tokens["eye"])
 	for _, path := range []string{"/", "/conflicts", "/conflicts/con_1", "/proposals", "/proposals/prop_1", "/runs/run_1", "/library", "/library/old", "/library/twin", "/library?query=%22><img+src=x>"} {
@@ -112,6 +114,7 @@ func TestWhatAgentsWroteStaysTextAndAnObserverGetsNoButtons(t *testing.T) {
 }
 
 func TestALongQueueOffersNoDecisionThatIsAnothers(t *testing.T) {
+	t.Parallel()
 	m, tokens := startOffice(t)
 	for i := range 101 {
 		m.Do(tokens["ann"], "pattern.stage", fmt.Sprintf(`{"type":"tip","name":"n%d","reasoning":"r","confidence":0.5}`, i))
@@ -121,6 +124,7 @@ func TestALongQueueOffersNoDecisionThatIsAnothers(t *testing.T) {
 }
 
 func TestAGateShowsOnlySoMuchAndLinksToTheRest(t *testing.T) {
+	t.Parallel()
 	m, tokens := startOffice(t)
 	m.Do(m.Admin, "contract.apply", `{"content":"roles:\n boss: {human: true, reads: ['**'], writes: [goals.md]}\n clerk: {decider: boss, writes: [plan.md, 'z/*'], gates: [review]}"}`)
 	m.Do(tokens["boss"], "gate.reject", `{"run":"run_1","gate":"review","reason":"more"}`)

@@ -1,7 +1,6 @@
 package doors_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"html"
 	"regexp"
@@ -18,14 +17,7 @@ roles:
   weekly: {parent: monthly, decider: director, writes: [plan/week/**, "state.md#Priorities"], appends: [log.md]}
 `
 
-func fields(pairs ...any) string {
-	all := map[string]any{}
-	for i := 0; i < len(pairs); i += 2 {
-		all[pairs[i].(string)] = pairs[i+1]
-	}
-	text, _ := json.Marshal(all)
-	return string(text)
-}
+var fields = nodetest.Object
 
 func roleHolder(m *nodetest.Member, role, kind string) string {
 	return m.Do(m.Admin, "identity.add", fields("name", role+"1", "kind", kind, "tier", "contributor", "roles", []string{role}))["token"].(string)

@@ -14,6 +14,7 @@ import (
 )
 
 func TestSessionsAndAgentsAsFiles(t *testing.T) {
+	t.Parallel()
 	m, ctx := nodetest.Start(t), t.Context()
 	u := newUser(t, m, m.Agent("ann", "contributor"), nil)
 
@@ -76,6 +77,7 @@ func TestSessionsAndAgentsAsFiles(t *testing.T) {
 }
 
 func TestStateWaitStartsFromTheBusyStateThatWasRead(t *testing.T) {
+	t.Parallel()
 	m, now := nodetest.Start(t), time.Now()
 	credits, answer := files.NewCredits(func() time.Time { return now }), startRunner(m)
 	u, sameToken := newUser(t, m, m.Admin, credits), newUser(t, m, m.Admin, credits)
@@ -121,6 +123,7 @@ func TestStateWaitStartsFromTheBusyStateThatWasRead(t *testing.T) {
 }
 
 func TestDocumentsAsFiles(t *testing.T) {
+	t.Parallel()
 	m, ctx := nodetest.Start(t), t.Context()
 	u := newUser(t, m, m.Admin, nil)
 	_, err := u.node("doc").Mkdir(ctx, "notes")
@@ -162,6 +165,7 @@ func TestDocumentsAsFiles(t *testing.T) {
 }
 
 func TestOpenFilesAreBounded(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, nil, "", nil)
 	var last *files.Handle
 	for range 4096 {
@@ -176,6 +180,7 @@ func TestOpenFilesAreBounded(t *testing.T) {
 
 // A shell ignores what close returns.
 func TestNoWriteIsLostInSilence(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	u := newUser(t, m, m.Admin, nil)
 	startRunner(m)
@@ -204,6 +209,7 @@ func TestNoWriteIsLostInSilence(t *testing.T) {
 }
 
 func TestAPollerDoesNotMakeTheLoopSpin(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	u, answer := newUser(t, m, m.Admin, nil), startRunner(m)
 	m.Do(m.Admin, "agent.spawn", `{"name":"w","text":"go"}`)

@@ -77,6 +77,7 @@ func serveSlowly(t *testing.T) (pipeListener, *httpapi.Server) {
 }
 
 func TestWaitOutlastsTheDeadlines(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		l, _ := serveSlowly(t)
 		for _, body := range []string{"", "{}"} {
@@ -86,6 +87,7 @@ func TestWaitOutlastsTheDeadlines(t *testing.T) {
 }
 
 func TestStalledClientsAreDropped(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		l, _ := serveSlowly(t)
 		stalled := map[string]net.Conn{
@@ -107,6 +109,7 @@ func TestStalledClientsAreDropped(t *testing.T) {
 }
 
 func TestCloseCancelsOnlyWaits(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		l, s := serveSlowly(t)
 		waiting, working := l.send(request("POST /v1/wait", "")), l.send(request("POST /v1/work", ""))
@@ -121,6 +124,7 @@ func TestCloseCancelsOnlyWaits(t *testing.T) {
 }
 
 func TestCloseGivesUpWithItsContext(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		l, s := serveSlowly(t)
 		working := l.send(request("POST /v1/work", ""))

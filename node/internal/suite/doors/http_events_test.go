@@ -112,6 +112,7 @@ func (p quietPath) Do(ctx context.Context, _ op.Principal, _ []op.Call) []op.Res
 }
 
 func TestAQuietStreamBeatsWithoutCallsUntilItsClientStopsReading(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		path := quietPath{slowPath{member: &op.Member{Catalog: op.NewCatalog(), Limits: op.DefaultLimits}}, new(atomic.Int32), new(atomic.Int32)}
 		l := pipeListener{make(chan net.Conn), make(chan struct{})}

@@ -81,6 +81,7 @@ func (a answer) expect(t *testing.T, status int, text string) {
 func bearer(token string) string { return "Authorization: Bearer " + token }
 
 func TestRoutes(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	for _, c := range []struct {
 		line, body string
@@ -117,6 +118,7 @@ func TestRoutes(t *testing.T) {
 }
 
 func TestTokens(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	ask(t, m, "POST /v1/whoami", "", "Authorization: bEaReR  "+m.Admin).expect(t, 200, `"name":"admin"`)
 	for _, headers := range [][]string{
@@ -132,6 +134,7 @@ func TestTokens(t *testing.T) {
 }
 
 func TestProxiedCallerIsNotOnLoopback(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	for _, header := range []string{"Forwarded: for=127.0.0.1", "X-Forwarded-For: 127.0.0.1", "X-Real-IP: 127.0.0.1"} {
 		ask(t, m, "POST /v1/whoami", "", header).expect(t, 401, "unauthenticated")
@@ -140,6 +143,7 @@ func TestProxiedCallerIsNotOnLoopback(t *testing.T) {
 }
 
 func TestAuditNamesTheDoor(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	ask(t, m, "POST /v1/memory.stash", `{"key":"a","value":1}`, "User-Agent: curl/8").expect(t, 200, "")
 	ask(t, m, "POST /v1/memory.stash", `{"key":"b","value":1}`, "User-Agent: folkmoot-cli/1").expect(t, 200, "")
@@ -151,6 +155,7 @@ func TestAuditNamesTheDoor(t *testing.T) {
 }
 
 func TestWebPagesGetNothing(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.HTTPHosts = []string{"Moot.Test"} })
 	for _, header := range []string{
 		"Origin: https://other.test", "Origin: null", "Origin: http://localhost:3000", "Origin: http://localhost", "Origin:",
@@ -178,6 +183,7 @@ func TestWebPagesGetNothing(t *testing.T) {
 }
 
 func TestSizeLimits(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.MaxValueSize = 1 << 20 })
 	const chunk = 3 << 20
 	ask(t, m, "POST /v1/whoami", "", "Content-Length: 999999999999").expect(t, 413, "--max-value-size")
@@ -189,6 +195,7 @@ func TestSizeLimits(t *testing.T) {
 }
 
 func TestConnectionLimit(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.MaxConnections = 2 })
 	first, second := dialHTTP(t, m), dialHTTP(t, m)
 	exchange(t, second, request("GET /healthz", "")).expect(t, 200, "ok")
@@ -200,6 +207,7 @@ func TestConnectionLimit(t *testing.T) {
 }
 
 func TestNotReadyWithoutAMajority(t *testing.T) {
+	t.Parallel()
 	members := nodetest.StartCluster(t, 3).Members
 	members[1].Stop()
 	members[2].Stop()

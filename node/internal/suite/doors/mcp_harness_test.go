@@ -19,7 +19,6 @@ import (
 var versions = []string{"2025-11-25", "2026-07-28"}
 
 func inEachVersion(t *testing.T, test func(t *testing.T, m *nodetest.Member, version string)) {
-	t.Parallel()
 	for _, version := range versions {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
@@ -28,12 +27,7 @@ func inEachVersion(t *testing.T, test func(t *testing.T, m *nodetest.Member, ver
 	}
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = nodetest.Must
 
 func contains(t *testing.T, got string, wanted ...string) {
 	t.Helper()

@@ -19,6 +19,7 @@ func (h *host) read(uri string) string {
 }
 
 func TestResourcesAreWhatTheCallerMayRead(t *testing.T) {
+	t.Parallel()
 	inEachVersion(t, func(t *testing.T, m *nodetest.Member, version string) {
 		applyContract(m)
 		monthly := holder(m, "monthly")

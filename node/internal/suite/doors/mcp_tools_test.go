@@ -77,6 +77,7 @@ func TestHintsFollowTheTable(t *testing.T) {
 }
 
 func TestToolsRunOperationsAndRefusalsNameTheRoute(t *testing.T) {
+	t.Parallel()
 	inEachVersion(t, func(t *testing.T, m *nodetest.Member, version string) {
 		applyContract(m)
 		h := connect(t, m.URL()+"/mcp", holder(m, "weekly"), version)

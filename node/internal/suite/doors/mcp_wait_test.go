@@ -45,6 +45,7 @@ func wantNothingTaken(m *nodetest.Member) {
 }
 
 func TestAWaitBlocksUntilItIsServedOrItsConnectionCloses(t *testing.T) {
+	t.Parallel()
 	inEachVersion(t, func(t *testing.T, m *nodetest.Member, version string) {
 		w := open(t, m, m.Agent("worker", "contributor"))
 		served := claim(t, m, w, version)

@@ -17,7 +17,6 @@ import (
 )
 
 func startNineP(t *testing.T) (m *nodetest.Member, runner string) {
-	t.Parallel()
 	m = nodetest.Start(t, func(c *node.Config) { c.NinePAddr = "127.0.0.1:0" })
 	runner = m.Do(m.Admin, "identity.add", `{"name":"gpu","runner":true}`)["token"].(string)
 	m.Do(runner, "runner.offer", `{"runner":"r","backends":["b"]}`)
@@ -69,6 +68,7 @@ func wantNinePError(t *testing.T, err error, words string) {
 }
 
 func TestAnIndependentClientDrivesAnAgent(t *testing.T) {
+	t.Parallel()
 	m, runner := startNineP(t)
 	ada := m.Agent("ada", "contributor")
 	fsys := must(attach(t, m, ada))
@@ -150,6 +150,7 @@ func (w ninePWire) open(fid uint32, path string, mode uint8) {
 }
 
 func TestFlushEndsABlockedReadAndALostClientSubmitsNothing(t *testing.T) {
+	t.Parallel()
 	m, _ := startNineP(t)
 	m.Do(m.Admin, "session.create", `{"name":"s"}`)
 	m.Do(m.Admin, "agent.create", `{"session":"s"}`)
@@ -182,6 +183,7 @@ func TestFlushEndsABlockedReadAndALostClientSubmitsNothing(t *testing.T) {
 }
 
 func TestOpenDirectoriesAreBoundedAndReadInWholeEntries(t *testing.T) {
+	t.Parallel()
 	m, _ := startNineP(t)
 	fsys := must(attach(t, m, m.Admin))
 	root, entries := must(fsys.Open("/", plan9.OREAD)), 0

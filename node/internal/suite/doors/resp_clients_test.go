@@ -16,6 +16,7 @@ func signedIn(t *testing.T, m *nodetest.Member, token, name string) (c *redistes
 }
 
 func TestOnlyAStewardReachesAnotherIdentitysConnections(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	alice := m.Agent("alice", "contributor")
 	first, _ := signedIn(t, m, alice, "first")
@@ -45,6 +46,7 @@ func TestOnlyAStewardReachesAnotherIdentitysConnections(t *testing.T) {
 }
 
 func TestUnblockEndsAWaitAndTheConnectionGoesOn(t *testing.T) {
+	t.Parallel()
 	cluster := nodetest.StartCluster(t, 3)
 	m, token := cluster.Follower(), cluster.Leader().Admin
 	c, _ := signedIn(t, m, token, "operator")
@@ -65,6 +67,7 @@ func TestUnblockEndsAWaitAndTheConnectionGoesOn(t *testing.T) {
 }
 
 func TestRepliesCanBeSkippedOrTurnedOff(t *testing.T) {
+	t.Parallel()
 	c := dialRedis(t, nodetest.Start(t))
 	c.Send("INCR n\r\nCLIENT REPLY SKIP\r\nINCR n\r\nINCR n\r\nCLIENT REPLY OFF\r\nINCR n\r\nNOSUCH\r\nCLIENT REPLY SKIP\r\nINCR n\r\nINCR n\r\nCLIENT REPLY ON\r\nINCR n\r\n")
 	c.Expect("1", "3", "OK", "7")

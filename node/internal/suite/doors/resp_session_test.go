@@ -23,6 +23,7 @@ const (
 )
 
 func TestEachWayToSignIn(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	token := m.Agent("alice", "contributor")
 	for command, want := range map[string]string{
@@ -39,6 +40,7 @@ func TestEachWayToSignIn(t *testing.T) {
 }
 
 func TestBeforeSignInNothingElseRuns(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	token, big := m.Agent("alice", "contributor"), strings.Repeat("x", 100_000)
 	c := dialRedis(t, m)
@@ -63,6 +65,7 @@ func TestBeforeSignInNothingElseRuns(t *testing.T) {
 }
 
 func TestAChangeOfRightsBitesOnAnOpenConnection(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := dialRedis(t, m)
 	c.Check("AUTH "+m.Agent("alice", "contributor"), "OK")
@@ -78,6 +81,7 @@ func TestAChangeOfRightsBitesOnAnOpenConnection(t *testing.T) {
 const receiveSignal = `SIGNAL.RECEIVE '{"type":"go","wait":"1h"}'` + "\r\n"
 
 func TestAWaitingCallKeepsWhatArrivesMeanwhile(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c, other := dialRedis(t, m), dialRedis(t, m)
 	c.Send("INCR n\r\n" + receiveSignal)
@@ -90,6 +94,7 @@ func TestAWaitingCallKeepsWhatArrivesMeanwhile(t *testing.T) {
 }
 
 func TestAWaitingCallEndsWhenItsClientGoes(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c, other := dialRedis(t, m), dialRedis(t, m)
 	c.Send(receiveSignal + "SET after 1\r\n")
@@ -101,6 +106,7 @@ func TestAWaitingCallEndsWhenItsClientGoes(t *testing.T) {
 }
 
 func TestStoppingAnswersAWaitingCall(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c, idle := dialRedis(t, m), dialRedis(t, m)
 	c.Send(receiveSignal)
@@ -111,6 +117,7 @@ func TestStoppingAnswersAWaitingCall(t *testing.T) {
 }
 
 func TestTLS(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.TLSNames = []string{"localhost"} })
 	authority, err := os.ReadFile(filepath.Join(m.Config.DataDir, "ca.pem"))
 	if err != nil {
@@ -131,6 +138,7 @@ func TestTLS(t *testing.T) {
 }
 
 func TestGoRedis(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	token, ctx := m.Agent("alice", "contributor"), t.Context()
 	for _, protocol := range []int{2, 3} {

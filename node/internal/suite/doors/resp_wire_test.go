@@ -20,6 +20,7 @@ func dialRedis(t *testing.T, m *nodetest.Member) *redistest.Conn {
 }
 
 func TestMalformedInputIsAnsweredAndEndsOnlyItsConnection(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	long := strings.Repeat("1", 70_000)
 	for input, want := range map[string]string{
@@ -46,6 +47,7 @@ func TestMalformedInputIsAnsweredAndEndsOnlyItsConnection(t *testing.T) {
 }
 
 func TestInputMayArriveInAnyPieces(t *testing.T) {
+	t.Parallel()
 	c := dialRedis(t, nodetest.Start(t))
 	for _, b := range []byte("\ufeffping\n\r\n*0\r\n" + frame("SET", "k", "a\r\nb") + "  GET\tk \r\n") {
 		c.Send(string([]byte{b}))
@@ -61,6 +63,7 @@ func TestInputMayArriveInAnyPieces(t *testing.T) {
 }
 
 func TestRepliesKeepTheirOrder(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := dialRedis(t, m)
 	c.Send("SET k 0\r\nNOSUCH\r\nSELECT 1\r\nGET k\r\nINCR k\r\nWHOAMI\r\nSIGNAL.RECEIVE\r\nPING\r\nINCR k\r\nQUIT\r\nINCR k\r\n")
@@ -71,6 +74,7 @@ func TestRepliesKeepTheirOrder(t *testing.T) {
 }
 
 func TestBulkAPipelineMayBeWrittenWholeBeforeAnyReplyIsRead(t *testing.T) {
+	t.Parallel()
 	const commands = 100_000 // far more, each way, than sockets buffer
 	c := dialRedis(t, nodetest.Start(t))
 	padding := strings.Repeat("x", 300)
@@ -89,6 +93,7 @@ func TestBulkAPipelineMayBeWrittenWholeBeforeAnyReplyIsRead(t *testing.T) {
 }
 
 func TestAClientThatDoesNotReadHoldsUpOnlyItself(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	deaf, other := dialRedis(t, m), dialRedis(t, m)
 	deaf.Send(frame("SET", "big", strings.Repeat("x", 1<<20)))
@@ -107,6 +112,7 @@ func awaitInfo(t *testing.T, c *redistest.Conn, field string) {
 }
 
 func TestBulkACommandPastALimitIsRefusedAndTheConnectionGoesOn(t *testing.T) {
+	t.Parallel()
 	c := dialRedis(t, nodetest.Start(t, func(c *node.Config) { c.MaxValueSize = 1 << 20 }))
 	mebibyte := strings.Repeat("x", 1<<20)
 	c.Send(frame("SET", "first", mebibyte)) // with no token, and nothing before it
@@ -128,6 +134,7 @@ func TestBulkACommandPastALimitIsRefusedAndTheConnectionGoesOn(t *testing.T) {
 }
 
 func TestConnectionsAreLimited(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.MaxConnections = 2 })
 	first, second := dialRedis(t, m), dialRedis(t, m)
 	second.Check("PING", "PONG")
@@ -140,6 +147,7 @@ func TestConnectionsAreLimited(t *testing.T) {
 }
 
 func TestHTTPGetsNothingAndRunsNothing(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	for _, start := range []string{
 		"POST / HTTP/1.1\r\nHost: localhost\r\n\r\n",

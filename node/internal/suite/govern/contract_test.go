@@ -7,6 +7,7 @@ import (
 )
 
 func TestTheExampleContractDecidesAndExplains(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, "")
 	clean := example(t)
 	windows := "\ufeff" + strings.ReplaceAll(strings.NewReplacer("roles:", "Roles:", "key:", "KEY:").Replace(clean), "\n", " \r\n") + "\r\n\r\n---\r\n"
@@ -84,6 +85,7 @@ func TestTheExampleContractDecidesAndExplains(t *testing.T) {
 }
 
 func TestNoAgentChangesAContractItsRolesOrItsMandate(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, example(t))
 	bot := f.Do(f.Admin, "identity.add", `{"name":"bot","tier":"steward","roles":["marketing","director"]}`)["token"].(string)
 	f.WantError(bot, "contract.apply", `{"content":"roles: {}"}`, "denied", "human")
@@ -95,6 +97,7 @@ func TestNoAgentChangesAContractItsRolesOrItsMandate(t *testing.T) {
 }
 
 func TestAFaultyContractIsRefusedByLine(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, "")
 	bomb, wide := "views: &a0 [x, x, x, x, x, x, x, x, x]\nroles:\n", "views: &all ["+strings.Repeat("x, ", 1000)+"]\nroles:\n"
 	for i := range 30 {

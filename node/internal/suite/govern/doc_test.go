@@ -8,6 +8,7 @@ import (
 )
 
 func TestADocumentKeepsEveryVersion(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, "")
 	ann := f.as("ann") // her role means nothing without a contract
 	f.Want(ann, "doc.write", at("notes/a.md", "content", "\ufeffé one\r\n", "if_version", 0, "reason", "start", "subjects", []string{"s1"}), `{"version":1,"updated_by":"ann"}`)
@@ -36,6 +37,7 @@ func TestADocumentKeepsEveryVersion(t *testing.T) {
 }
 
 func TestSectionsGoByHeading(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, "")
 	f.write("ann", "a.md", "# Title\n\nOne\n---\n```\n## Two\n```\n### Inner\nx\n## *Two* ##\ny\n")
 	f.wantText("ann", "a.md#one", "```\n## Two\n```\n### Inner\nx\n")
@@ -58,6 +60,7 @@ func TestSectionsGoByHeading(t *testing.T) {
 }
 
 func TestADocumentHasLimits(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, "")
 	for words, content := range map[string]string{
 		"1 MiB":    strings.Repeat("x", 1<<20+1),
@@ -83,6 +86,7 @@ roles:
 `
 
 func TestAWholeDocumentIsJudgedSectionBySection(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, "")
 	f.write("admin", "s.md", "# Strategy\n\n## Theme\nsecret\n### Summary\nshort\n## Priorities\np\n## Notes\nn\n")
 	f.apply(sharing)
@@ -108,6 +112,7 @@ func TestAWholeDocumentIsJudgedSectionBySection(t *testing.T) {
 }
 
 func TestContentCannotSmuggleInAnothersHeading(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, sharing)
 	f.write("prio", "s.md#Priorities", "p")
 	f.write("theme", "s.md#Theme", "t")
@@ -143,6 +148,7 @@ func TestContentCannotSmuggleInAnothersHeading(t *testing.T) {
 }
 
 func TestNothingOutsideTheReadSurfaceShows(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, sharing)
 	sales := f.as("sales:dept")
 	// What is refused is refused in the same words before and after there is something to hide.
@@ -182,6 +188,7 @@ func TestNothingOutsideTheReadSurfaceShows(t *testing.T) {
 }
 
 func TestNoSpellingOfAPathSlipsPastARule(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, sharing)
 	for _, path := range []string{"goals.md", "./goals.md", "/goals.md", "x/../goals.md", `.\goals.md`, "goals.md/", " goals.md ", "GOALS.md", "own//a/x", "Own/A/x"} {
 		f.refuseWrite("outsider:", path, "x", "its writer is")
@@ -194,6 +201,7 @@ func TestNoSpellingOfAPathSlipsPastARule(t *testing.T) {
 }
 
 func TestWhoAppendsNeverChangesOrRemoves(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, sharing)
 	f.Do(f.as("both"), "doc.append", at("log.md", "content", "## Monday\nWe will"))
 	f.Do(f.as("both"), "doc.append", at("log.md#Tuesday", "content", "t"))
@@ -207,6 +215,7 @@ func TestWhoAppendsNeverChangesOrRemoves(t *testing.T) {
 }
 
 func TestAGoalIsAddedOrTickedOffAndNeverRemoved(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, sharing)
 	theme := f.as("theme")
 	f.write("theme", "goals.md", "# Goals\nFor January.\n\n* [ ] Hire\n")
@@ -233,6 +242,7 @@ func TestAGoalIsAddedOrTickedOffAndNeverRemoved(t *testing.T) {
 }
 
 func TestASeededTitleIsNobodysSection(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, example(t))
 	f.write("admin", "state/operational.md", "# Operational state\n\nOne section each.\n")
 	f.write(sales, "state/operational.md#sales", "Nine deals.")
@@ -243,6 +253,7 @@ func TestASeededTitleIsNobodysSection(t *testing.T) {
 }
 
 func TestAnAppendedRuleMakesNoHeading(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, example(t))
 	f.Do(f.as("adhoc"), "doc.append", text("decisions.md", "First."))
 	f.Do(f.as("adhoc"), "doc.append", text("decisions.md", "---\nSecond."))

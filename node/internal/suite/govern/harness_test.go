@@ -1,7 +1,6 @@
 package govern_test
 
 import (
-	"encoding/json"
 	"os"
 	"strings"
 	"testing"
@@ -26,7 +25,6 @@ func example(t testing.TB) string {
 
 // startFirm applies a contract, unless that is empty.
 func startFirm(t *testing.T, contract string) firm {
-	t.Parallel()
 	m := nodetest.Start(t)
 	f := firm{m, t, map[string]string{"admin": m.Admin}}
 	if contract != "" {
@@ -62,14 +60,7 @@ func (f firm) as(who string) string {
 }
 
 // in makes a JSON object of names and values.
-func in(pairs ...any) string {
-	fields := map[string]any{}
-	for i := 0; i < len(pairs); i += 2 {
-		fields[pairs[i].(string)] = pairs[i+1]
-	}
-	text, _ := json.Marshal(fields)
-	return string(text)
-}
+var in = nodetest.Object
 
 // at is the input for a place, written as path#Section.
 func at(place string, pairs ...any) string {

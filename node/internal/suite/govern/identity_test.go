@@ -10,6 +10,7 @@ import (
 )
 
 func TestTheFirstIdentityEndsAnonymousAccessAndSaysSo(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	m.Want("", "whoami", ``, `{"name":"default","kind":"agent","tier":"contributor","roles":[]}`)
 	m.Want(m.Admin, "whoami", ``, `{"name":"admin","kind":"human","tier":"steward"}`)
@@ -34,12 +35,14 @@ func TestTheFirstIdentityEndsAnonymousAccessAndSaysSo(t *testing.T) {
 }
 
 func TestATierNamedAtTheStartOutlastsTheFirstIdentity(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.Anonymous = "contributor" })
 	m.Agent("ann", "observer")
 	m.Want("", "whoami", ``, `{"tier":"contributor"}`)
 }
 
 func TestHighStakesNeedAHuman(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	bot := m.Agent("bot", "steward")
 	for _, operation := range []string{"identity.add", "identity.update", "policy.set", "cluster.invite", "cluster.remove", "cluster.transfer"} {
@@ -51,6 +54,7 @@ func TestHighStakesNeedAHuman(t *testing.T) {
 }
 
 func TestRotatingOrDisablingEndsAToken(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	old := m.Agent("ann", "observer")
 	m.WantError(m.Admin, "identity.add", `{"name":"ann"}`, "conflict", "identity.rotate")
@@ -65,6 +69,7 @@ func TestRotatingOrDisablingEndsAToken(t *testing.T) {
 }
 
 func TestTheLastHumanStewardStays(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	m.Agent("bot", "steward")
 	m.WantError(m.Admin, "identity.update", `{"name":"admin","tier":"validator"}`, "conflict", "last human steward")

@@ -11,6 +11,7 @@ import (
 )
 
 func TestBadInputNamesItsCause(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.MaxValueSize = 1 << 10 })
 	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
 	for _, c := range []struct {
@@ -67,6 +68,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 }
 
 func TestDurationsAsPeopleWriteThem(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	for ttl, want := range map[string]time.Duration{
 		`90`: 90 * time.Second, `"90"`: 90 * time.Second, `"90s"`: 90 * time.Second, `1.5`: 1500 * time.Millisecond,
@@ -77,6 +79,7 @@ func TestDurationsAsPeopleWriteThem(t *testing.T) {
 }
 
 func TestARequestIDIsAppliedOnceForAnHour(t *testing.T) {
+	t.Parallel()
 	members := nodetest.StartCluster(t, 3).Members
 	m := members[0]
 	ann, bob := m.Agent("ann", "contributor"), m.Agent("bob", "contributor")

@@ -25,6 +25,7 @@ func refuseAll(t *testing.T, c *redistest.Conn, commands ...string) {
 }
 
 func TestNoCommandReadsPastARule(t *testing.T) {
+	t.Parallel()
 	m := nodetest.StartCluster(t, 2).Follower()
 	admin, c := signIn(t, m, m.Admin), signIn(t, m, m.Agent("ann", "contributor"))
 	m.Do(m.Admin, "keyrule.set", `{"prefix":"x:","read":"validator"}`)
@@ -83,6 +84,7 @@ func fill(c *redistest.Conn) {
 }
 
 func TestNoCommandChangesPastARule(t *testing.T) {
+	t.Parallel()
 	for rule, forbidden := range map[string][][]string{
 		`"write":"validator"`:  {changes, deletions},
 		`"owner_only":true`:    {changes, deletions},
@@ -106,6 +108,7 @@ func TestNoCommandChangesPastARule(t *testing.T) {
 }
 
 func TestAFlushIsRefusedIfOneKeyWouldBe(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	laptop := redistest.Dial(t, m.RedisAddr())
 	laptop.Check("SET a 1", "OK")
@@ -134,6 +137,7 @@ func TestAFlushIsRefusedIfOneKeyWouldBe(t *testing.T) {
 }
 
 func TestRulesAreListedInPagesAndSetByHumans(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	m.WantError(m.Agent("bot", "steward"), "keyrule.set", `{"prefix":"a"}`, "denied", "human")
 	m.Do(m.Admin, "keyrule.set", `{"prefix":"","write":"Validator"}`)
@@ -148,6 +152,7 @@ func TestRulesAreListedInPagesAndSetByHumans(t *testing.T) {
 }
 
 func TestAnObserverCannotMakeATransactionThatWrites(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := signIn(t, m, m.Agent("eve", "observer"))
 	c.Check("KEYOWNER k", "(nil)")

@@ -74,6 +74,7 @@ func splitCommands(text string) []string {
 }
 
 func TestNoCommandChangesAKeyPastTheContract(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, keyContract)
 	writer, reader, scribe, outsider := f.redis("writer"), f.redis("reader"), f.redis("scribe"), f.redis("bot:")
 	writer.Check("SET s v", "OK")

@@ -38,6 +38,7 @@ func (f firm) refuseCommands(c *redistest.Conn, words string, commands ...string
 }
 
 func TestClosedKeysAreInvisible(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, example(t))
 	sales, legal, bot, admin := f.redis("sales:department"), f.redis("legal:department"), f.redis("bot:"), f.redis("admin")
 	pipeline(sales, "SET work:sales:s secret EX 90", "SADD work:sales:set m", "SET work:open 1", "RPUSH ids s")
@@ -70,6 +71,7 @@ func TestClosedKeysAreInvisible(t *testing.T) {
 }
 
 func TestNothingTellsOfAChangeToAClosedKey(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, "")
 	writer, waiting, watching, listening := f.redis("writer"), f.redis("bot:"), f.redis("bot:"), f.redis("bot:")
 	f.redis("admin").Check("CONFIG SET notify-keyspace-events E$", "OK")
@@ -91,6 +93,7 @@ func TestNothingTellsOfAChangeToAClosedKey(t *testing.T) {
 }
 
 func TestAReaderIsRefusedOnlyWhatWouldChangeAKey(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, keyContract)
 	f.redis("writer").Check("PFADD own:p m", "1")
 	reader := f.redis("reader")
@@ -100,6 +103,7 @@ func TestAReaderIsRefusedOnlyWhatWouldChangeAKey(t *testing.T) {
 }
 
 func TestAnAppendOnlyKeyBindsItsWriter(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, keyContract)
 	writer, bot := f.redis("writer"), f.redis("bot:")
 	writer.Send("RPUSH ledger:l a\r\nRPUSH ledger:l b\r\nSET ledger:s a\r\n")
@@ -111,6 +115,7 @@ func TestAnAppendOnlyKeyBindsItsWriter(t *testing.T) {
 }
 
 func TestKeyRulesHoldBesideTheContract(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, keyContract)
 	f.Do(f.Admin, "keyrule.set", `{"prefix":"own:high","write":"validator"}`)
 	f.refuseCommands(f.redis("writer"), "key rule", "SET own:high v")
@@ -118,6 +123,7 @@ func TestKeyRulesHoldBesideTheContract(t *testing.T) {
 }
 
 func TestKeysChangeOnlyInsideARun(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, keyContract)
 	c, token := f.redis("gated"), f.as("gated")
 	f.refuseCommands(c, "run.begin", "SET draft:a v")
@@ -134,6 +140,7 @@ func TestKeysChangeOnlyInsideARun(t *testing.T) {
 }
 
 func TestAFlushLeavesGovernedKeys(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, keyContract)
 	writer, admin := f.redis("writer"), f.redis("admin")
 	f.refuseCommands(f.redis("bot:"), "needs a human steward", "FLUSHDB", "FLUSHALL", "SWAPDB 4 5") // though there is no key
@@ -146,6 +153,7 @@ func TestAFlushLeavesGovernedKeys(t *testing.T) {
 }
 
 func TestTheTrailHidesClosedNamesFromAnAgentSteward(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, example(t))
 	f.Do(f.as("marketing"), "doc.write", at("marketing/merger.md", "content", "x", "subjects", []string{"ann"}))
 	f.write("admin", "open.md", "x")
@@ -160,6 +168,7 @@ func TestTheTrailHidesClosedNamesFromAnAgentSteward(t *testing.T) {
 }
 
 func TestAWaiterHearsAtOnceThatItsRightsHaveGone(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, keyContract)
 	popping, following, reading, admin := f.redis("writer"), f.redis("reader"), f.redis("scribe"), f.redis("admin")
 	popping.Send("BLPOP own:jobs 0\r\n")

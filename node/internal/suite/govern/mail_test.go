@@ -12,6 +12,7 @@ func note(to, subject string, pairs ...any) string {
 }
 
 func TestMailStaysUntilItIsAcknowledged(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, "")
 	ann, bob, eve := f.Agent("ann", "contributor"), f.Agent("bob", "contributor"), f.Agent("eve", "steward")
 	f.Want(ann, "mail.send", note("bob", "Fix row 7", "subjects", []string{"patient-7"}), `{"id":"mail_1","waiting_for":["bob"]}`)
@@ -43,6 +44,7 @@ func TestMailStaysUntilItIsAcknowledged(t *testing.T) {
 }
 
 func TestMailToARoleReachesEachHolder(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, example(t))
 	weekly, sales, legal := f.as("weekly"), f.as("sales:department"), f.as("legal:department")
 	f.as("gone:department")
@@ -62,6 +64,7 @@ func TestMailToARoleReachesEachHolder(t *testing.T) {
 }
 
 func TestOneSenderCannotFillAnInbox(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, "")
 	ann, bob := f.Agent("ann", "contributor"), f.Agent("bob", "contributor")
 	repeat(f, 1000, ann, "mail.send", note("bob", "Again"))
@@ -131,6 +134,7 @@ func TestWaitsForMailAndAnswersWakeOnAnyMember(t *testing.T) {
 }
 
 func TestAFlagIsForItsRole(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, example(t))
 	adhoc, weekly := f.as("adhoc"), f.as("wes:weekly,daily")
 	f.WantError(adhoc, "flag.raise", `{"to":"wes","text":"x"}`, "not_found", "no role")
@@ -164,6 +168,7 @@ func TestAFlagIsForItsRole(t *testing.T) {
 }
 
 func TestAnEscalationGoesUpwards(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, example(t))
 	for who, reach := range map[string]map[string]bool{
 		"weekly":     {"monthly": true, "yearly": true, "director": true, "weekly": false, "daily": false, "marketing": false},
@@ -194,6 +199,7 @@ func TestAnEscalationGoesUpwards(t *testing.T) {
 }
 
 func TestStewardsInheritFromADroppedRole(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, "roles: {a: {}, a.b: {}, b: {}, c: {parent: a}}")
 	for _, to := range []string{"b", "a.b", "a"} {
 		f.Do(f.as("c"), "flag.raise", in("to", to, "text", "Look."))

@@ -182,6 +182,7 @@ func (r trial) write(h holding) {
 }
 
 func TestNoSequenceOfOthersChangesBlocksOrRevealsAResource(t *testing.T) {
+	t.Parallel()
 	s := switchboard{startFirm(t, ""), map[string]*redistest.Conn{}}
 	trials, approved := 0, 0
 	rapid.Check(t, func(t *rapid.T) {

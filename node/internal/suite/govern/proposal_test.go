@@ -30,6 +30,7 @@ func (f firm) propose(who, place, content string) map[string]any {
 func idOf(result map[string]any) string { return in("id", result["id"]) }
 
 func TestAnApprovedProposalIsAppliedAndExplained(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, ladder)
 	child, director := f.as("child"), f.as("director")
 	f.Do(f.as("top"), "doc.write", at("goals.md", "content", "- [ ] Hire\n- [ ] Ship\n", "subjects", []string{"s1"}))
@@ -72,6 +73,7 @@ func TestAnApprovedProposalIsAppliedAndExplained(t *testing.T) {
 }
 
 func TestAProposalNeverOverwrites(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, ladder)
 	director := f.as("director")
 	f.write("top", "shared.md#Theme", "one")
@@ -92,6 +94,7 @@ func TestAProposalNeverOverwrites(t *testing.T) {
 }
 
 func TestAProposalIsJudgedByTheContractOfTheDay(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, ladder)
 	f.write("top", "goals.md", "- [ ] Ship\n")
 	id := idOf(f.propose("child", "goals.md", "- [ ] Fix\n"))
@@ -114,6 +117,7 @@ func TestAProposalIsJudgedByTheContractOfTheDay(t *testing.T) {
 }
 
 func TestAProposerLearnsNothingOfWhatItMayNotRead(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, ladder)
 	child, director := f.as("child"), f.as("director")
 	replies := map[string]string{}
@@ -152,6 +156,7 @@ func TestAProposerLearnsNothingOfWhatItMayNotRead(t *testing.T) {
 }
 
 func TestAnApprovedChangeSupersedesGoalsAndRemovesNone(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, strings.ReplaceAll(ladder, "goals.md", "g/*"))
 	for i, c := range []struct{ place, before, content, after string }{
 		{"g/1", "- [ ] A\n- [ ] B\n", "", "- [ ] ~A\n- [ ] ~B\n"},
@@ -178,6 +183,7 @@ func TestAnApprovedChangeSupersedesGoalsAndRemovesNone(t *testing.T) {
 }
 
 func TestAProposalOnAKey(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, ladder)
 	child, director := f.as("child"), f.as("director")
 	top := redistest.Dial(t, f.RedisAddr())
@@ -202,6 +208,7 @@ func TestAProposalOnAKey(t *testing.T) {
 }
 
 func TestOpenProposalsAreLimitedInNumberAndAge(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, ladder)
 	child := f.as("child")
 	for range 100 {

@@ -191,6 +191,7 @@ func TestEveryRuleOfTheExampleHoldsThroughEveryDoor(t *testing.T) {
 	t.Parallel()
 	for _, door := range []string{"http", "redis", "multi", "lua"} {
 		t.Run(door, func(t *testing.T) {
+			t.Parallel()
 			s := switchboard{startFirm(t, example(t)), map[string]*redistest.Conn{}}
 			for _, group := range ruleCases {
 				for _, c := range group.cases {

@@ -55,6 +55,7 @@ func (f firm) wantWoken(result <-chan string, words string) {
 }
 
 func TestRunsGoFromYearlyToDaily(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, example(t))
 	f.WantError(f.as("daily"), "run.begin", in("role", "yearly"), "denied", "does not hold the role yearly")
 	f.WantError(f.as("daily"), "run.begin", in("role", "hourly"), "not_found", "no role")
@@ -105,6 +106,7 @@ roles:
 `
 
 func TestRunNamesEachInputThatItLacks(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, editorial)
 	run := f.beginRun("author")
 	f.write("author", "book/b.md", "b")
@@ -115,6 +117,7 @@ func TestRunNamesEachInputThatItLacks(t *testing.T) {
 }
 
 func TestGatesGoInOrderAndTheLastCoversEveryWrite(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, editorial)
 	run, author := f.beginRun("author"), f.as("author")
 	f.write("author", "shared.md#Cast", "Ada")
@@ -133,6 +136,7 @@ func TestGatesGoInOrderAndTheLastCoversEveryWrite(t *testing.T) {
 }
 
 func TestGateIsDecidedByAnotherPerson(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, editorial)
 	both := f.as("both:author,director")
 	run := f.Do(both, "run.begin", in("role", "author"))["id"].(string)
@@ -152,6 +156,7 @@ func TestGateIsDecidedByAnotherPerson(t *testing.T) {
 }
 
 func TestGateApprovalCoversWhatWasShown(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, editorial)
 	f.write("critic", "shared.md#Notes", "Too long.")
 	run, author, director := f.beginRun("author"), f.as("author"), f.as("director")
@@ -183,6 +188,7 @@ func TestGateApprovalCoversWhatWasShown(t *testing.T) {
 }
 
 func TestGateHoldsItsRunOpenForAWeek(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, editorial)
 	run := f.beginRun("author", "lease", "1m")
 	woken := f.waitAtGate("author", run, "draft")
@@ -202,6 +208,7 @@ func TestGateHoldsItsRunOpenForAWeek(t *testing.T) {
 }
 
 func TestRunLapsesUnlessRenewed(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, editorial)
 	f.WantError(f.as("author"), "run.begin", in("role", "author", "lease", "31d"), "invalid", "at most 30d")
 	run := f.beginRun("author")
@@ -222,6 +229,7 @@ func TestRunLapsesUnlessRenewed(t *testing.T) {
 }
 
 func TestRunFollowsTheContractAndRolesInForce(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, editorial)
 	run, author := f.beginRun("author"), f.as("author")
 	woken := f.waitAtGate("author", run, "draft")
@@ -257,6 +265,7 @@ func TestGateWaitSurvivesAFailover(t *testing.T) {
 }
 
 func TestRunIsHandedItsFlags(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, editorial)
 	flag := f.Do(f.as("critic"), "flag.raise", in("to", "author", "text", "The plot drags."))["id"]
 	f.Want(f.as("author"), "run.begin", in("role", "author"), `{"flags":[{"from":"critic","text":"The plot drags."}]}`)
@@ -266,6 +275,7 @@ func TestRunIsHandedItsFlags(t *testing.T) {
 }
 
 func TestGateApprovalConflictsWithAnApprovedProposal(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, editorial+"  reader: {parent: author, reads: [book/**]}\n")
 	run := f.beginRun("author")
 	f.write("author", "book/a.md", "one\n")

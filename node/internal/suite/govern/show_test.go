@@ -34,12 +34,14 @@ func (f firm) dryRun(contract string) map[string]any {
 }
 
 func TestTheTemplateIsTheManualsContract(t *testing.T) {
+	t.Parallel()
 	if contracts.Template != example(t) {
 		t.Error("copy docs/contract.yaml to node/internal/core/access/contracts/template.yaml")
 	}
 }
 
 func TestShowGivesARoleItsContract(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, "")
 	wantPhrases(t, f.Want(f.Admin, "contract.show", `{}`, `{"version":0,"roles":[]}`)["text"], "no contract", "contract template")
 	f.apply(example(t))
@@ -65,6 +67,7 @@ func TestShowGivesARoleItsContract(t *testing.T) {
 }
 
 func TestNamesStayTextInTheDiagram(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, `roles:
   end: {human: true, writes: ['x"] --> <b>.md#direction TB', out.md], output: out.md}
   a.b: {parent: end, decider: end, appends: ['log/**']}`)
@@ -77,6 +80,7 @@ func TestNamesStayTextInTheDiagram(t *testing.T) {
 }
 
 func TestADryRunShowsWhoGainsAndLoses(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, "")
 	f.as("wes:weekly")
 	f.as("sales:department")
@@ -116,6 +120,7 @@ identity wes loses read state/operational.md
 }
 
 func TestADryRunFollowsNamesAndNesting(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, "roles: {a: {reads: [n/ann.md], writes: ['n/{self}.md']}}")
 	f.as("ann:a")
 	f.as("bob:a")
@@ -128,6 +133,7 @@ func TestADryRunFollowsNamesAndNesting(t *testing.T) {
 }
 
 func TestApplyWarnsOfWhatIsUnlikelyToBeMeant(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, "")
 	for _, who := range []string{"sales:own", "Sales:own", "lost:typo", "bot:boss", "lead", "off:typo,boss"} {
 		f.as(who)
@@ -139,6 +145,7 @@ func TestApplyWarnsOfWhatIsUnlikelyToBeMeant(t *testing.T) {
 }
 
 func TestComparingIsBounded(t *testing.T) {
+	t.Parallel()
 	wide, dense := "roles:\n", "roles:\n"
 	for i := range 250 {
 		wide += fmt.Sprintf("  r%d: {reads: [shared/**, r%d/a/**], writes: [r%[1]d/a/**, r%[1]d/b.md]}\n", i, i+1)

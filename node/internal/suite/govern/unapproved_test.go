@@ -42,6 +42,7 @@ func (f firm) wantUnapproved(role string) {
 }
 
 func TestAGateShowsWhatAbandonedRunsLeft(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, reporting)
 	f.deliver("author", "draft.md", `{"from":0,"to":1}`)
 	f.leave("author", "draft.md")
@@ -51,6 +52,7 @@ func TestAGateShowsWhatAbandonedRunsLeft(t *testing.T) {
 }
 
 func TestOneHoldersRunDoesNotApproveAnothersSection(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, reporting)
 	f.leave(sales, "ops.md#sales")
 	f.deliver(support, "ops.md#support", `{"from":1,"to":2}`)
@@ -61,6 +63,7 @@ func TestOneHoldersRunDoesNotApproveAnothersSection(t *testing.T) {
 }
 
 func TestAWritersRunDoesNotApproveWhatAnotherAppended(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, reporting)
 	f.leave("scribe", "shared.md#Log")
 	f.deliver("author", "shared.md#Log", `{"from":1,"to":2}`)
@@ -68,6 +71,7 @@ func TestAWritersRunDoesNotApproveWhatAnotherAppended(t *testing.T) {
 }
 
 func TestANewWriterPutsRightWhatTheOldOneLeft(t *testing.T) {
+	t.Parallel()
 	f := startFirm(t, reporting)
 	f.leave("author", "draft.md")
 	f.apply(strings.NewReplacer("[draft.md, ", "[", "spare.md", "draft.md").Replace(reporting))

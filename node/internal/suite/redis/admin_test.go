@@ -10,6 +10,7 @@ import (
 )
 
 func TestWaitAndRoleCountOnlyWhatIsKnown(t *testing.T) {
+	t.Parallel()
 	c := nodetest.StartCluster(t, 3)
 	client := redistest.Dial(t, c.Leader().RedisAddr())
 	others := func(n int) func() bool {
@@ -31,6 +32,7 @@ func TestWaitAndRoleCountOnlyWhatIsKnown(t *testing.T) {
 }
 
 func TestLastSaveIsNow(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	redistest.Dial(t, m.RedisAddr()).Check("LASTSAVE", fmt.Sprint(m.Clock.Now().Unix()))
 }

@@ -10,6 +10,7 @@ import (
 )
 
 func TestAShortCommandCannotAskForUnboundedWork(t *testing.T) {
+	t.Parallel()
 	c := redistest.Dial(t, nodetest.Start(t).RedisAddr())
 	c.Check("XGROUP CREATE s g 0 MKSTREAM", "OK")
 	repeats := " STREAMS" + strings.Repeat(" s", 9) + strings.Repeat(" 0", 9)

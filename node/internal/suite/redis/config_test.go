@@ -9,6 +9,7 @@ import (
 )
 
 func TestTheSlowLogHoldsNoArgumentAndNoWait(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := redistest.Dial(t, m.RedisAddr())
 	c.Check("AUTH "+m.Admin, "OK")

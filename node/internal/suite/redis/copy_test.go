@@ -12,6 +12,7 @@ import (
 )
 
 func TestEveryTypeSurvivesCopyMoveDumpAndRestore(t *testing.T) {
+	t.Parallel()
 	from, to := nodetest.Start(t), nodetest.Start(t)
 	source, target := redistest.Dial(t, from.RedisAddr()), redistest.Dial(t, to.RedisAddr())
 	for kind, c := range map[string]struct{ fill, read, change string }{
@@ -46,6 +47,7 @@ func TestEveryTypeSurvivesCopyMoveDumpAndRestore(t *testing.T) {
 }
 
 func TestDumpRefusesWhatRestoreCouldNotTake(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.MaxValueSize = 1 << 20 })
 	c := redistest.Dial(t, m.RedisAddr())
 	half := strings.Repeat("v", 600<<10)
@@ -55,6 +57,7 @@ func TestDumpRefusesWhatRestoreCouldNotTake(t *testing.T) {
 }
 
 func TestSwapWakesWhoWaitsInEitherDatabase(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := redistest.Dial(t, m.RedisAddr())
 	c.Send("SELECT 1\r\nRPUSH b job\r\n")

@@ -75,6 +75,7 @@ var workday = []struct {
 }
 
 func TestTheClientsCommandsUnderEachTier(t *testing.T) {
+	t.Parallel()
 	for _, tier := range []string{"contributor", "validator"} {
 		t.Run(tier, func(t *testing.T) {
 			m := nodetest.Start(t)
@@ -93,6 +94,7 @@ func TestTheClientsCommandsUnderEachTier(t *testing.T) {
 }
 
 func TestAStagedKeyIsAPatternThatOutlivesIt(t *testing.T) {
+	t.Parallel()
 	m := nodetest.StartCluster(t, 2).Follower()
 	annToken, valToken := m.Agent("ann", "contributor"), m.Agent("val", "validator")
 	ann, bob, val := signIn(t, m, annToken), signIn(t, m, m.Agent("bob", "contributor")), signIn(t, m, valToken)
@@ -125,6 +127,7 @@ func TestAStagedKeyIsAPatternThatOutlivesIt(t *testing.T) {
 }
 
 func TestWhatIsNotAPatternIsAnOrdinaryKey(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := redistest.Dial(t, m.RedisAddr())
 	for _, command := range []string{
@@ -147,6 +150,7 @@ func TestWhatIsNotAPatternIsAnOrdinaryKey(t *testing.T) {
 }
 
 func TestAKeyHiddenFromObserversIsNotMirrored(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := signIn(t, m, m.Agent("val", "validator"))
 	c.Check(staging("before", "Why"), "OK")
@@ -156,6 +160,7 @@ func TestAKeyHiddenFromObserversIsNotMirrored(t *testing.T) {
 }
 
 func TestAChangeOfExpiryStagesNothing(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	ann, val := signIn(t, m, m.Agent("ann", "contributor")), signIn(t, m, m.Agent("val", "validator"))
 	ann.Check(strings.Replace(staging("p", "Why"), "86400", "259200", 1), "OK")
@@ -165,6 +170,7 @@ func TestAChangeOfExpiryStagesNothing(t *testing.T) {
 }
 
 func TestADeleteAfterSwapDBWithdraws(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := signIn(t, m, m.Admin)
 	c.Check(staging("p", "Why"), "OK")

@@ -9,7 +9,10 @@ import (
 	"folkmoot/node/internal/redis/redistest"
 )
 
-func TestGrowth(t *testing.T) { checkGrowth(t, redistest.StartMember(t)) }
+func TestGrowth(t *testing.T) {
+	t.Parallel()
+	checkGrowth(t, redistest.StartMember(t))
+}
 
 // checkGrowth takes a value from sparse to dense. The figures are a real Redis's.
 func checkGrowth(t *testing.T, target redistest.Target) {

@@ -11,6 +11,7 @@ import (
 
 // A large collection's elements are swept up after its key has gone, and must never show under its name.
 func TestTheNameOfALargeCollectionIsFreeAtOnce(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	for _, kind := range []struct{ add, count, all, two string }{
 		{"RPUSH", "LLEN", "LRANGE k 0 -1", "2"},

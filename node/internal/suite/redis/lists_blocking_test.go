@@ -30,6 +30,7 @@ func block(t *testing.T, m *nodetest.Member, blockedThere int, line string) *red
 }
 
 func TestWaitersAreServedInOrderOfArrivalAcrossMembers(t *testing.T) {
+	t.Parallel()
 	members := nodetest.StartCluster(t, 3).Members
 	waiters := []struct{ line, want string }{
 		{"BLPOP other q 0", `["q", "a"]`},
@@ -55,6 +56,7 @@ func TestWaitersAreServedInOrderOfArrivalAcrossMembers(t *testing.T) {
 }
 
 func TestAClientThatHasGoneTakesNothing(t *testing.T) {
+	t.Parallel()
 	for _, m := range nodetest.StartCluster(t, 3).Members {
 		gone, stays, c := block(t, m, 1, "BLPOP q 0"), block(t, m, 2, "BLPOP q 0"), dial(t, m)
 		if err := gone.Close(); err != nil {
@@ -68,6 +70,7 @@ func TestAClientThatHasGoneTakesNothing(t *testing.T) {
 }
 
 func TestAWaiterOutlastsTheLeader(t *testing.T) {
+	t.Parallel()
 	cluster := nodetest.StartCluster(t, 3)
 	leader, follower := cluster.Leader(), cluster.Follower()
 	waiter := block(t, follower, 1, "BLMOVE q taken LEFT LEFT 0")
@@ -80,6 +83,7 @@ func TestAWaiterOutlastsTheLeader(t *testing.T) {
 }
 
 func TestAWaiterIsServedByAnyListThatTakesTheName(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	waiter, c := block(t, m, 1, "BLPOP q 0"), dial(t, m)
 	c.Send("SET q text\r\nDEL q\r\nMULTI\r\nRPUSH q fleeting\r\nDEL q\r\nEXEC\r\nRPUSH other a\r\nRENAME other q\r\n")
@@ -88,6 +92,7 @@ func TestAWaiterIsServedByAnyListThatTakesTheName(t *testing.T) {
 }
 
 func TestAWaitingMoveToAnotherTypeLeavesTheItemForTheNext(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	mover, next, c := block(t, m, 1, "BRPOPLPUSH q text 0"), block(t, m, 2, "BLPOP q 0"), dial(t, m)
 	c.Check("SET text x", "OK")

@@ -98,6 +98,7 @@ func (m *listModel) step(random *rand.Rand) {
 }
 
 func TestAListBehavesAsASlice(t *testing.T) {
+	t.Parallel()
 	c, random := dial(t, nodetest.Start(t)), rand.New(rand.NewPCG(3, 7))
 	var m listModel
 	for range 40 {
@@ -109,6 +110,7 @@ func TestAListBehavesAsASlice(t *testing.T) {
 }
 
 func TestInsertionsAtOneSpotKeepTheirOrder(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(5, 11))
 	for name, insert := range map[string]func(m *listModel, latest string) string{
 		"after the same item":     func(m *listModel, _ string) string { return m.insert("a", true) },

@@ -30,6 +30,7 @@ func eventually(t *testing.T, c *redistest.Conn, command, want string) {
 }
 
 func TestEveryMemberDeliversInOneOrder(t *testing.T) {
+	t.Parallel()
 	const each = 100
 	cluster := nodetest.StartCluster(t, 3)
 	var publishers, subscribers []*redistest.Conn
@@ -63,6 +64,7 @@ func TestEveryMemberDeliversInOneOrder(t *testing.T) {
 }
 
 func TestPatternsShardsAndTransactions(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c, sharded, modern := dialAs(t, m, ""), listen(dialAs(t, m, ""), "ssubscribe", "news"), dialAs(t, m, "")
 	modern.Send("HELLO 3\r\nSUBSCRIBE news sport\r\nPSUBSCRIBE n*\r\nGET k\r\n")
@@ -89,6 +91,7 @@ func TestPatternsShardsAndTransactions(t *testing.T) {
 }
 
 func TestCountsFollowSubscribersWhoGo(t *testing.T) {
+	t.Parallel()
 	cluster := nodetest.StartCluster(t, 3)
 	follower, c := cluster.Follower(), dialAs(t, cluster.Leader(), "")
 	leaving, stranded := listen(dialAs(t, follower, ""), "subscribe", "news"), listen(dialAs(t, follower, ""), "subscribe", "news")
@@ -115,6 +118,7 @@ func TestCountsFollowSubscribersWhoGo(t *testing.T) {
 }
 
 func TestASubscriberThatDoesNotReadIsCutOff(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c, slow := dialAs(t, m, ""), listen(dialAs(t, m, ""), "psubscribe", "*")
 	for i := range 15 { // each of its patterns is sent a copy
@@ -134,6 +138,7 @@ func TestASubscriberThatDoesNotReadIsCutOff(t *testing.T) {
 }
 
 func TestARevokedSubscriberIsClosedAndToldNothing(t *testing.T) {
+	t.Parallel()
 	cluster := nodetest.StartCluster(t, 3)
 	leader, follower := cluster.Leader(), cluster.Follower()
 	anonymous := listen(dialAs(t, follower, ""), "subscribe", "news")
@@ -151,6 +156,7 @@ func TestARevokedSubscriberIsClosedAndToldNothing(t *testing.T) {
 }
 
 func TestNotificationsReachOnlyThoseWhoMayReadTheKey(t *testing.T) {
+	t.Parallel()
 	cluster := nodetest.StartCluster(t, 3)
 	leader, follower := cluster.Leader(), cluster.Follower()
 	leader.Do(leader.Admin, "keyrule.set", `{"prefix":"chart:","read":"validator"}`)

@@ -15,7 +15,10 @@ import (
 	"folkmoot/node/internal/redis/redistest"
 )
 
-func TestTranscripts(t *testing.T) { redistest.Replay(t, "testdata") }
+func TestTranscripts(t *testing.T) {
+	t.Parallel()
+	redistest.Replay(t, "testdata")
+}
 
 func goClient(t *testing.T, m *nodetest.Member) *goredis.Client {
 	c := goredis.NewClient(&goredis.Options{Addr: m.RedisAddr(), ReadTimeout: time.Minute})
@@ -24,6 +27,7 @@ func goClient(t *testing.T, m *nodetest.Member) *goredis.Client {
 }
 
 func TestScanMissesNothingWhileKeysComeAndGo(t *testing.T) {
+	t.Parallel()
 	cluster := nodetest.StartCluster(t, 3)
 	c, other := goClient(t, cluster.Follower()), goClient(t, cluster.Leader())
 	var pairs []any
@@ -61,6 +65,7 @@ func TestScanMissesNothingWhileKeysComeAndGo(t *testing.T) {
 }
 
 func TestLimitsRefuseTheWholeCommand(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t, func(c *node.Config) { c.MaxValueSize = 1 << 20 })
 	c := redistest.Dial(t, m.RedisAddr())
 	key, value := strings.Repeat("k", op.MaxKeyBytes), strings.Repeat("v", 1<<20)
@@ -75,6 +80,7 @@ func TestLimitsRefuseTheWholeCommand(t *testing.T) {
 }
 
 func TestAbsoluteTimesFollowTIME(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := goClient(t, m)
 	m.Clock.Advance(time.Hour)
@@ -88,6 +94,7 @@ func TestAbsoluteTimesFollowTIME(t *testing.T) {
 }
 
 func TestKeysSurviveARestart(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := redistest.Dial(t, m.RedisAddr())
 	c.Send("SELECT 2\r\nSET k v EX 100\r\n")
@@ -99,6 +106,7 @@ func TestKeysSurviveARestart(t *testing.T) {
 }
 
 func TestInfoCountsTheDoorsClients(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	redistest.Dial(t, m.RedisAddr()).Check("PING", "PONG")
 	info := redistest.Dial(t, m.RedisAddr()).Do("INFO")

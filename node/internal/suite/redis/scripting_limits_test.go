@@ -96,6 +96,7 @@ func TestGarbageAndSharedStringsDoNotCount(t *testing.T) {
 }
 
 func TestSourceIsLimited(t *testing.T) {
+	t.Parallel()
 	c := redistest.Dial(t, nodetest.Start(t).RedisAddr())
 	var constants strings.Builder
 	for i := range 10_001 {

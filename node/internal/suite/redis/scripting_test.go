@@ -27,6 +27,7 @@ func unquoted(t *testing.T, bulk string) string {
 const echoLibrary = "#!lua name=lib\nredis.register_function{function_name='echo', flags={'no-writes'}, callback=function(_, args) return args[1] end}"
 
 func TestStoredCodeRunsOnEveryMemberAndAfterARestart(t *testing.T) {
+	t.Parallel()
 	cluster := nodetest.StartCluster(t, 3)
 	first := redistest.Dial(t, cluster.Follower().RedisAddr())
 	sha := unquoted(t, do(first, "SCRIPT", "LOAD", "return redis.call(ARGV[1], 'n')"))
@@ -41,6 +42,7 @@ func TestStoredCodeRunsOnEveryMemberAndAfterARestart(t *testing.T) {
 }
 
 func TestCommandsInAScriptAreAuditedAsTheCaller(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := redistest.Dial(t, m.RedisAddr())
 	c.Check("AUTH "+m.Agent("ada", "contributor"), "OK")
@@ -49,6 +51,7 @@ func TestCommandsInAScriptAreAuditedAsTheCaller(t *testing.T) {
 }
 
 func TestADumpRestoresLibraries(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c, other := redistest.Dial(t, m.RedisAddr()), redistest.Dial(t, m.RedisAddr())
 	c.Check("AUTH "+m.Admin, "OK")
@@ -65,6 +68,7 @@ func TestADumpRestoresLibraries(t *testing.T) {
 }
 
 func TestKillUndoesAScriptForItsOwnerAlone(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	dial := func(token string) *redistest.Conn {
 		c := redistest.Dial(t, m.RedisAddr())
@@ -84,6 +88,7 @@ func TestKillUndoesAScriptForItsOwnerAlone(t *testing.T) {
 }
 
 func TestBulkEvalsOldestScriptsMakeRoomAndLoadedOnesStay(t *testing.T) {
+	t.Parallel()
 	c := redistest.Dial(t, nodetest.Start(t).RedisAddr())
 	const limit, step = 10_000, 500
 	returnsOwnSHA := func(n string) string { return "return redis.sha1hex(ARGV[1]) --" + n }

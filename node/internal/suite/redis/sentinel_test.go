@@ -27,6 +27,7 @@ func awaitMaster(t *testing.T, asked *nodetest.Member, address string) {
 }
 
 func TestAFailoverClientOutlivesEachLeader(t *testing.T) {
+	t.Parallel()
 	c, ctx := nodetest.StartCluster(t, 3), t.Context()
 	token := c.Leader().Agent("ann", "contributor")
 	options := &redis.FailoverOptions{MasterName: "folkmoot", Password: token, SentinelPassword: token}
@@ -64,6 +65,7 @@ func TestAFailoverClientOutlivesEachLeader(t *testing.T) {
 }
 
 func TestAMemberWithoutAMajorityNamesItself(t *testing.T) {
+	t.Parallel()
 	c, ctx := nodetest.StartCluster(t, 3), t.Context()
 	leader, left := c.Leader(), c.Follower()
 	client := sentinelAt(t, left)
@@ -94,6 +96,7 @@ func TestAMemberWithoutAMajorityNamesItself(t *testing.T) {
 }
 
 func TestTheAdvertisedAddressIsWhatClientsAreGiven(t *testing.T) {
+	t.Parallel()
 	first := nodetest.Start(t, func(c *node.Config) { c.RedisAdvertise = "m1.example:6400" })
 	second := first.Join("m2")
 	awaitMaster(t, second, "m1.example:6400")

@@ -9,6 +9,7 @@ import (
 )
 
 func TestPatternsCannotMakeAHugeReply(t *testing.T) {
+	t.Parallel()
 	c := redistest.Dial(t, nodetest.Start(t).RedisAddr())
 	c.Check("RPUSH many"+strings.Repeat(" 1", 2100), "2100")
 	c.Check("SORT many"+strings.Repeat(" GET #", 2100), "(error) ERR GET would fetch more than 4194304 values…")

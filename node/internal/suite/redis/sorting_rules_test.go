@@ -8,6 +8,7 @@ import (
 )
 
 func TestKeyRulesHoldForEveryKeyThatASortReaches(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := redistest.Dial(t, m.RedisAddr())
 	c.Check("RPUSH l 2 1", "2")

@@ -27,6 +27,7 @@ func blockConsumer(t *testing.T, m *nodetest.Member, group, consumer string) *re
 }
 
 func TestReadersAndGroupsAcrossMembers(t *testing.T) {
+	t.Parallel()
 	cluster := nodetest.StartCluster(t, 3)
 	members := cluster.Members
 
@@ -74,6 +75,7 @@ func TestReadersAndGroupsAcrossMembers(t *testing.T) {
 }
 
 func TestWhatEndsAConsumersWait(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := redistest.Dial(t, m.RedisAddr())
 	const noGroup = "(error) NOGROUP No such key 's' or consumer group 'g' in XREADGROUP with GROUP option"

@@ -23,6 +23,7 @@ func fillStream(c *redistest.Conn, n int) {
 }
 
 func TestApproximateTrimsKeepEnoughAndDoBoundedWork(t *testing.T) {
+	t.Parallel()
 	c := redistest.Dial(t, nodetest.Start(t).RedisAddr())
 	fillStream(c, 11_050)
 	c.Check("XTRIM s MAXLEN ~ 0", "10000")
@@ -35,6 +36,7 @@ func TestApproximateTrimsKeepEnoughAndDoBoundedWork(t *testing.T) {
 }
 
 func TestALargeGroupLeavesNothingToItsSuccessor(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := redistest.Dial(t, m.RedisAddr())
 	fillStream(c, 1000)
@@ -53,6 +55,7 @@ func TestALargeGroupLeavesNothingToItsSuccessor(t *testing.T) {
 }
 
 func TestAWallClockThatGoesBackChangesNoOrderOrIdleTime(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	c := redistest.Dial(t, m.RedisAddr())
 	c.Check("XGROUP CREATE s g $ MKSTREAM", "OK")
@@ -68,6 +71,7 @@ func TestAWallClockThatGoesBackChangesNoOrderOrIdleTime(t *testing.T) {
 }
 
 func TestLongNamesAreRefused(t *testing.T) {
+	t.Parallel()
 	c := redistest.Dial(t, nodetest.Start(t).RedisAddr())
 	longest := strings.Repeat("n", 1024)
 	c.Check("XGROUP CREATE s n"+longest+" $ MKSTREAM", "(error) ERR the group's name has 1025 bytes, and the limit is 1024…")

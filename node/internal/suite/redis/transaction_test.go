@@ -17,6 +17,7 @@ import (
 )
 
 func TestWatchLosesNoIncrementAcrossMembers(t *testing.T) {
+	t.Parallel()
 	const each = 10
 	cluster := nodetest.StartCluster(t, 3)
 	var workers sync.WaitGroup
@@ -44,6 +45,7 @@ func TestWatchLosesNoIncrementAcrossMembers(t *testing.T) {
 }
 
 func TestWatchHoldsWithinABatchAndAcrossFailover(t *testing.T) {
+	t.Parallel()
 	cluster := nodetest.StartCluster(t, 3)
 	leader, follower := cluster.Leader(), cluster.Follower()
 	touched, untouched := dial(t, follower), dial(t, follower)
@@ -64,6 +66,7 @@ func TestWatchHoldsWithinABatchAndAcrossFailover(t *testing.T) {
 }
 
 func TestATierThatForbidsOneCommandDiscardsAll(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	observer, writer := dial(t, m), dial(t, m)
 	observer.Check("AUTH "+m.Agent("reader", "observer"), "OK")
@@ -88,6 +91,7 @@ func TestATierThatForbidsOneCommandDiscardsAll(t *testing.T) {
 }
 
 func TestPassingTheCapOnEffectsUndoesAll(t *testing.T) {
+	t.Parallel()
 	c := dial(t, nodetest.Start(t, func(c *node.Config) { c.MaxValueSize = 1 << 20 }))
 	c.Send("MULTI\r\nSETRANGE big 2000000 x\r\nSET k 1\r\nEXEC\r\nMULTI\r\nSET k 2\r\n")
 	c.Expect("OK", "QUEUED", "QUEUED", "[(error) ERR string exceeds…", "OK", "QUEUED")
@@ -99,6 +103,7 @@ func TestPassingTheCapOnEffectsUndoesAll(t *testing.T) {
 }
 
 func TestBulkATransactionIsBounded(t *testing.T) {
+	t.Parallel()
 	c := dial(t, nodetest.Start(t))
 	c.Check("MULTI", "OK")
 	c.Send(strings.Repeat(redistest.Frame("SET", "k", strings.Repeat("x", 16<<20)), 4) + "EXEC\r\n")

@@ -31,6 +31,7 @@ func countDistinct(names []string) int {
 }
 
 func TestAScanMissesNothingWhileElementsGo(t *testing.T) {
+	t.Parallel()
 	c, ctx := startUnordered(t, 400), t.Context()
 	var members, pairs []string
 	var inSet, inHash uint64
@@ -53,6 +54,7 @@ func TestAScanMissesNothingWhileElementsGo(t *testing.T) {
 }
 
 func TestUpTo128ElementsComeInOnePage(t *testing.T) {
+	t.Parallel()
 	c, ctx := startUnordered(t, 128), t.Context()
 	if page, next := c.HScan(ctx, "h", 0, "", 1).Val(); len(page) != 256 || next != 0 {
 		t.Errorf("of 128: %d fields and values, and the cursor %d", len(page), next)
@@ -64,6 +66,7 @@ func TestUpTo128ElementsComeInOnePage(t *testing.T) {
 }
 
 func TestPicksReachEveryElementAndRepeatOnlyIfAsked(t *testing.T) {
+	t.Parallel()
 	c, ctx := startUnordered(t, 5), t.Context()
 	var singles, firsts []string
 	for range 200 { // the chance of missing one of five is below 1 in 10^18
@@ -83,6 +86,7 @@ func TestPicksReachEveryElementAndRepeatOnlyIfAsked(t *testing.T) {
 }
 
 func TestRepeatsCannotMakeAHugeReply(t *testing.T) {
+	t.Parallel()
 	c, ctx := startUnordered(t, 0), t.Context()
 	c.SAdd(ctx, "s", strings.Repeat("x", 1<<20))
 	if err := c.SRandMemberN(ctx, "s", -1000).Err(); err == nil || !strings.Contains(err.Error(), "more than 256 MiB") {

@@ -23,6 +23,7 @@ type zsetModel struct {
 }
 
 func TestBulkRanksAndRangesAgreeWithAModel(t *testing.T) {
+	t.Parallel()
 	c, random := dial(t, nodetest.Start(t)), rand.New(rand.NewPCG(7, 9))
 	mixed := &zsetModel{random, "mixed", map[string]float64{}, []float64{math.Inf(-1), -1e300, -2, -1.5, 0, 5e-324, 1, 1.5, 255, 256, math.Inf(1)}}
 	tied := &zsetModel{random, "tied", map[string]float64{}, []float64{-3}}

@@ -30,6 +30,7 @@ func distinctMembers(members []string) []string {
 }
 
 func TestScanMissesNothingWhileScoresChange(t *testing.T) {
+	t.Parallel()
 	c := dial(t, nodetest.Start(t))
 	fillZset(c, "z", 128)
 	c.Check("ZSCAN z 0 COUNT 1", `["0", ["m127", "-127", "m126", "-126"…`)
@@ -51,6 +52,7 @@ func TestScanMissesNothingWhileScoresChange(t *testing.T) {
 }
 
 func TestRandomMembersRepeatOnlyWhenAsked(t *testing.T) {
+	t.Parallel()
 	c := dial(t, nodetest.Start(t))
 	fillZset(c, "z", 10)
 	var firsts []string
@@ -69,6 +71,7 @@ func TestRandomMembersRepeatOnlyWhenAsked(t *testing.T) {
 }
 
 func TestSmallCommandsCannotAskForHugeWork(t *testing.T) {
+	t.Parallel()
 	c := dial(t, nodetest.Start(t))
 	c.Send(redistest.Frame("ZADD", "long", "1", strings.Repeat("x", 1<<20)))
 	c.Expect("1")
@@ -90,6 +93,7 @@ func blockZset(t *testing.T, m *nodetest.Member, waiting int, line string) *redi
 }
 
 func TestWaitersAreServedInOrderAcrossMembers(t *testing.T) {
+	t.Parallel()
 	members := nodetest.StartCluster(t, 3).Members
 	waiters := []struct{ line, want string }{
 		{"BZPOPMIN q 0", `["q", "a", "1"]`},
@@ -112,6 +116,7 @@ func TestWaitersAreServedInOrderAcrossMembers(t *testing.T) {
 }
 
 func TestAWaiterIgnoresOtherTypes(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	waiter, c := blockZset(t, m, 1, "BZPOPMIN q 0"), dial(t, m)
 	c.Check("SET q text", "OK")

@@ -20,7 +20,6 @@ type stage struct {
 }
 
 func newStage(t *testing.T, m *nodetest.Member) stage {
-	t.Parallel()
 	s := stage{m, t, m.Do(m.Admin, "identity.add", `{"name":"gpu","runner":true}`)["token"].(string), m.Agent("ada", "validator")}
 	s.offer()
 	return s
@@ -68,6 +67,7 @@ func (s stage) wantChat(session, want string) {
 }
 
 func TestPromptsQueueAndAnswersStream(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, nodetest.Start(t))
 	s.Want(s.ada, "agent.spawn", `{"name":"w","text":"one"}`, `{"session":"w","state":"queued","identity":"ada.agent-1"}`)
 	first := s.claim()
@@ -102,6 +102,7 @@ func TestPromptsQueueAndAnswersStream(t *testing.T) {
 }
 
 func TestALostRunnersCallsAreReportedAndNotRepeated(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, nodetest.Start(t))
 	s.Do(s.ada, "agent.spawn", `{"name":"w","text":"go"}`)
 	lost := s.claim()
@@ -119,6 +120,7 @@ func TestALostRunnersCallsAreReportedAndNotRepeated(t *testing.T) {
 }
 
 func TestATurnThatCannotGoOnEndsIdleWithItsReason(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, nodetest.Start(t))
 	failed := func(session, words string) {
 		t.Helper()
@@ -147,6 +149,7 @@ func TestATurnThatCannotGoOnEndsIdleWithItsReason(t *testing.T) {
 }
 
 func TestASpawnedIdentityIsNeverMoreThanItsParent(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, nodetest.Start(t))
 	bob := s.Agent("bob", "steward")
 	s.Do(s.ada, "agent.spawn", `{"name":"w","text":"go"}`)
@@ -171,6 +174,7 @@ func TestASpawnedIdentityIsNeverMoreThanItsParent(t *testing.T) {
 }
 
 func TestAChildStartsFromAFrozenCopyAndEndsWithItsParent(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, nodetest.Start(t))
 	top := s.Do(s.ada, "agent.spawn", `{"name":"top","text":"plan","private":true,"backend":"large"}`)["session_id"].(string)
 	s.Do(s.ada, "session.setenv", `{"session":"top","variables":["WARD=7"]}`)
@@ -206,6 +210,7 @@ func TestAChildStartsFromAFrozenCopyAndEndsWithItsParent(t *testing.T) {
 }
 
 func TestWaitsOnAFollowerOutliveARename(t *testing.T) {
+	t.Parallel()
 	c := nodetest.StartCluster(t, 3)
 	s := newStage(t, c.Follower())
 	s.Do(s.ada, "agent.spawn", `{"name":"w","text":"go"}`)
@@ -240,6 +245,7 @@ func TestWaitsOnAFollowerOutliveARename(t *testing.T) {
 }
 
 func TestADefaultNameThatWasChosenStopsNobody(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, nodetest.Start(t))
 	s.Do(s.ada, "agent.spawn", `{"name":"agent-2","text":"go"}`)
 	s.Do(s.ada, "agent.spawn", `{"text":"go"}`)
@@ -249,6 +255,7 @@ func TestADefaultNameThatWasChosenStopsNobody(t *testing.T) {
 }
 
 func TestLimitsAreNotEscaped(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, nodetest.Start(t))
 	s.Do(s.ada, "agent.spawn", `{"name":"w","text":"go","max_steps":5,"timeout":"1m"}`)
 	s.WantError(s.runner, "turn.claim", `{"backends":["small"],"lease":"1h"}`, "invalid", "at most 5m")

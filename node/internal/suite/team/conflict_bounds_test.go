@@ -11,10 +11,10 @@ import (
 )
 
 // many makes several calls at a time, so that they share commits.
-func (m *team) many(n int, caller, operation string, input func(i int) string) {
+func (m team) many(n int, caller, operation string, input func(i int) string) {
 	var calls errgroup.Group
 	calls.SetLimit(10)
-	token := m.token(caller)
+	token := m.Token(caller)
 	for i := range n {
 		calls.Go(func() error {
 			_, err := m.Try(token, operation, input(i))
@@ -26,14 +26,14 @@ func (m *team) many(n int, caller, operation string, input func(i int) string) {
 	}
 }
 
-func (m *team) advise(n int, caller, interests, harms string) {
+func (m team) advise(n int, caller, interests, harms string) {
 	m.many(n, caller, "recommendation.add", func(int) string {
 		return fmt.Sprintf(`{"session":"pr","suggestion":"s","reasoning":"r","confidence":0.5,"interests":[%s],"harms":[%s]}`, interests, harms)
 	})
 }
 
 // predicted follows team.anticipate to its end, and fails if a pair comes twice.
-func (m *team) predicted(limit int) (pairs, pages int) {
+func (m team) predicted(limit int) (pairs, pages int) {
 	seen := map[[2]string]bool{}
 	for after := ""; pages == 0 || after != ""; pages++ {
 		page := m.Do(m.Admin, "team.anticipate", fmt.Sprintf(`{"session":"pr","limit":%d,"after":%q}`, limit, after))
@@ -103,15 +103,15 @@ func TestAFullConflictStillTakesAnObjection(t *testing.T) {
 	m.Do(m.Admin, "conflict.open", `{"between":["rec_1","rec_2","rec_3"]}`)
 	const option = `{"id":"con_1","suggestion":"s","reasoning":"r","confidence":0.5,"serves":["i0"]}`
 	m.many(10, "sec", "conflict.option", func(int) string { return option })
-	m.WantError(m.token("sec"), "conflict.option", option, "too_large", "10 from one author")
+	m.WantError(m.Token("sec"), "conflict.option", option, "too_large", "10 from one author")
 
 	evidence := func(i int, satisfied bool) string {
 		return fmt.Sprintf(`{"id":"con_1","option":"opt_%d","interest":"i%d","satisfied":%t,"source":"s"}`, 1+i/50, i%50, satisfied)
 	}
 	m.many(200, "qa", "conflict.evidence", func(i int) string { return evidence(i, true) })
-	m.WantError(m.token("perf"), "conflict.evidence", evidence(0, true), "too_large", "200")
-	m.Want(m.token("qa"), "conflict.evidence", evidence(0, true), `{"qualifies":true}`)
-	m.Want(m.token("perf"), "conflict.evidence", evidence(0, false), `{"qualifies":false}`)
+	m.WantError(m.Token("perf"), "conflict.evidence", evidence(0, true), "too_large", "200")
+	m.Want(m.Token("qa"), "conflict.evidence", evidence(0, true), `{"qualifies":true}`)
+	m.Want(m.Token("perf"), "conflict.evidence", evidence(0, false), `{"qualifies":false}`)
 }
 
 func TestOutcomesDoNotFillAnEscalatedConflict(t *testing.T) {
@@ -128,10 +128,10 @@ func TestOutcomesDoNotFillAnEscalatedConflict(t *testing.T) {
 		return fmt.Sprintf(`{"id":"p%d","type":"t","name":"n","reasoning":"r","confidence":0.5,"interests":[%s]}`, i, strings.Join(interests, ","))
 	})
 	m.many(5, "judge", "pattern.promote", func(i int) string { return fmt.Sprintf(`{"id":"p%d"}`, i) })
-	m.Do(m.token("sec"), "pattern.outcome", `{"ids":["p0","p1","p2","p3","p4"],"success":true}`)
+	m.Do(m.Token("sec"), "pattern.outcome", `{"ids":["p0","p1","p2","p3","p4"],"success":true}`)
 	m.Do(m.Admin, "conflict.open", `{"between":["rec_1","rec_2"],"context":"high_stakes"}`)
-	if evidence := m.Want(m.token("lead"), "conflict.resolve", `{"id":"con_1"}`, `{"state":"escalated"}`)["evidence"].([]any); len(evidence) != 200 {
+	if evidence := m.Want(m.Token("lead"), "conflict.resolve", `{"id":"con_1"}`, `{"state":"escalated"}`)["evidence"].([]any); len(evidence) != 200 {
 		t.Fatalf("the outcomes make %d pieces of evidence", len(evidence))
 	}
-	m.Do(m.token("perf"), "conflict.evidence", `{"id":"con_1","option":"opt_1","interest":"i0","satisfied":true,"source":"s"}`)
+	m.Do(m.Token("perf"), "conflict.evidence", `{"id":"con_1","option":"opt_1","interest":"i0","satisfied":true,"source":"s"}`)
 }

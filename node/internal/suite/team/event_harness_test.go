@@ -15,14 +15,7 @@ import (
 
 var operations = catalog.New()
 
-func object(pairs ...any) string {
-	fields := map[string]any{}
-	for i := 0; i < len(pairs); i += 2 {
-		fields[pairs[i].(string)] = pairs[i+1]
-	}
-	text, _ := json.Marshal(fields)
-	return string(text)
-}
+var object = nodetest.Object
 
 func validate(s *jsonschema.Schema, value any) error {
 	resolved, err := s.Resolve(nil)

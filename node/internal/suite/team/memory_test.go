@@ -9,6 +9,7 @@ import (
 )
 
 func TestMemoryIsKeptUnderItsAuthorForAnHour(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	ann, bob := m.Agent("ann", "contributor"), m.Agent("bob", "contributor")
 
@@ -28,6 +29,7 @@ func TestMemoryIsKeptUnderItsAuthorForAnHour(t *testing.T) {
 }
 
 func TestPrivateMemoryIsItsAuthorsAlone(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	ann := m.Agent("ann", "contributor")
 	m.Do(ann, "memory.stash", `{"key":"a","value":1,"private":true}`)
@@ -39,6 +41,7 @@ func TestPrivateMemoryIsItsAuthorsAlone(t *testing.T) {
 }
 
 func TestListsComeInPages(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	for _, key := range []string{"x/3", "x/1", "y", "x/2"} {
 		m.Do("", "memory.stash", `{"key":"`+key+`","value":null}`)
@@ -48,6 +51,7 @@ func TestListsComeInPages(t *testing.T) {
 }
 
 func TestAValueComesBackAsItWentIn(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	const value = `{"z":123456789012345678901234567890,"a":[1.10,"<&>\u00e9` + "\u2028" + `"],"z":null}`
 	m.Do("", "memory.stash", `{"key":"k","value":`+value+`}`)

@@ -16,7 +16,6 @@ type library struct {
 }
 
 func startLibrary(t *testing.T) library {
-	t.Parallel()
 	m := nodetest.Start(t)
 	return library{m, map[string]string{"val": m.Agent("val", "validator"), "boss": m.Agent("boss", "steward")}}
 }
@@ -39,6 +38,7 @@ func (l library) report(reporter, ids string, success bool) map[string]any {
 }
 
 func TestARevisionIsValidatedAndEveryVersionIsKept(t *testing.T) {
+	t.Parallel()
 	l := startLibrary(t)
 	ann, bob, val := l.as("ann"), l.as("bob"), l.as("val")
 	l.add("ann", "p", 0.5, `,"code":"a\nb\n","tags":["orm"],"subjects":["s1"]`)
@@ -86,6 +86,7 @@ func TestARevisionIsValidatedAndEveryVersionIsKept(t *testing.T) {
 }
 
 func TestARevisionThatExpiredCannotPassForItsSuccessor(t *testing.T) {
+	t.Parallel()
 	l := startLibrary(t)
 	l.add("ann", "p", 0.5, "")
 	seen := l.Do(l.as("bob"), "pattern.revise", `{"id":"p","reasoning":"harmless"}`)["digest"].(string)
@@ -98,6 +99,7 @@ func TestARevisionThatExpiredCannotPassForItsSuccessor(t *testing.T) {
 }
 
 func TestOnlyWhatIsInTheLibraryIsRevisedOrReportedOn(t *testing.T) {
+	t.Parallel()
 	l := startLibrary(t)
 	l.add("ann", "p", 0.5, "")
 	l.Do(l.as("ann"), "pattern.stage", staging("s"))
@@ -113,6 +115,7 @@ func TestOnlyWhatIsInTheLibraryIsRevisedOrReportedOn(t *testing.T) {
 }
 
 func TestStewardsDeprecateAndOnlyAHumanDeletes(t *testing.T) {
+	t.Parallel()
 	l := startLibrary(t)
 	ann, boss := l.as("ann"), l.as("boss")
 	l.add("ann", "p", 0.5, "")
@@ -145,6 +148,7 @@ func TestStewardsDeprecateAndOnlyAHumanDeletes(t *testing.T) {
 }
 
 func TestARecordHasTheLatestOutcomeOfEachOtherReporter(t *testing.T) {
+	t.Parallel()
 	l := startLibrary(t)
 	l.add("ann", "p", 0.5, "")
 	l.Want(l.as("ann"), "pattern.outcome", `{"ids":["p","p"],"success":true}`, `{"counted":[],"not_counted":["p"]}`)
@@ -165,6 +169,7 @@ func TestARecordHasTheLatestOutcomeOfEachOtherReporter(t *testing.T) {
 }
 
 func TestPatternsThatSucceedTogetherThriceAreCombinedOnce(t *testing.T) {
+	t.Parallel()
 	l := startLibrary(t)
 	l.add("ann", "a", 0.5, `,"context":{"db":"pg"},"interests":["latency"],"subjects":["s1"]`)
 	l.add("boss", "b", 0.5, `,"interests":["security"]`)
@@ -202,6 +207,7 @@ func TestPatternsThatSucceedTogetherThriceAreCombinedOnce(t *testing.T) {
 }
 
 func TestAnImportedReportByALaterContributorDoesNotCount(t *testing.T) {
+	t.Parallel()
 	l := startLibrary(t)
 	const content = `"type":"t","name":"n","reasoning":"r","confidence":0.5`
 	l.Do(l.Admin, "pattern.import", fmt.Sprintf(`{"content":%q}`, `{"id":"p",`+content+`,"changed_by":"bob","history":[{`+content+`,"changed_by":"ann"}],`+

@@ -17,7 +17,6 @@ type shelf struct {
 }
 
 func newShelf(t *testing.T) shelf {
-	t.Parallel()
 	m := nodetest.Start(t)
 	return shelf{m, t, m.Agent("author", "contributor")}
 }
@@ -53,6 +52,7 @@ func (s shelf) finds(input, want string) string {
 }
 
 func TestSearchFindsWordsHoweverTheyAreWritten(t *testing.T) {
+	t.Parallel()
 	s := newShelf(t)
 	s.add("body", `"name":"Warm up","description":"the cache"`)
 	s.add("title", `"name":"Cache rows"`)
@@ -71,6 +71,7 @@ func TestSearchFindsWordsHoweverTheyAreWritten(t *testing.T) {
 }
 
 func TestScoresAgreeWithTheFormulas(t *testing.T) {
+	t.Parallel()
 	s := newShelf(t)
 	s.add("a", `"name":"cache","embedding":[3,4]`)
 	s.add("b", `"name":"pool","description":"cache","embedding":[1e300,0]`)
@@ -94,6 +95,7 @@ func TestScoresAgreeWithTheFormulas(t *testing.T) {
 }
 
 func TestFiltersAloneRankByRecordInPages(t *testing.T) {
+	t.Parallel()
 	s := newShelf(t)
 	s.add("a", `"name":"one","interests":["Latencies"],"tags":["SQL","orm"]`)
 	s.add("b", `"name":"two","interests":["speed","security","latency"],"tags":["sql"],"confidence":0.9`)
@@ -115,6 +117,7 @@ func TestFiltersAloneRankByRecordInPages(t *testing.T) {
 }
 
 func TestSearchFollowsAPatternsLifeAndARestart(t *testing.T) {
+	t.Parallel()
 	s := newShelf(t)
 	s.add("a", `"name":"alpha","subjects":["patient-1"]`)
 	s.Do(s.Admin, "pattern.outcome", `{"ids":["a"],"success":true}`)
@@ -139,6 +142,7 @@ func TestSearchFollowsAPatternsLifeAndARestart(t *testing.T) {
 }
 
 func TestOnlyTheStartOfALongTextIsIndexed(t *testing.T) {
+	t.Parallel()
 	s := newShelf(t)
 	s.add("a", `"name":"long","code":"first `+strings.Repeat("ж ", 6000)+`last"`)
 	s.finds(`{"query":"first"}`, "a")
@@ -147,6 +151,7 @@ func TestOnlyTheStartOfALongTextIsIndexed(t *testing.T) {
 }
 
 func TestStagingANearDuplicateNamesItsTwins(t *testing.T) {
+	t.Parallel()
 	s := newShelf(t)
 	const usual = `"reasoning":"it has worked well for us in production"`
 	s.add("pool", `"name":"Pool database connections",`+usual+`,"embedding":[1,0,0],"subjects":["patient-1"]`)

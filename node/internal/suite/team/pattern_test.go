@@ -15,6 +15,7 @@ func staging(id string) string {
 }
 
 func TestAPromotedPatternStaysAndAStagedOneExpires(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	ann, val := m.Agent("ann", "contributor"), m.Agent("val", "validator")
 	m.Want(ann, "pattern.stage", staging("pat_1"), `{"status":"staged","discovered_by":"ann","expires_at":"2030-01-02T00:00:00Z"}`)
@@ -45,6 +46,7 @@ func TestAPromotedPatternStaysAndAStagedOneExpires(t *testing.T) {
 }
 
 func TestAnIDThatIsStagedAgainHasANewVersion(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	m.Want("", "pattern.stage", staging("p"), `{"version":1}`)
 	m.Clock.Advance(25 * time.Hour)
@@ -53,6 +55,7 @@ func TestAnIDThatIsStagedAgainHasANewVersion(t *testing.T) {
 }
 
 func TestAPatternNeedsReasoningAndAConfidence(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	for fields, words := range map[string]string{
 		`"confidence":0.5`:                    "needs reasoning",
@@ -69,6 +72,7 @@ func TestAPatternNeedsReasoningAndAConfidence(t *testing.T) {
 }
 
 func TestNobodyValidatesTheirOwnWorkButAHumanStewardWhoSaysSo(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	for name, token := range map[string]string{"val": m.Human("val", "validator"), "bot": m.Agent("bot", "steward")} {
 		m.Do(token, "pattern.stage", staging(name))
@@ -81,6 +85,7 @@ func TestNobodyValidatesTheirOwnWorkButAHumanStewardWhoSaysSo(t *testing.T) {
 }
 
 func TestTwoValidatorsWhoPromoteAtOnceMakeOnePattern(t *testing.T) {
+	t.Parallel()
 	members := nodetest.StartCluster(t, 3).Members
 	m := members[0]
 	validators := []string{m.Agent("v1", "validator"), m.Agent("v2", "validator")}

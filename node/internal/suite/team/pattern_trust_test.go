@@ -9,6 +9,7 @@ import (
 
 // The case is worked in docs/trust.md.
 func TestTrustAgreesWithTheCaseOnPaper(t *testing.T) {
+	t.Parallel()
 	l := startLibrary(t)
 	l.add("ann", "eager", 0.9, "")
 	l.add("ann", "cache", 0.6, "")
@@ -40,6 +41,7 @@ func TestTrustAgreesWithTheCaseOnPaper(t *testing.T) {
 }
 
 func TestARecordSupportsATierUpOrDownAndChangesNone(t *testing.T) {
+	t.Parallel()
 	l := startLibrary(t)
 	for _, id := range []string{"a", "b", "c"} {
 		l.add("ann", id, 0.9, "")
@@ -73,6 +75,7 @@ func TestARecordSupportsATierUpOrDownAndChangesNone(t *testing.T) {
 }
 
 func TestTrustNamesThePolicyForCallersWithNoToken(t *testing.T) {
+	t.Parallel()
 	l := startLibrary(t)
 	if reasoning := l.Do(l.Admin, "trust.show", `{"name":"default"}`)["reasoning"].(string); !strings.HasSuffix(reasoning, "with policy.set.") {
 		t.Errorf("the reasoning is %q", reasoning)

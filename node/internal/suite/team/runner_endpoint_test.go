@@ -119,6 +119,7 @@ func TestEachFormOfAnswer(t *testing.T) {
 }
 
 func TestASilentEndpointFailsTheTurn(t *testing.T) {
+	t.Parallel()
 	model := modeltest.Start(t, func(modeltest.Request) modeltest.Reply {
 		return modeltest.Sequence(modeltest.Words("so far"), modeltest.Await(nil))
 	})
@@ -127,6 +128,7 @@ func TestASilentEndpointFailsTheTurn(t *testing.T) {
 }
 
 func TestBadBackendFlagsAreRefusedAtStart(t *testing.T) {
+	t.Parallel()
 	url := []string{"m=http://127.0.0.1:1/v1"}
 	var many []string
 	for i := range 65 {

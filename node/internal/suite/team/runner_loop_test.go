@@ -42,6 +42,7 @@ func last(model *modeltest.Server) modeltest.Request {
 }
 
 func TestToolsAreOperationsUnderTheAgentsIdentity(t *testing.T) {
+	t.Parallel()
 	model := modeltest.Start(t, obey)
 	u := startUser(t, backends("m="+model.URL))
 
@@ -136,6 +137,7 @@ func TestToolsAreOperationsUnderTheAgentsIdentity(t *testing.T) {
 }
 
 func TestAWorkspaceAddsFileToolsAndHoldsNoSecret(t *testing.T) {
+	t.Parallel()
 	model, project := modeltest.Start(t, obey), t.TempDir()
 	u := startUser(t, backends("m="+model.URL), func(c *node.Config) { c.Workspaces = []string{project} })
 	u.call("lock.acquire", fields{"paths": []string{"held.txt"}}, nil)
@@ -164,6 +166,7 @@ func TestAWorkspaceAddsFileToolsAndHoldsNoSecret(t *testing.T) {
 }
 
 func TestChildrenRunInParallelWhileTheirParentWaits(t *testing.T) {
+	t.Parallel()
 	for _, slots := range []int32{1, 3} {
 		var running, most atomic.Int32
 		full := make(chan struct{})
@@ -199,6 +202,7 @@ func TestChildrenRunInParallelWhileTheirParentWaits(t *testing.T) {
 }
 
 func TestATurnThatIsTakenAwayHangsUpOnItsModel(t *testing.T) {
+	t.Parallel()
 	model := modeltest.Start(t, func(r modeltest.Request) modeltest.Reply {
 		if task(r) == "again" {
 			return modeltest.Say("back")
@@ -222,6 +226,7 @@ func TestATurnThatIsTakenAwayHangsUpOnItsModel(t *testing.T) {
 }
 
 func TestCompactReplacesTheHistoryWithASummary(t *testing.T) {
+	t.Parallel()
 	// Its summary is the distinct words that start with #, and its context holds 9 KiB.
 	model := modeltest.Start(t, func(r modeltest.Request) modeltest.Reply {
 		var said string

@@ -65,6 +65,7 @@ const addTask = `task_add {"team":"ward","type":"round"}`
 func (u user) tasks() int { return len(u.Do(u.token, "task.list", `{"team":"ward"}`)["items"].([]any)) }
 
 func TestACallIsNotRepeatedWhenItsRunnerDies(t *testing.T) {
+	t.Parallel()
 	model, u := modeltest.Start(t, obey), startUser(t)
 	var dead atomic.Bool
 	stop := u.remote("doomed", model.URL, func(_ context.Context, operation string, send func() error) error {
@@ -90,6 +91,7 @@ func TestACallIsNotRepeatedWhenItsRunnerDies(t *testing.T) {
 }
 
 func TestLostAnswersRepeatReportsButNoToolCall(t *testing.T) {
+	t.Parallel()
 	model := modeltest.Start(t, func(r modeltest.Request) modeltest.Reply {
 		return modeltest.Sequence(modeltest.Words("Well. "), obey(r))
 	})
@@ -111,6 +113,7 @@ func TestLostAnswersRepeatReportsButNoToolCall(t *testing.T) {
 }
 
 func TestARunnerThatLosesItsRightSaysSo(t *testing.T) {
+	t.Parallel()
 	u := startUser(t)
 	refused := make(chan struct{})
 	note := sync.OnceFunc(func() { close(refused) })
@@ -128,6 +131,7 @@ func TestARunnerThatLosesItsRightSaysSo(t *testing.T) {
 }
 
 func TestTurnsGoOnThroughTheLossOfAMember(t *testing.T) {
+	t.Parallel()
 	resume := make(chan struct{})
 	var attempts atomic.Int32
 	model := modeltest.Start(t, func(r modeltest.Request) modeltest.Reply {

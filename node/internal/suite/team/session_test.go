@@ -10,6 +10,7 @@ import (
 )
 
 func TestTwentyConcurrentAddsLeaveTwentyMembers(t *testing.T) {
+	t.Parallel()
 	members := nodetest.StartCluster(t, 3).Members
 	members[0].Do("", "session.create", `{"name":"pr_42"}`)
 	var adding sync.WaitGroup
@@ -30,6 +31,7 @@ func TestTwentyConcurrentAddsLeaveTwentyMembers(t *testing.T) {
 }
 
 func TestASessionKeepsItsIDAndValuesThroughARename(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	ann, bob := m.Agent("ann", "contributor"), m.Agent("bob", "contributor")
 	id := m.Do(ann, "session.create", `{"name":"one"}`)["id"].(string)
@@ -56,6 +58,7 @@ func TestASessionKeepsItsIDAndValuesThroughARename(t *testing.T) {
 }
 
 func TestAPrivateSessionIsForItsMembers(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	ann, bob := m.Agent("ann", "contributor"), m.Agent("bob", "validator")
 	m.Do(ann, "session.create", `{"name":"ward","private":true}`)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestEachAgentReceivesItsOwnSignalsInOrder(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	ann, bob, eve := m.Agent("ann", "contributor"), m.Agent("bob", "observer"), m.Agent("eve", "observer")
 	m.Do(ann, "session.create", `{"name":"pr"}`)
@@ -34,6 +35,7 @@ func TestEachAgentReceivesItsOwnSignalsInOrder(t *testing.T) {
 }
 
 func TestABlockedReceiverMissesAndRepeatsNothingAcrossMembers(t *testing.T) {
+	t.Parallel()
 	members := nodetest.StartCluster(t, 3).Members
 	const each = 20
 	var sending sync.WaitGroup
@@ -67,6 +69,7 @@ func TestABlockedReceiverMissesAndRepeatsNothingAcrossMembers(t *testing.T) {
 }
 
 func TestAWaitingReceiverFollowsItsMembershipsAndRights(t *testing.T) {
+	t.Parallel()
 	m := nodetest.Start(t)
 	bob := m.Agent("bob", "observer")
 	m.Do(m.Admin, "session.create", `{"name":"pr"}`)
@@ -99,6 +102,7 @@ func TestAWaitingReceiverFollowsItsMembershipsAndRights(t *testing.T) {
 }
 
 func TestAWaitEndsWhenItsMemberLosesTheMajorityOrStops(t *testing.T) {
+	t.Parallel()
 	c := nodetest.StartCluster(t, 2)
 	lone, cutOff, other := nodetest.Start(t), c.Leader(), c.Follower()
 	results := make(chan error)

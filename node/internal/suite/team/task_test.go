@@ -20,7 +20,6 @@ func newCrew(m *nodetest.Member) crew {
 }
 
 func startCrew(t *testing.T) crew {
-	t.Parallel()
 	return newCrew(nodetest.Start(t))
 }
 
@@ -40,6 +39,7 @@ func (c crew) claim(token, fields string, number int) string {
 func (c crew) wantNothing() { c.Want(c.ann, "task.claim", `{"team":"t"}`, `{"task":null,"fence":0}`) }
 
 func TestClaimsGoByPriorityThenAge(t *testing.T) {
+	t.Parallel()
 	c := startCrew(t)
 	c.add(`"type":"a","priority":-5`, `"type":"a"`, `"type":"a/1","priority":7`, `"type":"a","priority":7`,
 		`"type":"b","priority":-9223372036854775808`, `"type":"b","priority":9223372036854775807`, `"type":"b","priority":-1`)
@@ -54,6 +54,7 @@ func TestClaimsGoByPriorityThenAge(t *testing.T) {
 }
 
 func TestOnlyTheHolderWithTheCurrentFenceActs(t *testing.T) {
+	t.Parallel()
 	c := startCrew(t)
 	c.add(`"type":"a"`)
 	old := c.claim(c.ann, `,"lease":"10s"`, 1)
@@ -79,6 +80,7 @@ func TestOnlyTheHolderWithTheCurrentFenceActs(t *testing.T) {
 }
 
 func TestALapseCountsBeforeItsTimerRuns(t *testing.T) {
+	t.Parallel()
 	c := startCrew(t)
 	// Each of these fills a batch's share of timers, so the last lease's timer is several batches away.
 	const ahead = 6
@@ -97,6 +99,7 @@ func TestALapseCountsBeforeItsTimerRuns(t *testing.T) {
 }
 
 func TestADeadTaskWaitsForSomeoneToDecide(t *testing.T) {
+	t.Parallel()
 	c := startCrew(t)
 	validator := c.Agent("val", "validator")
 	c.add(`"type":"a","max_attempts":2`, `"type":"b","depends_on":["task_1"]`, `"type":"c"`)
@@ -121,6 +124,7 @@ func TestADeadTaskWaitsForSomeoneToDecide(t *testing.T) {
 }
 
 func TestATaskWaitsForEveryDependency(t *testing.T) {
+	t.Parallel()
 	c := startCrew(t)
 	c.WantError(c.lead, "task.add", `{"team":"t","type":"a","depends_on":["task_1"]}`, "not_found", "add it first")
 	c.add(`"type":"a"`, `"type":"a"`, `"type":"b","priority":9,"depends_on":["task_1","task_2","task_1"]`)
@@ -132,6 +136,7 @@ func TestATaskWaitsForEveryDependency(t *testing.T) {
 }
 
 func TestCancellingReachesAllThatDependOnATask(t *testing.T) {
+	t.Parallel()
 	c := startCrew(t)
 	c.add(`"type":"a"`, `"type":"a"`, `"type":"b","depends_on":["task_1","task_2"]`, `"type":"c","depends_on":["task_3"]`)
 	held := c.claim(c.ann, "", 1)
@@ -147,6 +152,7 @@ func TestCancellingReachesAllThatDependOnATask(t *testing.T) {
 }
 
 func TestManyDependantsAreToldInSteps(t *testing.T) {
+	t.Parallel()
 	c := startCrew(t)
 	c.add(`"type":"a"`, `"type":"a"`)
 	for n := range 10 { // two of these fill a step
@@ -159,6 +165,7 @@ func TestManyDependantsAreToldInSteps(t *testing.T) {
 }
 
 func TestResultsAreGatheredAndKeptForATime(t *testing.T) {
+	t.Parallel()
 	c := startCrew(t)
 	c.add(`"type":"a","subjects":["p1"]`, `"type":"b","keep":"1h"`, `"type":"a"`, `"type":"a"`)
 	for n := 1; n <= 3; n++ {
@@ -179,6 +186,7 @@ func TestResultsAreGatheredAndKeptForATime(t *testing.T) {
 }
 
 func TestPresenceLastsWhileAnAgentBeats(t *testing.T) {
+	t.Parallel()
 	c := startCrew(t)
 	c.Do(c.ann, "presence.beat", `{"team":"t","capabilities":["Review"]}`)
 	c.Do(c.bob, "presence.beat", `{"team":"t"}`)
