@@ -48,6 +48,26 @@ func TestChangesAndExpiryAreAnnounced(t *testing.T) {
 	m.Want(ann, "event.list", `{"after":"999999","wait":"1h"}`, `{"items":[],"reset":true}`)
 }
 
+func TestALockIsAnnouncedUntilItIsLost(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	f := follow(t, m, m.Admin)
+	do(t, m, m.Admin, "lock.acquire", `{"paths":["a"],"ttl":"1m"}`)
+	do(t, m, m.Admin, "lock.acquire", `{"paths":["b"],"ttl":"1m"}`)
+	do(t, m, m.Admin, "lock.renew", `{"id":"lock_1","ttl":"2m"}`)
+	do(t, m, m.Admin, "lock.release", `{"id":"lock_2"}`)
+	f.want("lock:lock_1 lock:lock_2 lock:lock_1 lock:lock_2")
+
+	m.Clock.Advance(2 * time.Minute)
+	m.WantError(m.Admin, "lock.renew", `{"id":"lock_1"}`, "conflict", "lapsed")
+	f.want("lock:lock_1")
+
+	m.Clock.Advance(time.Hour)
+	m.WantError(m.Admin, "lock.renew", `{"id":"lock_1"}`, "not_found", "over an hour ago")
+	do(t, m, m.Admin, "signal.send", `{"type":"last"}`)
+	f.want("signal:1")
+}
+
 func TestOnlyMembersHearOfAPrivateSession(t *testing.T) {
 	t.Parallel()
 	m := nodetest.Start(t)

@@ -167,7 +167,7 @@ func spawn(tx *op.Tx, in spawnInput) (talk.Agent, error) {
 }
 
 // startSession makes the session of a spawned agent. It is no more open than the
-// parent's, since it will hold a copy of the parent's conversation.
+// parent's, since it will have a copy of the parent's conversation.
 func (a agent) startSession(tx *op.Tx, parent agent, private bool) (session.Session, error) {
 	from, hasParent := session.ByIDUnchecked(tx, parent.SessionID)
 	name := a.Name

@@ -66,7 +66,8 @@ func setEnv(tx *op.Tx, in setEnvInput) (environment, error) {
 	for _, variable := range in.Variables {
 		name, value, given := strings.Cut(variable, "=")
 		if !variableName.MatchString(name) || strings.ContainsAny(value, "\x00\r\n") {
-			return env, op.Invalid("%.80q is not a variable; write NAME=VALUE on one line, with letters, digits and '_' in the name", variable)
+			return env, op.Invalid("%.80q is not a variable; "+
+				"write NAME=VALUE on one line, with letters, digits and '_' in the name", variable)
 		}
 		if delete(env.Variables, name); given {
 			env.Variables[name] = value
@@ -77,7 +78,8 @@ func setEnv(tx *op.Tx, in setEnvInput) (environment, error) {
 		size += len(name) + len(value)
 	}
 	if len(env.Variables) > maxVariables || size > maxEnvBytes {
-		return env, op.TooLarge("a session has at most %d variables, of %d KiB together; keep larger values with session.share", maxVariables, maxEnvBytes>>10)
+		return env, op.TooLarge("a session has at most %d variables, of %d KiB together; "+
+			"keep larger values with session.share", maxVariables, maxEnvBytes>>10)
 	}
 	environments.Put(tx, s.ID, env)
 	return env, nil

@@ -72,7 +72,8 @@ func release(tx *op.Tx, in releaseInput) (released, error) {
 	breaking := r.Holder != tx.Caller.Name
 	switch {
 	case breaking && tx.Caller.Tier < tiers.Steward:
-		return released{}, op.Denied("%s is %s's, and only its holder releases a lock; wait for it, or ask a steward to break it", r.ID, r.Holder)
+		return released{}, op.Denied("%s is %s's, and only its holder releases a lock; "+
+			"wait for it, or ask a steward to break it", r.ID, r.Holder)
 	case breaking && strings.TrimSpace(in.Reason) == "":
 		return released{}, op.Denied("%s is %s's; to break it, give a reason, which its holder is told", r.ID, r.Holder)
 	}
