@@ -286,3 +286,41 @@ func TestGateApprovalConflictsWithAnApprovedProposal(t *testing.T) {
 	f.passGate("author", run, "draft")
 	f.Want(f.as("director"), "run.show", in("id", run), `{"changes":[{"from":0,"to":2}]}`)
 }
+
+func TestRunShowsTheKeysThatItChangedUntilTheyAreErasedOrItEnds(t *testing.T) {
+	t.Parallel()
+	f := startFirm(t, keyContract)
+	c, token := f.redis("gated"), f.as("gated")
+	shows := func(run, keys string) {
+		t.Helper()
+		nodetest.Eventually(t, run+" shows the keys "+keys, func() bool {
+			return fmt.Sprint(f.Do(token, "run.show", in("id", run))["keys"]) == keys
+		})
+	}
+	run := f.beginRun("gated")
+	c.Check("MSET draft:b v draft:jane v draft:a v", "OK")
+	shows(run, "[key:draft:a key:draft:b key:draft:jane]")
+	f.Do(f.Admin, "erase.request", in("prefix", "draft:jane", "reason", "asked"))
+	shows(run, "[key:draft:a key:draft:b]")
+	f.Do(token, "run.abandon", in("id", run))
+	shows(run, "[]")
+
+	run = f.beginRun("gated")
+	c.Check("MSET draft:1 v draft:2 v draft:3 v draft:4 v draft:5 v draft:6 v", "OK")
+	f.Clock.Advance(time.Hour)
+	shows(run, "[]")
+}
+
+func TestRunForgetsThePathOfAnErasedDocument(t *testing.T) {
+	f := startFirm(t, editorial)
+	run, author := f.beginRun("author"), f.as("author")
+	f.Do(author, "doc.write", at("shared.md#Plot", "content", "Jane left.", "subjects", []string{"jane"}))
+	f.write("author", "book/a.md", "one")
+	f.Do(author, "gate.request", atGate(run, "draft"))
+	f.Want(author, "run.show", in("id", run), `{"owed":[]}`)
+	f.Do(f.Admin, "erase.request", in("subject", "jane", "reason", "asked"))
+	nodetest.Eventually(t, "the run owes the erased section again", func() bool {
+		return fmt.Sprint(f.Do(author, "run.show", in("id", run))["owed"]) == "[shared.md#Plot]"
+	})
+	f.Want(f.as("director"), "gate.approve", atGate(run, "draft"), `{"state":"approved"}`)
+}
