@@ -50,9 +50,12 @@ func testify(tx *op.Tx, in evidenceInput) (assessment, error) {
 	o, named := c.option(in.Option), interest.Current(tx).Common(c.Interests, []string{string(in.Interest)})
 	switch {
 	case o == nil:
-		return assessment{}, op.NotFound("%s has no option %.200q; it has %s, and conflict.option adds one", c.ID, in.Option, Listed(c.optionIDs()))
+		return assessment{}, op.NotFound("%s has no option %.200q; it has %s, and conflict.option adds one",
+			c.ID, in.Option, Listed(c.optionIDs()))
 	case len(named) == 0:
-		return assessment{}, op.Invalid("%q is not an interest of %s, which is about %s; a human steward can make it an alias with policy.set", in.Interest, c.ID, Listed(c.Interests))
+		return assessment{}, op.Invalid(
+			"%q is not an interest of %s, which is about %s; a human steward can make it an alias with policy.set",
+			in.Interest, c.ID, Listed(c.Interests))
 	}
 	own := slices.ContainsFunc(o.Contributors, tx.Caller.SameAuthor)
 	for _, name := range named { // several, if an alias has joined them since
@@ -62,7 +65,8 @@ func testify(tx *op.Tx, in evidenceInput) (assessment, error) {
 		// Filling a conflict with praise must not shut out an objection.
 		firstAgainst := !in.Satisfied && !slices.ContainsFunc(c.Evidence, func(e evidence) bool { return same(e) && !e.Satisfied })
 		if len(c.Evidence) == before && before >= maxEvidence && !firstAgainst {
-			return assessment{}, op.TooLarge("%s has %d pieces of evidence, which is the limit; ask a validator to resolve it", c.ID, maxEvidence)
+			return assessment{}, op.TooLarge("%s has %d pieces of evidence, which is the limit; ask a validator to resolve it",
+				c.ID, maxEvidence)
 		}
 		c.Evidence = append(c.Evidence, evidence{
 			Option: o.ID, Interest: name, Satisfied: in.Satisfied, Counts: !own || !in.Satisfied,

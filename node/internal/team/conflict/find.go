@@ -11,7 +11,8 @@ type ref struct {
 func find(tx *op.Tx, id string) (conflict, error) {
 	c, ok := conflicts.GetIf(tx, id, func(c conflict) bool { return c.visible(tx) })
 	if !ok {
-		return conflict{}, op.NotFound("there is no conflict %.200q that you may read, or it lapsed unresolved; conflict.list shows them", id)
+		return conflict{}, op.NotFound("there is no conflict %.200q that you may read, or it lapsed unresolved; conflict.list shows them",
+			id)
 	}
 	return c, nil
 }
@@ -26,7 +27,8 @@ func findUnsettled(tx *op.Tx, id string) (conflict, error) {
 }
 
 func (c conflict) alreadySettled() error {
-	return op.Conflict("%s is settled (%s, for %s); a human steward can override that with conflict.resolve, an option and a reason", c.ID, c.State, c.Chosen)
+	return op.Conflict("%s is settled (%s, for %s); a human steward can override that with conflict.resolve, an option and a reason",
+		c.ID, c.State, c.Chosen)
 }
 
 const maxSubjects = 1000

@@ -86,7 +86,9 @@ func (c *conflict) takeSide(tx *op.Tx, id string) (side, error) {
 	p, err := pattern.Find(tx, id)
 	switch {
 	case err != nil:
-		return side{}, op.NotFound("there is no recommendation or pattern %.200q that you may read; recommendation.list and pattern.list show them", id)
+		return side{}, op.NotFound(
+			"there is no recommendation or pattern %.200q that you may read; recommendation.list and pattern.list show them",
+			id)
 	case p.Status != pattern.Staged && p.Status != pattern.Active:
 		return side{}, op.Precondition("%s was %s, so it cannot be a side; restate it with recommendation.add", id, p.Status)
 	}

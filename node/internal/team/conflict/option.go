@@ -84,7 +84,8 @@ func propose(tx *op.Tx, in optionInput) (assessment, error) {
 	case slices.ContainsFunc(in.Sources, func(s string) bool { return len(s) > maxSourceBytes }):
 		return assessment{}, op.TooLarge("a source has more than %d bytes; cite it rather than quote it", maxSourceBytes)
 	case len(c.Options) >= maxOptions || len(own) >= maxOptionsOfOne:
-		return assessment{}, op.TooLarge("a conflict takes %d options, and %d from one author; add evidence to those that %s has", maxOptions, maxOptionsOfOne, c.ID)
+		return assessment{}, op.TooLarge("a conflict takes %d options, and %d from one author; add evidence to those that %s has",
+			maxOptions, maxOptionsOfOne, c.ID)
 	}
 	id := c.addOption(option{
 		Suggestion: in.Suggestion, Reasoning: in.Reasoning, Confidence: in.Confidence,

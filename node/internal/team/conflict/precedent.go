@@ -41,7 +41,8 @@ func (c *conflict) heedPrecedents(tx *op.Tx) error {
 		case byBearing.Has(tx, awaitsHuman, id):
 			return op.Conflict("two of these sides are in %s, which only a human settles; add options and evidence there", id)
 		case c.boundBy(tx, id):
-			return op.Denied("a human decided between two of these sides in %s; ask a human to open it again, or open it as high_stakes", id)
+			return op.Denied("a human decided between two of these sides in %s; ask a human to open it again, or open it as high_stakes",
+				id)
 		case byBearing.Has(tx, c.bearing(), id):
 			return op.Conflict("%s is already open between these sides; add options and evidence there", id)
 		}

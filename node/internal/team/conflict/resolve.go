@@ -40,7 +40,8 @@ func resolve(tx *op.Tx, in resolveInput) (conflict, error) {
 		return conflict{}, err
 	}
 	if in.Option != "" && c.option(in.Option) == nil && !slices.Contains(c.Between, in.Option) {
-		return conflict{}, op.NotFound("%s has no option or side %.200q; it has %s", c.ID, in.Option, Listed(slices.Concat(c.optionIDs(), c.Between)))
+		return conflict{}, op.NotFound("%s has no option or side %.200q; it has %s",
+			c.ID, in.Option, Listed(slices.Concat(c.optionIDs(), c.Between)))
 	}
 	c = c.weighed(tx)
 	next, err := c.nextResolution(tx, in)
@@ -67,7 +68,8 @@ func (c conflict) mayResolve(caller op.Caller) error {
 	case c.State.settled():
 		return c.alreadySettled()
 	case c.State == stateEscalated && !caller.Human:
-		return op.Denied("%s is escalated, so only a human settles it; you can still add to it with conflict.option and conflict.evidence", c.ID)
+		return op.Denied("%s is escalated, so only a human settles it; you can still add to it with conflict.option and conflict.evidence",
+			c.ID)
 	case c.hasSideOf(caller) && !onlyEscalates:
 		return op.Denied("%s wrote a side of %s, so another validator must resolve it", caller.Name, c.ID)
 	}
@@ -84,7 +86,8 @@ func (c conflict) nextResolution(tx *op.Tx, in resolveInput) (resolution, error)
 	case c.State.settled():
 		return c.override(tx, m, in.Option, fmt.Sprintf("It was settled (%s) for %s.", c.State, c.Chosen)), nil
 	case c.State == stateEscalated && !in.isDecision():
-		return resolution{}, op.Invalid("%s is escalated; to settle it, give a reason, and as option one of %s", c.ID, Listed(slices.Concat(c.optionIDs(), c.Between)))
+		return resolution{}, op.Invalid("%s is escalated; to settle it, give a reason, and as option one of %s",
+			c.ID, Listed(slices.Concat(c.optionIDs(), c.Between)))
 	case c.State == stateEscalated:
 		return c.decision(tx, m, in.Option), nil
 	}
@@ -102,7 +105,9 @@ func (c conflict) nextResolution(tx *op.Tx, in resolveInput) (resolution, error)
 	case in.Option != "" && overrides:
 		return c.override(tx, m, in.Option, c.verdictOn(in.Option)+"."), nil
 	case in.Option != "":
-		return resolution{}, op.Precondition("%s. Add evidence with conflict.evidence, or leave option out for the %s rule; a human steward can override with a reason", c.verdictOn(in.Option), c.Context)
+		return resolution{}, op.Precondition(
+			"%s. Add evidence with conflict.evidence, or leave option out for the %s rule; a human steward can override with a reason",
+			c.verdictOn(in.Option), c.Context)
 	}
 	if best := c.bestOption(); best != nil {
 		return c.synthesis(*best), nil

@@ -133,7 +133,8 @@ func (v *filedVersion) check(tx *op.Tx, discoverer string) error {
 	case v.Revises != 0 && v.Revises != v.Version-1:
 		return op.Invalid("it cannot revise version %d; a version revises the one before it", v.Revises)
 	case v.DiscoveredBy != discoverer:
-		return op.Invalid("discovered_by is %.128s here and %.128s in the current version; a reviser goes in changed_by", v.DiscoveredBy, discoverer)
+		return op.Invalid("discovered_by is %.128s here and %.128s in the current version; a reviser goes in changed_by",
+			v.DiscoveredBy, discoverer)
 	case v.Status == Rejected && v.ValidatedBy != "":
 		return op.Invalid("it is rejected, so it cannot have validated_by")
 	case v.ContextJSON != "" && (v.Context != nil || !json.Valid([]byte(v.ContextJSON))):

@@ -52,12 +52,16 @@ func export(tx *op.Tx, in exportInput) (exported, error) {
 			break
 		}
 		if !whole || bytes > limit-fileHeadBytes || entries > maxEntries(tx) {
-			return exported{}, op.TooLarge("%s and its history are more than one import takes; raise --max-value-size on both nodes, or leave it out with after %[1]s", p.ID)
+			return exported{}, op.TooLarge(
+				"%s and its history are more than one import takes; raise --max-value-size on both nodes, or leave it out with after %[1]s",
+				p.ID)
 		}
 		items, last = append(items, item), p.ID
 	}
 	if out.Next != "" && !in.Paged && in.After == "" && in.Limit == 0 {
-		return exported{}, op.TooLarge("the library is too large for one file, which would end after %d patterns; pass paged for the first page, then each page's next as after", len(items))
+		return exported{}, op.TooLarge(
+			"the library is too large for one file, which would end after %d patterns; pass paged for the first page, then each page's next as after",
+			len(items))
 	}
 	out.Content, out.Patterns = out.Format.File(items, out.Next), len(items)
 	return out, nil

@@ -124,7 +124,7 @@ func (f filed) entries() int {
 	return n
 }
 
-// maxFileBytes and maxEntries bound how long an import holds the leader. They
+// maxFileBytes and maxEntries bound how long an import occupies the leader. They
 // grow with the value limit, so that raising that can move any pattern.
 func maxFileBytes(tx *op.Tx) int { return tx.Member().Limits.ValueBytes / 2 }
 

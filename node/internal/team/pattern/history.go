@@ -38,7 +38,8 @@ func atVersion(tx *op.Tx, p Pattern, version int) (Pattern, error) {
 	if next, ok := revisions.Get(tx, p.ID); ok && next.Version == version {
 		return next, nil
 	}
-	return Pattern{}, op.NotFound("%s has no version %d; its current one is %d, and pattern.history shows them all", p.ID, version, p.Version)
+	return Pattern{}, op.NotFound("%s has no version %d; its current one is %d, and pattern.history shows them all",
+		p.ID, version, p.Version)
 }
 
 // versions yields all that there is of the current pattern p, oldest first, after a cursor.
@@ -110,7 +111,8 @@ func diff(tx *op.Tx, in diffInput) (difference, error) {
 		return difference{}, err
 	}
 	if in.From == 0 && newer.Revises == 0 {
-		return difference{}, op.NotFound("version %d is the first of %s, so there is nothing before it; pattern.get shows it", newer.Version, p.ID)
+		return difference{}, op.NotFound("version %d is the first of %s, so there is nothing before it; pattern.get shows it",
+			newer.Version, p.ID)
 	}
 	older, err := atVersion(tx, p, cmp.Or(in.From, newer.Revises))
 	if err != nil {

@@ -70,7 +70,8 @@ func importFile(tx *op.Tx, in importInput) (importCounts, error) {
 
 func readLibrary(tx *op.Tx, in importInput) ([]filed, error) {
 	if len(in.Content) > maxFileBytes(tx) {
-		return nil, op.TooLarge("the file has %d bytes, and the limit is %d; split it, or raise --max-value-size", len(in.Content), maxFileBytes(tx))
+		return nil, op.TooLarge("the file has %d bytes, and the limit is %d; split it, or raise --max-value-size",
+			len(in.Content), maxFileBytes(tx))
 	}
 	all, err := format.Read[filed](in.Format, in.Content)
 	if err != nil {
@@ -84,7 +85,8 @@ func readLibrary(tx *op.Tx, in importInput) ([]filed, error) {
 		case seen[f.ID]:
 			return nil, op.Invalid("pattern %s is in the file twice; keep one, or put the earlier under its history", f.ID)
 		case entries > maxEntries(tx):
-			return nil, op.TooLarge("the file has more than %d versions, outcomes, subjects and sources; split it before %s", maxEntries(tx), f.ID)
+			return nil, op.TooLarge("the file has more than %d versions, outcomes, subjects and sources; split it before %s",
+				maxEntries(tx), f.ID)
 		}
 		seen[f.ID] = true
 	}

@@ -60,9 +60,11 @@ func decide(tx *op.Tx, in decideInput, verdict Status) (Pattern, error) {
 	case !p.Status.undecided():
 		return Pattern{}, op.Conflict("%s is already %s, and no revision of it waits; pattern.history shows who decided", p.ID, p.Status)
 	case in.IfVersion != nil && *in.IfVersion != p.Version:
-		return Pattern{}, op.Conflict("what waits is version %d of %s, not %d; read it again before you decide", p.Version, p.ID, *in.IfVersion)
+		return Pattern{}, op.Conflict("what waits is version %d of %s, not %d; read it again before you decide",
+			p.Version, p.ID, *in.IfVersion)
 	case in.IfDigest != "" && in.IfDigest != p.Digest:
-		return Pattern{}, op.Conflict("version %d of %s was staged again with other content; read it again before you decide", p.Version, p.ID)
+		return Pattern{}, op.Conflict("version %d of %s was staged again with other content; read it again before you decide",
+			p.Version, p.ID)
 	case own && !MayOverride(tx.Caller):
 		return Pattern{}, op.Denied("%s", p.needsAnother(tx.Caller))
 	case own && !in.Override:

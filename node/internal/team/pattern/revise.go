@@ -68,7 +68,8 @@ func revise(tx *op.Tx, in reviseInput) (Pattern, error) {
 	case p.Status == Deprecated:
 		return Pattern{}, op.Precondition("%s is deprecated; stage a new pattern, or ask a steward to use pattern.reinstate", p.ID)
 	case busy:
-		return Pattern{}, op.Conflict("a revision of %s by %s is waiting; a validator must promote or reject that first", p.ID, waiting.ChangedBy)
+		return Pattern{}, op.Conflict("a revision of %s by %s is waiting; a validator must promote or reject that first",
+			p.ID, waiting.ChangedBy)
 	case in.IfVersion != nil && *in.IfVersion != p.Version:
 		return Pattern{}, op.Conflict("%s is at version %d, not %d; read it again before you revise it", p.ID, p.Version, *in.IfVersion)
 	case past.Count(tx, table.Prefix(p.ID+"/")) >= maxHistory:

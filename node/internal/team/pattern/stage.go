@@ -33,7 +33,8 @@ type stageInput struct {
 
 func stage(tx *op.Tx, in stageInput) (Pattern, error) {
 	if patterns.Has(tx, string(in.ID)) {
-		return Pattern{}, op.Conflict("the id %s is in use; choose another or leave it out, or change that pattern with pattern.revise", in.ID)
+		return Pattern{}, op.Conflict("the id %s is in use; choose another or leave it out, or change that pattern with pattern.revise",
+			in.ID)
 	}
 	p := stageNew(tx, authored(freeID(tx, string(in.ID)), tx.Caller.Name, in.Content), in.TTL.Or(defaultTTL))
 	tx.About("pattern", p.ID)

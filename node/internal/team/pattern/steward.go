@@ -33,7 +33,9 @@ func act(tx *op.Tx, in actInput, do func(*Pattern) (Act, error)) (Pattern, error
 		return Pattern{}, err
 	}
 	if len(p.Acts) >= maxActs {
-		return Pattern{}, op.TooLarge("stewards have acted %d times on this version of %s, which is the limit; stage its successor as a new pattern", maxActs, p.ID)
+		return Pattern{}, op.TooLarge(
+			"stewards have acted %d times on this version of %s, which is the limit; stage its successor as a new pattern",
+			maxActs, p.ID)
 	}
 	done, err := do(&p)
 	if err != nil {

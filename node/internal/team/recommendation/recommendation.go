@@ -82,7 +82,8 @@ func add(tx *op.Tx, in addInput) (Recommendation, error) {
 	case len(both) > 0:
 		return Recommendation{}, op.Invalid("%q is in both interests and harms; keep it in one, or name the two more exactly", both[0])
 	case inOrder.Count(tx, table.Prefix(s.ID+"/")) >= maxOfOneSession:
-		return Recommendation{}, op.TooLarge("%s has %d recommendations, which is the limit; withdraw some, or start another session", s.Name, maxOfOneSession)
+		return Recommendation{}, op.TooLarge("%s has %d recommendations, which is the limit; withdraw some, or start another session",
+			s.Name, maxOfOneSession)
 	}
 	r := Recommendation{
 		ID: NewID(tx, publicIDs, s.Private), SessionID: s.ID, Private: s.Private, Author: tx.Caller.Name,
@@ -148,7 +149,8 @@ func withdraw(tx *op.Tx, in ref) (Recommendation, error) {
 		return r, err
 	}
 	if !tx.Caller.SameAuthor(r.Author) && tx.Caller.Tier < tiers.Steward {
-		return Recommendation{}, op.Denied("only its author (%s) or a steward may withdraw %s; to dispute it, use conflict.open", r.Author, r.ID)
+		return Recommendation{}, op.Denied("only its author (%s) or a steward may withdraw %s; to dispute it, use conflict.open",
+			r.Author, r.ID)
 	}
 	recommendations.Delete(tx, r.ID)
 	return r, nil
