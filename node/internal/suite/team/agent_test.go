@@ -244,6 +244,23 @@ func TestWaitsOnAFollowerOutliveARename(t *testing.T) {
 	s.WantError(s.Admin, "generate", fmt.Sprintf(`{"id":%q}`, u.Turn.Agent.ID), "not_found", "")
 }
 
+func TestAGenerationLastsAnHourOrAsLongAsItIsHeld(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, nodetest.Start(t))
+	generate := func(subject string) (again string) {
+		id := s.Do(s.ada, "generate", fmt.Sprintf(`{"text":"2+2?","wait":"1ms","subjects":[%q]}`, subject))["id"]
+		s.claim().answer("4")
+		return fmt.Sprintf(`{"id":%q}`, id)
+	}
+	free, held := generate("p1"), generate("p2")
+	s.Do(s.Admin, "hold.place", `{"subject":"p2","reason":"inquiry"}`)
+	s.Clock.Advance(59 * time.Minute)
+	s.Want(s.ada, "generate", free, `{"text":"4"}`)
+	s.Clock.Advance(time.Minute)
+	s.WantError(s.ada, "generate", free, "not_found", "kept for an hour")
+	s.Want(s.ada, "generate", held, `{"text":"4"}`)
+}
+
 func TestADefaultNameThatWasChosenStopsNobody(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, nodetest.Start(t))
