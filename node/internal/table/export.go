@@ -13,7 +13,8 @@ type Export struct {
 	// Never is the reason, if the records stay out of every export.
 	Never string
 	// First puts the records before those of other tables, whose import depends on them.
-	First bool
+	// Last puts them after, since their own import depends on others.
+	First, Last bool
 	// Inner records travel only with their parent, and bring all its other Inner parts along.
 	Inner bool
 	// OnlyInFull records stay out of the export of a subject, agent and so on.
@@ -88,8 +89,18 @@ func Exporters() []*Exporter {
 		}
 	}
 	all = append(all, ownExporters...)
-	rest := slices.DeleteFunc(slices.Clone(all), func(e *Exporter) bool { return e.First })
-	return append(slices.DeleteFunc(all, func(e *Exporter) bool { return !e.First }), rest...)
+	slices.SortStableFunc(all, func(a, b *Exporter) int { return a.rank() - b.rank() })
+	return all
+}
+
+func (e Export) rank() int {
+	switch {
+	case e.First:
+		return -1
+	case e.Last:
+		return 1
+	}
+	return 0
 }
 
 // NotExported returns the reason that a table's Spec gives for staying out of exports, or "".

@@ -29,7 +29,7 @@ func exportByAddress[T any](t table.Table[T], joint string, parent func(string, 
 		db, name, _ := keyspace.Locate(tx, address)
 		return db + joint + name
 	}
-	table.AddExport(t.Ref("").Table, table.Export{Address: addressOf}, table.Form[T]{
+	table.AddExport(t.Ref("").Table, table.Export{Address: addressOf, Last: true}, table.Form[T]{
 		Labels: func(value T) []op.Label { return t.Labels(value) },
 		Parent: parent,
 		Keys: func(tx *op.Tx) iter.Seq[string] {

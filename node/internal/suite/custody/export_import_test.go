@@ -181,3 +181,14 @@ func TestAHalfImportedDocumentIsNotServed(t *testing.T) {
 	to.load(file, export.Options{})
 	to.Want(to.Admin, "doc.append", `{"path":"a.md","content":"y"}`, `{"version":2}`)
 }
+
+func TestAnOutcomeFromALibraryFileEarnsNoTrustThroughAnExport(t *testing.T) {
+	t.Parallel()
+	from := startSite(t)
+	const library = `{"patterns":[{"id":"p","type":"t","name":"n","reasoning":"r","confidence":0.5,"outcomes":[{"reporter":"bob","success":true}]}]}`
+	from.Do(from.Admin, "pattern.import", fmt.Sprintf(`{"content":%q}`, library))
+	to := from.beside()
+	to.load(from.export(""), export.Options{})
+	to.Want(to.Admin, "pattern.get", `{"id":"p"}`, `{"changed_by":"admin","record":{"successes":1}}`)
+	to.Want(to.Admin, "trust.show", ``, `{"name":"admin","samples":{"success_rate":0}}`)
+}
