@@ -125,6 +125,7 @@ func (a *admission) take(r lines.Record) error {
 	case c.Lapses, overdue && !table.Restricted(a.tx).Held.Covers(labels...):
 		a.Expired++
 	case match == table.InUse:
+		a.NamedInUse = named(a.NamedInUse, describe(r.Ref)) // but not its parts, which would crowd out the rest
 		a.leave(r.Ref)
 	case a.stores && !a.stands(whole):
 		a.Orphaned++
@@ -150,7 +151,6 @@ func (a *admission) wasLeft(whole table.Ref) bool {
 
 func (a *admission) leave(ref lines.Ref) {
 	a.InUse++
-	a.NamedInUse = named(a.NamedInUse, describe(ref))
 	if a.Wholes[ref.Table] && !a.left[inStore(ref)] {
 		a.left[inStore(ref)], a.Left = true, append(a.Left, ref)
 	}

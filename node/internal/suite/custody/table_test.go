@@ -80,6 +80,7 @@ type bed struct {
 var (
 	wards = table.Declare(table.New[ward]("test.ward"), table.Spec[ward]{
 		Lifetime: func(ward) time.Duration { return time.Hour },
+		Export:   table.Export{Never: "it is a test's"},
 	})
 	beds = table.Declare(table.New[bed]("test.bed"), table.Spec[bed]{
 		Kind:      "beds",
@@ -89,6 +90,7 @@ var (
 		Text:      func(b bed) []string { return []string{b.Note} },
 		Lease:     func(b bed) table.Lease { return b.Lease },
 		Lapse:     func(_ *op.Tx, b *bed) { b.End(); b.Freed++ },
+		Export:    table.Export{Never: "it is a test's"},
 	})
 )
 
@@ -136,7 +138,9 @@ func init() {
 			return census{beds.Count(tx, table.All), beds.CountLeasedTo(tx, tx.Caller.Name), beds.Ref(in.Name).Text(tx)}
 		}),
 		wardRow("bed.show", func(tx *op.Tx, in bedInput) bed { b, _ := beds.Get(tx, in.Name); return b }),
-		wardRow("bed.list", func(tx *op.Tx, _ bedInput) op.List[bed] { return op.Collect(tx, op.Page{}, beds.Scan(tx, table.All), nil) }),
+		wardRow("bed.list", func(tx *op.Tx, _ bedInput) op.List[bed] {
+			return op.Collect(tx, op.Page{}, beds.Scan(tx, table.All), nil)
+		}),
 		op.Read(op.Spec{Name: "log.meter", Tier: tiers.Observer, Here: true}, func(tx *op.Tx, _ op.None) (logged, error) {
 			m := meters.Of(tx.Member())
 			return logged{m.changes.Load(), m.bytes.Load()}, nil
