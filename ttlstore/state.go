@@ -63,7 +63,7 @@ type state struct {
 	names     opaque
 	deadlines opaque
 	entries   opaque  // the secondary index
-	reindexed []Entry // see View.Reindexed
+	touched   []Touch // see View.Touched
 	checksum  uint64
 	bytes     int64 // see View.Bytes
 	shortcuts *shortcuts

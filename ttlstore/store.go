@@ -174,7 +174,7 @@ func (s *Store) Apply(at Stamp, changes []byte) error {
 	}
 
 	next := s.state.Load().fork()
-	next.reindexed = nil
+	next.touched = nil
 	if tx := s.prepared.Swap(nil); tx.leadsFrom(next, at.Seq, changes) {
 		s.takeOver(next, tx, changes)
 	} else if err := s.replay(next, at.Seq, changes); err != nil {
@@ -234,7 +234,9 @@ func (s *Store) takeOver(next *state, tx *Tx, changes []byte) {
 func (s *Store) note(next *state, was, now *Record) {
 	s.pending.note(was, now)
 	next.shortcuts.note(was, now, next.stamp.Seq)
-	diffEntries(was, now, func(e Entry, _ bool) { next.reindexed = append(next.reindexed, e) })
+	if was != nil && was.Header != nil || now != nil && now.Header != nil {
+		next.touched = append(next.touched, Touch{was, now})
+	}
 }
 
 // Close writes a last checkpoint and waits for open views to be closed. Call

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/catalog/empathy"
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/core/audit"
@@ -47,6 +48,7 @@ var Extra []op.Feature
 func New(doors ...op.Feature) *op.Catalog {
 	return op.NewCatalog(append([]op.Feature{
 		identity.Feature,
+		access.Feature,
 		cluster.Feature,
 		audit.Feature,
 		signing.Feature,

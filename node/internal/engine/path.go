@@ -66,7 +66,7 @@ func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *o
 	})
 	// A call may wait after a conflict too, since a later change can end the conflict.
 	if mayWait && tx.Trace.Wait != nil && (err == nil || err.Kind == op.KindConflict) {
-		tx.Trace.Wait.Topics = append(slices.Clip(tx.Trace.Wait.Topics), identity.RightsTopic(tx.Caller.Name))
+		tx.Trace.Wait.Topics = append(slices.Clip(tx.Trace.Wait.Topics), identity.RightsTopics(tx.Caller.Name)...)
 		return op.Result{}, tx.Trace.Wait
 	}
 	if err != nil {

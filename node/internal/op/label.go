@@ -42,8 +42,31 @@ func KeyLabel(name string) Label {
 // Key reverses KeyLabel.
 func (l Label) Key() (name string, ok bool) { return strings.CutPrefix(string(l), keyKind) }
 
+// Subject reverses SubjectLabel.
+func (l Label) Subject() (Subject, bool) {
+	subject, ok := strings.CutPrefix(string(l), subjectKind)
+	return Subject(subject), ok
+}
+
 // IsSubject reports whether SubjectLabel made the label.
 func (l Label) IsSubject() bool { return strings.HasPrefix(string(l), subjectKind) }
+
+// Canonical returns the one spelling of labels that mean the same. Only a subject's has several.
+func (l Label) Canonical() Label {
+	if subject, ok := l.Subject(); ok {
+		return SubjectLabel(subject.Canonical())
+	}
+	return l
+}
+
+// Compare orders labels by their Canonical forms. Use it, and not ==, to ask whether two mean the same.
+func (l Label) Compare(other Label) int {
+	a, isSubject := l.Subject()
+	if b, isToo := other.Subject(); isSubject && isToo {
+		return a.Compare(b)
+	}
+	return strings.Compare(string(l), string(other))
+}
 
 // Root returns, for a spawned identity's label, that of the identity it descends from, which covers it.
 // Any other label is its own root.
@@ -82,8 +105,8 @@ func (a About) With(labels ...Label) []Label {
 // And adds the subjects of what this is part of.
 func (a About) And(whole About) About {
 	subjects := slices.Concat(a.Subjects, whole.Subjects)
-	slices.Sort(subjects)
-	return About{slices.Compact(subjects)}
+	slices.SortStableFunc(subjects, Subject.Compare)
+	return About{slices.CompactFunc(subjects, func(a, b Subject) bool { return a.Compare(b) == 0 })}
 }
 
 // Without returns the subjects that are not selected.

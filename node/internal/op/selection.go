@@ -13,11 +13,14 @@ const Erased = "[erased]"
 // so that observers can forget the names that they keep.
 const ErasedTopic = "erased"
 
-// Selection is a sorted set of labels.
+// Selection is a set of labels, sorted by Label.Compare.
 type Selection []Label
 
 // Select makes a Selection.
-func Select(labels ...Label) Selection { return slices.Compact(slices.Sorted(slices.Values(labels))) }
+func Select(labels ...Label) Selection {
+	sorted := slices.SortedStableFunc(slices.Values(labels), Label.Compare)
+	return slices.CompactFunc(sorted, func(a, b Label) bool { return a.Compare(b) == 0 })
+}
 
 // Covers reports whether any of the labels is selected.
 func (s Selection) Covers(labels ...Label) bool {
@@ -30,7 +33,7 @@ func (s Selection) Covers(labels ...Label) bool {
 }
 
 func (s Selection) has(l Label) bool {
-	_, found := slices.BinarySearch(s, l)
+	_, found := slices.BinarySearchFunc(s, l, Label.Compare)
 	return found
 }
 
@@ -47,7 +50,7 @@ func (s Selection) CoversKey(name string) bool {
 // Prefixes yields the selected prefixes of keys.
 func (s Selection) Prefixes() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		first, _ := slices.BinarySearch(s, keyKind)
+		first, _ := slices.BinarySearchFunc(s, keyKind, Label.Compare)
 		for _, l := range s[first:] {
 			if prefix, ok := l.Key(); !ok || !yield(prefix) {
 				return

@@ -1,12 +1,10 @@
 package op
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
 	"time"
-	"unicode"
 
 	"folkmoot/node/internal/codec/duration"
 )
@@ -27,20 +25,6 @@ func (n *Name) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not a name: start with a letter or digit, then use letters, digits, '_', '.' and '-'", name)
 	}
 	*n = Name(text)
-	return nil
-}
-
-// Subject identifies a person that data is about, in the user's own terms.
-type Subject string
-
-// UnmarshalText implements encoding.TextUnmarshaler. It trims, since a subject
-// that differs by a space would be missed when its data is looked for.
-func (s *Subject) UnmarshalText(text []byte) error {
-	text = bytes.TrimSpace(text)
-	if len(text) == 0 || len(text) > MaxSubjectBytes || bytes.ContainsFunc(text, unicode.IsControl) {
-		return fmt.Errorf("a subject is 1 to %d bytes of text on one line", MaxSubjectBytes)
-	}
-	*s = Subject(text)
 	return nil
 }
 

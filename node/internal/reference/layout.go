@@ -33,6 +33,9 @@ func isRequired(row *op.Row, field string) bool {
 const none = " "
 
 var layouts = map[string]struct{ args, file, prints, columns string }{
+	"access.emergency":    {args: "subject"},
+	"access.grant":        {args: "to subject"},
+	"access.list":         {columns: "id to subject expires_at granted_by reason"},
 	"agent.chat":          {args: "session agent", prints: "text"},
 	"agent.create":        {args: "session name"},
 	"agent.ctl":           {args: "session agent command"},

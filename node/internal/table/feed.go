@@ -62,21 +62,49 @@ type Change struct {
 	Key  string
 }
 
+// Announcement is a change with the header that its record then had, by which to judge who may hear of it.
+type Announcement struct {
+	Change
+	record *op.Record // nil if it had no header
+}
+
+// Name returns what the caller knows the record as, and whether the caller may know of the change.
+func (a Announcement) Name(tx *op.Tx) (name string, visible bool) {
+	if a.record != nil {
+		r := *a.record
+		space, stored := locate(r.Name)
+		if r.Name = stored; space.table.judge(tx, r) != nil {
+			return "", false
+		}
+	}
+	return a.Feed.Name(tx, a.Key)
+}
+
+// Bytes is about how much memory the announcement keeps in use.
+func (a Announcement) Bytes() int {
+	bytes := len(a.Key)
+	for _, key := range a.record.Keys() {
+		bytes += len(key)
+	}
+	return bytes
+}
+
 // Changes yields, for an observer, what an entry changed in any feed, in order. Each
 // comes with a position in the entry, from one, that is the same on every member.
-func Changes(tx *op.Tx, effects op.Effects) iter.Seq2[uint64, Change] {
-	return func(yield func(uint64, Change) bool) {
-		position, reindexed := uint64(0), tx.View().Reindexed()
-		offer := func(c Change) bool {
-			position++
-			return c.Feed == nil || yield(position, c)
-		}
+func Changes(tx *op.Tx, effects op.Effects) iter.Seq2[uint64, Announcement] {
+	return func(yield func(uint64, Announcement) bool) {
+		position, touched := uint64(0), tx.View().Touched()
 		for name := range ttlstore.Changed(effects.Changes) {
-			if !offer(recordChange(tx, name)) {
-				return
+			changes := []Change{recordChange(tx, name)}
+			var record *op.Record
+			if len(touched) > 0 && touched[0].Latest().Name == string(name) {
+				for _, e := range touched[0].Reindexed() {
+					changes = append(changes, entryChange(e))
+				}
+				record, touched = touched[0].Latest(), touched[1:]
 			}
-			for ; len(reindexed) > 0 && reindexed[0].Name == string(name); reindexed = reindexed[1:] {
-				if !offer(entryChange(reindexed[0])) {
+			for _, c := range changes {
+				if position++; c.Feed != nil && !yield(position, Announcement{c, record}) {
 					return
 				}
 			}

@@ -11,20 +11,24 @@ import (
 // Each key in a record's header starts with a letter that says what it is for. These are stored.
 const (
 	holderKey = "h" // the table, NUL, the holder of the record's lease
-	labelKey  = "l" // a label
+	labelKey  = "l" // a label in its canonical form and then, if it is spelled otherwise, NUL and that spelling
 	parentKey = "p" // the parent's name in the store
 	queueKey  = "q" // the kind of decision that the record waits for, NUL, its stored key
 	indexKey  = "x" // the index's name, NUL, a key of the index's
 )
 
-// headerOf returns what travels with a record: its entries in every index, its deadline, its author and its audience.
+// headerOf returns what travels with a record: its entries in every index, its deadline, and who may read it.
 func (t *Untyped) headerOf(stored string, value any, f facts, labels op.Selection) ttlstore.Header {
-	h := ttlstore.Header{Due: int64(f.deadline), Data: f.author}
-	if len(f.audience) > 0 {
-		h.Data += "\x00" + strings.Join(f.audience, "\x00")
+	h := ttlstore.Header{Due: int64(f.deadline), Data: strings.Join(append([]string{f.author, f.resource}, f.audience...), "\x00")}
+	if h.Data == "\x00" {
+		h.Data = ""
 	}
 	for _, label := range labels {
-		h.Keys = append(h.Keys, labelKey+string(label))
+		key := labelKey + string(label.Canonical())
+		if key[len(labelKey):] != string(label) {
+			key += "\x00" + string(label)
+		}
+		h.Keys = append(h.Keys, key)
 	}
 	if f.parentKey != "" {
 		parent := t.parent.source().table
@@ -64,11 +68,16 @@ func labelsOf(value any, f facts) op.Selection {
 // labelsIn returns the labels in a stored record's header.
 func labelsIn(r op.Record) (labels op.Selection) {
 	for _, key := range r.Keys() {
-		if label, ok := strings.CutPrefix(key, labelKey); ok {
-			labels = append(labels, op.Label(label))
+		if strings.HasPrefix(key, labelKey) {
+			labels = append(labels, labelAt(key))
 		}
 	}
 	return labels
+}
+
+// labelAt returns the label in a header's key, as it was spelled.
+func labelAt(key string) op.Label {
+	return op.Label(key[max(strings.IndexByte(key, 0)+1, len(labelKey)):])
 }
 
 // parentOf returns the parent in a stored record's header, or the zero Ref.
@@ -79,18 +88,4 @@ func parentOf(r op.Record) Ref {
 		}
 	}
 	return Ref{}
-}
-
-// Header is what can be known of a record without reading its value.
-type Header struct {
-	Ref
-	Labels   op.Selection
-	Author   string
-	Audience []string
-	Parent   Ref
-}
-
-func (t *Untyped) headerIn(r op.Record) Header {
-	names := strings.Split(r.Header.Data, "\x00")
-	return Header{Ref: t.Ref(t.ids.key(r.Name)), Labels: labelsIn(r), Author: names[0], Audience: names[1:], Parent: parentOf(r)}
 }

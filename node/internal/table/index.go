@@ -105,6 +105,19 @@ func (x *index) Count(tx *op.Tx, span Span) int {
 	return tx.View().CountEntries(span.within(x.prefix))
 }
 
+// CountReadable is Count for the entries whose records the caller may read. It visits each, unless the caller may read all.
+func (x *index) CountReadable(tx *op.Tx, span Span) (n int) {
+	if ReadsAll(tx) {
+		return x.Count(tx, span)
+	}
+	for _, key := range x.Entries(tx, span) {
+		if x.table.MayRead(tx, key) {
+			n++
+		}
+	}
+	return n
+}
+
 // FindAny is Index.Find for the records that have any of several keys, each once.
 // Each page costs what its own records cost, and one lookup for each key.
 func (x Index[T]) FindAny(tx *op.Tx, keys []string, after string) iter.Seq2[string, T] {

@@ -9,7 +9,8 @@ import (
 
 // Labelled yields every record that has the label, or one that it covers, once for each such label.
 func Labelled(tx *op.Tx, l op.Label) iter.Seq[Ref] {
-	spans := []Span{Only(string(l))}
+	exact := string(l.Canonical())
+	spans := []Span{{From: exact, To: exact + "\x01"}}
 	if prefix, ok := l.CoveredPrefix(); ok && prefix == string(l) {
 		spans = []Span{Prefix(prefix)}
 	} else if ok {
@@ -30,7 +31,7 @@ func labelEntries(tx *op.Tx, span Span) iter.Seq2[op.Label, op.Record] {
 	return func(yield func(op.Label, op.Record) bool) {
 		from, to := span.within(labelKey)
 		for key, r := range tx.View().Entries(ttlstore.Entry{Key: from}, to) {
-			if !yield(op.Label(key[len(labelKey):]), r) {
+			if !yield(labelAt(key), r) {
 				return
 			}
 		}

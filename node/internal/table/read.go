@@ -7,15 +7,6 @@ import (
 	"folkmoot/node/internal/op"
 )
 
-// Guard may refuse a caller a record, which it knows by its header. It is
-// not asked about the server's own reads, or about records that have no header.
-type Guard func(tx *op.Tx, h Header) error
-
-var guards []Guard
-
-// AddGuard puts a guard on every table.
-func AddGuard(g Guard) { guards = append(guards, g) }
-
 // errBeingErased makes a record absent, where any other refusal is the caller's to hear.
 var errBeingErased = errors.New("the record is being erased")
 
@@ -28,7 +19,7 @@ func (t *Untyped) judge(tx *op.Tx, r op.Record) error {
 		return errBeingErased
 	}
 	for _, guard := range guards {
-		if err := guard(tx, t.headerIn(r)); err != nil {
+		if err := guard.Check(tx, Header{t, r}); err != nil {
 			return err
 		}
 	}
@@ -40,6 +31,7 @@ func (t *Untyped) admitted(tx *op.Tx, key string) (op.Record, bool) {
 	r, found := t.record(tx, key)
 	err := t.judge(tx, r)
 	if err != nil && !errors.Is(err, errBeingErased) {
+		tx.Scanned(labelsIn(r)) // so that the trail shows the attempt under its subjects
 		panic(op.Abort{Err: err})
 	}
 	return r, found && err == nil

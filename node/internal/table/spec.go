@@ -27,8 +27,13 @@ type Spec[T any] struct {
 
 	// Author returns the identity that wrote the record.
 	Author func(T) string
-	// Audience returns the identities that the record is addressed to.
+	// Audience returns whom the record is addressed to: identities, a RoleAudience, or a Ref.Audience.
+	// Like its author, they need no grant to read it.
 	Audience func(T) []string
+	// Resource returns what a contract calls the record, or the whole that it belongs to, such as team:ward.
+	Resource func(T) string
+	// SelfJudged says that the feature judges the subjects itself, as for each section of a document, so no guard does.
+	SelfJudged bool
 	// Labels returns whatever else the record concerns, such as its session or its other authors.
 	Labels func(T) []op.Label
 	// Text returns the fields that people wrote, for search.
@@ -71,7 +76,7 @@ type Spec[T any] struct {
 // Declare gives a table its Spec, and returns it.
 func Declare[T any](t Table[T], spec Spec[T]) Table[T] {
 	t.declare(&spec, options{
-		kind: spec.Kind, transient: spec.Transient, ids: spec.IDs, parent: spec.Parent, queue: spec.Decision.Kind, export: spec.Export,
+		kind: spec.Kind, transient: spec.Transient, selfJudged: spec.SelfJudged, ids: spec.IDs, parent: spec.Parent, queue: spec.Decision.Kind, export: spec.Export,
 		timed: spec.Lease != nil || spec.Deadline != nil, lapses: spec.Lapse != nil, watched: spec.Changed != nil,
 		mends: spec.Mend != nil, ownRemoval: spec.Remove != nil, erasesMore: spec.AlsoErases != nil,
 	})
@@ -80,12 +85,13 @@ func Declare[T any](t Table[T], spec Spec[T]) Table[T] {
 
 // options are the part of a Spec that does not depend on its records' type.
 type options struct {
-	kind      string
-	transient bool
-	ids       IDs
-	parent    Source
-	queue     string
-	export    Export
+	kind       string
+	transient  bool
+	selfJudged bool
+	ids        IDs
+	parent     Source
+	queue      string
+	export     Export
 
 	// These say which functions the Spec has, so that no record is decoded in vain.
 	timed, lapses, watched, mends, ownRemoval, erasesMore bool
@@ -104,12 +110,12 @@ func (t *Untyped) declare(spec hooks, o options) {
 
 // facts are what a Spec says of one record.
 type facts struct {
-	parentKey, author string
-	audience          []string
-	labels            []op.Label
-	lease             Lease
-	deadline          op.Instant
-	undecided         bool
+	parentKey, author, resource string
+	audience                    []string
+	labels                      []op.Label
+	lease                       Lease
+	deadline                    op.Instant
+	undecided                   bool
 }
 
 // hooks is a Spec without its type parameter, which keeps the rest of the package
@@ -142,6 +148,9 @@ func (s *Spec[T]) facts(key string, value any) (f facts) {
 	}
 	if s.Audience != nil {
 		f.audience = s.Audience(*v)
+	}
+	if s.Resource != nil {
+		f.resource = s.Resource(*v)
 	}
 	if s.Labels != nil {
 		f.labels = s.Labels(*v)

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"time"
 
 	"folkmoot/node/internal/op"
@@ -108,6 +109,14 @@ func Holder(tx *op.Tx, token string, from op.Origin) (who op.Principal, ok bool)
 
 // RightsTopic has an event each time that Resolve may answer differently for the named identity.
 func RightsTopic(name string) string { return "rights/" + name }
+
+// Everyone stands for every identity, in a grant and in a RightsTopic.
+const Everyone = "*"
+
+// RightsTopics are the topics on which a change to the named identity's rights is announced.
+func RightsTopics(name string) []string {
+	return slices.Compact([]string{RightsTopic(name), RightsTopic(op.Author(name)), RightsTopic(Everyone)})
+}
 
 // Resolve looks up the rights that a principal has now. With an error, the
 // caller has its name and no rights.

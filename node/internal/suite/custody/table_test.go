@@ -146,12 +146,6 @@ func init() {
 			return logged{m.changes.Load(), m.bytes.Load()}, nil
 		}),
 	}})
-	table.AddGuard(func(tx *op.Tx, h table.Header) error {
-		if h.Table == "test.bed" && len(h.Audience) > 0 && !slices.Contains(h.Audience, tx.Caller.Name) {
-			return op.Denied("%s is not for you", h.Key)
-		}
-		return nil
-	})
 }
 
 func (s site) awaitBeds(n int) {
@@ -161,18 +155,18 @@ func (s site) awaitBeds(n int) {
 	})
 }
 
-func TestAGuardRefusesAGetAndThinsAList(t *testing.T) {
+func TestTheGuardRefusesAGetAndThinsAList(t *testing.T) {
 	t.Parallel()
 	s := startSite(t)
 	ann, bob := s.Agent("ann", "observer"), s.Agent("bob", "observer")
 	s.Do(s.Admin, "ward.open", `{"ward":"w","name":"a","count":1,"for":["ann"],"subjects":["pa"]}`)
 	s.Do(s.Admin, "ward.open", `{"ward":"w","name":"b","count":1,"for":["ann","bob"],"subjects":["pb"]}`)
 
-	s.WantError(bob, "bed.show", `{"ward":"w","name":"a0"}`, "denied", "a0 is not for you")
-	s.WantError(bob, "ward.census", `{"ward":"w","name":"a0"}`, "denied", "a0 is not for you")
+	s.WantError(bob, "bed.show", `{"ward":"w","name":"a0"}`, "denied", "access.grant")
+	s.WantError(bob, "ward.census", `{"ward":"w","name":"a0"}`, "denied", "access.grant")
 	s.Want(bob, "bed.list", `{"ward":"w"}`, `{"items":[{"name":"b0"}]}`)
 	s.Want(ann, "ward.census", `{"ward":"w","name":"a0"}`, `{"text":["by the window"]}`)
-	s.WantTrail(`{"subject":"pa"}`, `[{"op":"ward.open"},{"actor":"ann"}]`)
+	s.WantTrail(`{"subject":"pa"}`, `[{"op":"ward.open"},{"outcome":"denied"},{"outcome":"denied"},{"actor":"ann"}]`)
 	s.WantTrail(`{"subject":"pb"}`, `[{"op":"ward.open"},{"actor":"bob","op":"bed.list"}]`)
 }
 

@@ -61,7 +61,7 @@ func list(tx *op.Tx, in listInput) (page, error) {
 		if !slices.Contains(kinds, c.Feed.Kind) {
 			continue
 		}
-		if name, visible := c.Feed.Name(tx, c.Key); visible {
+		if name, visible := c.Name(tx); visible {
 			out.Items = append(out.Items, event{c.at.String(), c.Feed.Kind, name})
 		}
 		if len(out.Items) == (op.Page{Limit: in.Limit}).Size() {

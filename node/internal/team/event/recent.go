@@ -51,7 +51,7 @@ func parseCursor(text string) (c cursor, err error) {
 }
 
 type change struct {
-	table.Change
+	table.Announcement
 	at cursor
 }
 
@@ -88,8 +88,8 @@ func (r *recent) Applied(tx *op.Tx, effects op.Effects) {
 	r.through = tx.Seq()
 	seen, kinds := map[table.Change]bool{}, map[string]bool{}
 	for position, c := range table.Changes(tx, effects) {
-		if !seen[c] {
-			seen[c], kinds[c.Feed.Kind] = true, true
+		if !seen[c.Change] {
+			seen[c.Change], kinds[c.Feed.Kind] = true, true
 			r.remember(change{c, cursor{r.through, position}})
 		}
 	}
@@ -101,10 +101,10 @@ func (r *recent) Applied(tx *op.Tx, effects op.Effects) {
 func topic(kind string) string { return "event/" + kind }
 
 func (r *recent) remember(c change) {
-	r.changes, r.keyBytes = append(r.changes, c), r.keyBytes+len(c.Key)
+	r.changes, r.keyBytes = append(r.changes, c), r.keyBytes+c.Bytes()
 	for len(r.changes) > maxRemembered || r.keyBytes > maxRememberedBytes {
 		oldest := r.changes[0]
-		r.changes, r.keyBytes, r.forgotten[oldest.Feed.Kind] = r.changes[1:], r.keyBytes-len(oldest.Key), oldest.at
+		r.changes, r.keyBytes, r.forgotten[oldest.Feed.Kind] = r.changes[1:], r.keyBytes-oldest.Bytes(), oldest.at
 	}
 }
 

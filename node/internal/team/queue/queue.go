@@ -17,7 +17,7 @@ var Feature = op.Feature{Rows: []*op.Row{op.Read(op.Spec{
 }, list)}}
 
 type listInput struct {
-	Kind string `json:"kind,omitempty" choices:"conflict,escalation,flag,gate,mail,pattern,proposal,task" help:"only this kind"`
+	Kind string `json:"kind,omitempty" choices:"conflict,emergency,escalation,flag,gate,mail,pattern,proposal,task" help:"only this kind"`
 	op.Page
 }
 

@@ -1,0 +1,98 @@
+// Package access decides who may read what is about a person: need to know.
+//
+// A record that is tagged with subjects is read only by its author, its audience,
+// holders of a grant for each of its subjects, and human stewards. A spawned
+// identity counts as the one that it descends from, so it never has more than that.
+package access
+
+import (
+	"iter"
+	"slices"
+
+	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/core/identity"
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
+	"folkmoot/tiers"
+)
+
+// Feature is the operations on grants.
+var Feature = op.Feature{Rows: []*op.Row{grantOp, revokeOp, listOp, emergencyOp, acknowledgeOp}}
+
+func init() {
+	table.AddGuard(table.Guard{
+		Check: needToKnow,
+		Idle:  func(tx *op.Tx) bool { return !table.AnyTagged(tx) || KnowsEveryone(tx) },
+	})
+}
+
+func needToKnow(tx *op.Tx, h table.Header) error {
+	if knowsEach(tx, h.Subjects()) || Involved(tx, h) {
+		return nil
+	}
+	return Refusal(tx)
+}
+
+// Involved reports whether the caller is a record's author, or in its audience.
+func Involved(tx *op.Tx, h table.Header) bool {
+	return h.Involves(tx, tx.Caller.SameAuthor, func(role string) bool { return holds(tx, role) })
+}
+
+// Refusal tells the caller that something is about a person whom it has no need to know. It does not say whom.
+func Refusal(tx *op.Tx) error {
+	route := "a human steward can allow it with access.grant"
+	if tx.Caller.Human {
+		route += ", or you can let yourself in for an hour with access.emergency"
+	}
+	return op.Denied("this is about a person for whom %s has no grant; %s", tx.Caller.Name, route)
+}
+
+// Knows reports whether the caller may read what is about all these subjects, without being its author or audience.
+func Knows(tx *op.Tx, subjects ...op.Subject) bool {
+	return knowsEach(tx, func(yield func(string) bool) {
+		for _, subject := range subjects {
+			if !yield(subject.Canonical()) {
+				return
+			}
+		}
+	})
+}
+
+func knowsEach(tx *op.Tx, canonical iter.Seq[string]) bool {
+	if governs(tx.Caller) {
+		return true
+	}
+	for subject := range canonical {
+		if !slices.ContainsFunc(holders(tx), func(holder string) bool { return granted(tx, holder, subject) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// KnowsEveryone reports whether Knows is true of any subject.
+func KnowsEveryone(tx *op.Tx) bool {
+	return governs(tx.Caller) || slices.ContainsFunc(holders(tx), func(holder string) bool {
+		_, found := byHolder.Lookup(tx, grantKey(holder, everySubject))
+		return found
+	})
+}
+
+func governs(c op.Caller) bool { return c.Human && c.Tier >= tiers.Steward || c.Door == op.DoorServer }
+
+// holders returns each name under which the caller may have been given a grant.
+func holders(tx *op.Tx) []string {
+	names := []string{op.Author(tx.Caller.Name), identity.Everyone}
+	for _, role := range tx.Caller.Roles {
+		if holds(tx, role) {
+			names = append(names, table.RoleAudience(role))
+		}
+	}
+	return names
+}
+
+// holds reports whether the caller has a role. An agent does not have one that the contract keeps for people.
+func holds(tx *op.Tx, role string) bool {
+	declared := contracts.Current(tx).Role(role)
+	return slices.Contains(tx.Caller.Roles, role) && (declared == nil || !declared.Human || tx.Caller.Human)
+}

@@ -1,0 +1,97 @@
+package access
+
+import (
+	"fmt"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
+	"folkmoot/tiers"
+)
+
+const emergencyLasts = time.Hour
+
+// emergency is the note that a person let themselves in. It outlasts its grant, and waits for a steward to see it.
+type emergency struct {
+	ID             string    `json:"id"`
+	By             string    `json:"by"`
+	At             time.Time `json:"at"`
+	Reason         string    `json:"reason"`
+	Grant          string    `json:"grant"`
+	AcknowledgedBy string    `json:"acknowledged_by,omitempty"`
+	AcknowledgedAt time.Time `json:"acknowledged_at,omitzero"`
+	Note           string    `json:"note,omitempty" help:"what the steward made of it"`
+	op.About
+}
+
+// An emergency has no Author, so that erasing a person's history does not hide that they let themselves in.
+var emergencies = table.Declare(table.New[emergency]("access.emergency"), table.Spec[emergency]{
+	Kind:     "emergencies",
+	IDs:      table.IDs{Prefix: "emergency_", Counter: "emergency"},
+	Key:      func(e emergency) string { return e.ID },
+	Audience: func(e emergency) []string { return []string{e.By} },
+	Decision: table.Decision[emergency]{
+		Kind: "emergency",
+		Open: func(e emergency) bool { return e.AcknowledgedBy == "" },
+		Item: func(tx *op.Tx, e emergency) (table.QueueItem, bool) {
+			title := fmt.Sprintf("emergency access: %.200s", e.Reason)
+			return table.QueueItem{ID: e.ID, Title: title, From: e.By, About: e.About}, governs(tx.Caller) && e.By != tx.Caller.Name
+		},
+	},
+})
+
+func init() {
+	table.Announce("access", func(tx *op.Tx, id string) (string, bool) { return id, governs(tx.Caller) }, emergencies)
+}
+
+var emergencyOp = op.Write(op.Spec{
+	Name: "access.emergency",
+	Help: "As a person, let yourself read what is about one subject for an hour. The stewards are asked to acknowledge it.",
+	Tier: tiers.Observer, Human: true, Adds: true, WhenFull: true, Resource: "emergency",
+}, breakIn)
+
+type emergencyInput struct {
+	Subject op.Subject `json:"subject" help:"the one person whose data you need"`
+	Reason  string     `json:"reason" max:"4096" help:"why it cannot wait for a grant"`
+}
+
+func breakIn(tx *op.Tx, in emergencyInput) (Grant, error) {
+	if isGlob(string(in.Subject)) {
+		return Grant{}, op.Invalid("an emergency is about one person, so its subject has no * or ?; a human steward can give more with access.grant")
+	}
+	id := emergencies.NextID(tx)
+	g, err := give(tx, Grant{To: tx.Caller.Name, Subject: in.Subject, Reason: in.Reason, Emergency: id}, emergencyLasts)
+	if err != nil {
+		return g, err
+	}
+	about := op.About{Subjects: []op.Subject{in.Subject}}
+	emergencies.Put(tx, id, emergency{ID: id, By: tx.Caller.Name, At: tx.Time(), Reason: in.Reason, Grant: g.ID, About: about})
+	tx.About("emergency", id)
+	return g, nil
+}
+
+var acknowledgeOp = op.Write(op.Spec{
+	Name: "access.acknowledge",
+	Help: "Record that you have seen another's emergency access. To end it early, revoke its grant.",
+	Tier: tiers.Steward, Human: true, WhenFull: true, Resource: "emergency:id",
+}, acknowledge)
+
+type acknowledgeInput struct {
+	ID   string `json:"id" max:"128" help:"the emergency's id, from queue.list"`
+	Note string `json:"note,omitempty" max:"4096" help:"what you made of it"`
+}
+
+func acknowledge(tx *op.Tx, in acknowledgeInput) (emergency, error) {
+	e, found := emergencies.Get(tx, in.ID)
+	switch {
+	case !found:
+		return e, op.NotFound("there is no emergency %.80q; queue.list shows those that wait", in.ID)
+	case e.By == tx.Caller.Name:
+		return e, op.Denied("%s is your own, so another human steward must acknowledge it", e.ID)
+	case e.AcknowledgedBy != "":
+		return e, op.Conflict("%s was already acknowledged by %s", e.ID, e.AcknowledgedBy)
+	}
+	e.AcknowledgedBy, e.AcknowledgedAt, e.Note = tx.Caller.Name, tx.Time(), in.Note
+	emergencies.Put(tx, e.ID, e)
+	return e, nil
+}
