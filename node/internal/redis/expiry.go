@@ -79,18 +79,18 @@ func (s timeScale) expire(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := keyspace.Selected(tx).Write(args[0], keyspace.Any)
-	if err != nil || !key.Exists() || !condition.allows(key.Expires(), expires) {
-		return reply.Int(0), err
+	key := keyspace.Selected(tx).Write(args[0], keyspace.Any)
+	if !key.Exists() || !condition.allows(key.Expires(), expires) {
+		return reply.Int(0), nil
 	}
 	return reply.Int(1), key.SetExpiry("expire", expires)
 }
 
 func (s timeScale) report(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	key, err := keyspace.Selected(tx).Read(args[0], keyspace.Any)
+	key := keyspace.Selected(tx).Read(args[0], keyspace.Any)
 	switch {
-	case err != nil || !key.Exists():
-		return reply.Int(-2), err
+	case !key.Exists():
+		return reply.Int(-2), nil
 	case key.Expires() == op.Never:
 		return reply.Int(-1), nil
 	}
@@ -102,9 +102,9 @@ func (s timeScale) report(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func persist(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	key, err := keyspace.Selected(tx).Write(args[0], keyspace.Any)
-	if err != nil || key.Expires() == op.Never {
-		return reply.Int(0), err
+	key := keyspace.Selected(tx).Write(args[0], keyspace.Any)
+	if key.Expires() == op.Never {
+		return reply.Int(0), nil
 	}
 	return reply.Int(1), key.SetExpiry("persist", op.Never)
 }

@@ -21,10 +21,7 @@ var keyRows = command.Family("generic", []command.Def{
 func del(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	db, deleted := keyspace.Selected(tx), reply.Int(0)
 	for _, name := range args {
-		key, err := db.Overwrite(name)
-		if err != nil {
-			return nil, err
-		}
+		key := db.Overwrite(name)
 		deleted += reply.Flag(key.Exists())
 		if err := key.Delete("del"); err != nil {
 			return nil, err
@@ -36,46 +33,35 @@ func del(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 func exists(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	db, found := keyspace.Selected(tx), reply.Int(0)
 	for _, name := range args {
-		key, err := db.Read(name, keyspace.Any)
-		if err != nil {
-			return nil, err
-		}
+		key := db.Read(name, keyspace.Any)
 		found += reply.Flag(key.Exists())
 	}
 	return found, nil
 }
 
 func typeOf(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	key, err := keyspace.Selected(tx).Read(args[0], keyspace.Any)
-	return reply.Status(key.Type().String()), err
+	key := keyspace.Selected(tx).Read(args[0], keyspace.Any)
+	return reply.Status(key.Type().String()), nil
 }
 
 func rename(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	source, target, err := openRename(tx, args)
-	if err != nil {
-		return nil, err
-	}
-	return reply.OK, source.Rename("rename_from", "rename_to", &target)
+	_, err := renameKey(tx, args, true)
+	return reply.OK, err
 }
 
-func renameNX(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	source, target, err := openRename(tx, args)
-	if err != nil || target.Exists() {
-		return reply.Int(0), err
-	}
-	return reply.Int(1), source.Rename("rename_from", "rename_to", &target)
-}
+func renameNX(tx *op.Tx, args [][]byte) (reply.Reply, error) { return renameKey(tx, args, false) }
 
-func openRename(tx *op.Tx, args [][]byte) (source, target keyspace.Key, err error) {
+func renameKey(tx *op.Tx, args [][]byte, replace bool) (renamed reply.Int, err error) {
 	db := keyspace.Selected(tx)
-	if source, err = db.Write(args[0], keyspace.Any); err != nil {
-		return source, target, err
-	}
+	source := db.Write(args[0], keyspace.Any)
 	if !source.Exists() {
-		return source, target, command.ErrNoSuchKey
+		return 0, command.ErrNoSuchKey
 	}
-	target, err = db.Overwrite(args[1])
-	return source, target, err
+	target := db.Overwrite(args[1])
+	if target.Exists() && !replace {
+		return 0, nil
+	}
+	return 1, source.Rename("rename_from", "rename_to", &target)
 }
 
 func randomKey(tx *op.Tx, _ [][]byte) (reply.Reply, error) {

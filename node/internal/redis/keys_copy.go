@@ -37,13 +37,13 @@ func copyKey(tx *op.Tx, args [][]byte) (answer reply.Reply, err error) {
 	if to == from && bytes.Equal(args[0], args[1]) {
 		return nil, errSameKey
 	}
-	source, err := from.Read(args[0], keyspace.Any)
-	if err != nil || !source.Exists() {
-		return reply.Int(0), err
+	source := from.Read(args[0], keyspace.Any)
+	if !source.Exists() {
+		return reply.Int(0), nil
 	}
-	target, err := to.Overwrite(args[1])
-	if err != nil || target.Exists() && !replace {
-		return reply.Int(0), err
+	target := to.Overwrite(args[1])
+	if target.Exists() && !replace {
+		return reply.Int(0), nil
 	}
 	contents, err := source.Contents(tx.Member().Limits.EffectBytes())
 	if err != nil {
@@ -61,21 +61,21 @@ func move(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if to == from {
 		return nil, errSameKey
 	}
-	source, err := from.Write(args[0], keyspace.Any)
-	if err != nil || !source.Exists() {
-		return reply.Int(0), err
+	source := from.Write(args[0], keyspace.Any)
+	if !source.Exists() {
+		return reply.Int(0), nil
 	}
-	target, err := to.Overwrite(args[0])
-	if err != nil || target.Exists() {
-		return reply.Int(0), err
+	target := to.Overwrite(args[0])
+	if target.Exists() {
+		return reply.Int(0), nil
 	}
 	return reply.Int(1), source.Rename("move_from", "move_to", &target)
 }
 
 func dump(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	key, err := keyspace.Selected(tx).Read(args[0], keyspace.Any)
-	if err != nil || !key.Exists() {
-		return reply.Null{}, err
+	key := keyspace.Selected(tx).Read(args[0], keyspace.Any)
+	if !key.Exists() {
+		return reply.Null{}, nil
 	}
 	contents, err := key.Contents(tx.Member().Limits.ValueBytes) // so that RESTORE can take it back
 	return reply.Bulk(contents.Payload()), err
@@ -86,10 +86,7 @@ func restore(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := keyspace.Selected(tx).Overwrite(args[0])
-	if err != nil {
-		return nil, err
-	}
+	key := keyspace.Selected(tx).Overwrite(args[0])
 	if key.Exists() && !replace {
 		return nil, &op.Error{Kind: op.KindConflict, Code: "BUSYKEY", Message: "Target key name already exists."}
 	}

@@ -23,9 +23,9 @@ var objectRows = command.Family("generic", []command.Def{
 
 func describeKey(describe func(keyspace.Key) (reply.Reply, error)) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-		key, err := keyspace.Selected(tx).Read(args[0], keyspace.Any)
-		if err != nil || !key.Exists() {
-			return reply.Null{}, err
+		key := keyspace.Selected(tx).Read(args[0], keyspace.Any)
+		if !key.Exists() {
+			return reply.Null{}, nil
 		}
 		return describe(key)
 	}
@@ -61,10 +61,7 @@ func keyOwner(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := keyspace.Selected(tx).Read(args[0], keyspace.Any)
-	if err != nil {
-		return nil, err
-	}
+	key := keyspace.Selected(tx).Read(args[0], keyspace.Any)
 	if !key.Exists() {
 		return nil, command.ErrNoSuchKey
 	}

@@ -29,30 +29,21 @@ func stringOrNull(key *keyspace.Key) reply.Reply {
 }
 
 func get(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	key, err := keyspace.Selected(tx).Read(args[0], keyspace.String)
-	if err != nil {
-		return nil, err
-	}
+	key := keyspace.Selected(tx).Read(args[0], keyspace.String)
 	return stringOrNull(&key), nil
 }
 
 func mget(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	db, values := keyspace.Selected(tx), make(reply.Array, len(args))
 	for i, name := range args {
-		key, err := db.Read(name, keyspace.Any)
-		if err != nil {
-			return nil, err
-		}
+		key := db.Read(name, keyspace.Any)
 		values[i] = stringOrNull(&key)
 	}
 	return values, nil
 }
 
 func getDel(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	key, err := keyspace.Selected(tx).Write(args[0], keyspace.String)
-	if err != nil {
-		return nil, err
-	}
+	key := keyspace.Selected(tx).Write(args[0], keyspace.String)
 	value := stringOrNull(&key)
 	return value, key.Delete("del")
 }
@@ -65,9 +56,9 @@ func getEx(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 			return nil, err
 		}
 	}
-	key, err := keyspace.Selected(tx).Write(args[0], keyspace.String)
-	if err != nil || !key.Exists() {
-		return reply.Null{}, err
+	key := keyspace.Selected(tx).Write(args[0], keyspace.String)
+	if !key.Exists() {
+		return reply.Null{}, nil
 	}
 	expires, err := expiry.instant(tx)
 	if err != nil {
@@ -84,8 +75,8 @@ func getEx(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func strlen(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	key, err := keyspace.Selected(tx).Read(args[0], keyspace.String)
-	return reply.Int(key.Size()), err
+	key := keyspace.Selected(tx).Read(args[0], keyspace.String)
+	return reply.Int(key.Size()), nil
 }
 
 func getRange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -97,9 +88,9 @@ func getRange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := keyspace.Selected(tx).Read(args[0], keyspace.String)
-	if err != nil || start < 0 && start > end {
-		return reply.Bulk{}, err
+	key := keyspace.Selected(tx).Read(args[0], keyspace.String)
+	if start < 0 && start > end {
+		return reply.Bulk{}, nil
 	}
 	size := int64(key.Size())
 	if start < 0 {
@@ -122,10 +113,10 @@ func setRange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if offset < 0 {
 		return nil, op.Invalid("offset is out of range")
 	}
-	key, err := keyspace.Selected(tx).Write(args[0], keyspace.String)
+	key := keyspace.Selected(tx).Write(args[0], keyspace.String)
 	patch := args[2]
-	if err != nil || len(patch) == 0 {
-		return reply.Int(key.Size()), err
+	if len(patch) == 0 {
+		return reply.Int(key.Size()), nil
 	}
 	if err := keyspace.CheckSize(tx, uint64(offset)+uint64(len(patch))); err != nil {
 		return nil, err
@@ -137,10 +128,7 @@ func setRange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func appendString(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	key, err := keyspace.Selected(tx).Write(args[0], keyspace.String)
-	if err != nil {
-		return nil, err
-	}
+	key := keyspace.Selected(tx).Write(args[0], keyspace.String)
 	value := slices.Concat(key.Value(), args[1])
 	return reply.Int(len(value)), key.Update("append", keyspace.String, value)
 }

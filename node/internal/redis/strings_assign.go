@@ -62,15 +62,10 @@ func (a assignment) run(tx *op.Tx, name, value []byte) (reply.Reply, error) {
 		return nil, err
 	}
 	db := keyspace.Selected(tx)
-	key, err := db.Overwrite(name)
-	if a.returnOld {
-		key, err = db.Write(name, keyspace.String)
-	}
-	if err != nil {
-		return nil, err
-	}
+	key := db.Overwrite(name)
 	var stored, skipped reply.Reply = reply.OK, reply.Null{}
 	if a.returnOld {
+		key = db.Write(name, keyspace.String)
 		stored = stringOrNull(&key)
 		skipped = stored
 	}
@@ -105,8 +100,8 @@ func msetNX(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	db := keyspace.Selected(tx)
 	for pair := range slices.Chunk(args, 2) {
-		if key, err := db.Overwrite(pair[0]); err != nil || key.Exists() {
-			return reply.Int(0), err
+		if key := db.Overwrite(pair[0]); key.Exists() {
+			return reply.Int(0), nil
 		}
 	}
 	_, err := mset(tx, args)

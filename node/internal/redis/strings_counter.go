@@ -37,10 +37,7 @@ func stepBy(sign int64) redisproto.Handler {
 }
 
 func increment(tx *op.Tx, name []byte, by int64) (reply.Reply, error) {
-	key, err := keyspace.Selected(tx).Write(name, keyspace.String)
-	if err != nil {
-		return nil, err
-	}
+	key := keyspace.Selected(tx).Write(name, keyspace.String)
 	n, err := command.Int(numberIn(&key))
 	if err != nil {
 		return nil, err
@@ -52,10 +49,7 @@ func increment(tx *op.Tx, name []byte, by int64) (reply.Reply, error) {
 }
 
 func incrByFloat(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	key, err := keyspace.Selected(tx).Write(args[0], keyspace.String)
-	if err != nil {
-		return nil, err
-	}
+	key := keyspace.Selected(tx).Write(args[0], keyspace.String)
 	sum, err := command.AddFloats(numberIn(&key), args[1])
 	if err != nil {
 		return nil, err

@@ -27,10 +27,7 @@ type commonRun struct{ inA, inB, length int }
 func lcs(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	var texts [2][]byte
 	for i := range texts {
-		key, err := keyspace.Selected(tx).Read(args[i], keyspace.Any)
-		if err != nil {
-			return nil, err
-		}
+		key := keyspace.Selected(tx).Read(args[i], keyspace.Any)
 		if key.Exists() && key.Type() != keyspace.String {
 			return nil, op.Invalid("The specified keys must contain string values")
 		}

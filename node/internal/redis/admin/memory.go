@@ -19,9 +19,9 @@ func memoryUsage(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := keyspace.Selected(tx).Read(args[0], keyspace.Any)
-	if err != nil || !key.Exists() {
-		return reply.Null{}, err
+	key := keyspace.Selected(tx).Read(args[0], keyspace.Any)
+	if !key.Exists() {
+		return reply.Null{}, nil
 	}
 	bytes := len(args[0]) + key.Size()
 	if key.Type() != keyspace.String {

@@ -65,10 +65,7 @@ func getBit(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := keyspace.Selected(tx).Read(args[0], keyspace.String)
-	if err != nil {
-		return nil, err
-	}
+	key := keyspace.Selected(tx).Read(args[0], keyspace.String)
 	return reply.Int(bitmap(key.Value()).bit(offset)), nil
 }
 
@@ -81,10 +78,7 @@ func setBit(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil || bit&^1 != 0 {
 		return nil, op.Invalid("bit is not an integer or out of range")
 	}
-	key, err := keyspace.Selected(tx).Write(args[0], keyspace.String)
-	if err != nil {
-		return nil, err
-	}
+	key := keyspace.Selected(tx).Write(args[0], keyspace.String)
 	b, err := editable(tx, &key, offset)
 	if err != nil {
 		return nil, err
@@ -128,10 +122,7 @@ func bitOp(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	sources := make([][]byte, len(names))
 	shortest, longest := math.MaxInt, 0
 	for i, name := range names {
-		key, err := db.Read(name, keyspace.String)
-		if err != nil {
-			return nil, err
-		}
+		key := db.Read(name, keyspace.String)
 		sources[i], shortest, longest = key.Value(), min(shortest, key.Size()), max(longest, key.Size())
 	}
 
@@ -142,11 +133,8 @@ func bitOp(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	for _, source := range sources {
 		operators[operator](result, source)
 	}
-	destination, err := db.Overwrite(args[1])
-	switch {
-	case err != nil:
-		return nil, err
-	case longest == 0:
+	destination := db.Overwrite(args[1])
+	if longest == 0 {
 		return reply.Int(0), destination.Delete("del")
 	}
 	return reply.Int(longest), destination.Put("set", keyspace.String, result, op.Never)

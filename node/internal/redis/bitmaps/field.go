@@ -146,19 +146,13 @@ func bitField(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	case err != nil:
 		return nil, err
 	case lastWritten < 0:
-		key, err := db.Read(args[0], keyspace.String)
-		if err != nil {
-			return nil, err
-		}
+		key := db.Read(args[0], keyspace.String)
 		return runSteps(steps, key.Value()), nil
 	case !tx.Call.Row.Writes:
 		return nil, op.Invalid("BITFIELD_RO only supports the GET subcommand")
 	}
 
-	key, err := db.Write(args[0], keyspace.String)
-	if err != nil {
-		return nil, err
-	}
+	key := db.Write(args[0], keyspace.String)
 	b, err := editable(tx, &key, lastWritten)
 	if err != nil {
 		return nil, err

@@ -56,9 +56,9 @@ func bitCount(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := keyspace.Selected(tx).Read(args[0], keyspace.String)
-	if err != nil || e.start < 0 && e.start > e.end {
-		return reply.Int(0), err
+	key := keyspace.Selected(tx).Read(args[0], keyspace.String)
+	if e.start < 0 && e.start > e.end {
+		return reply.Int(0), nil
 	}
 	b, count := bitmap(key.Value()), 0
 	for from, to := e.within(b); from < to; {
@@ -96,9 +96,9 @@ func bitPos(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := keyspace.Selected(tx).Read(args[0], keyspace.String)
-	if err != nil || !key.Exists() {
-		return reply.Int(-bit), err // all zeros: the first is at 0, and there is no one
+	key := keyspace.Selected(tx).Read(args[0], keyspace.String)
+	if !key.Exists() {
+		return reply.Int(-bit), nil // all zeros: the first is at 0, and there is no one
 	}
 
 	b := bitmap(key.Value())

@@ -84,7 +84,7 @@ func (t *Table) Resume(c Cursor, scope string, span table.Span) table.Span {
 	if e == nil || e.Value.(position).scope != scope {
 		return span
 	}
-	t.queue.MoveToFront(e) // spent, so that a long scan pushes out its own cursors and not others'
+	t.queue.MoveToFront(e)                                     // spent, so that a long scan pushes out its own cursors and not others'
 	span.From = max(span.From, e.Value.(position).last+"\x00") // the last name may be empty
 	return span
 }

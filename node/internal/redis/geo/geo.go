@@ -66,10 +66,7 @@ func add(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 
 func describe(show func(point) reply.Reply, missing reply.Reply) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-		set, err := zsets.Read(tx, args[0])
-		if err != nil {
-			return nil, err
-		}
+		set := zsets.Read(tx, args[0])
 		items := make(reply.Array, len(args)-1)
 		for i, member := range args[1:] {
 			items[i] = missing
@@ -91,10 +88,7 @@ func distance(tx *op.Tx, args [][]byte) (_ reply.Reply, err error) {
 			return nil, err
 		}
 	}
-	set, err := zsets.Read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	set := zsets.Read(tx, args[0])
 	a, foundA := locate(set, args[1])
 	b, foundB := locate(set, args[2])
 	if !foundA || !foundB {

@@ -51,14 +51,12 @@ type match struct {
 	meters float64
 }
 
-func (f form) run(tx *op.Tx, args [][]byte) (_ reply.Reply, err error) {
+func (f form) run(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	s, event := search{form: f}, keyspace.Event("georadiusstore")
 	if f.stores && f.around == aroundOption {
 		s.destination, args, event = &args[0], args[1:], "geosearchstore"
 	}
-	if s.set, err = zsets.Read(tx, args[0]); err != nil {
-		return nil, err
-	}
+	s.set = zsets.Read(tx, args[0])
 	if err := s.parse(args[1:]); err != nil {
 		return nil, err
 	}

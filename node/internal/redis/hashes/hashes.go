@@ -30,21 +30,17 @@ var Rows = command.Family("hash", []command.Def{
 	{Name: "hscan", Arity: -3, Flags: "readonly", Keys: command.OneKey, Here: true, Run: unordered.Scan(keyspace.Hash), Help: "List fields and values a few at a time."},
 })
 
-func read(tx *op.Tx, name []byte) (*keyspace.Collection, error) {
+func read(tx *op.Tx, name []byte) *keyspace.Collection {
 	return keyspace.Selected(tx).ReadCollection(name, keyspace.Hash)
 }
 
-func write(tx *op.Tx, name []byte) (*keyspace.Collection, error) {
+func write(tx *op.Tx, name []byte) *keyspace.Collection {
 	return keyspace.Selected(tx).WriteCollection(name, keyspace.Hash)
 }
 
 // reading makes the handler of a command that only its key can make fail.
 func reading(answer func(hash *keyspace.Collection, fields [][]byte) reply.Reply) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-		hash, err := read(tx, args[0])
-		if err != nil {
-			return nil, err
-		}
-		return answer(hash, args[1:]), nil
+		return answer(read(tx, args[0]), args[1:]), nil
 	}
 }

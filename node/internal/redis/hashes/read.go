@@ -76,10 +76,7 @@ func hrandfield(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	case withValues && max(count, -count) > math.MaxInt64/2:
 		return nil, op.Invalid("value is out of range")
 	}
-	hash, err := read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	hash := read(tx, args[0])
 	picked, err := unordered.Pick(tx, hash, count)
 	var items reply.Array
 	for _, e := range picked {

@@ -18,10 +18,7 @@ func hset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if len(args)%2 == 0 {
 		return nil, redisproto.WrongArity(tx.Call.Row.Name)
 	}
-	hash, err := write(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	hash := write(tx, args[0])
 	before := hash.Count(table.All)
 	for pair := range slices.Chunk(args[1:], 2) {
 		hash.Put(string(pair[0]), pair[1], 0)
@@ -35,10 +32,7 @@ func hmset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func hsetnx(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	hash, err := write(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	hash := write(tx, args[0])
 	if _, taken := hash.Get(string(args[1])); taken {
 		return reply.Int(0), nil
 	}
@@ -47,11 +41,7 @@ func hsetnx(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func hdel(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	hash, err := write(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
-	return unordered.Remove(hash, args[1:], "hdel")
+	return unordered.Remove(write(tx, args[0]), args[1:], "hdel")
 }
 
 func hincrby(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -59,10 +49,7 @@ func hincrby(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	hash, err := write(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	hash := write(tx, args[0])
 	field := string(args[1])
 	n, err := command.Int(numberIn(hash, field))
 	if err != nil {
@@ -82,10 +69,7 @@ func hincrbyfloat(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	} else if err != nil {
 		return nil, op.Invalid("value is NaN or Infinity")
 	}
-	hash, err := write(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	hash := write(tx, args[0])
 	field := string(args[1])
 	sum, err := command.AddFloats(numberIn(hash, field), args[2])
 	if errors.Is(err, command.ErrNotFloat) {

@@ -17,7 +17,8 @@ var Rows = command.Family("hyperloglog", []command.Def{
 })
 
 func add(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	key, old, err := open(keyspace.Selected(tx).Write, args[0])
+	key := keyspace.Selected(tx).Write(args[0], keyspace.String)
+	old, err := valueOf(&key)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +42,8 @@ func add(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 func count(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	var s sketch
 	for _, name := range args {
-		_, value, err := open(keyspace.Selected(tx).Read, name)
+		key := keyspace.Selected(tx).Read(name, keyspace.String)
+		value, err := valueOf(&key)
 		if err != nil {
 			return nil, err
 		}
@@ -57,7 +59,8 @@ func count(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 
 func merge(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	db := keyspace.Selected(tx)
-	key, old, err := open(db.Write, args[0])
+	key := db.Write(args[0], keyspace.String)
+	old, err := valueOf(&key)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +69,8 @@ func merge(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, err
 	}
 	for _, name := range args[1:] {
-		_, value, err := open(db.Read, name)
+		source := db.Read(name, keyspace.String)
+		value, err := valueOf(&source)
 		if err != nil {
 			return nil, err
 		}
@@ -77,12 +81,11 @@ func merge(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	return reply.OK, key.Update("pfadd", keyspace.String, s.encode(old))
 }
 
-// open returns a key and its value, which is that of an empty HyperLogLog if the key is absent.
-func open(access func([]byte, keyspace.Type) (keyspace.Key, error), name []byte) (keyspace.Key, encoded, error) {
-	key, err := access(name, keyspace.String)
-	if err != nil || !key.Exists() {
-		return key, empty, err
+// valueOf returns a key's value, which is that of an empty HyperLogLog if the key is absent.
+func valueOf(key *keyspace.Key) (encoded, error) {
+	if !key.Exists() {
+		return empty, nil
 	}
 	value := encoded(key.Value())
-	return key, value, value.checkHeader()
+	return value, value.checkHeader()
 }

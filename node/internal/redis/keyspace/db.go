@@ -74,25 +74,26 @@ func varint(n uint64) string {
 }
 
 // Read opens a key for reading. It may be absent, but not of another type than want.
-func (db DB) Read(name []byte, want Type) (Key, error) { return db.open(name, want, reading) }
+// A key that the caller may not open ends the command, which then has no effect.
+func (db DB) Read(name []byte, want Type) Key { return db.open(name, want, reading) }
 
 // Write is Read for a key that the command may change.
-func (db DB) Write(name []byte, want Type) (Key, error) { return db.open(name, want, reading|writing) }
+func (db DB) Write(name []byte, want Type) Key { return db.open(name, want, reading|writing) }
 
 // Overwrite is Write for a command that replaces or deletes the key, whatever it
 // holds, and tells its caller no more than whether the key was there.
-func (db DB) Overwrite(name []byte) (Key, error) { return db.open(name, Any, writing) }
+func (db DB) Overwrite(name []byte) Key { return db.open(name, Any, writing) }
 
 // ReadCollection is Read for a collection.
-func (db DB) ReadCollection(name []byte, holds Type) (*Collection, error) {
-	k, err := db.Read(name, holds)
-	return k.Collection(holds), err
+func (db DB) ReadCollection(name []byte, holds Type) *Collection {
+	k := db.Read(name, holds)
+	return k.Collection(holds)
 }
 
 // WriteCollection is Write for a collection.
-func (db DB) WriteCollection(name []byte, holds Type) (*Collection, error) {
-	k, err := db.Write(name, holds)
-	return k.Collection(holds), err
+func (db DB) WriteCollection(name []byte, holds Type) *Collection {
+	k := db.Write(name, holds)
+	return k.Collection(holds)
 }
 
 // use is what a key was opened for. Reading is judged at once, and a change when it is made.
@@ -118,19 +119,27 @@ func (db DB) find(name []byte, as use) (Key, error) {
 	return k, nil
 }
 
-func (db DB) open(name []byte, want Type, as use) (Key, error) {
+// open refuses with an [op.Abort], so that no command can go on with a key that it was refused.
+func (db DB) open(name []byte, want Type, as use) Key {
 	k, err := db.find(name, as)
+	if err == nil {
+		err = k.allowOpen(want)
+	}
 	if err != nil {
-		return Key{}, err
+		panic(op.Abort{Err: err})
 	}
+	return k
+}
+
+func (k *Key) allowOpen(want Type) error {
 	if err := k.admit(); err != nil {
-		return Key{}, err
+		return err
 	}
-	if err := k.allow(tiers.ReadKey); err != nil && as&reading != 0 {
-		return Key{}, err
+	if err := k.allow(tiers.ReadKey); err != nil && k.use&reading != 0 {
+		return err
 	}
 	if want != Any && k.Exists() && k.Type() != want {
-		return Key{}, ErrWrongType
+		return ErrWrongType
 	}
-	return k, nil
+	return nil
 }

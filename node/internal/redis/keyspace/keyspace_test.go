@@ -20,13 +20,16 @@ func TestCreatorOutlastsAnOverwriteButDoesNotMove(t *testing.T) {
 	if a.Creator() != 7 || a.Type() != List {
 		t.Errorf("after an overwrite: a %s of %d", a.Type(), a.Creator())
 	}
-	b, _ := Selected(tx).Write([]byte("b"), Any)
+	b := Selected(tx).Write([]byte("b"), Any)
 	if err := a.Rename("rename_from", "rename_to", &b); err != nil || a.Exists() || b.Creator() != 8 || b.Type() != List {
 		t.Errorf("after a rename: a %s of %d, %v", b.Type(), b.Creator(), err)
 	}
-	if _, err := Selected(tx).Read([]byte("b"), String); !errors.Is(err, ErrWrongType) {
-		t.Errorf("a list opened as a string: %v", err)
-	}
+	defer func() {
+		if abort, _ := recover().(op.Abort); !errors.Is(abort.Err, ErrWrongType) {
+			t.Errorf("a list opened as a string: %v", abort.Err)
+		}
+	}()
+	Selected(tx).Read([]byte("b"), String)
 }
 
 func TestHooksHearEveryChangeUnderTheirPrefix(t *testing.T) {
@@ -38,7 +41,7 @@ func TestHooksHearEveryChangeUnderTheirPrefix(t *testing.T) {
 	db := Numbered(tx, 3)
 	put(t, db, "other", String)
 	a := put(t, db, "h:a", String)
-	b, _ := db.Write([]byte("h:b"), Any)
+	b := db.Write([]byte("h:b"), Any)
 	if err := errors.Join(a.SetExpiry("expire", 2000), a.Rename("rename_from", "rename_to", &b), b.SetExpiry("expire", 1), b.Delete("del")); err != nil {
 		t.Fatal(err)
 	}
@@ -60,11 +63,8 @@ func TestANewIDEmptiesADatabase(t *testing.T) {
 
 func put(t *testing.T, db DB, name string, holds Type) Key {
 	t.Helper()
-	key, err := db.Write([]byte(name), Any)
-	if err == nil {
-		err = key.Put("set", holds, []byte("v"), op.Never)
-	}
-	if err != nil {
+	key := db.Write([]byte(name), Any)
+	if err := key.Put("set", holds, []byte("v"), op.Never); err != nil {
 		t.Fatal(err)
 	}
 	return key

@@ -51,7 +51,7 @@ func TestNoWayOfRemovingACollectionLeavesItsElements(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			scope, tx := beginScope(t)
 			db := Selected(tx)
-			key, _ := db.Write([]byte("big"), Set)
+			key := db.Write([]byte("big"), Set)
 			c := key.Collection(Set)
 			for i := range 1000 {
 				c.Put(strconv.Itoa(i), nil, 0)

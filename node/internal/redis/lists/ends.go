@@ -9,17 +9,14 @@ import (
 )
 
 func (s side) push(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	l, err := write(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	l := write(tx, args[0])
 	l.add(s, args[1:]...)
 	return reply.Int(l.length()), l.Save(s.pushed())
 }
 
 func (s side) pushExisting(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	if l, err := write(tx, args[0]); err != nil || !l.Exists() {
-		return reply.Int(0), err
+	if !write(tx, args[0]).Exists() {
+		return reply.Int(0), nil
 	}
 	return s.push(tx, args)
 }
@@ -111,10 +108,7 @@ func parsePopRequest(args [][]byte) (r popRequest, err error) {
 // take returns a nil key if none of the keys exists.
 func (r popRequest) take(tx *op.Tx) (key reply.Reply, items reply.Array, err error) {
 	for _, name := range r.keys {
-		l, err := write(tx, name)
-		if err != nil {
-			return nil, nil, err
-		}
+		l := write(tx, name)
 		if !l.Exists() {
 			continue
 		}

@@ -8,17 +8,13 @@ import (
 )
 
 func llen(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	l, err := read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
-	return reply.Int(l.length()), nil
+	return reply.Int(read(tx, args[0]).length()), nil
 }
 
 func lindex(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	l, err := read(tx, args[0])
-	if err != nil || !l.Exists() {
-		return reply.Null{}, err
+	l := read(tx, args[0])
+	if !l.Exists() {
+		return reply.Null{}, nil
 	}
 	index, err := command.Int(args[1])
 	if err != nil {
@@ -31,10 +27,7 @@ func lindex(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func lset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	l, err := write(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	l := write(tx, args[0])
 	if !l.Exists() {
 		return nil, command.ErrNoSuchKey
 	}
@@ -55,10 +48,7 @@ func lrange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	l := read(tx, args[0])
 	span, count := l.between(start, stop)
 	items := make(reply.Array, 0, count)
 	for e := range l.Ascend(span) {
@@ -72,9 +62,9 @@ func ltrim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := write(tx, args[0])
-	if err != nil || !l.Exists() {
-		return reply.OK, err
+	l := write(tx, args[0])
+	if !l.Exists() {
+		return reply.OK, nil
 	}
 	if kept, count := l.between(start, stop); l.cheaperToCopy(kept, l.length()-count) {
 		values := make([][]byte, 0, count)

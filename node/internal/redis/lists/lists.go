@@ -80,14 +80,12 @@ func (s side) popped() keyspace.Event {
 
 type list struct{ *keyspace.Collection }
 
-func read(tx *op.Tx, name []byte) (list, error) {
-	c, err := keyspace.Selected(tx).ReadCollection(name, keyspace.List)
-	return list{c}, err
+func read(tx *op.Tx, name []byte) list {
+	return list{keyspace.Selected(tx).ReadCollection(name, keyspace.List)}
 }
 
-func write(tx *op.Tx, name []byte) (list, error) {
-	c, err := keyspace.Selected(tx).WriteCollection(name, keyspace.List)
-	return list{c}, err
+func write(tx *op.Tx, name []byte) list {
+	return list{keyspace.Selected(tx).WriteCollection(name, keyspace.List)}
 }
 
 func (l list) length() int { return l.Count(table.All) }

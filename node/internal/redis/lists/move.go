@@ -47,15 +47,13 @@ func parseMove(args [][]byte) (m move, err error) {
 }
 
 func (m move) run(tx *op.Tx) (reply.Reply, error) {
-	source, err := write(tx, m.source)
-	if err != nil || !source.Exists() {
-		return reply.Null{}, err
+	source := write(tx, m.source)
+	if !source.Exists() {
+		return reply.Null{}, nil
 	}
 	target := source
 	if !bytes.Equal(m.source, m.target) {
-		if target, err = write(tx, m.target); err != nil {
-			return nil, err
-		}
+		target = write(tx, m.target)
 	}
 	// The push comes first, so that a list of one that moves onto itself keeps its key and expiry.
 	e, _ := source.end(m.from)

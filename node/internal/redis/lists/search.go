@@ -13,9 +13,9 @@ func linsert(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if where != "before" && where != "after" {
 		return nil, command.ErrSyntax
 	}
-	l, err := write(tx, args[0])
-	if err != nil || !l.Exists() {
-		return reply.Int(0), err
+	l := write(tx, args[0])
+	if !l.Exists() {
+		return reply.Int(0), nil
 	}
 	found := search{rank: 1, count: 1}.in(l, args[2])
 	if len(found) == 0 {
@@ -34,10 +34,7 @@ func lrem(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := write(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	l := write(tx, args[0])
 	matches, removed := l.matcher(args[2]), int64(0)
 	for e := range l.from(startOf(count)) {
 		if matches(e) {
@@ -47,10 +44,10 @@ func lrem(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 			}
 		}
 	}
-	if removed > 0 {
-		err = l.Save("lrem")
+	if removed == 0 {
+		return reply.Int(0), nil
 	}
-	return reply.Int(removed), err
+	return reply.Int(removed), l.Save("lrem")
 }
 
 // startOf returns the end from which a count or a rank is taken.
@@ -66,10 +63,7 @@ func lpos(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	l := read(tx, args[0])
 	var indexes reply.Array
 	for _, index := range s.in(l, args[1]) {
 		indexes = append(indexes, reply.Int(index))

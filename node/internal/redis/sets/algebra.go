@@ -24,7 +24,7 @@ type operand struct {
 type combination func(first operand, others []operand) iter.Seq[string]
 
 // combine opens each of the keys after the first only once, however often it is named.
-func combine(tx *op.Tx, names [][]byte, how combination) (iter.Seq[string], error) {
+func combine(tx *op.Tx, names [][]byte, how combination) iter.Seq[string] {
 	var sets []operand
 	opened := map[string]bool{}
 	for i, name := range names {
@@ -32,13 +32,10 @@ func combine(tx *op.Tx, names [][]byte, how combination) (iter.Seq[string], erro
 			continue
 		}
 		opened[string(name)] = i > 0
-		set, err := read(tx, name)
-		if err != nil {
-			return nil, err
-		}
+		set := read(tx, name)
 		sets = append(sets, operand{set, set.Count(table.All)})
 	}
-	return how(sets[0], sets[1:]), nil
+	return how(sets[0], sets[1:])
 }
 
 func intersection(first operand, others []operand) iter.Seq[string] {
@@ -85,10 +82,7 @@ func gather(sets ...operand) map[string]struct{} {
 
 func listing(how combination) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-		result, err := combine(tx, args, how)
-		if err != nil {
-			return nil, err
-		}
+		result := combine(tx, args, how)
 		var items reply.Set
 		for member := range result {
 			items = append(items, reply.Text(member))
@@ -99,14 +93,8 @@ func listing(how combination) redisproto.Handler {
 
 func storing(how combination) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-		key, err := keyspace.Selected(tx).Overwrite(args[0])
-		if err != nil {
-			return nil, err
-		}
-		result, err := combine(tx, args[1:], how)
-		if err != nil {
-			return nil, err
-		}
+		key := keyspace.Selected(tx).Overwrite(args[0])
+		result := combine(tx, args[1:], how)
 		target := key.NewCollection(keyspace.Set)
 		for member := range result {
 			target.Put(member, nil, 0)
@@ -132,10 +120,7 @@ func sintercard(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 			return nil, err
 		}
 	}
-	shared, err := combine(tx, args[1:1+keys], intersection)
-	if err != nil {
-		return nil, err
-	}
+	shared := combine(tx, args[1:1+keys], intersection)
 	for range shared {
 		if count++; count == limit {
 			break

@@ -11,11 +11,7 @@ import (
 )
 
 func sadd(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	set, err := write(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
-	return add(set, args[1:])
+	return add(write(tx, args[0]), args[1:])
 }
 
 func add(set *keyspace.Collection, members [][]byte) (reply.Int, error) {
@@ -33,25 +29,18 @@ func add(set *keyspace.Collection, members [][]byte) (reply.Int, error) {
 }
 
 func srem(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	set, err := write(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
-	return unordered.Remove(set, args[1:], "srem")
+	return unordered.Remove(write(tx, args[0]), args[1:], "srem")
 }
 
 func smove(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	source, err := write(tx, args[0])
-	if err != nil || !source.Exists() {
-		return reply.Int(0), err
+	source := write(tx, args[0])
+	if !source.Exists() {
+		return reply.Int(0), nil
 	}
 	if bytes.Equal(args[0], args[1]) {
 		return reply.Flag(has(source, string(args[2]))), nil
 	}
-	target, err := write(tx, args[1])
-	if err != nil {
-		return nil, err
-	}
+	target := write(tx, args[1])
 	moved, err := unordered.Remove(source, args[2:], "srem")
 	if err == nil && moved > 0 {
 		_, err = add(target, args[2:])
@@ -60,26 +49,16 @@ func smove(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func scard(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	set, err := read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
-	return reply.Int(set.Count(table.All)), nil
+	return reply.Int(read(tx, args[0]).Count(table.All)), nil
 }
 
 func sismember(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	set, err := read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	set := read(tx, args[0])
 	return reply.Flag(has(set, string(args[1]))), nil
 }
 
 func smismember(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	set, err := read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	set := read(tx, args[0])
 	found := make(reply.Array, len(args)-1)
 	for i, member := range args[1:] {
 		found[i] = reply.Flag(has(set, string(member)))

@@ -13,10 +13,7 @@ func spop(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	set, err := write(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	set := write(tx, args[0])
 	picked, err := unordered.Pick(tx, set, count)
 	if len(picked) > 0 {
 		for _, e := range picked {
@@ -35,10 +32,7 @@ func srandmember(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	set, err := read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	set := read(tx, args[0])
 	picked, err := unordered.Pick(tx, set, count)
 	if len(args) == 1 {
 		return only(picked), err

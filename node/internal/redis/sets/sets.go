@@ -29,11 +29,11 @@ var Rows = command.Family("set", []command.Def{
 	{Name: "sintercard", Arity: -3, Flags: "readonly movablekeys", Keys: command.CountedKeys(0, false), Run: sintercard, Help: "Count the members that all the sets have."},
 })
 
-func read(tx *op.Tx, name []byte) (*keyspace.Collection, error) {
+func read(tx *op.Tx, name []byte) *keyspace.Collection {
 	return keyspace.Selected(tx).ReadCollection(name, keyspace.Set)
 }
 
-func write(tx *op.Tx, name []byte) (*keyspace.Collection, error) {
+func write(tx *op.Tx, name []byte) *keyspace.Collection {
 	return keyspace.Selected(tx).WriteCollection(name, keyspace.Set)
 }
 

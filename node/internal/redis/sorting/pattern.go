@@ -41,9 +41,7 @@ func (l *lookups) follow(p pattern, item []byte) (value []byte, found bool, err 
 	case !p.hasStar || size > op.MaxKeyBytes:
 		return nil, false, nil
 	}
-	switch key, err := l.db.Read(slices.Concat(p.prefix, item, p.suffix), keyspace.Any); {
-	case err != nil:
-		return nil, false, err
+	switch key := l.db.Read(slices.Concat(p.prefix, item, p.suffix), keyspace.Any); {
 	case p.field == "" && key.Type() == keyspace.String:
 		return key.Value(), true, nil
 	case p.field != "" && key.Type() == keyspace.Hash:

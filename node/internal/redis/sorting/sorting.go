@@ -48,9 +48,9 @@ func sort(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 
 // load returns a key's items in their own order.
 func load(db keyspace.DB, name []byte) (items []item, err error) {
-	key, err := db.Read(name, keyspace.Any)
-	if err != nil || !key.Exists() {
-		return nil, err
+	key := db.Read(name, keyspace.Any)
+	if !key.Exists() {
+		return nil, nil
 	}
 	add := func(value []byte) { items = append(items, item{value: value, index: len(items)}) }
 	switch key.Type() {
@@ -94,10 +94,7 @@ func (r request) fetch(items []item, look *lookups) (results reply.Array, err er
 }
 
 func store(db keyspace.DB, name []byte, results reply.Array) error {
-	key, err := db.Overwrite(name)
-	if err != nil {
-		return err
-	}
+	key := db.Overwrite(name)
 	values := make([][]byte, len(results))
 	for i, result := range results {
 		values[i], _ = result.(reply.Bulk) // what is missing is stored as empty

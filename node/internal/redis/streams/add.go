@@ -36,13 +36,15 @@ func xadd(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, op.Invalid("The ID specified in XADD must be greater than 0-0")
 	}
 
-	s, err := writeStream(tx, args[0])
-	if err != nil || !mayCreate && !s.Exists() {
-		return reply.Null{}, err
+	s := writeStream(tx, args[0])
+	if !mayCreate && !s.Exists() {
+		return reply.Null{}, nil
 	}
-	if s.last, err = wanted.after(s.last, uint64(tx.Time().UnixMilli())); err != nil {
+	next, err := wanted.after(s.last, uint64(tx.Time().UnixMilli()))
+	if err != nil {
 		return nil, err
 	}
+	s.last = next
 	s.added++
 	s.Put(entries.name(s.last), packFields(rest[1:]), 0)
 	if err := s.save("xadd"); err != nil {
@@ -97,10 +99,7 @@ func xsetid(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := writeStream(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	s := writeStream(tx, args[0])
 	switch _, top := s.ends(entries); {
 	case !s.Exists():
 		return nil, command.ErrNoSuchKey

@@ -56,7 +56,7 @@ func (cl *claiming) claim(c *consumer, i id) {
 }
 
 func xclaim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	g, err := openGroup(tx, args, writeStream)
+	g, err := writeStream(tx, args[0]).requireGroup(args)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +135,7 @@ func xautoclaim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	g, err := openGroup(tx, args, writeStream)
+	g, err := writeStream(tx, args[0]).requireGroup(args)
 	if err != nil {
 		return nil, err
 	}

@@ -25,10 +25,7 @@ func xreadgroup(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	var found batches
 	for i, key := range r.keys {
-		s, err := writeStream(tx, key)
-		if err != nil {
-			return nil, err
-		}
+		s := writeStream(tx, key)
 		g := s.group(r.group)
 		if g == nil {
 			return nil, noGroup("No such key '%.1024s' or consumer group '%.1024s' in XREADGROUP with GROUP option", key, r.group)
@@ -116,10 +113,7 @@ func (c *consumer) redeliver(after id, count int64) (batch reply.Array) {
 }
 
 func xack(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := writeStream(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	s := writeStream(tx, args[0])
 	g := s.group(args[1])
 	if g == nil {
 		return reply.Int(0), nil

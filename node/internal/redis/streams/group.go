@@ -45,12 +45,8 @@ func loaded[T any](elements iter.Seq[keyspace.Element], load func(keyspace.Eleme
 	}
 }
 
-// openGroup opens the group that the first two arguments name, with readStream or writeStream.
-func openGroup(tx *op.Tx, args [][]byte, open func(*op.Tx, []byte) (*stream, error)) (*group, error) {
-	s, err := open(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+// requireGroup returns the group that the second argument names, in the stream that the first does.
+func (s *stream) requireGroup(args [][]byte) (*group, error) {
 	if g := s.group(args[1]); g != nil {
 		return g, nil
 	}

@@ -9,18 +9,10 @@ import (
 	"folkmoot/node/internal/table"
 )
 
-func streamToDescribe(tx *op.Tx, name []byte) (*stream, error) {
-	s, err := readStream(tx, name)
-	if err != nil || !s.Exists() {
-		return nil, cmp.Or[error](err, command.ErrNoSuchKey)
-	}
-	return s, nil
-}
-
 func streamInfo(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := streamToDescribe(tx, args[0])
-	if err != nil {
-		return nil, err
+	s := readStream(tx, args[0])
+	if !s.Exists() {
+		return nil, command.ErrNoSuchKey
 	}
 	counts := s.census()
 	info := reply.Map{
@@ -128,9 +120,9 @@ func (c *consumer) ifEverActive(millis reply.Int) reply.Int {
 func (s *stream) wallMillis(t op.Instant) reply.Int { return reply.Int(s.tx.Wall(t).UnixMilli()) }
 
 func groupsInfo(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := streamToDescribe(tx, args[0])
-	if err != nil {
-		return nil, err
+	s := readStream(tx, args[0])
+	if !s.Exists() {
+		return nil, command.ErrNoSuchKey
 	}
 	counts, groups := s.census(), reply.Array{}
 	for g := range s.groups() {
@@ -144,9 +136,9 @@ func groupsInfo(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func consumersInfo(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := streamToDescribe(tx, args[0])
-	if err != nil {
-		return nil, err
+	s := readStream(tx, args[0])
+	if !s.Exists() {
+		return nil, command.ErrNoSuchKey
 	}
 	g, err := s.namedGroup(args)
 	if err != nil {

@@ -76,7 +76,7 @@ func xpending(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if len(args) > 2 {
 		return listPending(tx, args)
 	}
-	g, err := openGroup(tx, args, readStream)
+	g, err := readStream(tx, args[0]).requireGroup(args)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func listPending(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	g, err := openGroup(tx, args, readStream)
+	g, err := readStream(tx, args[0]).requireGroup(args)
 	if err != nil {
 		return nil, err
 	}

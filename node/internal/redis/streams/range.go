@@ -7,11 +7,7 @@ import (
 )
 
 func xlen(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := readStream(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
-	return reply.Int(s.length()), nil
+	return reply.Int(readStream(tx, args[0]).length()), nil
 }
 
 func xrange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -36,9 +32,7 @@ func entriesBetween(tx *op.Tx, key, start, end []byte, options [][]byte, newestF
 			return nil, err
 		}
 	}
-	switch s, err := readStream(tx, key); {
-	case err != nil:
-		return nil, err
+	switch s := readStream(tx, key); {
 	case s.Exists() && count <= 0:
 		return reply.NullArray{}, nil
 	case newestFirst:

@@ -21,10 +21,7 @@ func xread(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	found, positions := batches{}, make([]id, len(r.keys))
 	for i, key := range r.keys {
-		s, err := readStream(tx, key)
-		if err != nil {
-			return nil, err
-		}
+		s := readStream(tx, key)
 		if positions[i], err = s.position(r.ids[i]); err != nil {
 			return nil, err
 		}

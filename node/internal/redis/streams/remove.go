@@ -10,9 +10,9 @@ import (
 )
 
 func xdel(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := writeStream(tx, args[0])
-	if err != nil || !s.Exists() {
-		return reply.Int(0), err
+	s := writeStream(tx, args[0])
+	if !s.Exists() {
+		return reply.Int(0), nil
 	}
 	ids, err := parseIDs(args[1:])
 	if err != nil {
@@ -44,10 +44,7 @@ func xtrim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err := trim.check(true); err != nil {
 		return nil, err
 	}
-	s, err := writeStream(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	s := writeStream(tx, args[0])
 	removed, err := trim.apply(s)
 	return reply.Int(removed), err
 }

@@ -37,20 +37,12 @@ type stream struct {
 	unsaved bool // a group has changed
 }
 
-func readStream(tx *op.Tx, name []byte) (*stream, error) {
-	return open(tx, name, keyspace.Selected(tx).ReadCollection)
+func readStream(tx *op.Tx, name []byte) *stream {
+	return streamIn(tx, keyspace.Selected(tx).ReadCollection(name, keyspace.Stream))
 }
 
-func writeStream(tx *op.Tx, name []byte) (*stream, error) {
-	return open(tx, name, keyspace.Selected(tx).WriteCollection)
-}
-
-func open(tx *op.Tx, name []byte, as func([]byte, keyspace.Type) (*keyspace.Collection, error)) (*stream, error) {
-	c, err := as(name, keyspace.Stream)
-	if err != nil {
-		return nil, err
-	}
-	return streamIn(tx, c), nil
+func writeStream(tx *op.Tx, name []byte) *stream {
+	return streamIn(tx, keyspace.Selected(tx).WriteCollection(name, keyspace.Stream))
 }
 
 func streamIn(tx *op.Tx, c *keyspace.Collection) *stream {

@@ -18,10 +18,8 @@ func createGroup(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := writeStream(tx, args[0])
+	s := writeStream(tx, args[0])
 	switch {
-	case err != nil:
-		return nil, err
 	case !s.Exists() && !mayCreate:
 		return nil, errNoStream
 	case len(args) > 6:
@@ -81,16 +79,16 @@ func parseGroupOptions(rest [][]byte, subcommand string) (read int64, mayCreate 
 	return read, mayCreate, err
 }
 
-// groupToManage is openGroup with the errors of XGROUP.
+// groupToManage opens the group that the first two arguments name, with the errors of XGROUP.
 func groupToManage(tx *op.Tx, args [][]byte) (*group, error) {
-	s, err := writeStream(tx, args[0])
-	if err != nil || !s.Exists() {
-		return nil, cmp.Or[error](err, errNoStream)
+	s := writeStream(tx, args[0])
+	if !s.Exists() {
+		return nil, errNoStream
 	}
 	return s.namedGroup(args)
 }
 
-// namedGroup returns the group that the second argument names, in the stream that the first does.
+// namedGroup is requireGroup for a stream that is known to exist.
 func (s *stream) namedGroup(args [][]byte) (*group, error) {
 	if g := s.group(args[1]); g != nil {
 		return g, nil
@@ -99,9 +97,9 @@ func (s *stream) namedGroup(args [][]byte) (*group, error) {
 }
 
 func destroyGroup(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := writeStream(tx, args[0])
-	if err != nil || !s.Exists() {
-		return nil, cmp.Or[error](err, errNoStream)
+	s := writeStream(tx, args[0])
+	if !s.Exists() {
+		return nil, errNoStream
 	}
 	g := s.group(args[1])
 	if g == nil {

@@ -30,10 +30,7 @@ var execTerms = redisproto.Syntax{Group: "transactions", Arity: 1, Flags: "noscr
 func watch(tx *op.Tx, names [][]byte) (reply.Reply, error) {
 	var marks []byte
 	for _, name := range names {
-		key, err := keyspace.Selected(tx).Read(name, keyspace.Any)
-		if err != nil {
-			return nil, err
-		}
+		key := keyspace.Selected(tx).Read(name, keyspace.Any)
 		marks = key.AppendMark(marks)
 	}
 	return reply.Encoded(marks), nil

@@ -22,9 +22,9 @@ func Scan(holds keyspace.Type) redisproto.Handler {
 		if _, err := cursor.ParseRequest(args[1:2]); err != nil {
 			return nil, err
 		}
-		c, err := keyspace.Selected(tx).ReadCollection(args[0], holds)
-		if err != nil || !c.Exists() {
-			return cursor.Cursor(0).Reply(nil), err
+		c := keyspace.Selected(tx).ReadCollection(args[0], holds)
+		if !c.Exists() {
+			return cursor.Cursor(0).Reply(nil), nil
 		}
 		request, err := cursor.ParseRequest(args[1:])
 		if request.Type != nil {

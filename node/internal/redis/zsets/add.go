@@ -27,10 +27,7 @@ func (a addition) run(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err := a.parse(args[1:]); err != nil {
 		return nil, err
 	}
-	s, err := write(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	s := write(tx, args[0])
 	var (
 		added, changed int
 		lastScore      reply.Reply = reply.Null{}

@@ -40,10 +40,7 @@ func openInputs(tx *op.Tx, args [][]byte) (inputs []input, options [][]byte, err
 }
 
 func openInput(tx *op.Tx, name []byte) (input, error) {
-	key, err := keyspace.Selected(tx).Read(name, keyspace.Any)
-	if err != nil {
-		return input{}, err
-	}
+	key := keyspace.Selected(tx).Read(name, keyspace.Any)
 	in := input{key: string(name), weight: 1}
 	switch key.Type() {
 	case keyspace.Set:

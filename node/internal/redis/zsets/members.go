@@ -8,10 +8,7 @@ import (
 )
 
 func removeMembers(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := write(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	s := write(tx, args[0])
 	var removed reply.Int
 	for _, member := range args[1:] {
 		if score, ok := s.Score(string(member)); ok {
@@ -26,26 +23,16 @@ func removeMembers(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func cardinality(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := Read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
-	return reply.Int(s.size()), nil
+	return reply.Int(Read(tx, args[0]).size()), nil
 }
 
 func oneScore(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := Read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	s := Read(tx, args[0])
 	return scoreOrNull(s.Score(string(args[1]))), nil
 }
 
 func manyScores(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := Read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	s := Read(tx, args[0])
 	var scores reply.Array
 	for _, member := range args[1:] {
 		scores = append(scores, scoreOrNull(s.Score(string(member))))
@@ -62,10 +49,7 @@ func rankFrom(from end) redisproto.Handler {
 		if withScore && command.Option(args[2]) != "withscore" {
 			return nil, command.ErrSyntax
 		}
-		s, err := Read(tx, args[0])
-		if err != nil {
-			return nil, err
-		}
+		s := Read(tx, args[0])
 		score, found := s.Score(string(args[1]))
 		if !found && withScore {
 			return reply.NullArray{}, nil

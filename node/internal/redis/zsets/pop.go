@@ -19,10 +19,7 @@ type pop struct {
 
 func (p pop) run(tx *op.Tx) (key []byte, taken []Entry, err error) {
 	for _, key := range p.keys {
-		s, err := write(tx, key)
-		if err != nil {
-			return nil, nil, err
-		}
+		s := write(tx, key)
 		if s.size() > 0 {
 			taken, err = s.take(ranks{0, s.size()}.limit(p.from, 0, p.count), p.from, popEvents[p.from])
 			return key, taken, err

@@ -17,10 +17,7 @@ func randomMembers(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := Read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	s := Read(tx, args[0])
 	switch size := s.size(); {
 	case len(args) == 1 && size == 0:
 		return reply.Null{}, nil

@@ -51,10 +51,7 @@ func (q *query) run(tx *op.Tx, args [][]byte) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := Read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	s := Read(tx, args[0])
 	r := between.locate(s, q.from)
 	if q.axis != rankAxis {
 		r = r.limit(q.from, q.offset, q.count)
@@ -100,10 +97,7 @@ func countRange(along axis) redisproto.Handler {
 		if err != nil {
 			return nil, err
 		}
-		s, err := Read(tx, args[0])
-		if err != nil {
-			return nil, err
-		}
+		s := Read(tx, args[0])
 		return reply.Int(between.locate(s, lowest).size()), nil
 	}
 }
@@ -114,10 +108,7 @@ func removeRange(along axis) redisproto.Handler {
 		if err != nil {
 			return nil, err
 		}
-		s, err := write(tx, args[0])
-		if err != nil {
-			return nil, err
-		}
+		s := write(tx, args[0])
 		removed, err := s.take(between.locate(s, lowest), lowest, ownEvent(tx))
 		return reply.Int(len(removed)), err
 	}

@@ -18,9 +18,9 @@ func scan(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if _, err := cursor.ParseRequest(args[1:2]); err != nil { // the cursor is checked before the key, and options after
 		return nil, err
 	}
-	s, err := Read(tx, args[0])
-	if err != nil || !s.Exists() {
-		return cursor.Cursor(0).Reply(nil), err
+	s := Read(tx, args[0])
+	if !s.Exists() {
+		return cursor.Cursor(0).Reply(nil), nil
 	}
 	request, err := cursor.ParseRequest(args[1:])
 	if err != nil {

@@ -37,22 +37,17 @@ type Entry struct {
 type Set struct{ elements *keyspace.Collection }
 
 // Read opens a sorted set for reading.
-func Read(tx *op.Tx, name []byte) (Set, error) {
-	c, err := keyspace.Selected(tx).ReadCollection(name, keyspace.SortedSet)
-	return Set{c}, err
+func Read(tx *op.Tx, name []byte) Set {
+	return Set{keyspace.Selected(tx).ReadCollection(name, keyspace.SortedSet)}
 }
 
-func write(tx *op.Tx, name []byte) (Set, error) {
-	c, err := keyspace.Selected(tx).WriteCollection(name, keyspace.SortedSet)
-	return Set{c}, err
+func write(tx *op.Tx, name []byte) Set {
+	return Set{keyspace.Selected(tx).WriteCollection(name, keyspace.SortedSet)}
 }
 
 // Store puts entries, whose members all differ, in place of whatever a key holds, and answers with their number.
 func Store(tx *op.Tx, name []byte, event keyspace.Event, entries []Entry) (reply.Reply, error) {
-	key, err := keyspace.Selected(tx).Overwrite(name)
-	if err != nil {
-		return nil, err
-	}
+	key := keyspace.Selected(tx).Overwrite(name)
 	s := Set{key.NewCollection(keyspace.SortedSet)}
 	for _, e := range entries {
 		s.put(e)
