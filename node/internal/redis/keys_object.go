@@ -10,13 +10,11 @@ import (
 	"folkmoot/tiers"
 )
 
-var objectKey = command.Keys{First: 2, Last: 2, Step: 1}
-
 var objectRows = command.Family("generic", []command.Def{
-	{Name: "object|encoding", Arity: 3, Flags: "readonly", Keys: objectKey, Run: describeKey(encoding), Help: "Say how a key is stored: raw for a string, btree for a collection."},
-	{Name: "object|refcount", Arity: 3, Flags: "readonly", Keys: objectKey, Run: describeKey(refCount), Help: "Return 1, since keys share no values."},
-	{Name: "object|idletime", Arity: 3, Flags: "readonly", Keys: objectKey, Run: describeKey(untracked), Help: "Refused: reads leave no mark on a key."},
-	{Name: "object|freq", Arity: 3, Flags: "readonly", Keys: objectKey, Run: describeKey(untracked), Help: "Refused: reads leave no mark on a key."},
+	{Name: "object|encoding", Arity: 3, Flags: "readonly", Keys: command.SubcommandKey, Run: describeKey(encoding), Help: "Say how a key is stored: raw for a string, btree for a collection."},
+	{Name: "object|refcount", Arity: 3, Flags: "readonly", Keys: command.SubcommandKey, Run: describeKey(refCount), Help: "Return 1, since keys share no values."},
+	{Name: "object|idletime", Arity: 3, Flags: "readonly", Keys: command.SubcommandKey, Run: describeKey(untracked), Help: "Refused: reads leave no mark on a key."},
+	{Name: "object|freq", Arity: 3, Flags: "readonly", Keys: command.SubcommandKey, Run: describeKey(untracked), Help: "Refused: reads leave no mark on a key."},
 	command.HelpFor("object"),
 	{Name: "keyowner", Arity: -2, Flags: "write", Keys: command.OneKey, Tier: tiers.Observer, Run: keyOwner, Help: "Return the identity that created a key or, as a human steward, hand the key to another. Folkmoot's own."},
 })

@@ -34,20 +34,12 @@ func scan(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	cursors, scope := cursor.Of(tx), strconv.Itoa(tx.Call.DB)
-	var (
-		names   reply.Array
-		last    string
-		visited int64
-	)
-	for key := range keyspace.Selected(tx).Keys(cursors.Resume(request.From, scope, request.Span)) {
-		if visited == request.Count {
-			return cursors.Save(scope, last).Reply(names), nil
+	var names reply.Array
+	next := cursor.Page(tx, request, strconv.Itoa(tx.Call.DB), keyspace.Selected(tx).Keys, func(key keyspace.Key) string {
+		if request.Match(key.Name()) && (request.Type == nil || *request.Type == key.Type().String()) {
+			names = append(names, reply.Text(key.Name()))
 		}
-		last, visited = key.Name(), visited+1
-		if request.Match(last) && (request.Type == nil || *request.Type == key.Type().String()) {
-			names = append(names, reply.Text(last))
-		}
-	}
-	return cursor.Cursor(0).Reply(names), nil
+		return key.Name()
+	})
+	return next.Reply(names), nil
 }

@@ -80,29 +80,17 @@ func strlen(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func getRange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	start, err := command.Int(args[1])
-	if err != nil {
-		return nil, err
-	}
-	end, err := command.Int(args[2])
+	start, end, err := command.Ints(args[1], args[2])
 	if err != nil {
 		return nil, err
 	}
 	key := keyspace.Selected(tx).Read(args[0], keyspace.String)
-	if start < 0 && start > end {
-		return reply.Bulk{}, nil
-	}
 	size := int64(key.Size())
-	if start < 0 {
-		start = max(start+size, 0)
-	}
-	if end < 0 {
-		end = max(end+size, 0)
-	}
-	if end = min(end, size-1); start > end {
+	from, to := command.Between(start, max(end, -size), size) // an end before the string still takes its first byte
+	if from == to || start < 0 && start > end {
 		return reply.Bulk{}, nil
 	}
-	return reply.Bulk(key.Value()[start : end+1]), nil
+	return reply.Bulk(key.Value()[from:to]), nil
 }
 
 func setRange(tx *op.Tx, args [][]byte) (reply.Reply, error) {

@@ -21,7 +21,7 @@ type lcsOptions struct {
 	minLength                        int64
 }
 
-// commonRun is a stretch of the subsequence that is unbroken in both strings.
+// commonRun is a part of the subsequence that is unbroken in both strings.
 type commonRun struct{ inA, inB, length int }
 
 func lcs(tx *op.Tx, args [][]byte) (reply.Reply, error) {

@@ -23,7 +23,7 @@ const (
 // key is one of the source's keys on its way.
 type key struct {
 	name, temporary string
-	holds           string
+	kind            string
 	bytes           int64 // the source's estimate
 
 	value any // of a string, which needs no temporary name
@@ -110,16 +110,16 @@ func (d *database) measure(ctx context.Context, keys []*key) (small, large []*ke
 		return nil, nil, err
 	}
 	for i, k := range keys {
-		k.holds, k.bytes = text(answers[i][0]), number(answers[i][1])
-		_, known := shapes[k.holds]
+		k.kind, k.bytes = text(answers[i][0]), number(answers[i][1])
+		_, known := shapes[k.kind]
 		switch err := firstRefusal(answers[i]); {
 		case err != nil:
 			d.fail(k, fmt.Errorf("the source answered %w", err))
-		case k.holds == "none":
+		case k.kind == "none":
 			d.tally(&d.Vanished)
 		case !known:
-			d.fail(k, fmt.Errorf("its type, %.40s, belongs to a module", k.holds))
-		case k.bytes > smallBytes || k.holds == streamType:
+			d.fail(k, fmt.Errorf("its type, %.40s, belongs to a module", k.kind))
+		case k.bytes > smallBytes || k.kind == streamType:
 			large = append(large, k)
 		default:
 			small = append(small, k)
@@ -140,11 +140,11 @@ func (d *database) copySmall(ctx context.Context, keys []*key) (misjudged []*key
 	for i, k := range keys {
 		elements, next := whole(k).parse(answers[i][0])
 		switch k.setTTL(answers[i][1]); {
-		case firstRefusal(answers[i]) != nil || next != noMore || sizeOf(elements) > writeBytes || k.holds == hashType && d.fieldTTLs:
+		case firstRefusal(answers[i]) != nil || next != noMore || sizeOf(elements) > writeBytes || k.kind == hashType && d.fieldTTLs:
 			misjudged = append(misjudged, k)
 		case len(elements) == 0 || k.ttlMillis == absentTTL:
 			d.tally(&d.Vanished)
-		case k.holds == stringType:
+		case k.kind == stringType:
 			k.value = elements[0]
 			read, builds = append(read, k), append(builds, nil)
 		default:

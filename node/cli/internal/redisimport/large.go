@@ -58,21 +58,21 @@ func (d *database) attempt(ctx context.Context, k *key) error {
 
 // build reads a string, or writes a collection under its temporary name.
 func (d *database) build(ctx context.Context, k *key) error {
-	holds, err := d.source.one(ctx, "TYPE", k.name)
+	kind, err := d.source.one(ctx, "TYPE", k.name)
 	if err != nil {
 		return err
 	}
-	if _, known := shapes[text(holds)]; !known {
-		return fmt.Errorf("its type has become %.40s", holds)
+	if _, known := shapes[text(kind)]; !known {
+		return fmt.Errorf("its type has become %.40s", kind)
 	}
-	k.holds = text(holds)
-	length, err := d.source.one(ctx, shapes[k.holds].length, k.name)
+	k.kind = text(kind)
+	length, err := d.source.one(ctx, shapes[k.kind].length, k.name)
 	if err != nil {
 		return err
 	}
 	count := int(min(max(number(length)*pageBytes/max(k.bytes, 1), 1), elementsPerPage))
 
-	switch k.holds {
+	switch k.kind {
 	case stringType:
 		if number(length) > maxStringBytes {
 			return fmt.Errorf("it has %d bytes, and no member takes a value past %d MiB; split it", length, maxStringBytes>>20)
@@ -86,7 +86,7 @@ func (d *database) build(ctx context.Context, k *key) error {
 }
 
 func (d *database) buildPages(ctx context.Context, p page) error {
-	out, lookForTTLs := &builder{database: d, key: p.key}, p.holds == hashType && d.fieldTTLs
+	out, lookForTTLs := &builder{database: d, key: p.key}, p.kind == hashType && d.fieldTTLs
 	for {
 		answer, err := d.source.one(ctx, p.request()...)
 		if err != nil {

@@ -38,9 +38,9 @@ type page struct {
 }
 
 func (p page) request() words {
-	s := shapes[p.holds]
+	s := shapes[p.kind]
 	switch first, _ := strconv.Atoi(p.cursor); {
-	case p.holds == stringType:
+	case p.kind == stringType:
 		return words{s.read, p.name}
 	case !s.byRank:
 		return words{s.read, p.name, p.cursor, "COUNT", p.count}
@@ -53,11 +53,11 @@ func (p page) request() words {
 
 // parse returns the page's elements as they are to be written, and the next page's cursor.
 func (p page) parse(answer any) (elements words, next string) {
-	s := shapes[p.holds]
+	s := shapes[p.kind]
 	switch {
 	case answer == nil:
 		return nil, noMore
-	case p.holds == stringType:
+	case p.kind == stringType:
 		return words{answer}, noMore
 	case !s.byRank:
 		next, elements = splitScan(answer)
@@ -76,7 +76,7 @@ func (p page) parse(answer any) (elements words, next string) {
 
 // writes returns the commands that add elements to the key's temporary name, none much past writeBytes.
 func (k *key) writes(elements words) (commands []words) {
-	s, bytes := shapes[k.holds], writeBytes
+	s, bytes := shapes[k.kind], writeBytes
 	for element := range slices.Chunk(elements, s.width) {
 		if bytes >= writeBytes {
 			commands, bytes = append(commands, words{s.write, k.temporary}), 0

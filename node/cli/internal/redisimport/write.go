@@ -116,9 +116,9 @@ func (d *database) claim(ctx context.Context, keys []*key) (wanted []*key, err e
 func (d *database) finishing(k *key) (commands []words) {
 	left := max(k.millisLeft(), 1)
 	switch {
-	case k.holds == stringType && k.ttlMillis == noTTL:
+	case k.kind == stringType && k.ttlMillis == noTTL:
 		commands = []words{{"SET", k.name, k.value}}
-	case k.holds == stringType:
+	case k.kind == stringType:
 		commands = []words{{"SET", k.name, k.value, "PX", left}}
 	case k.ttlMillis == noTTL:
 		commands = []words{{"PERSIST", k.temporary}, {"RENAME", k.temporary, k.name}, k.lease()}
@@ -138,7 +138,7 @@ const publishAs = "redis.call(unpack(ARGV, 2)) return redis.call('KEYOWNER', KEY
 func (d *database) discard(ctx context.Context, keys []*key) {
 	var names []string
 	for _, k := range keys {
-		if k.value = nil; k.temporary != "" && k.holds != stringType {
+		if k.value = nil; k.temporary != "" && k.kind != stringType {
 			names = append(names, k.temporary)
 		}
 	}

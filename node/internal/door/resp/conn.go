@@ -200,7 +200,7 @@ func (c *conn) dispatchAll() error {
 
 // Read feeds the reader. Before it waits for the client, it answers all that the client has sent.
 func (c *conn) Read(p []byte) (int, error) {
-	if c.in.held() == 0 {
+	if c.in.buffered() == 0 {
 		c.runQueue()
 		if c.flush(); cap(c.replies) >= share.Grain && (!c.in.busy || cap(c.replies) > 2*flushBytes) {
 			c.replies = nil

@@ -7,11 +7,12 @@ import (
 
 	"folkmoot/node/internal/door/share"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 )
 
 const (
-	// standFor is how long a connection past the limit has to sign in.
-	standFor = 500 * time.Millisecond
+	// signInWithin is how long a connection past the limit has to sign in.
+	signInWithin = 500 * time.Millisecond
 	// weighEvery is how long a subscriber's messages, which others share, wait before they count as its own.
 	weighEvery = 500 * time.Millisecond
 
@@ -48,7 +49,7 @@ func (c *conn) sit() {
 // claimSeat reads the first command of a connection past the limit, which gets
 // a seat if that signs in as an identity with less than its share.
 func (c *conn) claimSeat(next func() ([][]byte, error)) (words [][]byte, seated bool) {
-	late := time.AfterFunc(standFor, func() { c.dismiss(errMaxClients) })
+	late := time.AfterFunc(signInWithin, func() { c.dismiss(errMaxClients) })
 	words, err := next()
 	if !late.Stop() || err != nil {
 		return nil, false
@@ -77,12 +78,7 @@ func (c *conn) weigh() {
 }
 
 func (s *Server) weighSubscribers() {
-	for tick := time.Tick(weighEvery); ; {
-		select {
-		case <-tick:
-		case <-s.accepting.Done():
-			return
-		}
+	for retry.Sleep(s.accepting, weighEvery) {
 		if s.counts.Subscribed.Load() > 0 {
 			for _, c := range s.clients.matching(func(c *conn) bool { return c.shown.Load().isSubscribed() }) {
 				c.out.weighOverdue()

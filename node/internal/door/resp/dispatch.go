@@ -42,7 +42,7 @@ func (c *conn) dispatch(words [][]byte) {
 	case c.format == reply.RESP2 && c.isSubscribed() && !subscribing[row.Name] && row.Name != "quit" && row.Name != "reset":
 		c.whileListening(row, args)
 	case c.transaction != nil && !neverQueued[row.Name]:
-		c.hold(row, args)
+		c.queueForExec(row, args)
 	case steps[row.Name] != nil:
 		steps[row.Name](c, row, args)
 	case subscribing[row.Name]:
@@ -231,8 +231,8 @@ func (c *conn) writeResult(result op.Result) {
 	case result.Err != nil:
 		c.write(redisproto.ErrorReply(result.Err))
 	case len(result.Body) > roomBytes && len(c.replies)+len(result.Body) >= flushBytes:
-		c.sendBuffered() // without waiting, so that the outbox counts the body before the connection is held up
-		c.holdUp(c.out.give(result.Body))
+		c.sendBuffered() // without waiting, so that the outbox counts the body before the connection pauses
+		c.throttle(c.out.give(result.Body))
 	default:
 		c.buffer(append(c.replies, result.Body...))
 	}
@@ -247,7 +247,7 @@ func (c *conn) buffer(replies []byte) {
 
 func (c *conn) flush() {
 	if len(c.replies) > 0 {
-		c.holdUp(c.sendBuffered())
+		c.throttle(c.sendBuffered())
 	}
 }
 
@@ -256,10 +256,10 @@ func (c *conn) sendBuffered() (unsent int) {
 	return unsent
 }
 
-// holdUp holds the connection up while too much is unsent. It goes on reading
+// throttle pauses the connection while too much is unsent. It goes on reading
 // meanwhile, for a client that reads nothing until its whole pipeline is written.
 // So such a client costs the memory of what it sent, not of what it asked for.
-func (c *conn) holdUp(unsent int) {
+func (c *conn) throttle(unsent int) {
 	if unsent > 0 && c.dismissal() != nil {
 		c.kill()
 	} else if unsent > maxUnsentBytes {

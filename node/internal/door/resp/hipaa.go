@@ -5,6 +5,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/retry"
 )
 
 const idleCheckEvery = 500 * time.Millisecond
@@ -28,13 +29,8 @@ type quiet struct {
 func (s *Server) CloseIdle(elapsed func() time.Duration) *Server {
 	s.goroutines.Go(func() {
 		var known map[int64]quiet
-		for check := time.Tick(idleCheckEvery); ; {
-			select {
-			case <-check:
-				known = s.closeIdle(known, elapsed())
-			case <-s.accepting.Done():
-				return
-			}
+		for retry.Sleep(s.accepting, idleCheckEvery) {
+			known = s.closeIdle(known, elapsed())
 		}
 	})
 	return s

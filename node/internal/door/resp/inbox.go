@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	sipBytes  = 512
-	gulpBytes = 256 << 10
-	// gulpWithin is how long the room for a gulp is kept for a client that has gone quiet.
-	gulpWithin = 250 * time.Millisecond
+	smallReadBytes = 512
+	largeReadBytes = 256 << 10
+	// largeReadWithin is how long the buffer for a large read is kept for a client that has gone quiet.
+	largeReadWithin = 250 * time.Millisecond
 )
 
 // inbox is a client's input, with what has been read ahead of the reader.
@@ -27,11 +27,11 @@ type inbox struct {
 	busy   bool  // the last read left more behind, as far as can be told
 }
 
-func (in *inbox) held() int { return in.ahead.Len() }
+func (in *inbox) buffered() int { return in.ahead.Len() }
 
-// Read takes large gulps from a busy client, so that a deep pipeline shares few commits.
+// Read takes much at once from a busy client, so that a deep pipeline shares few commits.
 func (in *inbox) Read(p []byte) (n int, err error) {
-	if in.held() == 0 && in.err == nil {
+	if in.buffered() == 0 && in.err == nil {
 		if !in.busy {
 			in.ahead = bytes.Buffer{}
 			in.kept.Set(0)
@@ -41,15 +41,15 @@ func (in *inbox) Read(p []byte) (n int, err error) {
 			}
 		} else {
 			// This may undo an interrupt, so it returns, even with nothing, for the caller to look again.
-			_ = in.socket.SetReadDeadline(time.Now().Add(gulpWithin)) // a dead socket fails the read too
-			if err := in.fill(gulpBytes); !errors.Is(err, os.ErrDeadlineExceeded) {
+			_ = in.socket.SetReadDeadline(time.Now().Add(largeReadWithin)) // a dead socket fails the read too
+			if err := in.fill(largeReadBytes); !errors.Is(err, os.ErrDeadlineExceeded) {
 				in.err = err
 			}
 			_ = in.socket.SetReadDeadline(time.Time{})
-			in.busy = in.held() >= request.BufferBytes
+			in.busy = in.buffered() >= request.BufferBytes
 		}
 	}
-	if in.held() == 0 {
+	if in.buffered() == 0 {
 		return 0, in.err
 	}
 	return in.ahead.Read(p)
@@ -60,7 +60,7 @@ func (in *inbox) fill(size int) error {
 	in.ahead.Grow(size)
 	in.kept.Set(in.ahead.Cap())
 	room := in.ahead.AvailableBuffer()
-	n, err := in.socket.Read(room[:min(cap(room), gulpBytes)])
+	n, err := in.socket.Read(room[:min(cap(room), largeReadBytes)])
 	in.ahead.Write(room[:n])
 	return err
 }
@@ -71,8 +71,8 @@ func (in *inbox) readAhead(limit int, lost func()) (stop func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for in.err == nil && in.held() < limit && !in.kept.Account.Evicted() {
-			err := in.fill(sipBytes)
+		for in.err == nil && in.buffered() < limit && !in.kept.Account.Evicted() {
+			err := in.fill(smallReadBytes)
 			if errors.Is(err, os.ErrDeadlineExceeded) {
 				return
 			}

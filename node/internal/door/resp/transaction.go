@@ -102,11 +102,11 @@ func (c *conn) watch(row *op.Row, names [][]byte) {
 	c.write(reply.OK)
 }
 
-// hold queues a command for EXEC.
-func (c *conn) hold(row *op.Row, args [][]byte) {
+// queueForExec adds a command to the open transaction.
+func (c *conn) queueForExec(row *op.Row, args [][]byte) {
 	t, limit := c.transaction, c.server.member.Limits.EffectBytes()
 	call := op.Call{Row: row, Args: args, DB: t.db}
-	if err := c.mayHold(&call); err != nil {
+	if err := c.mayQueue(&call); err != nil {
 		c.refuse(err)
 		return
 	}
@@ -126,8 +126,8 @@ func (c *conn) hold(row *op.Row, args [][]byte) {
 	c.answer(reply.Status("QUEUED"))
 }
 
-// mayHold asks the path once for each kind of need. EXEC asks again, so a stale yes does no harm.
-func (c *conn) mayHold(call *op.Call) *op.Error {
+// mayQueue asks the path once for each kind of need. EXEC asks again, so a stale yes does no harm.
+func (c *conn) mayQueue(call *op.Call) *op.Error {
 	t, row := c.transaction, call.Row
 	switch {
 	case outsideTransactions[row.Name] || subscribing[row.Name]:
@@ -151,8 +151,8 @@ func (c *conn) mayHold(call *op.Call) *op.Error {
 }
 
 func (c *conn) exec(row *op.Row, _ [][]byte) {
-	held, marks := c.transaction, c.watching.marks
-	if held == nil {
+	queued, marks := c.transaction, c.watching.marks
+	if queued == nil {
 		err := c.admit()
 		if err == nil {
 			err = op.Invalid("EXEC without MULTI")
@@ -160,12 +160,12 @@ func (c *conn) exec(row *op.Row, _ [][]byte) {
 		c.refuse(op.AsError(err))
 		return
 	}
-	if c.endTransaction(); held.spoiled {
+	if c.endTransaction(); queued.spoiled {
 		c.answer(reply.Error("EXECABORT Transaction discarded because of previous errors."))
 		return
 	}
 
-	t := redisproto.Transaction{Calls: held.calls}
+	t := redisproto.Transaction{Calls: queued.calls}
 	for key, mark := range marks {
 		t.Watches = append(t.Watches, redisproto.Watch{DB: key.db, Key: []byte(key.name), Mark: mark})
 	}

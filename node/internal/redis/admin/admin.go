@@ -16,7 +16,7 @@ var Rows = slices.Concat(
 	command.Family("server", []command.Def{
 		{Name: "role", Arity: 1, Flags: "noscript loading stale fast", Unconfirmed: true, Run: role, Help: "Return master, since every member takes writes, and how far each member has got."},
 		{Name: "acl|whoami", Arity: 2, Flags: "noscript loading stale", Unconfirmed: true, Run: whoAmI, Help: "Return the name of the caller's identity."},
-		{Name: "memory|usage", Arity: -3, Flags: "readonly", Keys: command.Keys{First: 2, Last: 2, Step: 1}, Run: memoryUsage, Help: "Estimate the bytes of a key's name and content."},
+		{Name: "memory|usage", Arity: -3, Flags: "readonly", Keys: command.SubcommandKey, Run: memoryUsage, Help: "Estimate the bytes of a key's name and content."},
 		{Name: "lastsave", Arity: 1, Flags: "loading stale fast", Unconfirmed: true, Run: lastSave, Help: "Return the present time, since every acknowledged write is durable."},
 		save("save", 1, "admin noscript no_async_loading no_multi"),
 		save("bgsave", -1, "admin noscript no_async_loading"),

@@ -41,7 +41,7 @@ func wait(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	timeout, err := parseMillis(args[1])
+	timeout, err := command.TimeoutMillis(args[1])
 	if err != nil {
 		return nil, err
 	}
@@ -69,17 +69,4 @@ func holders(members []cluster.Member, index uint64) int {
 		}
 	}
 	return max(voters/2+1, applied)
-}
-
-func parseMillis(word []byte) (time.Duration, error) {
-	switch millis, err := command.Int(word); {
-	case err != nil:
-		return 0, op.Invalid("timeout is not an integer or out of range")
-	case millis < 0:
-		return 0, op.Invalid("timeout is negative")
-	case millis == 0 || millis > op.MaxTTL.Milliseconds():
-		return op.Forever, nil
-	default:
-		return time.Duration(millis) * time.Millisecond, nil
-	}
 }

@@ -31,16 +31,8 @@ func parseUnit(word []byte) (unitBits int64, err error) {
 // within returns the offsets from <= offset < to that the extent covers in b.
 func (e extent) within(b bitmap) (from, to int64) {
 	units := int64(len(b)) * 8 / e.unitBits
-	if e.start < 0 {
-		e.start = max(e.start+units, 0)
-	}
-	if e.end < 0 {
-		e.end = max(e.end+units, 0)
-	}
-	if e.end = min(e.end, units-1); e.start > e.end {
-		return 0, 0
-	}
-	return e.start * e.unitBits, (e.end + 1) * e.unitBits
+	from, to = command.Between(e.start, max(e.end, -units), units) // an end before the string still takes its first unit
+	return from * e.unitBits, to * e.unitBits
 }
 
 // chunk returns the next bits from an offset, and how many they are: 64 where it can, or else one.
@@ -75,9 +67,7 @@ func parseCounted(words [][]byte) (e extent, err error) {
 	case len(words) == 1 || len(words) > 3:
 		return e, command.ErrSyntax
 	}
-	if e.start, err = command.Int(words[0]); err == nil {
-		e.end, err = command.Int(words[1])
-	}
+	e.start, e.end, err = command.Ints(words[0], words[1])
 	if err == nil && len(words) == 3 {
 		e.unitBits, err = parseUnit(words[2])
 	}

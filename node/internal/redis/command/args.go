@@ -81,6 +81,20 @@ func Timeout(word []byte) (time.Duration, error) {
 	}
 }
 
+// TimeoutMillis is Timeout for a command that takes whole milliseconds.
+func TimeoutMillis(word []byte) (time.Duration, error) {
+	switch millis, err := Int(word); {
+	case err != nil:
+		return 0, op.Invalid("timeout is not an integer or out of range")
+	case millis < 0:
+		return 0, op.Invalid("timeout is negative")
+	case millis == 0 || millis > op.MaxTTL.Milliseconds():
+		return op.Forever, nil
+	default:
+		return time.Duration(millis) * time.Millisecond, nil
+	}
+}
+
 // Add returns a+b, or ErrOverflow.
 func Add(a, b int64) (int64, error) {
 	if b > 0 && a > math.MaxInt64-b || b < 0 && a < math.MinInt64-b {

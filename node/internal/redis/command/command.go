@@ -37,6 +37,9 @@ var (
 	TwoKeys  = Keys{First: 1, Last: 2, Step: 1}
 	AllKeys  = Keys{First: 1, Last: -1, Step: 1}
 	KeyPairs = Keys{First: 1, Last: -1, Step: 2}
+
+	SubcommandKey   = Keys{First: 2, Last: 2, Step: 1}
+	KeysThenTimeout = Keys{First: 1, Last: -2, Step: 1}
 )
 
 // CountedKeys places keys that follow their own number, which is argument at.

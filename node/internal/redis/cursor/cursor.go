@@ -4,6 +4,7 @@ package cursor
 
 import (
 	"container/list"
+	"iter"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -53,8 +54,18 @@ type position struct {
 	scope, last string
 }
 
-// Of returns the table of the member that a call runs on.
-func Of(tx *op.Tx) *Table { return tables.Of(tx.Member()) }
+// Page makes one step of a scan, and returns where the scan goes on. The scope names what is scanned.
+// Visit is called for each item that ascend yields, up to the request's count, and returns the item's name.
+func Page[T any](tx *op.Tx, r Request, scope string, ascend func(table.Span) iter.Seq[T], visit func(T) string) Cursor {
+	cursors, last, visited := tables.Of(tx.Member()), "", int64(0)
+	for item := range ascend(cursors.Resume(r.From, scope, r.Span)) {
+		if visited == r.Count {
+			return cursors.Save(scope, last)
+		}
+		last, visited = visit(item), visited+1
+	}
+	return 0
+}
 
 // Save returns a cursor for what follows last. The scope names what is scanned.
 func (t *Table) Save(scope, last string) Cursor {

@@ -1,8 +1,6 @@
 package hashes
 
 import (
-	"math"
-
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
@@ -27,8 +25,7 @@ func hmget(hash *keyspace.Collection, fields [][]byte) reply.Reply {
 }
 
 func hexists(hash *keyspace.Collection, fields [][]byte) reply.Reply {
-	_, ok := hash.Get(string(fields[0]))
-	return reply.Flag(ok)
+	return reply.Flag(hash.Has(string(fields[0])))
 }
 
 func hstrlen(hash *keyspace.Collection, fields [][]byte) reply.Reply {
@@ -64,17 +61,12 @@ func hgetall(hash *keyspace.Collection, _ [][]byte) reply.Reply {
 
 func hrandfield(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if len(args) == 1 {
-		return reading(randomField)(tx, args)
+		picked, err := unordered.Pick(tx, read(tx, args[0]), 1)
+		return unordered.FirstName(picked), err
 	}
-	count, err := command.SignedCount(args[1])
-	withValues := len(args) > 2
-	switch {
-	case err != nil:
+	count, withValues, err := command.RandomCount(args[1:], "withvalues")
+	if err != nil {
 		return nil, err
-	case len(args) > 3 || withValues && command.Option(args[2]) != "withvalues":
-		return nil, command.ErrSyntax
-	case withValues && max(count, -count) > math.MaxInt64/2:
-		return nil, op.Invalid("value is out of range")
 	}
 	hash := read(tx, args[0])
 	picked, err := unordered.Pick(tx, hash, count)
@@ -90,11 +82,4 @@ func hrandfield(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		}
 	}
 	return items, err
-}
-
-func randomField(hash *keyspace.Collection, _ [][]byte) reply.Reply {
-	if e, ok := unordered.PickOne(hash); ok {
-		return reply.Text(e.Name)
-	}
-	return reply.Null{}
 }

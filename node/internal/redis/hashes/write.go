@@ -33,7 +33,7 @@ func hmset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 
 func hsetnx(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	hash := write(tx, args[0])
-	if _, taken := hash.Get(string(args[1])); taken {
+	if hash.Has(string(args[1])) {
 		return reply.Int(0), nil
 	}
 	hash.Put(string(args[1]), args[2], 0)

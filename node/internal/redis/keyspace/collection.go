@@ -65,11 +65,11 @@ func (c *Collection) span(names table.Span) table.Span {
 	if c.prefix == "" {
 		return table.Span{To: "\x00"} // no id is zero
 	}
-	return under(c.prefix, names)
+	return Under(c.prefix, names)
 }
 
-// under returns the span of the names, each with prefix before it.
-func under(prefix string, names table.Span) table.Span {
+// Under returns the span of the names, each with prefix before it.
+func Under(prefix string, names table.Span) table.Span {
 	if names.To == "" {
 		return table.Span{From: prefix + names.From, To: table.Prefix(prefix).To}
 	}
@@ -87,6 +87,12 @@ func (c *Collection) own(e Element, found bool) (Element, bool) {
 // Get returns the element of that name.
 func (c *Collection) Get(name string) (Element, bool) {
 	return c.own(elements.Get(c.tx(), c.prefix+name))
+}
+
+// Has reports whether there is an element of that name.
+func (c *Collection) Has(name string) bool {
+	_, found := c.Get(name)
+	return found
 }
 
 // Value returns an element's bytes, which must not be modified.

@@ -18,7 +18,7 @@ func (k *Key) effectOfPut(event Event, expires op.Instant) effect {
 	return altering
 }
 
-// notePut comes before an element is stored.
+// notePut records whether storing an element alters one that is there. Call it before the store.
 func (c *Collection) notePut(name string, value []byte, tag uint64) {
 	if c.key.grant.upTo != adding {
 		return

@@ -75,7 +75,7 @@ func (k *Key) Size() int { return k.record.Size }
 // Value returns the key's bytes, which must not be modified, or nil if it is absent.
 func (k *Key) Value() []byte {
 	if k.use&reading == 0 {
-		panic("the value of a key that was opened blind was asked for")
+		panic("a key that was opened only to be overwritten was asked for its value")
 	}
 	if !k.Exists() {
 		return nil

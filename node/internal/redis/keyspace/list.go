@@ -1,9 +1,9 @@
 package keyspace
 
 import (
-	"encoding/binary"
 	"iter"
 	"math/rand/v2"
+	"strings"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redisproto"
@@ -43,7 +43,7 @@ func (db DB) lists(name string) bool {
 
 func (db DB) every(names table.Span) iter.Seq[Key] {
 	return func(yield func(Key) bool) {
-		for r := range keys.Ascend(db.tx, under(db.prefix, names)) {
+		for r := range keys.Ascend(db.tx, Under(db.prefix, names)) {
 			if !yield(Key{db: db, path: r.Name, record: r, use: reading}) {
 				return
 			}
@@ -54,7 +54,7 @@ func (db DB) every(names table.Span) iter.Seq[Key] {
 // Size returns the number of keys that the caller may read. It visits those that the contract governs.
 func (db DB) Size() (n int) {
 	for span := range db.readable(table.All) {
-		n += keys.Count(db.tx, under(db.prefix, span))
+		n += keys.Count(db.tx, Under(db.prefix, span))
 	}
 	if n == 0 {
 		return 0
@@ -80,7 +80,7 @@ func (db DB) Random() (chosen Key, found bool) {
 	for range draws {
 		r, _ := keys.At(db.tx, first+rand.IntN(end-first))
 		if name := r.Name[len(db.prefix):]; db.shows(db.tx.Caller, name) {
-			for k := range db.Keys(table.Span{From: name, To: name + "\x00"}) { // unless it has expired
+			for k := range db.Keys(table.Only(name)) { // unless it has expired
 				return k, true
 			}
 		}
@@ -109,8 +109,8 @@ func TakeCensus(tx *op.Tx) (all [redisproto.Databases]Census) {
 	}
 	anyDB := Numbered(tx, 0)
 	for r := range keys.Expiring(tx) {
-		_, size := binary.Uvarint([]byte(r.Name[:min(len(r.Name), binary.MaxVarintLen64)]))
-		if c := byPrefix[r.Name[:size]]; c != nil && anyDB.shows(tx.Caller, r.Name[size:]) {
+		name := nameIn(r.Name)
+		if c := byPrefix[strings.TrimSuffix(r.Name, name)]; c != nil && anyDB.shows(tx.Caller, name) {
 			c.Expiring++
 			c.MeanTTLMillis += (float64(r.Expires-int64(tx.Now())) - c.MeanTTLMillis) / float64(c.Expiring)
 		}

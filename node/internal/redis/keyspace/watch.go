@@ -17,8 +17,7 @@ type mark struct {
 
 // AppendMark appends what AnyChanged needs to know of the key. Every mark has the same length.
 func (k *Key) AppendMark(dst []byte) []byte {
-	id, _ := binary.Uvarint([]byte(k.db.prefix))
-	dst, _ = binary.Append(dst, binary.BigEndian, mark{k.db.tx.Seq(), id, k.Exists()}) // its size is fixed
+	dst, _ = binary.Append(dst, binary.BigEndian, mark{k.db.tx.Seq(), k.db.id, k.Exists()}) // its size is fixed
 	return dst
 }
 

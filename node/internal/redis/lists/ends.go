@@ -82,27 +82,9 @@ type popRequest struct {
 	count int64
 }
 
-func parsePopRequest(args [][]byte) (r popRequest, err error) {
-	keys, err := command.IntAtLeast(args[0], 1, "numkeys should be greater than 0")
-	if err != nil {
-		return r, err
-	}
-	if keys >= int64(len(args)-1) {
-		return r, command.ErrSyntax
-	}
-	r.keys, r.count = args[1:1+keys], 1
-	if r.from, err = parseSide(args[1+keys]); err != nil {
-		return r, err
-	}
-	options := args[2+keys:]
-	if len(options) >= 2 && command.Option(options[0]) == "count" {
-		r.count, err = command.IntAtLeast(options[1], 1, "count should be greater than 0")
-		options = options[2:]
-	}
-	if err == nil && len(options) > 0 {
-		err = command.ErrSyntax
-	}
-	return r, err
+func parsePopRequest(args [][]byte) (popRequest, error) {
+	keys, end, count, err := command.MultiPop(args, "left", "right")
+	return popRequest{keys, side(end == 1), count}, err
 }
 
 // take returns a nil key if none of the keys exists.

@@ -44,7 +44,7 @@ func lset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func lrange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	start, stop, err := parseRange(args[1:])
+	start, stop, err := command.Ints(args[1], args[2])
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func lrange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func ltrim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	start, stop, err := parseRange(args[1:])
+	start, stop, err := command.Ints(args[1], args[2])
 	if err != nil {
 		return nil, err
 	}
@@ -95,26 +95,13 @@ func (l list) cheaperToCopy(kept table.Span, dropped int) bool {
 	return true
 }
 
-func parseRange(args [][]byte) (start, stop int64, err error) {
-	if start, err = command.Int(args[0]); err == nil {
-		stop, err = command.Int(args[1])
-	}
-	return start, stop, err
-}
-
 // between returns the span and the number of the items from start to stop, both included.
 func (l list) between(start, stop int64) (table.Span, int) {
-	length := int64(l.length())
-	if start < 0 {
-		start = max(start+length, 0)
-	}
-	if stop < 0 {
-		stop += length
-	}
-	if stop = min(stop, length-1); start > stop {
+	from, to := command.Between(start, stop, int64(l.length()))
+	if from == to {
 		return table.Span{From: "\x00", To: "\x00"}, 0
 	}
-	first, _ := l.At(table.All, int(start))
-	last, _ := l.At(table.All, int(stop))
-	return table.Span{From: first.Name, To: last.Name + "\x00"}, int(stop - start + 1)
+	first, _ := l.At(table.All, int(from))
+	last, _ := l.At(table.All, int(to-1))
+	return table.Span{From: first.Name, To: last.Name + "\x00"}, int(to - from)
 }

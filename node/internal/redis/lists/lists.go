@@ -25,8 +25,8 @@ var Rows = command.Family("list", []command.Def{
 	{Name: "lmpop", Arity: -4, Flags: "write movablekeys", Keys: command.CountedKeys(0, false), Run: lmpop, Help: "Take items from the first of the lists that has any."},
 	{Name: "lmove", Arity: 5, Flags: "write denyoom", Keys: command.TwoKeys, Run: lmove, Help: "Move an item from an end of one list to an end of another."},
 	{Name: "rpoplpush", Arity: 3, Flags: "write denyoom", Keys: command.TwoKeys, Run: rpoplpush, Help: "Move an item from the tail of one list to the head of another."},
-	{Name: "blpop", Arity: -3, Flags: "write blocking", Keys: keysThenTimeout, Run: left.blockingPop, Help: "Take the head of the first of the lists that has one, or wait for one."},
-	{Name: "brpop", Arity: -3, Flags: "write blocking", Keys: keysThenTimeout, Run: right.blockingPop, Help: "Take the tail of the first of the lists that has one, or wait for one."},
+	{Name: "blpop", Arity: -3, Flags: "write blocking", Keys: command.KeysThenTimeout, Run: left.blockingPop, Help: "Take the head of the first of the lists that has one, or wait for one."},
+	{Name: "brpop", Arity: -3, Flags: "write blocking", Keys: command.KeysThenTimeout, Run: right.blockingPop, Help: "Take the tail of the first of the lists that has one, or wait for one."},
 	{Name: "blmpop", Arity: -5, Flags: "write blocking movablekeys", Keys: command.CountedKeys(1, false), Run: blmpop, Help: "Do as LMPOP does, or wait for an item."},
 	{Name: "blmove", Arity: 6, Flags: "write denyoom blocking", Keys: command.TwoKeys, Run: blmove, Help: "Do as LMOVE does, or wait for an item."},
 	{Name: "brpoplpush", Arity: 4, Flags: "write denyoom blocking", Keys: command.TwoKeys, Run: brpoplpush, Help: "Do as RPOPLPUSH does, or wait for an item."},
@@ -39,8 +39,6 @@ var Rows = command.Family("list", []command.Def{
 	{Name: "lrem", Arity: 4, Flags: "write", Keys: command.OneKey, Run: lrem, Help: "Remove the items that have a value."},
 	{Name: "linsert", Arity: 5, Flags: "write denyoom", Keys: command.OneKey, Run: linsert, Help: "Add an item before or after the first that has a value."},
 })
-
-var keysThenTimeout = command.Keys{First: 1, Last: -2, Step: 1}
 
 // Store puts a list of the values in place of whatever the key holds.
 func Store(key *keyspace.Key, values [][]byte, event keyspace.Event) error {

@@ -57,8 +57,8 @@ func named(tx *op.Tx, prefix string) iter.Seq[subscription] {
 	}
 }
 
-// held yields the subscriptions of a span of subscribers.
-func held(tx *op.Tx, subscribers table.Span) iter.Seq[subscription] {
+// subscriptionsOf yields the subscriptions of a span of subscribers.
+func subscriptionsOf(tx *op.Tx, subscribers table.Span) iter.Seq[subscription] {
 	return func(yield func(subscription) bool) {
 		for r := range bySubscriber.Ascend(tx, subscribers) {
 			end := len(lifeOf(r.Name)) + numberBytes

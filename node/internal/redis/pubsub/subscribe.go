@@ -81,7 +81,7 @@ func (k kind) unsubscribe(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		subscription{id, k, string(name)}.remove(tx)
 	}
 	if len(names) == 0 {
-		for s := range held(tx, table.Prefix(id+k.key())) {
+		for s := range subscriptionsOf(tx, table.Prefix(id+k.key())) {
 			s.remove(tx)
 		}
 	}

@@ -40,7 +40,7 @@ func sweep(tx *op.Tx) (reply.Reply, error) {
 	}
 	swept := 0
 	for _, prefix := range gone {
-		for s := range held(tx, table.Prefix(prefix)) {
+		for s := range subscriptionsOf(tx, table.Prefix(prefix)) {
 			if swept++; swept > sweptPerCall {
 				return reply.Flag(true), nil
 			}
@@ -52,7 +52,7 @@ func sweep(tx *op.Tx) (reply.Reply, error) {
 
 // nextLife returns the first life, from there on, that has subscriptions.
 func nextLife(tx *op.Tx, from string) string {
-	for s := range held(tx, table.Span{From: from}) {
+	for s := range subscriptionsOf(tx, table.Span{From: from}) {
 		return lifeOf(s.subscriber)
 	}
 	return ""

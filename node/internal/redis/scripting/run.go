@@ -98,11 +98,12 @@ func errorText(raised lua.LValue) string {
 	return "ERR " + text[:min(len(text), maxErrorBytes)]
 }
 
-var memberRuns op.PerMember[activeRuns]
+var memberRuns = op.PerMember[activeRuns]{New: func() *activeRuns {
+	return &activeRuns{readers: make(chan struct{}, maxReaders), runs: map[*run]bool{}}
+}}
 
 // activeRuns is what one member is running.
 type activeRuns struct {
-	once    sync.Once
 	readers chan struct{}
 	own     quota.Slots
 
@@ -111,7 +112,6 @@ type activeRuns struct {
 }
 
 func (a *activeRuns) enter(r *run) bool {
-	a.once.Do(func() { a.readers, a.runs = make(chan struct{}, maxReaders), map[*run]bool{} })
 	if !r.tx.InBatch() { // the leader runs one at a time, and must not wait
 		late := time.After(2 * sandbox.MaxTime)
 		select {

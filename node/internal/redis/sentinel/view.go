@@ -2,6 +2,7 @@ package sentinel
 
 import (
 	"net"
+	"slices"
 
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
@@ -43,13 +44,8 @@ func look(tx *op.Tx) (v view) {
 
 func (v view) quorum() int { return v.voters/2 + 1 }
 
-func (v view) others(than cluster.Member) (others []cluster.Member) {
-	for _, m := range v.members {
-		if m.ID != than.ID {
-			others = append(others, m)
-		}
-	}
-	return others
+func (v view) others(than cluster.Member) []cluster.Member {
+	return slices.DeleteFunc(slices.Clone(v.members), func(m cluster.Member) bool { return m.ID == than.ID })
 }
 
 func hostAndPort(m cluster.Member) (host, port string) {

@@ -43,7 +43,7 @@ func intersection(first operand, others []operand) iter.Seq[string] {
 	slices.SortFunc(sets, func(a, b operand) int { return cmp.Compare(a.size, b.size) })
 	return func(yield func(string) bool) {
 		for e := range sets[0].Ascend(table.All) {
-			lacks := func(set operand) bool { return !has(set.Collection, e.Name) }
+			lacks := func(set operand) bool { return !set.Has(e.Name) }
 			if !slices.ContainsFunc(sets[1:], lacks) && !yield(e.Name) {
 				return
 			}
@@ -60,7 +60,7 @@ func difference(first operand, others []operand) iter.Seq[string] {
 	left := gather(first)
 	for _, other := range others {
 		if other.size > first.size {
-			maps.DeleteFunc(left, func(member string, _ struct{}) bool { return has(other.Collection, member) })
+			maps.DeleteFunc(left, func(member string, _ struct{}) bool { return other.Has(member) })
 			continue
 		}
 		for e := range other.Ascend(table.All) {

@@ -17,7 +17,7 @@ func sadd(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 func add(set *keyspace.Collection, members [][]byte) (reply.Int, error) {
 	var added reply.Int
 	for _, word := range members {
-		if member := string(word); !has(set, member) {
+		if member := string(word); !set.Has(member) {
 			set.Put(member, nil, 0)
 			added++
 		}
@@ -38,7 +38,7 @@ func smove(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return reply.Int(0), nil
 	}
 	if bytes.Equal(args[0], args[1]) {
-		return reply.Flag(has(source, string(args[2]))), nil
+		return reply.Flag(source.Has(string(args[2]))), nil
 	}
 	target := write(tx, args[1])
 	moved, err := unordered.Remove(source, args[2:], "srem")
@@ -54,14 +54,14 @@ func scard(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 
 func sismember(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	set := read(tx, args[0])
-	return reply.Flag(has(set, string(args[1]))), nil
+	return reply.Flag(set.Has(string(args[1]))), nil
 }
 
 func smismember(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	set := read(tx, args[0])
 	found := make(reply.Array, len(args)-1)
 	for i, member := range args[1:] {
-		found[i] = reply.Flag(has(set, string(member)))
+		found[i] = reply.Flag(set.Has(string(member)))
 	}
 	return found, nil
 }

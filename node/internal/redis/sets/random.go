@@ -22,7 +22,7 @@ func spop(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		err = set.Save("spop")
 	}
 	if len(args) == 1 {
-		return only(picked), err
+		return unordered.FirstName(picked), err
 	}
 	return reply.Set(members(picked)), err
 }
@@ -35,7 +35,7 @@ func srandmember(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	set := read(tx, args[0])
 	picked, err := unordered.Pick(tx, set, count)
 	if len(args) == 1 {
-		return only(picked), err
+		return unordered.FirstName(picked), err
 	}
 	return members(picked), err
 }
@@ -48,13 +48,6 @@ func optionalCount(args [][]byte, parse func([]byte) (int64, error)) (int64, err
 		return parse(args[1])
 	}
 	return 0, command.ErrSyntax
-}
-
-func only(picked []keyspace.Element) reply.Reply {
-	if len(picked) == 0 {
-		return reply.Null{}
-	}
-	return reply.Text(picked[0].Name)
 }
 
 func members(picked []keyspace.Element) reply.Array {

@@ -36,8 +36,3 @@ func read(tx *op.Tx, name []byte) *keyspace.Collection {
 func write(tx *op.Tx, name []byte) *keyspace.Collection {
 	return keyspace.Selected(tx).WriteCollection(name, keyspace.Set)
 }
-
-func has(set *keyspace.Collection, member string) bool {
-	_, ok := set.Get(member)
-	return ok
-}

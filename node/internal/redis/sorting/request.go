@@ -28,10 +28,9 @@ func parseRequest(args [][]byte, mayStore bool) (r request, err error) {
 		case option == "alpha":
 			r.alpha = true
 		case option == "limit" && len(args) > 2:
-			var badOffset, badCount error
-			r.offset, badOffset = command.Int(args[1])
-			r.count, badCount = command.Int(args[2])
-			err, used = cmp.Or(err, badOffset, badCount), 3
+			var badNumber error
+			r.offset, r.count, badNumber = command.Ints(args[1], args[2])
+			err, used = cmp.Or(err, badNumber), 3
 		case option == "by" && len(args) > 1:
 			r.by, used = new(parsePattern(args[1])), 2
 			r.unsorted = r.unsorted || !r.by.hasStar

@@ -145,7 +145,7 @@ func xautoclaim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 
 	next, tries := minID, min(count*triesEach, maxDelivered)
-	for e := range g.stream.Ascend(g.pendingShelf().between(start, maxID)) {
+	for e := range g.stream.Ascend(g.pendingIndex().between(start, maxID)) {
 		if tries--; tries < 0 || int64(len(cl.claimed)+len(cl.gone)) == count {
 			next = idOf(e.Name)
 			break

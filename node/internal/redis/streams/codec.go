@@ -89,7 +89,7 @@ func (g *group) sections() []keyspace.Section {
 			c := g.consumerIn(e)
 			return item{Consumer: &consumerItem{name, codec.Text(c.name), tx.Wall(c.seen), tx.WallOrZero(c.active)}}
 		}},
-		{Names: g.pendingShelf().all(), Item: func(e keyspace.Element) any {
+		{Names: g.pendingIndex().all(), Item: func(e keyspace.Element) any {
 			p := g.pendingIn(e)
 			return item{Pending: &pendingItem{name, codec.Text(p.ownerName), p.id, tx.Wall(p.delivered), p.deliveries}}
 		}},

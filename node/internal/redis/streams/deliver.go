@@ -17,9 +17,6 @@ var undelivered = maxID
 
 func xreadgroup(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	r, err := parseReading(tx, args, true)
-	if err == nil {
-		err = checkRepeats(r.keys)
-	}
 	if err != nil {
 		return nil, err
 	}

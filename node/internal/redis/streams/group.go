@@ -67,11 +67,11 @@ func (g *group) prefix() string { return memberPrefix + string(pack(g.number)) }
 
 func (g *group) consumerPrefix() string { return g.prefix() + "c" }
 
-func (g *group) pendingShelf() shelf { return shelf(g.prefix() + "p") }
+func (g *group) pendingIndex() idIndex { return idIndex(g.prefix() + "p") }
 
-// ownedShelf lists the pending entries of one consumer.
-func (g *group) ownedShelf(consumer uint64) shelf {
-	return shelf(g.prefix() + "o" + string(pack(consumer)))
+// ownedIndex lists the pending entries of one consumer.
+func (g *group) ownedIndex(consumer uint64) idIndex {
+	return idIndex(g.prefix() + "o" + string(pack(consumer)))
 }
 
 // consumer is an open member of a group.
@@ -132,6 +132,6 @@ func (c *consumer) put() {
 	s.unsaved = true
 }
 
-func (c *consumer) owned() shelf { return c.group.ownedShelf(c.number) }
+func (c *consumer) owned() idIndex { return c.group.ownedIndex(c.number) }
 
 func (c *consumer) pendingCount() int { return c.group.stream.Count(c.owned().all()) }

@@ -50,26 +50,26 @@ func (i id) previous() id {
 	return i
 }
 
-// shelf is the prefix of elements that are named by an id, and so are in its order.
-type shelf string
+// idIndex is the prefix of elements that are named by an id, and so are in its order.
+type idIndex string
 
-func (s shelf) name(i id) string {
+func (s idIndex) name(i id) string {
 	var buffer [idBytes]byte
 	binary.BigEndian.PutUint64(buffer[:], i.ms)
 	binary.BigEndian.PutUint64(buffer[8:], i.seq)
 	return string(s) + string(buffer[:])
 }
 
-func (s shelf) all() table.Span { return table.Prefix(string(s)) }
+func (s idIndex) all() table.Span { return table.Prefix(string(s)) }
 
-func (s shelf) after(i id) table.Span { return s.all().After(s.name(i)) }
+func (s idIndex) after(i id) table.Span { return s.all().After(s.name(i)) }
 
 // between includes both ends.
-func (s shelf) between(first, last id) table.Span {
+func (s idIndex) between(first, last id) table.Span {
 	return table.Span{From: s.name(first), To: s.name(last) + "\x00"}
 }
 
-// idOf returns the id that ends the name of an element on a shelf.
+// idOf returns the id that ends the name of an element in an idIndex.
 func idOf(name string) id {
 	tail := []byte(name[len(name)-idBytes:])
 	return id{binary.BigEndian.Uint64(tail), binary.BigEndian.Uint64(tail[8:])}

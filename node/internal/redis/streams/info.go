@@ -85,7 +85,7 @@ func intOrNull(n int64, known bool) reply.Reply {
 
 func (g *group) fullInfo(counts census, most int64) reply.Map {
 	var pendings, consumers reply.Array
-	for p := range limited(g.pendingOn(g.pendingShelf().all(), 0), most) {
+	for p := range limited(g.pendingOn(g.pendingIndex().all(), 0), most) {
 		pendings = append(pendings, reply.Array{p.id.reply(), reply.Bulk(p.ownerName), g.stream.wallMillis(p.delivered), reply.Int(p.deliveries)})
 	}
 	for c := range g.consumers() {

@@ -21,7 +21,7 @@ type pending struct {
 }
 
 func (g *group) pending(i id) (pending, bool) {
-	if e, ok := g.stream.Get(g.pendingShelf().name(i)); ok {
+	if e, ok := g.stream.Get(g.pendingIndex().name(i)); ok {
 		return g.pendingIn(e), true
 	}
 	return pending{id: i}, false
@@ -34,10 +34,10 @@ func (g *group) pendingIn(e keyspace.Element) pending {
 	return p
 }
 
-// pendingOn yields the pending entries in a span of the group's shelf, or of a consumer's.
+// pendingOn yields the pending entries in a span of the group's idIndex, or of a consumer's.
 // It reads no value of one that has been idle for less than minIdle.
 func (g *group) pendingOn(span table.Span, minIdle int64) iter.Seq[pending] {
-	s, all := g.stream, g.pendingShelf()
+	s, all := g.stream, g.pendingIndex()
 	return func(yield func(pending) bool) {
 		for listed := range s.Ascend(span) {
 			e, _ := s.Get(all.name(idOf(listed.Name)))
@@ -56,21 +56,21 @@ func (c *consumer) take(p pending) {
 	g, s := c.group, c.group.stream
 	if p.owner != c.number {
 		if p.owner != 0 {
-			s.Delete(g.ownedShelf(p.owner).name(p.id))
+			s.Delete(g.ownedIndex(p.owner).name(p.id))
 		}
 		s.Put(c.owned().name(p.id), nil, 0)
 	}
-	s.Put(g.pendingShelf().name(p.id), append(pack(uint64(p.deliveries), c.number), c.name...), uint64(p.delivered))
+	s.Put(g.pendingIndex().name(p.id), append(pack(uint64(p.deliveries), c.number), c.name...), uint64(p.delivered))
 	s.unsaved = true
 }
 
 func (g *group) forget(p pending) {
-	g.stream.Delete(g.pendingShelf().name(p.id))
-	g.stream.Delete(g.ownedShelf(p.owner).name(p.id))
+	g.stream.Delete(g.pendingIndex().name(p.id))
+	g.stream.Delete(g.ownedIndex(p.owner).name(p.id))
 	g.stream.unsaved = true
 }
 
-func (g *group) pendingCount() int { return g.stream.Count(g.pendingShelf().all()) }
+func (g *group) pendingCount() int { return g.stream.Count(g.pendingIndex().all()) }
 
 func xpending(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if len(args) > 2 {
@@ -90,7 +90,7 @@ func xpending(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 			owners = append(owners, reply.Texts(c.name, strconv.Itoa(count)))
 		}
 	}
-	first, last := g.stream.ends(g.pendingShelf())
+	first, last := g.stream.ends(g.pendingIndex())
 	return reply.Array{reply.Int(total), first.reply(), last.reply(), owners}, nil
 }
 
@@ -121,7 +121,7 @@ func listPending(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, err
 	}
 
-	listed, items := g.pendingShelf(), reply.Array{}
+	listed, items := g.pendingIndex(), reply.Array{}
 	if len(rest) > 3 {
 		c := g.consumer(rest[3])
 		if c == nil {

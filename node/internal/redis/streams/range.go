@@ -10,15 +10,13 @@ func xlen(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	return reply.Int(readStream(tx, args[0]).length()), nil
 }
 
+// xrange is both XRANGE and XREVRANGE.
 func xrange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	return entriesBetween(tx, args[0], args[1], args[2], args[3:], false)
-}
-
-func xrevrange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	return entriesBetween(tx, args[0], args[2], args[1], args[3:], true)
-}
-
-func entriesBetween(tx *op.Tx, key, start, end []byte, options [][]byte, newestFirst bool) (reply.Reply, error) {
+	key, start, end, options := args[0], args[1], args[2], args[3:]
+	newestFirst := tx.Call.Row.Name == "xrevrange"
+	if newestFirst {
+		start, end = end, start
+	}
 	first, last, err := parseInterval(start, end)
 	if err != nil {
 		return nil, err

@@ -13,9 +13,6 @@ import (
 
 func xread(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	r, err := parseReading(tx, args, false)
-	if err == nil {
-		err = checkRepeats(r.keys)
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -139,22 +136,14 @@ func parseReading(tx *op.Tx, args [][]byte, inGroup bool) (r reading, err error)
 		return r, op.Invalid("Missing GROUP option for XREADGROUP")
 	}
 	r.keys, r.ids = args[:len(args)/2], args[len(args)/2:]
-	return r, nil
+	return r, checkRepeats(r.keys)
 }
 
 func parseBlock(tx *op.Tx, word []byte) (time.Duration, error) {
-	switch millis, err := command.Int(word); {
-	case err != nil:
-		return 0, op.Invalid("timeout is not an integer or out of range")
-	case millis < 0:
-		return 0, op.Invalid("timeout is negative")
-	case millis > math.MaxInt64-tx.Time().UnixMilli():
+	if millis, _ := command.Int(word); millis > math.MaxInt64-tx.Time().UnixMilli() {
 		return 0, op.Invalid("timeout is out of range")
-	case millis == 0 || millis > op.MaxTTL.Milliseconds():
-		return op.Forever, nil
-	default:
-		return time.Duration(millis) * time.Millisecond, nil
 	}
+	return command.TimeoutMillis(word)
 }
 
 const maxRepeats = 8

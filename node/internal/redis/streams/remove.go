@@ -20,7 +20,7 @@ func xdel(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	var deleted reply.Int
 	for _, i := range ids {
-		if _, ok := s.Get(entries.name(i)); ok {
+		if s.Has(entries.name(i)) {
 			s.Delete(entries.name(i))
 			if deleted++; s.maxDeleted.before(i) {
 				s.maxDeleted = i

@@ -52,10 +52,10 @@ func (g *group) soundMember(all keyspace.Contents, e keyspace.Part, numbered uin
 		return false
 	}
 	i := idOf(e.Name)
-	p, isPending := all.Find(g.pendingShelf().name(i))
+	p, isPending := all.Find(g.pendingIndex().name(i))
 	value = p.Value
 	_, owner := value.number(), value.number()
 	consumer, hasOwner := all.Find(g.consumerPrefix() + string(value))
-	listed, isListed := all.Find(g.ownedShelf(owner).name(i))
+	listed, isListed := all.Find(g.ownedIndex(owner).name(i))
 	return isPending && hasOwner && isListed && consumer.Tag == owner && p.Tag < lastMillis && (e.Name == p.Name || e.Name == listed.Name)
 }

@@ -20,7 +20,7 @@ import (
 //	m group o consumer id                    none: it lists what the consumer has pending
 //
 // A stream never gives out a number twice, so what a destroyed group leaves is out of reach at once.
-const entries shelf = "e"
+const entries idIndex = "e"
 
 const groupPrefix, memberPrefix = "g", "m"
 
@@ -75,8 +75,8 @@ func (s *stream) nextNumber() uint64 {
 
 func (s *stream) length() int64 { return int64(s.Count(entries.all())) }
 
-// ends returns the first and last ids on a shelf, or minID if it is empty.
-func (s *stream) ends(of shelf) (first, last id) {
+// ends returns the first and last ids in an idIndex, or minID if it is empty.
+func (s *stream) ends(of idIndex) (first, last id) {
 	for e := range limited(s.Ascend(of.all()), 1) {
 		first = idOf(e.Name)
 	}

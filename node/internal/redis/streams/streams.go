@@ -14,7 +14,7 @@ var Rows = command.Family("stream", []command.Def{
 	{Name: "xsetid", Arity: -3, Flags: "write denyoom fast", Keys: command.OneKey, Run: xsetid, Help: "Set a stream's last id and its counters."},
 	{Name: "xlen", Arity: 2, Flags: "readonly fast", Keys: command.OneKey, Run: xlen, Help: "Count a stream's entries."},
 	{Name: "xrange", Arity: -4, Flags: "readonly", Keys: command.OneKey, Run: xrange, Help: "Return the entries between two ids."},
-	{Name: "xrevrange", Arity: -4, Flags: "readonly", Keys: command.OneKey, Run: xrevrange, Help: "Return the entries between two ids, newest first."},
+	{Name: "xrevrange", Arity: -4, Flags: "readonly", Keys: command.OneKey, Run: xrange, Help: "Return the entries between two ids, newest first."},
 	{Name: "xread", Arity: -4, Flags: "readonly blocking movablekeys", Keys: readKeys, Run: xread, Help: "Return the entries after an id in each stream, or wait for some."},
 
 	{Name: "xreadgroup", Arity: -7, Flags: "write blocking movablekeys", Keys: readKeys, Run: xreadgroup, Help: "Deliver entries to a group's consumer, or wait for some."},
@@ -23,20 +23,18 @@ var Rows = command.Family("stream", []command.Def{
 	{Name: "xclaim", Arity: -6, Flags: "write fast", Keys: command.OneKey, Run: xclaim, Help: "Give pending entries to a consumer, by id."},
 	{Name: "xautoclaim", Arity: -6, Flags: "write fast", Keys: command.OneKey, Run: xautoclaim, Help: "Give a consumer the pending entries that have been idle too long."},
 
-	{Name: "xgroup|create", Arity: -5, Flags: "write denyoom", Keys: subcommandKey, Run: createGroup, Help: "Create a consumer group."},
-	{Name: "xgroup|setid", Arity: -5, Flags: "write", Keys: subcommandKey, Run: setGroupID, Help: "Set the id after which a group delivers."},
-	{Name: "xgroup|destroy", Arity: 4, Flags: "write", Keys: subcommandKey, Run: destroyGroup, Help: "Remove a group, with its consumers and pending entries."},
-	{Name: "xgroup|createconsumer", Arity: 5, Flags: "write denyoom", Keys: subcommandKey, Run: createConsumer, Help: "Add a consumer to a group."},
-	{Name: "xgroup|delconsumer", Arity: 5, Flags: "write", Keys: subcommandKey, Run: deleteConsumer, Help: "Remove a consumer, with its pending entries."},
+	{Name: "xgroup|create", Arity: -5, Flags: "write denyoom", Keys: command.SubcommandKey, Run: createGroup, Help: "Create a consumer group."},
+	{Name: "xgroup|setid", Arity: -5, Flags: "write", Keys: command.SubcommandKey, Run: setGroupID, Help: "Set the id after which a group delivers."},
+	{Name: "xgroup|destroy", Arity: 4, Flags: "write", Keys: command.SubcommandKey, Run: destroyGroup, Help: "Remove a group, with its consumers and pending entries."},
+	{Name: "xgroup|createconsumer", Arity: 5, Flags: "write denyoom", Keys: command.SubcommandKey, Run: createConsumer, Help: "Add a consumer to a group."},
+	{Name: "xgroup|delconsumer", Arity: 5, Flags: "write", Keys: command.SubcommandKey, Run: deleteConsumer, Help: "Remove a consumer, with its pending entries."},
 	command.HelpFor("xgroup"),
 
-	{Name: "xinfo|stream", Arity: -3, Flags: "readonly", Keys: subcommandKey, Run: streamInfo, Help: "Describe a stream."},
-	{Name: "xinfo|groups", Arity: 3, Flags: "readonly", Keys: subcommandKey, Run: groupsInfo, Help: "Describe a stream's groups."},
-	{Name: "xinfo|consumers", Arity: 4, Flags: "readonly", Keys: subcommandKey, Run: consumersInfo, Help: "Describe a group's consumers."},
+	{Name: "xinfo|stream", Arity: -3, Flags: "readonly", Keys: command.SubcommandKey, Run: streamInfo, Help: "Describe a stream."},
+	{Name: "xinfo|groups", Arity: 3, Flags: "readonly", Keys: command.SubcommandKey, Run: groupsInfo, Help: "Describe a stream's groups."},
+	{Name: "xinfo|consumers", Arity: 4, Flags: "readonly", Keys: command.SubcommandKey, Run: consumersInfo, Help: "Describe a group's consumers."},
 	command.HelpFor("xinfo"),
 })
-
-var subcommandKey = command.Keys{First: 2, Last: 2, Step: 1}
 
 const (
 	// maxNameBytes bounds the name of a group or consumer. Each pending entry repeats its consumer's.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/table"
 )
@@ -14,18 +15,13 @@ import (
 // maxRepeated bounds a negative count, which the collection's size does not.
 const maxRepeated = 1 << 20
 
-// PickOne returns an element chosen at random, if there is any.
-func PickOne(c *keyspace.Collection) (keyspace.Element, bool) {
-	return c.At(table.All, rand.IntN(max(c.Count(table.All), 1)))
-}
-
 // Pick returns up to count different elements, or for a negative count exactly that many, which may repeat.
 func Pick(tx *op.Tx, c *keyspace.Collection, count int64) ([]keyspace.Element, error) {
 	switch size := c.Count(table.All); {
 	case count >= int64(size) || size == 0:
 		return slices.Collect(c.Ascend(table.All)), nil
 	case count >= 0:
-		return pickDistinct(c, size, int(count)), nil
+		return PickDistinct(c, table.All, int(count)), nil
 	case count < -maxRepeated:
 		return nil, op.TooLarge("value is out of range: a negative count may ask for at most %d elements; ask for fewer at a time", maxRepeated)
 	default:
@@ -33,9 +29,10 @@ func Pick(tx *op.Tx, c *keyspace.Collection, count int64) ([]keyspace.Element, e
 	}
 }
 
-// pickDistinct begins a shuffle of the ranks, and remembers only those that it has moved.
-func pickDistinct(c *keyspace.Collection, size, count int) []keyspace.Element {
-	moved := make(map[int]int, count)
+// PickDistinct returns count different elements of a span that has as many.
+// It begins a shuffle of the ranks, and remembers only those that it has moved.
+func PickDistinct(c *keyspace.Collection, names table.Span, count int) []keyspace.Element {
+	size, moved := c.Count(names), make(map[int]int, count)
 	rankAt := func(i int) int {
 		if rank, ok := moved[i]; ok {
 			return rank
@@ -45,7 +42,7 @@ func pickDistinct(c *keyspace.Collection, size, count int) []keyspace.Element {
 	picked := make([]keyspace.Element, count)
 	for i := range picked {
 		chosen := i + rand.IntN(size-i)
-		picked[i], _ = c.At(table.All, rankAt(chosen))
+		picked[i], _ = c.At(names, rankAt(chosen))
 		moved[chosen] = rankAt(i)
 	}
 	return picked
@@ -60,4 +57,12 @@ func pickRepeated(c *keyspace.Collection, size, count, mostBytes int) ([]keyspac
 		}
 	}
 	return picked, nil
+}
+
+// FirstName is the answer of a command that picks one element, which is null if there was none.
+func FirstName(picked []keyspace.Element) reply.Reply {
+	if len(picked) == 0 {
+		return reply.Null{}
+	}
+	return reply.Text(picked[0].Name)
 }

@@ -37,23 +37,16 @@ func Scan(holds keyspace.Type) redisproto.Handler {
 			request.Count = onePage
 		}
 
-		cursors, scope := cursor.Of(tx), fmt.Sprintf("%d %s %s", tx.Call.DB, holds, args[0])
-		var (
-			items   reply.Array
-			last    string
-			visited int64
-		)
-		for e := range c.Ascend(cursors.Resume(request.From, scope, request.Span)) {
-			if visited == request.Count {
-				return cursors.Save(scope, last).Reply(items), nil
+		var items reply.Array
+		scope := fmt.Sprintf("%d %s %s", tx.Call.DB, holds, args[0])
+		next := cursor.Page(tx, request, scope, c.Ascend, func(e keyspace.Element) string {
+			if request.Match(e.Name) {
+				if items = append(items, reply.Text(e.Name)); holds == keyspace.Hash {
+					items = append(items, reply.Bulk(c.Value(e)))
+				}
 			}
-			if last, visited = e.Name, visited+1; !request.Match(e.Name) {
-				continue
-			}
-			if items = append(items, reply.Text(e.Name)); holds == keyspace.Hash {
-				items = append(items, reply.Bulk(c.Value(e)))
-			}
-		}
-		return cursor.Cursor(0).Reply(items), nil
+			return e.Name
+		})
+		return next.Reply(items), nil
 	}
 }

@@ -111,8 +111,8 @@ func countIntersection(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		if len(options) < 2 || command.Option(options[0]) != "limit" {
 			return nil, command.ErrSyntax
 		}
-		if limit, err = command.Int(options[1]); err != nil || limit < 0 {
-			return nil, op.Invalid("LIMIT can't be negative")
+		if limit, err = command.IntAtLeast(options[1], 0, "LIMIT can't be negative"); err != nil {
+			return nil, err
 		}
 	}
 	if err := checkRepeats(inputs); err != nil {

@@ -59,8 +59,7 @@ func (in input) score(member string) (float64, bool) {
 	if !in.plain {
 		return Set{in.elements}.Score(member)
 	}
-	_, found := in.elements.Get(member)
-	return 1, found
+	return 1, in.elements.Has(member)
 }
 
 func (in input) members() iter.Seq2[string, float64] {

@@ -66,9 +66,8 @@ func (a axis) parse(low, high []byte) (interval, error) {
 		to, toErr := parseLexBound(high, highest)
 		return lexInterval{from, to}, cmp.Or(fromErr, toErr)
 	default:
-		start, startErr := command.Int(low)
-		stop, stopErr := command.Int(high)
-		return rankInterval{start, stop}, cmp.Or(startErr, stopErr)
+		start, stop, err := command.Ints(low, high)
+		return rankInterval{start, stop}, err
 	}
 }
 
@@ -77,16 +76,8 @@ type rankInterval struct{ start, stop int64 }
 
 func (i rankInterval) locate(s Set, from end) ranks {
 	size := s.size()
-	if i.start < 0 {
-		i.start = max(i.start+int64(size), 0)
-	}
-	if i.stop < 0 {
-		i.stop += int64(size)
-	}
-	if i.stop = min(i.stop, int64(size)-1); i.start > i.stop {
-		return ranks{}
-	}
-	return ranks{0, size}.limit(from, i.start, i.stop-i.start+1)
+	start, stop := command.Between(i.start, i.stop, int64(size))
+	return ranks{0, size}.limit(from, start, stop-start)
 }
 
 // scoreInterval is a span of the names of elements in score order.

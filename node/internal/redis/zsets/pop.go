@@ -49,9 +49,9 @@ func popFrom(from end) redisproto.Handler {
 			_, taken, err := pop{args, from, 1}.run(tx)
 			return flat(taken), err
 		}
-		count, err := command.Int(args[1])
-		if err != nil || count < 0 {
-			return nil, op.Invalid("value is out of range, must be positive")
+		count, err := command.PopCount(args[1])
+		if err != nil {
+			return nil, err
 		}
 		_, taken, err := pop{args[:1], from, count}.run(tx)
 		return pairs(taken), err
@@ -96,31 +96,6 @@ func keyAndEntries(key []byte, taken []Entry) reply.Reply {
 
 // parsePop reads the arguments of ZMPOP.
 func parsePop(args [][]byte) (pop, error) {
-	keys, err := command.Int(args[0])
-	if err != nil || keys < 1 {
-		return pop{}, op.Invalid("numkeys should be greater than 0")
-	}
-	if args = args[1:]; keys >= int64(len(args)) {
-		return pop{}, command.ErrSyntax
-	}
-	p := pop{keys: args[:keys], count: 1}
-	switch command.Option(args[keys]) {
-	case "min":
-		p.from = lowest
-	case "max":
-		p.from = highest
-	default:
-		return pop{}, command.ErrSyntax
-	}
-	options := args[keys+1:]
-	if len(options) >= 2 && command.Option(options[0]) == "count" {
-		if p.count, err = command.Int(options[1]); err != nil || p.count < 1 {
-			return pop{}, op.Invalid("count should be greater than 0")
-		}
-		options = options[2:]
-	}
-	if len(options) > 0 {
-		return pop{}, command.ErrSyntax
-	}
-	return p, nil
+	keys, from, count, err := command.MultiPop(args, "min", "max")
+	return pop{keys, end(from), count}, err
 }

@@ -1,8 +1,6 @@
 package zsets
 
 import (
-	"cmp"
-
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
@@ -66,9 +64,8 @@ func (q *query) parseOptions(args [][]byte) error {
 		case option == "withscores" && !q.stores:
 			q.withScores = true
 		case option == "limit" && len(args) > 2:
-			offset, offsetErr := command.Int(args[1])
-			count, countErr := command.Int(args[2])
-			if err := cmp.Or(offsetErr, countErr); err != nil {
+			offset, count, err := command.Ints(args[1], args[2])
+			if err != nil {
 				return err
 			}
 			q.offset, q.count, args = offset, count, args[2:]

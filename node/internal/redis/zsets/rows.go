@@ -37,12 +37,10 @@ var Rows = command.Family("sorted-set", []command.Def{
 	{Name: "zpopmin", Arity: -2, Flags: "write fast", Keys: command.OneKey, Run: popFrom(lowest), Help: "Take the members with the lowest scores."},
 	{Name: "zpopmax", Arity: -2, Flags: "write fast", Keys: command.OneKey, Run: popFrom(highest), Help: "Take the members with the highest scores."},
 	{Name: "zmpop", Arity: -4, Flags: "write movablekeys", Keys: command.CountedKeys(0, false), Run: popMany, Help: "Take members from the first sorted set that has any."},
-	{Name: "bzpopmin", Arity: -3, Flags: "write blocking fast", Keys: keysThenTimeout, Run: waitAndPopFrom(lowest), Help: "Take the member with the lowest score, or wait for one."},
-	{Name: "bzpopmax", Arity: -3, Flags: "write blocking fast", Keys: keysThenTimeout, Run: waitAndPopFrom(highest), Help: "Take the member with the highest score, or wait for one."},
+	{Name: "bzpopmin", Arity: -3, Flags: "write blocking fast", Keys: command.KeysThenTimeout, Run: waitAndPopFrom(lowest), Help: "Take the member with the lowest score, or wait for one."},
+	{Name: "bzpopmax", Arity: -3, Flags: "write blocking fast", Keys: command.KeysThenTimeout, Run: waitAndPopFrom(highest), Help: "Take the member with the highest score, or wait for one."},
 	{Name: "bzmpop", Arity: -5, Flags: "write blocking movablekeys", Keys: command.CountedKeys(1, false), Run: waitAndPopMany, Help: "Take members from the first sorted set that has any, or wait for some."},
 
 	{Name: "zrandmember", Arity: -2, Flags: "readonly", Keys: command.OneKey, Run: randomMembers, Help: "Get members of a sorted set at random."},
 	{Name: "zscan", Arity: -3, Flags: "readonly", Keys: command.OneKey, Here: true, Run: scan, Help: "List a sorted set's members and scores a few at a time."},
 })
-
-var keysThenTimeout = command.Keys{First: 1, Last: -2, Step: 1}

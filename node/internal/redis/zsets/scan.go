@@ -2,12 +2,14 @@ package zsets
 
 import (
 	"fmt"
+	"iter"
 	"math"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/cursor"
+	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/table"
 )
 
@@ -43,25 +45,13 @@ func scan(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 
 	// In order of name, so that a member whose score changes is not missed.
-	cursors, scope := cursor.Of(tx), fmt.Sprintf("zset %d %s", tx.Call.DB, args[0])
-	var (
-		last    string
-		visited int64
-	)
-	for e := range s.elements.Ascend(memberElements(cursors.Resume(request.From, scope, request.Span))) {
-		if visited == request.Count {
-			return cursors.Save(scope, last).Reply(page), nil
-		}
-		last, visited = e.Name[len(byMember):], visited+1
-		visit(last, math.Float64frombits(e.Tag))
+	ascend := func(members table.Span) iter.Seq[keyspace.Element] {
+		return s.elements.Ascend(keyspace.Under(byMember, members))
 	}
-	return cursor.Cursor(0).Reply(page), nil
-}
-
-// memberElements returns the span of the elements that are named by those members.
-func memberElements(members table.Span) table.Span {
-	if members.To == "" {
-		return table.Span{From: byMember + members.From, To: table.Prefix(byMember).To}
-	}
-	return table.Span{From: byMember + members.From, To: byMember + members.To}
+	next := cursor.Page(tx, request, fmt.Sprintf("zset %d %s", tx.Call.DB, args[0]), ascend, func(e keyspace.Element) string {
+		member := e.Name[len(byMember):]
+		visit(member, math.Float64frombits(e.Tag))
+		return member
+	})
+	return next.Reply(page), nil
 }
