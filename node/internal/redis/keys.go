@@ -1,9 +1,12 @@
 package redis
 
 import (
+	"strconv"
+
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/cursor"
 	"folkmoot/node/internal/redis/keyspace"
 )
 
@@ -16,6 +19,8 @@ var keyRows = command.Family("generic", []command.Def{
 	{Name: "rename", Arity: 3, Flags: "write", Keys: command.TwoKeys, Run: rename, Help: "Give a key another name, replacing any key of that name."},
 	{Name: "renamenx", Arity: 3, Flags: "write fast", Keys: command.TwoKeys, Run: renameNX, Help: "Give a key another name, if that name is free."},
 	{Name: "randomkey", Arity: 1, Flags: "readonly", Run: randomKey, Help: "Return the name of a key chosen at random."},
+	{Name: "keys", Arity: 2, Flags: "readonly", Run: matchingKeys, Help: "List the keys that match a pattern."},
+	{Name: "scan", Arity: -2, Flags: "readonly", Here: true, Run: scan, Help: "List keys a few at a time."},
 })
 
 func del(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -69,4 +74,33 @@ func randomKey(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
 		return reply.Text(key.Name()), nil
 	}
 	return reply.Null{}, nil
+}
+
+func matchingKeys(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	filter, err := cursor.NewFilter(args[0])
+	if err != nil {
+		return nil, err
+	}
+	var names reply.Array
+	for key := range keyspace.Selected(tx).Keys(filter.Span) {
+		if filter.Match(key.Name()) {
+			names = append(names, reply.Text(key.Name()))
+		}
+	}
+	return names, nil
+}
+
+func scan(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	request, err := cursor.ParseRequest(args)
+	if err != nil {
+		return nil, err
+	}
+	var names reply.Array
+	next := cursor.Page(tx, request, strconv.Itoa(tx.Call.DB), keyspace.Selected(tx).Keys, func(key keyspace.Key) string {
+		if request.Match(key.Name()) && (request.Type == nil || *request.Type == key.Type().String()) {
+			names = append(names, reply.Text(key.Name()))
+		}
+		return key.Name()
+	})
+	return next.Reply(names), nil
 }

@@ -43,7 +43,6 @@ var Feature = op.Feature{
 		sets.Rows,
 		sorting.Rows,
 		expiryRows,
-		scanRows,
 		serverRows,
 		scripting.Rows,
 		streams.Rows,

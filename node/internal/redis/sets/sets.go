@@ -2,10 +2,14 @@
 package sets
 
 import (
+	"bytes"
+
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/unordered"
+	"folkmoot/node/internal/table"
 )
 
 // Rows are the set commands.
@@ -35,4 +39,110 @@ func read(tx *op.Tx, name []byte) *keyspace.Collection {
 
 func write(tx *op.Tx, name []byte) *keyspace.Collection {
 	return keyspace.Selected(tx).WriteCollection(name, keyspace.Set)
+}
+
+func sadd(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	return add(write(tx, args[0]), args[1:])
+}
+
+func add(set *keyspace.Collection, members [][]byte) (reply.Int, error) {
+	var added reply.Int
+	for _, word := range members {
+		if member := string(word); !set.Has(member) {
+			set.Put(member, nil, 0)
+			added++
+		}
+	}
+	if added == 0 {
+		return 0, nil
+	}
+	return added, set.Save("sadd")
+}
+
+func srem(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	return unordered.Remove(write(tx, args[0]), args[1:], "srem")
+}
+
+func smove(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	source := write(tx, args[0])
+	if !source.Exists() {
+		return reply.Int(0), nil
+	}
+	if bytes.Equal(args[0], args[1]) {
+		return reply.Flag(source.Has(string(args[2]))), nil
+	}
+	target := write(tx, args[1])
+	moved, err := unordered.Remove(source, args[2:], "srem")
+	if err == nil && moved > 0 {
+		_, err = add(target, args[2:])
+	}
+	return moved, err
+}
+
+func scard(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	return reply.Int(read(tx, args[0]).Count(table.All)), nil
+}
+
+func sismember(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	set := read(tx, args[0])
+	return reply.Flag(set.Has(string(args[1]))), nil
+}
+
+func smismember(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	set := read(tx, args[0])
+	found := make(reply.Array, len(args)-1)
+	for i, member := range args[1:] {
+		found[i] = reply.Flag(set.Has(string(member)))
+	}
+	return found, nil
+}
+
+func spop(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	count, err := optionalCount(args, command.PopCount)
+	if err != nil {
+		return nil, err
+	}
+	set := write(tx, args[0])
+	picked, err := unordered.Pick(tx, set, count)
+	if len(picked) > 0 {
+		for _, e := range picked {
+			set.Delete(e.Name)
+		}
+		err = set.Save("spop")
+	}
+	if len(args) == 1 {
+		return unordered.FirstName(picked), err
+	}
+	return reply.Set(members(picked)), err
+}
+
+func srandmember(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	count, err := optionalCount(args, command.SignedCount)
+	if err != nil {
+		return nil, err
+	}
+	set := read(tx, args[0])
+	picked, err := unordered.Pick(tx, set, count)
+	if len(args) == 1 {
+		return unordered.FirstName(picked), err
+	}
+	return members(picked), err
+}
+
+func optionalCount(args [][]byte, parse func([]byte) (int64, error)) (int64, error) {
+	switch len(args) {
+	case 1:
+		return 1, nil
+	case 2:
+		return parse(args[1])
+	}
+	return 0, command.ErrSyntax
+}
+
+func members(picked []keyspace.Element) reply.Array {
+	items := make(reply.Array, len(picked))
+	for i, e := range picked {
+		items[i] = reply.Text(e.Name)
+	}
+	return items
 }

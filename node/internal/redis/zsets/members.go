@@ -1,11 +1,118 @@
 package zsets
 
 import (
+	"math"
+
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redisproto"
 )
+
+// addition is the arguments of ZADD.
+type addition struct {
+	onlyNew, onlyExisting, onlyGreater, onlyLess bool
+	countChanged, increment                      bool
+	entries                                      []Entry
+}
+
+// Add runs ZADD.
+func Add(tx *op.Tx, args [][]byte) (reply.Reply, error) { return addition{}.run(tx, args) }
+
+func incrementBy(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	return addition{increment: true}.run(tx, args)
+}
+
+func (a addition) run(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	if err := a.parse(args[1:]); err != nil {
+		return nil, err
+	}
+	s := write(tx, args[0])
+	var (
+		added, changed int
+		lastScore      reply.Reply = reply.Null{}
+	)
+	for _, e := range a.entries {
+		old, exists := s.Score(e.Member)
+		if exists && a.onlyNew || !exists && a.onlyExisting {
+			continue
+		}
+		if exists && a.increment {
+			e.Score += old
+		}
+		switch {
+		case math.IsNaN(e.Score):
+			return nil, op.Invalid("resulting score is not a number (NaN)")
+		case !exists:
+			s.put(e)
+			added++
+		case a.onlyGreater && e.Score <= old || a.onlyLess && e.Score >= old:
+			continue
+		case e.Score != old:
+			s.elements.Delete(Entry{e.Member, old}.name())
+			s.put(e)
+			changed++
+		}
+		lastScore = reply.Double(e.Score)
+	}
+
+	result, event := reply.Reply(reply.Int(added)), keyspace.Event("zadd")
+	if a.increment {
+		result, event = lastScore, "zincr"
+	} else if a.countChanged {
+		result = reply.Int(added + changed)
+	}
+	if added+changed == 0 {
+		return result, nil
+	}
+	return result, s.elements.Save(event)
+}
+
+func (a *addition) parse(args [][]byte) error {
+	for len(args) > 0 && a.setFlag(args[0]) {
+		args = args[1:]
+	}
+	switch {
+	case len(args) == 0 || len(args)%2 != 0:
+		return command.ErrSyntax
+	case a.onlyNew && a.onlyExisting:
+		return op.Invalid("XX and NX options at the same time are not compatible")
+	case a.onlyNew && (a.onlyGreater || a.onlyLess) || a.onlyGreater && a.onlyLess:
+		return op.Invalid("GT, LT, and/or NX options at the same time are not compatible")
+	case a.increment && len(args) > 2:
+		return op.Invalid("INCR option supports a single increment-element pair")
+	}
+	for ; len(args) > 0; args = args[2:] {
+		score, err := command.Float(args[0])
+		if err != nil {
+			return err
+		}
+		a.entries = append(a.entries, Entry{string(args[1]), score})
+	}
+	return nil
+}
+
+// setFlag reports whether the word is a flag.
+func (a *addition) setFlag(word []byte) bool {
+	switch command.Option(word) {
+	case "nx":
+		a.onlyNew = true
+	case "xx":
+		a.onlyExisting = true
+	case "gt":
+		a.onlyGreater = true
+	case "lt":
+		a.onlyLess = true
+	case "ch":
+		a.countChanged = true
+	case "incr":
+		a.increment = true
+	default:
+		return false
+	}
+	return true
+}
 
 func removeMembers(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	s := write(tx, args[0])
