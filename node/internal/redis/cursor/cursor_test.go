@@ -5,33 +5,34 @@ import (
 	"testing"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 func TestALongScanDoesNotPushOutASlowOne(t *testing.T) {
-	var table Table
-	slow := table.Save("0", "m")
+	var cursors Table
+	slow := cursors.Save("0", "m")
 	for range 2 * maxCursors {
-		table.Resume(table.Save("0", "x"), "0", table.All)
+		cursors.Resume(cursors.Save("0", "x"), "0", table.All)
 	}
-	if got := table.Resume(slow, "0", table.All); got != (table.All).After("m") {
+	if got := cursors.Resume(slow, "0", table.All); got != (table.All).After("m") {
 		t.Errorf("the slow scan goes on at %q", got.From)
 	}
-	if got := table.Resume(slow, "1", table.All); got != (table.All) {
+	if got := cursors.Resume(slow, "1", table.All); got != (table.All) {
 		t.Errorf("a scan of something else goes on at %q", got.From)
 	}
-	if len(table.byID) > maxCursors {
-		t.Errorf("%d cursors are kept", len(table.byID))
+	if len(cursors.byID) > maxCursors {
+		t.Errorf("%d cursors are kept", len(cursors.byID))
 	}
 }
 
 func TestLongNamesAreBoundedInBytes(t *testing.T) {
-	var table Table
+	var cursors Table
 	name := strings.Repeat("k", op.MaxKeyBytes)
-	first := table.Save("0", name)
+	first := cursors.Save("0", name)
 	for range maxBytes / len(name) {
-		table.Save("0", name)
+		cursors.Save("0", name)
 	}
-	if table.bytes > maxBytes || table.Resume(first, "0", table.All) != (table.All) {
-		t.Errorf("%d bytes are kept in %d cursors", table.bytes, len(table.byID))
+	if cursors.bytes > maxBytes || cursors.Resume(first, "0", table.All) != (table.All) {
+		t.Errorf("%d bytes are kept in %d cursors", cursors.bytes, len(cursors.byID))
 	}
 }
