@@ -85,6 +85,8 @@ type Config struct {
 	Logger *slog.Logger
 	// Clock governs expiry. The default is the system's.
 	Clock Clock
+
+	migrationStep int // lets a test make a migration's steps smaller
 }
 
 // Clock tells the time. A test can supply its own, to expire things without sleeping.

@@ -17,6 +17,7 @@ import (
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/door/resp"
 	"folkmoot/node/internal/engine"
+	"folkmoot/node/internal/format1"
 	"folkmoot/node/internal/metrics"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/config"
@@ -139,7 +140,7 @@ func (n *Node) openEngine(ctx context.Context) (*ttlstore.Store, error) {
 		Member: member, Store: store, Crashed: n.dir.Crashed, Unguarded: n.lacks != nil,
 		Meter: n.metrics.Called, Timed: config.NoteIfSlow,
 		Disk: &quota.Disk{Dir: cfg.DataDir, Floor: cmp.Or(cfg.MinFree, quota.DefaultFloor)},
-		Raft: n.raftConfig(),
+		Raft: n.raftConfig(), Migrate: format1.Migrator{MaxStep: cfg.migrationStep}.Step,
 	})
 	if err != nil {
 		if damage := n.damage.Swap(nil); damage != nil { // an observer met it

@@ -179,7 +179,7 @@ func TestAStartThatFailsSaysWhatToDoInOneLine(t *testing.T) {
 		"wrong key file":               {DataDir: stopped.Config.DataDir, KeyFile: file("key", strings.Repeat("k", 40))},
 		"point --key-file":             {DataDir: stopped.Config.DataDir, KeyFile: filepath.Join(t.TempDir(), "missing")},
 		"too short":                    {KeyFile: file("key", "hunter2")},
-		"run a newer folkmoot":         {DataDir: filepath.Dir(file("format", "2\n"))},
+		"run a newer folkmoot":         {DataDir: filepath.Dir(file("format", "3\n"))},
 		"keyring is missing":           {DataDir: filepath.Dir(file("store.db", ""))},
 		"another cluster":              {DataDir: stopped.Config.DataDir, Join: invite},
 		"address with --redis-addr":    {RedisAddr: taken.Addr().String(), Join: invite},

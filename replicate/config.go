@@ -96,6 +96,9 @@ type Config struct {
 	// LogStore is for a new directory, by default Bolt. An old one refuses any but its own.
 	LogStore LogStore
 
+	// Format numbers the entries that the Machine can apply. Members tell each other theirs: see Member.Format.
+	Format int
+
 	Sealer  Sealer
 	Clock   Clock
 	Machine Machine

@@ -14,6 +14,8 @@ type Member struct {
 	Voter, Leader, Reachable bool
 	// Applied is the index of the last command that it has applied.
 	Applied uint64
+	// Format is that of its Config, when it was last reached.
+	Format int
 	// Skew is how far its wall clock is ahead of this member's.
 	Skew time.Duration
 	// Stalled says that its disk hangs. Differs says that its Checksum was not
@@ -29,11 +31,11 @@ func (n *Node) Members() []Member {
 		m := Member{ID: s.ID, Name: s.Name, Voter: s.Voter, Leader: s.ID == leader.ID}
 		if s.ID == n.ID() {
 			m.Address, m.Reachable, m.Applied = n.addr, true, n.fsm.applied.Load()
-			m.Stalled = n.Stalled()
+			m.Stalled, m.Format = n.Stalled(), n.cfg.Format
 		} else {
 			seen := n.peer(s.ID).lastSeen()
 			m.Address, m.Reachable, m.Applied, m.Skew = cmp.Or(seen.address, s.Address), seen.reachable, seen.applied, seen.skew
-			m.Stalled, m.Differs = seen.reachable && seen.stalled, seen.differs
+			m.Stalled, m.Differs, m.Format = seen.reachable && seen.stalled, seen.differs, seen.format
 		}
 		members = append(members, m)
 	}
@@ -68,6 +70,7 @@ type sighting struct {
 	silentSince   time.Time
 	reported      bool // its silence has been logged
 	applied       uint64
+	format        int
 	caughtUp      bool
 	skew          time.Duration
 	clock         clockReading

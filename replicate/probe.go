@@ -26,6 +26,7 @@ type status struct {
 	Self          announcement
 	Leader        Leader
 	Applied       uint64
+	Format        int
 	RosterIndex   uint64
 	WallMicros    int64
 	Stalled, Slow bool
@@ -94,7 +95,7 @@ func (n *Node) probe(ctx context.Context, p *peer, timeout time.Duration) {
 		*seen = sighting{
 			stalled: answer.Stalled, slow: answer.Slow, sample: answer.Sample, differs: differs,
 			name: answer.Self.Name, address: answer.Self.Address, probedAt: started, reachable: true,
-			applied: answer.Applied, skew: skew, clock: reading,
+			applied: answer.Applied, format: answer.Format, skew: skew, clock: reading,
 			caughtUp: answer.Applied+promotionSlack >= applied && answer.RosterIndex >= rosterIndex,
 		}
 	})
@@ -157,6 +158,7 @@ func (n *Node) serveProbe(ctx context.Context, caller announcement) (status, err
 		Self:        announcement{n.cfg.Name, n.addr},
 		Leader:      n.leader.get(),
 		Applied:     n.fsm.applied.Load(),
+		Format:      n.cfg.Format,
 		RosterIndex: n.log.latestRoster().Index,
 		Stalled:     n.Stalled(),
 		Slow:        n.Stalled() || n.log.writing.slow(),

@@ -80,36 +80,32 @@ func guardPages(read func() error) (err error) {
 	return err
 }
 
-// ensureFormat prepares a new file, and marks an older one so that the version that wrote it will refuse it.
+// ensureFormat prepares a new file, and refuses one of a later format.
 func (f *file) ensureFormat() error {
 	var empty bool
-	var version uint64
 	err := f.db.View(func(tx *bolt.Tx) error {
 		if first, _ := tx.Cursor().First(); first == nil {
 			empty = true
 			return nil
 		}
 		if meta := tx.Bucket(metaBucket); meta != nil {
-			var err error
-			if version, err = strconv.ParseUint(string(meta.Get(formatKey)), 10, 64); err == nil {
+			if version, err := strconv.ParseUint(string(meta.Get(formatKey)), 10, 64); err == nil {
 				return checkFormat(version)
 			}
 		}
 		return fmt.Errorf("%w: it names no format", ErrDamaged)
 	})
-	if err != nil || version == formatVersion {
+	if err != nil || !empty {
 		return err
 	}
 	_, err = f.update(func(w *writer) error {
-		if empty {
-			for _, name := range [][]byte{recordsBucket, valuesBucket, blocksBucket, metaBucket} {
-				if _, err := w.tx.CreateBucket(name); err != nil {
-					return err
-				}
+		for _, name := range [][]byte{recordsBucket, valuesBucket, blocksBucket, metaBucket} {
+			if _, err := w.tx.CreateBucket(name); err != nil {
+				return err
 			}
-			w.putSummary(newState(f, 1), 0)
 		}
-		return w.tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(formatVersion)))
+		w.putSummary(newState(f, 1), 0)
+		return nil
 	})
 	return err
 }

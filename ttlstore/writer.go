@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"strconv"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -80,6 +81,8 @@ func (w *writer) putValue(id uint64, value []byte) {
 	}
 }
 
+// putSummary also writes the format. So an older file keeps its own until it is first changed.
 func (w *writer) putSummary(st *state, journalSum uint64) {
+	w.err = cmp.Or(w.err, w.tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(formatVersion))))
 	w.put(metaBucket, summaryNumber, binary.BigEndian.AppendUint64(appendNumbers(st.summary().appendTo(nil), st.nextID()), journalSum))
 }

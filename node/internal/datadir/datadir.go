@@ -16,7 +16,7 @@ import (
 	"folkmoot/ttlstore/durable"
 )
 
-const formatVersion = 1
+const formatVersion = 2
 
 // The files, apart from Raft's own.
 const (
@@ -40,9 +40,10 @@ type Dir struct {
 	// Crashed is set if the last run ended without committing its audit records.
 	Crashed bool
 
-	path string
-	lock *flock.Flock
-	key  wrappingKey
+	path  string
+	older bool // its format is an earlier version's
+	lock  *flock.Flock
+	key   wrappingKey
 }
 
 // Open opens the directory, making it and its keys if they are missing. An
@@ -87,11 +88,12 @@ func (d *Dir) has(name string) bool {
 func (d *Dir) ensureFormat() error {
 	text, err := os.ReadFile(d.Path(formatFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return d.Write(formatFile, fmt.Appendln(nil, formatVersion))
+		return d.writeFormat()
 	} else if err != nil {
 		return err
 	}
-	switch version, err := strconv.Atoi(strings.TrimSpace(string(text))); {
+	version, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	switch d.older = version < formatVersion; {
 	case err != nil:
 		return fmt.Errorf("%s is not a Folkmoot format number; check --data-dir", d.Path(formatFile))
 	case version > formatVersion:
@@ -100,8 +102,18 @@ func (d *Dir) ensureFormat() error {
 	return nil
 }
 
+func (d *Dir) writeFormat() error { return d.Write(formatFile, fmt.Appendln(nil, formatVersion)) }
+
 // MarkRunning makes the next Open report Crashed, unless MarkStopped comes first.
-func (d *Dir) MarkRunning() error { return d.Write(runningFile, nil) }
+// From then on the directory has this version's format, so earlier versions refuse it.
+func (d *Dir) MarkRunning() error {
+	if d.older {
+		if err := d.writeFormat(); err != nil {
+			return err
+		}
+	}
+	return d.Write(runningFile, nil)
+}
 
 // MarkStopped undoes MarkRunning.
 func (d *Dir) MarkStopped() error { return os.RemoveAll(d.Path(runningFile)) }

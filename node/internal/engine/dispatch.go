@@ -15,6 +15,9 @@ const (
 // Do implements op.Path.
 func (e *Engine) Do(ctx context.Context, who op.Principal, calls []op.Call) []op.Result {
 	calls, writes := together(calls)
+	if err := e.awaitMigration(ctx); err != nil {
+		return failAll(calls, err)
+	}
 	who.Unguarded = e.unguarded && who != op.Server
 	started := stopwatch()
 	var results []op.Result

@@ -20,6 +20,7 @@ import (
 	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/retry"
+	"folkmoot/node/internal/table"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
 )
@@ -31,7 +32,7 @@ const patience = 5 * time.Second
 type Config struct {
 	Member *op.Member
 	Store  *ttlstore.Store
-	// Raft needs all but Machine, Lead, Serve and Checksum. The engine shares its Clock, Logger and Fatal.
+	// Raft needs all but Machine, Lead, Serve, Checksum and Format. The engine shares its Clock, Logger and Fatal.
 	Raft replicate.Config
 	// Crashed says that the last run may have lost audit records.
 	Crashed bool
@@ -39,6 +40,8 @@ type Config struct {
 	Unguarded bool
 	// Timed, if set, is told how long each run of a handler took.
 	Timed func(tx *op.Tx, took time.Duration)
+	// Migrate takes a step in converting records of an older format, and returns how far it has come.
+	Migrate func(tx *op.Tx, from table.Migration) table.Migration
 	// Meter and Disk may be nil.
 	Meter Meter
 	Disk  *quota.Disk
@@ -56,6 +59,10 @@ type Engine struct {
 	meter     Meter
 	timed     func(*op.Tx, time.Duration)
 	disk      *quota.Disk
+
+	migrateStep  func(*op.Tx, table.Migration) table.Migration
+	migrated     atomic.Bool
+	onceMigrated chan struct{} // closed when migrated is set
 
 	clock     clusterClock
 	observers []op.Observer
@@ -79,6 +86,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		member: cfg.Member, store: cfg.Store, log: cfg.Raft.Logger, fatal: cfg.Raft.Fatal,
 		signIns: newSignIns(), readTurns: newReadTurns(), closing: make(chan struct{}),
 		unguarded: cfg.Unguarded, meter: cfg.Meter, timed: cfg.Timed, disk: cfg.Disk,
+		migrateStep: cfg.Migrate, onceMigrated: make(chan struct{}),
 	}
 	quota.SetDisk(e.member, e.disk)
 	for _, observerOf := range e.member.Catalog.Observers {
@@ -87,12 +95,12 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	e.lifeline.Store(newLifeline())
 	e.clock.source = cfg.Raft.Clock
 	e.clock.reach(e.store.Stamp().Time)
-	if err := e.observe(op.Observer.Rebuild); err != nil {
+	if err := e.rebuild(); err != nil {
 		return nil, err
 	}
 
 	cfg.Raft.Machine, cfg.Raft.Lead, cfg.Raft.Serve = machine{e}, e.lead, e.serve
-	cfg.Raft.Checksum = e.store.Checksum
+	cfg.Raft.Checksum, cfg.Raft.Format = e.store.Checksum, entryFormat
 	var err error
 	if e.raft, err = replicate.Open(ctx, cfg.Raft); err != nil {
 		return nil, err
@@ -110,6 +118,7 @@ func (e *Engine) Start() error {
 	}
 	e.running.Go(e.recorder.run)
 	e.running.Go(func() { e.keepInTouch(e.recorder.stopping) })
+	e.running.Go(func() { e.logMigration(e.recorder.stopping) })
 	return nil
 }
 
@@ -121,9 +130,7 @@ func (e *Engine) Raft() *replicate.Node { return e.raft }
 
 // Policy returns the current policy, and whether the cluster is founded.
 func (e *Engine) Policy(ctx context.Context) (policy identity.Policy, founded bool, err error) {
-	if err = e.confirm(ctx, patience); err == nil {
-		err = e.inspect(func(tx *op.Tx) { policy, founded = identity.CurrentPolicy(tx) })
-	}
+	err = e.Pinned(ctx, func(tx *op.Tx) { policy, founded = identity.CurrentPolicy(tx) })
 	return policy, founded, err
 }
 
@@ -140,7 +147,7 @@ func (e *Engine) Ready(ctx context.Context) error {
 	}
 	votes := func(m replicate.Member) bool { return m.ID == e.raft.ID() && m.Voter }
 	if !founded || !slices.ContainsFunc(e.raft.Members(), votes) {
-		return op.Unavailable("this member is still catching up with its cluster; try again shortly")
+		return errCatchingUp
 	}
 	return nil
 }

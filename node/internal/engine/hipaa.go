@@ -37,9 +37,11 @@ func showsData(call op.Call) bool {
 	return !call.Row.Unconfirmed && (!call.Stale || call.Row.Name != "whoami")
 }
 
-// AppliedPolicy returns the policy as this member last heard it, which may be out of date.
+// AppliedPolicy returns the policy as this member last heard it, which may be out of date. During a migration it is zero.
 func (e *Engine) AppliedPolicy() (policy identity.Policy, err error) {
-	err = e.inspect(func(tx *op.Tx) { policy, _ = identity.CurrentPolicy(tx) })
+	if e.migrated.Load() {
+		err = e.inspect(func(tx *op.Tx) { policy, _ = identity.CurrentPolicy(tx) })
+	}
 	return policy, err
 }
 

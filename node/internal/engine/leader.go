@@ -104,12 +104,17 @@ func (l *leader) enqueue(j *job) bool {
 // lead runs batches, one after another, until the term ends.
 func (e *Engine) lead(ctx context.Context, term uint64) {
 	l := &leader{engine: e, term: term, inbox: make(chan *job, inboxLength), ended: make(chan struct{})}
+	// Commit an entry at once, as a migration does too. After it, nothing that an earlier leader proposed can still be applied.
+	if e.migrated.Load() {
+		l.carried = &job{task: func(b *batch) { b.forced = true }}
+	} else if err := l.migrate(ctx); err != nil {
+		e.fatal(err)
+		return
+	}
 	e.leader.Store(l)
 	defer close(l.ended)
 	defer l.release()
 
-	// Commit an entry at once. After it, nothing that an earlier leader proposed can still be applied.
-	l.carried = &job{task: func(b *batch) { b.forced = true }}
 	tick := time.NewTimer(0)
 	defer tick.Stop()
 	for ctx.Err() == nil {

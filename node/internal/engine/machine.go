@@ -8,10 +8,12 @@ import (
 
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/ttlstore"
 )
 
-const entryFormat = 1
+// entryFormat rises with the format of the records that an entry writes. Older entries are applied as they are.
+const entryFormat = table.Format
 
 // entry is what one batch did.
 type entry struct {
@@ -35,7 +37,7 @@ func (m machine) Apply(index uint64, data []byte) error {
 	if err := codec.Decode(data, &en); err != nil {
 		return fmt.Errorf("log entry %d cannot be read: %w", index, err)
 	}
-	if en.Format != entryFormat {
+	if en.Format > entryFormat {
 		return fmt.Errorf("log entry %d has format %d, from a later version of Folkmoot; upgrade this member", index, en.Format)
 	}
 
@@ -53,14 +55,21 @@ func (m machine) Apply(index uint64, data []byte) error {
 	if err := m.store.Apply(at, en.Changes); err != nil {
 		return err
 	}
-	effects := op.Effects{Changes: en.Changes, Events: en.Events, Wake: m.readers.wakeTopic}
-	if err := m.observe(func(o op.Observer, tx *op.Tx) { o.Applied(tx, effects) }); err != nil {
+	if err := m.tellObservers(en); err != nil {
 		return err
 	}
 	m.tickets.markApplied(en.Tickets)
 	m.readers.wake(en.Events)
 	m.proposal.Load().settle(en, true)
 	return nil
+}
+
+func (m machine) tellObservers(en entry) error {
+	if !m.migrated.Load() {
+		return m.rebuild()
+	}
+	effects := op.Effects{Changes: en.Changes, Events: en.Events, Wake: m.readers.wakeTopic}
+	return m.observe(func(o op.Observer, tx *op.Tx) { o.Applied(tx, effects) })
 }
 
 func (m machine) Applied() uint64 { return m.store.Stamp().Index }
@@ -103,14 +112,14 @@ func (m machine) Restore(snapshot io.Reader) error {
 	}
 	m.clock.reach(m.store.Stamp().Time)
 	defer m.readers.wakeAll()
-	return m.observe(op.Observer.Rebuild)
+	return m.rebuild()
 }
 
 func (e *Engine) observe(tell func(op.Observer, *op.Tx)) error {
 	if len(e.observers) == 0 {
 		return nil
 	}
-	return e.inspect(func(tx *op.Tx) {
+	return e.inspectAnyFormat(0, func(tx *op.Tx) {
 		for _, o := range e.observers {
 			tell(o, tx)
 		}
@@ -123,6 +132,9 @@ func (e *Engine) inspect(look func(*op.Tx)) error { return e.inspectAt(0, look) 
 // Pinned runs a long read of the server's own on one state, which has every write acknowledged so far.
 // look must not use the engine: a second view could wait for ever behind the first.
 func (e *Engine) Pinned(ctx context.Context, look func(*op.Tx)) error {
+	if err := e.awaitMigration(ctx); err != nil {
+		return err
+	}
 	if err := e.confirm(ctx, patience); err != nil {
 		return err
 	}
@@ -130,6 +142,13 @@ func (e *Engine) Pinned(ctx context.Context, look func(*op.Tx)) error {
 }
 
 func (e *Engine) inspectAt(now int64, look func(*op.Tx)) error {
+	if err := e.checkMigrated(); err != nil {
+		return err
+	}
+	return e.inspectAnyFormat(now, look)
+}
+
+func (e *Engine) inspectAnyFormat(now int64, look func(*op.Tx)) error {
 	view, err := e.store.View(0)
 	if err != nil {
 		return err

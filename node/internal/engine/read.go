@@ -12,6 +12,7 @@ import (
 var (
 	errNoMajority = op.Unavailable("this member cannot reach a majority of its cluster; try again, or use another member")
 	errStalled    = op.Unavailable("this member's disk has stalled; try again, or use another member")
+	errCatchingUp = op.Unavailable("this member is still catching up with its cluster; try again shortly")
 )
 
 // unavailable returns the error for a call that this member cannot confirm or commit.

@@ -24,6 +24,9 @@ const (
 
 // SignIn implements op.Path.
 func (e *Engine) SignIn(ctx context.Context, token string, from op.Origin) (op.Principal, error) {
+	if err := e.awaitMigration(ctx); err != nil {
+		return op.Principal{}, err
+	}
 	// Without a majority a known token still signs in, for the reads that need none.
 	who, err := e.holder(ctx, token, from, e.confirm(ctx, time.Second))
 	if err == nil {
@@ -35,6 +38,9 @@ func (e *Engine) SignIn(ctx context.Context, token string, from op.Origin) (op.P
 // Identify implements op.Path. A token that this member knows needs no
 // confirming here, since each call looks its rights up again.
 func (e *Engine) Identify(ctx context.Context, token string, from op.Origin) (op.Principal, error) {
+	if err := e.awaitMigration(ctx); err != nil {
+		return op.Principal{}, err
+	}
 	if who, ok, err := e.lookUp(token, from); ok || err != nil {
 		return who, err
 	}

@@ -13,6 +13,7 @@ import (
 	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
 )
@@ -146,6 +147,10 @@ func (e *examination) state(store *ttlstore.Store) (err error) {
 		e.add(Finding{checkClocks, Warn, "this machine's clock is " + offset(behind) + " the member's last entry", "if it is wrong, " + setClocks})
 	} else {
 		e.add(fine(checkClocks, "it is %s here, and the member's last entry is of %s", stamp(e.now), stamp(tx.Time())))
+	}
+	if !table.CurrentMigration(tx).Finished() {
+		e.findings[0].Detail += "; its records have an older format, and are migrated once it starts"
+		return nil
 	}
 	e.add(append(backups(tx, e.now, e.Machine, e.limits), space(tx), stewards(tx, e.now))...)
 	return nil

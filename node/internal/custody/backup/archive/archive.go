@@ -14,7 +14,7 @@ import (
 
 const (
 	magic         = "folkmoot backup\n"
-	formatVersion = 1
+	formatVersion = 2
 
 	sealBytes = 12 + 16 // a nonce and a tag
 
