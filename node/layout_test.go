@@ -72,6 +72,7 @@ func partOf(importPath string) (part, path string) {
 }
 
 func TestPackagesImportOnlyWhatTheirLayerAllows(t *testing.T) {
+	t.Parallel()
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "folkmoot/...").Output()
 	if err != nil || len(out) == 0 {
 		t.Fatalf("go list found no packages: %v", err)
@@ -99,6 +100,7 @@ func TestPackagesImportOnlyWhatTheirLayerAllows(t *testing.T) {
 }
 
 func TestTheEmbeddingGuideQuotesTheExample(t *testing.T) {
+	t.Parallel()
 	page, pageErr := os.ReadFile("../docs/embedding.md")
 	example, exampleErr := os.ReadFile("example_test.go")
 	if pageErr != nil || exampleErr != nil {
@@ -108,5 +110,13 @@ func TestTheEmbeddingGuideQuotesTheExample(t *testing.T) {
 	code, _, found := strings.Cut(code, "```")
 	if squeeze := func(s string) string { return strings.Join(strings.Fields(s), " ") }; !found || !strings.Contains(squeeze(string(example)), squeeze(code)) {
 		t.Errorf("example_test.go does not hold:\n%s", code)
+	}
+}
+
+// go-redis alone would take a quarter of the time of a cold build.
+func TestOnlyTestsAndToolsLinkGoRedis(t *testing.T) {
+	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "folkmoot/cmd/folkmoot").Output()
+	if err != nil || strings.Contains(string(linked), "github.com/redis/go-redis") {
+		t.Errorf("the program links go-redis, or cannot be listed (%v)", err)
 	}
 }
