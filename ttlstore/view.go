@@ -245,6 +245,15 @@ func (v *View) eachDue(visit func(*Record)) {
 	})
 }
 
+// First returns the first record whose name is at least from, even if it has lapsed.
+func (v *View) First(from string) (first Record, found bool) {
+	names(v.state).Ascend(from, func(_ string, r *Record) bool {
+		first, found = *r, true
+		return false
+	})
+	return first, found
+}
+
 // Rank returns how many records sort before name, lapsed ones included.
 func (v *View) Rank(name string) int {
 	return sort.Search(names(v.state).Len(), func(i int) bool {
