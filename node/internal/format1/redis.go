@@ -1,8 +1,6 @@
 package format1
 
 import (
-	"strings"
-
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
@@ -18,7 +16,13 @@ func arrival(r record) {
 	r.adopt(r.key, fields{"path": r.key, "until": r.firesAt("key.arrival.end", r.key)})
 }
 
+// mirror had its key's name only in a label.
 func mirror(r record) {
-	_, name, _ := strings.Cut(r.key, "/") // after the database's id
+	var name string
+	for _, label := range r.read(&struct{}{}) {
+		if key, ok := label.Key(); ok {
+			name = key
+		}
+	}
 	r.adopt(r.key, fields{"key": name})
 }

@@ -164,7 +164,7 @@ func (tx *Tx) AsServer() *Tx { return tx.scope.Begin(ServerCaller, tx.Call) }
 // Record is what the store knows of a name without reading its value.
 type Record = ttlstore.Record
 
-// View returns the state that the call reads. Only package table uses it.
+// View returns the state that the call reads. Only the record layer and migrations use it.
 func (tx *Tx) View() *ttlstore.View { return tx.scope.View }
 
 // MovedBytes returns how much the call has read, and its batch has written.
@@ -205,7 +205,7 @@ func (tx *Tx) Check(err error) {
 	}
 }
 
-// Writer returns what takes the call's changes. Only package table uses it.
+// Writer returns what takes the call's changes. Only the record layer and migrations use it.
 func (tx *Tx) Writer() *ttlstore.Tx {
 	if !tx.Call.Row.Writes {
 		panic(tx.Call.Row.Name + " is declared as a read, but writes")
