@@ -53,7 +53,7 @@ var rules = slices.Concat(
 	// The rules above have taken what they need from these. The rest is derived from the records' headers now.
 	each(suspendedExpiry, suspendedExpiries),
 	each(drop, `
-		label label.key fence.any identity.token identity.role identity.expiry key.arrival.end
+		label label.key fence.any identity.token identity.role identity.expiry key.arrival.end function
 		session.name session.member session.end
 		task.state task.ready task.listed task.dead task.dependant task.lease task.returning
 		lock.held lock.holder lock.claim lock.lapse
@@ -68,7 +68,7 @@ var rules = slices.Concat(
 const rawSpaces = `
 	counter signing audit.head audit.base erasure.work hold.cursor hold.resume import.left task.untold run.writes run.finished
 	db key key.drop element element.drop redis.setting pubsub.name pubsub.subscriber
-	script script-turn script-usage function library-code`
+	script script-turn script-usage library-code`
 
 func each(convert func(record), spaces string) (rules []rule) {
 	for _, space := range strings.Fields(spaces) {

@@ -19,7 +19,7 @@ var rebuilt = strings.Fields(`
 // staying are the spaces that no export has, by the reason, unless their tables' declarations give one.
 var staying = map[string]string{
 	"secrets":                                "identity.link cluster.invite signing",
-	"one cluster's own settings and history": "policy redis.setting cluster.lacking cluster.redis reseal backup.begun backup.failure backup.good backup.ledger.failure import import.left",
+	"one cluster's own settings and history": "format policy redis.setting cluster.lacking cluster.redis reseal backup.begun backup.failure backup.good backup.ledger.failure import import.left",
 	"has an export of its own":               "audit.base audit.head audit.receipt",
 	"hashed under the cluster's own key":     "erasure erasure.job erasure.ledger erasure.marks erasure.resealing erasure.removal erasure.work",
 	"numbered anew by each cluster":          "db element identity.number",
