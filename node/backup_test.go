@@ -153,7 +153,7 @@ func TestADamagedBackupIsRefusedAndLeavesNothing(t *testing.T) {
 	wantFailure(t, verify(slices.Concat(file[:starts[1]], second, first, file[starts[3]:])), "altered")
 	wantFailure(t, verify(slices.Concat(other[:header], file[header:])), "altered")
 	wantFailure(t, verify(append(slices.Clone(file), '\n')), "altered")
-	wantFailure(t, verify(flip(19)), "run a newer folkmoot")
+	wantFailure(t, verify(flip(18)), "run a newer folkmoot")
 	wantFailure(t, verify([]byte("SQLite format 3")), "not a Folkmoot backup")
 
 	// Seals that are in order do not vouch for what was sealed.
