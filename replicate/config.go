@@ -100,6 +100,9 @@ type Config struct {
 	// a majority, by default 500 ms. Heartbeats come five to ten times as often.
 	ElectionTimeout time.Duration
 
+	// Format numbers the entries that the Machine can apply. Members tell each other theirs: see Member.Format.
+	Format int
+
 	Sealer  Sealer
 	Clock   Clock
 	Machine Machine

@@ -1,9 +1,12 @@
 package redis
 
 import (
+	"strconv"
+
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/cursor"
 	"folkmoot/node/internal/redis/keyspace"
 )
 
@@ -16,15 +19,14 @@ var keyRows = command.Family("generic", []command.Def{
 	{Name: "rename", Arity: 3, Flags: "write", Keys: command.TwoKeys, Run: rename, Help: "Give a key another name, replacing any key of that name."},
 	{Name: "renamenx", Arity: 3, Flags: "write fast", Keys: command.TwoKeys, Run: renameNX, Help: "Give a key another name, if that name is free."},
 	{Name: "randomkey", Arity: 1, Flags: "readonly", Run: randomKey, Help: "Return the name of a key chosen at random."},
+	{Name: "keys", Arity: 2, Flags: "readonly", Run: matchingKeys, Help: "List the keys that match a pattern."},
+	{Name: "scan", Arity: -2, Flags: "readonly", Here: true, Run: scan, Help: "List keys a few at a time."},
 })
 
 func del(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	db, deleted := keyspace.Selected(tx), reply.Int(0)
 	for _, name := range args {
-		key, err := db.Overwrite(name)
-		if err != nil {
-			return nil, err
-		}
+		key := db.Overwrite(name)
 		deleted += reply.Flag(key.Exists())
 		if err := key.Delete("del"); err != nil {
 			return nil, err
@@ -36,46 +38,35 @@ func del(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 func exists(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	db, found := keyspace.Selected(tx), reply.Int(0)
 	for _, name := range args {
-		key, err := db.Read(name, keyspace.Any)
-		if err != nil {
-			return nil, err
-		}
+		key := db.Read(name, keyspace.Any)
 		found += reply.Flag(key.Exists())
 	}
 	return found, nil
 }
 
 func typeOf(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	key, err := keyspace.Selected(tx).Read(args[0], keyspace.Any)
-	return reply.Status(key.Type().String()), err
+	key := keyspace.Selected(tx).Read(args[0], keyspace.Any)
+	return reply.Status(key.Type().String()), nil
 }
 
 func rename(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	source, target, err := openRename(tx, args)
-	if err != nil {
-		return nil, err
-	}
-	return reply.OK, source.Rename("rename_from", "rename_to", &target)
+	_, err := renameKey(tx, args, true)
+	return reply.OK, err
 }
 
-func renameNX(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	source, target, err := openRename(tx, args)
-	if err != nil || target.Exists() {
-		return reply.Int(0), err
-	}
-	return reply.Int(1), source.Rename("rename_from", "rename_to", &target)
-}
+func renameNX(tx *op.Tx, args [][]byte) (reply.Reply, error) { return renameKey(tx, args, false) }
 
-func openRename(tx *op.Tx, args [][]byte) (source, target keyspace.Key, err error) {
+func renameKey(tx *op.Tx, args [][]byte, replace bool) (renamed reply.Int, err error) {
 	db := keyspace.Selected(tx)
-	if source, err = db.Write(args[0], keyspace.Any); err != nil {
-		return source, target, err
-	}
+	source := db.Write(args[0], keyspace.Any)
 	if !source.Exists() {
-		return source, target, command.ErrNoSuchKey
+		return 0, command.ErrNoSuchKey
 	}
-	target, err = db.Overwrite(args[1])
-	return source, target, err
+	target := db.Overwrite(args[1])
+	if target.Exists() && !replace {
+		return 0, nil
+	}
+	return 1, source.Rename("rename_from", "rename_to", &target)
 }
 
 func randomKey(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
@@ -83,4 +74,33 @@ func randomKey(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
 		return reply.Text(key.Name()), nil
 	}
 	return reply.Null{}, nil
+}
+
+func matchingKeys(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	filter, err := cursor.NewFilter(args[0])
+	if err != nil {
+		return nil, err
+	}
+	var names reply.Array
+	for key := range keyspace.Selected(tx).Keys(filter.Span) {
+		if filter.Match(key.Name()) {
+			names = append(names, reply.Text(key.Name()))
+		}
+	}
+	return names, nil
+}
+
+func scan(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	request, err := cursor.ParseRequest(args)
+	if err != nil {
+		return nil, err
+	}
+	var names reply.Array
+	next := cursor.Page(tx, request, strconv.Itoa(tx.Call.DB), keyspace.Selected(tx).Keys, func(key keyspace.Key) string {
+		if request.Match(key.Name()) && (request.Type == nil || *request.Type == key.Type().String()) {
+			names = append(names, reply.Text(key.Name()))
+		}
+		return key.Name()
+	})
+	return next.Reply(names), nil
 }

@@ -65,11 +65,11 @@ func (c *Collection) span(names table.Span) table.Span {
 	if c.prefix == "" {
 		return table.Span{To: "\x00"} // no id is zero
 	}
-	return under(c.prefix, names)
+	return Under(c.prefix, names)
 }
 
-// under returns the span of the names, each with prefix before it.
-func under(prefix string, names table.Span) table.Span {
+// Under returns the span of the names, each with prefix before it.
+func Under(prefix string, names table.Span) table.Span {
 	if names.To == "" {
 		return table.Span{From: prefix + names.From, To: table.Prefix(prefix).To}
 	}
@@ -87,6 +87,12 @@ func (c *Collection) own(e Element, found bool) (Element, bool) {
 // Get returns the element of that name.
 func (c *Collection) Get(name string) (Element, bool) {
 	return c.own(elements.Get(c.tx(), c.prefix+name))
+}
+
+// Has reports whether there is an element of that name.
+func (c *Collection) Has(name string) bool {
+	_, found := c.Get(name)
+	return found
 }
 
 // Value returns an element's bytes, which must not be modified.
@@ -197,4 +203,13 @@ func (c *Collection) Save(event Event) error {
 		c.stored = value
 	}
 	return k.changed(event, did)
+}
+
+// Abandon removes the elements whose names start with prefix, in constant time: most
+// go later. The type must never again look at, or write, a name with that prefix.
+func (c *Collection) Abandon(prefix string) {
+	c.altered = true
+	if c.prefix != "" && dropElements(c.tx(), c.prefix+prefix, droppedAtOnce) {
+		droppingElements.Set(c.tx(), c.prefix+prefix, c.tx().Now())
+	}
 }
