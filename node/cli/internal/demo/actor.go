@@ -2,7 +2,6 @@ package demo
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -35,23 +34,11 @@ type actor struct {
 	deeds       []deed
 }
 
-// moveTo makes the actor call another member from now on.
-func (a *actor) moveTo(m member) {
-	a.disconnect()
-	a.member = m
-}
-
 func (a *actor) disconnect() {
 	if a.conn != nil {
 		_ = a.conn.Close() // it may have failed already
 		a.conn = nil
 	}
-}
-
-// write is call with a request_id, which makes it safe to send again.
-func (a *actor) write(ctx context.Context, operation string, input fields, output any) error {
-	input["request_id"] = rand.Text()
-	return a.call(ctx, operation, input, output)
 }
 
 // call runs an operation, and tries again while the cluster is between leaders.

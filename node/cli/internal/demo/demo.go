@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"folkmoot/node/internal/op"
@@ -24,7 +23,7 @@ type Options struct {
 	Keep    bool   // go on serving afterwards, until the context ends
 }
 
-type scene = func(context.Context) error
+type scene = func(context.Context)
 
 // story is one of the demos.
 type story struct {
@@ -59,18 +58,15 @@ func Run(ctx context.Context, out io.Writer, opts Options) (err error) {
 	r.out.paragraph("Folkmoot demo: %s.", story.title)
 	r.out.paragraph("The agents and the human are scripted, and no model runs. The server is real: " +
 		"each of them calls it under their own token, and every result below is read from its replies.")
-	start := func(ctx context.Context) error { return r.start(ctx, opts.Members) }
-	assemble := func(ctx context.Context) error { return r.assemble(ctx, story.parts) }
-	for _, scene := range slices.Concat([]scene{start, assemble}, story.scenes, []scene{r.showTrail}) {
-		err := scene(ctx)
-		if ctx.Err() != nil {
-			return fmt.Errorf("the demo was stopped early: %w", ctx.Err())
-		}
-		if err := errors.Join(err, r.out.err); err != nil {
-			return err
-		}
+	if err = r.start(ctx, opts.Members); err == nil {
+		err = r.play(ctx, story)
 	}
-	if opts.Keep {
+	switch {
+	case ctx.Err() != nil:
+		return fmt.Errorf("the demo was stopped early: %w", ctx.Err())
+	case err != nil:
+		return err
+	case opts.Keep:
 		return r.keep(ctx, story)
 	}
 	r.out.paragraph("The demo's data is removed as it exits. Add --keep to explore it, or start your own member with `folkmoot serve`.")
@@ -86,7 +82,7 @@ func (r *rig) keep(ctx context.Context, s story) error {
 		}
 	}
 	maps.Copy(tokens, r.extras)
-	for _, a := range append(r.team(), r.admin) {
+	for _, a := range r.everyone() {
 		tokens[a.name] = a.token
 	}
 	for name, token := range tokens {

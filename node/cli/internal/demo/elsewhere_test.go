@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -39,16 +38,7 @@ func playElsewhere(ctx context.Context, hosts []string) error {
 		r.members = append(r.members, remote{host: host})
 	}
 	r.admin = &actor{name: "the steward", token: os.Getenv("DEMO_TOKEN"), door: op.DoorHTTP, member: r.members[0], tls: &tls.Config{RootCAs: roots}}
-	story := reviewStory(r)
-	if err := r.assemble(ctx, story.parts); err != nil {
-		return err
-	}
-	for _, scene := range slices.Concat(story.scenes, []scene{r.showTrail}) {
-		if err := scene(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.play(ctx, reviewStory(r))
 }
 
 type remote struct {

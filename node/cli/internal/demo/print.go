@@ -12,7 +12,7 @@ import (
 
 const pageColumns = 100
 
-// printer keeps the first error of its writes.
+// printer prints nothing once err is set, by a write that failed or by rig.fail.
 type printer struct {
 	w   io.Writer
 	err error

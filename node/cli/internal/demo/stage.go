@@ -1,7 +1,10 @@
 package demo
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,7 +16,7 @@ import (
 type rig struct {
 	cluster
 	out  *printer
-	cast []*actor
+	team []*actor
 }
 
 // part is an identity that a story needs.
@@ -23,32 +26,59 @@ type part struct {
 	role                   string
 }
 
-// review is one playing of the review of a pull request.
-type review struct {
-	*rig
+// fail records the demo's first failure. From then on nothing is called or printed, so a scene need not check each step.
+func (r *rig) fail(err error) { r.out.err = cmp.Or(r.out.err, err) }
 
-	lead, security, performance, human *actor
-
-	cursor  string   // where the lead has got to in its signals
-	reports []signal // that the lead has received
-	sides   []string // of the conflict that the server has foreseen
-	pattern pattern
+// play runs the scenes, and returns the first failure.
+func (r *rig) play(ctx context.Context, s story) error {
+	r.assemble(ctx, s.parts)
+	for _, scene := range s.scenes {
+		scene(ctx)
+	}
+	r.showTrail(ctx)
+	return r.out.err
 }
 
-func (r *rig) team() []*actor { return slices.Clip(r.cast) }
+// read makes a call, unless the demo has failed.
+func (r *rig) read(ctx context.Context, who *actor, operation string, input fields, output any) {
+	if r.out.err == nil {
+		r.fail(who.call(ctx, operation, input, output))
+	}
+}
+
+// write is read with a request_id, which makes the call safe to send again.
+func (r *rig) write(ctx context.Context, who *actor, operation string, input fields, output any) {
+	input["request_id"] = rand.Text()
+	r.read(ctx, who, operation, input, output)
+}
+
+// showRefusal makes a write that the server must refuse.
+func (r *rig) showRefusal(ctx context.Context, who *actor, operation string, input fields, kind op.Kind) {
+	if r.out.err != nil {
+		return
+	}
+	input["request_id"] = rand.Text()
+	err := who.call(ctx, operation, input, new(struct{}))
+	if op.KindOf(err) != kind {
+		r.fail(errors.Join(fmt.Errorf("%s by %s was not refused as %s", operation, who.name, kind), err))
+		return
+	}
+	r.out.step(who, operation, "REFUSED (%s): %s", kind, op.AsError(err).Message)
+}
+
+// everyone returns the team and the admin.
+func (r *rig) everyone() []*actor { return append(slices.Clip(r.team), r.admin) }
 
 func (r *rig) close() error {
-	for _, a := range r.team() {
+	for _, a := range r.team {
 		a.disconnect()
 	}
 	return r.stopAll()
 }
 
 // assemble seats the team around the members.
-func (r *rig) assemble(ctx context.Context, parts []part) error {
-	if err := r.showMembers(ctx, "The server"); err != nil {
-		return err
-	}
+func (r *rig) assemble(ctx context.Context, parts []part) {
+	r.showMembers(ctx, "The server")
 
 	var rows [][]string
 	for i, part := range parts {
@@ -56,24 +86,19 @@ func (r *rig) assemble(ctx context.Context, parts []part) error {
 			Name, Kind, Tier, Token string
 			Roles                   []string
 		}
-		if err := r.admin.call(ctx, "identity.add", fields{"name": part.name, "kind": part.kind, "tier": part.tier, "roles": strings.Fields(part.role)}, &added); err != nil {
-			return err
-		}
-		a := &actor{name: added.Name, token: added.Token, door: part.door, tls: r.admin.tls}
-		a.moveTo(r.members[i%len(r.members)])
-		*part.actor, r.cast = a, append(r.cast, a)
+		identity := fields{"name": part.name, "kind": part.kind, "tier": part.tier, "roles": strings.Fields(part.role)}
+		r.read(ctx, r.admin, "identity.add", identity, &added)
+		a := &actor{name: added.Name, token: added.Token, door: part.door, member: r.members[i%len(r.members)], tls: r.admin.tls}
+		*part.actor, r.team = a, append(r.team, a)
 		rows = append(rows, []string{added.Name, added.Kind, strings.Join(append([]string{added.Tier}, added.Roles...), ", as "), a.door, a.member.Name()})
 	}
 	r.out.heading("The team")
 	r.out.table([]string{"NAME", "KIND", "TIER", "DOOR", "MEMBER"}, rows)
-	return nil
 }
 
-func (r *rig) showMembers(ctx context.Context, title string) error {
+func (r *rig) showMembers(ctx context.Context, title string) {
 	s, _, err := r.settle(ctx)
-	if err != nil {
-		return err
-	}
+	r.fail(err)
 	slices.SortFunc(s.Members, func(a, b memberStatus) int { return strings.Compare(a.Name, b.Name) })
 	var rows [][]string
 	for _, m := range s.Members {
@@ -90,44 +115,31 @@ func (r *rig) showMembers(ctx context.Context, title string) error {
 	}
 	r.out.heading(title)
 	r.out.table([]string{"MEMBER", "STATE", "REDIS", "HTTP"}, rows)
-	return nil
 }
 
-// stopLeader moves those who were connected to the leader to another member, as their clients would.
-func (r *rig) stopLeader(ctx context.Context) error {
-	_, leader, err := r.settle(ctx)
-	if err != nil {
-		return err
+// stopLeader stops the leader, if there are other members, and moves its callers to one of them, as their clients would.
+func (r *rig) stopLeader(ctx context.Context) {
+	if len(r.members) == 1 || r.out.err != nil {
+		return
 	}
-	if err := r.stop(leader); err != nil {
-		return err
+	_, leader, err := r.settle(ctx)
+	if err == nil {
+		err = r.stop(leader)
+	}
+	if err != nil {
+		r.fail(err)
+		return
 	}
 	var moved []string
-	for _, a := range append(r.team(), r.admin) {
+	for _, a := range r.everyone() {
 		if a.member == leader {
-			a.moveTo(r.members[0])
+			a.disconnect()
+			a.member = r.members[0]
 			moved = append(moved, a.name)
 		}
 	}
-	if err := r.showMembers(ctx, fmt.Sprintf("Midway, the demo stops the leader, %s", leader.Name())); err != nil {
-		return err
-	}
+	r.showMembers(ctx, "Midway, the demo stops the leader, "+leader.Name())
 	if len(moved) > 0 {
 		r.out.paragraph("Moved to %s, with the same tokens: %s.", r.members[0].Name(), strings.Join(moved, ", "))
-	}
-	return nil
-}
-
-func reviewStory(stage *rig) story {
-	r := &review{rig: stage}
-	return story{
-		title: "a team of agents reviews a pull request", explore: "pattern list", redisCommand: "SESSION.LIST",
-		parts: []part{
-			{&r.security, "security_agent", "agent", "contributor", op.DoorHTTP, ""},
-			{&r.performance, "performance_agent", "agent", "contributor", op.DoorRedis, ""},
-			{&r.lead, "lead_reviewer", "agent", "validator", op.DoorRedis, ""},
-			{&r.human, "maintainer", "human", "validator", op.DoorHTTP, ""},
-		},
-		scenes: []scene{r.shareChange, r.analyse, r.anticipate, r.negotiate, r.decide, r.announce},
 	}
 }

@@ -15,7 +15,10 @@ type record struct {
 	Resource, Door string
 }
 
-func (r *rig) showTrail(ctx context.Context) error {
+func (r *rig) showTrail(ctx context.Context) {
+	if r.out.err != nil {
+		return
+	}
 	// Records of reads and refusals are committed a moment after their replies.
 	var trail op.List[record]
 	err := poll(ctx, func() (bool, error) {
@@ -23,7 +26,7 @@ func (r *rig) showTrail(ctx context.Context) error {
 		return r.allRecorded(trail.Items), err
 	})
 	if err != nil {
-		return fmt.Errorf("wait for every call to be in the audit trail: %w", err)
+		r.fail(fmt.Errorf("wait for every call to be in the audit trail: %w", err))
 	}
 	var rows [][]string
 	for _, rec := range trail.Items {
@@ -38,15 +41,12 @@ func (r *rig) showTrail(ctx context.Context) error {
 		Records       uint64
 		Head, Problem string
 	}
-	if err := r.admin.call(ctx, "audit.verify", fields{}, &chain); err != nil {
-		return err
-	}
+	r.read(ctx, r.admin, "audit.verify", fields{}, &chain)
 	if !chain.OK {
-		return fmt.Errorf("the audit trail does not verify: %s", chain.Problem)
+		r.fail(fmt.Errorf("the audit trail does not verify: %s", chain.Problem))
 	}
 	r.out.step(r.admin, "audit.verify", "the hash chain is intact: %d records, head %.16s", chain.Records, chain.Head)
 	r.out.end()
-	return nil
 }
 
 func (r *rig) allRecorded(trail []record) bool {
@@ -54,7 +54,7 @@ func (r *rig) allRecorded(trail []record) bool {
 	for _, rec := range trail {
 		recorded[rec.deed]++
 	}
-	for _, a := range r.team() {
+	for _, a := range r.team {
 		for _, d := range a.deeds {
 			if recorded[d]--; recorded[d] < 0 {
 				return false

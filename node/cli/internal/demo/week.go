@@ -6,6 +6,7 @@ import (
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // What the scripted planners say. The demo prints it only as the server gives it back.
@@ -62,12 +63,10 @@ type proposed struct {
 	DecidedBy                        string `json:"decided_by"`
 }
 
-func (w *week) planAhead(ctx context.Context) error {
+func (w *week) planAhead(ctx context.Context) {
 	w.out.heading("Before the week: each review plans from the one above it")
 	var applied version
-	if err := w.admin.write(ctx, "contract.apply", fields{"content": contracts.Template}, &applied); err != nil {
-		return err
-	}
+	w.write(ctx, w.admin, "contract.apply", fields{"content": contracts.Template}, &applied)
 	w.out.step(w.admin, "contract.apply", "version %d is in force", applied.Version)
 	for _, plan := range []struct {
 		who                 *actor
@@ -79,89 +78,56 @@ func (w *week) planAhead(ctx context.Context) error {
 	} {
 		var r run
 		var wrote version
-		if err := plan.who.write(ctx, "run.begin", fields{"role": plan.role}, &r); err != nil {
-			return err
-		}
-		if err := plan.who.write(ctx, "doc.write", fields{"path": plan.path, "content": plan.content}, &wrote); err != nil {
-			return err
-		}
+		w.write(ctx, plan.who, "run.begin", fields{"role": plan.role}, &r)
+		w.write(ctx, plan.who, "doc.write", fields{"path": plan.path, "content": plan.content}, &wrote)
 		var g gate
-		if err := plan.who.write(ctx, "gate.request", r.review(), &g); err != nil {
-			return err
-		}
-		if err := w.founder.write(ctx, "gate.approve", r.review(), &g); err != nil {
-			return err
-		}
-		if err := plan.who.write(ctx, "run.finish", fields{"id": r.ID}, &r); err != nil {
-			return err
-		}
+		w.write(ctx, plan.who, "gate.request", r.review(), &g)
+		w.write(ctx, w.founder, "gate.approve", r.review(), &g)
+		w.write(ctx, plan.who, "run.finish", fields{"id": r.ID}, &r)
 		w.out.step(plan.who, "run.finish", "%s of %s is %s: %s, %s by %s", r.ID, r.Role, r.State, wrote.Path, g.State, g.DecidedBy)
 	}
 	w.out.end()
-	return nil
 }
 
-func (w *week) flag(ctx context.Context) error {
+func (w *week) flag(ctx context.Context) {
 	w.out.heading("Between reviews: a session may not touch the goals, so it leaves a flag")
-	if err := w.showRefusal(ctx, w.adhoc, "goal.add", fields{"path": monthlyGoals, "text": "Fix offline sync"}, op.KindDenied); err != nil {
-		return err
-	}
+	w.showRefusal(ctx, w.adhoc, "goal.add", fields{"path": monthlyGoals, "text": "Fix offline sync"}, op.KindDenied)
 	var f flag
-	if err := w.adhoc.write(ctx, "flag.raise", fields{"to": "weekly", "text": warning}, &f); err != nil {
-		return err
-	}
+	w.write(ctx, w.adhoc, "flag.raise", fields{"to": "weekly", "text": warning}, &f)
 	w.out.step(w.adhoc, "flag.raise", "%s to %s is %s", f.ID, f.To, f.State)
 	w.out.end()
-	return nil
 }
 
-func (w *week) begin(ctx context.Context) error {
+func (w *week) begin(ctx context.Context) {
 	w.out.heading("The weekly review begins, and is handed its input and the flag")
-	if err := w.weekly.write(ctx, "run.begin", fields{"role": "weekly"}, &w.run); err != nil {
-		return err
-	}
+	w.write(ctx, w.weekly, "run.begin", fields{"role": "weekly"}, &w.run)
 	for _, input := range w.run.Inputs {
 		w.out.step(w.weekly, "run.begin", "%s is %s, with %s, version %d", w.run.ID, w.run.State, input.Path, input.Version)
 	}
 	for _, f := range w.run.Flags {
 		w.out.step(w.weekly, "run.begin", "%s from %s: %s", f.ID, f.From, f.Text)
 	}
-	if err := w.showGoals(ctx, w.weekly); err != nil {
-		return err
-	}
+	w.showGoals(ctx, w.weekly)
 	w.out.end()
-	return nil
 }
 
-func (w *week) showGoals(ctx context.Context, who *actor) error {
+func (w *week) showGoals(ctx context.Context, who *actor) {
 	var goals version
-	if err := who.call(ctx, "doc.read", fields{"path": monthlyGoals}, &goals); err != nil {
-		return err
-	}
+	w.read(ctx, who, "doc.read", fields{"path": monthlyGoals}, &goals)
 	w.out.step(who, "doc.read", "%s, version %d", goals.Path, goals.Version)
 	w.out.quote(goals.Content)
-	return nil
 }
 
-func (w *week) propose(ctx context.Context) error {
+func (w *week) propose(ctx context.Context) {
 	w.out.heading("It is refused a write to the monthly goals, and proposes the change")
-	if err := w.showRefusal(ctx, w.weekly, "doc.write", fields{"path": monthlyGoals, "content": goalsWanted}, op.KindDenied); err != nil {
-		return err
-	}
+	w.showRefusal(ctx, w.weekly, "doc.write", fields{"path": monthlyGoals, "content": goalsWanted}, op.KindDenied)
 	p := &w.proposal
-	if err := w.weekly.write(ctx, "proposal.open", fields{"path": monthlyGoals, "content": goalsWanted, "reason": argument, "evidence": w.flagIDs()}, p); err != nil {
-		return err
-	}
+	w.write(ctx, w.weekly, "proposal.open", fields{"path": monthlyGoals, "content": goalsWanted, "reason": argument, "evidence": w.flagIDs()}, p)
 	w.out.step(w.weekly, "proposal.open", "%s is %s, for %s to decide", p.ID, p.State, p.Decider)
 	w.out.quote(p.Diff)
-	if err := w.showRefusal(ctx, w.weekly, "proposal.approve", fields{"id": p.ID}, op.KindDenied); err != nil {
-		return err
-	}
+	w.showRefusal(ctx, w.weekly, "proposal.approve", fields{"id": p.ID}, op.KindDenied)
 	w.out.end()
-	if len(w.members) > 1 {
-		return w.stopLeader(ctx)
-	}
-	return nil
+	w.stopLeader(ctx)
 }
 
 func (w *week) flagIDs() (ids []string) {
@@ -171,15 +137,11 @@ func (w *week) flagIDs() (ids []string) {
 	return ids
 }
 
-func (w *week) explain(ctx context.Context) error {
+func (w *week) explain(ctx context.Context) {
 	w.out.heading("Afterwards: the old goal is still there, and the history shows why it went")
-	if err := w.showGoals(ctx, w.monthly); err != nil {
-		return err
-	}
+	w.showGoals(ctx, w.monthly)
 	var history op.List[version]
-	if err := w.monthly.call(ctx, "doc.history", fields{"path": monthlyGoals}, &history); err != nil {
-		return err
-	}
+	w.read(ctx, w.monthly, "doc.history", fields{"path": monthlyGoals}, &history)
 	for _, v := range history.Items {
 		how := "in " + v.Run
 		if v.Proposal != "" {
@@ -188,5 +150,58 @@ func (w *week) explain(ctx context.Context) error {
 		w.out.step(w.monthly, "doc.history", "version %d by %s, %s", v.Version, v.UpdatedBy, how)
 	}
 	w.out.end()
-	return nil
+}
+
+type gate struct {
+	Gate, State, Decider string
+	DecidedBy            string `json:"decided_by"`
+}
+
+func (r run) review() fields { return fields{"run": r.ID, "gate": "review"} }
+
+func (w *week) showQueue(ctx context.Context) {
+	var queue op.List[table.QueueItem]
+	w.read(ctx, w.founder, "queue.list", fields{}, &queue)
+	for _, item := range queue.Items {
+		w.out.step(w.founder, "queue.list", "%s %s from %s: %s", item.Kind, item.ID, item.From, item.Title)
+	}
+}
+
+func (w *week) decide(ctx context.Context) {
+	w.out.heading("A person decides")
+	w.showQueue(ctx)
+	p := &w.proposal
+	w.write(ctx, w.founder, "proposal.approve", fields{"id": p.ID, "reason": "Referrals can wait a month."}, p)
+	w.out.step(w.founder, "proposal.approve", "%s is %s", p.ID, p.State)
+	w.read(ctx, w.weekly, "proposal.show", fields{"id": p.ID, "wait": patience.String()}, p)
+	w.out.step(w.weekly, "proposal.show", "%s is %s by %s: %s", p.ID, p.State, p.DecidedBy, p.Answer)
+	w.out.end()
+}
+
+func (w *week) finish(ctx context.Context) {
+	w.out.heading("The review writes what it owes, and cannot finish until its gate is passed")
+	for _, id := range w.flagIDs() {
+		var f flag
+		w.write(ctx, w.weekly, "flag.ack", fields{"id": id, "answer": "Taken up in " + w.proposal.ID}, &f)
+		w.out.step(w.weekly, "flag.ack", "%s is %s", f.ID, f.State)
+	}
+	for _, owed := range []fields{
+		{"path": "plan/week/focus.md", "content": "Reproduce the lost edits, then fix them.\n"},
+		{"path": "plan/week/log.md", "content": "Sync takes the place of referrals: " + w.proposal.ID + ".\n"},
+	} {
+		var v version
+		w.write(ctx, w.weekly, "doc.write", owed, &v)
+		w.out.step(w.weekly, "doc.write", "%s, version %d, in %s", v.Path, v.Version, v.Run)
+	}
+	w.showRefusal(ctx, w.weekly, "run.finish", fields{"id": w.run.ID}, op.KindPrecondition)
+
+	var g gate
+	w.write(ctx, w.weekly, "gate.request", w.run.review(), &g)
+	w.out.step(w.weekly, "gate.request", "%s is %s, for %s to decide", g.Gate, g.State, g.Decider)
+	w.showQueue(ctx)
+	w.write(ctx, w.founder, "gate.approve", w.run.review(), &g)
+	w.out.step(w.founder, "gate.approve", "%s is %s", g.Gate, g.State)
+	w.write(ctx, w.weekly, "run.finish", fields{"id": w.run.ID}, &w.run)
+	w.out.step(w.weekly, "run.finish", "%s of %s is %s", w.run.ID, w.run.Role, w.run.State)
+	w.out.end()
 }
