@@ -11,14 +11,13 @@ import (
 	"folkmoot/node/internal/door/resp"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redisproto"
-	"folkmoot/node/internal/reference"
 )
 
 var rewrite = flag.Bool("rewrite", false, "write docs/reference.md from the operation table")
 
 func TestPageIsCurrent(t *testing.T) {
 	const path = "../../../docs/reference.md"
-	want := reference.Markdown(catalog.New(resp.Feature))
+	want := markdown(catalog.New(resp.Feature))
 	if *rewrite {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)

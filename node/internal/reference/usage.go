@@ -1,3 +1,4 @@
+// Package reference describes the operation table to people, for the command line's help. Its tests write docs/reference.md.
 package reference
 
 import (

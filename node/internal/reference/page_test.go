@@ -1,5 +1,4 @@
-// Package reference describes the operation table to people: in docs/reference.md, and in the command line's help.
-package reference
+package reference_test
 
 import (
 	"fmt"
@@ -9,6 +8,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/reference"
 )
 
 const introduction = `# Reference
@@ -49,8 +49,8 @@ func (p *page) header(cells ...string) {
 
 func code(text string) string { return "`" + text + "`" }
 
-// Markdown returns the reference page.
-func Markdown(catalog *op.Catalog) string {
+// markdown returns the reference page.
+func markdown(catalog *op.Catalog) string {
 	var operations []*op.Row
 	commands := map[string][]*op.Row{}
 	for _, row := range catalog.Rows {
@@ -89,8 +89,8 @@ func Markdown(catalog *op.Catalog) string {
 }
 
 func (p *page) operation(row *op.Row) {
-	p.printf("\n### %s\n\n%s\n\nA %s. It needs %s.\n", row.Name, row.Help, access(row), Needs(row))
-	p.printf("\n```sh\n%s\n```\n", strings.TrimSpace("folkmoot "+Command(row)+" "+Usage(row)))
+	p.printf("\n### %s\n\n%s\n\nA %s. It needs %s.\n", row.Name, row.Help, access(row), reference.Needs(row))
+	p.printf("\n```sh\n%s\n```\n", strings.TrimSpace("folkmoot "+reference.Command(row)+" "+reference.Usage(row)))
 	if len(row.Native.Input) > 0 {
 		p.header("Input", "Type", "Required", "")
 	}
@@ -99,7 +99,7 @@ func (p *page) operation(row *op.Row) {
 		if f.Required {
 			required = "yes"
 		}
-		p.row(code(f.Name), string(f.Type), required, Describe(f))
+		p.row(code(f.Name), string(f.Type), required, reference.Describe(f))
 	}
 	if len(row.Native.Output) == 0 {
 		p.printf("\nThe result is `{}`.\n")
