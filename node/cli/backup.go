@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/term"
 
 	"folkmoot/node/internal/custody/backup/archive"
 )
@@ -166,4 +168,40 @@ func receiveBackup(ctx context.Context, node *target, key archive.Key, w io.Writ
 		err = fmt.Errorf("%s stopped sending; see its log, and try again", node.answering())
 	}
 	return m, err
+}
+
+const (
+	passphraseVariable = "FOLKMOOT_PASSPHRASE"
+	backupKeyHelp      = "a `FILE` with the passphrase or key that seals backups (or the passphrase itself in " + passphraseVariable + ")"
+)
+
+// findPassphrase looks in the file, then the environment, and then asks a person: twice, for a new backup.
+func findPassphrase(keyFile string, isNew bool) (archive.Passphrase, error) {
+	if keyFile != "" {
+		return archive.ReadPassphrase(keyFile)
+	}
+	text := []byte(os.Getenv(passphraseVariable))
+	if len(text) == 0 {
+		if keyFile = os.Getenv("FOLKMOOT_BACKUP_KEY_FILE"); keyFile != "" {
+			return archive.ReadPassphrase(keyFile)
+		}
+		if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
+			return nil, usagef("backups are always encrypted; set %s, or name a file with --backup-key-file", passphraseVariable)
+		}
+		if text = askSecret("Passphrase: "); isNew && !bytes.Equal(text, askSecret("Again: ")) {
+			return nil, usagef("the two passphrases differ; try again")
+		}
+	}
+	passphrase, err := archive.NewPassphrase(text)
+	if err != nil {
+		return nil, usagef("the passphrase cannot be used: %v; check %s", err, passphraseVariable)
+	}
+	return passphrase, nil
+}
+
+func askSecret(prompt string) []byte {
+	fmt.Fprint(os.Stderr, prompt)
+	defer fmt.Fprintln(os.Stderr)
+	text, _ := term.ReadPassword(int(os.Stdin.Fd())) // nothing is refused as empty
+	return text
 }

@@ -168,7 +168,7 @@ func encode(fieldType op.FieldType, text string) (json.RawMessage, error) {
 			return nil, fmt.Errorf(`it starts like JSON but is not (%w); mend it, or to pass text write it as a JSON string, '"like this"'`, err)
 		}
 	}
-	return quote(text)
+	return op.Encode(text), nil
 }
 
 // encodeList joins texts that are each a JSON array, or items parted by lines or, on one line, by commas.
@@ -199,15 +199,6 @@ func encodeList(listType op.FieldType, texts []string) (json.RawMessage, error) 
 		}
 	}
 	return json.Marshal(items)
-}
-
-// quote leaves text as it came, where json.Marshal would escape it for HTML.
-func quote(text string) (json.RawMessage, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(text)
-	return bytes.TrimSpace(out.Bytes()), err
 }
 
 // splitItems cuts at line breaks if there are any, or else at the commas that are outside a glob's braces.

@@ -121,7 +121,7 @@ func (t *target) redisDoor(addr string) (door redisimport.Server, err error) {
 	if u, err := url.Parse(there.url); err != nil || u.Host != addr || u.Hostname() == "" || u.Port() == "" {
 		return door, usagef("write --redis-addr as HOST:PORT")
 	}
-	if t.token != "" && !there.isPrivate() && !t.insecurePlaintext {
+	if t.token != "" && !isPrivate(there.url) && !t.insecurePlaintext {
 		return door, usagef("%s would get your token in plaintext; use an https --url, or accept that with --insecure-plaintext", addr)
 	}
 	door = redisimport.Server{Addr: addr, Password: t.token, SignInHelp: "pass a token with --token-file or FOLKMOOT_TOKEN"}

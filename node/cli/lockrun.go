@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -18,23 +19,25 @@ func (p *program) lockRunCommand() command {
 			"stopped if the lock is lost. The exit code is the command's own. Flags go before the --.",
 		calls: true, noField: printsWhatCommandPrints,
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
-			var request lockRequest
-			ttl := flags.String("ttl", "30s", "the lease's `duration`, at least 1s; it is renewed at a third of that")
-			wait := flags.String("wait", "0s", "the `duration` to wait for the paths to be free")
-			flags.BoolVar(&request.Shared, "shared", false, "let other shared locks overlap it")
-			flags.StringVar(&request.Reason, "reason", "", "what it is for, shown to those it holds up")
-			flags.StringSliceVar(&request.Subjects, "subjects", nil, "the people that this is about")
+			ttlText := flags.String("ttl", "30s", "the lease's `duration`, at least 1s; it is renewed at a third of that")
+			waitText := flags.String("wait", "0s", "the `duration` to wait for the paths to be free")
+			shared := flags.Bool("shared", false, "let other shared locks overlap it")
+			reason := flags.String("reason", "", "what it is for, shown to those it holds up")
+			subjects := flags.StringSlice("subjects", nil, "the people that this is about")
 			return func(args []string) error {
 				dash := flags.ArgsLenAtDash()
 				if dash < 1 || dash == len(args) {
 					return usagef("lock run takes paths, then --, then a command, as in: folkmoot lock run 'src/**' -- make fmt")
 				}
-				request.Paths = args[:dash]
-				var err error
-				if request.ttl, request.wait, err = leaseTimes("--ttl", *ttl, *wait); err != nil {
+				ttl, wait, err := leaseTimes("--ttl", *ttlText, *waitText)
+				if err != nil {
 					return err
 				}
-				return p.lockRun(request, args[dash:])
+				request := inputFields{
+					"paths": args[:dash], "shared": *shared, "reason": *reason, "subjects": *subjects,
+					"ttl": ttl.Seconds(), "wait": wait.Seconds(),
+				}
+				return p.lockRun(request, ttl, args[dash:])
 			}
 		},
 	}
@@ -54,13 +57,17 @@ func leaseTimes(flag, lengthText, waitText string) (length, wait time.Duration, 
 	return length, wait, nil
 }
 
-func (p *program) lockRun(request lockRequest, args []string) error {
+func (p *program) lockRun(request inputFields, ttl time.Duration, args []string) error {
 	node, err := p.globals.target()
 	if err != nil {
 		return err
 	}
-	lease, err := acquireLease(node, request)
-	if err != nil {
+	lease := &lease{kind: "lock", node: node, ttl: ttl, since: time.Now()}
+	var granted json.RawMessage
+	if err := node.Call(context.Background(), "lock.acquire", request, &granted); err != nil {
+		return err
+	}
+	if err := lease.begin(granted); err != nil {
 		return err
 	}
 	signals := subprocess.Catch()

@@ -4,12 +4,15 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
 	"folkmoot/node"
+	"folkmoot/node/internal/codec/duration"
 	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/op"
 )
@@ -114,4 +117,21 @@ func (s *byteSize) Set(text string) error {
 	}
 	*s = byteSize(n)
 	return nil
+}
+
+func declareBackupFlags(flags *pflag.FlagSet, c *node.Config) {
+	flags.StringVar(&c.BackupDir, "backup-dir", "", "take backups on a schedule, into this `DIR`")
+	flags.Func("backup-every", "the `DURATION` between them (default 24h)", func(text string) (err error) {
+		if c.BackupEvery, err = duration.Parse([]byte(text)); err == nil && c.BackupEvery < time.Second {
+			err = errors.New("it is at least a second; for no schedule, leave out --backup-dir")
+		}
+		return err
+	})
+	flags.Func("backup-keep", "keep the newest `N` of them (default 7)", func(text string) (err error) {
+		if c.BackupKeep, err = strconv.Atoi(text); err != nil || c.BackupKeep < 1 {
+			return errors.New("write a number above zero")
+		}
+		return nil
+	})
+	flags.StringVar(&c.BackupKeyFile, "backup-key-file", "", backupKeyHelp)
 }

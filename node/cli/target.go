@@ -167,8 +167,6 @@ func canonicalURL(text string) (string, error) {
 	return strings.TrimRight(u.String(), "/"), nil
 }
 
-func (t *target) isPrivate() bool { return isPrivate(t.url) }
-
 func isPrivate(address string) bool {
 	u, _ := url.Parse(address) // it is canonical
 	ip, _ := netip.ParseAddr(u.Hostname())

@@ -2,6 +2,7 @@ package op
 
 import (
 	"context"
+	"encoding/json"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -117,6 +118,25 @@ func Invoke(ctx context.Context, path Path, token string, from Origin, name stri
 		}
 	}
 	return DoOne(ctx, path, who, call)
+}
+
+// Client runs native operations as one principal.
+type Client struct {
+	Path Path
+	Who  Principal
+}
+
+// Call encodes input as JSON, runs the operation, and decodes its result into output unless that is nil.
+func (c Client) Call(ctx context.Context, name string, input, output any) error {
+	call, err := c.Path.Member().Catalog.NativeCall(name, Encode(input))
+	if err != nil {
+		return err
+	}
+	result, err := DoOne(ctx, c.Path, c.Who, call)
+	if err != nil || output == nil {
+		return err
+	}
+	return json.Unmarshal(result, output)
 }
 
 // DoOne runs one call.

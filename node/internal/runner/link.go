@@ -9,7 +9,6 @@ import (
 
 	"folkmoot/node/client"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/op/menu"
 	"folkmoot/node/internal/retry"
 )
 
@@ -29,17 +28,10 @@ type Link struct {
 // Within links a runner to the member that it runs in.
 func Within(path op.Path) Link {
 	return Link{
-		Call: func(ctx context.Context, operation string, in, out any) error {
-			call, err := path.Member().Catalog.NativeCall(operation, menu.Marshal(in))
-			if err != nil {
-				return err
-			}
-			result, err := op.DoOne(ctx, path, op.Server, call)
-			return decode(result, err, out)
-		},
+		Call: op.Client{Path: path, Who: op.Server}.Call,
 		As: func(token string) (Call, func(), error) {
 			return func(ctx context.Context, operation string, in, out any) error {
-				result, err := op.Invoke(ctx, path, token, op.Origin{Door: op.DoorRunner, Addr: netip.IPv6Loopback()}, operation, menu.Marshal(in))
+				result, err := op.Invoke(ctx, path, token, op.Origin{Door: op.DoorRunner, Addr: netip.IPv6Loopback()}, operation, op.Encode(in))
 				return decode(result, err, out)
 			}, func() {}, nil
 		},

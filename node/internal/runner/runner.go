@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -58,8 +59,7 @@ type Runner struct {
 	fileTools []workspace.Tool
 
 	slots, turns *semaphore.Weighted
-	offered      chan struct{} // closed after the first offer
-	markOffered  func()
+	offered      atomic.Bool
 }
 
 // New checks the configuration. It opens no connection.
@@ -76,11 +76,10 @@ func New(c Config) (*Runner, error) {
 		return nil, errors.New("--backend-timeout cannot be negative")
 	}
 	r := &Runner{
-		name: c.Name, log: c.Logger, models: map[string]backend.Model{}, offered: make(chan struct{}),
+		name: c.Name, log: c.Logger, models: map[string]backend.Model{},
 		menu:  sync.OnceValue(func() *menu.Menu { return menu.New(c.Catalog) }),
 		slots: semaphore.NewWeighted(int64(cmp.Or(c.Concurrency, DefaultConcurrency))), turns: semaphore.NewWeighted(maxTurns),
 	}
-	r.markOffered = sync.OnceFunc(func() { close(r.offered) })
 	for _, b := range backends {
 		r.names, r.models[b.Name] = append(r.names, b.Name), b.Model
 		c.Workspace.Forbidden = append(slices.Clip(c.Workspace.Forbidden), b.KeyFile)
@@ -104,20 +103,13 @@ func (r *Runner) Backends() []string { return r.names }
 func (r *Runner) Offer(ctx context.Context, link Link) error {
 	err := link.Call.once(ctx, 0, "runner.offer", fields{"runner": r.name, "backends": r.names}, nil)
 	if err == nil {
-		r.markOffered()
+		r.offered.Store(true)
 	}
 	return err
 }
 
 // Offered reports whether the cluster has been told.
-func (r *Runner) Offered() bool {
-	select {
-	case <-r.offered:
-		return true
-	default:
-		return false
-	}
-}
+func (r *Runner) Offered() bool { return r.offered.Load() }
 
 // Run takes turns until ctx ends, and then leaves those in progress to other
 // runners. It fails only if the cluster does not know it as a runner.

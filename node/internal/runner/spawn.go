@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -55,9 +54,7 @@ var planTool = menu.Tool{
 
 func (t *turn) setPlan(ctx context.Context, arguments json.RawMessage) (string, error) {
 	var given struct{ Plan *string }
-	decoder := json.NewDecoder(bytes.NewReader(arguments))
-	decoder.DisallowUnknownFields()
-	if decoder.Decode(&given) != nil || given.Plan == nil {
+	if op.DecodeStrictly(arguments, &given) != nil || given.Plan == nil {
 		return "", op.Invalid(`write the arguments as {"plan":"- [ ] a step"}`)
 	}
 	in := refTo(t.Agent)

@@ -24,7 +24,7 @@ const maxResultBytes = 72 << 10
 func (t *turn) tools() (tools []backend.Tool) {
 	m := t.runner.menu()
 	offer := func(tool menu.Tool) {
-		tools = append(tools, backend.Tool{Name: tool.Name, Description: tool.Description, Parameters: menu.Marshal(tool.Schema)})
+		tools = append(tools, backend.Tool{Name: tool.Name, Description: tool.Description, Parameters: op.Encode(tool.Schema)})
 	}
 	for _, name := range (menu.Selection{}).Shown(t.allowed) {
 		offer(m.Tools[name])
@@ -108,7 +108,7 @@ func (t *turn) operation(name string, input json.RawMessage) use {
 func (t *turn) call(ctx context.Context, operation string, in, out any) error {
 	var result json.RawMessage
 	err := t.asAgent(ctx, operation, in, &result)
-	t.report.concern(slices.Concat(subjectsIn(menu.Marshal(in)), subjectsIn(result))) // the log has a refused call's input too
+	t.report.concern(slices.Concat(subjectsIn(op.Encode(in)), subjectsIn(result))) // the log has a refused call's input too
 	return decode(result, err, out)
 }
 

@@ -37,11 +37,11 @@ func (r *Runner) take(working, reporting context.Context, link Link, claim talk.
 	t.report = &reporter{
 		call: link.Call, claim: talk.ClaimRef{Agent: t.Agent.ID, Fence: claim.Fence}, ctx: reporting, end: end, hasText: make(chan struct{}, 1),
 	}
-	var minders sync.WaitGroup
-	defer minders.Wait()
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
 	defer end(nil)
-	minders.Go(func() { t.report.keepUp(ctx) })
-	minders.Go(func() { t.report.watch(ctx) })
+	helpers.Go(func() { t.report.keepUp(ctx) })
+	helpers.Go(func() { t.report.watch(ctx) })
 
 	err := t.takeSlot(ctx)
 	if begun(); err == nil {
@@ -151,11 +151,7 @@ func (t *turn) environment() []string {
 		env = append(env, "FOLKMOOT_CA_FILE="+path)
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
-		env = append(env, sessionVariable(name)+"="+t.Env[name])
+		env = append(env, "SESSION_"+strings.TrimPrefix(name, "SESSION_")+"="+t.Env[name])
 	}
 	return env
-}
-
-func sessionVariable(name string) string {
-	return "SESSION_" + strings.TrimPrefix(name, "SESSION_")
 }

@@ -153,7 +153,7 @@ func (b *Bridge) missed(following interests, meta map[string]any) {
 		if meta != nil {
 			params["_meta"] = meta
 		}
-		b.send(map[string]any{"jsonrpc": "2.0", "method": "notifications/" + method, "params": params})
+		b.send(map[string]any{"method": "notifications/" + method, "params": params})
 	}
 	if following.ToolsListChanged {
 		notify("tools/list_changed", map[string]any{})
@@ -177,7 +177,7 @@ func (b *Bridge) report(m message, err error) {
 	case errors.Is(err, errNoMethod):
 		b.fail(m.ID, codeNoMethod, refusal)
 	case m.Method == "tools/call": // so that the model reads it
-		b.send(map[string]any{"jsonrpc": "2.0", "id": m.ID, "result": map[string]any{
+		b.send(map[string]any{"id": m.ID, "result": map[string]any{
 			"resultType": "complete", "isError": true, "structuredContent": map[string]any{"error": refusal},
 			"content": []any{map[string]string{"type": "text", "text": explain(refusal)}},
 		}})
@@ -189,13 +189,10 @@ func (b *Bridge) report(m message, err error) {
 func explain(e *op.Error) string { return fmt.Sprintf("%s: %s", e.Kind, e.Message) }
 
 func (b *Bridge) fail(id json.RawMessage, code int, e *op.Error) {
-	b.send(map[string]any{"jsonrpc": "2.0", "id": id, "error": map[string]any{"code": code, "message": explain(e), "data": e}})
+	b.send(map[string]any{"id": id, "error": map[string]any{"code": code, "message": explain(e), "data": e}})
 }
 
-func (b *Bridge) send(value map[string]any) {
-	line, _ := json.Marshal(value) // strings and checked JSON cannot fail
-	b.relay(message{raw: line})
-}
+func (b *Bridge) send(value map[string]any) { b.relay(compose(value)) }
 
 func (b *Bridge) relay(m message) {
 	b.writing.Lock()

@@ -50,8 +50,6 @@ func (b *Bridge) post(ctx context.Context, l link, m message, receive func(messa
 	return b.request(ctx, http.MethodPost, l, m, func(response *http.Response) error { return b.read(response, receive) })
 }
 
-func (b *Bridge) endpoint() string { return b.Endpoints[b.here().member] }
-
 // request hands the response to read. It goes on to the next member only if nothing was sent.
 func (b *Bridge) request(ctx context.Context, method string, l link, m message, read func(*http.Response) error) (err error) {
 	for range b.Endpoints {
@@ -155,7 +153,7 @@ func (b *Bridge) readRefusal(response *http.Response, receive func(message)) err
 	case bytes.Contains(body, []byte("JSON RPC not handled")): // the SDK's words, sent as plain text
 		return errNoMethod
 	}
-	return op.Invalid("%s answered %s: %.200q", b.endpoint(), response.Status, body)
+	return op.Invalid("%s answered %s: %.200q", b.Endpoints[b.here().member], response.Status, body)
 }
 
 func broken() error {

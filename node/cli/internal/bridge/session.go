@@ -3,7 +3,6 @@ package bridge
 import (
 	"context"
 	"errors"
-	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -40,9 +39,8 @@ func (s *session) note(m message) {
 }
 
 func (s *session) interests() interests {
-	uris := maps.Collect(s.subscribed.Range)
 	following := interests{ToolsListChanged: true, ResourcesListChanged: true}
-	for uri := range uris {
+	for uri := range s.subscribed.Range {
 		following.ResourceSubscriptions = append(following.ResourceSubscriptions, uri.(string))
 	}
 	slices.Sort(following.ResourceSubscriptions)

@@ -10,6 +10,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"path"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -112,22 +113,23 @@ var (
 	}
 )
 
-// errno reports an error, and returns its number.
-func (m *mounted) errno(ctx context.Context, path string, err error) syscall.Errno {
+// fail reports an error of the node, or of its child if name is set, and returns its number.
+func (n *node) fail(ctx context.Context, name string, err error) syscall.Errno {
 	switch {
 	case err == nil:
 		return fs.OK
-	case ctx.Err() != nil && m.life.Err() != nil:
+	case ctx.Err() != nil && n.life.Err() != nil:
 		return syscall.ENOTCONN
 	case ctx.Err() != nil:
 		return syscall.EINTR
 	}
-	m.warn(path, err)
+	name = path.Join(n.Path(n.Root()), name)
+	n.warn(name, err)
 	failure := op.AsError(err)
 	if errno, ok := errnoOfError[failure]; ok {
 		return errno
 	}
-	if failure.Kind == op.KindConflict && strings.HasPrefix(path, "doc/") {
+	if failure.Kind == op.KindConflict && strings.HasPrefix(name, "doc/") {
 		return syscall.ESTALE
 	}
 	if errno, ok := errnoOfKind[failure.Kind]; ok {
@@ -136,4 +138,4 @@ func (m *mounted) errno(ctx context.Context, path string, err error) syscall.Err
 	return syscall.EIO
 }
 
-func isMissing(err error) bool { return err != nil && op.AsError(err).Kind == op.KindNotFound }
+func isMissing(err error) bool { return op.KindOf(err) == op.KindNotFound }

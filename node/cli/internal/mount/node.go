@@ -5,7 +5,6 @@ package mount
 import (
 	"context"
 	"errors"
-	"path"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fs"
@@ -32,14 +31,6 @@ var _ interface {
 	fs.NodeRmdirer
 	fs.NodeRenamer
 } = (*node)(nil)
-
-// fail is errno for the node, or for a child of it.
-func (n *node) fail(ctx context.Context, name string, err error) syscall.Errno {
-	if err == nil {
-		return fs.OK
-	}
-	return n.errno(ctx, path.Join(n.Path(n.Root()), name), err)
-}
 
 func typeOf(info files.Info) uint32 {
 	if info.Mode.IsDir() {

@@ -91,7 +91,7 @@ func (c *console) live(v *visit) {
 		httpapi.Refuse(v.w, err)
 		return
 	}
-	items, _ := events["items"].([]any)
-	body, _ := json.Marshal(object{"changed": len(items) > 0 || events["reset"] == true, "next": events["next"]}) // it came from JSON
+	changed := len(objects(events["items"])) > 0 || events["reset"] == true
+	body := op.Encode(object{"changed": changed, "next": events["next"]})
 	httpapi.Send(v.w, http.StatusOK, "application/json", body)
 }

@@ -6,7 +6,6 @@ package console
 
 import (
 	"embed"
-	"html/template"
 	"net/http"
 	"time"
 
@@ -27,7 +26,7 @@ type console struct {
 
 // Routes returns the console's handlers by ServeMux pattern. elapsed is a clock that never goes back.
 func Routes(path op.Path, elapsed func() time.Duration) map[string]http.Handler {
-	c := &console{path, newSessions(elapsed)}
+	c := &console{path, &sessions{elapsed: elapsed, byKey: map[sessionKey]*session{}}}
 	handlers := map[string]http.HandlerFunc{
 		"GET /static/{file}":   http.FileServerFS(files).ServeHTTP,
 		"GET /sign-in":         c.followLink,
@@ -50,9 +49,4 @@ func Routes(path op.Path, elapsed func() time.Duration) map[string]http.Handler 
 		})
 	}
 	return routes
-}
-
-// parsePage joins a page's file to the layout and to the parts that pages share.
-func parsePage(name string) (*template.Template, error) {
-	return template.New("layout.html").Funcs(funcs).ParseFS(files, "pages/layout.html", "pages/*.part.html", "pages/"+name+".html")
 }

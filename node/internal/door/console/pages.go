@@ -54,3 +54,8 @@ var (
 	signInPage  = newPage("", "sign-in", "", "")
 	failurePage = newPage("", "failure", "", "")
 )
+
+// parsePage joins a page's file to the layout and to the parts that pages share.
+func parsePage(name string) (*template.Template, error) {
+	return template.New("layout.html").Funcs(funcs).ParseFS(files, "pages/layout.html", "pages/*.part.html", "pages/"+name+".html")
+}

@@ -35,10 +35,6 @@ type sessions struct {
 	byKey map[sessionKey]*session
 }
 
-func newSessions(elapsed func() time.Duration) *sessions {
-	return &sessions{elapsed: elapsed, byKey: map[sessionKey]*session{}}
-}
-
 func (s *session) left(now time.Duration) time.Duration {
 	return min(s.active+idleLimit, s.began+ageLimit) - now
 }

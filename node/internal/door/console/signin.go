@@ -57,7 +57,7 @@ func (c *console) followLink(w http.ResponseWriter, r *http.Request) {
 	if v.who, err = c.path.SignIn(r.Context(), code, httpapi.Origin(r, op.DoorConsole)); err == nil {
 		err = v.redeem(code)
 	}
-	if failure := op.AsError(err); failure != nil && failure.Kind == op.KindUnauthenticated {
+	if op.KindOf(err) == op.KindUnauthenticated {
 		err = op.Unauthenticated("That link has been used, or has expired. Run folkmoot console for a new one.")
 	}
 	v.enter(err)

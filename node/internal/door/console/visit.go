@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -89,7 +90,7 @@ func (v *visit) Call(name string, pairs ...any) (object, error) {
 // Try is Call for a part that the page can do without. It returns nothing if that is refused or absent.
 func (v *visit) Try(name string, pairs ...any) (object, error) {
 	result, err := v.Call(name, pairs...)
-	if e := op.AsError(err); e != nil && (e.Kind == op.KindDenied || e.Kind == op.KindNotFound) {
+	if kind := op.KindOf(err); kind == op.KindDenied || kind == op.KindNotFound {
 		return nil, nil
 	}
 	return result, err
@@ -104,10 +105,7 @@ func (v *visit) May(name string) bool {
 
 // Param returns a part of the page's path, or else of its query.
 func (v *visit) Param(name string) string {
-	if value := v.r.PathValue(name); value != "" {
-		return value
-	}
-	return v.r.URL.Query().Get(name)
+	return cmp.Or(v.r.PathValue(name), v.r.URL.Query().Get(name))
 }
 
 // Here returns the page's own URL, with the given names and values in its query. An empty value is removed.

@@ -171,15 +171,13 @@ func (e *docEdit) save(ctx context.Context, content string, added bool) error {
 		operation, input["if_version"] = "doc.write", e.version
 	}
 	saved, err := call[document](ctx, e.tree, operation, input)
-	if err != nil {
+	if err != nil || added {
 		return err
 	}
-	if seen := e.tree.lastSeen(e.path); seen != 0 && !added {
+	if e.tree.lastSeen(e.path) != 0 {
 		e.tree.see(e.path, saved.Version)
 	}
-	if !added {
-		e.version = saved.Version
-	}
+	e.version = saved.Version
 	return nil
 }
 

@@ -4,7 +4,6 @@ package files
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -100,10 +99,7 @@ func listAll[T any](ctx context.Context, t *Tree, operation string, input fields
 	return nil, op.TooLarge("there are more than %d to list; page through them with %s", maxListed, operation)
 }
 
-func is(err error, kind op.Kind) bool {
-	failure, ok := errors.AsType[*op.Error](err)
-	return ok && failure.Kind == kind
-}
+func is(err error, kind op.Kind) bool { return op.KindOf(err) == kind }
 
 // refusal sends a write that cannot succeed, to hear whether it is refused before its input is
 // looked at. A shell ignores what close returns, so a writer must be told when it opens the file.

@@ -64,25 +64,13 @@ func parseEventQuery(r *http.Request) (eventQuery, error) {
 
 // stream is one client's calls to event.list.
 type stream struct {
-	path  op.Path
-	who   op.Principal
-	query eventQuery
-}
-
-func (s *Server) openStream(r *http.Request) (st *stream, err error) {
-	st = &stream{path: s.path}
-	if st.query, err = parseEventQuery(r); err == nil {
-		st.who, err = Caller(r, s.path, op.DoorHTTP)
-	}
-	return st, err
+	caller op.Client
+	query  eventQuery
 }
 
 // next returns the following page. The first call does not wait, so that a refusal can be the response's status.
 func (st *stream) next(ctx context.Context) (page eventPage) {
-	result, err := op.DoOne(ctx, st.path, st.who, op.NewCall(st.path.Member().Catalog.Row("event.list"), st.query))
-	if page.err = err; err == nil {
-		page.err = json.Unmarshal(result, &page)
-	}
+	page.err = st.caller.Call(ctx, "event.list", st.query, &page)
 	st.query.After, st.query.Wait = page.Next, op.MaxWait.Seconds()
 	return page
 }
@@ -91,7 +79,11 @@ func (st *stream) next(ctx context.Context) (page eventPage) {
 func (s *Server) events(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := Lasting(w, r)
 	defer cancel()
-	st, err := s.openStream(r)
+	query, err := parseEventQuery(r)
+	st := &stream{op.Client{Path: s.path}, query}
+	if err == nil {
+		st.caller.Who, err = Caller(r, s.path, op.DoorHTTP)
+	}
 	if err != nil {
 		Refuse(w, err)
 		return
@@ -158,10 +150,9 @@ func frame(event, id string, data any) string {
 
 // flush fails if the client has gone, or does not read.
 func flush(w http.ResponseWriter, text string) error {
-	control := http.NewResponseController(w)
-	_ = control.SetWriteDeadline(time.Now().Add(transferTime(len(text)))) // the next heartbeat moves it in time
+	AllowTimeFor(w, len(text)) // the next heartbeat moves it in time
 	if _, err := io.WriteString(w, text); err != nil {
 		return err
 	}
-	return control.Flush()
+	return http.NewResponseController(w).Flush()
 }

@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"crypto/tls"
 	"net"
 	"net/http"
 	"sync"
@@ -46,14 +45,7 @@ func connectionOf(r *http.Request) *connection {
 	return r.Context().Value(connectionKey{}).(*connection)
 }
 
-// cut closes the connection without waiting to send TLS's closing message.
-func (c *connection) cut() {
-	socket := c.Conn
-	if secure, ok := socket.(*tls.Conn); ok {
-		socket = secure.NetConn()
-	}
-	_ = socket.Close() // nothing is left to do with it
-}
+func (c *connection) cut() { share.Cut(c.Conn) }
 
 func (l *listener) track(conn net.Conn, state http.ConnState) {
 	l.mu.Lock()

@@ -14,10 +14,15 @@ const (
 	textType = "text/plain; charset=utf-8"
 )
 
+// AllowTimeFor gives the client until a deadline to take that many more bytes.
+func AllowTimeFor(w http.ResponseWriter, bytes int) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTime(bytes)))
+}
+
 // Send answers, and ends the body with a newline, for those who read it in a terminal. A
 // failed write means that the client has gone, so there is nobody to tell.
 func Send(w http.ResponseWriter, status int, contentType string, body []byte) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTime(len(body))))
+	AllowTimeFor(w, len(body))
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)+1))
 	w.WriteHeader(status)

@@ -53,7 +53,7 @@ func (s *session) mark(ctx context.Context) (cursor string, err error) {
 	defer c.mu.Unlock()
 	if c.cursor == "" {
 		var now events
-		err = s.ask(ctx, "event.list", fields{"kinds": followedKinds}, &now)
+		err = s.caller.Call(ctx, "event.list", fields{"kinds": followedKinds}, &now)
 		c.cursor = now.Next
 	}
 	return c.cursor, err
@@ -96,7 +96,8 @@ func (s *session) unsubscribe(_ context.Context, request *sdk.UnsubscribeRequest
 func (s *session) follow(ctx context.Context, cursor string) {
 	for {
 		var batch events
-		err := s.ask(ctx, "event.list", fields{"kinds": followedKinds, "after": cursor, "wait": "24h", "limit": op.MaxListItems}, &batch)
+		query := fields{"kinds": followedKinds, "after": cursor, "wait": "24h", "limit": op.MaxListItems}
+		err := s.caller.Call(ctx, "event.list", query, &batch)
 		if err == nil {
 			err = s.tell(ctx, batch)
 		}
@@ -121,9 +122,9 @@ func (s *session) tell(ctx context.Context, batch events) error {
 		case kindContract:
 			everything = true
 		case kindIdentity:
-			everything = everything || event.Name == s.who.Name
+			everything = everything || event.Name == s.caller.Who.Name
 		case kindPolicy: // which gives a caller with no token its tier
-			everything = everything || s.who.Name == ""
+			everything = everything || s.caller.Who.Name == ""
 		default:
 			changed[event.folded()] = true
 		}

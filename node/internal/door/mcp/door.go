@@ -86,7 +86,7 @@ func (d *Door) serve(w http.ResponseWriter, r *http.Request) error {
 func (d *Door) identify(r *http.Request) (op.Principal, error) {
 	who, err := httpapi.Caller(r, d.path, op.DoorMCP)
 	if err == nil && who.Name == "" {
-		_, err = op.DoOne(r.Context(), d.path, who, op.NewCall(d.path.Member().Catalog.Row("whoami"), op.None{})) // the policy decides
+		err = op.Client{Path: d.path, Who: who}.Call(r.Context(), "whoami", op.None{}, nil) // the policy decides
 	}
 	return who, err
 }
@@ -104,7 +104,7 @@ func (d *Door) enter(id string, who op.Principal, chosen menu.Selection) (*sessi
 		return s, nil
 	}
 	s := d.sessions[id]
-	if s == nil || s.who != who || d.hasLapsed(s) {
+	if s == nil || s.caller.Who != who || d.hasLapsed(s) {
 		return nil, op.NotFound("this MCP session has ended, or is not yours; send initialize to begin another")
 	}
 	s.users++
@@ -135,7 +135,7 @@ func (d *Door) makeRoom(name string) error {
 	for _, s := range d.sessions {
 		if d.hasLapsed(s) {
 			d.drop(s)
-		} else if s.who.Name == name {
+		} else if s.caller.Who.Name == name {
 			if own++; s.users == 0 && (oldest == nil || s.lastUsed < oldest.lastUsed) {
 				oldest = s
 			}

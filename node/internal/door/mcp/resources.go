@@ -11,7 +11,6 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/op/menu"
 )
 
 // The kinds of resource, named as event.list names them.
@@ -66,15 +65,15 @@ func (s *session) read(ctx context.Context, uri string) (r resource, text string
 	switch r.Kind {
 	case kindDoc:
 		doc := struct{ Path, Content string }{Path: r.Name}
-		err = s.ask(ctx, "doc.read", fields{"path": r.Name}, &doc)
+		err = s.caller.Call(ctx, "doc.read", fields{"path": r.Name}, &doc)
 		return resource{kindDoc, doc.Path}, doc.Content, err
 	case kindPattern:
 		var pattern json.RawMessage
-		err = s.ask(ctx, "pattern.get", fields{"id": r.Name}, &pattern)
+		err = s.caller.Call(ctx, "pattern.get", fields{"id": r.Name}, &pattern)
 		return r, string(pattern), err
 	}
 	var contract struct{ Text string }
-	err = s.ask(ctx, "contract.show", fields{}, &contract)
+	err = s.caller.Call(ctx, "contract.show", fields{}, &contract)
 	return r, contract.Text, err
 }
 
@@ -85,7 +84,7 @@ func (s *session) readResource(ctx context.Context, request *sdk.ReadResourceReq
 	case refusal == nil:
 		return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{{URI: uri, Text: text}}}, nil
 	case refusal.Kind == op.KindNotFound:
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: refusal.Message, Data: menu.Marshal(fields{"uri": uri})}
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: refusal.Message, Data: op.Encode(fields{"uri": uri})}
 	}
 	return nil, protocolError(err)
 }
@@ -104,13 +103,13 @@ func (s *session) listResources(ctx context.Context, params *sdk.ListResourcesPa
 	var docs, patterns op.List[listed]
 	var err error
 	if kind == kindDoc {
-		err = s.ask(ctx, "doc.list", fields{"after": after}, &docs)
+		err = s.caller.Call(ctx, "doc.list", fields{"after": after}, &docs)
 		after = ""
 	} else if kind != kindPattern {
 		err = op.Invalid("the cursor must be the nextCursor of an earlier page")
 	}
 	if err == nil && docs.Next == "" {
-		err = s.ask(ctx, "pattern.list", fields{"status": "active", "after": after}, &patterns)
+		err = s.caller.Call(ctx, "pattern.list", fields{"status": "active", "after": after}, &patterns)
 	}
 	if err != nil {
 		return nil, protocolError(err)
@@ -138,9 +137,9 @@ func (s *session) complete(ctx context.Context, request *sdk.CompleteRequest) (*
 	typed := request.Params.Argument.Value
 	switch request.Params.Ref.URI {
 	case docTemplate.URITemplate:
-		err = s.ask(ctx, "doc.list", fields{"path": typed}, &page)
+		err = s.caller.Call(ctx, "doc.list", fields{"path": typed}, &page)
 	case patternTemplate.URITemplate:
-		err = s.ask(ctx, "pattern.list", fields{"status": "active", "after": typed}, &page)
+		err = s.caller.Call(ctx, "pattern.list", fields{"status": "active", "after": typed}, &page)
 	}
 	if err != nil {
 		return nil, protocolError(err)

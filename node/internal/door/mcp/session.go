@@ -3,7 +3,6 @@ package mcp
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"net/http"
 	"sync"
 	"time"
@@ -32,9 +31,8 @@ const (
 // It has a server of its own, so that no notification can reach another caller.
 type session struct {
 	id     string
-	path   op.Path
 	menu   *menu.Menu
-	who    op.Principal
+	caller op.Client
 	chosen menu.Selection
 
 	server   *sdk.Server
@@ -54,7 +52,8 @@ type session struct {
 var private = sdk.Cacheable{CacheScope: "private"}
 
 func (d *Door) newSession(who op.Principal, chosen menu.Selection, sessionless bool) *session {
-	s := &session{id: rand.Text(), path: d.path, menu: d.menu(), who: who, chosen: chosen, running: make(chan struct{}, maxRunning)}
+	caller := op.Client{Path: d.path, Who: who}
+	s := &session{id: rand.Text(), caller: caller, menu: d.menu(), chosen: chosen, running: make(chan struct{}, maxRunning)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.server = sdk.NewServer(&sdk.Implementation{Name: "folkmoot", Title: "Folkmoot", Version: d.path.Member().Version}, &sdk.ServerOptions{
 		Instructions:       instructions,
@@ -132,23 +131,6 @@ func (s *session) whileAwaited(ctx context.Context, request sdk.Request) (contex
 
 type fields map[string]any
 
-// ask runs an operation as the session's caller.
-func (s *session) ask(ctx context.Context, operation string, input fields, output any) error {
-	given, err := json.Marshal(input)
-	if err != nil {
-		return err
-	}
-	call, err := s.path.Member().Catalog.NativeCall(operation, given)
-	if err != nil {
-		return err
-	}
-	result, err := op.DoOne(ctx, s.path, s.who, call)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(result, output)
-}
-
 func (s *session) isConnected() bool {
 	for range s.server.Sessions() {
 		return true
@@ -169,5 +151,5 @@ func protocolError(err error) error {
 	if refusal.Kind.Info().HTTPStatus >= http.StatusInternalServerError {
 		code = jsonrpc.CodeInternalError
 	}
-	return &jsonrpc.Error{Code: code, Message: string(refusal.Kind) + ": " + refusal.Message, Data: menu.Marshal(refusal)}
+	return &jsonrpc.Error{Code: code, Message: string(refusal.Kind) + ": " + refusal.Message, Data: op.Encode(refusal)}
 }

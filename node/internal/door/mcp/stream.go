@@ -6,16 +6,12 @@ import (
 	"sync"
 	"time"
 
+	"folkmoot/node/internal/door/httpapi"
 	"folkmoot/node/internal/retry"
 )
 
-const (
-	// heartbeat keeps a quiet stream open through proxies, and finds a client that has gone.
-	heartbeat = 30 * time.Second
-
-	writePatience         = 30 * time.Second
-	slowestBytesPerSecond = 256 << 10
-)
+// heartbeat keeps a quiet stream open through proxies, and finds a client that has gone.
+const heartbeat = 30 * time.Second
 
 // stream serves a request that listens for notifications, until ctx ends or the caller is refused.
 func (s *session) stream(ctx context.Context, w *writer, r *http.Request) error {
@@ -58,8 +54,7 @@ type writer struct {
 func (w *writer) Write(data []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	patience := writePatience + time.Duration(len(data)/slowestBytesPerSecond)*time.Second
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(patience))
+	httpapi.AllowTimeFor(w.ResponseWriter, len(data))
 	return w.ResponseWriter.Write(data)
 }
 

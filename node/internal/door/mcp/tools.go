@@ -3,6 +3,10 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -26,7 +30,7 @@ func (s *session) announceTools() {
 // allowed returns the operations that the caller may call now.
 func (s *session) allowed(ctx context.Context) ([]string, error) {
 	var list menu.Allowed
-	err := s.ask(ctx, "operation.list", fields{}, &list)
+	err := s.caller.Call(ctx, "operation.list", fields{}, &list)
 	return list.Names(), err
 }
 
@@ -47,7 +51,7 @@ func (s *session) listTools(ctx context.Context) (sdk.Result, error) {
 // asCall turns the use of an operation's own tool, listed or not, into a use of call.
 func (s *session) asCall(params *sdk.CallToolParamsRaw) {
 	if row := s.menu.Rows[params.Name]; row != nil {
-		params.Name, params.Arguments = callTool.Name, menu.Marshal(menu.Arguments{Operation: row.Name, Input: params.Arguments})
+		params.Name, params.Arguments = callTool.Name, op.Encode(menu.Arguments{Operation: row.Name, Input: params.Arguments})
 	}
 }
 
@@ -81,7 +85,7 @@ func (s *session) call(ctx context.Context, request *sdk.CallToolRequest, args m
 			go reportWaiting(ctx, request.Session, token)
 		}
 	}
-	return op.DoOne(ctx, s.path, s.who, op.Call{Row: row, Args: [][]byte{args.Input}})
+	return op.DoOne(ctx, s.caller.Path, s.caller.Who, op.Call{Row: row, Args: [][]byte{args.Input}})
 }
 
 func reportWaiting(ctx context.Context, to *sdk.ServerSession, token any) {
@@ -107,4 +111,33 @@ func (s *session) refusal(ctx context.Context, refused string, e *op.Error) *sdk
 		IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: text}},
 		StructuredContent: fields{"error": fields{"kind": e.Kind, "message": e.Message, "routes": routes}},
 	}
+}
+
+func toolOf(t menu.Tool) *sdk.Tool {
+	return &sdk.Tool{Name: t.Name, Description: t.Description, InputSchema: t.Schema, Annotations: &sdk.ToolAnnotations{
+		ReadOnlyHint: !t.Writes, IdempotentHint: !t.Writes, DestructiveHint: new(t.Writes && !t.OnlyAdds),
+	}}
+}
+
+// choose reads which operations a host wants as tools.
+func choose(m *menu.Menu, query url.Values) (menu.Selection, error) {
+	chosen := menu.Selection{}
+	for parameter, values := range query {
+		if parameter != "tools" {
+			return nil, op.Invalid("/mcp takes only ?tools=, not %.40q; a token goes in the Authorization header", parameter)
+		}
+		for name := range strings.FieldsSeq(strings.ReplaceAll(strings.ToLower(strings.Join(values, " ")), ",", " ")) {
+			operations := m.Sets[name]
+			if row := m.Rows[name]; row != nil {
+				operations = []string{row.Name}
+			}
+			if operations == nil {
+				return nil, op.Invalid("there is no tool or set %.80q; the sets are %s", name, strings.Join(slices.Sorted(maps.Keys(m.Sets)), ", "))
+			}
+			for _, operation := range operations {
+				chosen[operation] = true
+			}
+		}
+	}
+	return chosen, nil
 }

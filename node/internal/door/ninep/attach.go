@@ -2,7 +2,6 @@ package ninep
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 	"time"
 
@@ -13,29 +12,6 @@ import (
 )
 
 const maxIdentities = 64 // of one connection
-
-// caller runs operations for one attach.
-type caller struct {
-	path op.Path
-	who  op.Principal
-}
-
-// Call implements files.Caller.
-func (c caller) Call(ctx context.Context, operation string, input, output any) error {
-	encoded, err := json.Marshal(input)
-	if err != nil {
-		return err
-	}
-	call, err := c.path.Member().Catalog.NativeCall(operation, encoded)
-	if err != nil {
-		return err
-	}
-	result, err := op.DoOne(ctx, c.path, c.who, call)
-	if err != nil || output == nil {
-		return err
-	}
-	return json.Unmarshal(result, output)
-}
 
 // token is the attach name, or the user name for a client that can set only that.
 func token(t *plan9.Fcall) string {
@@ -49,21 +25,21 @@ func token(t *plan9.Fcall) string {
 }
 
 func (c *conn) attach(ctx context.Context, t *plan9.Fcall) (answer *plan9.Fcall, err error) {
-	who := caller{c.path, c.from.Anonymous()}
+	caller := op.Client{Path: c.path, Who: c.from.Anonymous()}
 	if token := token(t); token != "" {
-		if who.who, err = c.path.SignIn(ctx, token, c.from); err != nil {
+		if caller.Who, err = c.path.SignIn(ctx, token, c.from); err != nil {
 			return nil, err
 		}
 	}
-	if (who.who.Name == "" && !c.seat.Seated()) || !c.seat.Claim(who.who.Name) {
+	if (caller.Who.Name == "" && !c.seat.Seated()) || !c.seat.Claim(caller.Who.Name) {
 		return nil, op.Unavailable("this member has its limit of %d 9P connections; retry, or raise --max-connections", c.path.Member().Limits.Connections)
 	}
-	c.account.Own(who.who.Name)
+	c.account.Own(caller.Who.Name)
 	var me struct{ Name string }
-	if err := who.Call(ctx, "whoami", op.None{}, &me); err != nil {
+	if err := caller.Call(ctx, "whoami", op.None{}, &me); err != nil {
 		return nil, err
 	}
-	tree, err := c.treeOf(who, me.Name)
+	tree, err := c.treeOf(caller, me.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -72,15 +48,15 @@ func (c *conn) attach(ctx context.Context, t *plan9.Fcall) (answer *plan9.Fcall,
 	return &plan9.Fcall{Qid: qid(root.Info)}, c.add(t.Fid, &fid{user: me.Name, trail: []*files.Node{root}})
 }
 
-func (c *conn) treeOf(who caller, name string) (*files.Tree, error) {
+func (c *conn) treeOf(caller op.Client, name string) (*files.Tree, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.trees[who.who] == nil {
+	if c.trees[caller.Who] == nil {
 		if len(c.trees) == maxIdentities {
 			return nil, op.TooLarge("a connection attaches with at most %d tokens; open another", maxIdentities)
 		}
 		budget, _ := c.budgets.LoadOrStore(op.Author(name), &files.Budget{Whole: &c.budget})
-		c.trees[who.who] = files.New(files.Config{Caller: who, Identity: name, Credits: c.credits, Budget: budget.(*files.Budget)})
+		c.trees[caller.Who] = files.New(files.Config{Caller: caller, Identity: name, Credits: c.credits, Budget: budget.(*files.Budget)})
 	}
-	return c.trees[who.who], nil
+	return c.trees[caller.Who], nil
 }

@@ -3,7 +3,6 @@ package ninep
 import (
 	"bufio"
 	"context"
-	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -26,7 +25,7 @@ const (
 	maxBusy         = 32   // other requests of one connection; the rest wait unread
 	attachWithin    = 30 * time.Second
 	sendWithin      = 30 * time.Second
-	standFor        = time.Second // to attach, for a connection past the limit
+	excessWithin    = time.Second // to attach, for a connection past the limit
 	requestBytes    = 16 << 10    // about what a request's goroutine takes
 )
 
@@ -64,14 +63,7 @@ func newConn(s *Server, socket net.Conn, from op.Origin) *conn {
 	return c
 }
 
-// cut closes the connection without waiting to send TLS's closing message.
-func (c *conn) cut() {
-	socket := c.socket
-	if secure, ok := socket.(*tls.Conn); ok {
-		socket = secure.NetConn()
-	}
-	_ = socket.Close() // nothing is left to do with it
-}
+func (c *conn) cut() { share.Cut(c.socket) }
 
 func (c *conn) serve(in *bufio.Reader) {
 	defer c.account.Close()
@@ -81,7 +73,7 @@ func (c *conn) serve(in *bufio.Reader) {
 	defer context.AfterFunc(c.life, func() { _ = c.socket.Close() })()
 	within := attachWithin
 	if !c.seat.Seated() {
-		within = standFor
+		within = excessWithin
 	}
 	_ = c.socket.SetDeadline(time.Now().Add(within))
 	for {
@@ -244,4 +236,14 @@ func errorText(err error) string {
 	}
 	text := fmt.Sprintf("%s: %s", failure.Kind, failure.Message)
 	return strings.ToValidUTF8(text[:min(len(text), minMessageBytes-plan9.IOHDRSZ)], "")
+}
+
+// signedOut reports whether the hipaa profile ends the connection. One with a read that waits is not idle.
+func (c *conn) signedOut() bool {
+	if !c.path.Member().Hipaa.Load() {
+		return false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.requests) == 0 && c.elapsed()-c.answered >= op.HipaaIdle
 }

@@ -37,8 +37,6 @@ func (f *fid) bytes() int {
 	return len(f.trail) * nodeBytes
 }
 
-func (f *fid) isOpen() bool { return f.file != nil }
-
 var (
 	errOpen    = op.Invalid("the fid is open already")
 	errNotOpen = op.Invalid("the fid is not open for that")
@@ -115,7 +113,7 @@ func (c *conn) handle(ctx context.Context, t *plan9.Fcall) (*plan9.Fcall, error)
 }
 
 func (c *conn) walk(ctx context.Context, t *plan9.Fcall, from *fid) (*plan9.Fcall, error) {
-	if from.isOpen() {
+	if from.file != nil {
 		return nil, errOpen
 	}
 	to, answer := &fid{user: from.user, trail: slices.Clone(from.trail)}, &plan9.Fcall{}
@@ -161,7 +159,7 @@ func (c *conn) open(ctx context.Context, t *plan9.Fcall, f fid) (answer *plan9.F
 	}
 	node := f.node()
 	switch {
-	case f.isOpen():
+	case f.file != nil:
 		err = errOpen
 	case t.Mode&plan9.ORCLOSE != 0:
 		err = op.Invalid("remove on close is not supported; remove the file yourself")

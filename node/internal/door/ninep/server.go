@@ -20,6 +20,7 @@ import (
 	"folkmoot/node/internal/door/httpapi"
 	"folkmoot/node/internal/door/share"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 )
 
 // Server is the door. Its connections share what a caller has seen of agents' states.
@@ -108,4 +109,22 @@ func (s *Server) Close(context.Context) error {
 	s.mu.Unlock()
 	s.running.Wait()
 	return nil
+}
+
+const idleCheckEvery = 500 * time.Millisecond
+
+// closeIdle lets go of what an idle connection holds in memory, without waiting for its next request.
+func (s *Server) closeIdle() {
+	for retry.Sleep(s.life, idleCheckEvery) {
+		if !s.path.Member().Hipaa.Load() {
+			continue
+		}
+		s.mu.Lock()
+		for c := range s.open {
+			if c.signedOut() {
+				_ = c.socket.SetReadDeadline(time.Now()) // closing TLS here could block on a write
+			}
+		}
+		s.mu.Unlock()
+	}
 }

@@ -108,7 +108,7 @@ func newConn(s *Server, socket net.Conn, id int64) *conn {
 	c.account = s.memory.Open(func() { c.dismiss(share.ErrMemory) })
 	c.pending.Account, c.results.Account, c.in.kept.Account = c.account, c.account, c.account
 	c.out = newOutbox(socket, c.account, c.kill)
-	context.AfterFunc(c.ctx, func() { cut(socket) })
+	context.AfterFunc(c.ctx, func() { share.Cut(socket) })
 	c.unwatch = context.AfterFunc(c.welcome, c.in.interrupt)
 	c.seat = s.seats.Enter(func() { c.dismiss(errMaxClients) })
 	return c

@@ -7,7 +7,6 @@ package resp
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -107,12 +106,4 @@ func (s *Server) accept() {
 			s.goroutines.Go(c.serve)
 		}
 	}
-}
-
-// cut closes a connection without waiting to send TLS's closing message.
-func cut(socket net.Conn) {
-	if secure, ok := socket.(*tls.Conn); ok {
-		socket = secure.NetConn()
-	}
-	_ = socket.Close() // nothing is left to do with it
 }

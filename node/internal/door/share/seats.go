@@ -2,6 +2,8 @@ package share
 
 import (
 	"container/list"
+	"crypto/tls"
+	"net"
 	"sync"
 
 	"folkmoot/node/internal/op"
@@ -128,4 +130,12 @@ func (seat *Seat) leave() {
 func (seat *Seat) displace() {
 	seat.leave()
 	go seat.evict()
+}
+
+// Cut closes a connection without waiting to send TLS's closing message.
+func Cut(socket net.Conn) {
+	if secure, ok := socket.(*tls.Conn); ok {
+		socket = secure.NetConn()
+	}
+	_ = socket.Close() // nothing is left to do with it
 }

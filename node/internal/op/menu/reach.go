@@ -1,7 +1,6 @@
 package menu
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -40,9 +39,7 @@ type Arguments struct {
 // ParseArguments reads them as a model gave them.
 func ParseArguments(given []byte) (args Arguments, err error) {
 	if len(given) > 0 {
-		decoder := json.NewDecoder(bytes.NewReader(given))
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&args); err != nil {
+		if err := op.DecodeStrictly(given, &args); err != nil {
 			return Arguments{}, op.Invalid(`write the arguments as {"operation":"NAME"}, with the fields for call inside "input" (%.200v)`, err)
 		}
 	}
@@ -65,7 +62,7 @@ func (m *Menu) Row(name string) (*op.Row, error) {
 func (m *Menu) Describe(name string, allowed []string) ([]byte, error) {
 	row, err := m.Row(name)
 	if err == nil {
-		return Marshal(map[string]any{
+		return op.Encode(map[string]any{
 			"operation": row.Name, "description": row.Help, "allowed": slices.Contains(allowed, row.Name),
 			"tier": row.Tier, "human": row.Human, "writes": row.Writes, "input": schema.Input(row), "output": schema.Output(row),
 		}), nil
@@ -80,7 +77,7 @@ func (m *Menu) Describe(name string, allowed []string) ([]byte, error) {
 			help[name] = row.Help
 		}
 	}
-	return Marshal(map[string]any{"operations": help}), nil
+	return op.Encode(map[string]any{"operations": help}), nil
 }
 
 // Route is how the model reaches an operation that a refusal names.
@@ -114,13 +111,4 @@ func (m *Menu) Explain(refused string, e *op.Error, chosen Selection, findAllowe
 		}
 	}
 	return text, routes
-}
-
-// Marshal leaves <, > and & as they came. It is given only values that cannot fail.
-func Marshal(value any) []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSpace(text.Bytes())
 }

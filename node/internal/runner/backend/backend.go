@@ -41,7 +41,7 @@ type Request struct {
 // Model is a source of answers.
 type Model interface {
 	// Answer gives emit the text as it comes, in whole characters. The pieces add
-	// up to the message's Content. Agents' keepers read its errors, so they hold no secret.
+	// up to the message's Content. Its errors go into the agent's chat, so they have no secret.
 	Answer(ctx context.Context, r Request, emit func(string)) (talk.Message, error)
 	// TakesTools reports whether Request.Tools means anything to it.
 	TakesTools() bool

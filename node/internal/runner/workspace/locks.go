@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"folkmoot/node/internal/op"
 )
 
 const (
@@ -78,10 +80,7 @@ func (t Turn) locks(ctx context.Context, glob string) ([]lock, error) {
 	defer cancel()
 	var all []lock
 	for after := ""; len(all) <= maxLocks; {
-		var page struct {
-			Items []lock `json:"items"`
-			Next  string `json:"next"`
-		}
+		var page op.List[lock]
 		if err := t.Call(ctx, "lock.list", map[string]any{"path": glob, "after": after, "limit": 1000}, &page); err != nil {
 			return nil, err
 		}

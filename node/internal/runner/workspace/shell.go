@@ -67,16 +67,16 @@ func (w *Workspace) run(ctx context.Context, turn Turn, in shellInput) (string, 
 	if j.script, err = script(in.Command, turn.Env); err != nil {
 		return "", err
 	}
-	var l leave
+	var p permit
 	if !in.ReadOnly {
-		if l, err = w.leaveFor(ctx, turn); err != nil {
+		if p, err = w.permitFor(ctx, turn); err != nil {
 			return "", fmt.Errorf("the command was not run, since the locks could not be checked: %w", err)
 		}
 	}
-	switch j.grants = l.grants; {
-	case !w.Confined() && len(l.others) > 0:
-		return "", fmt.Errorf("the command was not run, since this shell cannot be kept from locked paths: %s; use the file tools, or wait", l.obstacles())
-	case !w.Confined() && len(l.grants) == 0:
+	switch j.grants = p.grants; {
+	case !w.Confined() && len(p.others) > 0:
+		return "", fmt.Errorf("the command was not run, since this shell cannot be kept from locked paths: %s; use the file tools, or wait", p.obstacles())
+	case !w.Confined() && len(p.grants) == 0:
 		return "", errors.New("the command was not run: an observer changes no file, and this shell cannot be kept from it; use file_read")
 	}
 	if j.temp, err = os.MkdirTemp("", "folkmoot-shell-"); err != nil {
@@ -91,8 +91,8 @@ func (w *Workspace) run(ctx context.Context, turn Turn, in shellInput) (string, 
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
 	defer stop(nil)
-	if len(l.grants) > 0 {
-		watcher.Go(func() { stop(l.watch(ctx, turn)) })
+	if len(p.grants) > 0 {
+		watcher.Go(func() { stop(p.watch(ctx, turn)) })
 	}
 
 	var out output
@@ -110,8 +110,8 @@ func (w *Workspace) run(ctx context.Context, turn Turn, in shellInput) (string, 
 		text += "\n"
 	}
 	text += fmt.Sprintf("[exit status %d]", status)
-	if len(l.others) > 0 {
-		text += "\n[locked paths were read-only, and only file_write could add to the folders on the way to them: " + l.obstacles() + "]"
+	if len(p.others) > 0 {
+		text += "\n[locked paths were read-only, and only file_write could add to the folders on the way to them: " + p.obstacles() + "]"
 	}
 	return text, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -44,11 +45,8 @@ func decode(arguments []byte, rules *jsonschema.Resolved, in any) error {
 	if err := json.Unmarshal(arguments, &given); err != nil {
 		return err
 	}
-	for name, value := range given {
-		if value == nil { // how models often leave an argument out
-			delete(given, name)
-		}
-	}
+	// Models often write null for an argument that they leave out.
+	maps.DeleteFunc(given, func(_ string, value any) bool { return value == nil })
 	if err := rules.Validate(given); err != nil {
 		return err
 	}

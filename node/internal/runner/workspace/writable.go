@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"folkmoot/node/internal/retry"
 	"folkmoot/tiers/pathglob"
 )
 
@@ -50,31 +51,31 @@ func (l lock) globs() []pathglob.Glob {
 	return globs
 }
 
-// leave is what one command may change, given the locks that others held when it began.
-type leave struct {
+// permit is what one command may change, given the locks that others held when it began.
+type permit struct {
 	me     identity
 	others []lock
 	grants []grant
 }
 
-func (w *Workspace) leaveFor(ctx context.Context, turn Turn) (leave, error) {
+func (w *Workspace) permitFor(ctx context.Context, turn Turn) (permit, error) {
 	me, err := turn.whoami(ctx)
 	if err != nil || !me.mayWrite() {
-		return leave{}, err
+		return permit{}, err
 	}
 	held, err := turn.locks(ctx, "")
 	if err != nil {
-		return leave{}, err
+		return permit{}, err
 	}
-	l := leave{me: me}
+	p := permit{me: me}
 	var locked []pathglob.Glob
 	for _, other := range held {
 		if me.yieldsTo(other) {
-			l.others, locked = append(l.others, other), append(locked, other.globs()...)
+			p.others, locked = append(p.others, other), append(locked, other.globs()...)
 		}
 	}
-	l.grants = unlocked(w.folders, locked)
-	return l, nil
+	p.grants = unlocked(w.folders, locked)
+	return p, nil
 }
 
 // unlocked finds the largest parts of the folders that no locked glob touches, shallowest first.
@@ -116,19 +117,12 @@ func unlocked(folders []*folder, locked []pathglob.Glob) (grants []grant) {
 
 // watch returns why the command must stop: another has locked what it may
 // change, or there is no telling. A sandbox cannot be narrowed once it runs.
-func (l leave) watch(ctx context.Context, turn Turn) error {
+func (p permit) watch(ctx context.Context, turn Turn) error {
 	seen := map[string]bool{}
-	for _, other := range l.others {
+	for _, other := range p.others {
 		seen[other.ID] = true
 	}
-	tick := time.NewTicker(watchEvery)
-	defer tick.Stop()
-	for checked := time.Now(); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-tick.C:
-		}
+	for checked := time.Now(); retry.Sleep(ctx, watchEvery); {
 		held, err := turn.locks(ctx, "")
 		if err != nil {
 			if time.Since(checked) < callTimeout { // long enough for a failover
@@ -138,27 +132,28 @@ func (l leave) watch(ctx context.Context, turn Turn) error {
 		}
 		checked = time.Now()
 		for _, other := range held {
-			if !seen[other.ID] && l.me.yieldsTo(other) && l.touches(other) {
+			if !seen[other.ID] && p.me.yieldsTo(other) && p.touches(other) {
 				return fmt.Errorf("what it could change has been locked: %v; run it again, with read_only if it need change nothing", other)
 			}
 			seen[other.ID] = true
 		}
 	}
+	return nil
 }
 
-func (l leave) touches(other lock) bool {
+func (p permit) touches(other lock) bool {
 	globs := other.globs()
-	return slices.ContainsFunc(l.grants, func(g grant) bool { return slices.ContainsFunc(globs, g.meets) })
+	return slices.ContainsFunc(p.grants, func(g grant) bool { return slices.ContainsFunc(globs, g.meets) })
 }
 
 // obstacles names the first few of others' locks.
-func (l leave) obstacles() string {
+func (p permit) obstacles() string {
 	const shown = 5
-	text := l.others[0].String()
-	for _, other := range l.others[1:min(len(l.others), shown)] {
+	text := p.others[0].String()
+	for _, other := range p.others[1:min(len(p.others), shown)] {
 		text += "; " + other.String()
 	}
-	if len(l.others) > shown {
+	if len(p.others) > shown {
 		text += "; lock.list shows the rest"
 	}
 	return text

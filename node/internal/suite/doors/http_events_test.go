@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"folkmoot/node/internal/catalog"
 	"folkmoot/node/internal/door/httpapi"
 	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/op"
@@ -114,7 +115,7 @@ func (p quietPath) Do(ctx context.Context, _ op.Principal, _ []op.Call) []op.Res
 func TestAQuietStreamBeatsWithoutCallsUntilItsClientStopsReading(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		path := quietPath{slowPath{member: &op.Member{Catalog: op.NewCatalog(), Limits: op.DefaultLimits}}, new(atomic.Int32), new(atomic.Int32)}
+		path := quietPath{slowPath{member: &op.Member{Catalog: catalog.New(), Limits: op.DefaultLimits}}, new(atomic.Int32), new(atomic.Int32)}
 		l := pipeListener{make(chan net.Conn), make(chan struct{})}
 		door := httpapi.Serve(l, path, httpapi.Options{})
 		defer func() { _ = door.Close(context.Background()) }()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"time"
 
 	"folkmoot/node/internal/op"
 )
@@ -54,6 +53,25 @@ func (d *download) Write(p []byte) (int, error) {
 		d.w.Header().Set("Content-Type", "application/octet-stream")
 		d.started = true
 	}
-	_ = http.NewResponseController(d.w).SetWriteDeadline(time.Now().Add(transferTime(len(p))))
+	AllowTimeFor(d.w, len(p))
 	return d.w.Write(p)
+}
+
+// Consumer takes a body for a caller along the path, and returns a JSON result. It bounds what it reads.
+type Consumer func(ctx context.Context, who op.Principal, body io.Reader) ([]byte, error)
+
+// Upload serves a request whose body is not one operation's input.
+func Upload(path op.Path, consume Consumer) http.Handler {
+	return only(func(w http.ResponseWriter, r *http.Request) {
+		who, err := Caller(r, path, op.DoorHTTP)
+		var result []byte
+		if err == nil {
+			result, err = consume(r.Context(), who, r.Body)
+		}
+		if err != nil {
+			refuseUnread(w, err)
+			return
+		}
+		Send(w, http.StatusOK, jsonType, result)
+	}, http.MethodPost)
 }
