@@ -20,7 +20,7 @@ import (
 //	m group o consumer id                    none: it lists what the consumer has pending
 //
 // A stream never gives out a number twice, so what a destroyed group leaves is out of reach at once.
-const entries shelf = "e"
+const entries idIndex = "e"
 
 const groupPrefix, memberPrefix = "g", "m"
 
@@ -37,20 +37,12 @@ type stream struct {
 	unsaved bool // a group has changed
 }
 
-func readStream(tx *op.Tx, name []byte) (*stream, error) {
-	return open(tx, name, keyspace.Selected(tx).ReadCollection)
+func readStream(tx *op.Tx, name []byte) *stream {
+	return streamIn(tx, keyspace.Selected(tx).ReadCollection(name, keyspace.Stream))
 }
 
-func writeStream(tx *op.Tx, name []byte) (*stream, error) {
-	return open(tx, name, keyspace.Selected(tx).WriteCollection)
-}
-
-func open(tx *op.Tx, name []byte, as func([]byte, keyspace.Type) (*keyspace.Collection, error)) (*stream, error) {
-	c, err := as(name, keyspace.Stream)
-	if err != nil {
-		return nil, err
-	}
-	return streamIn(tx, c), nil
+func writeStream(tx *op.Tx, name []byte) *stream {
+	return streamIn(tx, keyspace.Selected(tx).WriteCollection(name, keyspace.Stream))
 }
 
 func streamIn(tx *op.Tx, c *keyspace.Collection) *stream {
@@ -83,8 +75,8 @@ func (s *stream) nextNumber() uint64 {
 
 func (s *stream) length() int64 { return int64(s.Count(entries.all())) }
 
-// ends returns the first and last ids on a shelf, or minID if it is empty.
-func (s *stream) ends(of shelf) (first, last id) {
+// ends returns the first and last ids in an idIndex, or minID if it is empty.
+func (s *stream) ends(of idIndex) (first, last id) {
 	for e := range limited(s.Ascend(of.all()), 1) {
 		first = idOf(e.Name)
 	}
