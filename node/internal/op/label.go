@@ -109,6 +109,16 @@ func (a About) And(whole About) About {
 	return About{slices.CompactFunc(subjects, func(a, b Subject) bool { return a.Compare(b) == 0 })}
 }
 
+// Retagged returns the subjects with Erased in the place of those selected. What is kept of
+// an erased person's record needs it, or it would open to those who lacked only their grant.
+func (a About) Retagged(erased Selection) About {
+	rest := a.Without(erased)
+	if len(rest.Subjects) == len(a.Subjects) {
+		return a
+	}
+	return rest.And(About{[]Subject{Erased}})
+}
+
 // Without returns the subjects that are not selected.
 func (a About) Without(erased Selection) About {
 	selected := func(s Subject) bool { return erased.Covers(SubjectLabel(string(s))) }

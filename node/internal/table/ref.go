@@ -82,31 +82,5 @@ func (r Ref) Text(tx *op.Tx) []string {
 	return nil
 }
 
-// AlsoErases returns the labels of what must be erased along with the record.
-func (r Ref) AlsoErases(tx *op.Tx, erased op.Selection) []op.Label {
-	if t := r.space().table; t != nil && t.erasesMore {
-		if value := t.getUnchecked(tx, r.Key); value != nil {
-			return t.spec.alsoErases(tx, r.Key, value, erased)
-		}
-	}
-	return nil
-}
-
-// Erase removes the record with its parts, or takes out of it what is erased.
-// It may do only a part of that: call it for as long as the label finds the record.
-func (r Ref) Erase(tx *op.Tx, erased op.Selection) {
-	if raw := r.space().raw; raw != nil {
-		raw.Remove(tx, r.Key)
-		return
-	}
-	t := r.space().table
-	if t.mends {
-		if value := t.getUnchecked(tx, r.Key); value == nil || t.spec.mend(tx, r.Key, value, erased) {
-			return
-		}
-	}
-	t.remove(tx, r.Key)
-}
-
 // Delete is Table.Delete for a table's record.
 func (r Ref) Delete(tx *op.Tx) { r.space().table.Delete(tx, r.Key) }

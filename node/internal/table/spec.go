@@ -63,9 +63,15 @@ type Spec[T any] struct {
 	Remove func(tx *op.Tx, key string, value T)
 	// Mend takes what is erased out of a record that is mostly someone else's, and with it the label.
 	// If it reports false, the record is removed. Like Remove, it may do a part.
-	Mend func(tx *op.Tx, key string, value T, erased op.Selection) bool
+	Mend func(tx *op.Tx, key string, value T, erased Erasure) bool
+	// Shared lists what erasing the record would destroy of another's, or untagged, short of the whole record: a
+	// document's lines, or the tasks that wait for it. It changes nothing. If Erasure.Keep is set, Mend must spare them.
+	// A record that is another's as a whole needs no function: see Ref.SharedWhole and Ref.Keep.
+	Shared func(tx *op.Tx, key string, value T, erased Erasure) []Share
+	// Divisible says that Mend can part one subject's text from another's, so only Shared says what is shared.
+	Divisible bool
 	// AlsoErases returns the labels of what cannot outlive the record's erasure. It changes nothing.
-	AlsoErases func(tx *op.Tx, key string, value T, erased op.Selection) []op.Label
+	AlsoErases func(tx *op.Tx, key string, value T, erased Erasure) []op.Label
 
 	// Export says how the records travel. By default each leaves as its JSON. See ExportAs for another form.
 	Export Export
@@ -79,6 +85,7 @@ func Declare[T any](t Table[T], spec Spec[T]) Table[T] {
 		kind: spec.Kind, transient: spec.Transient, selfJudged: spec.SelfJudged, ids: spec.IDs, parent: spec.Parent, queue: spec.Decision.Kind, export: spec.Export,
 		timed: spec.Lease != nil || spec.Deadline != nil, lapses: spec.Lapse != nil, watched: spec.Changed != nil,
 		mends: spec.Mend != nil, ownRemoval: spec.Remove != nil, erasesMore: spec.AlsoErases != nil,
+		shares: spec.Shared != nil, divisible: spec.Divisible,
 	})
 	return t
 }
@@ -88,13 +95,14 @@ type options struct {
 	kind       string
 	transient  bool
 	selfJudged bool
+	divisible  bool
 	ids        IDs
 	parent     Source
 	queue      string
 	export     Export
 
 	// These say which functions the Spec has, so that no record is decoded in vain.
-	timed, lapses, watched, mends, ownRemoval, erasesMore bool
+	timed, lapses, watched, mends, ownRemoval, erasesMore, shares bool
 }
 
 func (t *Untyped) declare(spec hooks, o options) {
@@ -130,8 +138,9 @@ type hooks interface {
 	item(tx *op.Tx, value any) (QueueItem, bool)
 	changed(tx *op.Tx, was, now any)
 	remove(tx *op.Tx, key string, value any)
-	mend(tx *op.Tx, key string, value any, erased op.Selection) bool
-	alsoErases(tx *op.Tx, key string, value any, erased op.Selection) []op.Label
+	mend(tx *op.Tx, key string, value any, erased Erasure) bool
+	alsoErases(tx *op.Tx, key string, value any, erased Erasure) []op.Label
+	shared(tx *op.Tx, key string, value any, erased Erasure) []Share
 	imported(tx *op.Tx, value any) error
 }
 
@@ -207,12 +216,16 @@ func (s *Spec[T]) changed(tx *op.Tx, was, now any) {
 
 func (s *Spec[T]) remove(tx *op.Tx, key string, value any) { s.Remove(tx, key, *value.(*T)) }
 
-func (s *Spec[T]) mend(tx *op.Tx, key string, value any, erased op.Selection) bool {
+func (s *Spec[T]) mend(tx *op.Tx, key string, value any, erased Erasure) bool {
 	return s.Mend(tx, key, *value.(*T), erased)
 }
 
-func (s *Spec[T]) alsoErases(tx *op.Tx, key string, value any, erased op.Selection) []op.Label {
+func (s *Spec[T]) alsoErases(tx *op.Tx, key string, value any, erased Erasure) []op.Label {
 	return s.AlsoErases(tx, key, *value.(*T), erased)
+}
+
+func (s *Spec[T]) shared(tx *op.Tx, key string, value any, erased Erasure) []Share {
+	return s.Shared(tx, key, *value.(*T), erased)
 }
 
 func (s *Spec[T]) imported(tx *op.Tx, value any) error {

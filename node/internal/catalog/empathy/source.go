@@ -24,7 +24,7 @@ func init() {
 			keyspace.Erase(tx, path)
 		},
 		// A held key is named, so that its hold refuses the erasure. No other is: a key's label covers longer names too.
-		AlsoErases: func(tx *op.Tx, _ string, s source, _ op.Selection) []op.Label {
+		AlsoErases: func(tx *op.Tx, _ string, s source, _ table.Erasure) []op.Label {
 			return slices.DeleteFunc(s.Of, func(l op.Label) bool {
 				_, isKey := l.Key()
 				return !isKey || !table.Restricted(tx).Held.Covers(l)

@@ -111,7 +111,7 @@ func (j *job) remove(tx *op.Tx, gone op.Selection) bool {
 			if found = true; !budget.Spend() {
 				return false
 			}
-			ref.Erase(tx, gone)
+			ref.Erase(tx, table.Erasure{Selection: gone})
 		}
 		if !found {
 			j.Emptied++

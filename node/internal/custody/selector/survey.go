@@ -48,7 +48,7 @@ func Reach(tx *op.Tx, labels op.Selection) (op.Selection, *Tally) {
 		for _, label := range wave {
 			for ref := range table.Covered(tx, label) {
 				tally.Add(ref)
-				for _, other := range ref.AlsoErases(tx, labels) {
+				for _, other := range ref.AlsoErases(tx, table.Erasure{Selection: labels}) {
 					if !labels.Covers(other) {
 						taken = append(taken, other)
 					}

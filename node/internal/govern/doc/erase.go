@@ -34,18 +34,18 @@ func goesWhole(tx *op.Tx, path string, erased op.Selection) bool {
 }
 
 // erasesPath has the path of a document that goes whole taken out of the audit trail.
-func erasesPath(tx *op.Tx, _ string, e entry, erased op.Selection) []op.Label {
-	if e.Version.Version == 1 && goesWhole(tx, e.Path, erased) {
+func erasesPath(tx *op.Tx, _ string, e entry, erased table.Erasure) []op.Label {
+	if e.Version.Version == 1 && goesWhole(tx, e.Path, erased.Selection) {
 		return []op.Label{op.Label(op.Resource("doc", e.Path))}
 	}
 	return nil
 }
 
 // mender returns a table's Spec.Mend. An erasure that reaches any record of a document rewrites all its versions, a step at a time.
-func mender[T any](t table.Table[T]) func(*op.Tx, string, T, op.Selection) bool {
-	return func(tx *op.Tx, key string, _ T, erased op.Selection) bool {
+func mender[T any](t table.Table[T]) func(*op.Tx, string, T, table.Erasure) bool {
+	return func(tx *op.Tx, key string, _ T, erased table.Erasure) bool {
 		if labels := slices.DeleteFunc(t.Ref(key).Labels(tx), func(l op.Label) bool { return !erased.Covers(l) }); len(labels) > 0 {
-			mendDocument(tx, pathOf(key), labels, erased)
+			mendDocument(tx, pathOf(key), labels, erased.Selection)
 		}
 		return true
 	}

@@ -82,7 +82,7 @@ func (b board) declare(idPrefix string) board {
 }
 
 // forgetAnswer keeps what another raised when only the one who answered it is erased.
-func (b board) forgetAnswer(tx *op.Tx, id string, f Flag, erased op.Selection) bool {
+func (b board) forgetAnswer(tx *op.Tx, id string, f Flag, erased table.Erasure) bool {
 	if erased.Covers(f.With(op.AuthorLabel(f.From))...) {
 		return false
 	}

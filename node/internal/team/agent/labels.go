@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 )
 
@@ -45,7 +46,7 @@ func (a *agent) addLabels(about op.About, sources ...op.Label) error {
 }
 
 // alsoErased selects an erased agent's children, and its session if that was made for it and has no other agent.
-func alsoErased(tx *op.Tx, _ string, a agent, _ op.Selection) []op.Label {
+func alsoErased(tx *op.Tx, _ string, a agent, _ table.Erasure) []op.Label {
 	if a.OwnSession && session.Exists(tx, a.SessionID) && countIn(tx, a.SessionID) == 1 {
 		return []op.Label{familyLabel(a.ID), op.SessionLabel(a.SessionID)}
 	}

@@ -96,7 +96,7 @@ func (c conflict) text() []string {
 
 // syntheses go with their conflict's session, and with a reporter whose evidence they quote.
 // They carry no label for either, since every observer reads a pattern.
-func syntheses(tx *op.Tx, _ string, c conflict, gone op.Selection) (labels []op.Label) {
+func syntheses(tx *op.Tx, _ string, c conflict, gone table.Erasure) (labels []op.Label) {
 	ofSession := slices.ContainsFunc(c.SessionIDs, func(id string) bool { return gone.Covers(op.SessionLabel(id)) })
 	for _, r := range append([]resolution{c.resolution}, c.Earlier...) {
 		quoted := !c.Private && slices.ContainsFunc(c.Evidence, func(e evidence) bool {

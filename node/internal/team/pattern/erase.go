@@ -22,8 +22,8 @@ func lastUnaffected(tx *op.Tx, id string, gone op.Selection) (key string, p Patt
 }
 
 // rollBack puts an earlier version in the place of one that is erased.
-func rollBack(tx *op.Tx, id string, current Pattern, gone op.Selection) bool {
-	key, earlier, found := lastUnaffected(tx, id, gone)
+func rollBack(tx *op.Tx, id string, current Pattern, gone table.Erasure) bool {
+	key, earlier, found := lastUnaffected(tx, id, gone.Selection)
 	if found {
 		past.Delete(tx, key)
 		earlier.Status, earlier.OwnedBy = current.Status, current.OwnedBy
@@ -33,8 +33,8 @@ func rollBack(tx *op.Tx, id string, current Pattern, gone op.Selection) bool {
 }
 
 // allOfPattern makes an erasure take the whole pattern, unless it can be rolled back.
-func allOfPattern(tx *op.Tx, id string, _ Pattern, gone op.Selection) []op.Label {
-	if _, _, stays := lastUnaffected(tx, id, gone); stays {
+func allOfPattern(tx *op.Tx, id string, _ Pattern, gone table.Erasure) []op.Label {
+	if _, _, stays := lastUnaffected(tx, id, gone.Selection); stays {
 		return nil
 	}
 	return []op.Label{op.PatternLabel(id)}

@@ -9,8 +9,8 @@ import (
 )
 
 // contents go with an erased session, unless only its creator is erased and others have a part in it.
-func contents(tx *op.Tx, _ string, s Session, gone op.Selection) []op.Label {
-	if !gone.Covers(s.With(op.SessionLabel(s.ID))...) && s.outlivesCreator(tx, gone) {
+func contents(tx *op.Tx, _ string, s Session, gone table.Erasure) []op.Label {
+	if !gone.Covers(s.With(op.SessionLabel(s.ID))...) && s.outlivesCreator(tx, gone.Selection) {
 		return nil
 	}
 	return []op.Label{op.SessionLabel(s.ID), op.SessionLabel(s.Name)} // the audit trail uses its name
@@ -27,7 +27,7 @@ func (s Session) outlivesCreator(tx *op.Tx, gone op.Selection) bool {
 }
 
 // disown leaves a session to the others when only its creator is erased.
-func disown(tx *op.Tx, _ string, s Session, gone op.Selection) bool {
+func disown(tx *op.Tx, _ string, s Session, gone table.Erasure) bool {
 	if gone.Covers(op.SessionLabel(s.ID)) {
 		return false
 	}

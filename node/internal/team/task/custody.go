@@ -21,7 +21,7 @@ func (t task) workers() (labels []op.Label) {
 }
 
 // forgetWorker keeps another's task, less what an erased agent said in working on it.
-func forgetWorker(tx *op.Tx, _ string, t task, gone op.Selection) bool {
+func forgetWorker(tx *op.Tx, _ string, t task, gone table.Erasure) bool {
 	if gone.Covers(t.With(op.AuthorLabel(t.AddedBy))...) {
 		return false
 	}
