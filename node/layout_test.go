@@ -12,7 +12,7 @@ import (
 // is a folder with all that is below it. Those in node/internal go by their last name.
 var mayImport = func() map[string][]string {
 	var (
-		basics   = []string{"codec", "retry", "tiers"}
+		basics   = []string{"codec", "retry", "spelling", "tiers"}
 		upToOp   = append([]string{"op", "ttlstore"}, basics...)
 		upToData = append([]string{"search", "table"}, upToOp...)
 		upToCore = append([]string{"core", "datadir", "replicate"}, upToData...)
@@ -28,6 +28,7 @@ var mayImport = func() map[string][]string {
 
 		"codec":      {},
 		"retry":      {},
+		"spelling":   {},
 		"subprocess": {},
 		"datadir":    {"replicate", "ttlstore/durable"},
 		"op":         upToOp,

@@ -147,7 +147,7 @@ func nearest(typed string, names []string) []string {
 	var near, longer []string
 	best := min(2, len(typed)/3+1)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		switch d := editDistance(typed, name); {
+		switch d := spelling.Distance(typed, name); {
 		case d < best:
 			near, best = []string{name}, d
 		case d == best:
@@ -160,24 +160,6 @@ func nearest(typed string, names []string) []string {
 		return longer
 	}
 	return near
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }
 
 func templateCommand() command {

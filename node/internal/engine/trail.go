@@ -16,6 +16,8 @@ import (
 const (
 	// maxResourceBytes bounds a name in the trail, so that records stay small whatever a caller sends.
 	maxResourceBytes = 512
+	// maxDetailBytes has room for the longest reason, and what changed.
+	maxDetailBytes = 8 << 10
 	// maxCallRecordBytes bounds the records of one call, those of a script's commands included.
 	maxCallRecordBytes = 16 << 20
 	// A failure changed nothing, so only this many of its resources are named.
@@ -41,9 +43,12 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) error {
 		tx.Inherit(tx.Call.Subjects(tx.Trace.Resources != nil)...)
 	}
 	rec.AtMillis, rec.Labels = tx.Time().UnixMilli(), tx.Inherited()
+	if failure == nil && tx.Trace.Detail != "" {
+		rec.Labels = append(rec.Labels, audit.DetailLabel(printable(tx.Trace.Detail, maxDetailBytes)))
+	}
 	records, bytes := r.records, r.recordBytes
 	for i, resource := range resources {
-		if rec.Resource = printable(resource); i > 0 && len(resources) > maxLabelledResources {
+		if rec.Resource = printable(resource, maxResourceBytes); i > 0 && len(resources) > maxLabelledResources {
 			rec.Labels = nil
 		}
 		if bytes += rec.Size(); bytes-r.callStart.recordBytes > maxCallRecordBytes && (failure == nil || tx.Nested) {
@@ -74,19 +79,19 @@ func (r *run) resources(tx *op.Tx, outcome string) []string {
 	return slices.Compact(all)
 }
 
-// printable clips a resource, and escapes it if it is binary, as a Redis key may be.
-func printable(resource string) string {
-	if len(resource) > maxResourceBytes {
-		end := maxResourceBytes
-		for end > maxResourceBytes-utf8.UTFMax && !utf8.RuneStart(resource[end]) {
+// printable clips a text, and escapes it if it is binary, as a Redis key may be.
+func printable(text string, limit int) string {
+	if len(text) > limit {
+		end := limit
+		for end > limit-utf8.UTFMax && !utf8.RuneStart(text[end]) {
 			end--
 		}
-		resource = resource[:end] + "…"
+		text = text[:end] + "…"
 	}
-	if utf8.ValidString(resource) && !strings.ContainsFunc(resource, unicode.IsControl) {
-		return resource
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl) {
+		return text
 	}
-	quoted := strconv.Quote(resource)
+	quoted := strconv.Quote(text)
 	return quoted[1 : len(quoted)-1]
 }
 

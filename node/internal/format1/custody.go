@@ -28,7 +28,14 @@ func suspendedExpiry(r record) {
 
 func hold(r record) { r.adopt(r.serialID("hold_", r.key, 16), nil) }
 
-func removal(r record) { r.adoptAs(table.Ref{Table: "erasure.removal", Key: r.key}, op.Never, nil) }
+func removal(r record) {
+	var labels op.Selection
+	r.read(&labels)
+	r.store(table.Ref{Table: "erasure.removal", Key: r.key}, op.Never, fields{"labels": labels})
+}
+
+// erasureJob goes through its labels from the first again, since they now sort in another order.
+func erasureJob(r record) { r.adopt(r.key, fields{"emptied": 0}) }
 
 func ledgerEntry(r record) {
 	millis, number, _ := strings.Cut(r.key, "/")

@@ -21,13 +21,14 @@ var rules = slices.Concat(
 	each(same, `
 		request identity identity.spawned identity.number identity.link policy contract contract.version
 		cluster.invite cluster.lacking cluster.redis audit.receipt import reseal
-		backup.begun backup.failure backup.good backup.ledger.failure erasure erasure.job erasure.marks erasure.resealing
+		backup.begun backup.failure backup.good backup.ledger.failure erasure erasure.marks erasure.resealing
 		memory session session.value presence agent.env agent.offer recommendation conflict interest.matcher interest.usage
 		pattern pattern.revision pattern.past pattern.pair pattern.version
 		doc doc.text doc.version doc.delta doc.mending mail flag escalation library empathy.source`),
 
 	each(keyRules, "keyrule"),
 	each(hold, "hold"),
+	each(erasureJob, "erasure.job"),
 	each(removal, "erasure.veil"),
 	each(ledgerEntry, "erasure.ledger"),
 	each(arrival, "key.arrival"),

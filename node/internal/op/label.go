@@ -48,6 +48,12 @@ func (l Label) Subject() (Subject, bool) {
 	return Subject(subject), ok
 }
 
+// Name returns the label without its kind.
+func (l Label) Name() string {
+	_, name, _ := strings.Cut(string(l), ":")
+	return name
+}
+
 // IsSubject reports whether SubjectLabel made the label.
 func (l Label) IsSubject() bool { return strings.HasPrefix(string(l), subjectKind) }
 

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"encoding/json"
 	"iter"
 	"slices"
 	"strings"
@@ -8,6 +9,9 @@ import (
 
 // Erased stands where a name or text was.
 const Erased = "[erased]"
+
+// Hidden stands for a name or text that the reader may not know.
+const Hidden = "[hidden]"
 
 // ErasedTopic has an event in each entry in which an erasure removed something,
 // so that observers can forget the names that they keep.
@@ -20,6 +24,14 @@ type Selection []Label
 func Select(labels ...Label) Selection {
 	sorted := slices.SortedStableFunc(slices.Values(labels), Label.Compare)
 	return slices.CompactFunc(sorted, func(a, b Label) bool { return a.Compare(b) == 0 })
+}
+
+// UnmarshalJSON sorts the labels again, since format 1 and its exports sorted subjects by their spelling.
+func (s *Selection) UnmarshalJSON(data []byte) error {
+	var labels []Label
+	err := json.Unmarshal(data, &labels)
+	*s = Select(labels...)
+	return err
 }
 
 // Covers reports whether any of the labels is selected.

@@ -3,6 +3,7 @@ package op
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"folkmoot/node/internal/op/reply"
@@ -73,6 +74,7 @@ type Tx struct {
 type Trace struct {
 	Op        string // for the audit trail, if not the row's name
 	Resources []string
+	Detail    string // see Tx.Explain
 	Wait      *Wait
 }
 
@@ -137,6 +139,15 @@ func (tx *Tx) Touch(kind, name string) {
 	if n := len(tx.Trace.Resources); n == 0 || tx.Trace.Resources[n-1] != resource {
 		tx.Trace.Resources = append(tx.Trace.Resources, resource)
 	}
+}
+
+// Explain says, in the call's audit record, what it changed and why. Either may be empty.
+// An erasure can drop the text only if the call also has the label of whom it names.
+func (tx *Tx) Explain(reason string, changes ...string) {
+	if reason != "" {
+		changes = append(changes, "reason: "+reason)
+	}
+	tx.Trace.Detail = strings.Join(changes, "; ")
 }
 
 // Inherit gives labels to what is derived from this call, such as its audit record.

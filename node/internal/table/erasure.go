@@ -97,6 +97,13 @@ func (r Ref) AlsoErases(tx *op.Tx, e Erasure) []op.Label {
 	return nil
 }
 
+// GoesWhole reports whether erasing the record would remove it with its parts, and not only mend it.
+// A table that can do either says that a record goes by taking its parts' label along.
+func (r Ref) GoesWhole(tx *op.Tx, e Erasure) bool {
+	t := r.space().table
+	return t == nil || !t.mends || len(r.AlsoErases(tx, e)) > 0
+}
+
 // Erase removes the record with its parts, or takes out of it what is erased.
 // It may do only a part of that: call it for as long as the label finds the record.
 func (r Ref) Erase(tx *op.Tx, e Erasure) {

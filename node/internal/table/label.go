@@ -2,6 +2,7 @@ package table
 
 import (
 	"iter"
+	"strings"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/ttlstore"
@@ -57,10 +58,12 @@ func Covered(tx *op.Tx, l op.Label) iter.Seq[Ref] {
 }
 
 // AllLabels yields every label that covers a record, some more than once.
-func AllLabels(tx *op.Tx) iter.Seq[op.Label] {
+func AllLabels(tx *op.Tx) iter.Seq[op.Label] { return labelsFrom(tx, "") }
+
+func labelsFrom(tx *op.Tx, prefix string) iter.Seq[op.Label] {
 	return func(yield func(op.Label) bool) {
 		var last op.Label
-		for label := range labelEntries(tx, All) {
+		for label := range labelEntries(tx, Prefix(prefix)) {
 			if label != last && !yield(label) {
 				return
 			}
@@ -68,12 +71,17 @@ func AllLabels(tx *op.Tx) iter.Seq[op.Label] {
 		}
 		for _, space := range rawSpaces {
 			for key := range space.Keys(tx, All) {
-				if !yield(space.raw.Label(key)) {
+				if label := space.raw.Label(key); strings.HasPrefix(string(label), prefix) && !yield(label) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// LabelsLike is AllLabels for those of one label's kind, such as the subjects.
+func LabelsLike(tx *op.Tx, like op.Label) iter.Seq[op.Label] {
+	return labelsFrom(tx, strings.TrimSuffix(string(like), like.Name()))
 }
 
 // Relation returns the other labels that a person means by one: a session's id

@@ -59,6 +59,9 @@ func breakIn(tx *op.Tx, in emergencyInput) (Grant, error) {
 	if isGlob(string(in.Subject)) {
 		return Grant{}, op.Invalid("an emergency is about one person, so its subject has no * or ?; a human steward can give more with access.grant")
 	}
+	if in.Subject.Canonical() == op.Erased {
+		return Grant{}, op.Invalid("%s stands for everyone who has been erased; a human steward can allow it with access.grant", op.Erased)
+	}
 	id := emergencies.NextID(tx)
 	g, err := give(tx, Grant{To: tx.Caller.Name, Subject: in.Subject, Reason: in.Reason, Emergency: id}, emergencyLasts)
 	if err != nil {
@@ -93,5 +96,6 @@ func acknowledge(tx *op.Tx, in acknowledgeInput) (emergency, error) {
 	}
 	e.AcknowledgedBy, e.AcknowledgedAt, e.Note = tx.Caller.Name, tx.Time(), in.Note
 	emergencies.Put(tx, e.ID, e)
+	tx.Explain(in.Note)
 	return e, nil
 }

@@ -84,6 +84,9 @@ func (g Grant) checkRoom(tx *op.Tx) error {
 	return nil
 }
 
+// unexplained are the fields of a grant that its audit record has in other ways.
+var unexplained = []string{"id", "reason", "granted_by", "granted_at"}
+
 // give stores a new grant from the caller. A ttl of zero is for good.
 func give(tx *op.Tx, g Grant, ttl time.Duration) (Grant, error) {
 	if err := g.checkRoom(tx); err != nil {
@@ -95,6 +98,7 @@ func give(tx *op.Tx, g Grant, ttl time.Duration) (Grant, error) {
 	}
 	g.ID, g.GrantedBy, g.GrantedAt, g.ExpiresAt = grantIDs.Next(tx), tx.Caller.Name, tx.Time(), tx.WallOrZero(expires)
 	grants.PutUntil(tx, g.ID, g, expires)
+	tx.Explain(g.Reason, op.Changes(nil, g, unexplained...)...)
 	return g, nil
 }
 
@@ -149,6 +153,7 @@ var revokeOp = op.Write(op.Spec{
 		return g, op.NotFound("there is no grant %.80q, or it has expired; access.list shows them", in.ID)
 	}
 	grants.Delete(tx, g.ID)
+	tx.Explain("", op.Changes(g, nil, unexplained...)...)
 	return g, nil
 })
 

@@ -70,7 +70,8 @@ func granted(tx *op.Tx, holder, subject string) bool {
 				start = commonPrefix(start, prefix)
 				break
 			}
-			if matches(pattern, subject) {
+			// The mark of an erased subject is no name, so it suits no glob but that of everyone.
+			if matches(pattern, subject) && (subject != op.Erased || pattern == subject || pattern == everySubject) {
 				return true
 			}
 		}

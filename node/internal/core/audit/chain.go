@@ -7,10 +7,8 @@
 package audit
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
-	"strings"
 
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
@@ -32,47 +30,7 @@ const (
 	OpFolded = "audit.folded"
 )
 
-// Record is one thing that was done or refused.
-type Record struct {
-	_        struct{} `cbor:",toarray"`
-	AtMillis int64
-	Actor    string
-	Op       string
-	Resource string
-	Labels   []op.Label
-	Outcome  string
-	Door     string
-	Count    uint64 // of the calls that a gap or a fold stands for
-}
-
-// Size is about how many bytes the record takes.
-func (r Record) Size() int {
-	size := 96 + len(r.Actor) + len(r.Resource)
-	for _, label := range r.Labels {
-		size += len(label)
-	}
-	return size
-}
-
 type digest = [sha256.Size]byte
-
-// text is either words with their salt, or only the commitment to them.
-type text struct {
-	_          struct{} `cbor:",toarray"`
-	Words      []string
-	Salt       []byte
-	Commitment []byte
-}
-
-const saltBytes = 16
-
-func (t text) commitment() []byte {
-	if len(t.Words) == 0 {
-		return t.Commitment
-	}
-	sum := sha256.Sum256(appendWords(appendWords(make([]byte, 0, 256), string(t.Salt)), t.Words...))
-	return sum[:]
-}
 
 // link is a record as the chain holds it.
 type link struct {
@@ -172,19 +130,8 @@ func Append(tx *op.Tx, records []Record) {
 	}
 	seq, end := head(tx)
 	b := block{First: seq + 1, Written: tx.Now(), Previous: end, Links: make([]link, len(records))}
-	salts := make([]byte, 2*saltBytes*len(records))
-	rand.Read(salts)
 	for i, r := range records {
-		about := []string{r.Resource}
-		for _, label := range r.Labels {
-			about = append(about, strings.ToValidUTF8(string(label), "\ufffd")) // an export can hold only text
-		}
-		salt := salts[2*saltBytes*i:]
-		b.Links[i] = link{
-			AtMillis: r.AtMillis, Op: r.Op, Outcome: r.Outcome, Door: r.Door, Count: r.Count,
-			Actor: text{Words: []string{r.Actor}, Salt: salt[:saltBytes]},
-			About: text{Words: about, Salt: salt[saltBytes : 2*saltBytes]},
-		}
+		b.Links[i] = r.link()
 		seq++
 		end = b.Links[i].follow(end, seq)
 	}

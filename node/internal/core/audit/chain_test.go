@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -24,7 +25,7 @@ func begin(t *testing.T) (*op.Tx, *ttlstore.Tx) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { writer.Close(); _ = store.Close() })
-	scope := op.Scope{Member: &op.Member{Limits: op.DefaultLimits}, View: writer.View, Writer: writer}
+	scope := op.Scope{Member: &op.Member{Limits: op.DefaultLimits, Catalog: &op.Catalog{}}, View: writer.View, Writer: writer}
 	tx := scope.Begin(op.ServerCaller, &op.Call{Row: deliverOp})
 	signing.Feature.Seeds[0](tx)
 	return tx, writer
@@ -138,9 +139,61 @@ func TestABrokenChainIsNotSigned(t *testing.T) {
 func TestAnExportLeavesOutWhatAnErasureHasYetToReach(t *testing.T) {
 	tx, _ := chainOfSix(t)
 	defer func(declared []Redactor) { redactors = declared }(redactors)
-	redactors = []Redactor{{Pending: func(*op.Tx) Redaction { return func(Record) (bool, bool) { return false, true } }}}
+	redactors = []Redactor{{Pending: func(*op.Tx) Redaction { return func(op.Label, int64) Fate { return Goes } }}}
 	page, err := export(tx, ExportInput{})
 	if v, _ := verify(tx, verifyInput{}); err != nil || page.Items[5].Hash != v.Head || page.Items[5].Resource != op.Erased || page.Items[5].Labels != nil {
 		t.Errorf("got %+v, %v", page.Items, err)
+	}
+}
+
+func erasing(subject string) Redaction {
+	return func(l op.Label, _ int64) Fate {
+		if l == op.SubjectLabel(subject) {
+			return Goes
+		}
+		return Stays
+	}
+}
+
+func TestWhatAnIndivisibleRecordMustKeepIsCarriedOver(t *testing.T) {
+	tx, _ := begin(t)
+	r := Record{AtMillis: 5, Actor: "ann", Op: "memory.list", Resource: "memory:ann", Labels: op.About{Subjects: []op.Subject{"cy", "di"}}.With()}
+	old := r.link()
+	old.About = newText(r.words(), false) // as format 1 wrote it
+	end := old.follow(digest{}, 1)
+	tx.PutBlock(1, codec.Encode(block{First: 1, Links: []link{old}}))
+	heads.Put(tx, "", end[:], 1, op.Never)
+
+	Redact(tx, 0, 1, erasing("di"))
+	want := item{Seq: 2, At: time.UnixMilli(5).UTC(), Actor: "ann", Op: r.Op, Resource: r.Resource, CarriedFrom: 1}
+	if page, _ := list(tx, listInput{Subject: "cy"}); len(page.Items) != 1 || page.Items[0] != want {
+		t.Errorf("got %+v", page.Items)
+	}
+	if page, _ := list(tx, listInput{Subject: "di"}); len(page.Items) != 0 {
+		t.Errorf("the erased has %+v", page.Items)
+	}
+	if v, _ := verify(tx, verifyInput{}); !v.OK {
+		t.Error(v.Problem)
+	}
+}
+
+func TestAnExportedLabelCannotBeChangedOrPassedOffAsErased(t *testing.T) {
+	tx, _ := chainOfSix(t)
+	for want, edit := range map[string]func(l link) link{
+		"was changed":         func(l link) link { l.About.Words = []string{l.About.Words[0], "subject:p8"}; return l },
+		"made to look erased": func(l link) link { l.About = l.About.reducedTo([]string{l.About.Words[0], op.Erased}); return l },
+	} {
+		page, _ := export(tx, ExportInput{})
+		last, _ := page.Items[5].link()
+		_, end := head(tx)
+		page.Items[5] = edit(last).entry(6, end)
+		var k Checker
+		err := k.Checkpoint(page.Checkpoint)
+		for _, e := range page.Items {
+			err = cmp.Or(err, k.Record(e))
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

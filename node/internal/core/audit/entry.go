@@ -24,7 +24,7 @@ type Entry struct {
 	Count           uint64   `json:"count,omitempty"`
 	Labels          []string `json:"labels,omitempty"`
 	ActorSalt       string   `json:"actor_salt,omitempty"`
-	AboutSalt       string   `json:"about_salt,omitempty"`
+	AboutSalt       string   `json:"about_salt,omitempty" help:"one salt, or one for the resource and for each label"`
 	ActorCommitment string   `json:"actor_commitment,omitempty" help:"in place of the salt, once the actor is erased"`
 	AboutCommitment string   `json:"about_commitment,omitempty" help:"in place of the salt, once the resource and labels are erased"`
 	Hash            string   `json:"hash"`
@@ -60,7 +60,7 @@ func readText(words []string, salt, commitment string) (t text, ok bool) {
 	}
 	t.Words = words
 	t.Salt, ok = readHex(salt)
-	return t, ok
+	return t, ok && (len(t.Salt) == saltBytes || t.divisible())
 }
 
 func readHex(digits string) ([]byte, bool) {

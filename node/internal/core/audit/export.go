@@ -17,7 +17,7 @@ import (
 
 const (
 	checkpointType = "folkmoot.audit.checkpoint"
-	exportFormat   = 1
+	exportFormat   = 2
 
 	// One checkpoint covers at most this many records, and ends early past this many bytes of their texts.
 	// That bounds a page of an export, and a batch of a prune.
@@ -51,8 +51,8 @@ func openCheckpoint(signed signing.Signed, key ed25519.PublicKey) (c Checkpoint,
 		return c, err
 	case c.Type != checkpointType:
 		return c, errors.New("it is another kind of statement")
-	case c.Format != exportFormat:
-		return c, fmt.Errorf("it has format %d, and this version reads %d; run a newer folkmoot", c.Format, exportFormat)
+	case c.Format < 1 || c.Format > exportFormat:
+		return c, fmt.Errorf("it has format %d, and this version reads up to %d; run a newer folkmoot", c.Format, exportFormat)
 	}
 	return c, nil
 }
@@ -85,12 +85,14 @@ func export(tx *op.Tx, in ExportInput) (page Page, _ error) {
 	end, read, redact, bytes := digestAfter(tx, c.From-1), newReading(), pendingRedactions(tx), 0
 	previous := hex.EncodeToString(end[:])
 	for seq, l := range links(tx, c.From, min(c.Last, c.From+checkpointRecords-1), false) {
-		l = redact(l)
+		if r, changed := redact(l.record()); changed {
+			l = l.reducedTo(r)
+		}
 		c.Through, end = seq, l.follow(end, seq)
 		read.add(l, end)
 		page.Items = append(page.Items, l.entry(seq, end))
 		for _, word := range l.About.Words {
-			bytes += len(word)
+			bytes += len(word) + saltBytes
 		}
 		if bytes > checkpointBytes {
 			break

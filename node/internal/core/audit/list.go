@@ -2,7 +2,6 @@ package audit
 
 import (
 	"iter"
-	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -39,36 +38,38 @@ type listInput struct {
 }
 
 type item struct {
-	Seq      uint64    `json:"seq"`
-	At       time.Time `json:"at"`
-	Actor    string    `json:"actor"`
-	Op       string    `json:"op"`
-	Resource string    `json:"resource"`
-	Outcome  string    `json:"outcome"`
-	Door     string    `json:"door"`
-	Count    uint64    `json:"count,omitempty"`
+	Seq         uint64    `json:"seq"`
+	At          time.Time `json:"at"`
+	Actor       string    `json:"actor"`
+	Op          string    `json:"op"`
+	Resource    string    `json:"resource"`
+	Outcome     string    `json:"outcome"`
+	Door        string    `json:"door"`
+	Count       uint64    `json:"count,omitempty"`
+	Detail      string    `json:"detail,omitempty" help:"what changed, and why"`
+	CarriedFrom uint64    `json:"carried_from,omitempty" help:"the seq of the record that this one continues, which an erasure emptied"`
 }
 
-func (t text) first() string {
-	if len(t.Words) == 0 {
-		return op.Erased
+func (in listInput) matches(r Record) bool {
+	return (in.Actor == "" || in.Actor == r.Actor) &&
+		(in.Op == "" || strings.EqualFold(in.Op, r.Op)) &&
+		(in.Outcome == "" || strings.EqualFold(in.Outcome, r.Outcome)) &&
+		(in.Resource == "" || in.Resource == op.Label(r.Resource).Name() || in.Resource == r.Resource) &&
+		(in.Subject == "" || op.Selection{op.SubjectLabel(string(in.Subject))}.Covers(r.Labels...)) &&
+		r.AtMillis >= in.Since.UnixMilli()
+}
+
+func allowedRead(tx *op.Tx, r Record) bool {
+	row := tx.Member().Catalog.Row(strings.ToLower(r.Op))
+	return row != nil && !row.Writes && r.Outcome == OK
+}
+
+func (r Record) item(seq uint64) item {
+	carriedFrom, _ := strconv.ParseUint(r.note(carriedKind), 10, 64)
+	return item{
+		Seq: seq, At: time.UnixMilli(r.AtMillis).UTC(), Actor: r.Actor, Op: r.Op, Resource: r.Resource,
+		Outcome: r.Outcome, Door: r.Door, Count: r.Count, Detail: r.note(detailKind), CarriedFrom: carriedFrom,
 	}
-	return t.Words[0]
-}
-
-func (in listInput) matches(l link) bool {
-	_, name, _ := strings.Cut(l.About.first(), ":")
-	return (in.Actor == "" || in.Actor == l.Actor.first()) &&
-		(in.Op == "" || strings.EqualFold(in.Op, l.Op)) &&
-		(in.Outcome == "" || strings.EqualFold(in.Outcome, l.Outcome)) &&
-		(in.Resource == "" || in.Resource == name || in.Resource == l.About.first()) &&
-		(in.Subject == "" || slices.Contains(l.About.Words, string(op.SubjectLabel(string(in.Subject))))) &&
-		l.AtMillis >= in.Since.UnixMilli()
-}
-
-func allowedRead(tx *op.Tx, l link) bool {
-	row := tx.Member().Catalog.Row(strings.ToLower(l.Op))
-	return row != nil && !row.Writes && l.Outcome == OK
 }
 
 func list(tx *op.Tx, in listInput) (op.List[item], error) {
@@ -93,17 +94,14 @@ func list(tx *op.Tx, in listInput) (op.List[item], error) {
 		left = quickSearched
 	}
 	for seq, l := range links(tx, first, last, in.Newest) {
-		l = screened(l)
-		matches := in.matches(l) && (!in.Changes || !allowedRead(tx, l))
+		r := screened(l.record())
+		matches := in.matches(r) && (!in.Changes || !allowedRead(tx, r))
 		if left--; left < 0 || matches && len(page.Items) == in.Size() {
 			page.Next = strconv.FormatUint(previous, 10)
 			break
 		}
 		if previous = seq; matches {
-			page.Items = append(page.Items, item{
-				Seq: seq, At: time.UnixMilli(l.AtMillis).UTC(), Actor: l.Actor.first(), Op: l.Op,
-				Resource: l.About.first(), Outcome: l.Outcome, Door: l.Door, Count: l.Count,
-			})
+			page.Items = append(page.Items, r.item(seq))
 		}
 	}
 	return page, nil

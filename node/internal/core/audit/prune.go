@@ -2,7 +2,6 @@ package audit
 
 import (
 	"encoding/hex"
-	"strconv"
 	"time"
 
 	"folkmoot/node/internal/codec"
@@ -77,17 +76,11 @@ func (in PruneInput) reach(tx *op.Tx, pruned, through uint64) (last uint64, held
 		switch {
 		case !in.Before.IsZero() && !time.UnixMilli(l.AtMillis).Before(in.Before):
 			return seq - 1, false
-		case len(holds) > 0 && holds.Covers(l.concerns()...):
+		case len(holds) > 0 && holds.Covers(l.record().concerns()...):
 			return seq - 1, true
 		}
 	}
 	return through, false
-}
-
-// concerns returns the labels by which an erasure would find the link. A resource is written as a label is, but escaped if binary.
-func (l link) concerns() []op.Label {
-	binary, _ := strconv.Unquote(`"` + l.About.first() + `"`)
-	return append(l.labels(), op.AuthorLabel(l.Actor.first()), op.Label(l.About.first()), op.Label(binary))
 }
 
 // cut removes the records after pruned, up to last.

@@ -2,14 +2,12 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
 	"folkmoot/ttlstore"
 )
-
-// Redaction says which texts of a record are to go: the actor's name, and its resource with its labels.
-type Redaction func(r Record) (actor, about bool)
 
 // Redactor tells the trail of erasures. Either function returns nil if there is nothing to take out.
 type Redactor struct {
@@ -27,40 +25,27 @@ func RedactWith(r Redactor) struct{} {
 	return struct{}{}
 }
 
-// dropped keeps only the commitment, which without the salt tells nothing.
-func (t text) dropped() text { return text{Commitment: t.commitment()} }
-
-func (l link) labels() (labels []op.Label) {
-	for _, word := range l.About.Words[min(1, len(l.About.Words)):] {
-		labels = append(labels, op.Label(word))
-	}
-	return labels
-}
-
-func (l link) redacted(redaction Redaction) (_ link, changed bool) {
-	actor, about := redaction(Record{AtMillis: l.AtMillis, Actor: l.Actor.first(), Op: l.Op, Resource: l.About.first(), Labels: l.labels()})
-	if actor && len(l.Actor.Words) > 0 {
-		l.Actor, changed = l.Actor.dropped(), true
-	}
-	if about && len(l.About.Words) > 0 {
-		l.About, changed = l.About.dropped(), true
-	}
-	return l, changed
+// reducedTo drops from a link what a Redaction has taken out of its record.
+func (l link) reducedTo(r Record) link {
+	l.Actor, l.About = l.Actor.reducedTo([]string{r.Actor}), l.About.reducedTo(r.words())
+	return l
 }
 
 // pendingRedactions returns what takes out of a record the texts that are being erased.
-func pendingRedactions(tx *op.Tx) func(link) link {
+func pendingRedactions(tx *op.Tx) func(Record) (_ Record, changed bool) {
 	var pending []Redaction
 	for _, r := range redactors {
 		if redaction := r.Pending(tx); redaction != nil {
 			pending = append(pending, redaction)
 		}
 	}
-	return func(l link) link {
+	return func(r Record) (_ Record, changed bool) {
 		for _, redaction := range pending {
-			l, _ = l.redacted(redaction)
+			if redacted, more := redaction.apply(tx, r); more {
+				r, changed = redacted, true
+			}
 		}
-		return l
+		return r, changed
 	}
 }
 
@@ -76,14 +61,7 @@ func redactLate(tx *op.Tx, records []Record) {
 	for _, redactor := range redactors {
 		redaction := redactor.Late(tx, since)
 		for i := 0; redaction != nil && i < len(records); i++ {
-			r := &records[i]
-			actor, about := redaction(*r)
-			if actor {
-				r.Actor = op.Erased
-			}
-			if about {
-				r.Resource, r.Labels = op.Erased, nil
-			}
+			records[i], _ = redaction.apply(tx, records[i])
 		}
 	}
 }
@@ -113,19 +91,51 @@ func Redact(tx *op.Tx, after, upTo uint64, redaction Redaction) (reached uint64,
 		if !ok {
 			return upTo, count
 		}
-		before := count
-		for i, l := range b.Links {
-			if l, changed := l.redacted(redaction); changed {
-				b.Links[i] = l
-				count++
-			}
-		}
-		if count > before {
+		if changed, carried := b.redact(tx, redaction); changed > 0 {
 			data := codec.Encode(b)
 			tx.PutBlock(b.last(), data)
-			written += len(data)
+			Append(tx, carried)
+			count, written = count+changed, written+len(data)
 		}
 		after, looked = b.last(), looked+len(b.Links)
 	}
 	return after, count
 }
+
+// redact changes the block's links. One that is not divisible loses more than it should,
+// so what must stay of it is returned, to be carried over to the end of the chain.
+func (b block) redact(tx *op.Tx, redaction Redaction) (count int, carried []Record) {
+	for i, l := range b.Links {
+		r, changed := redaction.apply(tx, l.record())
+		if !changed {
+			continue
+		}
+		b.Links[i], count = l.reducedTo(r), count+1
+		if len(b.Links[i].About.Words) == 0 && !allErased(r.words()) {
+			r.Labels = slices.DeleteFunc(r.Labels, func(l op.Label) bool { return l == op.Erased })
+			r.Labels = append(r.Labels, op.Label(fmt.Sprint(carriedKind, b.First+uint64(i))))
+			carried = append(carried, r)
+		}
+	}
+	return count, carried
+}
+
+// Mentions reports whether one of the latest records, up to a bound, concerns any of the labels.
+// What only a human can do does not count, since a hold or an export may repeat the same typo.
+func Mentions(tx *op.Tx, labels op.Selection) (found, searchedAll bool) {
+	last, _ := head(tx)
+	pruned, _ := base(tx)
+	first := max(pruned, last-min(last, maxMentionsSearched)) + 1
+	redact := pendingRedactions(tx)
+	for _, l := range links(tx, first, last, true) {
+		if r := l.record(); labels.Covers(r.concerns()...) && !needsHuman(tx, r.Op) {
+			if r, _ = redact(r); labels.Covers(r.concerns()...) {
+				return true, true
+			}
+		}
+	}
+	return false, first == pruned+1
+}
+
+// maxMentionsSearched is low because other writes wait for Mentions.
+const maxMentionsSearched = 100_000

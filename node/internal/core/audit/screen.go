@@ -1,28 +1,54 @@
 package audit
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers/contract"
 )
 
-// hidden stands for the name of a document or key that the reader may not read.
-const hidden = "[hidden]"
-
-// screen returns what takes out of a record, before any filter sees it, what is being erased,
-// and the name and subjects of a document or key that the contract keeps from the caller.
-func screen(tx *op.Tx) func(link) link {
+// screen returns what takes out of a record, before any filter sees it, what is being erased. For an agent it also takes the
+// detail, each subject that it has no need to know, and the name of what is about one or of what the contract keeps from it.
+func screen(tx *op.Tx) func(Record) Record {
 	redact := pendingRedactions(tx)
+	if tx.Caller.Human || tx.Caller.Door == op.DoorServer {
+		return func(r Record) Record { r, _ = redact(r); return r }
+	}
+	contractShows, known := contractScreen(tx), map[op.Subject]bool{}
+	unknown := func(l op.Label) bool {
+		subject, isSubject := l.Subject()
+		if _, asked := known[subject]; isSubject && !asked {
+			known[subject] = access.Knows(tx, subject)
+		}
+		return isSubject && !known[subject]
+	}
+	return func(r Record) Record {
+		r, _ = redact(r)
+		kind, name, named := strings.Cut(r.Resource, ":")
+		switch {
+		case named && !contractShows(kind, name):
+			r.Resource, r.Labels = op.Resource(kind, op.Hidden), nil
+		case named && slices.ContainsFunc(r.Labels, unknown):
+			r.Resource = op.Resource(kind, op.Hidden)
+		}
+		r.Labels = slices.DeleteFunc(r.Labels, func(l op.Label) bool { return unknown(l) || strings.HasPrefix(string(l), detailKind) })
+		return r
+	}
+}
+
+// contractScreen returns a test of whether the contract lets the caller read all of a resource.
+func contractScreen(tx *op.Tx) func(kind, name string) bool {
 	c, who := contracts.Current(tx), contracts.Actor(tx, tx.Caller)
-	if who.Human || len(c.Roles()) == 0 { // a human steward reads everything
-		return redact
+	if len(c.Roles()) == 0 {
+		return func(string, string) bool { return true }
 	}
 	governsKeys := len(c.KeyPrefixes()) > 0
 	reads := func(t contract.Target) bool { return c.Scope(t).CheckWhole(who, contract.Read).Allowed }
-	shows := func(kind, name string) bool {
+	return func(kind, name string) bool {
 		cut := strings.HasSuffix(name, "…") // the rest may be what a rule names
 		switch kind {
 		case "doc":
@@ -33,12 +59,5 @@ func screen(tx *op.Tx) func(link) link {
 			return (!cut || !governsKeys) && reads(contract.Target{Key: true, Name: name}) && (err != nil || reads(contract.Target{Key: true, Name: binary}))
 		}
 		return true
-	}
-	return func(l link) link {
-		l = redact(l)
-		if kind, name, named := strings.Cut(l.About.first(), ":"); named && !shows(kind, name) {
-			l.About = text{Words: []string{op.Resource(kind, hidden)}}
-		}
-		return l
 	}
 }

@@ -215,6 +215,7 @@ func add(tx *op.Tx, in addInput) (added, error) {
 		Runner: in.Runner, CreatedBy: tx.Caller.Name, CreatedAt: tx.Time(),
 	}}
 	out.Identity = issueFor(tx, newAccount(tx, out.Identity), hash(out.Token), termOf(tx, time.Duration(in.TTL)))
+	tx.Explain("", op.Changes(nil, out.Identity, "name", "created_by", "created_at")...)
 	return out, nil
 }
 
@@ -263,6 +264,7 @@ func update(tx *op.Tx, in updateInput) (updated, error) {
 	if before.governs() && !anyoneGoverns(tx) {
 		return updated{}, op.Conflict("%s is the last human steward; add another with identity.add first", a.Name)
 	}
+	tx.Explain(in.Reason, op.Changes(before, a.Identity, "reason")...)
 	out := updated{Identity: a.Identity}
 	if before.governs() {
 		out.Warning = lastStewardWarning(tx)

@@ -119,6 +119,7 @@ func SetPolicyRow(checkSafeguards func(*op.Tx) error) *op.Row {
 			}
 		}
 		policies.Put(tx, policyKey, p)
+		tx.Explain("", op.Changes(before, p)...)
 		tx.EmitToAll(RightsTopic(Default))
 		return p, interest.Adopt(tx, p.Priorities, p.Aliases)
 	})

@@ -3,6 +3,7 @@ package erase
 import (
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/custody/reseal"
+	"folkmoot/node/internal/custody/selector"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 )
@@ -34,12 +35,18 @@ type job struct {
 	SweepBy op.Instant `json:"sweep_by"`
 }
 
+// removal is what a job has to remove, and what it must leave.
+type removal struct {
+	table.Erasure
+	Kept selector.Set `json:"kept,omitempty"`
+}
+
 // All are by the job's number.
 var (
 	jobs     = table.New[job]("erasure.job")
 	jobMarks = table.New[marks]("erasure.marks")
 	// removals has a job's labels in the clear, for as long as the label index has them anyway.
-	removals = table.New[op.Selection]("erasure.removal")
+	removals = table.New[removal]("erasure.removal")
 
 	working = table.NewStepper("erasure.work", work)
 )
@@ -47,7 +54,8 @@ var (
 const jobNumbers = table.Counter("erasure.job")
 
 // begin removes what one step can, which for most erasures is all, and hides the rest.
-func begin(tx *op.Tx, ids []string, gone op.Selection, m marks) {
+func begin(tx *op.Tx, ids []string, p *selector.Plan, m marks) {
+	gone := removal{p.Erasure, p.Kept}
 	key := table.Sortable(jobNumbers.Next(tx))
 	j := job{IDs: ids, Stage: stageRemoving, AtMillis: tx.Time().UnixMilli()}
 	// Removals take turns, since a table's unfinished work is for one of them.
@@ -66,7 +74,7 @@ func begin(tx *op.Tx, ids []string, gone op.Selection, m marks) {
 func restrict(tx *op.Tx) {
 	var labels []op.Label
 	for _, gone := range removals.Scan(tx, table.All) {
-		labels = append(labels, gone...)
+		labels = append(labels, gone.Selection...)
 	}
 	f := table.Restricted(tx)
 	f.Erasing = op.Select(labels...)
@@ -102,16 +110,22 @@ func work(tx *op.Tx, _ string) (more bool) {
 	return jobs.Count(tx, table.All) > 0
 }
 
-// remove takes one step, and reports whether no record is left.
-func (j *job) remove(tx *op.Tx, gone op.Selection) bool {
+// remove takes one step, and reports whether no record is left but those to keep.
+func (j *job) remove(tx *op.Tx, gone removal) bool {
 	budget := table.NewBudget(tx)
-	for j.Emptied < len(gone) {
+	for j.Emptied < len(gone.Selection) {
 		found := false
-		for ref := range table.Covered(tx, gone[j.Emptied]) {
+		for ref := range table.Covered(tx, gone.Selection[j.Emptied]) {
+			if gone.Kept.Has(ref) {
+				if ref.Keep(tx, gone.Erasure) && !budget.Spend() {
+					return false
+				}
+				continue
+			}
 			if found = true; !budget.Spend() {
 				return false
 			}
-			ref.Erase(tx, table.Erasure{Selection: gone})
+			ref.Erase(tx, gone.Erasure)
 		}
 		if !found {
 			j.Emptied++
@@ -127,7 +141,7 @@ func (j *job) redact(tx *op.Tx, key string) {
 	m, _ := jobMarks.Get(tx, key)
 	matcher := newHasher(tx).matcher()
 	matcher.add(m, j.AtMillis)
-	looked, count := audit.Redact(tx, j.Looked, j.TrailEnd, matcher.redaction(tx))
+	looked, count := audit.Redact(tx, j.Looked, j.TrailEnd, matcher.redaction())
 	if j.Looked, j.Redacted = looked, j.Redacted+count; j.Looked >= j.TrailEnd {
 		j.SweepBy = tx.Now()
 		j.enter(tx, stageSweeping)

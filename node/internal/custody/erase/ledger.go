@@ -41,6 +41,7 @@ func (e entry) enter(tx *op.Tx, begun erasure) {
 	ledger.Put(tx, timeKey(e.At.UnixMilli())+table.Sortable(entryNumbers.Next(tx)), e)
 	begun.ID, begun.State, begun.Stage = e.ID, pending, stageRemoving
 	begun.Kind, begun.SelectorHash, begun.RequestedAt = e.Kind, e.Hashes[0], e.At
+	begun.Shared = e.Shared
 	erasures.Put(tx, e.ID, begun)
 	tx.Emit(LedgerTopic, nil)
 }

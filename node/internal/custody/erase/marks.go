@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"hash"
 	"slices"
-	"strconv"
 	"time"
 
 	"folkmoot/node/internal/core/audit"
@@ -20,6 +19,8 @@ type marks struct {
 	Hashes []string `json:"hashes"`
 	// PrefixBytes are the lengths of those that are prefixes of Redis keys.
 	PrefixBytes []int `json:"prefix_bytes,omitempty"`
+	// Shared is the steward's choice for what is also another's, if they made one.
+	Shared string `json:"shared,omitempty"`
 }
 
 type hasher struct{ mac hash.Hash }
@@ -32,9 +33,10 @@ func (h hasher) sum(label string) string {
 	return hex.EncodeToString(h.mac.Sum(nil))
 }
 
-func (h hasher) marks(labels []op.Label) (m marks) {
+func (h hasher) marks(labels []op.Label, shared string) marks {
+	m := marks{Shared: shared}
 	for _, label := range labels {
-		m.Hashes = append(m.Hashes, h.sum(string(label)))
+		m.Hashes = append(m.Hashes, h.sum(string(label.Canonical())))
 		if prefix, ok := label.Key(); ok {
 			m.PrefixBytes = append(m.PrefixBytes, len(prefix))
 		}
@@ -46,14 +48,18 @@ func (h hasher) marks(labels []op.Label) (m marks) {
 type matcher struct {
 	hasher
 	erasedAt    map[string]int64 // by hash: the last time, in milliseconds
+	withShared  map[string]bool  // by hash: what is also another's went too
 	prefixBytes []int
 }
 
-func (h hasher) matcher() *matcher { return &matcher{hasher: h, erasedAt: map[string]int64{}} }
+func (h hasher) matcher() *matcher {
+	return &matcher{hasher: h, erasedAt: map[string]int64{}, withShared: map[string]bool{}}
+}
 
 func (m *matcher) add(erased marks, atMillis int64) {
 	for _, sum := range erased.Hashes {
 		m.erasedAt[sum] = max(m.erasedAt[sum], atMillis)
+		m.withShared[sum] = m.withShared[sum] || erased.Shared == eraseShared
 	}
 	for _, n := range erased.PrefixBytes {
 		if !slices.Contains(m.prefixBytes, n) {
@@ -62,9 +68,14 @@ func (m *matcher) add(erased marks, atMillis int64) {
 	}
 }
 
+// spellings returns the forms in which a label may have been hashed. Format 1 hashed a subject as it was spelled.
+func spellings(label op.Label) []op.Label {
+	return slices.Compact([]op.Label{label.Canonical(), label})
+}
+
 // find returns the erased label that covers this one, if one was erased at or after a time.
 func (m *matcher) find(label op.Label, sinceMillis int64) (op.Label, bool) {
-	candidates := []op.Label{label}
+	candidates := spellings(label)
 	if name, ok := label.Key(); ok {
 		candidates = nil
 		for _, n := range m.prefixBytes {
@@ -87,24 +98,18 @@ func (m *matcher) find(label op.Label, sinceMillis int64) (op.Label, bool) {
 const grace = 5 * time.Second
 
 // redaction takes out what was recorded of a label up to its erasure. It is nil if there are no marks.
-func (m *matcher) redaction(tx *op.Tx) audit.Redaction {
+func (m *matcher) redaction() audit.Redaction {
 	if len(m.erasedAt) == 0 {
 		return nil
 	}
-	return func(r audit.Record) (actor, about bool) {
-		erased := func(label op.Label) bool {
-			_, found := m.find(label, r.AtMillis-grace.Milliseconds())
-			return found
+	return func(label op.Label, atMillis int64) audit.Fate {
+		switch erased, found := m.find(label, atMillis-grace.Milliseconds()); {
+		case !found:
+			return audit.Stays
+		case m.withShared[m.sum(string(erased))]:
+			return audit.GoesWithShared
 		}
-		// What only a human steward can do stays on record, or one could erase their own tracks.
-		if row := tx.Member().Catalog.Row(r.Op); (row == nil || !row.Human) && erased(op.AuthorLabel(r.Actor)) {
-			return true, true
-		}
-		// A resource is written as a label is. The trail escapes that of a binary key.
-		if binary, err := strconv.Unquote(`"` + r.Resource + `"`); err == nil && binary != r.Resource && erased(op.Label(binary)) {
-			return false, true
-		}
-		return false, erased(op.Label(r.Resource)) || slices.ContainsFunc(r.Labels, erased)
+		return audit.Goes
 	}
 }
 
@@ -115,7 +120,7 @@ var _ = audit.RedactWith(audit.Redactor{
 			erased, _ := jobMarks.Get(tx, key)
 			m.add(erased, j.AtMillis)
 		}
-		return m.redaction(tx)
+		return m.redaction()
 	},
 	Late: func(tx *op.Tx, sinceMillis int64) audit.Redaction {
 		recent := table.Span{From: timeKey(sinceMillis - grace.Milliseconds())}
@@ -126,6 +131,6 @@ var _ = audit.RedactWith(audit.Redactor{
 		for _, e := range ledger.Scan(tx, recent) {
 			m.add(e.marks, e.At.UnixMilli())
 		}
-		return m.redaction(tx)
+		return m.redaction()
 	},
 })

@@ -1,6 +1,7 @@
 package erase
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -17,10 +18,23 @@ const maxReplayed = 5000
 // Replay returns the server's calls that repeat a ledger's erasures on an older
 // state, which must not know them. Let each finish before the next.
 func (l Ledger) Replay() (calls []op.Call) {
-	for entries := range slices.Chunk(l.Entries, maxReplayed) {
-		calls = append(calls, op.NewCall(replayOp, entries))
+	for rest := l.Entries; len(rest) > 0; {
+		n := 1
+		for n < min(len(rest), maxReplayed) && rest[0].replaysWith(rest[n]) {
+			n++
+		}
+		calls, rest = append(calls, op.NewCall(replayOp, rest[:n])), rest[n:]
 	}
 	return calls
+}
+
+// replaysWith reports whether two erasures can be repeated as one. Those that keep what is
+// shared can only if both are of subjects, since each other selector has its own idea of who is another.
+func (e entry) replaysWith(other entry) bool {
+	if e.Shared != keepShared && other.Shared != keepShared {
+		return true
+	}
+	return e.Shared == other.Shared && e.Kind == "subject" && other.Kind == "subject"
 }
 
 var replayOp = &op.Row{
@@ -42,18 +56,19 @@ func replay(tx *op.Tx, missed []entry) {
 	for _, e := range missed {
 		m.add(e.marks, e.At.UnixMilli())
 		all.Hashes = append(all.Hashes, e.Hashes...)
+		all.Shared = cmp.Or(all.Shared, e.Shared)
 	}
 	// No erasure goes past a hold, so any that covers these was released after the backup.
 	hold.EndErased(tx, func(label op.Label) bool { _, found := m.find(label, 0); return found })
-	gone, tally := selector.Reach(tx, m.present(tx))
+	p := selector.NewPlan(tx, m.present(tx), all.Shared == keepShared)
 	var ids []string
 	for _, e := range missed {
-		e.enter(tx, erasure{RequestedBy: op.ServerName, Counts: tally.Counts, Replayed: true})
+		e.enter(tx, erasure{RequestedBy: op.ServerName, Counts: p.Gone.Counts, Kept: p.KeptCounts(), Replayed: true})
 		ids = append(ids, e.ID)
 	}
-	reached := h.marks(gone)
+	reached := h.marks(p.Selection, all.Shared)
 	all.Hashes, all.PrefixBytes = append(all.Hashes, reached.Hashes...), slices.Concat(m.prefixBytes, reached.PrefixBytes)
-	begin(tx, ids, gone, all)
+	begin(tx, ids, p, all)
 }
 
 // present returns the erased labels that records of this state have.

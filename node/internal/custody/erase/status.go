@@ -1,8 +1,10 @@
 package erase
 
 import (
+	"slices"
 	"time"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/reseal"
 	"folkmoot/node/internal/custody/selector"
@@ -59,17 +61,22 @@ type listInput struct {
 }
 
 func list(tx *op.Tx, in listInput) (op.List[erasure], error) {
-	wanted := ""
+	var wanted []string
 	if in.Selector != (selector.Selector{}) {
 		t, err := in.Resolve(tx.AsServer())
 		if err != nil {
 			return op.List[erasure]{}, err
 		}
-		wanted = newHasher(tx).sum(string(t.Label))
+		if in.Subject != "" && !access.Knows(tx, in.Subject) {
+			return op.List[erasure]{}, access.Refusal(tx)
+		}
+		for _, label := range spellings(t.Label) {
+			wanted = append(wanted, newHasher(tx).sum(string(label)))
+		}
 	}
 	return op.Collect(tx, in.Page, func(yield func(string, erasure) bool) {
 		for key, entered := range ledger.Scan(tx, table.All.After(in.After)) {
-			if wanted != "" && wanted != entered.Hashes[0] {
+			if wanted != nil && !slices.Contains(wanted, entered.Hashes[0]) {
 				continue
 			}
 			if e, _ := erasures.Get(tx, entered.ID); !yield(key, e.shown(tx)) {
@@ -95,6 +102,8 @@ type receipt struct {
 	RequestedAt  time.Time       `json:"requested_at"`
 	DoneAt       time.Time       `json:"done_at"`
 	Counts       selector.Counts `json:"counts"`
+	Shared       string          `json:"shared,omitempty"`
+	Kept         selector.Counts `json:"kept,omitempty"`
 	AuditRecords int             `json:"audit_records"`
 	Replayed     bool            `json:"replayed,omitempty"`
 	Members      []reseal.Member `json:"members"`
@@ -107,7 +116,7 @@ var _ = reseal.OnDone(func(tx *op.Tx, round uint64) {
 		e.Receipt = new(signing.Sign(tx, receipt{
 			Type: "folkmoot.erasure.receipt", ID: e.ID, Kind: e.Kind, SelectorHash: e.SelectorHash, Reason: e.Reason,
 			RequestedBy: e.RequestedBy, RequestedAt: e.RequestedAt, DoneAt: e.DoneAt,
-			Counts: e.Counts, AuditRecords: e.AuditRecords, Replayed: e.Replayed, Members: e.Members,
+			Counts: e.Counts, Shared: e.Shared, Kept: e.Kept, AuditRecords: e.AuditRecords, Replayed: e.Replayed, Members: e.Members,
 		}))
 		erasures.Put(tx, e.ID, e)
 		resealing.Delete(tx, key)

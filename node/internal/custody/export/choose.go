@@ -104,7 +104,7 @@ func (c *choice) aboutOthers(item table.Item) bool {
 	if c.only == "" {
 		return false
 	}
-	if slices.ContainsFunc(item.Labels, func(l op.Label) bool { return l.IsSubject() && l != c.only }) {
+	if slices.ContainsFunc(item.Labels, func(l op.Label) bool { return l.IsSubject() && l.Compare(c.only) != 0 }) {
 		return true
 	}
 	for ref := range partsOf(item) {

@@ -58,11 +58,11 @@ type taken struct {
 	Shared   bool              `json:"shared"`
 }
 
-// The record of an export is durable before its first byte leaves.
+// takeOp allows an export. The trail hears of a refusal here, and of an export from its witness.
 var takeOp = op.Write(op.Spec{Name: "export.take", Tier: tiers.Steward, Human: true, Resource: "export", Unlisted: true}, take)
 
 func take(tx *op.Tx, in Request) (taken, error) {
-	t, err := in.target(tx)
+	_, err := in.target(tx)
 	switch {
 	case err != nil:
 		return taken{}, err
@@ -72,13 +72,8 @@ func take(tx *op.Tx, in Request) (taken, error) {
 		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{op.ErasedTopic}})
 		return taken{}, op.Conflict("an erasure is still removing records; export when erase.list shows it past that stage")
 	}
-	out := taken{strings.ToLower(rand.Text()[:12]), tx.Caller.Name, in.Selector, in.Shared}
-	tx.About("export", t.Kind+"/"+out.ID)
-	if t.Kind != lines.Everything {
-		tx.Touch(t.Kind, t.Name)
-		tx.Inherit(t.Label)
-	}
-	return out, nil
+	tx.Trace.Resources = []string{}
+	return taken{strings.ToLower(rand.Text()[:12]), tx.Caller.Name, in.Selector, in.Shared}, nil
 }
 
 // target takes only a missing selector for everything. An empty one, as from an unset variable, is a mistake.
@@ -111,14 +106,14 @@ func (s *Service) Download(ctx context.Context, who op.Principal, input []byte, 
 	if err := s.path.Pinned(ctx, func(*op.Tx) {}); err != nil { // so that no earlier erasure is seen as a new one
 		return err
 	}
-	w = erasureCounts.Of(s.path.Member()).guard(w)
-	if failure := s.path.Pinned(ctx, func(tx *op.Tx) { err = write(tx, t, w) }); failure != nil {
+	out := s.witness(ctx, who, t, erasureCounts.Of(s.path.Member()).guard(w))
+	if failure := s.path.Pinned(ctx, func(tx *op.Tx) { err = write(tx, t, out) }); failure != nil {
 		return failure
 	}
 	return err
 }
 
-func write(tx *op.Tx, t taken, w io.Writer) error {
+func write(tx *op.Tx, t taken, w *witness) error {
 	if len(table.Restricted(tx).Erasing) > 0 {
 		return table.ErrErasing
 	}
@@ -130,6 +125,7 @@ func write(tx *op.Tx, t taken, w io.Writer) error {
 		}
 	}
 	m := newManifest(tx)
+	m.witness = w
 	refs := m.everything()
 	if t.Selector != (selector.Selector{}) {
 		target, err := t.Selector.Resolve(tx)

@@ -15,6 +15,7 @@ type manifest struct {
 	tx        *op.Tx
 	exporters []*table.Exporter
 	places    map[string]int // in exporters, by table
+	witness   *witness       // of an export that is being written
 	seen      table.Ref      // the last whole that was found, since its parts come together
 }
 
@@ -77,6 +78,7 @@ func (m *manifest) write(out *lines.Writer, ref, within table.Ref) error {
 		if !m.stands(item.Parent) {
 			return nil
 		}
+		m.witness.see(item.Labels)
 		err := out.Write(lines.Record{
 			Ref: inFile(ref), Of: inFile(cmp.Or(within, item.Parent)), ExpiresAt: m.tx.WallOrZero(item.Expires), Labels: item.Labels, Value: item.Value,
 		})

@@ -2,9 +2,11 @@
 package hold
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/custody/selector"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
@@ -40,13 +42,14 @@ var (
 	holds = table.Declare(table.New[record]("hold"), table.Spec[record]{IDs: ids, Export: table.Export{Never: "holds travel by their labels"}})
 )
 
+// find prefers the same spelling, since format 1 allowed a hold on each spelling of one subject.
 func find(tx *op.Tx, label op.Label) (key string, r record, found bool) {
-	for key, r := range holds.Scan(tx, table.All) {
-		if r.Label == label {
-			return key, r, true
+	for otherKey, other := range holds.Scan(tx, table.All) {
+		if other.Label == label || !found && other.Label.Compare(label) == 0 {
+			key, r, found = otherKey, other, true
 		}
 	}
-	return "", r, false
+	return key, r, found
 }
 
 // restrict makes the restriction follow the holds.
@@ -81,8 +84,9 @@ var placeOp = op.Write(op.Spec{
 }, place)
 
 type placed struct {
-	ID     string          `json:"id"`
-	Counts selector.Counts `json:"counts" help:"what it covers now, by kind"`
+	ID      string          `json:"id"`
+	Counts  selector.Counts `json:"counts" help:"what it covers now, by kind"`
+	Warning string          `json:"warning,omitempty" help:"set if it covers nothing yet, with near spellings"`
 }
 
 func place(tx *op.Tx, in input) (placed, error) {
@@ -100,8 +104,13 @@ func place(tx *op.Tx, in input) (placed, error) {
 	}
 	h := hold{ID: ids.Next(tx), Kind: t.Kind, Name: t.Name, Reason: in.Reason, PlacedBy: tx.Caller.Name, PlacedAt: tx.Time()}
 	tx.About("hold", h.ID)
+	tx.Explain(in.Reason, t.Kind+": "+t.Name)
 	counts, err := enforce(tx, record{h, t.Label, t.Labels})
-	return placed{h.ID, counts}, err
+	out := placed{ID: h.ID, Counts: counts}
+	if err == nil && len(counts) == 0 {
+		out.Warning = "This hold covers nothing now, only what is written later" + cmp.Or(selector.Hint(t.Near(tx.AsServer())), ".")
+	}
+	return out, err
 }
 
 // enforce stores a hold, and stops the expiry of what it covers.
@@ -142,6 +151,7 @@ func release(tx *op.Tx, in input) (released, error) {
 		return released{}, op.NotFound("no hold is on exactly this %s; hold.list shows them", t.Kind)
 	}
 	tx.About("hold", r.Hold.ID)
+	tx.Explain(in.Reason, t.Kind+": "+t.Name)
 	end(tx, key)
 	return released{r.Hold.ID}, nil
 }
@@ -182,7 +192,12 @@ var listOp = op.Read(op.Spec{
 	Tier: tiers.Steward, Resource: "hold",
 }, func(tx *op.Tx, page op.Page) (op.List[hold], error) {
 	all := holds.Scan(tx, table.All.After(page.After))
-	return op.CollectAs(tx, page, all, func(r record) (hold, bool) { return r.Hold, true }), nil
+	return op.CollectAs(tx, page, all, func(r record) (hold, bool) {
+		if subject, ok := r.Label.Subject(); ok && !access.Knows(tx, subject) {
+			r.Hold.Name, r.Hold.Reason = op.Hidden, op.Hidden
+		}
+		return r.Hold, true
+	}), nil
 })
 
 // Against returns the ids of the holds that stand in the way of erasing these labels and records.

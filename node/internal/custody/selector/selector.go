@@ -43,7 +43,7 @@ func (s Selector) Resolve(tx *op.Tx) (Target, error) {
 	if plain, _ := op.KeyLabel(t.Name).Key(); plain != t.Name && t.Kind != "subject" {
 		return Target{}, op.Invalid("%s must be text on one line, with no control character", t.Kind)
 	}
-	if t.Name == op.Erased {
+	if op.Subject(t.Name).Canonical() == op.Erased {
 		return Target{}, op.Invalid("%s stands for what has been erased already", op.Erased)
 	}
 	t.Labels = table.Related(tx, t.Label)

@@ -1,6 +1,7 @@
 package contracts
 
 import (
+	"fmt"
 	"strings"
 
 	"folkmoot/node/internal/core/identity"
@@ -53,6 +54,7 @@ func apply(tx *op.Tx, in applyInput) (applied, error) {
 	current.Put(tx, inForceKey, inForce{edition: next})
 	editions.Put(tx, editionKey(next.Version), next)
 	out.Version = next.Version
+	tx.Explain(in.Reason, fmt.Sprintf("version: %d -> %d", before.Version, next.Version))
 	return out, nil
 }
 

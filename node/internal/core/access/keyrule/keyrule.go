@@ -111,6 +111,11 @@ func set(tx *op.Tx, in setInput) (applied, error) {
 	if strings.HasSuffix(out.Prefix, "*") {
 		out.Warning = "A prefix is plain text, so this rule covers only keys with a * in that place. You may want it without the *."
 	}
+	var before any
+	if i, found := Current(tx).find(out.Prefix); found {
+		before = Current(tx).All[i]
+	}
+	tx.Explain("", op.Changes(before, out.KeyRule, "prefix")...)
 	store(tx, append(others, out.KeyRule))
 	return out, nil
 }
@@ -125,6 +130,7 @@ var removeOp = op.Write(op.Spec{
 	if !ok {
 		return tiers.KeyRule{}, op.NotFound("there is no key rule for %q; keyrule.list shows them", *in.Prefix)
 	}
+	tx.Explain("", op.Changes(rules.All[i], nil, "prefix")...)
 	store(tx, rules.without(*in.Prefix))
 	return rules.All[i], nil
 })
