@@ -21,7 +21,7 @@ func (e *Engine) finish(ctx context.Context, who op.Principal, call *op.Call, ou
 	for _, resource := range call.Resources() {
 		e.recorder.Add(audit.Record{
 			AtMillis: e.wall().UnixMilli(), Actor: who.Name, Op: call.Row.Name,
-			Resource: printable(resource), Outcome: string(failure.Kind), Door: who.Door,
+			Resource: printable(resource, maxResourceBytes), Outcome: string(failure.Kind), Door: who.Door,
 		})
 	}
 	return op.Result{Err: failure}

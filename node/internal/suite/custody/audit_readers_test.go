@@ -22,7 +22,7 @@ func TestAnErasureLeavesOthersInTheRecordOfAList(t *testing.T) {
 	w.stash(w.ann, "d", "Zebra")
 	w.stash(w.ann, "e", "Eve")
 	w.Do(w.ann, "memory.list", `{}`)
-	w.WantTrail(`"subject":"Cy"`, `[{"op":"memory.stash"},{"op":"memory.list"}]`)
+	w.WantTrail(`{"subject":"Cy"}`, `[{"op":"memory.stash"},{"op":"memory.list"}]`)
 	before := w.readers("Cy")
 
 	w.await(w.erase(`"subject":"Zebra"`))
@@ -30,7 +30,7 @@ func TestAnErasureLeavesOthersInTheRecordOfAList(t *testing.T) {
 		t.Errorf("Cy had %s and has %s; the erased has %s", before, after, w.readers("Zebra"))
 	}
 	w.await(w.erase(`"subject":"Eve","shared":"erase"`))
-	w.WantTrail(`"subject":"Cy","op":"memory.list"`, `[{"actor":"ann","resource":"[erased]"}]`)
+	w.WantTrail(`{"subject":"Cy","op":"memory.list"}`, `[{"actor":"ann","resource":"[erased]"}]`)
 	w.Want(w.Admin, "audit.verify", `{}`, `{"ok":true}`)
 	exportTrail(t, w.Member, 0)
 }
@@ -43,9 +43,9 @@ func TestAHoldKeepsTheNameOfAnErasedReader(t *testing.T) {
 	w.Do(w.bob, "memory.list", `{"agent":"ann"}`)
 	w.stash(w.bob, "diary")
 	w.Do(w.Admin, "hold.place", `{"subject":"Cy"}`)
-	w.WantTrail(`"subject":"Cy","op":"memory.list"`, `[{"actor":"bob"}]`)
+	w.WantTrail(`{"subject":"Cy","op":"memory.list"}`, `[{"actor":"bob"}]`)
 	w.await(w.erase(`"agent":"bob"`))
-	w.WantTrail(`"actor":"bob"`, `[{"op":"memory.list"}]`)
+	w.WantTrail(`{"actor":"bob"}`, `[{"op":"memory.list"}]`)
 }
 
 func TestAnExportIsFoundUnderEveryoneInIt(t *testing.T) {

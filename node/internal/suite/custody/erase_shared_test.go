@@ -65,7 +65,7 @@ func TestEachSelectorHasItsOwnSubjects(t *testing.T) {
 	w.WantError(w.Admin, "erase.request", `{"agent":"bob","reason":"r"}`, "conflict", "shared")
 	w.await(w.erase(`"agent":"bob","shared":"keep"`))
 	w.Want(w.bob, "memory.list", `{}`, `{"items":[{"key":"chart"}]}`)
-	w.WantTrail(`"subject":"Bea","op":"memory.stash"`, `[{"actor":"[erased]"}]`)
+	w.WantTrail(`{"subject":"Bea","op":"memory.stash"}`, `[{"actor":"[erased]"}]`)
 }
 
 func TestBulkADryRunSaysHowManySharesItLeavesOut(t *testing.T) {
@@ -118,7 +118,7 @@ func TestASubjectIsFoundInAnySpelling(t *testing.T) {
 	w.stash(w.ann, "chart", composed)
 	selector := fmt.Sprintf(`"subject":%q`, decomposed)
 	wantText(t, at(t, w.Member).export("{"+selector+"}"), []string{"of chart"}, nil)
-	w.WantTrail(selector+`,"op":"memory.stash"`, `[{"actor":"ann"}]`)
+	w.WantTrail("{"+selector+`,"op":"memory.stash"}`, `[{"actor":"ann"}]`)
 	w.Want(w.Admin, "hold.place", "{"+selector+"}", `{"counts":{"memories":1}}`)
 	w.WantError(w.ann, "memory.forget", `{"key":"chart"}`, "denied", "legal hold")
 	w.do(w.Admin, "hold.release", `{"subject":%q}`, strings.ToUpper(composed))
