@@ -22,7 +22,7 @@ import (
 
 // Feature is the steps of export and import. HTTP streams them, so no door lists them.
 var Feature = op.Feature{
-	Rows:      []*op.Row{takeOp, beginOp, checkOp, applyOp},
+	Rows:      []*op.Row{takeOp, noteOp, beginOp, checkOp, applyOp},
 	Observers: []func(*op.Member) op.Observer{erasureCounts.Observer},
 }
 

@@ -18,6 +18,7 @@ func TestTheTrailSaysWhoDidWhatAndHoldsNoValues(t *testing.T) {
 	c := nodetest.StartCluster(t, 3)
 	m := c.Follower()
 	ann, eve := m.Agent("ann", "contributor"), m.Agent("eve", "observer")
+	m.Do(m.Admin, "access.grant", `{"to":"eve","subject":"patient*"}`)
 	m.Do(ann, "memory.stash", `{"key":"chart","value":"a secret diagnosis","subjects":[" patient 7 "]}`)
 	// A write's record commits with the write, so there is nothing to wait for.
 	c.Leader().Want(m.Admin, "audit.list", `{"actor":"ann"}`,

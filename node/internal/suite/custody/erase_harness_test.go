@@ -52,9 +52,12 @@ func (w *team) await(id string) map[string]any {
 	return w.Want(w.Admin, "erase.status", fmt.Sprintf(`{"id":%q,"wait":"25s"}`, id), `{"state":"done"}`)
 }
 
+func (w *team) grantAll() { w.Do(w.Admin, "access.grant", `{"to":"*","subject":"*"}`) }
+
 // fill stores one of everything about a subject. The word is in each text and in each name that a user chooses.
 func (w *team) fill(subject, word string) {
 	w.t.Helper()
+	w.grantAll()
 	say := func(token, operation, fields string) map[string]any {
 		w.t.Helper()
 		return w.do(token, operation, `{%s,"subjects":[%q],"request_id":"%s %s"}`, strings.ReplaceAll(fields, "@", word), subject, word, fmt.Sprintf("%s %.40x", operation, fields))

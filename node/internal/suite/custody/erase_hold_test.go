@@ -10,6 +10,7 @@ import (
 func TestAHoldRefusesErasureAndDeletionAndSuspendsExpiry(t *testing.T) {
 	t.Parallel()
 	w := newTeam(t, nodetest.Start(t))
+	w.grantAll()
 	const stage = `{"id":%q,"type":"t","name":"n","reasoning":"r","confidence":0.5,"subjects":["jane"]}`
 	w.Do(w.ann, "memory.stash", `{"key":"before","value":1,"subjects":["jane"]}`)
 	w.Do(w.ann, "memory.stash", `{"key":"long","value":1,"ttl":"100d","subjects":["jane"]}`)

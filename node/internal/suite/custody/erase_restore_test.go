@@ -126,7 +126,7 @@ func TestBulkAnAlteredOrForeignLedgerIsRefused(t *testing.T) {
 	t.Parallel()
 	w := newTeam(t, nodetest.Start(t))
 	file := w.backUp()
-	id := w.erase(`"subject":"jane"`)
+	id := w.erase(`"subject":"jane","even_if_absent":true`)
 	good := text(w.Do(w.Admin, "erase.ledger", ""))
 	stranger := nodetest.Start(t)
 
@@ -164,11 +164,11 @@ func TestAFollowerCopiesTheLedgerAndSaysWhenItCannot(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "backups")
 	w := newTeam(t, nodetest.Start(t))
 	w.Join("m2", backingUpTo(dir))
-	awaitLedger(t, dir, w.erase(`"subject":"jane"`))
+	awaitLedger(t, dir, w.erase(`"subject":"jane","even_if_absent":true`))
 
 	failure := func() any { return w.Do(w.Admin, "backup.status", "")["ledger_failure"] }
 	must(t, os.Rename(dir, dir+".away"))
-	id := w.erase(`"subject":"john"`)
+	id := w.erase(`"subject":"john","even_if_absent":true`)
 	nodetest.Eventually(t, "the failure shows", func() bool { return strings.Contains(text(failure()), "on m2: ") })
 	must(t, os.Rename(dir+".away", dir))
 	awaitLedger(t, dir, id)
@@ -182,12 +182,12 @@ func TestALedgerThatKnowsMoreThanItsClusterIsKept(t *testing.T) {
 	w.Stop()
 	must(t, os.CopyFS(earlier, os.DirFS(w.Config.DataDir)))
 	w.Restart()
-	lost := w.erase(`"subject":"jane"`)
+	lost := w.erase(`"subject":"jane","even_if_absent":true`)
 	path := awaitLedger(t, dir, lost)
 
 	w.Config.DataDir = earlier // as with a survivor that was behind
 	w.Restart()
-	if awaitLedger(t, dir, w.erase(`"subject":"john"`)) != path || awaitLedger(t, dir, lost) == path {
+	if awaitLedger(t, dir, w.erase(`"subject":"john","even_if_absent":true`)) != path || awaitLedger(t, dir, lost) == path {
 		t.Error("the two ledgers are not side by side")
 	}
 }

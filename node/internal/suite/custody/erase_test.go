@@ -130,6 +130,7 @@ func TestASessionTakesItsSynthesisAndAPatternItsKey(t *testing.T) {
 func TestASharedDocumentLosesOnlyTheSubjectsLines(t *testing.T) {
 	t.Parallel()
 	w := newTeam(t, nodetest.Start(t))
+	w.grantAll()
 	const jane, john = `,"subjects":["jane"]`, `,"subjects":["john"]`
 	for _, v := range [][2]string{
 		{"# Ward\n\nrota\n", ""},
@@ -141,7 +142,7 @@ func TestASharedDocumentLosesOnlyTheSubjectsLines(t *testing.T) {
 	} {
 		w.do(w.ann, "doc.write", `{"path":"ward.md","content":%q%s}`, v[0], v[1])
 	}
-	w.erase(`"subject":"jane"`)
+	w.erase(`"subject":"jane","shared":"erase"`)
 	w.wantDoc("ward.md", 1, "# Ward\n\nrota\n")
 	w.wantDoc("ward.md", 3, "# Ward\n\nrota\n\n## Beds\nJohn in 5\n")
 	w.wantDoc("ward.md", 0, "# Ward\n\nrota\nnight shift\n\n## Beds\nJohn in 5\n")
