@@ -49,21 +49,13 @@ func (s *Stopped) ID() string {
 	return s.self.id
 }
 
-func (s *Stopped) roster() roster {
-	latest := s.log.latestRoster()
-	if s.self != nil && latest.Index < s.self.Joined.Index {
-		return s.self.Joined
-	}
-	return latest
-}
-
 // Members lists the cluster as this member last knew it. Each of the others is
 // dialled, and is Reachable if it answers with its own key.
 func (s *Stopped) Members(ctx context.Context) ([]Member, error) {
 	if err := s.self.certify(); err != nil {
 		return nil, err
 	}
-	dialler, seats := &Node{self: s.self}, s.roster().Seats
+	dialler, seats := &Node{self: s.self}, s.self.joinedOr(s.log.latestRoster()).Seats
 	members := make([]Member, len(seats))
 	var dials sync.WaitGroup
 	for i, seat := range seats {
@@ -131,7 +123,7 @@ func (s *Stopped) StandAlone(name, address string) (err error) {
 	if s.applied > max(s.log.lastIndex(), s.log.newestMarker().Index) {
 		err = s.log.mark(marker{Index: alone.Index, Term: term, Applied: s.applied, Roster: alone}, true)
 	} else {
-		err = s.log.StoreLog(&raft.Log{Index: alone.Index, Term: term, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(alone.configuration())})
+		err = s.log.StoreLog(alone.entry(term))
 	}
 	if err != nil {
 		return err

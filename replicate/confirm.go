@@ -73,7 +73,7 @@ func (n *Node) Confirm(ctx context.Context) error {
 
 // confirmAsLeader gives the command that a read must wait for, having checked
 // that no newer leader could have committed a later one. Raft's VerifyLeader
-// will not do: it counts non-voters, and replies that were already under cluster.
+// will not do: it counts non-voters, and replies that were already on their way.
 func (n *Node) confirmAsLeader() (uint64, error) {
 	ctx, cancel := context.WithTimeout(n.life, roundTimeout)
 	defer cancel()

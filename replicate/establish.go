@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-
-	"github.com/hashicorp/raft"
 )
 
 // establish makes the directory a member of a cluster, or checks that it is
@@ -113,11 +111,8 @@ func (n *Node) found() error {
 		if err := n.log.SetUint64([]byte(termKey), 1); err != nil {
 			return err
 		}
-		alone := raft.Configuration{Servers: []raft.Server{
-			seat{ID: n.ID(), Name: n.cfg.Name, Address: n.addr, Voter: true}.server(),
-		}}
-		first := &raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(alone)}
-		if err := n.log.StoreLog(first); err != nil {
+		alone := roster{Index: 1, Seats: []seat{{ID: n.ID(), Name: n.cfg.Name, Address: n.addr, Voter: true}}}
+		if err := n.log.StoreLog(alone.entry(1)); err != nil {
 			return err
 		}
 	}

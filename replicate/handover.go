@@ -22,12 +22,11 @@ func (n *Node) HandOver(ctx context.Context) error {
 		if leader.ID != "" && !leader.Local {
 			return nil
 		}
-		if leader.Local {
-			led = time.Now()
-		} else if time.Since(led) > 2*n.cfg.ElectionTimeout {
+		if !leader.Local && time.Since(led) > 2*n.cfg.ElectionTimeout {
 			return unknown(errors.New("no member has taken the lead")) // The others are stopping too.
 		}
 		if leader.Local {
+			led = time.Now()
 			successor, found := n.successor(leader.Term)
 			if !found || attempt > 0 {
 				n.Probe(ctx)

@@ -53,6 +53,14 @@ type identity struct {
 
 func (i *identity) established() bool { return i.Joined.Index > 0 }
 
+// joinedOr returns the roster with which the member joined, or the other if that is no older.
+func (i *identity) joinedOr(other roster) roster {
+	if other.Index < i.Joined.Index {
+		return i.Joined
+	}
+	return other
+}
+
 func newKey() (*ecdsa.PrivateKey, []byte, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

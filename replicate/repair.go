@@ -67,11 +67,7 @@ func Repair(ctx context.Context, cfg Config, discard func() error) (err error) {
 }
 
 func (i *identity) othersAddresses() (addresses []string) {
-	known := i.Known
-	if known.Index < i.Joined.Index {
-		known = i.Joined
-	}
-	for _, s := range known.Seats {
+	for _, s := range i.joinedOr(i.Known).Seats {
 		if s.ID != i.id && !s.isReplacement() && !slices.Contains(addresses, s.Address) {
 			addresses = append(addresses, s.Address)
 		}

@@ -46,6 +46,11 @@ func (r roster) configuration() (configuration raft.Configuration) {
 	return configuration
 }
 
+// entry returns the roster as the log has it.
+func (r roster) entry(term uint64) *raft.Log {
+	return &raft.Log{Index: r.Index, Term: term, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(r.configuration())}
+}
+
 func (r roster) find(id string) (seat, bool) {
 	if i := slices.IndexFunc(r.Seats, func(s seat) bool { return s.ID == id }); i >= 0 {
 		return r.Seats[i], true
@@ -112,11 +117,7 @@ func (n *Node) admits(id string) bool {
 // refreshRoster follows the log. A joiner replays rosters from before its
 // time, and keeps the one it was given until the log has a newer one.
 func (n *Node) refreshRoster() {
-	latest := n.log.latestRoster()
-	if latest.Index < n.self.Joined.Index {
-		latest = n.self.Joined
-	}
-	n.roster.set(latest)
+	n.roster.set(n.self.joinedOr(n.log.latestRoster()))
 	n.publishReadings()
 	n.probeNow.raise()
 }

@@ -87,12 +87,12 @@ func roleNames(roles []*Role) (names []string) {
 
 // rightChanges names each change once, at the widest resource to which it applies.
 func (p *prober) rightChanges(who asker) (changes []Change) {
-	sameStanding := slices.Equal(p.before.standing(who.before.Roles), p.after.standing(who.after.Roles))
+	sameRoles := slices.Equal(p.before.roleFacts(who.before.Roles), p.after.roleFacts(who.after.Roles))
 	for _, one := range p.probes {
 		if p.work++; p.spent() {
 			break
 		}
-		if sameStanding && one.ruledAlike || who.roleOnly && !p.concerns(one, who.after.Roles[0]) {
+		if sameRoles && one.ruledAlike || who.roleOnly && !p.concerns(one, who.after.Roles[0]) {
 			continue
 		}
 		for _, gain := range []bool{true, false} {
@@ -150,7 +150,7 @@ func (p *prober) exceptions(who asker, action Action, one *probe, gain bool) str
 	if parts == nil {
 		return ""
 	}
-	return "except " + firstFew(spellAll(parts), maxExceptions)
+	return "except " + firstFew(SpellAll(parts), maxExceptions)
 }
 
 func termChanges(before, after *Role) (changes []Change) {
@@ -183,7 +183,7 @@ func listChanges[T fmt.Stringer](what string, before, after []T) (changes []Chan
 		for _, item := range from {
 			seen[item.String()] = true
 		}
-		for _, item := range spellAll(items) {
+		for _, item := range SpellAll(items) {
 			if !seen[item] {
 				changes, seen[item] = append(changes, Change{Change: change, What: what, Resource: item}), true
 			}

@@ -64,3 +64,50 @@ func (c *Contract) Holds(who Actor, role string) bool {
 	r := c.byName[role]
 	return r != nil && (who.Human || !r.Human) && slices.Contains(who.Roles, role)
 }
+
+// Offers reports whether there is any document that the actor may write, append to, or propose a change to.
+// It serves to leave out of a menu what could only be refused, and allows nothing.
+func (c *Contract) Offers(who Actor, action Action) bool {
+	if unconfined := len(who.Roles) == 0 || len(c.roles) == 0; unconfined {
+		return action != Propose
+	}
+	isDoc := func(r Resource) bool { return !r.key }
+	return slices.ContainsFunc(c.roles, func(r *Role) bool {
+		switch {
+		case !c.Holds(who, r.Name):
+			return false
+		case action == Write:
+			return slices.ContainsFunc(r.Writes, isDoc)
+		}
+		return slices.ContainsFunc(r.changes(), isDoc) || action == Propose && r.Parent != ""
+	})
+}
+
+// Above returns the roles to which the actor may escalate: the ancestors and the decider of each role
+// that it holds. If it holds none, or one for which human stewards decide, every human role is above it.
+func (c *Contract) Above(who Actor) (roles []string) {
+	above, holdsAny, answersToHumans := map[string]bool{}, false, false
+	for _, r := range c.roles {
+		if !c.Holds(who, r.Name) {
+			continue
+		}
+		for _, ancestor := range c.ancestors(r) {
+			above[ancestor.Name] = true
+		}
+		above[r.Decider], holdsAny, answersToHumans = true, true, answersToHumans || r.Decider == ""
+	}
+	for _, r := range slices.Backward(c.roles) { // the nearest is usually written last
+		if above[r.Name] || r.Human && (answersToHumans || !holdsAny) {
+			roles = append(roles, r.Name)
+		}
+	}
+	return roles
+}
+
+// ancestors starts with the parent.
+func (c *Contract) ancestors(r *Role) (line []*Role) {
+	for r = c.byName[r.Parent]; r != nil; r = c.byName[r.Parent] {
+		line = append(line, r)
+	}
+	return line
+}

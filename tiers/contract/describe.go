@@ -69,9 +69,9 @@ func (c *Contract) describeRole(text *prose, r *Role, they, identity string) {
 	} else {
 		text.line("Role: %s", r.Name)
 	}
-	text.list(they+" may read %s.", own(spellAll(r.Reads)))
-	text.list(they+" may read and write %s.", own(spellAll(r.Writes)))
-	text.list(they+" may read and add to %s, and never change or remove what is there.", own(spellAll(r.Appends)))
+	text.list(they+" may read %s.", own(SpellAll(r.Reads)))
+	text.list(they+" may read and write %s.", own(SpellAll(r.Writes)))
+	text.list(they+" may read and add to %s, and never change or remove what is there.", own(SpellAll(r.Appends)))
 	if len(r.Reads)+len(r.changes()) == 0 {
 		text.line("- The role gives no document to read or write.")
 	}
@@ -85,7 +85,7 @@ func (c *Contract) describeRole(text *prose, r *Role, they, identity string) {
 	} else {
 		theirs := "what it writes"
 		if len(parent.Writes)+len(parent.Appends) <= maxMentions {
-			theirs += " (" + strings.Join(spellAll(parent.changes()), ", ") + ")"
+			theirs += " (" + strings.Join(SpellAll(parent.changes()), ", ") + ")"
 		}
 		text.line("- The role's parent is %s. To change %s, use proposal.open; %s decides.", parent.Name, theirs, parent.Deciders())
 	}
@@ -95,8 +95,8 @@ func (c *Contract) describeRole(text *prose, r *Role, they, identity string) {
 	if r.NeedsRun() {
 		text.line("- %s write only inside a run, from run.begin to run.finish.", they)
 	}
-	text.list("To begin, a run requires %s.", own(spellAll(r.Requires)))
-	text.list("To finish, a run must have changed %s.", own(spellAll(r.Produces)))
+	text.list("To begin, a run requires %s.", own(SpellAll(r.Requires)))
+	text.list("To finish, a run must have changed %s.", own(SpellAll(r.Produces)))
 	if len(r.Gates) > 0 {
 		text.line("- To finish, a run must pass each gate, in order: %s. Ask with gate.request. A human decides (%s), and the role cannot write meanwhile.", strings.Join(r.Gates, ", "), r.Deciders())
 	}
@@ -111,8 +111,8 @@ func (c *Contract) describeCommon(text *prose, confined bool) {
 		text.line("- What a role writes or appends to is closed to all whose roles do not name it, though human stewards may read it.")
 		text.line("- A holder of roles uses only the documents that they name. All else follows the tiers.")
 	}
-	text.list("These are append-only, so only an approved proposal changes what is there: %s.", spellAll(c.appendOnly))
-	text.list("These are views, which no agent role that writes anything else may read: %s.", spellAll(c.views))
+	text.list("These are append-only, so only an approved proposal changes what is there: %s.", SpellAll(c.appendOnly))
+	text.list("These are views, which no agent role that writes anything else may read: %s.", SpellAll(c.views))
 	text.line("- A # starts the heading of a section, key: marks Redis keys, and * and ** are wildcards.")
 	if strings.Contains(text.String(), self) {
 		text.line("- {self} stands for the name of each holder.")
@@ -133,7 +133,8 @@ func (p *prose) list(format string, items []string) {
 
 func fillSelf(text, name string) string { return selfInAnyCase.ReplaceAllLiteralString(text, name) }
 
-func spellAll[T fmt.Stringer](items []T) []string {
+// SpellAll returns the text of each item. It never returns nil.
+func SpellAll[T fmt.Stringer](items []T) []string {
 	all := make([]string, len(items))
 	for i, item := range items {
 		all[i] = item.String()

@@ -158,8 +158,8 @@ func (s Scope) terms() (all []string) {
 	return all
 }
 
-// standing is all else that a check reads, for one who has these roles.
-func (c *Contract) standing(roles []string) []string {
+// roleFacts is all else that a check reads, for one who has these roles.
+func (c *Contract) roleFacts(roles []string) []string {
 	all := []string{fmt.Sprint(len(c.roles) > 0)}
 	for _, name := range roles {
 		if r := c.byName[name]; r != nil {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"folkmoot/tiers/internal/wild"
 )
 
 // Glob is a set of paths. The zero Glob is the empty set.
@@ -158,4 +160,80 @@ func literalPrefix(segments []segment) (prefix []rune, complete bool) {
 		prefix = append(prefix, '/')
 	}
 	return prefix, true
+}
+
+// Overlaps reports whether any path matches both globs. It is exact, except
+// that the path may be one that Clean refuses as too long or blank, or composes further.
+func Overlaps(a, b Glob) bool {
+	for _, x := range a.alternatives {
+		for _, y := range b.alternatives {
+			if wild.Meet(x, y) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (s segment) Stretches() bool { return s == nil }
+
+func (s segment) Meets(other segment) bool {
+	if !wild.Meet(s, other) {
+		return false
+	}
+	if !s.short() {
+		s, other = other, s
+	}
+	if !s.short() {
+		return true
+	}
+	// "." and ".." are not names, so one of the characters has to be another.
+	for i, t := range s {
+		if t.class == nil && t.char != '.' {
+			return true
+		}
+		narrowed := slices.Clone(s)
+		narrowed[i] = t.withoutDot()
+		if narrowed[i].Meets(t) && wild.Covers(other, narrowed) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s segment) short() bool { return len(s) <= len("..") && wild.Rigid(s) }
+
+// unusual is a private-use character, which no glob is likely to name.
+const unusual = '\ue001'
+
+// Samples returns a matching path for each alternative, chosen so that a narrower glob is unlikely to match it.
+func (g Glob) Samples() []Path {
+	var paths []Path
+	for _, segments := range g.alternatives {
+		var names []string
+		for _, s := range segments {
+			if s == nil {
+				s = segment{{star: true}}
+				names = append(names, s.sample())
+			}
+			names = append(names, s.sample())
+		}
+		paths = append(paths, Path(strings.Join(names, "/")))
+	}
+	return paths
+}
+
+func (s segment) sample() string {
+	var name []rune
+	for _, t := range s {
+		switch {
+		case t.star:
+			name = append(name, unusual, unusual)
+		case t.Meets(token{char: unusual}):
+			name = append(name, unusual)
+		default:
+			name = append(name, t.chars()[len(t.chars())-1].hi)
+		}
+	}
+	return string(name)
 }
