@@ -79,10 +79,7 @@ func Open(path, keyPath string) (*Dir, error) {
 // Path returns the path of a file in the directory.
 func (d *Dir) Path(name string) string { return filepath.Join(d.path, name) }
 
-func (d *Dir) has(name string) bool {
-	_, err := os.Stat(d.Path(name))
-	return !errors.Is(err, fs.ErrNotExist)
-}
+func (d *Dir) has(name string) bool { return exists(d.Path(name)) }
 
 func (d *Dir) ensureFormat() error {
 	text, err := os.ReadFile(d.Path(formatFile))

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"folkmoot/node/internal/datadir/seal"
@@ -96,4 +97,28 @@ func readKey(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is longer than a key (%d bytes)", path, maxKeyBytes)
 	}
 	return bytes.TrimSpace(bytes.TrimPrefix(secret, []byte("\ufeff"))), err
+}
+
+// HoldsKey reports whether a copy of the directory would include a key file:
+// the one at keyPath, or one that was left at the default place.
+func HoldsKey(dir, keyPath string) bool {
+	if _, err := os.Lstat(filepath.Join(dir, keyFile)); keyPath == "" || err == nil {
+		return true
+	}
+	within, err := filepath.Rel(resolve(dir), resolve(keyPath))
+	return err == nil && filepath.IsLocal(within)
+}
+
+// resolve follows links in as much of the path as exists.
+func resolve(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolve(parent), filepath.Base(path))
+	}
+	return path
 }

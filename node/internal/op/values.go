@@ -77,3 +77,12 @@ func (p *Patience) UnmarshalJSON(data []byte) error {
 	*p = Patience(d)
 	return err
 }
+
+// Strings returns names as plain text. It never returns nil.
+func Strings[S ~string](names []S) []string {
+	texts := make([]string, len(names))
+	for i, name := range names {
+		texts[i] = string(name)
+	}
+	return texts
+}

@@ -44,7 +44,7 @@ type token struct {
 // Analyze prepares a document for Put or Twins.
 func (a *Analyzer) Analyze(d Document) *Entry {
 	e := &Entry{
-		standing: standing{id: d.ID, confidence: d.Confidence},
+		tiebreak: tiebreak{id: d.ID, confidence: d.Confidence},
 		class:    d.Class,
 		content:  content{name: d.Name, subjects: d.Subjects},
 	}
@@ -110,7 +110,7 @@ func (a *Analyzer) token(run string) token {
 	return t
 }
 
-// runs yields the words and identifiers of a text, and each stretch of a script that is written without spaces.
+// runs yields the words and identifiers of a text, and each run of a script that is written without spaces.
 func runs(text string) iter.Seq[string] {
 	if !IsASCII(text) {
 		text = Clip(norm.NFKC.String(text), 2*MaxFieldBytes) // one ligature can stand for a phrase

@@ -28,7 +28,7 @@ type Document struct {
 
 // Entry is a document after analysis, which is the costly part and needs no lock.
 type Entry struct {
-	standing
+	tiebreak
 	content
 	class         Class
 	length        uint32
@@ -37,8 +37,8 @@ type Entry struct {
 	sketch        sketch
 }
 
-// standing is what orders documents that match alike.
-type standing struct {
+// tiebreak is what orders documents that match alike.
+type tiebreak struct {
 	id                 string
 	record, confidence float64
 }
@@ -61,7 +61,7 @@ type Index struct {
 	// By slot, and apart, since a scan is as fast as the memory that it reads.
 	classes    []Class // zero in a free slot
 	lengths    []uint32
-	standings  []standing
+	tiebreaks  []tiebreak
 	contents   []*content
 	signatures []signatures
 
@@ -77,8 +77,8 @@ func (x *Index) Put(e *Entry, record float64) {
 	x.remove(e.id)
 	slot, c := x.freeSlot(), e.content
 	c.termIDs, c.facetIDs = x.terms.add(slot, e.terms), x.facets.add(slot, e.facets)
-	x.slots[e.id], x.standings[slot], x.contents[slot], x.signatures[slot] = slot, e.standing, &c, e.signatures
-	x.standings[slot].record, x.classes[slot], x.lengths[slot] = record, e.class, e.length
+	x.slots[e.id], x.tiebreaks[slot], x.contents[slot], x.signatures[slot] = slot, e.tiebreak, &c, e.signatures
+	x.tiebreaks[slot].record, x.classes[slot], x.lengths[slot] = record, e.class, e.length
 	x.totalLength += int(e.length)
 	x.vectors.add(slot, len(c.vector), e.sketch)
 }
@@ -90,9 +90,9 @@ func (x *Index) freeSlot() (slot uint32) {
 	if len(x.free) > 0 {
 		return pop(&x.free)
 	}
-	x.standings, x.contents, x.signatures = append(x.standings, standing{}), append(x.contents, nil), append(x.signatures, signatures{})
+	x.tiebreaks, x.contents, x.signatures = append(x.tiebreaks, tiebreak{}), append(x.contents, nil), append(x.signatures, signatures{})
 	x.classes, x.lengths = append(x.classes, 0), append(x.lengths, 0)
-	return uint32(len(x.standings) - 1)
+	return uint32(len(x.tiebreaks) - 1)
 }
 
 func pop[T any](stack *[]T) T {
@@ -107,7 +107,7 @@ func (x *Index) SetRecord(id string, record float64) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if slot, ok := x.slots[id]; ok {
-		x.standings[slot].record = record
+		x.tiebreaks[slot].record = record
 	}
 }
 
@@ -128,7 +128,7 @@ func (x *Index) remove(id string) {
 	x.facets.remove(slot, c.facetIDs)
 	x.vectors.remove(slot, len(c.vector))
 	x.totalLength -= int(x.lengths[slot])
-	x.standings[slot], x.contents[slot], x.signatures[slot], x.classes[slot] = standing{}, nil, signatures{}, 0
+	x.tiebreaks[slot], x.contents[slot], x.signatures[slot], x.classes[slot] = tiebreak{}, nil, signatures{}, 0
 	x.free = append(x.free, slot)
 	delete(x.slots, id)
 }
@@ -153,7 +153,7 @@ func (x *Index) Census(class Class, groupOf func(facet string) (group string, ok
 	for group, facets := range groups {
 		var t Tally
 		for _, p := range x.facets.union(facets) {
-			if s := &x.standings[p.slot()]; x.classes[p.slot()]&class != 0 {
+			if s := &x.tiebreaks[p.slot()]; x.classes[p.slot()]&class != 0 {
 				if t.Count++; t.Count == 1 || s.id < t.FirstID {
 					t.FirstID = s.id
 				}

@@ -95,8 +95,8 @@ func TestAnIndexThatWasChangedEqualsOneThatWasBuilt(t *testing.T) {
 	for id := range live {
 		changed.Remove(id)
 	}
-	if left := len(changed.terms.ids) + len(changed.facets.ids) + len(changed.EmbeddingSizes()) + changed.totalLength; left > 0 || len(changed.standings) > 200 {
-		t.Errorf("an emptied index holds %d things and %d slots", left, len(changed.standings))
+	if left := len(changed.terms.ids) + len(changed.facets.ids) + len(changed.EmbeddingSizes()) + changed.totalLength; left > 0 || len(changed.tiebreaks) > 200 {
+		t.Errorf("an emptied index holds %d things and %d slots", left, len(changed.tiebreaks))
 	}
 }
 
@@ -148,7 +148,7 @@ func TestTheShortlistKeepsTheNearest(t *testing.T) {
 	c := newCorpus(32)
 	var x Index
 	for i := range 2 * shortlistByEmbedding {
-		e := &Entry{standing: standing{id: fmt.Sprint(i)}, class: 1}
+		e := &Entry{tiebreak: tiebreak{id: fmt.Sprint(i)}, class: 1}
 		e.vector, e.sketch = embed(c.embedding())
 		x.Put(e, 0.5)
 	}

@@ -72,14 +72,14 @@ func (x *Index) Search(q Query) []Hit {
 			if share == 0 || !best.mayTake(float64(share)*factorAbove+1/scoreScale) {
 				continue
 			}
-			if score := weigh(float64(share), factor(x.standings[slot].record)); best.mayTake(score) {
+			if score := weigh(float64(share), factor(x.tiebreaks[slot].record)); best.mayTake(score) {
 				best.offer(x.hit(uint32(slot), shares), score)
 			}
 		}
 	default:
 		for slot, ok := range passed {
-			if ok && best.mayTake(x.standings[slot].record) {
-				best.offer(x.hit(uint32(slot), nil), x.standings[slot].record)
+			if ok && best.mayTake(x.tiebreaks[slot].record) {
+				best.offer(x.hit(uint32(slot), nil), x.tiebreaks[slot].record)
 			}
 		}
 	}
@@ -118,7 +118,7 @@ func weigh(relevance, factor float64) float64 {
 }
 
 func (x *Index) hit(slot uint32, shares []float32) Hit {
-	s := &x.standings[slot]
+	s := &x.tiebreaks[slot]
 	h := Hit{Place: Place{Confidence: s.confidence, ID: s.id}, Factor: factor(s.record), content: x.contents[slot]}
 	if shares != nil {
 		h.Text = float64(shares[slot])
@@ -136,7 +136,7 @@ func (h *Hit) noteWords(known []knownTerm) {
 
 // filter says, by slot, which documents the query admits.
 func (x *Index) filter(q Query) []bool {
-	passed := make([]bool, len(x.standings))
+	passed := make([]bool, len(x.tiebreaks))
 	if len(q.Facets) == 0 {
 		for slot := range passed {
 			passed[slot] = x.classes[slot]&q.Class != 0

@@ -80,7 +80,7 @@ func (x *Index) Twins(e *Entry, class Class) (twins []Twin) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	for _, slot := range set(x.likeInWording(e, class), x.likeInEmbedding(e, class)) {
-		s, c := x.standings[slot], x.contents[slot]
+		s, c := x.tiebreaks[slot], x.contents[slot]
 		if similarity := e.similarity(c); similarity > 0 && s.id != e.id {
 			twins = append(twins, Twin{s.id, c.name, x.classes[slot], c.subjects, similarity})
 		}

@@ -169,3 +169,10 @@ var deliverOp = &op.Row{
 		return reply.OK, nil
 	},
 }
+
+// ForgetMembers removes the receipts of deliveries, as a cluster starts again from one member.
+func ForgetMembers(tx *op.Tx) {
+	for id := range receipts.Keys(tx, table.All) {
+		receipts.Delete(tx, id)
+	}
+}

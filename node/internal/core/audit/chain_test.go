@@ -137,8 +137,8 @@ func TestABrokenChainIsNotSigned(t *testing.T) {
 
 func TestAnExportLeavesOutWhatAnErasureHasYetToReach(t *testing.T) {
 	tx, _ := chainOfSix(t)
-	defer func(declared []Redactor) { redactors = declared }(redactors)
-	redactors = []Redactor{{Pending: func(*op.Tx) Redaction { return func(Record) (bool, bool) { return false, true } }}}
+	defer RedactWith(redactor)
+	redactor.Pending = func(*op.Tx) Redaction { return func(Record) (bool, bool) { return false, true } }
 	page, err := export(tx, ExportInput{})
 	if v, _ := verify(tx, verifyInput{}); err != nil || page.Items[5].Hash != v.Head || page.Items[5].Resource != op.Erased || page.Items[5].Labels != nil {
 		t.Errorf("got %+v, %v", page.Items, err)

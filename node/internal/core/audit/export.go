@@ -33,7 +33,7 @@ type Extent struct {
 	Last       uint64    `json:"last"`
 }
 
-// Checkpoint is the statement that the cluster signs for a stretch of an export.
+// Checkpoint is the statement that the cluster signs for a range of an export.
 type Checkpoint struct {
 	Type   string `json:"type"`
 	Format int    `json:"format"`
@@ -82,10 +82,10 @@ func export(tx *op.Tx, in ExportInput) (page Page, _ error) {
 	if err != nil {
 		return page, err
 	}
-	end, read, redact, bytes := digestAfter(tx, c.From-1), newReading(), pendingRedactions(tx), 0
+	end, read, pending, bytes := digestAfter(tx, c.From-1), newReading(), redactor.Pending(tx), 0
 	previous := hex.EncodeToString(end[:])
 	for seq, l := range links(tx, c.From, min(c.Last, c.From+checkpointRecords-1), false) {
-		l = redact(l)
+		l, _ = l.redacted(pending)
 		c.Through, end = seq, l.follow(end, seq)
 		read.add(l, end)
 		page.Items = append(page.Items, l.entry(seq, end))
@@ -100,7 +100,7 @@ func export(tx *op.Tx, in ExportInput) (page Page, _ error) {
 		return Page{}, op.Precondition("the chain is broken by record %d, so it was not signed; run audit.verify, and export from another member", c.Through)
 	}
 	c.Previous, c.Head, c.Contents = previous, hex.EncodeToString(end[:]), contentsOf(read.proof())
-	tx.About("audit", stretch(c.From, c.Through))
+	tx.About("audit", seqRange(c.From, c.Through))
 	if page.Checkpoint = signing.Sign(tx, c); c.Through < c.Last {
 		cursor, _ := json.Marshal(page.Checkpoint) // three strings cannot fail
 		page.Next = base64.RawURLEncoding.EncodeToString(cursor)
@@ -108,7 +108,7 @@ func export(tx *op.Tx, in ExportInput) (page Page, _ error) {
 	return page, nil
 }
 
-func stretch(from, through uint64) string { return fmt.Sprintf("%d-%d", from, through) }
+func seqRange(from, through uint64) string { return fmt.Sprintf("%d-%d", from, through) }
 
 // checkpoint begins the page's. The cursor is the one before, so no caller can have a shorter trail signed than there was.
 func (in ExportInput) checkpoint(tx *op.Tx) (c Checkpoint, err error) {

@@ -54,7 +54,7 @@ func prune(tx *op.Tx, in PruneInput) (Pruning, error) {
 		return Pruning{}, ErrHeld(last + 1)
 	}
 	if last > pruned {
-		tx.About("audit", stretch(pruned+1, last))
+		tx.About("audit", seqRange(pruned+1, last))
 		cut(tx, pruned, last)
 	}
 	return Pruning{last - pruned, last, held}, nil

@@ -19,13 +19,14 @@ type Redactor struct {
 	Late func(tx *op.Tx, sinceMillis int64) Redaction
 }
 
-var redactors []Redactor
-
-// RedactWith declares a Redactor, at package level.
-func RedactWith(r Redactor) struct{} {
-	redactors = append(redactors, r)
-	return struct{}{}
+// redactor takes out nothing until RedactWith replaces it.
+var redactor = Redactor{
+	Pending: func(*op.Tx) Redaction { return nil },
+	Late:    func(*op.Tx, int64) Redaction { return nil },
 }
+
+// RedactWith sets the trail's one Redactor. Call it in init.
+func RedactWith(r Redactor) { redactor = r }
 
 // dropped keeps only the commitment, which without the salt tells nothing.
 func (t text) dropped() text { return text{Commitment: t.commitment()} }
@@ -37,7 +38,11 @@ func (l link) labels() (labels []op.Label) {
 	return labels
 }
 
+// redacted returns the link without the texts that are to go. The redaction may be nil.
 func (l link) redacted(redaction Redaction) (_ link, changed bool) {
+	if redaction == nil {
+		return l, false
+	}
 	actor, about := redaction(Record{AtMillis: l.AtMillis, Actor: l.Actor.first(), Op: l.Op, Resource: l.About.first(), Labels: l.labels()})
 	if actor && len(l.Actor.Words) > 0 {
 		l.Actor, changed = l.Actor.dropped(), true
@@ -46,22 +51,6 @@ func (l link) redacted(redaction Redaction) (_ link, changed bool) {
 		l.About, changed = l.About.dropped(), true
 	}
 	return l, changed
-}
-
-// pendingRedactions returns what takes out of a record the texts that are being erased.
-func pendingRedactions(tx *op.Tx) func(link) link {
-	var pending []Redaction
-	for _, r := range redactors {
-		if redaction := r.Pending(tx); redaction != nil {
-			pending = append(pending, redaction)
-		}
-	}
-	return func(l link) link {
-		for _, redaction := range pending {
-			l, _ = l.redacted(redaction)
-		}
-		return l
-	}
 }
 
 // redactLate keeps the record of a read that came before an erasure from bringing a name back after it.
@@ -73,17 +62,18 @@ func redactLate(tx *op.Tx, records []Record) {
 	for _, r := range records {
 		since = min(since, r.AtMillis)
 	}
-	for _, redactor := range redactors {
-		redaction := redactor.Late(tx, since)
-		for i := 0; redaction != nil && i < len(records); i++ {
-			r := &records[i]
-			actor, about := redaction(*r)
-			if actor {
-				r.Actor = op.Erased
-			}
-			if about {
-				r.Resource, r.Labels = op.Erased, nil
-			}
+	redaction := redactor.Late(tx, since)
+	if redaction == nil {
+		return
+	}
+	for i := range records {
+		r := &records[i]
+		actor, about := redaction(*r)
+		if actor {
+			r.Actor = op.Erased
+		}
+		if about {
+			r.Resource, r.Labels = op.Erased, nil
 		}
 	}
 }

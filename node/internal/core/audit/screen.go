@@ -15,11 +15,9 @@ const hidden = "[hidden]"
 // screen returns what takes out of a record, before any filter sees it, what is being erased,
 // and the name and subjects of a document or key that the contract keeps from the caller.
 func screen(tx *op.Tx) func(link) link {
-	redact := pendingRedactions(tx)
+	pending := redactor.Pending(tx)
 	c, who := contracts.Current(tx), contracts.Actor(tx, tx.Caller)
-	if who.Human || len(c.Roles()) == 0 { // a human steward reads everything
-		return redact
-	}
+	readsAll := who.Human || len(c.Roles()) == 0 // a human steward reads everything
 	governsKeys := len(c.KeyPrefixes()) > 0
 	reads := func(t contract.Target) bool { return c.Scope(t).CheckWhole(who, contract.Read).Allowed }
 	shows := func(kind, name string) bool {
@@ -35,8 +33,8 @@ func screen(tx *op.Tx) func(link) link {
 		return true
 	}
 	return func(l link) link {
-		l = redact(l)
-		if kind, name, named := strings.Cut(l.About.first(), ":"); named && !shows(kind, name) {
+		l, _ = l.redacted(pending)
+		if kind, name, named := strings.Cut(l.About.first(), ":"); named && !readsAll && !shows(kind, name) {
 			l.About = text{Words: []string{op.Resource(kind, hidden)}}
 		}
 		return l

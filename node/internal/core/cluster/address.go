@@ -51,19 +51,22 @@ func Advertise(path op.Path, address string, lacks []string) (announce func(cont
 var advertiseOp = &op.Row{
 	Spec: op.Spec{Name: "cluster.advertise", Internal: true}, Writes: true,
 	Run: func(tx *op.Tx) (reply.Reply, error) {
-		current := Raft(tx.Member()).Members()
-		for id := range redisAddresses.Keys(tx, table.All) {
-			if !slices.ContainsFunc(current, func(m replicate.Member) bool { return m.ID == id }) {
-				redisAddresses.Delete(tx, id)
-			}
-		}
-		id, address := string(tx.Call.Args[0]), string(tx.Call.Args[1])
-		if known, _ := redisAddresses.Get(tx, id); known != address {
-			redisAddresses.Put(tx, id, address)
-		}
-		if len(tx.Call.Args) > 2 {
-			noteSafeguards(tx, id, string(tx.Call.Args[2]), current)
-		}
+		id, address, lacks := string(tx.Call.Args[0]), string(tx.Call.Args[1]), string(tx.Call.Args[2])
+		noteByMember(tx, redisAddresses, id, address)
+		noteByMember(tx, lacking, id, lacks)
 		return reply.OK, nil
 	},
+}
+
+// noteByMember stores one member's value, and removes those of former members.
+func noteByMember(tx *op.Tx, t table.Table[string], id, value string) {
+	current := Raft(tx.Member()).Members()
+	for other := range t.Keys(tx, table.All) {
+		if !slices.ContainsFunc(current, func(m replicate.Member) bool { return m.ID == other }) {
+			t.Delete(tx, other)
+		}
+	}
+	if known, ok := t.Get(tx, id); !ok || known != value {
+		t.Put(tx, id, value)
+	}
 }

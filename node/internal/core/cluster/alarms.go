@@ -46,6 +46,6 @@ func Replacing(ctx context.Context, path op.Path, id, name string) error {
 }
 
 var repairOp = op.Write(op.Spec{Name: "cluster.repair", Resource: "member:name", Internal: true}, func(tx *op.Tx, in repairing) (op.None, error) {
-	forgetInvite(tx, in.ID) // or the old key could join with it, once the heir had been removed
+	forgetInvite(tx, in.ID) // or the old key could join with it, once the replacement had been removed
 	return op.None{}, nil
 })

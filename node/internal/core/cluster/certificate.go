@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"crypto/tls"
 	"encoding/pem"
@@ -95,10 +96,8 @@ func CertificateFromFiles(certPath, keyPath string, logger *slog.Logger) (*Certi
 	return newCertificate(logger, func(*tls.Certificate) (*tls.Certificate, error) {
 		chain, chainErr := readPEM(certPath)
 		key, keyErr := readPEM(keyPath)
-		if chainErr != nil {
-			return nil, chainErr
-		} else if keyErr != nil {
-			return nil, keyErr
+		if err := cmp.Or(chainErr, keyErr); err != nil {
+			return nil, err
 		}
 		sums := [2][sha256.Size]byte{sha256.Sum256(chain), sha256.Sum256(key)}
 		if sums == loaded {

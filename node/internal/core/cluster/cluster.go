@@ -127,10 +127,10 @@ var removeOp = op.Then(op.Write(op.Spec{
 	if err := Raft(m).Remove(ctx, them.ID); err != nil {
 		return explain(err)
 	}
-	heir := func(m replicate.Member) bool {
+	isReplacement := func(m replicate.Member) bool {
 		return m.ID != them.ID && strings.TrimSuffix(m.Name, replicate.Repairing) == them.Name
 	}
-	if seated && slices.ContainsFunc(Raft(m).Members(), heir) {
+	if seated && slices.ContainsFunc(Raft(m).Members(), isReplacement) {
 		return op.Conflict("%s has just repaired itself under a new id; see cluster.status, and remove it again", them.Name)
 	}
 	return nil

@@ -96,3 +96,13 @@ var joinOp = op.Write(op.Spec{Name: "cluster.join", Resource: "member:name", Int
 	invitations.Update(tx, in.Hash, invitation{SpentBy: in.ID})
 	return op.None{}, nil
 })
+
+// ForgetMembers removes every invite and address, as a cluster starts again from one member.
+func ForgetMembers(tx *op.Tx) {
+	for key := range invitations.Keys(tx, table.All) {
+		invitations.Delete(tx, key)
+	}
+	for id := range redisAddresses.Keys(tx, table.All) {
+		redisAddresses.Delete(tx, id)
+	}
+}

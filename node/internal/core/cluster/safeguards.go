@@ -1,13 +1,11 @@
 package cluster
 
 import (
-	"slices"
 	"strings"
 
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
-	"folkmoot/replicate"
 )
 
 // HipaaMark ends an invite to a cluster with that profile, so that a member
@@ -16,17 +14,6 @@ const HipaaMark = ".hipaa"
 
 // lacking has, under each member's id, the safeguards of the hipaa profile that it last started without.
 var lacking = table.New[string]("cluster.lacking")
-
-func noteSafeguards(tx *op.Tx, id, lacks string, current []replicate.Member) {
-	for other := range lacking.Keys(tx, table.All) {
-		if !slices.ContainsFunc(current, func(m replicate.Member) bool { return m.ID == other }) {
-			lacking.Delete(tx, other)
-		}
-	}
-	if known, ok := lacking.Get(tx, id); !ok || known != lacks {
-		lacking.Put(tx, id, lacks)
-	}
-}
 
 var setPolicyOp = identity.SetPolicyRow(checkSafeguards)
 

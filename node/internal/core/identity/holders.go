@@ -9,22 +9,14 @@ import (
 
 // Holders yields, by name, the enabled identities that were given a role.
 func Holders(tx *op.Tx, role string) iter.Seq[Identity] {
-	return func(yield func(Identity) bool) {
-		for _, a := range byRole.Find(tx, role, "") {
-			if !yield(a.Identity) {
-				return
-			}
-		}
-	}
+	return identitiesOf(byRole.Find(tx, role, ""))
 }
 
 // All yields every identity, by name.
-func All(tx *op.Tx) iter.Seq[Identity] {
+func All(tx *op.Tx) iter.Seq[Identity] { return identitiesOf(accounts.Scan(tx, table.All)) }
+
+func identitiesOf(all iter.Seq2[string, account]) iter.Seq[Identity] {
 	return func(yield func(Identity) bool) {
-		for _, a := range accounts.Scan(tx, table.All) {
-			if !yield(a.Identity) {
-				return
-			}
-		}
+		all(func(_ string, a account) bool { return yield(a.Identity) })
 	}
 }

@@ -146,14 +146,6 @@ func noSuch(name string) error {
 	return op.NotFound("there is no identity %.200q; identity.list shows them", name)
 }
 
-func roleNames(roles []op.Name) []string {
-	plain := make([]string, len(roles))
-	for i, role := range roles {
-		plain[i] = string(role)
-	}
-	return plain
-}
-
 var whoamiOp = op.Read(op.Spec{
 	Name: "whoami",
 	Help: "Show the identity that the server sees.",
@@ -211,7 +203,7 @@ func add(tx *op.Tx, in addInput) (added, error) {
 		return added{}, op.Conflict("the identity %s exists; identity.rotate gives it a new token", name)
 	}
 	out := added{Token: NewToken(), Notice: endOpenAccess(tx), Identity: Identity{
-		Name: name, Kind: cmp.Or(in.Kind, agent), Tier: max(in.Tier, tiers.Observer), Roles: roleNames(in.Roles),
+		Name: name, Kind: cmp.Or(in.Kind, agent), Tier: max(in.Tier, tiers.Observer), Roles: op.Strings(in.Roles),
 		Runner: in.Runner, CreatedBy: tx.Caller.Name, CreatedAt: tx.Time(),
 	}}
 	out.Identity = issueFor(tx, newAccount(tx, out.Identity), hash(out.Token), termOf(tx, time.Duration(in.TTL)))
@@ -250,7 +242,7 @@ func update(tx *op.Tx, in updateInput) (updated, error) {
 	before := a.Identity
 	a.Tier, a.Reason = cmp.Or(in.Tier, a.Tier), in.Reason
 	if in.Roles != nil {
-		a.Roles = roleNames(in.Roles)
+		a.Roles = op.Strings(in.Roles)
 	}
 	if in.Disabled != nil {
 		a.Disabled = *in.Disabled

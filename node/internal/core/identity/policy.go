@@ -2,7 +2,12 @@ package identity
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
 
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
@@ -62,7 +67,7 @@ func (p Policy) With(change PolicyChange) (Policy, error) {
 		p.Anonymous, p.UntilFirstIdentity = *change.Anonymous, false
 	}
 	if change.Priorities != nil {
-		p.Priorities = interest.Strings(change.Priorities)
+		p.Priorities = op.Strings(change.Priorities)
 	}
 	if change.Aliases.byInterest != nil {
 		p.Aliases = change.Aliases.byInterest
@@ -155,3 +160,80 @@ var foundOp = op.Write(op.Spec{Name: "cluster.found", Resource: "policy", Intern
 	}
 	return op.None{}, nil
 })
+
+const (
+	// minQuota also catches a size whose unit was left out.
+	minQuota = 64 << 10
+	maxQuota = 1 << 50
+)
+
+// Size is a quota as a person writes it.
+type Size string
+
+// UnmarshalJSON implements json.Unmarshaler. A number is bytes.
+func (s *Size) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*string)(s)) != nil {
+		*s = Size(data)
+	}
+	return nil
+}
+
+func (s Size) bytes() (int64, error) {
+	text := strings.TrimSpace(string(s))
+	if strings.EqualFold(text, "none") {
+		return 0, nil
+	}
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n != 0 && n < minQuota || n > maxQuota {
+		return 0, errors.New("quota must be a size from 64KiB to 1PiB, such as 500MiB or 20GB, or none")
+	}
+	return int64(n), nil
+}
+
+// The profiles.
+const (
+	ProfileStandard = "standard"
+	ProfileHipaa    = "hipaa"
+)
+
+// Hipaa reports whether every safeguard must be on.
+func (p *Policy) Hipaa() bool { return p.Profile == ProfileHipaa }
+
+// Weakenings names the parts of a change that the hipaa profile forbids.
+func (c PolicyChange) Weakenings() (named []string) {
+	if c.Anonymous != nil && *c.Anonymous != tiers.None {
+		named = append(named, "callers with no token would be admitted (make --anonymous none)")
+	}
+	if c.Audit != "" && c.Audit != AuditAll {
+		named = append(named, "not every command would be audited (make --audit all)")
+	}
+	return named
+}
+
+// withProfile turns on the safeguards that the profile asks of the policy.
+func (p Policy) withProfile(change PolicyChange) (Policy, error) {
+	switch weak := change.Weakenings(); {
+	case p.Profile == ProfileStandard:
+	case !p.Hipaa():
+		return p, errors.New("profile must be standard or hipaa")
+	case weak != nil:
+		return p, fmt.Errorf("the hipaa profile keeps every safeguard on, and with this %s", strings.Join(weak, ", and "))
+	default:
+		p.Anonymous, p.UntilFirstIdentity, p.Audit = tiers.None, false, AuditAll
+	}
+	return p, nil
+}
+
+// profileObserver keeps Member.Hipaa in step with the policy.
+type profileObserver struct{}
+
+func newProfileObserver(*op.Member) op.Observer { return profileObserver{} }
+
+func (profileObserver) Rebuild(tx *op.Tx) {
+	policy, _ := CurrentPolicy(tx)
+	if hipaa := &tx.Member().Hipaa; hipaa.Load() != policy.Hipaa() {
+		hipaa.Store(policy.Hipaa())
+	}
+}
+
+func (o profileObserver) Applied(tx *op.Tx, _ op.Effects) { o.Rebuild(tx) }

@@ -93,7 +93,7 @@ func noteGood(tx *op.Tx, m archive.Manifest, bytes int64, verified bool) {
 
 type failedInput struct {
 	Member string `json:"member"`
-	Cause  string `json:"cause"`
+	Cause  string `json:"cause,omitempty"`
 }
 
 var failedOp = op.Write(op.Spec{Name: "backup.failed", Resource: "member:member", Internal: true}, func(tx *op.Tx, in failedInput) (op.None, error) {

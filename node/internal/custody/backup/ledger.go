@@ -97,7 +97,7 @@ func (s *Schedule) tendLedger(ctx context.Context) (copied bool) {
 	if errors.Is(err, errBehind) || ctx.Err() != nil {
 		return false
 	}
-	report, wasFailing := ledgerCopied{Member: path.Member().Name}, false
+	report, wasFailing := failedInput{Member: path.Member().Name}, false
 	if path.Look(func(tx *op.Tx) { wasFailing = ledgerFailures.Has(tx, report.Member) }) != nil || wasFailing == (err != nil) {
 		return err == nil
 	}
@@ -159,7 +159,7 @@ func (s *Schedule) writeLedger(path string, ledger signing.Signed) error {
 var ledgerFailures = table.New[string]("backup.ledger.failure") // by member
 
 // ledgerCopiedOp is run when a member's copying starts to fail, and with no cause when it works again.
-var ledgerCopiedOp = op.Write(op.Spec{Name: "backup.ledger", Resource: "member:member", Internal: true}, func(tx *op.Tx, in ledgerCopied) (op.None, error) {
+var ledgerCopiedOp = op.Write(op.Spec{Name: "backup.ledger", Resource: "member:member", Internal: true}, func(tx *op.Tx, in failedInput) (op.None, error) {
 	if in.Cause == "" {
 		ledgerFailures.Delete(tx, in.Member)
 	} else {
@@ -167,8 +167,3 @@ var ledgerCopiedOp = op.Write(op.Spec{Name: "backup.ledger", Resource: "member:m
 	}
 	return op.None{}, nil
 })
-
-type ledgerCopied struct {
-	Member string `json:"member"`
-	Cause  string `json:"cause,omitempty"`
-}

@@ -14,6 +14,7 @@ import (
 
 	"folkmoot/node/internal/custody/backup/archive"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
 )
 
 const (
@@ -42,17 +43,12 @@ type Schedule struct {
 
 // Run takes each backup as it falls due, until ctx ends.
 func (s *Schedule) Run(ctx context.Context) {
-	look := time.NewTicker(lookEvery)
-	defer look.Stop()
 	var due time.Time
 	for ctx.Err() == nil {
 		if now := s.Now().Round(0); !now.Before(due) || due.Sub(now) > s.Every+clockSlack {
 			due = s.tend(ctx, now)
 		}
-		select {
-		case <-look.C:
-		case <-ctx.Done():
-		}
+		retry.Sleep(ctx, lookEvery)
 	}
 }
 

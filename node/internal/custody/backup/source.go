@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,9 +44,7 @@ func (s *Source) cluster() string { return cluster.ID(s.path.Member()) }
 // Download writes a backup for a caller, sealed under the key in input. It writes nothing if it is refused.
 func (s *Source) Download(ctx context.Context, who op.Principal, input []byte, w io.Writer) error {
 	var key archive.Key
-	decoder := json.NewDecoder(bytes.NewReader(input))
-	decoder.DisallowUnknownFields()
-	if decoder.Decode(&key) != nil || key.Check() != nil {
+	if op.DecodeStrictly(input, &key) != nil || key.Check() != nil {
 		return op.Invalid("send the backup's salt, iterations and key as JSON, or let `folkmoot backup FILE` do it")
 	}
 	m, err := s.begin(ctx, who, takeOp)

@@ -125,7 +125,7 @@ func (j *job) redact(tx *op.Tx, key string) {
 		j.TrailEnd = audit.Length(tx)
 	}
 	m, _ := jobMarks.Get(tx, key)
-	matcher := newHasher(tx).matcher()
+	matcher := newMatcher(tx)
 	matcher.add(m, j.AtMillis)
 	looked, count := audit.Redact(tx, j.Looked, j.TrailEnd, matcher.redaction(tx))
 	if j.Looked, j.Redacted = looked, j.Redacted+count; j.Looked >= j.TrailEnd {

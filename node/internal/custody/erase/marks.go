@@ -49,7 +49,9 @@ type matcher struct {
 	prefixBytes []int
 }
 
-func (h hasher) matcher() *matcher { return &matcher{hasher: h, erasedAt: map[string]int64{}} }
+func newMatcher(tx *op.Tx) *matcher {
+	return &matcher{hasher: newHasher(tx), erasedAt: map[string]int64{}}
+}
 
 func (m *matcher) add(erased marks, atMillis int64) {
 	for _, sum := range erased.Hashes {
@@ -108,24 +110,25 @@ func (m *matcher) redaction(tx *op.Tx) audit.Redaction {
 	}
 }
 
-var _ = audit.RedactWith(audit.Redactor{
-	Pending: func(tx *op.Tx) audit.Redaction {
-		m := newHasher(tx).matcher()
-		for key, j := range jobs.Scan(tx, table.All) {
-			erased, _ := jobMarks.Get(tx, key)
-			m.add(erased, j.AtMillis)
-		}
-		return m.redaction(tx)
-	},
-	Late: func(tx *op.Tx, sinceMillis int64) audit.Redaction {
-		recent := table.Span{From: timeKey(sinceMillis - grace.Milliseconds())}
-		if ledger.Count(tx, recent) == 0 {
-			return nil
-		}
-		m := newHasher(tx).matcher()
-		for _, e := range ledger.Scan(tx, recent) {
-			m.add(e.marks, e.At.UnixMilli())
-		}
-		return m.redaction(tx)
-	},
-})
+func init() { audit.RedactWith(audit.Redactor{Pending: pendingRedaction, Late: lateRedaction}) }
+
+func pendingRedaction(tx *op.Tx) audit.Redaction {
+	m := newMatcher(tx)
+	for key, j := range jobs.Scan(tx, table.All) {
+		erased, _ := jobMarks.Get(tx, key)
+		m.add(erased, j.AtMillis)
+	}
+	return m.redaction(tx)
+}
+
+func lateRedaction(tx *op.Tx, sinceMillis int64) audit.Redaction {
+	recent := table.Span{From: timeKey(sinceMillis - grace.Milliseconds())}
+	if ledger.Count(tx, recent) == 0 {
+		return nil
+	}
+	m := newMatcher(tx)
+	for _, e := range ledger.Scan(tx, recent) {
+		m.add(e.marks, e.At.UnixMilli())
+	}
+	return m.redaction(tx)
+}

@@ -37,8 +37,7 @@ var replayOp = &op.Row{
 }
 
 func replay(tx *op.Tx, missed []entry) {
-	h := newHasher(tx)
-	m, all := h.matcher(), marks{}
+	m, all := newMatcher(tx), marks{}
 	for _, e := range missed {
 		m.add(e.marks, e.At.UnixMilli())
 		all.Hashes = append(all.Hashes, e.Hashes...)
@@ -51,7 +50,7 @@ func replay(tx *op.Tx, missed []entry) {
 		e.enter(tx, erasure{RequestedBy: op.ServerName, Counts: tally.Counts, Replayed: true})
 		ids = append(ids, e.ID)
 	}
-	reached := h.marks(gone)
+	reached := m.marks(gone)
 	all.Hashes, all.PrefixBytes = append(all.Hashes, reached.Hashes...), slices.Concat(m.prefixBytes, reached.PrefixBytes)
 	begin(tx, ids, gone, all)
 }

@@ -1,6 +1,7 @@
 package erase
 
 import (
+	"cmp"
 	"time"
 
 	"folkmoot/node/internal/core/signing"
@@ -37,12 +38,8 @@ func status(tx *op.Tx, in statusInput) (erasure, error) {
 const noRound = 1<<64 - 1
 
 func (e erasure) shown(tx *op.Tx) erasure {
-	switch {
-	case e.State == done:
-	case e.Round == 0:
-		e.Members, _ = reseal.Status(tx, noRound)
-	default:
-		e.Members, _ = reseal.Status(tx, e.Round)
+	if e.State != done {
+		e.Members, _ = reseal.Status(tx, cmp.Or(e.Round, noRound))
 	}
 	return e
 }

@@ -13,10 +13,7 @@ func init() {
 	table.AddExport("hold", table.Export{First: true, OnlyInFull: true, Notice: notice}, table.Form[record]{
 		Keys: labels,
 		Key:  func(r record) string { return string(r.Label) },
-		Get: func(tx *op.Tx, label string) (record, bool) {
-			_, r, found := find(tx, op.Label(label))
-			return r, found
-		},
+		Get:  func(tx *op.Tx, label string) (record, bool) { return find(tx, op.Label(label)) },
 		Same: func(_, _ record) bool { return true }, // it covers the same
 		Put:  restore,
 	})
@@ -35,7 +32,7 @@ func labels(tx *op.Tx) iter.Seq[string] {
 // restore gives a hold another id if its own has been used, since nothing else refers to it.
 func restore(tx *op.Tx, _ string, r record, _ op.Instant) error {
 	if holds.Count(tx, table.All) >= maxHolds {
-		return op.TooLarge("there are %d holds, which is the limit; release those that have ended", maxHolds)
+		return errTooMany
 	}
 	if n, ok := ids.Parse(r.Hold.ID); !ok || n <= ids.Counter.Last(tx) || n > table.MaxSerial {
 		r.Hold.ID = ids.Next(tx)

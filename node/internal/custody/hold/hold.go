@@ -20,6 +20,8 @@ const (
 	maxSuspended = 100_000
 )
 
+var errTooMany = op.TooLarge("there are %d holds, which is the limit; release those that have ended", maxHolds)
+
 type hold struct {
 	ID       string    `json:"id"`
 	Kind     string    `json:"kind" help:"subject, agent, session, pattern or prefix"`
@@ -40,13 +42,13 @@ var (
 	holds = table.Declare(table.New[record]("hold"), table.Spec[record]{IDs: ids, Export: table.Export{Never: "holds travel by their labels"}})
 )
 
-func find(tx *op.Tx, label op.Label) (key string, r record, found bool) {
-	for key, r := range holds.Scan(tx, table.All) {
+func find(tx *op.Tx, label op.Label) (r record, found bool) {
+	for _, r := range holds.Scan(tx, table.All) {
 		if r.Label == label {
-			return key, r, true
+			return r, true
 		}
 	}
-	return "", r, false
+	return r, false
 }
 
 // restrict makes the restriction follow the holds.
@@ -90,11 +92,11 @@ func place(tx *op.Tx, in input) (placed, error) {
 	if err != nil {
 		return placed{}, err
 	}
-	switch _, earlier, found := find(tx, t.Label); {
+	switch earlier, found := find(tx, t.Label); {
 	case found:
 		return placed{}, op.Conflict("%s already holds this %s; hold.list shows why", earlier.Hold.ID, t.Kind)
 	case holds.Count(tx, table.All) >= maxHolds:
-		return placed{}, op.TooLarge("there are %d holds, which is the limit; release those that have ended", maxHolds)
+		return placed{}, errTooMany
 	case table.Erasing(tx) != nil:
 		return placed{}, op.Unavailable("an erasure is still removing records; try again in a moment")
 	}
@@ -137,12 +139,12 @@ func release(tx *op.Tx, in input) (released, error) {
 	if err != nil {
 		return released{}, err
 	}
-	key, r, found := find(tx, t.Label)
+	r, found := find(tx, t.Label)
 	if !found {
 		return released{}, op.NotFound("no hold is on exactly this %s; hold.list shows them", t.Kind)
 	}
 	tx.About("hold", r.Hold.ID)
-	end(tx, key)
+	end(tx, r.Hold.ID)
 	return released{r.Hold.ID}, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"
 )
@@ -38,12 +39,13 @@ func (l ledger) progress(m *op.Member, round uint64) progress {
 	if round <= l.Done {
 		out.State = "done"
 	}
-	for _, member := range l.concerned(m, round) {
-		p := part{Member: l.partOf(member, round)}
-		if r := l.Reports[member.ID]; p.Done {
-			p.Epoch, p.BytesBefore, p.BytesAfter = r.Epoch, r.BytesBefore, r.BytesAfter
+	for _, member := range cluster.Raft(m).Members() {
+		switch r := l.Reports[member.ID]; {
+		case r.Round >= round:
+			out.Members = append(out.Members, part{Member{member.Name, true, r.At}, r.Epoch, r.BytesBefore, r.BytesAfter})
+		case round > l.Done: // one that joined after the round was done never had what it removed
+			out.Members = append(out.Members, part{Member: Member{Name: member.Name}})
 		}
-		out.Members = append(out.Members, p)
 	}
 	return out
 }

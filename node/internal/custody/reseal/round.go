@@ -3,7 +3,6 @@
 package reseal
 
 import (
-	"slices"
 	"time"
 
 	"folkmoot/node/internal/core/cluster"
@@ -64,24 +63,10 @@ type Member struct {
 // Status says which of the current members have finished a round. To wait for more, wait for Topic.
 func Status(tx *op.Tx, round uint64) (members []Member, done bool) {
 	l := loadLedger(tx)
-	for _, m := range l.concerned(tx.Member(), round) {
-		members = append(members, l.partOf(m, round))
+	for _, p := range l.progress(tx.Member(), round).Members {
+		members = append(members, p.Member)
 	}
 	return members, round <= l.Done
-}
-
-// concerned leaves out a member that joined after the round was done, and so never held what it removed.
-func (l ledger) concerned(m *op.Member, round uint64) []replicate.Member {
-	return slices.DeleteFunc(cluster.Raft(m).Members(), func(m replicate.Member) bool {
-		return round <= l.Done && l.Reports[m.ID].Round < round
-	})
-}
-
-func (l ledger) partOf(m replicate.Member, round uint64) Member {
-	if r := l.Reports[m.ID]; r.Round >= round {
-		return Member{Name: m.Name, Done: true, At: r.At}
-	}
-	return Member{Name: m.Name}
 }
 
 var whenDone []func(*op.Tx, uint64)

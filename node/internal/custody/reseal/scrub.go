@@ -2,6 +2,8 @@ package reseal
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 	"time"
 
 	"folkmoot/node/internal/core/cluster"
@@ -12,7 +14,7 @@ import (
 // stored keyring opens, so the member may be killed at any moment.
 type scrub struct {
 	report
-	worker *worker
+	logger *slog.Logger
 	steps  []step // those still to take
 }
 
@@ -23,7 +25,7 @@ type step struct {
 
 // newScrub is called once the member has applied the round's request.
 func (w *worker) newScrub(round uint64) *scrub {
-	s := &scrub{report: report{Round: round}, worker: w}
+	s := &scrub{report: report{Round: round}, logger: w.Logger}
 	through, started := w.Store.Stamp().Index, time.Now()
 	s.steps = []step{
 		// A checkpoint that began before the deletion must not write it under the new key.
@@ -55,7 +57,41 @@ func (s *scrub) run(ctx context.Context) error {
 		if err := s.steps[0].take(ctx); err != nil {
 			return err
 		}
-		s.worker.Logger.Debug("resealing", "round", s.Round, "finished", s.steps[0].name)
+		s.logger.Debug("resealing", "round", s.Round, "finished", s.steps[0].name)
 	}
 	return nil
+}
+
+const (
+	// reserveBytes, or half of what was free if that is less, is left to the log and to checkpoints.
+	reserveBytes = 256 << 20
+	// roomCheckEvery is often enough that no disk writes the reserve in between.
+	roomCheckEvery = 20 * time.Millisecond
+)
+
+var errNoRoom = errors.New("the disk has no room for a copy of the live data; free some space")
+
+// withinRoom gives up a copy before it fills the disk, since a member that cannot write its log stops.
+func withinRoom(ctx context.Context, free func() (uint64, bool), copyStore func(context.Context) error) error {
+	atStart, known := free()
+	if !known {
+		return copyStore(ctx)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	copied, check := make(chan error, 1), time.Tick(roomCheckEvery)
+	go func() { copied <- copyStore(ctx) }()
+	for {
+		select {
+		case err := <-copied:
+			if errors.Is(err, context.Canceled) {
+				return context.Cause(ctx)
+			}
+			return err
+		case <-check:
+			if now, known := free(); known && now < min(reserveBytes, atStart/2) {
+				cancel(errNoRoom)
+			}
+		}
+	}
 }

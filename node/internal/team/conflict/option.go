@@ -89,7 +89,7 @@ func propose(tx *op.Tx, in optionInput) (assessment, error) {
 	}
 	id := c.addOption(option{
 		Suggestion: in.Suggestion, Reasoning: in.Reasoning, Confidence: in.Confidence,
-		Serves: interest.Current(tx).Distinct(interest.Strings(in.Serves)), Sources: append([]string{}, in.Sources...),
+		Serves: interest.Current(tx).Distinct(op.Strings(in.Serves)), Sources: append([]string{}, in.Sources...),
 		Author: tx.Caller.Name, Contributors: []string{tx.Caller.Name},
 	})
 	return c.assess(tx, id), amend(tx, c, in.About)

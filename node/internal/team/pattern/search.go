@@ -65,7 +65,7 @@ const cursorFormat = "%g/%g/%s"
 
 func (in searchInput) query(tx *op.Tx) (search.Query, error) {
 	q := search.Query{
-		Class: classes[cmp.Or(in.Status, Active)], Facets: serving(tx, interest.Strings(in.Interests)),
+		Class: classes[cmp.Or(in.Status, Active)], Facets: serving(tx, op.Strings(in.Interests)),
 		Text: strings.TrimSpace(in.Query), Embedding: in.Embedding,
 	}
 	if in.Type != "" {

@@ -73,7 +73,7 @@ func add(tx *op.Tx, in addInput) (Recommendation, error) {
 	m := interest.Current(tx)
 	advice := Advice{
 		Suggestion: in.Suggestion, Reasoning: in.Reasoning, Confidence: in.Confidence,
-		Interests: m.Distinct(interest.Strings(in.Interests)), Harms: m.Distinct(interest.Strings(in.Harms)),
+		Interests: m.Distinct(op.Strings(in.Interests)), Harms: m.Distinct(op.Strings(in.Harms)),
 		Sources: append([]string{}, in.Sources...), Alternatives: append([]string{}, in.Alternatives...),
 	}
 	switch both := m.Common(advice.Interests, advice.Harms); {

@@ -2,6 +2,7 @@ package contracts
 
 import (
 	"cmp"
+	_ "embed"
 	"math"
 	"strconv"
 	"time"
@@ -96,13 +97,7 @@ func atVersion(tx *op.Tx, version int) (inForce, error) {
 }
 
 func dataOf(r *contract.Role) roleData {
-	spell := func(resources []contract.Resource) []string {
-		all := []string{}
-		for _, resource := range resources {
-			all = append(all, resource.String())
-		}
-		return all
-	}
+	spell := contract.SpellAll[contract.Resource]
 	requires := []requirement{}
 	for _, need := range r.Requires {
 		requires = append(requires, requirement{need.Resource.String(), need.MaxAge()})
@@ -149,3 +144,8 @@ func history(tx *op.Tx, in historyInput) (op.List[historyItem], error) {
 		}
 	}, nil), nil
 }
+
+// Template is the contract to start from, a copy of docs/contract.yaml.
+//
+//go:embed template.yaml
+var Template string

@@ -11,6 +11,7 @@ import (
 
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/core/signing"
+	"folkmoot/node/internal/op"
 )
 
 var columns = []string{
@@ -37,7 +38,7 @@ func (l line) cells() []string {
 		count = strconv.FormatUint(l.Count, 10)
 	}
 	if len(l.Labels) > 0 {
-		labels = string(compact(l.Labels))
+		labels = string(op.Encode(l.Labels))
 	}
 	return []string{
 		l.Type, strconv.FormatUint(l.Seq, 10), l.At, guard(l.Actor), guard(l.Op), guard(l.Resource), guard(l.Outcome), guard(l.Door), count, guard(labels),

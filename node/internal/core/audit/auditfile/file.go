@@ -3,10 +3,14 @@ package auditfile
 
 import (
 	"bufio"
+	"bytes"
+	"encoding/json"
 	"io"
+	"reflect"
 
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/core/signing"
+	"folkmoot/node/internal/op"
 )
 
 // The formats.
@@ -44,7 +48,8 @@ func NewWriter(w io.Writer, format string) *Writer {
 	if format == CSV {
 		return &Writer{out, csvWriter(out)}
 	}
-	encoder := jsonEncoder(out)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
 	return &Writer{out, func(l line) error { return encoder.Encode(l) }}
 }
 
@@ -58,4 +63,28 @@ func (w *Writer) Write(page audit.Page) error {
 		return err
 	}
 	return w.out.Flush()
+}
+
+// readJSON takes only a line that says nothing else than what was read from it. With a
+// field that is unknown, repeated or in other letter case, another tool could show what was never checked.
+func readJSON(text []byte) (l line, ok bool) {
+	if json.Unmarshal(text, &l) != nil {
+		return l, false
+	}
+	again := op.Encode(l)
+	return l, bytes.Equal(text, again) || sameJSON(text, again)
+}
+
+// sameJSON allows for spaces, escapes and the order of fields.
+func sameJSON(a, b []byte) bool {
+	var x, y any
+	return json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y) && tokens(a) == tokens(b)
+}
+
+func tokens(text []byte) (n int) {
+	for decoder := json.NewDecoder(bytes.NewReader(text)); ; n++ {
+		if _, err := decoder.Token(); err != nil {
+			return n
+		}
+	}
 }

@@ -27,15 +27,6 @@ func (n *Name) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Strings returns names as plain text. It never returns nil.
-func Strings(names []Name) []string {
-	texts := make([]string, len(names))
-	for i, name := range names {
-		texts[i] = string(name)
-	}
-	return texts
-}
-
 // Stem is the same for names that differ in letter case, accents, word endings
 // or what parts their words. It does not depend on the team's aliases.
 func Stem(name string) string {

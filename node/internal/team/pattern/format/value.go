@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"folkmoot/node/internal/op"
+
 	"go.yaml.in/yaml/v3"
 )
 
@@ -110,17 +112,7 @@ func finite(text string) (float64, bool) {
 	return number, err == nil && !math.IsInf(number, 0) && !math.IsNaN(number)
 }
 
-func marshal(value any) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err) // all that is written here came from JSON
-	}
-	return strings.TrimSuffix(out.String(), "\n")
-}
-
-func quoteJSON(text string) string { return marshal(text) }
+func quoteJSON(text string) string { return string(op.Encode(text)) }
 
 const (
 	maxPythonDigits = 4300

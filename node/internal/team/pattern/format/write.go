@@ -9,12 +9,14 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"folkmoot/node/internal/op"
+
 	"go.yaml.in/yaml/v3"
 )
 
 // Item writes one pattern, as File takes it. The pattern's json tags give its fields.
 func (f Format) Item(pattern any) (string, error) {
-	n, err := parseJSON(marshal(pattern))
+	n, err := parseJSON(string(op.Encode(pattern)))
 	if err != nil {
 		return "", err
 	}
