@@ -3,6 +3,10 @@
 package sorting
 
 import (
+	"bytes"
+	"cmp"
+	"slices"
+
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
@@ -48,9 +52,9 @@ func sort(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 
 // load returns a key's items in their own order.
 func load(db keyspace.DB, name []byte) (items []item, err error) {
-	key, err := db.Read(name, keyspace.Any)
-	if err != nil || !key.Exists() {
-		return nil, err
+	key := db.Read(name, keyspace.Any)
+	if !key.Exists() {
+		return nil, nil
 	}
 	add := func(value []byte) { items = append(items, item{value: value, index: len(items)}) }
 	switch key.Type() {
@@ -94,13 +98,74 @@ func (r request) fetch(items []item, look *lookups) (results reply.Array, err er
 }
 
 func store(db keyspace.DB, name []byte, results reply.Array) error {
-	key, err := db.Overwrite(name)
-	if err != nil {
-		return err
-	}
+	key := db.Overwrite(name)
 	values := make([][]byte, len(results))
 	for i, result := range results {
 		values[i], _ = result.(reply.Bulk) // what is missing is stored as empty
 	}
 	return lists.Store(&key, values, "sortstore")
+}
+
+type item struct {
+	value []byte
+	index int // in the source
+
+	// What it is sorted by: its value, or what BY names.
+	weight  []byte
+	weighed bool
+	number  float64
+}
+
+func (r request) order(items []item, look *lookups) error {
+	if r.unsorted {
+		if r.descending {
+			slices.Reverse(items)
+		}
+		return nil
+	}
+	for i := range items {
+		if err := r.weigh(&items[i], look); err != nil {
+			return err
+		}
+	}
+	compare, sign := compareNumbers, 1
+	if r.alpha {
+		compare = compareText
+	}
+	if r.descending {
+		sign = -1
+	}
+	slices.SortFunc(items, func(a, b item) int { return cmp.Or(sign*compare(a, b), a.index-b.index) })
+	return nil
+}
+
+func (r request) weigh(it *item, look *lookups) (err error) {
+	if it.weight, it.weighed = it.value, true; r.by != nil {
+		it.weight, it.weighed, err = look.follow(*r.by, it.value)
+	}
+	if err != nil || r.alpha || !it.weighed {
+		return err
+	}
+	if it.number, err = command.Float(it.weight); err != nil {
+		return op.Invalid("One or more scores can't be converted into double")
+	}
+	return nil
+}
+
+func compareNumbers(a, b item) int {
+	if a.number != b.number {
+		return cmp.Compare(a.number, b.number)
+	}
+	return bytes.Compare(a.value, b.value)
+}
+
+// compareText puts an item with no weight before one whose weight is empty.
+func compareText(a, b item) int {
+	switch {
+	case a.weighed == b.weighed:
+		return bytes.Compare(a.weight, b.weight)
+	case a.weighed:
+		return 1
+	}
+	return -1
 }

@@ -45,12 +45,8 @@ func loaded[T any](elements iter.Seq[keyspace.Element], load func(keyspace.Eleme
 	}
 }
 
-// openGroup opens the group that the first two arguments name, with readStream or writeStream.
-func openGroup(tx *op.Tx, args [][]byte, open func(*op.Tx, []byte) (*stream, error)) (*group, error) {
-	s, err := open(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+// requireGroup returns the group that the second argument names, in the stream that the first does.
+func (s *stream) requireGroup(args [][]byte) (*group, error) {
 	if g := s.group(args[1]); g != nil {
 		return g, nil
 	}
@@ -71,11 +67,11 @@ func (g *group) prefix() string { return memberPrefix + string(pack(g.number)) }
 
 func (g *group) consumerPrefix() string { return g.prefix() + "c" }
 
-func (g *group) pendingShelf() shelf { return shelf(g.prefix() + "p") }
+func (g *group) pendingIndex() idIndex { return idIndex(g.prefix() + "p") }
 
-// ownedShelf lists the pending entries of one consumer.
-func (g *group) ownedShelf(consumer uint64) shelf {
-	return shelf(g.prefix() + "o" + string(pack(consumer)))
+// ownedIndex lists the pending entries of one consumer.
+func (g *group) ownedIndex(consumer uint64) idIndex {
+	return idIndex(g.prefix() + "o" + string(pack(consumer)))
 }
 
 // consumer is an open member of a group.
@@ -136,6 +132,67 @@ func (c *consumer) put() {
 	s.unsaved = true
 }
 
-func (c *consumer) owned() shelf { return c.group.ownedShelf(c.number) }
+func (c *consumer) owned() idIndex { return c.group.ownedIndex(c.number) }
 
 func (c *consumer) pendingCount() int { return c.group.stream.Count(c.owned().all()) }
+
+// unknown is a count that deletions, or an arbitrary id, have made it impossible to tell.
+const unknown = -1
+
+// census is what a group's progress is reckoned from, without visiting entries.
+type census struct {
+	first, last, maxDeleted id
+	length, added           int64
+}
+
+func (s *stream) census() census {
+	first, _ := s.ends(entries)
+	return census{first: first, last: s.last, maxDeleted: s.maxDeleted, length: s.length(), added: s.added}
+}
+
+func (c census) hasGapsFrom(i id) bool {
+	return c.length > 0 && c.maxDeleted != minID && !c.maxDeleted.before(i)
+}
+
+// addedUpTo returns how many entries were ever added up to and including i, or unknown.
+func (c census) addedUpTo(i id) int64 {
+	switch {
+	case c.added == 0 || c.length == 0 && !c.last.before(i):
+		return c.added
+	case i != minID && i.before(c.maxDeleted):
+		return unknown
+	case i == c.last:
+		return c.added
+	case c.last.before(i) || c.hasGapsFrom(c.first):
+		return unknown
+	case i.before(c.first):
+		return c.added - c.length
+	case i == c.first:
+		return c.added - c.length + 1
+	}
+	return unknown
+}
+
+// advance moves the group past the next entry, which is i.
+func (g *group) advance(i id, c census) {
+	if g.read != unknown && !g.delivered.before(c.first) && !c.hasGapsFrom(g.delivered) {
+		g.read++
+	} else {
+		g.read = c.addedUpTo(i)
+	}
+	g.delivered = i
+}
+
+// lag returns how many entries the group has yet to deliver, if that can be told.
+func (g *group) lag(c census) (lag int64, known bool) {
+	switch {
+	case c.length == 0:
+		return 0, true
+	case g.delivered.before(c.first) && c.maxDeleted.before(c.first):
+		return c.length, true
+	case g.read != unknown && !c.hasGapsFrom(g.delivered):
+		return c.added - g.read, true
+	}
+	read := c.addedUpTo(g.delivered)
+	return c.added - read, read != unknown
+}

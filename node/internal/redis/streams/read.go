@@ -13,18 +13,12 @@ import (
 
 func xread(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	r, err := parseReading(tx, args, false)
-	if err == nil {
-		err = checkRepeats(r.keys)
-	}
 	if err != nil {
 		return nil, err
 	}
 	found, positions := batches{}, make([]id, len(r.keys))
 	for i, key := range r.keys {
-		s, err := readStream(tx, key)
-		if err != nil {
-			return nil, err
-		}
+		s := readStream(tx, key)
 		if positions[i], err = s.position(r.ids[i]); err != nil {
 			return nil, err
 		}
@@ -142,22 +136,14 @@ func parseReading(tx *op.Tx, args [][]byte, inGroup bool) (r reading, err error)
 		return r, op.Invalid("Missing GROUP option for XREADGROUP")
 	}
 	r.keys, r.ids = args[:len(args)/2], args[len(args)/2:]
-	return r, nil
+	return r, checkRepeats(r.keys)
 }
 
 func parseBlock(tx *op.Tx, word []byte) (time.Duration, error) {
-	switch millis, err := command.Int(word); {
-	case err != nil:
-		return 0, op.Invalid("timeout is not an integer or out of range")
-	case millis < 0:
-		return 0, op.Invalid("timeout is negative")
-	case millis > math.MaxInt64-tx.Time().UnixMilli():
+	if millis, _ := command.Int(word); millis > math.MaxInt64-tx.Time().UnixMilli() {
 		return 0, op.Invalid("timeout is out of range")
-	case millis == 0 || millis > op.MaxTTL.Milliseconds():
-		return op.Forever, nil
-	default:
-		return time.Duration(millis) * time.Millisecond, nil
 	}
+	return command.TimeoutMillis(word)
 }
 
 const maxRepeats = 8
@@ -171,4 +157,38 @@ func checkRepeats(keys [][]byte) error {
 		}
 	}
 	return nil
+}
+
+func xlen(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	return reply.Int(readStream(tx, args[0]).length()), nil
+}
+
+// xrange is both XRANGE and XREVRANGE.
+func xrange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	key, start, end, options := args[0], args[1], args[2], args[3:]
+	newestFirst := tx.Call.Row.Name == "xrevrange"
+	if newestFirst {
+		start, end = end, start
+	}
+	first, last, err := parseInterval(start, end)
+	if err != nil {
+		return nil, err
+	}
+	count := int64(unlimited)
+	for ; len(options) > 0; options = options[2:] {
+		if len(options) < 2 || command.Option(options[0]) != "count" {
+			return nil, command.ErrSyntax
+		}
+		if count, err = command.Int(options[1]); err != nil {
+			return nil, err
+		}
+	}
+	switch s := readStream(tx, key); {
+	case s.Exists() && count <= 0:
+		return reply.NullArray{}, nil
+	case newestFirst:
+		return s.entryReplies(s.Descend(entries.between(first, last)), count), nil
+	default:
+		return s.entryReplies(s.Ascend(entries.between(first, last)), count), nil
+	}
 }
