@@ -140,7 +140,7 @@ func writeDataDir(t *testing.T, name string) {
 			m.Want(m.Admin, "store.compact", "", `{"state":"done"}`) // which cuts the log
 			store, _ = os.ReadFile(storePath)
 		case line == "prune":
-			p.play("admin audit.prune " + pruneInput(t, m))
+			p.play("admin audit.prune " + pruneInput(t, []byte(p.play("admin audit.export"))))
 		case isRead:
 			answer := p.play(read)
 			if !strings.Contains(answer, words) {
@@ -172,9 +172,10 @@ func writeDataDir(t *testing.T, name string) {
 	succeed(t, os.WriteFile(name+".tar.gz", pack(t, m.Config.DataDir), 0o644))
 }
 
-func pruneInput(t *testing.T, m *nodetest.Member) (input string) {
+// pruneInput returns the input with which audit.prune removes the records of a page of audit.export.
+func pruneInput(t *testing.T, exported []byte) (input string) {
 	var page audit.Page
-	succeed(t, m.Call(t.Context(), m.Admin, "audit.export", nil, &page))
+	succeed(t, json.Unmarshal(exported, &page))
 	k := audit.Checker{Proven: func(_ audit.Checkpoint, in audit.PruneInput) {
 		text, _ := json.Marshal(in)
 		input = string(text)
