@@ -16,7 +16,7 @@ NPM_CLIENTS := .tools/npm/node_modules/.package-lock.json
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build install run demo dist test test-real fuzz faults lint bench redis etcd python nodejs clean
+.PHONY: build install run demo dist test test-race test-real fuzz faults lint bench redis etcd python nodejs clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-X folkmoot/node.release=$(VERSION)" -o bin/folkmoot ./cmd/folkmoot
@@ -45,14 +45,23 @@ having = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func $(1)' ./cmd 
 # Tests without the race detector compile as the program does, and so share that work with it.
 GO_TEST := CGO_ENABLED=0 go test -trimpath -vet=off
 
+# Several packages and tests run at once because clusters spend their time waiting. make lint runs vet.
+AT_ONCE := -p 4 -parallel 8
+
 # A TestBulk moves much data for one client, which the race detector makes ten times slower to no purpose.
-# Four packages run at once because clusters spend their time waiting. make lint runs vet.
+RACE_TEST := GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 go test -race -trimpath -vet=off $(AT_ONCE) -skip '^TestBulk'
+
+# These packages share state between goroutines. A feature's handlers run one at a time, or on a view of their own.
+CONCURRENT := ./replicate ./ttlstore ./node/internal/engine ./node/internal/door/share ./node/internal/door/resp
+
 # Some tests build the program, and would each compile it if it were not built first.
 test: build
-	@if go build -race runtime/cgo 2>/dev/null; then race=-race; \
-	else echo "Testing without the race detector, which needs cgo and a C compiler."; export CGO_ENABLED=0; fi; \
-	set -x; GORACE=atexit_sleep_ms=0 go test $$race -trimpath -p 4 -vet=off -skip '^TestBulk' $(ARGS) ./...
-	$(GO_TEST) -run '^TestBulk' $(ARGS) $(call having,TestBulk)
+	$(GO_TEST) $(AT_ONCE) $(ARGS) ./...
+	@if CGO_ENABLED=1 go build -race -trimpath runtime/cgo 2>/dev/null; then set -x; $(RACE_TEST) $(ARGS) $(CONCURRENT); \
+	else echo "The race detector was not run: it needs a C compiler."; fi
+
+test-race: build
+	$(RACE_TEST) $(ARGS) ./...
 
 test-real: redis etcd python $(NPM_CLIENTS)
 	$(WITH_PEERS) $(GO_TEST) -tags real -run '^TestReal' -count 1 $(ARGS) $(call having,TestReal)

@@ -249,7 +249,12 @@ func TestMembersThatShareAFolderTakeEachBackupOnce(t *testing.T) {
 	draft := filepath.Join(dir, "."+filepath.Base(files[0])[:len("folkmoot-00000000-")]+"other.1"+archive.DraftSuffix)
 	succeed(t, os.WriteFile(draft, nil, 0o600))
 	m.Clock.Advance(time.Hour)
-	time.Sleep(time.Second) // in which each member looks several times
+	for range 6 { // A member removes an abandoned draft whenever it looks, so this counts their looks.
+		abandoned := strings.Replace(draft, "other.1", "other.2", 1)
+		succeed(t, os.WriteFile(abandoned, nil, 0o600))
+		succeed(t, os.Chtimes(abandoned, time.Time{}, time.Now().Add(-48*time.Hour)))
+		nodetest.Eventually(t, "a member looks", func() bool { _, err := os.Stat(abandoned); return err != nil })
+	}
 	m.Want(m.Admin, "backup.status", "", `{"last_at":"2030-01-01T00:00:00Z"}`)
 	succeed(t, os.Chtimes(draft, time.Time{}, time.Now().Add(-48*time.Hour)))
 	awaitBackup("2030-01-01T01:00:00Z")

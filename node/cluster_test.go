@@ -16,7 +16,8 @@ func TestAnInviteWorksOnceAndNotForLong(t *testing.T) {
 	t.Parallel()
 	m := nodetest.Start(t)
 	join := func(name, invite string) error {
-		joined, err := node.Start(t.Context(), node.Config{DataDir: t.TempDir(), Name: name, Join: invite, Clock: m.Clock})
+		cfg := node.Config{DataDir: t.TempDir(), Name: name, Join: invite, Clock: m.Clock, ElectionTimeout: m.Config.ElectionTimeout}
+		joined, err := node.Start(t.Context(), cfg)
 		if err == nil {
 			t.Cleanup(func() { _ = joined.Close() })
 		}
@@ -39,6 +40,7 @@ func TestAnInviteWorksOnceAndNotForLong(t *testing.T) {
 	}
 	m.Want(m.Admin, "cluster.status", ``, `{"leader":"m1","members":[{"name":"m1"},{"name":"m2","voter":true,"reachable":true}]}`)
 	m.WantTrail(`{"op":"cluster.join"}`, `[{"resource":"member:m2","outcome":"ok"},{"outcome":"denied"},{"outcome":"denied"}]`)
+	m.Do(m.Admin, "cluster.remove", `{"name":"m2"}`) // or m1 waits for its majority as it stops
 }
 
 func TestTransferAndRemoveWorkFromAnyMember(t *testing.T) {

@@ -251,8 +251,12 @@ func TestAMemberThatIsCutOffHangsNoClient(t *testing.T) {
 	conn.Do("SUBSCRIBE news")
 	ended, blocked := make(chan error, 2), dial(t, m, m.Admin)
 	succeed(t, blocked.Ping(t.Context()).Err())
-	go func() { ended <- blocked.BLPop(t.Context(), 0, "queue").Err() }()
-	go func() { _, err := m.Try(m.Admin, "signal.receive", `{"wait":"5m"}`); ended <- err }()
+	m.Blocks(func() {
+		go func() { ended <- blocked.BLPop(t.Context(), 0, "queue").Err() }()
+	})
+	m.Blocks(func() {
+		go func() { _, err := m.Try(m.Admin, "signal.receive", `{"wait":"5m"}`); ended <- err }()
+	})
 	first.Stop()
 
 	succeed(t, subscriber.SetReadDeadline(time.Now().Add(30*time.Second)))

@@ -220,7 +220,8 @@ func (c *cluster) prepare(name, invite string) *member {
 	m := &member{t: c.t, machine: new(listMachine), clock: &shiftedClock{born: time.Now()}, fatal: make(chan error, 8)}
 	m.cfg = Config{
 		Dir: c.t.TempDir(), Name: name, Addr: "127.0.0.1:0", Invite: invite, LogBytes: c.logBytes,
-		Sealer: newSealer(c.t), Clock: m.clock, Machine: m.machine, Admit: c.admit,
+		ElectionTimeout: 2 * time.Second, // so that a busy machine causes no election
+		Sealer:          newSealer(c.t), Clock: m.clock, Machine: m.machine, Admit: c.admit,
 		Logger: slog.New(slog.NewTextHandler(c.t.Output(), nil)).With("at", name),
 		Fatal:  func(err error) { m.fatal <- err },
 		Serve:  func(_ context.Context, request []byte) []byte { return append([]byte(name+":"), request...) },

@@ -22,7 +22,7 @@ func raftConfig(id string, timeout time.Duration, logger hclog.Logger) *raft.Con
 	c.LocalID = raft.ServerID(id)
 	c.Logger = logger
 	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = timeout, timeout, timeout
-	c.CommitTimeout = timeout // Only a fallback for commit notices.
+	c.CommitTimeout = min(timeout, defaultElectionTimeout) // Only a fallback for commit notices.
 	c.MaxAppendEntries = 32
 	c.SnapshotThreshold, c.SnapshotInterval = math.MaxUint64, time.Hour // See compact.
 	c.NoSnapshotRestoreOnStart = true

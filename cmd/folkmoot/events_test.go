@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"net/http"
 	"strconv"
@@ -44,7 +45,8 @@ func TestAStreamResumesElsewhereAfterTheLeaderIsKilled(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	send := func(m *process.Member) {
-		check(t, m.Call(ctx, "signal.send", map[string]any{"type": "step"}, new(any)))
+		input := map[string]any{"type": "step", "request_id": rand.Text()} // so that it can be repeated through an election
+		check(t, m.Until(ctx, func(ctx context.Context) error { return m.Call(ctx, "signal.send", input, nil) }))
 	}
 	stream := openStream(ctx, t, leader, "")
 	send(leader)

@@ -10,6 +10,7 @@ const year = 365 * 24 * time.Hour
 func (m *testMember) jump(d time.Duration) { m.wall.wall.Add(int64(d)) }
 
 func TestOneBadClockExpiresNothingButAMajorityDoes(t *testing.T) {
+	t.Parallel()
 	members := startCluster(t, 3)
 	leader := members[0]
 	leader.want("post-for 1h", "ok")
@@ -25,6 +26,7 @@ func TestOneBadClockExpiresNothingButAMajorityDoes(t *testing.T) {
 }
 
 func TestWhatWasSeenExpiredStaysSoWhenTheClockGoesBack(t *testing.T) {
+	t.Parallel()
 	m := startCluster(t, 1)[0]
 	m.want("post-for 1h", "ok")
 	m.want("post-for 400h", "ok")
@@ -47,6 +49,7 @@ func TestWhatWasSeenExpiredStaysSoWhenTheClockGoesBack(t *testing.T) {
 }
 
 func TestAReadThatMeetsADueRecordCommitsTheTimeFirst(t *testing.T) {
+	t.Parallel()
 	members := startCluster(t, 3)
 	members[0].want("post-for 1m", "ok")
 	deadline := members[0].store.Stamp().Time + time.Minute.Milliseconds()
@@ -59,6 +62,7 @@ func TestAReadThatMeetsADueRecordCommitsTheTimeFirst(t *testing.T) {
 }
 
 func TestFailuresAreSlowedByAddressAndForgotten(t *testing.T) {
+	t.Parallel()
 	s, from := newSignIns(), anonymousAddr
 	var delays []time.Duration
 	for range 100 {

@@ -20,6 +20,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestAFailedCallLeavesNothingButItsRecord(t *testing.T) {
+	t.Parallel()
 	m := startCluster(t, 1)[0]
 	m.want("post-and fail", "conflict")
 	m.want("post-and panic", "unavailable")
@@ -41,6 +42,7 @@ func TestAFailedCallLeavesNothingButItsRecord(t *testing.T) {
 }
 
 func TestAPipelineSharesOneEntryAndSeesItself(t *testing.T) {
+	t.Parallel()
 	members := startCluster(t, 2)
 	follower := members[1]
 	var calls []op.Call
@@ -58,6 +60,7 @@ func TestAPipelineSharesOneEntryAndSeesItself(t *testing.T) {
 }
 
 func TestLabelsFindRecordsAndGoWithThem(t *testing.T) {
+	t.Parallel()
 	members := startCluster(t, 1)
 	m := members[0]
 	for _, line := range []string{"post ann", "post bob", "post ann", "post-for 1m"} {
@@ -78,6 +81,7 @@ func TestLabelsFindRecordsAndGoWithThem(t *testing.T) {
 }
 
 func TestTimersFireOnceThroughAFailover(t *testing.T) {
+	t.Parallel()
 	members := startCluster(t, 3)
 	m := members[2]
 	m.want("thrice step", "ok")
@@ -101,6 +105,7 @@ func TestTimersFireOnceThroughAFailover(t *testing.T) {
 }
 
 func TestObserversFollowTheLogRestartsAndSnapshots(t *testing.T) {
+	t.Parallel()
 	members := startCluster(t, 3)
 	leader, m := members[0], members[2]
 	leader.want("post a", "ok")
@@ -121,6 +126,7 @@ func TestObserversFollowTheLogRestartsAndSnapshots(t *testing.T) {
 }
 
 func TestWaitersAreServedInOrderAcrossMembers(t *testing.T) {
+	t.Parallel()
 	members := startCluster(t, 3)
 	leader := members[0]
 	var results []<-chan string
@@ -129,7 +135,7 @@ func TestWaitersAreServedInOrderAcrossMembers(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		results, leave = append(results, members[i%3].background(ctx, "take 1h")), append(leave, cancel)
-		eventually(t, "it waits", func() bool { return leader.waiting() == i+1 })
+		eventually(t, "it waits", func() bool { return leader.Waiting() == i+1 })
 	}
 	for _, gone := range []int{0, 1} { // one on the leader, one on a follower
 		leave[gone]()
@@ -156,6 +162,7 @@ func TestWaitersAreServedInOrderAcrossMembers(t *testing.T) {
 }
 
 func TestNoWriteFailsOrRepeatsWhileLeadersHandOver(t *testing.T) {
+	t.Parallel()
 	members := startCluster(t, 3)
 	var acknowledged atomic.Int64
 	var writers sync.WaitGroup
@@ -186,6 +193,7 @@ func TestNoWriteFailsOrRepeatsWhileLeadersHandOver(t *testing.T) {
 }
 
 func TestAReadSeesEveryAcknowledgedWriteOrFails(t *testing.T) {
+	t.Parallel()
 	members := startCluster(t, 3)
 	for i := range 30 {
 		members[i%3].want(fmt.Sprint("post ", i), "ok")
@@ -210,6 +218,7 @@ func TestAReadSeesEveryAcknowledgedWriteOrFails(t *testing.T) {
 }
 
 func TestWhatCannotBeAppliedIsNot(t *testing.T) {
+	t.Parallel()
 	m := startCluster(t, 1)[0]
 	leader, _ := m.raft.Leader()
 	post := request{Term: leader.Term, Ticket: 7, Who: anonymous, calls: []op.Call{*call(m.member, "post late")}}

@@ -12,5 +12,18 @@ type Meter func(door string, calls []op.Call, results []op.Result, wrote bool, t
 // Look runs the server's own code, which only reads, on this member's state. That may be stale.
 func (e *Engine) Look(look func(*op.Tx)) error { return e.inspectAt(e.clock.now(), look) }
 
+// Waiting counts the reads that wait on this member and, if it leads, the writes that do.
+func (e *Engine) Waiting() int {
+	writes := make(chan int, 1)
+	if l := e.leader.Load(); l != nil && l.enqueue(&job{task: func(*batch) { writes <- len(l.waiters.byTicket) }}) {
+		select {
+		case n := <-writes:
+			return n + e.readers.count()
+		case <-time.After(patience): // it has lost the lead, and its waiters with it
+		}
+	}
+	return e.readers.count()
+}
+
 // AuditBacklog returns the size of the records that wait to be committed, and how many have been dropped.
 func (e *Engine) AuditBacklog() (bytes int, dropped uint64) { return e.recorder.Backlog() }

@@ -219,7 +219,8 @@ func startCluster(t *testing.T, size int) (members []*testMember) {
 		m := &testMember{t: t, wall: &testClock{}}
 		m.cfg = replicate.Config{
 			Dir: t.TempDir(), Name: fmt.Sprint("m", i+1), Addr: "127.0.0.1:0", Sealer: seal.New(), Clock: m.wall, LogBytes: 64 << 10,
-			Logger: slog.New(slog.DiscardHandler), Fatal: func(err error) { t.Errorf("m%d: %v", i+1, err) },
+			ElectionTimeout: 2 * time.Second, // so that a busy machine causes no election
+			Logger:          slog.New(slog.DiscardHandler), Fatal: func(err error) { t.Errorf("m%d: %v", i+1, err) },
 			Admit: func(context.Context, string, string, string) error { return nil },
 		}
 		if i > 0 {
@@ -265,21 +266,6 @@ func (m *testMember) background(ctx context.Context, line string) <-chan string 
 	result := make(chan string, 1)
 	go func() { result <- m.try(ctx, line) }()
 	return result
-}
-
-// waiting counts the waiters that are parked on this member, if it leads.
-func (m *testMember) waiting() int {
-	count := make(chan int, 1)
-	l := m.leader.Load()
-	if l == nil || !l.enqueue(&job{task: func(*batch) { count <- len(l.waiters.byTicket) }}) {
-		return 0
-	}
-	select {
-	case n := <-count:
-		return n
-	case <-time.After(time.Second):
-		return 0
-	}
 }
 
 func advance(members []*testMember, d time.Duration) {

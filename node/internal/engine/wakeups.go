@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -41,6 +42,16 @@ func (ws *wakeups) listen(w *wakeup, topics []string) (changed bool) {
 	}
 	w.topics = topics
 	return true
+}
+
+func (ws *wakeups) count() int {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	all := map[*wakeup]bool{}
+	for _, waiting := range ws.byTopic {
+		maps.Copy(all, waiting)
+	}
+	return len(all)
 }
 
 func (ws *wakeups) wake(events []op.Event) {

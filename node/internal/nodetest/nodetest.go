@@ -24,9 +24,14 @@ const (
 	pollEvery = 10 * time.Millisecond
 )
 
-// ElectionTimeout is shorter than a real member's. A busy machine can therefore
-// cause an election at any moment, so no test may assume who leads.
-var ElectionTimeout = 250 * time.Millisecond
+// SteadyElections is longer than a busy machine keeps a member waiting, so the lead moves only when a test
+// moves it. An election at any other moment could rightly answer a write with "unknown", or reorder waiters.
+// It costs little time, because a leader that is stopped hands over at once.
+const SteadyElections = 2 * time.Second
+
+// QuickElections is an option for a test that waits for a leader to be missed.
+// Such a test must pass whoever leads, and however often that changes.
+func QuickElections(c *node.Config) { c.ElectionTimeout = 100 * time.Millisecond }
 
 // A real passphrase's stretching takes seconds under the race detector.
 func init() { archive.Iterations = 1000 }
@@ -59,7 +64,13 @@ func Start(t testing.TB, opts ...func(*node.Config)) *Member {
 // Join adds a member to m's cluster.
 func (m *Member) Join(name string, opts ...func(*node.Config)) *Member {
 	m.t.Helper()
-	joined := start(m.t, name, m.Do(m.Admin, "cluster.invite", "")["invite"].(string), m.Clock, m.peers, opts)
+	var invite string
+	Eventually(m.t, m.Name()+" gives an invite", func() bool {
+		result, err := m.Try(m.Admin, "cluster.invite", "")
+		invite, _ = result["invite"].(string)
+		return err == nil
+	})
+	joined := start(m.t, name, invite, m.Clock, m.peers, opts)
 	joined.Admin = m.Admin
 	return joined
 }
@@ -68,7 +79,7 @@ func start(t testing.TB, name, invite string, clock *Clock, peers *peers, opts [
 	t.Helper()
 	m := &Member{t: t, peers: peers, Config: node.Config{
 		DataDir: t.TempDir(), Name: name, Join: invite, RedisAddr: "127.0.0.1:0", HTTPAddr: "127.0.0.1:0", Clock: clock,
-		ElectionTimeout: ElectionTimeout,
+		ElectionTimeout: SteadyElections,
 	}}
 	if name == "m2" { // so that every cluster is mixed
 		m.Config.LogStore = "wal"

@@ -19,18 +19,11 @@ import (
 
 func sh(format string, values ...any) args { return args{"command": fmt.Sprintf(format, values...)} }
 
-// confined reports whether the kernel confines the shell. If not, it checks that none is offered unasked.
-func (b *bench) confined() bool {
-	if b.w.Confined() {
-		return true
+// needLandlock skips the test on a kernel that can confine nothing. TestRealShellIsConfined fails there.
+func needLandlock(t *testing.T) {
+	if workspace.KernelABI < workspace.MinABI {
+		t.Skipf("this kernel's Landlock is version %d, and confinement needs %d", workspace.KernelABI, workspace.MinABI)
 	}
-	var err error
-	b.w.Close()
-	b.w, err = workspace.Open(workspace.Config{Dirs: []string{b.dir}})
-	check(b.T, err)
-	b.refused("shell", sh("true"), "there is no tool shell")
-	b.Logf("this kernel's Landlock is version %d, so confinement was not tried", workspace.KernelABI)
-	return false
 }
 
 // background starts a command after a process that holds a FIFO open, whose end shows that process gone.
@@ -94,13 +87,20 @@ func TestShellRunsCommands(t *testing.T) {
 	}
 }
 
+func TestNoShellIsOfferedUnaskedWhereNothingConfines(t *testing.T) {
+	b := newBench(t, 0)
+	var err error
+	b.w.Close()
+	b.w, err = workspace.OpenWithABI(workspace.Config{Dirs: []string{b.dir}}, 0)
+	check(t, err)
+	b.refused("shell", sh("true"), "there is no tool shell")
+}
+
 func TestShellIsConfined(t *testing.T) {
-	for name, abi := range map[string]int{"kernel": workspace.KernelABI, "oldest": min(workspace.KernelABI, workspace.MinABI)} {
+	needLandlock(t)
+	for name, abi := range map[string]int{"kernel": workspace.KernelABI, "oldest": workspace.MinABI} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, abi)
-			if !b.confined() {
-				return
-			}
 			listener, err := net.Listen("tcp", "127.0.0.1:0")
 			check(t, err)
 			defer listener.Close()
@@ -124,10 +124,8 @@ func TestShellIsConfined(t *testing.T) {
 }
 
 func TestShellRespectsLocks(t *testing.T) {
+	needLandlock(t)
 	b := newBench(t, workspace.KernelABI)
-	if !b.confined() {
-		return
-	}
 	b.put("src/b.go", "")
 	b.m.Do(b.ann, "lock.acquire", `{"paths":["docs/**"]}`)
 	result := b.background(t.Context(), "{ sleep 100 & }", "wait")

@@ -51,7 +51,7 @@ func eraseAndDie(dir, name, token, step string) error {
 	}))
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	n, err := node.Start(ctx, node.Config{DataDir: dir, Name: name, Logger: logger, Clock: &nodetest.Clock{}})
+	n, err := node.Start(ctx, node.Config{DataDir: dir, Name: name, Logger: logger, Clock: &nodetest.Clock{}, ElectionTimeout: nodetest.SteadyElections})
 	if err != nil {
 		return err
 	}

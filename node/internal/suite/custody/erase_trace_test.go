@@ -11,7 +11,7 @@ import (
 func TestBulkNoKeyOpensATraceOnAnyMemberOnceItIsDone(t *testing.T) {
 	t.Parallel()
 	c := nodetest.StartCluster(t, 3)
-	w := newTeam(t, c.Leader())
+	w := newTeam(t, c.Members[0])
 	w.applyContract()
 	w.fill("Jane Zebra-Roe", "Zebra")
 	w.fill("John Doe", "quokka")
@@ -24,7 +24,7 @@ func TestBulkNoKeyOpensATraceOnAnyMemberOnceItIsDone(t *testing.T) {
 		}
 	}
 
-	subject, away := w.erase(`"subject":"Jane Zebra-Roe"`), c.Follower()
+	subject, away := w.erase(`"subject":"Jane Zebra-Roe"`), c.Members[1]
 	away.Stop()
 	prefix := w.erase(`"prefix":"Zebra:"`)
 	nodetest.Eventually(t, "the two members that are there have resealed", func() bool {

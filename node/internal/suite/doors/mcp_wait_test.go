@@ -25,17 +25,18 @@ func claim(t *testing.T, m *nodetest.Member, w mcpWire, version string) waiter {
 		meta = `{"io.modelcontextprotocol/protocolVersion":"` + version + `","io.modelcontextprotocol/clientCapabilities":{}}`
 	}
 	body := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"task_claim","arguments":{"team":"t","wait":"1h"},"_meta":` + meta + `}}`
-	_, err = fmt.Fprintf(conn, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nAuthorization: Bearer %s\r\n"+
-		"Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\nMcp-Session-Id: %s\r\nMcp-Protocol-Version: %s\r\n"+
-		"Mcp-Method: tools/call\r\nMcp-Name: task_claim\r\nContent-Length: %d\r\n\r\n%s", w.token, w.session, version, len(body), body)
-	check(t, err)
+	m.Blocks(func() {
+		_, err = fmt.Fprintf(conn, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nAuthorization: Bearer %s\r\n"+
+			"Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\nMcp-Session-Id: %s\r\nMcp-Protocol-Version: %s\r\n"+
+			"Mcp-Method: tools/call\r\nMcp-Name: task_claim\r\nContent-Length: %d\r\n\r\n%s", w.token, w.session, version, len(body), body)
+		check(t, err)
+	})
 	answer := make(chan string, 1)
 	go func() {
 		text, _ := io.ReadAll(conn)
 		answer <- string(text)
 	}()
-	// Nothing shows that a claim is queued, so another waits behind it for a moment.
-	m.Want(m.Admin, "task.claim", `{"team":"t","wait":"100ms"}`, `{"task":null}`)
+	m.Want(m.Admin, "task.claim", `{"team":"t","wait":"10ms"}`, `{"task":null}`)
 	return waiter{conn.(*net.TCPConn), answer}
 }
 

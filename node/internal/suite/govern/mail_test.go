@@ -2,7 +2,6 @@ package govern_test
 
 import (
 	"testing"
-	"time"
 
 	"folkmoot/node/internal/nodetest"
 )
@@ -102,15 +101,12 @@ func TestWaitsForMailAndAnswersWakeOnAnyMember(t *testing.T) {
 	await := func(token, operation, input string, cause func()) map[string]any {
 		t.Helper()
 		result := make(chan map[string]any, 1)
-		go func() {
-			got, _ := follower.Try(token, operation, input)
-			result <- got
-		}()
-		select {
-		case got := <-result:
-			t.Fatalf("%s did not wait: %v", operation, got)
-		case <-time.After(50 * time.Millisecond):
-		}
+		follower.Blocks(func() {
+			go func() {
+				got, _ := follower.Try(token, operation, input)
+				result <- got
+			}()
+		})
 		cause()
 		return <-result
 	}

@@ -55,10 +55,12 @@ func TestAnApprovedProposalIsAppliedAndExplained(t *testing.T) {
 	f.Restart()
 	f.Clock.Advance(48 * time.Hour)
 	waited := make(chan map[string]any)
-	go func() {
-		out, _ := f.Try(child, "proposal.show", `{"id":"prop_1","wait":"1h"}`)
-		waited <- out
-	}()
+	f.Blocks(func() {
+		go func() {
+			out, _ := f.Try(child, "proposal.show", `{"id":"prop_1","wait":"1h"}`)
+			waited <- out
+		}()
+	})
 	f.Do(f.Admin, "identity.update", `{"name":"director","tier":"observer"}`)
 	f.Want(director, "proposal.approve", `{"id":"prop_1","reason":"agreed"}`, `{"state":"approved","version":2,"decided_by":"director"}`)
 	if got := <-waited; got["state"] != "approved" || got["answer"] != "agreed" {

@@ -12,7 +12,7 @@ import (
 func TestWaitAndRoleCountOnlyWhatIsKnown(t *testing.T) {
 	t.Parallel()
 	c := nodetest.StartCluster(t, 3)
-	client := redistest.Dial(t, c.Leader().RedisAddr())
+	client := redistest.Dial(t, c.Members[0].RedisAddr())
 	others := func(n int) func() bool {
 		return func() bool { return strings.Count(client.Do("ROLE"), `"127.0.0.1"`) == n }
 	}
@@ -20,7 +20,7 @@ func TestWaitAndRoleCountOnlyWhatIsKnown(t *testing.T) {
 	client.Check("SET k 1", "OK")
 	client.Check("WAIT 2 0", "2")
 
-	away := c.Follower()
+	away := c.Members[1]
 	away.Stop()
 	nodetest.Eventually(t, "ROLE shows one other", others(1))
 	client.Check("SET k 2", "OK")

@@ -64,7 +64,7 @@ func TestSwapWakesWhoWaitsInEitherDatabase(t *testing.T) {
 	c.Expect("OK", "1")
 	first, second := redistest.Dial(t, m.RedisAddr()), redistest.Dial(t, m.RedisAddr())
 	for i, waiter := range []*redistest.Conn{first, second} {
-		waiter.Send(fmt.Sprintf("BLPOP %c 0\r\n", 'a'+i))
+		m.Blocks(func() { waiter.Send(fmt.Sprintf("BLPOP %c 0\r\n", 'a'+i)) })
 		nodetest.Eventually(t, "it blocks", func() bool { return strings.Contains(c.Do("INFO clients"), fmt.Sprint("blocked_clients:", i+1)) })
 	}
 	c.Check("SWAPDB 0 1", "OK")

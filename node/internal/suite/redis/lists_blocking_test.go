@@ -21,11 +21,8 @@ func awaitBlocked(t *testing.T, c *redistest.Conn, clients int) {
 func block(t *testing.T, m *nodetest.Member, blockedThere int, line string) *redistest.Conn {
 	t.Helper()
 	c, other := dial(t, m), dial(t, m)
-	c.Send(line + "\r\n")
+	m.Blocks(func() { c.Send(line + "\r\n") })
 	awaitBlocked(t, other, blockedThere)
-	for range 5 { // INFO counts a command as it sets out, so give it the time of several that go the same way
-		other.Check("SET after it", "OK")
-	}
 	return c
 }
 

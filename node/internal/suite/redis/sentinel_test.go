@@ -99,6 +99,7 @@ func TestTheAdvertisedAddressIsWhatClientsAreGiven(t *testing.T) {
 	t.Parallel()
 	first := nodetest.Start(t, func(c *node.Config) { c.RedisAdvertise = "m1.example:6400" })
 	second := first.Join("m2")
+	first.Lead()
 	awaitMaster(t, second, "m1.example:6400")
 	second.Want(first.Admin, "cluster.status", ``, `{"self":"m2","members":[{"redis":"m1.example:6400"},{"redis":"`+second.RedisAddr()+`"}]}`)
 

@@ -19,7 +19,7 @@ func add(c *redistest.Conn, n int) {
 // blockConsumer returns a new consumer's connection, once it is waiting on the leader.
 func blockConsumer(t *testing.T, m *nodetest.Member, group, consumer string) *redistest.Conn {
 	c, watcher := redistest.Dial(t, m.RedisAddr()), redistest.Dial(t, m.RedisAddr())
-	c.Send(fmt.Sprintf("XREADGROUP GROUP %s %s COUNT 1 BLOCK 0 STREAMS s >\r\n", group, consumer))
+	m.Blocks(func() { c.Send(fmt.Sprintf("XREADGROUP GROUP %s %s COUNT 1 BLOCK 0 STREAMS s >\r\n", group, consumer)) })
 	nodetest.Eventually(t, consumer+" has joined", func() bool {
 		return strings.Contains(watcher.Do("XINFO CONSUMERS s "+group), `"`+consumer+`"`)
 	})
@@ -44,12 +44,9 @@ func TestReadersAndGroupsAcrossMembers(t *testing.T) {
 	t.Run("$ is the last id when the wait began", func(t *testing.T) {
 		reader, writer := redistest.Dial(t, members[2].RedisAddr()), redistest.Dial(t, members[1].RedisAddr())
 		add(writer, 1)
-		reader.Send("XREAD COUNT 1 BLOCK 0 STREAMS s $\r\n")
-		// Nothing shows when a read has taken its position, so entries come until it has answered.
-		answer, n := make(chan string, 1), 1
-		go func() { answer <- reader.Reply() }()
-		nodetest.Eventually(t, "the reader wakes", func() bool { n++; add(writer, n); return len(answer) > 0 })
-		if got := <-answer; !strings.HasPrefix(got, `[["s", [["`) || got == batchOf(1) {
+		members[2].Blocks(func() { reader.Send("XREAD COUNT 1 BLOCK 0 STREAMS s $\r\n") })
+		add(writer, 2)
+		if got := reader.Reply(); !strings.HasPrefix(got, `[["s", [["`) || got == batchOf(1) {
 			t.Errorf("it read %s", got)
 		}
 		writer.Check("DEL s", "1")

@@ -80,18 +80,6 @@ func TestSmallCommandsCannotAskForHugeWork(t *testing.T) {
 	c.Check("ZUNION 1050"+strings.Repeat(" z", 1050), "(error) ERR the repeated keys hold 1049000 members, and the limit is 1048576…")
 }
 
-// blockZset returns a connection whose command is waiting, as the given number of the member's clients then are.
-func blockZset(t *testing.T, m *nodetest.Member, waiting int, line string) *redistest.Conn {
-	c, other := dial(t, m), dial(t, m)
-	c.Send(line + "\r\n")
-	field := fmt.Sprintf(`blocked_clients:%d\r`, waiting)
-	nodetest.Eventually(t, line+" waits", func() bool { return strings.Contains(other.Do("INFO clients"), field) })
-	for range 5 { // INFO counts it before it reaches the leader; these writes follow it there
-		other.Check("SET behind it", "OK")
-	}
-	return c
-}
-
 func TestWaitersAreServedInOrderAcrossMembers(t *testing.T) {
 	t.Parallel()
 	members := nodetest.StartCluster(t, 3).Members
@@ -105,7 +93,7 @@ func TestWaitersAreServedInOrderAcrossMembers(t *testing.T) {
 	}
 	var conns []*redistest.Conn
 	for i, w := range waiters {
-		conns = append(conns, blockZset(t, members[(i+1)%3], 1+i/3, w.line))
+		conns = append(conns, block(t, members[(i+1)%3], 1+i/3, w.line))
 	}
 	c := dial(t, members[2])
 	c.Send("ZADD q 1 a 2 b 3 c 4 d 5 e 6 f\r\nZPOPMIN q\r\nZADD from 7 stored\r\nZUNIONSTORE q 1 from\r\nEXISTS q\r\n")
@@ -118,7 +106,7 @@ func TestWaitersAreServedInOrderAcrossMembers(t *testing.T) {
 func TestAWaiterIgnoresOtherTypes(t *testing.T) {
 	t.Parallel()
 	m := nodetest.Start(t)
-	waiter, c := blockZset(t, m, 1, "BZPOPMIN q 0"), dial(t, m)
+	waiter, c := block(t, m, 1, "BZPOPMIN q 0"), dial(t, m)
 	c.Check("SET q text", "OK")
 	c.Check("DEL q", "1")
 	c.Check("ZADD q 1 a", "1")

@@ -223,7 +223,9 @@ func TestWaitsOnAFollowerOutliveARename(t *testing.T) {
 		}
 		ended <- result
 	}
-	go call("agent.wait", fmt.Sprintf(`{"session":%q,"agent":%q,"wait":"1m"}`, u.Turn.Agent.SessionID, u.Turn.Agent.ID))
+	s.Blocks(func() {
+		go call("agent.wait", fmt.Sprintf(`{"session":%q,"agent":%q,"wait":"1m"}`, u.Turn.Agent.SessionID, u.Turn.Agent.ID))
+	})
 	s.Do(s.ada, "session.rename", `{"session":"w","name":"x"}`)
 	s.Want(s.ada, "agent.ctl", `{"session":"x","command":"rn y"}`, `{"session":"x","name":"y"}`)
 	u.answer("yes")
@@ -232,8 +234,17 @@ func TestWaitsOnAFollowerOutliveARename(t *testing.T) {
 	}
 
 	const question = `{"text":"2+2?","request_id":"q"}`
-	time.AfterFunc(100*time.Millisecond, func() { call("generate", question) }) // most likely once the claim waits
-	if u = s.claim(); u.Token != "" || u.Turn.Kind != talk.KindGenerate {
+	claimed := make(chan *turn, 1)
+	s.Blocks(func() {
+		go func() {
+			defer close(claimed)
+			claimed <- s.claim()
+		}()
+	})
+	go call("generate", question)
+	if u = <-claimed; u == nil {
+		t.FailNow()
+	} else if u.Token != "" || u.Turn.Kind != talk.KindGenerate {
 		t.Errorf("a generation was claimed as %+v", u.Claim)
 	}
 	u.answer("4")

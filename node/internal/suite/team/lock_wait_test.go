@@ -14,10 +14,12 @@ import (
 func await(t *testing.T, m *nodetest.Member, path string) (granted func()) {
 	t.Helper()
 	answer := make(chan error, 1)
-	go func() {
-		_, err := m.Try(m.Admin, "lock.acquire", fmt.Sprintf(`{"paths":[%q],"wait":"1h","ttl":"1h"}`, path))
-		answer <- err
-	}()
+	m.Blocks(func() {
+		go func() {
+			_, err := m.Try(m.Admin, "lock.acquire", fmt.Sprintf(`{"paths":[%q],"wait":"1h","ttl":"1h"}`, path))
+			answer <- err
+		}()
+	})
 	m.WantError(m.Admin, "lock.acquire", fmt.Sprintf(`{"paths":[%q],"wait":"20ms"}`, path), "conflict", "is locked")
 	return func() {
 		t.Helper()

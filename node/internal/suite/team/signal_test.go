@@ -75,14 +75,15 @@ func TestAWaitingReceiverFollowsItsMembershipsAndRights(t *testing.T) {
 	m.Do(m.Admin, "session.create", `{"name":"pr"}`)
 	receive := func(input string) <-chan error {
 		result := make(chan error, 1)
-		go func() {
-			page, err := m.Try(bob, "signal.receive", input)
-			if err == nil && len(page["items"].([]any)) != 1 {
-				err = fmt.Errorf("got %v", page)
-			}
-			result <- err
-		}()
-		m.Do(m.Admin, "memory.stash", `{"key":"a write gives it time to block","value":1}`)
+		m.Blocks(func() {
+			go func() {
+				page, err := m.Try(bob, "signal.receive", input)
+				if err == nil && len(page["items"].([]any)) != 1 {
+					err = fmt.Errorf("got %v", page)
+				}
+				result <- err
+			}()
+		})
 		return result
 	}
 
@@ -107,11 +108,12 @@ func TestAWaitEndsWhenItsMemberLosesTheMajorityOrStops(t *testing.T) {
 	lone, cutOff, other := nodetest.Start(t), c.Leader(), c.Follower()
 	results := make(chan error)
 	for _, m := range []*nodetest.Member{lone, cutOff} {
-		go func() {
-			_, err := m.Try("", "signal.receive", `{"wait":"25s"}`)
-			results <- err
-		}()
-		m.Do("", "memory.stash", `{"key":"a write gives it time to block","value":1}`)
+		m.Blocks(func() {
+			go func() {
+				_, err := m.Try("", "signal.receive", `{"wait":"25s"}`)
+				results <- err
+			}()
+		})
 	}
 	lone.Stop()
 	other.Stop()

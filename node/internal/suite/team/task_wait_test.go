@@ -11,15 +11,16 @@ import (
 // await starts a blocking claim, and returns a function that gives the id and fence that it got.
 func (c crew) await(kind string) func() string {
 	got := make(chan string, 1)
-	go func() {
-		out, err := c.Try(c.bob, "task.claim", `{"team":"t","type":"`+kind+`","wait":"1h","lease":"1m"}`)
-		task, _ := out["task"].(map[string]any)
-		if err != nil {
-			task = map[string]any{"id": err}
-		}
-		got <- fmt.Sprintf(`"id":"%v","fence":%v`, task["id"], out["fence"])
-	}()
-	// Nothing shows that a claim is queued, so this one waits behind it for a moment.
+	c.Blocks(func() {
+		go func() {
+			out, err := c.Try(c.bob, "task.claim", `{"team":"t","type":"`+kind+`","wait":"1h","lease":"1m"}`)
+			task, _ := out["task"].(map[string]any)
+			if err != nil {
+				task = map[string]any{"id": err}
+			}
+			got <- fmt.Sprintf(`"id":"%v","fence":%v`, task["id"], out["fence"])
+		}()
+	})
 	c.Want(c.ann, "task.claim", `{"team":"t","type":"`+kind+`","wait":"30ms"}`, `{"task":null}`)
 	return func() string { return <-got }
 }
