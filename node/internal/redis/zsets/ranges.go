@@ -1,8 +1,6 @@
 package zsets
 
 import (
-	"cmp"
-
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
@@ -51,10 +49,7 @@ func (q *query) run(tx *op.Tx, args [][]byte) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := Read(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	s := Read(tx, args[0])
 	r := between.locate(s, q.from)
 	if q.axis != rankAxis {
 		r = r.limit(q.from, q.offset, q.count)
@@ -69,9 +64,8 @@ func (q *query) parseOptions(args [][]byte) error {
 		case option == "withscores" && !q.stores:
 			q.withScores = true
 		case option == "limit" && len(args) > 2:
-			offset, offsetErr := command.Int(args[1])
-			count, countErr := command.Int(args[2])
-			if err := cmp.Or(offsetErr, countErr); err != nil {
+			offset, count, err := command.Ints(args[1], args[2])
+			if err != nil {
 				return err
 			}
 			q.offset, q.count, args = offset, count, args[2:]
@@ -100,10 +94,7 @@ func countRange(along axis) redisproto.Handler {
 		if err != nil {
 			return nil, err
 		}
-		s, err := Read(tx, args[0])
-		if err != nil {
-			return nil, err
-		}
+		s := Read(tx, args[0])
 		return reply.Int(between.locate(s, lowest).size()), nil
 	}
 }
@@ -114,10 +105,7 @@ func removeRange(along axis) redisproto.Handler {
 		if err != nil {
 			return nil, err
 		}
-		s, err := write(tx, args[0])
-		if err != nil {
-			return nil, err
-		}
+		s := write(tx, args[0])
 		removed, err := s.take(between.locate(s, lowest), lowest, ownEvent(tx))
 		return reply.Int(len(removed)), err
 	}
