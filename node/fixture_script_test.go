@@ -302,10 +302,11 @@ func (f *fixture) importFile(name string) string {
 	return jsonOf(result)
 }
 
-// remnants says whether someone with a member's keys could read the text anywhere in its directory.
-func (f *fixture) remnants(text string) string {
+// remnants says whether someone with a member's keys could read any of a list of texts in its directory.
+func (f *fixture) remnants(texts string) string {
 	for _, config := range f.configs {
-		if files := nodetest.Remnants(f.t, config.DataDir, "", text); len(files) > 0 {
+		if files := nodetest.Remnants(f.t, config.DataDir, "", strings.Split(texts, ", ")...); len(files) > 0 {
+			f.t.Logf("%s has %s in %v", config.Name, texts, files)
 			return "some"
 		}
 	}

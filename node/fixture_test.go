@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -227,13 +228,18 @@ func (f *fixture) start() {
 	}
 }
 
+// stop closes the members together. One by one, the last would wait in vain for a majority to take its audit records.
 func (f *fixture) stop() {
 	f.http.CloseIdleConnections()
+	var stopping sync.WaitGroup
 	for _, member := range f.members {
-		if err := member.Close(); err != nil {
-			f.t.Errorf("stopping %s: %v", member.Name(), err)
-		}
+		stopping.Go(func() {
+			if err := member.Close(); err != nil {
+				f.t.Errorf("stopping %s: %v", member.Name(), err)
+			}
+		})
 	}
+	stopping.Wait()
 	f.members, f.doors = nil, nil
 }
 

@@ -21,19 +21,22 @@ func (m *Member) Remnants(needle string) []string {
 }
 
 // Remnants returns the files under dir in which someone who holds every key
-// still on the member could read needle, in the clear or sealed.
+// still on the member could read any of the needles, in the clear or sealed.
 //
 // It knows nothing of the files' layout, so free pages and stray files count.
 // Every small file is tried as a key and as a keyring, and every offset of
 // every file as the start of a message. No tag is checked, so a message whose
 // end has been overwritten is read too. An empty keyFile is the one in dir.
-func Remnants(t testing.TB, dir, keyFile, needle string) (files []string) {
+func Remnants(t testing.TB, dir, keyFile string, needles ...string) (files []string) {
 	t.Helper()
 	contents := readTree(t, dir)
 	keyrings := keyringsIn(t, contents, keyFile)
+	found := func(text []byte) bool {
+		return slices.ContainsFunc(needles, func(needle string) bool { return bytes.Contains(text, []byte(needle)) })
+	}
 	for name, data := range contents {
-		sealed := func(k *seal.Keyring) bool { return holdsSealed(k, data, []byte(needle)) }
-		if bytes.Contains(data, []byte(needle)) || slices.ContainsFunc(keyrings, sealed) {
+		sealed := func(k *seal.Keyring) bool { return holdsSealed(k, data, found) }
+		if found(data) || slices.ContainsFunc(keyrings, sealed) {
 			files = append(files, name)
 		}
 	}
@@ -91,7 +94,7 @@ func keyringsIn(t testing.TB, contents map[string][]byte, keyFile string) (keyri
 // holdsSealed deciphers from each place that names one of the keyring's epochs.
 // Where a message ends is not known, but it is over once the same subkey's
 // header comes again, and that bounds the work.
-func holdsSealed(k *seal.Keyring, data, needle []byte) bool {
+func holdsSealed(k *seal.Keyring, data []byte, found func(text []byte) bool) bool {
 	const (
 		// A subkey's id is 8 random bytes. bbolt's own numbers look like an epoch too, but are mostly zeros.
 		mostZeros = 3
@@ -114,7 +117,7 @@ func holdsSealed(k *seal.Keyring, data, needle []byte) bool {
 			if again := bytes.Index(message[1:], header); again >= 0 {
 				message = message[:1+again]
 			}
-			if bytes.Contains(k.Decipher(message), needle) {
+			if found(k.Decipher(message)) {
 				return true
 			}
 		}
