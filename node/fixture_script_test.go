@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -284,10 +285,37 @@ func recordsOf(file []byte) (header map[string]any, records map[string]map[strin
 		case object["format"] != nil:
 			header = object
 		case object["table"] != nil:
+			object["key"] = format1Key(object)
 			records[jsonOf([]any{object["table"], object["key"], object})] = object
 		}
 	}
 	return header, records
+}
+
+// format1Key returns the key that an exported record had in format 1, which for four tables was not its id.
+func format1Key(record map[string]any) any {
+	value, _ := record["value"].(map[string]any)
+	id, _ := value["id"].(string)
+	number, _ := strconv.Atoi(id[strings.IndexByte(id, '_')+1:])
+	if record["key"] != id {
+		return record["key"]
+	}
+	switch record["table"] {
+	case "lock", "run":
+		return fmt.Sprintf("%016x", number)
+	case "proposal":
+		return fmt.Sprintf("%020d", number)
+	case "signal":
+		inbox := "signal.all"
+		session, inSession := value["session_id"].(string)
+		if to, addressed := value["to"].(string); addressed {
+			inbox = "signal.to:" + to
+		} else if inSession {
+			inbox = "signal.session:" + session
+		}
+		return fmt.Sprintf("%s/%020d/%s/%s", inbox, number, session, value["type"])
+	}
+	return id
 }
 
 func (f *fixture) importFile(name string) string {

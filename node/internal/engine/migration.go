@@ -18,6 +18,7 @@ import (
 // A store never goes back to an older format, so a check made before a view is opened holds for the view.
 
 const (
+	shortMigration = time.Second
 	// handBackAfter gives an older member that has just handed over the lead the time to stop.
 	handBackAfter     = time.Second
 	probeUpgradeEvery = 100 * time.Millisecond
@@ -51,9 +52,10 @@ func (e *Engine) awaitMigration(ctx context.Context) error {
 		return nil
 	}
 	if older, _ := e.olderVoters(); older == nil {
+		_ = e.confirm(ctx, patience) // This member may only have to catch up.
 		select {
 		case <-e.onceMigrated:
-		case <-time.After(patience):
+		case <-time.After(shortMigration):
 		case <-ctx.Done():
 		case <-e.closing:
 		}

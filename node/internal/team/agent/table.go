@@ -60,6 +60,7 @@ func init() {
 		Text:      func(r request) []string { return []string{r.Text} },
 		Export:    table.Export{Inner: true, Lapses: true},
 	})
+	table.ExportAs(requests, table.Form[request]{Labels: func(request) []op.Label { return nil }, Get: requests.Get})
 	table.AddRelation(spawnedByUnchecked)
 	table.Announce("agent", func(tx *op.Tx, id string) (string, bool) {
 		return id, agents.Test(tx, id, func(a agent) bool { return session.MayEnter(tx, a.SessionID) })
