@@ -17,36 +17,19 @@ type Redactor struct {
 	Late func(tx *op.Tx, sinceMillis int64) Redaction
 }
 
-var redactors []Redactor
-
-// RedactWith declares a Redactor, at package level.
-func RedactWith(r Redactor) struct{} {
-	redactors = append(redactors, r)
-	return struct{}{}
+// redactor takes out nothing until RedactWith replaces it.
+var redactor = Redactor{
+	Pending: func(*op.Tx) Redaction { return nil },
+	Late:    func(*op.Tx, int64) Redaction { return nil },
 }
+
+// RedactWith sets the trail's one Redactor. Call it in init.
+func RedactWith(r Redactor) { redactor = r }
 
 // reducedTo drops from a link what a Redaction has taken out of its record.
 func (l link) reducedTo(r Record) link {
 	l.Actor, l.About = l.Actor.reducedTo([]string{r.Actor}), l.About.reducedTo(r.words())
 	return l
-}
-
-// pendingRedactions returns what takes out of a record the texts that are being erased.
-func pendingRedactions(tx *op.Tx) func(Record) (_ Record, changed bool) {
-	var pending []Redaction
-	for _, r := range redactors {
-		if redaction := r.Pending(tx); redaction != nil {
-			pending = append(pending, redaction)
-		}
-	}
-	return func(r Record) (_ Record, changed bool) {
-		for _, redaction := range pending {
-			if redacted, more := redaction.apply(tx, r); more {
-				r, changed = redacted, true
-			}
-		}
-		return r, changed
-	}
 }
 
 // redactLate keeps the record of a read that came before an erasure from bringing a name back after it.
@@ -58,9 +41,8 @@ func redactLate(tx *op.Tx, records []Record) {
 	for _, r := range records {
 		since = min(since, r.AtMillis)
 	}
-	for _, redactor := range redactors {
-		redaction := redactor.Late(tx, since)
-		for i := 0; redaction != nil && i < len(records); i++ {
+	if redaction := redactor.Late(tx, since); redaction != nil {
+		for i := range records {
 			records[i], _ = redaction.apply(tx, records[i])
 		}
 	}
@@ -126,10 +108,10 @@ func Mentions(tx *op.Tx, labels op.Selection) (found, searchedAll bool) {
 	last, _ := head(tx)
 	pruned, _ := base(tx)
 	first := max(pruned, last-min(last, maxMentionsSearched)) + 1
-	redact := pendingRedactions(tx)
+	pending := redactor.Pending(tx)
 	for _, l := range links(tx, first, last, true) {
 		if r := l.record(); labels.Covers(r.concerns()...) && !needsHuman(tx, r.Op) {
-			if r, _ = redact(r); labels.Covers(r.concerns()...) {
+			if r, _ = pending.apply(tx, r); labels.Covers(r.concerns()...) {
 				return true, true
 			}
 		}

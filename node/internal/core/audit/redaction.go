@@ -22,12 +22,15 @@ const (
 	GoesWithShared
 )
 
-// Redaction gives the fate of a label in a record of some wall time.
+// Redaction gives the fate of a label in a record of some wall time. A nil one takes out nothing.
 type Redaction func(l op.Label, atMillis int64) Fate
 
 // apply returns the record with op.Erased in the place of each text that is to go.
 // Other people's labels always stay. So does all of a record under hold, but for what names the erased data.
 func (redaction Redaction) apply(tx *op.Tx, r Record) (_ Record, changed bool) {
+	if redaction == nil {
+		return r, false
+	}
 	held := false
 	if holds := table.Restricted(tx).Held; len(holds) > 0 {
 		held = holds.Covers(r.concerns()...)

@@ -14,9 +14,9 @@ import (
 // screen returns what takes out of a record, before any filter sees it, what is being erased. For an agent it also takes the
 // detail, each subject that it has no need to know, and the name of what is about one or of what the contract keeps from it.
 func screen(tx *op.Tx) func(Record) Record {
-	redact := pendingRedactions(tx)
+	pending := redactor.Pending(tx)
 	if tx.Caller.Human || tx.Caller.Door == op.DoorServer {
-		return func(r Record) Record { r, _ = redact(r); return r }
+		return func(r Record) Record { r, _ = pending.apply(tx, r); return r }
 	}
 	contractShows, known := contractScreen(tx), map[op.Subject]bool{}
 	unknown := func(l op.Label) bool {
@@ -27,7 +27,7 @@ func screen(tx *op.Tx) func(Record) Record {
 		return isSubject && !known[subject]
 	}
 	return func(r Record) Record {
-		r, _ = redact(r)
+		r, _ = pending.apply(tx, r)
 		kind, name, named := strings.Cut(r.Resource, ":")
 		switch {
 		case named && !contractShows(kind, name):

@@ -51,8 +51,7 @@ var replayOp = &op.Row{
 }
 
 func replay(tx *op.Tx, missed []entry) {
-	h := newHasher(tx)
-	m, all := h.matcher(), marks{}
+	m, all := newMatcher(tx), marks{}
 	for _, e := range missed {
 		m.add(e.marks, e.At.UnixMilli())
 		all.Hashes = append(all.Hashes, e.Hashes...)
@@ -66,7 +65,7 @@ func replay(tx *op.Tx, missed []entry) {
 		e.enter(tx, erasure{RequestedBy: op.ServerName, Counts: p.Gone.Counts, Kept: p.KeptCounts(), Replayed: true})
 		ids = append(ids, e.ID)
 	}
-	reached := h.marks(p.Selection, all.Shared)
+	reached := m.marks(p.Selection, all.Shared)
 	all.Hashes, all.PrefixBytes = append(all.Hashes, reached.Hashes...), slices.Concat(m.prefixBytes, reached.PrefixBytes)
 	begin(tx, ids, p, all)
 }

@@ -1,6 +1,7 @@
 package erase
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -39,12 +40,8 @@ func status(tx *op.Tx, in statusInput) (erasure, error) {
 const noRound = 1<<64 - 1
 
 func (e erasure) shown(tx *op.Tx) erasure {
-	switch {
-	case e.State == done:
-	case e.Round == 0:
-		e.Members, _ = reseal.Status(tx, noRound)
-	default:
-		e.Members, _ = reseal.Status(tx, e.Round)
+	if e.State != done {
+		e.Members, _ = reseal.Status(tx, cmp.Or(e.Round, noRound))
 	}
 	return e
 }

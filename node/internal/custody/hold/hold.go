@@ -22,6 +22,8 @@ const (
 	maxSuspended = 100_000
 )
 
+var errTooMany = op.TooLarge("there are %d holds, which is the limit; release those that have ended", maxHolds)
+
 type hold struct {
 	ID       string    `json:"id"`
 	Kind     string    `json:"kind" help:"subject, agent, session, pattern or prefix"`
@@ -43,13 +45,13 @@ var (
 )
 
 // find prefers the same spelling, since format 1 allowed a hold on each spelling of one subject.
-func find(tx *op.Tx, label op.Label) (key string, r record, found bool) {
-	for otherKey, other := range holds.Scan(tx, table.All) {
+func find(tx *op.Tx, label op.Label) (r record, found bool) {
+	for _, other := range holds.Scan(tx, table.All) {
 		if other.Label == label || !found && other.Label.Compare(label) == 0 {
-			key, r, found = otherKey, other, true
+			r, found = other, true
 		}
 	}
-	return key, r, found
+	return r, found
 }
 
 // restrict makes the restriction follow the holds.
@@ -94,11 +96,11 @@ func place(tx *op.Tx, in input) (placed, error) {
 	if err != nil {
 		return placed{}, err
 	}
-	switch _, earlier, found := find(tx, t.Label); {
+	switch earlier, found := find(tx, t.Label); {
 	case found:
 		return placed{}, op.Conflict("%s already holds this %s; hold.list shows why", earlier.Hold.ID, t.Kind)
 	case holds.Count(tx, table.All) >= maxHolds:
-		return placed{}, op.TooLarge("there are %d holds, which is the limit; release those that have ended", maxHolds)
+		return placed{}, errTooMany
 	case table.Erasing(tx) != nil:
 		return placed{}, op.Unavailable("an erasure is still removing records; try again in a moment")
 	}
@@ -146,13 +148,13 @@ func release(tx *op.Tx, in input) (released, error) {
 	if err != nil {
 		return released{}, err
 	}
-	key, r, found := find(tx, t.Label)
+	r, found := find(tx, t.Label)
 	if !found {
 		return released{}, op.NotFound("no hold is on exactly this %s; hold.list shows them", t.Kind)
 	}
 	tx.About("hold", r.Hold.ID)
 	tx.Explain(in.Reason, t.Kind+": "+t.Name)
-	end(tx, key)
+	end(tx, r.Hold.ID)
 	return released{r.Hold.ID}, nil
 }
 
