@@ -75,7 +75,7 @@ func (s Scope) Check(who Actor, action Action, t Target) Verdict {
 
 // CheckWhole is Check for every section that the document could have. It returns the first refusal, if there is one.
 func (s Scope) CheckWhole(who Actor, action Action) Verdict {
-	t := Target{Key: s.target.Key, Name: s.target.Name}
+	t := Target{Kind: s.target.Kind, Name: s.target.Name}
 	v := s.Check(who, action, t)
 	for _, r := range s.rules {
 		if t.Headings = []string{r.heading}; v.Allowed && r.section != "" {
@@ -148,10 +148,9 @@ func (q *question) worksOutsideViews() string {
 	return ""
 }
 
-// confined reports whether the actor may use only what its roles name. A role that the contract
-// lacks confines too, so that a misspelt or retired one never widens what an identity may do.
+// confined reports whether the actor's roles must name the target. Of all but documents, they limit only reading.
 func (q *question) confined() bool {
-	return !q.named.Key && len(q.who.Roles) > 0 && len(q.contract.roles) > 0
+	return q.contract.binds(q.who) && (q.named.Kind == Document || q.action == Read)
 }
 
 func (q *question) read() Verdict {
@@ -160,6 +159,8 @@ func (q *question) read() Verdict {
 		return q.allow(roles[0], "it is in the read surface of %s", roles[0].Name)
 	case q.owner == nil && !q.confined():
 		return q.allow(nil, "no role writes it, so the tiers decide")
+	case q.named.Kind == Memory && q.named.Name == q.who.Name:
+		return q.allow(nil, "it is its own")
 	case q.who.Human && q.who.Tier >= tiers.Steward:
 		return q.allow(nil, "a human steward may read everything")
 	case q.owner == nil:

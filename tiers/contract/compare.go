@@ -107,7 +107,9 @@ func (p *prober) rightChanges(who asker) (changes []Change) {
 
 func (p *prober) changesAt(who asker, one *probe, gain bool) (changes []Change) {
 	actions := []Action{Read, Write, Append, Propose, Decide}
-	if one.key {
+	if one.kind.ReadOnly() {
+		actions = actions[:1]
+	} else if one.kind == Key {
 		actions = actions[:3]
 	}
 	for _, action := range actions {

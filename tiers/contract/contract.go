@@ -5,6 +5,8 @@ package contract
 import (
 	"slices"
 	"time"
+
+	"folkmoot/tiers"
 )
 
 // Contract is a valid contract. It is never modified. The zero Contract leaves everything to the tiers.
@@ -14,7 +16,7 @@ type Contract struct {
 	appendOnly []Resource
 	views      []Resource
 
-	docs, keys  index
+	indexes     [kindCount]index
 	keyPrefixes []string
 }
 
@@ -65,13 +67,21 @@ func (c *Contract) Holds(who Actor, role string) bool {
 	return r != nil && (who.Human || !r.Human) && slices.Contains(who.Roles, role)
 }
 
+// Confines reports whether the actor reads only what its roles name, besides what is its own.
+func (c *Contract) Confines(who Actor) bool {
+	return c.binds(who) && (!who.Human || who.Tier < tiers.Steward)
+}
+
+// binds is true even if the contract lacks the actor's roles, so that a retired one never widens what it may do.
+func (c *Contract) binds(who Actor) bool { return len(who.Roles) > 0 && len(c.roles) > 0 }
+
 // Offers reports whether there is any document that the actor may write, append to, or propose a change to.
 // It serves to leave out of a menu what could only be refused, and allows nothing.
 func (c *Contract) Offers(who Actor, action Action) bool {
-	if unconfined := len(who.Roles) == 0 || len(c.roles) == 0; unconfined {
+	if !c.binds(who) {
 		return action != Propose
 	}
-	isDoc := func(r Resource) bool { return !r.key }
+	isDoc := func(r Resource) bool { return r.kind == Document }
 	return slices.ContainsFunc(c.roles, func(r *Role) bool {
 		switch {
 		case !c.Holds(who, r.Name):

@@ -73,7 +73,7 @@ func (c *Contract) describeRole(text *prose, r *Role, they, identity string) {
 	text.list(they+" may read and write %s.", own(SpellAll(r.Writes)))
 	text.list(they+" may read and add to %s, and never change or remove what is there.", own(SpellAll(r.Appends)))
 	if len(r.Reads)+len(r.changes()) == 0 {
-		text.line("- The role gives no document to read or write.")
+		text.line("- The role gives nothing to read or write.")
 	}
 	if r.Output.line != 0 {
 		text.list("The role's output, which the roles directly below it read, is %s.", own([]string{r.Output.String()}))
@@ -107,13 +107,14 @@ func (c *Contract) describeCommon(text *prose, confined bool) {
 	text.line("The server enforces all of this, and:")
 	if confined && len(c.roles) > 0 {
 		text.line("- You may read and write no other document, and no Redis key that another role writes or appends to.")
+		text.line("- Of other Redis keys, others' memories, sessions and teams, you read only what you wrote or were sent, and your own sessions. The library of patterns stays open.")
 	} else {
 		text.line("- What a role writes or appends to is closed to all whose roles do not name it, though human stewards may read it.")
-		text.line("- A holder of roles uses only the documents that they name. All else follows the tiers.")
+		text.line("- A holder of roles uses only the documents that they name, and reads only the keys, memories, sessions and teams that they name, besides its own. All else follows the tiers.")
 	}
 	text.list("These are append-only, so only an approved proposal changes what is there: %s.", SpellAll(c.appendOnly))
 	text.list("These are views, which no agent role that writes anything else may read: %s.", SpellAll(c.views))
-	text.line("- A # starts the heading of a section, key: marks Redis keys, and * and ** are wildcards.")
+	text.line("- A # starts the heading of a section, key: marks Redis keys, memory: an agent's memories, session: and team: what is in those, and * and ** are wildcards.")
 	if strings.Contains(text.String(), self) {
 		text.line("- {self} stands for the name of each holder.")
 	}

@@ -38,6 +38,11 @@ func (c *Contract) Diagram() string {
 		if r.Decider != "" && r.Decider != r.Name {
 			chart.line("  %s -.->|decides for| %s", roles[r.Decider], role)
 		}
+		for _, res := range r.Reads {
+			if res.kind.ReadOnly() { // no edge from a writer would show it
+				chart.line("  %s -->|read by| %s", node(res), role)
+			}
+		}
 		for _, res := range r.Writes {
 			chart.line("  %s -->|writes| %s", role, node(res))
 		}

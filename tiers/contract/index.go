@@ -1,9 +1,6 @@
 package contract
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
 // right is what one rule says of a resource.
 type right uint8
@@ -46,23 +43,31 @@ func (c *Contract) rules() (all []*rule) {
 	return all
 }
 
-func newIndex(rules []*rule, key bool) index {
-	x, lengths := index{byPrefix: map[string][]*rule{}}, map[int]bool{}
+func newIndexes(rules []*rule) (all [kindCount]index) {
 	for _, r := range rules {
-		if r.key == key {
-			x.byPrefix[r.prefix], lengths[len(r.prefix)] = append(x.byPrefix[r.prefix], r), true
+		x := &all[r.kind]
+		if x.byPrefix == nil {
+			x.byPrefix = map[string][]*rule{}
+		}
+		x.byPrefix[r.prefix] = append(x.byPrefix[r.prefix], r)
+		if at, found := slices.BinarySearch(x.lengths, len(r.prefix)); !found {
+			x.lengths = slices.Insert(x.lengths, at, len(r.prefix))
 		}
 	}
-	x.lengths = slices.Sorted(maps.Keys(lengths))
-	return x
+	return all
+}
+
+// indexed returns the target's name as the prefixes of rules spell it.
+func (t Target) indexed() string {
+	if t.Kind == Document {
+		return string(t.path()) + "/"
+	}
+	return t.Name
 }
 
 // naming returns the rules for the target's document or key, whatever section they are for.
 func (c *Contract) naming(t Target) (found []*rule) {
-	x, name := &c.keys, t.Name
-	if !t.Key {
-		x, name = &c.docs, string(t.path())+"/"
-	}
+	x, name := &c.indexes[t.Kind], t.indexed()
 	for _, n := range x.lengths {
 		if n > len(name) {
 			break

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,7 +44,7 @@ func (p *probe) targets(identity string) (all []Target) {
 		identity = stranger
 	}
 	t := p.Target(identity)
-	if p.key {
+	if p.kind != Document {
 		t.Name = strings.NewReplacer("*", stranger+stranger, "?", "\xff").Replace(t.Name)
 		return []Target{t}
 	}
@@ -76,10 +77,14 @@ func (p *prober) spent() bool { return p.work > maxProbing }
 
 func newProber(before, after *Contract) *prober {
 	p := &prober{before: before, after: after}
-	everything, _ := parseResource("**", 0)
+	var everything []*rule
+	for kind := range kindCount {
+		widest, _ := parseResource(cmp.Or(marks[kind], "*")+"*", 0)
+		everything = append(everything, &rule{Resource: widest})
+	}
 	byText, byRule := map[string]bool{}, map[*rule]*probe{}
 	var rules []*rule
-	for _, r := range slices.Concat([]*rule{{Resource: everything}}, after.rules(), before.rules()) {
+	for _, r := range slices.Concat(everything, after.rules(), before.rules()) {
 		for _, anyone := range []bool{true, false} {
 			one := &probe{rule: *r, anyone: anyone && r.personal()}
 			if text := one.String(); !byText[text] {
@@ -94,7 +99,7 @@ func newProber(before, after *Contract) *prober {
 		one.samples = p.sample(one, selfStandIn)
 		one.ruledAlike = !slices.ContainsFunc(one.samples, func(s sample) bool { return !slices.Equal(s.before.terms(), s.after.terms()) })
 	}
-	all := &Contract{docs: newIndex(rules, false), keys: newIndex(rules, true)}
+	all := &Contract{indexes: newIndexes(rules)}
 	for i, one := range p.probes {
 		if len(one.samples) == 0 {
 			continue
@@ -127,10 +132,7 @@ func (p *prober) sample(one *probe, identity string) (all []sample) {
 
 // scope is Contract.Scope, paid for in advance.
 func (p *prober) scope(c *Contract, t Target) Scope {
-	x, name := &c.keys, t.Name
-	if !t.Key {
-		x, name = &c.docs, string(t.path())+"/"
-	}
+	x, name := &c.indexes[t.Kind], t.indexed()
 	p.work += 10 * ruleCost
 	for _, n := range x.lengths {
 		if n > len(name) || p.spent() {

@@ -13,24 +13,23 @@ import (
 
 const (
 	self        = "{self}"
-	keyMark     = "key:"
 	maxKeyGlob  = 256
 	selfStandIn = "\ue000" // hides {self} from the syntax of globs
 )
 
-// Resource is a set of documents, of sections of them, or of Redis keys.
+// Resource is a set of documents, of sections of them, or of named things of another kind.
 type Resource struct {
-	key     bool
-	pattern string // of paths or keys, as written but normalized; it may hold {self}
+	kind    Kind
+	pattern string // of paths or names, as written but normalized; it may hold {self}
 	heading string // as written
 	section string // folded, or {self}; empty for a whole document
 	line    int
 
 	// These take {self} for any name.
 	paths  pathglob.Glob // in lower case
-	keys   keyGlob
-	prefix string // of all that they match
-	single bool   // it names one document or key for each identity
+	keys   keyGlob       // for every kind but Document
+	prefix string        // of all that they match
+	single bool          // it names one document or key for each identity
 }
 
 // A name must be plain from the text around it, or two identities could claim one resource.
@@ -42,8 +41,8 @@ func parseResource(text string, line int) (Resource, error) {
 		return r, errors.New("has a private-use character; remove it")
 	}
 	text = strings.TrimSpace(selfInAnyCase.ReplaceAllString(text, self))
-	if pattern, isKey := cutKeyMark(text); isKey {
-		err = r.parseKeys(pattern)
+	if r.kind, text = cutMark(text); r.kind != Document {
+		err = r.parseNames(text)
 	} else {
 		err = r.parseDocs(text)
 	}
@@ -51,7 +50,7 @@ func parseResource(text string, line int) (Resource, error) {
 		return r, err
 	}
 	probe := strings.ReplaceAll(r.pattern, self, selfStandIn)
-	if r.key {
+	if r.kind != Document {
 		probe = strings.NewReplacer("{", ":", "}", ":").Replace(probe) // plain characters in a key
 	}
 	if ambiguousSelf.MatchString(probe) {
@@ -62,24 +61,17 @@ func parseResource(text string, line int) (Resource, error) {
 
 var selfInAnyCase = regexp.MustCompile(`(?i)\{ *self *\}`)
 
-func cutKeyMark(text string) (key string, isKey bool) {
-	if len(text) < len(keyMark) || !strings.EqualFold(text[:len(keyMark)], keyMark) {
-		return text, false
-	}
-	return text[len(keyMark):], true
-}
-
-func (r *Resource) parseKeys(pattern string) error {
-	switch {
+func (r *Resource) parseNames(pattern string) error {
+	switch mark := marks[r.kind]; {
 	case pattern == "" || len(pattern) > maxKeyGlob:
-		return fmt.Errorf("needs 1 to %d bytes after key:, such as key:work:*", maxKeyGlob)
+		return fmt.Errorf("needs 1 to %d bytes after %s, such as %[2]swork*", maxKeyGlob, mark)
 	case pattern[0] == ' ':
-		return errors.New("has a space after key:; remove it, or write ? if the keys start with one")
+		return fmt.Errorf("has a space after %s; remove it, or write ? if the names start with one", mark)
 	case strings.ContainsAny(pattern, `[\`):
-		return errors.New(`has [ or \, but a glob of keys has only * and ?; write ? in its place`)
+		return fmt.Errorf(`has [ or \, but a glob after %s has only * and ?; write ? in its place`, mark)
 	}
 	anyName := strings.ReplaceAll(pattern, self, "*")
-	r.key, r.pattern, r.keys, r.single = true, pattern, newKeyGlob(anyName), !strings.ContainsAny(pattern, "*?")
+	r.pattern, r.keys, r.single = pattern, newKeyGlob(anyName), !strings.ContainsAny(pattern, "*?")
 	r.prefix = anyName[:strings.IndexAny(anyName+"*", "*?")]
 	return nil
 }
@@ -112,21 +104,14 @@ func (r Resource) pathsFor(name string) (pathglob.Glob, error) {
 }
 
 // String returns the resource as a contract writes it, or nothing for the zero Resource.
-func (r Resource) String() string { return spell(r.key, r.pattern, r.heading) }
+func (r Resource) String() string { return spell(r.kind, r.pattern, r.heading) }
 
-func spell(key bool, name, heading string) string {
-	switch {
-	case key:
-		return keyMark + name
-	case heading != "":
-		return name + "#" + heading
-	}
-	return name
-}
+// Kind returns what sort of thing the resource names.
+func (r Resource) Kind() Kind { return r.kind }
 
 // Target returns what a role's output, or something that it requires or produces, is for the named identity.
 func (r Resource) Target(identity string) Target {
-	t := Target{Key: r.key, Name: strings.ReplaceAll(r.pattern, self, identity)}
+	t := Target{Kind: r.kind, Name: strings.ReplaceAll(r.pattern, self, identity)}
 	if r.section != "" {
 		t.Headings = []string{strings.ReplaceAll(selfInAnyCase.ReplaceAllString(r.heading, self), self, identity)}
 	}
@@ -137,7 +122,7 @@ func (r Resource) personal() bool { return r.section == self || strings.Contains
 
 // names reports whether the resource names the target's document or key for any identity.
 func (r Resource) names(t Target) bool {
-	if r.key {
+	if r.kind != Document {
 		return strings.HasPrefix(t.Name, r.prefix) && r.keys.matches(t.Name, len(r.prefix))
 	}
 	return r.paths.Match(t.path())
@@ -148,7 +133,7 @@ func (r Resource) namesFor(identity string, t Target) bool {
 	switch {
 	case !strings.Contains(r.pattern, self):
 		return true
-	case r.key:
+	case r.kind != Document:
 		return newKeyGlob(strings.ReplaceAll(r.pattern, self, identity)).matches(t.Name, 0)
 	}
 	own, err := r.pathsFor(identity)
@@ -158,9 +143,9 @@ func (r Resource) namesFor(identity string, t Target) bool {
 // overlaps reports whether two resources have anything in common, for any identities.
 func (r Resource) overlaps(other Resource) bool {
 	switch {
-	case r.key != other.key || !strings.HasPrefix(r.prefix, other.prefix) && !strings.HasPrefix(other.prefix, r.prefix):
+	case r.kind != other.kind || !strings.HasPrefix(r.prefix, other.prefix) && !strings.HasPrefix(other.prefix, r.prefix):
 		return false
-	case r.key:
+	case r.kind != Document:
 		return wild.Meet(r.keys, other.keys)
 	case r.section != other.section && r.section != "" && other.section != "" && r.section != self && other.section != self:
 		return false
@@ -171,14 +156,14 @@ func (r Resource) overlaps(other Resource) bool {
 // within reports whether the resource is plainly part of the other. It may miss that two odd globs are.
 func (r Resource) within(other Resource) bool {
 	switch stem := strings.TrimRight(strings.ToLower(other.pattern), "*"); {
-	case r.key != other.key || other.section != "" && other.section != r.section:
+	case r.kind != other.kind || other.section != "" && other.section != r.section:
 		return false
 	case r.pattern == other.pattern:
 		return true
 	case r.single:
 		t := r.Target(selfStandIn)
 		return other.names(t) && other.namesFor(selfStandIn, t)
-	case r.key:
+	case r.kind != Document:
 		return other.pattern == other.prefix+"*" && strings.HasPrefix(r.prefix, other.prefix)
 	default:
 		return stem == other.prefix && strings.HasSuffix(other.pattern, "**") && strings.HasPrefix(r.prefix, other.prefix)

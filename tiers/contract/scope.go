@@ -159,7 +159,7 @@ var (
 // since they match themselves and nothing narrower matches them.
 func (r Resource) Example(identity string) Target {
 	t := r.Target(identity)
-	if t.Key {
+	if t.Kind != Document {
 		return t
 	}
 	t.Name = characterClass.ReplaceAllStringFunc(t.Name, memberOf)

@@ -13,10 +13,10 @@ import (
 	"folkmoot/tiers/pathglob"
 )
 
-// Target is one Redis key, or the text under one heading of one document.
+// Target is the text under one heading of one document, or one thing of another kind.
 type Target struct {
-	Key  bool
-	Name string // the key, or a path from CleanPath
+	Kind Kind
+	Name string // for a document, a path from CleanPath
 	// Headings are those that the text is under, outermost first. With none,
 	// the target is what comes before a document's first heading.
 	Headings []string
@@ -24,10 +24,10 @@ type Target struct {
 	Titled bool
 }
 
-// ParseTarget reads a path, a path with #Section, or key: and a key.
+// ParseTarget reads a path, a path with #Section, or a mark such as key: and a name.
 func ParseTarget(text string) (Target, error) {
-	if key, isKey := cutKeyMark(text); isKey {
-		return Target{Key: true, Name: key}, nil
+	if kind, name := cutMark(text); kind != Document {
+		return Target{Kind: kind, Name: name}, nil
 	}
 	path, heading, hasSection := strings.Cut(text, "#")
 	name, err := CleanPath(path)
@@ -44,9 +44,9 @@ func CleanPath(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	_, isKey := cutKeyMark(string(path))
+	kind, _ := cutMark(string(path))
 	switch names := strings.Split(string(path), "/"); {
-	case isKey:
+	case kind == Key:
 		err = errors.New("starts with key:, which stands for a Redis key; choose another name")
 	case strings.Contains(string(path), "#"):
 		err = errors.New("has a #; give the section apart from the path")
@@ -78,9 +78,9 @@ func Fold(heading string) string {
 // String returns the target as a contract writes it, with its innermost heading.
 func (t Target) String() string {
 	if len(t.Headings) == 0 {
-		return spell(t.Key, t.Name, "")
+		return spell(t.Kind, t.Name, "")
 	}
-	return spell(t.Key, t.Name, t.Headings[len(t.Headings)-1])
+	return spell(t.Kind, t.Name, t.Headings[len(t.Headings)-1])
 }
 
 // path is in lower case, so that a look-alike of a governed document is governed too.

@@ -25,10 +25,14 @@ func (p *parser) validate() {
 		}
 	}
 	rules := p.rules()
-	p.docs, p.keys = newIndex(rules, false), newIndex(rules, true)
+	p.indexes = newIndexes(rules)
 	for _, r := range rules {
-		if r.key && r.right != reads {
+		switch {
+		case r.right == reads:
+		case r.kind == Key:
 			p.keyPrefixes = append(p.keyPrefixes, r.prefix)
+		case r.kind.ReadOnly():
+			p.fault(r.line, "%s can stand only in a role's reads, since a contract does not say who changes a %s; move it there", r, r.kind)
 		}
 	}
 	slices.Sort(p.keyPrefixes)
@@ -90,7 +94,7 @@ type comparer struct {
 
 // afford reports whether comparing two resources is within the bound. Those with different prefixes cost nothing.
 func (c *comparer) afford(a, b Resource) bool {
-	if c.work > maxComparing || a.key != b.key || !strings.HasPrefix(a.prefix, b.prefix) && !strings.HasPrefix(b.prefix, a.prefix) {
+	if c.work > maxComparing || a.kind != b.kind || !strings.HasPrefix(a.prefix, b.prefix) && !strings.HasPrefix(b.prefix, a.prefix) {
 		return false
 	}
 	if c.work += (a.paths.Size() + len(a.keys)) * (b.paths.Size() + len(b.keys)); c.work > maxComparing {
@@ -146,10 +150,10 @@ func (c *comparer) checkDuties(r *Role) {
 }
 
 func (c *comparer) checkSingle(r Resource) bool {
-	if !r.single || r.key {
+	if !r.single || r.kind != Document {
 		c.fault(r.line, "%s is not one document; output, requires and produces name documents or sections, without wildcards", r)
 	}
-	return r.single && !r.key
+	return r.single && r.kind == Document
 }
 
 func (c *comparer) checkViews(r *Role) {

@@ -46,14 +46,14 @@ func (c *Contract) Warnings(identities []Actor) []string {
 
 	personal := map[string]bool{} // keys are left out, since their letter case counts
 	for _, r := range c.roles {
-		personal[r.Name] = slices.ContainsFunc(slices.Concat(r.Reads, r.changes()), func(res Resource) bool { return res.personal() && !res.key })
+		personal[r.Name] = slices.ContainsFunc(slices.Concat(r.Reads, r.changes()), func(res Resource) bool { return res.personal() && res.kind == Document })
 	}
 	lookAlikes := map[string]string{}
 	for _, who := range identities {
 		for _, role := range who.Roles {
 			switch r := c.byName[role]; {
 			case r == nil && len(c.roles) > 0:
-				warn("%s has the role %s, which the contract lacks, so it is confined to the documents that its other roles name, if any; add the role, or use identity.update", who.Name, role)
+				warn("%s has the role %s, which the contract lacks, so it is confined to what its other roles name, if any; add the role, or use identity.update", who.Name, role)
 			case r != nil && r.Human && !who.Human:
 				warn("%s is an agent, so it gains nothing from the human role %s; take it away with identity.update", who.Name, role)
 			}

@@ -28,7 +28,7 @@ func screen(tx *op.Tx) func(link) link {
 			return err == nil && !cut && reads(contract.Target{Name: path})
 		case "key":
 			binary, err := strconv.Unquote(`"` + name + `"`)
-			return (!cut || !governsKeys) && reads(contract.Target{Key: true, Name: name}) && (err != nil || reads(contract.Target{Key: true, Name: binary}))
+			return (!cut || !governsKeys) && reads(contract.Target{Kind: contract.Key, Name: name}) && (err != nil || reads(contract.Target{Kind: contract.Key, Name: binary}))
 		}
 		return true
 	}

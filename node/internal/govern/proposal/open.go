@@ -32,7 +32,7 @@ type openInput struct {
 // clean returns the target's one spelling.
 func (in openInput) clean(tx *op.Tx) (path, section string, err error) {
 	switch t, _ := contract.ParseTarget(in.Path); {
-	case !t.Key:
+	case t.Kind != contract.Key:
 		at, err := doc.Place{Ref: doc.Ref{Path: in.Path}, Section: in.Section}.Clean(tx)
 		return at.Path, at.Section, err
 	case in.Section != "":

@@ -56,7 +56,7 @@ func (p proposal) proposerIfOpen() []string {
 }
 
 func (p proposal) targetLabels() []op.Label {
-	if t, _ := contract.ParseTarget(p.Path); t.Key {
+	if t, _ := contract.ParseTarget(p.Path); t.Kind == contract.Key {
 		return p.Target.With(op.KeyLabel(t.Name))
 	}
 	return p.Target.With()

@@ -30,7 +30,7 @@ type target interface {
 }
 
 func targetOf(p proposal, proposer contract.Actor) target {
-	if t, _ := contract.ParseTarget(p.Path); t.Key {
+	if t, _ := contract.ParseTarget(p.Path); t.Kind == contract.Key {
 		return key{t, proposer}
 	}
 	return place{p, proposer}

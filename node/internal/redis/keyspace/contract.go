@@ -29,7 +29,7 @@ type grant struct {
 	role     string // that allows it, if one does
 }
 
-func keyTarget(name string) contract.Target { return contract.Target{Key: true, Name: name} }
+func keyTarget(name string) contract.Target { return contract.Target{Kind: contract.Key, Name: name} }
 
 func contractShows(tx *op.Tx, scope contract.Scope, caller op.Caller, name string) bool {
 	return !scope.Governed() || scope.Check(contracts.Actor(tx, caller), contract.Read, keyTarget(name)).Allowed

@@ -16,7 +16,7 @@ var checkOp = op.Read(op.Spec{
 
 type checkInput struct {
 	Action   contract.Action `json:"action" choices:"read,write,append,propose,decide" help:"what is to be done"`
-	Resource string          `json:"resource" max:"4096" help:"a path, a path with #Section, or key: and a Redis key"`
+	Resource string          `json:"resource" max:"4096" help:"a path, a path with #Section, or key:, memory:, session: or team: and a name"`
 	Role     string          `json:"role,omitempty" help:"ask for a holder of this role (default for you)"`
 	Name     op.Name         `json:"name,omitempty" help:"that holder's name, for {self} (default yours if you hold the role, or else the one in the resource)"`
 }

@@ -54,8 +54,11 @@ const inForceKey = ""
 
 func init() {
 	table.Declare(current, table.Spec[inForce]{
-		Key:     func(inForce) string { return inForceKey },
-		Changed: func(tx *op.Tx, _, _ *inForce) { tx.EmitToAll(Topic) },
+		Key: func(inForce) string { return inForceKey },
+		Changed: func(tx *op.Tx, _, _ *inForce) {
+			tx.EmitToAll(Topic)
+			tx.EmitToAll(identity.RightsTopic(identity.Everyone)) // the calls that wait may now find more, or be refused
+		},
 		Export: table.Export{
 			Notice: "The export's contract is now in force here.",
 			Parts:  func(tx *op.Tx, _ string) iter.Seq[table.Ref] { return editions.Refs(tx, table.All) },

@@ -19,7 +19,7 @@ func holderOf(role *contract.Role) contract.Actor {
 
 var matrixOp = op.Read(op.Spec{
 	Name: "contract.matrix",
-	Help: "List the closed resources that some roles name, with what each of those roles may do to each.",
+	Help: "List the closed resources, memories, sessions and teams that some roles name, with what each of those roles may do to each.",
 	Tier: tiers.Observer, Resource: "contract",
 }, matrix)
 
@@ -52,7 +52,7 @@ func matrix(tx *op.Tx, in matrixInput) (op.List[rights], error) {
 			if name <= in.After {
 				continue
 			}
-			if row, closed := rightsTo(c, named[name], roles); closed && !yield(name, row) {
+			if row, listed := rightsTo(c, named[name], roles); listed && !yield(name, row) {
 				return
 			}
 		}
@@ -75,7 +75,7 @@ func (in matrixInput) roles(tx *op.Tx) (roles []*contract.Role, err error) {
 	return roles, nil
 }
 
-func rightsTo(c *contract.Contract, r contract.Resource, roles []*contract.Role) (row rights, closed bool) {
+func rightsTo(c *contract.Contract, r contract.Resource, roles []*contract.Role) (row rights, listed bool) {
 	row = rights{Resource: r.String(), Allowed: map[string][]contract.Action{}}
 	var scope contract.Scope
 	scoped := "" // a name with {self} differs from role to role
@@ -83,6 +83,13 @@ func rightsTo(c *contract.Contract, r contract.Resource, roles []*contract.Role)
 		target, allowed := r.Example(role.Name), []contract.Action{}
 		if target.Name != scoped {
 			scope, scoped = c.Scope(target).Among(roles), target.Name
+		}
+		if r.Kind().ReadOnly() {
+			if scope.Check(holderOf(role), contract.Read, target).Role != "" {
+				allowed = append(allowed, contract.Read)
+			}
+			row.Allowed[role.Name] = allowed
+			continue
 		}
 		for _, action := range []contract.Action{contract.Write, contract.Append, contract.Propose, contract.Read, contract.Decide} {
 			v := scope.Check(holderOf(role), action, target)
