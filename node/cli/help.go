@@ -12,6 +12,7 @@ import (
 
 	"folkmoot/node"
 	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/spelling"
 )
 
 const helpWidth = 120
