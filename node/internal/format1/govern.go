@@ -4,9 +4,16 @@ import (
 	"strings"
 	"time"
 
+	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 )
+
+// docDelta also works out whom each line of the version is about, which format 1 did not store.
+func docDelta(r record) {
+	same(r)
+	r.check(doc.TraceVersion(r.tx, r.key))
+}
 
 func proposal(r record) {
 	var old struct{ ID, State string }

@@ -24,7 +24,8 @@ var rules = slices.Concat(
 		backup.begun backup.failure backup.good backup.ledger.failure erasure erasure.job erasure.marks erasure.resealing
 		memory session session.value presence agent.env agent.offer recommendation conflict interest.matcher interest.usage
 		pattern pattern.revision pattern.past pattern.pair pattern.version
-		doc doc.text doc.version doc.delta doc.mending mail flag escalation library empathy.source`),
+		doc doc.text doc.version doc.mending mail flag escalation library empathy.source`),
+	each(docDelta, "doc.delta"),
 
 	each(keyRules, "keyrule"),
 	each(hold, "hold"),

@@ -32,7 +32,7 @@ func splitObject(input []byte) (rawFields, error) {
 	case len(input) == 0:
 		return fields, nil
 	case !utf8.Valid(input):
-		return nil, Invalid("the input is not UTF-8 text; save it as UTF-8, and encode binary data, for example in base64")
+		return nil, Invalid("the input is not UTF-8 text, but UTF-16, another encoding or binary; save it as UTF-8, and encode binary data, for example in base64")
 	case input[0] != '{':
 		return nil, Invalid(`the input must be a JSON object, such as {"name":"x"}`)
 	case nestsDeeperThan(input, MaxJSONDepth+1):

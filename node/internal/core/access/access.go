@@ -27,7 +27,7 @@ func init() {
 }
 
 func needToKnow(tx *op.Tx, h table.Header) error {
-	if knowsEach(tx, h.Subjects()) || Involved(tx, h) {
+	if knowsEach(tx, tx.Caller, h.Subjects()) || Involved(tx, h) {
 		return nil
 	}
 	return Refusal(tx)
@@ -35,7 +35,7 @@ func needToKnow(tx *op.Tx, h table.Header) error {
 
 // Involved reports whether the caller is a record's author, or in its audience.
 func Involved(tx *op.Tx, h table.Header) bool {
-	return h.Involves(tx, tx.Caller.SameAuthor, func(role string) bool { return holds(tx, role) })
+	return h.Involves(tx, tx.Caller.SameAuthor, func(role string) bool { return holds(tx, tx.Caller, role) })
 }
 
 // Refusal tells the caller that something is about a person whom it has no need to know. It does not say whom.
@@ -48,8 +48,11 @@ func Refusal(tx *op.Tx) error {
 }
 
 // Knows reports whether the caller may read what is about all these subjects, without being its author or audience.
-func Knows(tx *op.Tx, subjects ...op.Subject) bool {
-	return knowsEach(tx, func(yield func(string) bool) {
+func Knows(tx *op.Tx, subjects ...op.Subject) bool { return KnownTo(tx, tx.Caller, subjects...) }
+
+// KnownTo is Knows for any identity, such as the one whose proposal the caller approves.
+func KnownTo(tx *op.Tx, who op.Caller, subjects ...op.Subject) bool {
+	return knowsEach(tx, who, func(yield func(string) bool) {
 		for _, subject := range subjects {
 			if !yield(subject.Canonical()) {
 				return
@@ -58,12 +61,12 @@ func Knows(tx *op.Tx, subjects ...op.Subject) bool {
 	})
 }
 
-func knowsEach(tx *op.Tx, canonical iter.Seq[string]) bool {
-	if governs(tx.Caller) {
+func knowsEach(tx *op.Tx, who op.Caller, canonical iter.Seq[string]) bool {
+	if governs(who) {
 		return true
 	}
 	for subject := range canonical {
-		if !slices.ContainsFunc(holders(tx), func(holder string) bool { return granted(tx, holder, subject) }) {
+		if !slices.ContainsFunc(holders(tx, who), func(holder string) bool { return granted(tx, holder, subject) }) {
 			return false
 		}
 	}
@@ -72,7 +75,7 @@ func knowsEach(tx *op.Tx, canonical iter.Seq[string]) bool {
 
 // KnowsEveryone reports whether Knows is true of any subject.
 func KnowsEveryone(tx *op.Tx) bool {
-	return governs(tx.Caller) || slices.ContainsFunc(holders(tx), func(holder string) bool {
+	return governs(tx.Caller) || slices.ContainsFunc(holders(tx, tx.Caller), func(holder string) bool {
 		_, found := byHolder.Lookup(tx, grantKey(holder, everySubject))
 		return found
 	})
@@ -81,10 +84,10 @@ func KnowsEveryone(tx *op.Tx) bool {
 func governs(c op.Caller) bool { return c.Human && c.Tier >= tiers.Steward || c.Door == op.DoorServer }
 
 // holders returns each name under which the caller may have been given a grant.
-func holders(tx *op.Tx) []string {
-	names := []string{op.Author(tx.Caller.Name), identity.Everyone}
-	for _, role := range tx.Caller.Roles {
-		if holds(tx, role) {
+func holders(tx *op.Tx, who op.Caller) []string {
+	names := []string{op.Author(who.Name), identity.Everyone}
+	for _, role := range who.Roles {
+		if holds(tx, who, role) {
 			names = append(names, table.RoleAudience(role))
 		}
 	}
@@ -92,7 +95,7 @@ func holders(tx *op.Tx) []string {
 }
 
 // holds reports whether the caller has a role. An agent does not have one that the contract keeps for people.
-func holds(tx *op.Tx, role string) bool {
+func holds(tx *op.Tx, who op.Caller, role string) bool {
 	declared := contracts.Current(tx).Role(role)
-	return slices.Contains(tx.Caller.Roles, role) && (declared == nil || !declared.Human || tx.Caller.Human)
+	return slices.Contains(who.Roles, role) && (declared == nil || !declared.Human || who.Human)
 }

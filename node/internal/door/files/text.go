@@ -139,7 +139,7 @@ func (t *text) held() int     { return len(t.content) }
 // asText refuses what JSON would silently change.
 func asText(content []byte) (string, error) {
 	if !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
-		return "", op.Invalid("that is not UTF-8 text, so nothing was saved; convert it, as with iconv")
+		return "", op.Invalid("that is not UTF-8 text, but UTF-16, another encoding or binary, so nothing was saved; convert it, as with iconv")
 	}
 	return asLines(string(content)), nil
 }

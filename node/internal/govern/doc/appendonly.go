@@ -111,7 +111,9 @@ func (l *lens) keepsLines(old, next markdown.Outline, goals []goal) error {
 				end := markdown.LineEnd(rest, 0)
 				found, rest = strings.TrimRight(rest[:end], " \t\n") == wanted, rest[end:]
 			}
-			if at += len(line); !found {
+			if at += len(line); !found && b.Closed {
+				return l.refusal()
+			} else if !found {
 				return op.Denied("%s is append-only, so the line %.200q cannot be changed or removed; add to it, or use proposal.open",
 					l.path, wanted)
 			}

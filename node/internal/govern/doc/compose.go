@@ -12,6 +12,9 @@ import (
 
 // compose applies an edit to what the actor sees of a document or section, and puts the rest back around it.
 func (l *lens) compose(old markdown.Outline, section string, change edit) (markdown.Outline, error) {
+	if l.appending && slices.ContainsFunc(old.Blocks, isClosed) && l.appendsUnseen(old, section, change) {
+		old = reopened(old)
+	}
 	if section == "" {
 		text, err := change(l.view(old.Blocks))
 		if err != nil {
@@ -23,6 +26,9 @@ func (l *lens) compose(old markdown.Outline, section string, change edit) (markd
 	at, err := l.locate(old, section)
 	if err != nil {
 		return old, err
+	}
+	if closed, _ := l.locate(reopened(old), section); at < 0 && closed >= 0 {
+		return old, l.refusal()
 	}
 	from, to, level, body := len(old.Blocks), len(old.Blocks), l.newLevel(old), ""
 	heading := strings.Repeat("#", level) + " " + markdown.Escape(section) + "\n\n"
@@ -37,7 +43,32 @@ func (l *lens) compose(old markdown.Outline, section string, change edit) (markd
 	if err != nil {
 		return old, err
 	}
-	return l.splice(old, from, to, heading+body)
+	next, err := l.splice(old, from, to, heading+body)
+	if err == nil && next.FrontMatter > max(old.FrontMatter, len(old.Blocks[0].Text)+1) {
+		err = op.Invalid("the content would close front matter that the start of %s leaves open; close it there, by writing the whole document", l.path)
+	}
+	return next, err
+}
+
+// appendsUnseen reports whether an append goes after text that is closed to the actor. It does if the
+// actor sees nothing of the place, or starts a section. Other lines belong with the last that it sees.
+func (l *lens) appendsUnseen(old markdown.Outline, section string, change edit) bool {
+	if section != "" {
+		at, err := l.locate(old, section)
+		return at < 0 && err == nil
+	}
+	added, _ := change("") // compose reports its error
+	o, _ := parse(added)
+	return isBlank(l.view(old.Blocks)) || len(o.Blocks) > 1 && isEmpty(o.Blocks[0])
+}
+
+// reopened returns the outline with no block closed.
+func reopened(o markdown.Outline) markdown.Outline {
+	o.Blocks = slices.Clone(o.Blocks)
+	for i := range o.Blocks {
+		o.Blocks[i].Closed = false
+	}
+	return o
 }
 
 // newLevel keeps a new section out of the last one that has an owner, and beside the others.
@@ -55,7 +86,7 @@ func (l *lens) newLevel(o markdown.Outline) int {
 
 // sectionBody checks that content stays inside its section. It may start with the section's own heading.
 func (l *lens) sectionBody(content, section string, level int) (string, error) {
-	o, err := parse(content)
+	o, err := parsePart(content, section)
 	if err != nil {
 		return "", err
 	}
@@ -136,7 +167,7 @@ func (l *lens) splice(old markdown.Outline, from, to int, text string) (markdown
 	return parse(string(out))
 }
 
-func (l *lens) hides(b markdown.Block) bool { return !l.sees(spotOf(b)) }
+func (l *lens) hides(b markdown.Block) bool { return b.Closed || !l.sees(spotOf(b)) }
 
 func startOf(o markdown.Outline, block int) int {
 	if block == len(o.Blocks) {

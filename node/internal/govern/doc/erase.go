@@ -8,13 +8,28 @@ import (
 	"folkmoot/node/internal/table"
 )
 
-// mending is how far an erasure has come in a document.
+// mending is how far an erasure has come in a document. It rewrites every version, and then traces each anew.
 type mending struct {
-	Done  int         `json:"done"`  // versions
-	Whole bool        `json:"whole"` // nothing of it stays
-	Spots []lastWrite `json:"spots"` // of the versions that are done
-	Trace tracer      `json:"trace"`
-	For   []op.Label  `json:"for"` // its labels, which make the erasure come back until the work is done
+	Done   int         `json:"done"`             // versions
+	Traced int         `json:"traced,omitempty"` // versions
+	Whole  bool        `json:"whole"`            // nothing of it stays
+	Spots  []lastWrite `json:"spots"`            // of the versions that are done
+	Last   mended      `json:"trace"`
+	// Unnamed is set once a line has been kept that no other subject's tag closes, so that op.Erased must.
+	Unnamed bool       `json:"unnamed,omitempty"`
+	For     []op.Label `json:"for"` // its labels, which make the erasure come back until the work is done
+}
+
+// mended is the last version that is done.
+type mended struct {
+	Text    string `json:"text"`   // as it was written
+	Dropped []bool `json:"marked"` // for each of its lines
+	Trace   trace  `json:"-" cbor:"marks"`
+	// Born is set if the first version was tagged with the subject.
+	Born bool `json:"born"`
+
+	Clean    string   `json:"clean"`    // Text without the dropped lines
+	Headings []string `json:"headings"` // of Clean, sorted
 }
 
 // One step rewrites at most this many versions, or this much text.
@@ -23,19 +38,24 @@ const (
 	mendedBytesPerStep = 2 << 20
 )
 
+// isTheirs reports whether the write was tagged with the subject, or made by the agent.
+func (e entry) isTheirs(erased table.Erasure) bool {
+	return erased.Covers(e.Own.With(op.AuthorLabel(e.UpdatedBy))...)
+}
+
 // goesWhole reports whether an erasure leaves no version's own text.
-func goesWhole(tx *op.Tx, path string, erased op.Selection) bool {
+func goesWhole(tx *op.Tx, path string, erased table.Erasure) bool {
 	for _, e := range entries.ScanUnchecked(tx, table.Prefix(path+"#")) {
-		if s := e.share(erased); s != theirs && s != presumed { // the first is never presumed
+		if untagged := len(e.Own.Subjects) == 0 && erased.Covers(e.With()...); !untagged && !e.isTheirs(erased) {
 			return false
 		}
 	}
-	return true
+	return !erased.Keep || sharedFates(tx, path, erased) == nil
 }
 
 // erasesPath has the path of a document that goes whole taken out of the audit trail.
 func erasesPath(tx *op.Tx, _ string, e entry, erased table.Erasure) []op.Label {
-	if e.Version.Version == 1 && goesWhole(tx, e.Path, erased.Selection) {
+	if e.Version.Version == 1 && goesWhole(tx, e.Path, erased) {
 		return []op.Label{op.Label(op.Resource("doc", e.Path))}
 	}
 	return nil
@@ -45,17 +65,17 @@ func erasesPath(tx *op.Tx, _ string, e entry, erased table.Erasure) []op.Label {
 func mender[T any](t table.Table[T]) func(*op.Tx, string, T, table.Erasure) bool {
 	return func(tx *op.Tx, key string, _ T, erased table.Erasure) bool {
 		if labels := slices.DeleteFunc(t.Ref(key).Labels(tx), func(l op.Label) bool { return !erased.Covers(l) }); len(labels) > 0 {
-			mendDocument(tx, pathOf(key), labels, erased.Selection)
+			mendDocument(tx, pathOf(key), labels, erased)
 		}
 		return true
 	}
 }
 
 // mendDocument takes one step. The labels are those by which the erasure found the document.
-func mendDocument(tx *op.Tx, path string, labels []op.Label, erased op.Selection) {
+func mendDocument(tx *op.Tx, path string, labels []op.Label, erased table.Erasure) {
 	m, begun := mendings.GetUnchecked(tx, path)
 	if !begun {
-		m = mending{Whole: goesWhole(tx, path, erased), For: labels}
+		m = mending{Whole: goesWhole(tx, path, erased), For: labels, Last: mended{Born: isBorn(tx, path, erased)}}
 	}
 	h, _ := heads.GetUnchecked(tx, path)
 	if m.Whole {
@@ -63,19 +83,37 @@ func mendDocument(tx *op.Tx, path string, labels []op.Label, erased op.Selection
 	} else {
 		m.rewriteVersions(tx, path, h, erased)
 	}
+	h.About = m.retag(h.About, erased)
+	needsTrace := !m.Whole && len(h.Subjects) > 0
+	if needsTrace && m.Done == h.Version {
+		var err error
+		m.Traced, err = retrace(tx, path, m.Traced+1, min(m.Traced+mendedPerStep, h.Version))
+		tx.Check(err)
+	}
 
 	switch {
-	case m.Done < h.Version:
+	case m.Done < h.Version, needsTrace && m.Traced < h.Version:
 		mendings.Put(tx, path, m)
 		return
 	case m.Whole:
 		heads.Delete(tx, path)
 	default:
-		h.About, h.Spots = h.Without(erased), m.Spots
+		h.Spots = m.Spots
 		heads.Put(tx, path, h)
-		texts.Put(tx, path, delta{Text: m.Trace.Clean, About: h.About})
+		texts.Put(tx, path, delta{Text: m.Last.Clean, About: h.About})
+	}
+	if !needsTrace {
+		traces.Delete(tx, path)
 	}
 	mendings.Delete(tx, path)
+}
+
+// retag returns the subjects of a version, and of all before it, as the erasure leaves them.
+func (m *mending) retag(about op.About, erased table.Erasure) op.About {
+	if m.Unnamed {
+		return about.Retagged(erased.Selection)
+	}
+	return about.Without(erased.Selection)
 }
 
 func (m *mending) removeVersions(tx *op.Tx, path string, h head) {
@@ -86,36 +124,58 @@ func (m *mending) removeVersions(tx *op.Tx, path string, h head) {
 		}
 		entries.Delete(tx, key)
 		deltas.Delete(tx, key)
+		versionTraces.Delete(tx, key)
 	}
 }
 
-func (m *mending) rewriteVersions(tx *op.Tx, path string, h head, erased op.Selection) {
+func (m *mending) rewriteVersions(tx *op.Tx, path string, h head, erased table.Erasure) {
+	old := storedLines(m.Last.Text)
 	for bytes, last := 0, min(m.Done+mendedPerStep, h.Version); m.Done < last && bytes < mendedBytesPerStep; m.Done++ {
 		key := versionKey(path, m.Done+1)
 		e, _ := entries.GetUnchecked(tx, key)
 		d, _ := deltas.GetUnchecked(tx, key)
-		share, before, headings := e.share(erased), m.Trace.Clean, m.Trace.Headings
-		wasMarked := m.Trace.Text != before
-		m.Trace.advance(d.applied(m.Trace.Text), share, m.Done == 0)
-		bytes += len(m.Trace.Text)
+		was, next := m.Last, storedLines(d.applied(old.Text))
+		reached, unnamed := m.Last.advance(compare(old, next), e, erased)
+		old, bytes, m.Unnamed = next, bytes+len(next.Text), m.Unnamed || unnamed
 
-		if share != none || wasMarked || m.Trace.Text != m.Trace.Clean {
+		differs := was.Text != was.Clean || m.Last.Text != m.Last.Clean
+		if differs {
+			e.Wrote = slices.DeleteFunc(e.Wrote, func(s spot) bool { return !hasHeadings(was.Headings, s) && !hasHeadings(m.Last.Headings, s) })
+		}
+		if differs || erased.Covers(e.With(op.AuthorLabel(e.UpdatedBy))...) {
 			if m.Done%wholeEvery == 0 {
-				before = ""
+				was.Clean = ""
 			}
-			if wasMarked || m.Trace.Text != m.Trace.Clean {
-				e.Wrote = slices.DeleteFunc(e.Wrote, func(s spot) bool {
-					return !hasHeadings(headings, s) && !hasHeadings(m.Trace.Headings, s)
-				})
-			}
-			e.forget(erased, share == theirs || m.Trace.added)
-			d = between(before, m.Trace.Clean)
+			e.forget(erased, reached, unnamed)
+			d = between(was.Clean, m.Last.Clean)
+			e.About = m.retag(e.About, erased)
 			d.About = e.About
 			entries.Put(tx, key, e)
 			deltas.Put(tx, key, d)
 		}
+		versionTraces.Delete(tx, key)
 		m.Spots = withWrite(m.Spots, e)
 	}
+}
+
+// advance moves on to the next version. It reports whether the erasure reaches a line that
+// the version added, and whether it keeps one of the subject's that is about nobody else.
+func (m *mended) advance(c change, e entry, erased table.Erasure) (reached, unnamed bool) {
+	m.Trace.markLines(c, &e, nil)
+	fates, dropped := m.Trace.fates(erased, m.Born), make([]bool, len(c.next.lines))
+	for i, number := range m.Trace.Lines {
+		f, origin := fates[number], c.origins[i]
+		// An erasure that an earlier release began has no marks for the lines that it had dropped by then.
+		dropped[i] = f.drops(erased) || origin >= 0 && origin < len(m.Dropped) && m.Dropped[origin]
+		if line := m.Trace.Marks[number]; f.reached && !isBlank(c.next.lines[i].text) {
+			reached = reached || origin < 0
+			isOwn := line.By == e.UpdatedBy && slices.Equal(line.Own, e.Own.Subjects) && erased.Covers(e.Own.With()...)
+			unnamed = unnamed || isOwn && !dropped[i] && len(f.others) == 0
+		}
+	}
+	m.Text, m.Dropped = c.next.Text, dropped
+	m.Clean, m.Headings = without(c.next, dropped)
+	return reached, unnamed
 }
 
 // hasHeadings reports whether a spot names only headings that a text has.
@@ -127,11 +187,15 @@ func hasHeadings(sorted []string, s spot) bool {
 }
 
 // forget takes what is erased out of a version's entry, with the reason if that may speak of it.
-func (e *entry) forget(erased op.Selection, reason bool) {
-	if e.About, e.Own = e.Without(erased), e.Own.Without(erased); reason {
+// If unnamed is set, op.Erased takes the subject's place.
+func (e *entry) forget(erased table.Erasure, reached, unnamed bool) {
+	if reached || e.isTheirs(erased) {
 		e.Reason = ""
 	}
-	if erased.Covers(op.AuthorLabel(e.UpdatedBy)) {
+	if unnamed {
+		e.Own = e.Own.Retagged(erased.Selection)
+	}
+	if e.Own = e.Own.Without(erased.Selection); erased.Covers(op.AuthorLabel(e.UpdatedBy)) {
 		e.UpdatedBy = op.Erased
 	}
 }

@@ -28,9 +28,12 @@ type addGoalInput struct {
 
 func addGoal(tx *op.Tx, in addGoalInput) (out goalResult, err error) {
 	text := strings.Join(strings.Fields(in.Text), " ")
+	if err := checkEncoding(text); err != nil {
+		return out, err
+	}
 	v, err := write(tx, in.editInput, func(seen string) (string, error) {
 		next := endLine(seen) + "- " + goal{Text: text}.markdown() + "\n"
-		goals, err := goalsIn(next)
+		goals, err := goalsIn(next, in.Section)
 		same := slices.DeleteFunc(goals, func(g goal) bool { return g.Text != text || g.State != goalOpen })
 		switch {
 		case err != nil:
@@ -47,8 +50,8 @@ func addGoal(tx *op.Tx, in addGoalInput) (out goalResult, err error) {
 	return out, err
 }
 
-func goalsIn(text string) ([]goal, error) {
-	o, err := parse(text)
+func goalsIn(text, section string) ([]goal, error) {
+	o, err := parsePart(text, section)
 	return goalsOf(o), err
 }
 
@@ -65,7 +68,7 @@ type finishGoalInput struct {
 
 func finishGoal(tx *op.Tx, in finishGoalInput) (out goalResult, err error) {
 	v, err := write(tx, in.editInput, func(seen string) (string, error) {
-		goals, err := goalsIn(seen)
+		goals, err := goalsIn(seen, in.Section)
 		i := slices.IndexFunc(goals, func(g goal) bool { return g.ID == in.ID })
 		switch {
 		case err != nil:
@@ -103,7 +106,7 @@ func listGoals(tx *op.Tx, in listGoalsInput) (goalList, error) {
 	if err != nil {
 		return goalList{}, err
 	}
-	goals, err := goalsIn(d.Content)
+	goals, err := goalsIn(d.Content, in.Section)
 	from := 1 + slices.IndexFunc(goals, func(g goal) bool { return g.ID == in.After })
 	return goalList{op.Collect(tx, in.Page, func(yield func(string, goal) bool) {
 		for _, g := range goals[from:] {

@@ -63,9 +63,13 @@ func (l *lens) judge(tx *op.Tx, old, next markdown.Outline, place Place) (judgem
 	note(lacking(next.Blocks, old.Blocks))
 	note(lacking(old.Blocks, next.Blocks))
 	if j.wrote == nil { // nothing differs, so it counts as writing the same text again
+		anyClosed := slices.ContainsFunc(old.Blocks, isClosed)
 		note(slices.DeleteFunc(slices.Clone(next.Blocks), func(b markdown.Block) bool {
-			return !spotOf(b).isUnder(place.Section) || isEmpty(b) && l.scope.Sectioned()
+			return !spotOf(b).isUnder(place.Section) || b.Closed || isEmpty(b) && (l.scope.Sectioned() || anyClosed)
 		}))
+		if j.wrote == nil && anyClosed {
+			return j, l.refusal()
+		}
 	}
 	if j.wrote == nil {
 		if v := l.changes(place.spot()); !v.Allowed {
@@ -130,7 +134,12 @@ func (l *lens) continues(old, b markdown.Block) bool {
 		return false
 	}
 	mayAdd := l.changes(spotOf(b)).Allowed && l.changes(spotOf(old)).Allowed
-	return trimmed(b) == trimmed(old) || mayAdd && strings.HasPrefix(b.Text, trimmed(old)+"\n")
+	return trimmed(b) == trimmed(old) || mayAdd && startsWithLines(b, old)
+}
+
+func startsWithLines(b, old markdown.Block) bool {
+	rest, starts := strings.CutPrefix(b.Text, trimmed(old))
+	return starts && strings.HasPrefix(strings.TrimLeft(rest, " \t"), "\n")
 }
 
 func (l *lens) isFree(b markdown.Block) bool { return isEmpty(b) || l.replaces(spotOf(b)).Allowed }

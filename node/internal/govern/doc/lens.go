@@ -12,11 +12,13 @@ import (
 
 // lens is one document as one actor may see and change it.
 type lens struct {
-	path  string
+	need
 	who   contract.Actor
 	scope contract.Scope
 	// proposing puts what the actor may propose in place of what it may write.
 	proposing bool
+	// appending lets the actor add to the end of a block that it has no need to know.
+	appending bool
 	// blind is set for a proposal on a place that the actor may not read.
 	blind    bool
 	verdicts map[asked]contract.Verdict
@@ -29,14 +31,15 @@ type asked struct {
 
 func newLens(tx *op.Tx, who contract.Actor, path string) *lens {
 	scope := contracts.Current(tx).Scope(contract.Target{Name: path})
-	return &lens{path: path, who: who, scope: scope, verdicts: map[asked]contract.Verdict{}}
+	reader := op.Caller{Subject: who.Subject, Roles: who.Roles}
+	return &lens{need: need{tx: tx, path: path, reader: reader}, who: who, scope: scope, verdicts: map[asked]contract.Verdict{}}
 }
 
 func callersLens(tx *op.Tx, path string) *lens {
 	return newLens(tx, contracts.Actor(tx, tx.Caller), path)
 }
 
-func spotOf(b markdown.Block) spot { return spot{b.Headings, b.Titled} }
+func spotOf(b markdown.Block) spot { return spot{Headings: b.Headings, Titled: b.Titled} }
 
 func (p Place) spot() spot { return spot{Headings: p.Target().Headings} }
 
@@ -62,12 +65,12 @@ func (l *lens) check(action contract.Action, s spot) contract.Verdict {
 	return v
 }
 
-func (l *lens) reads(s spot) bool { return l.check(contract.Read, s).Allowed }
+func (l *lens) reads(s spot) bool { return l.check(contract.Read, s).Allowed && l.opensAll(s.Marks) }
 
 // sees reports whether a block is part of the text that the actor's change applies to.
 func (l *lens) sees(s spot) bool {
 	if l.blind {
-		return l.check(contract.Propose, s).Allowed
+		return l.check(contract.Propose, s).Allowed && l.opensAll(s.Marks)
 	}
 	return l.reads(s)
 }
@@ -84,7 +87,7 @@ func (l *lens) owner(s spot) string {
 func (l *lens) view(blocks []markdown.Block) string {
 	var text strings.Builder
 	for _, b := range blocks {
-		if l.sees(spotOf(b)) {
+		if !l.hides(b) {
 			text.WriteString(b.Text)
 		}
 	}
@@ -99,7 +102,7 @@ func (l *lens) locate(o markdown.Outline, section string) (int, error) {
 	var own, namesakes []int
 	for i, b := range o.Blocks {
 		switch s := spotOf(b); {
-		case b.Level == 0 || contract.Fold(b.Heading()) != name || !l.sees(s):
+		case b.Level == 0 || contract.Fold(b.Heading()) != name || l.hides(b):
 		case !owned || l.scope.Section(l.target(s)) == len(s.Headings)-1:
 			own = append(own, i)
 		case l.changes(s).Allowed: // a subheading of the actor's own
@@ -131,8 +134,17 @@ func asLines(text string) string {
 	return text + "\n"
 }
 
-func parse(text string) (markdown.Outline, error) {
-	o, err := markdown.Parse(text)
+func parse(text string) (markdown.Outline, error) { return withinLimits(markdown.Parse(text)) }
+
+// parsePart is parse for the text of a place, which is the whole document if section is empty.
+func parsePart(text, section string) (markdown.Outline, error) {
+	if section == "" {
+		return parse(text)
+	}
+	return withinLimits(markdown.ParseSection(text))
+}
+
+func withinLimits(o markdown.Outline, err error) (markdown.Outline, error) {
 	if err != nil {
 		return o, op.TooLarge("%v", err)
 	}

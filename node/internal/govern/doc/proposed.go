@@ -52,7 +52,7 @@ func (e Extent) Owner(tx *op.Tx, proposer contract.Actor, path string) (owner st
 type Preview struct {
 	Before, After string // the text of the place
 	Owner         string // the role that writes what it changes
-	op.About             // of the document
+	op.About             // of that text
 }
 
 func (p Proposed) lens(tx *op.Tx) *lens {
@@ -76,15 +76,21 @@ func (p Proposed) Admit(tx *op.Tx, ifVersion *int) (Extent, error) {
 	current := l.current(tx, p.Place)
 	start, shown := current, []spot{}
 	if l.blind {
-		start, shown = draft{opened: opened{Place: p.Place, lens: l}}, []spot{p.Place.spot()}
+		start, shown = draft{opened: opened{Place: p.Place, lens: l.onEmpty()}}, []spot{p.Place.spot()}
 	}
-	for _, w := range current.head.Spots {
+	for _, w := range l.writes(current.head) {
 		if current.proposedOn(w.spot) {
-			shown = append(shown, w.spot)
+			shown = append(shown, spot{Headings: w.Headings, Titled: w.Titled})
 		}
 	}
 	d, err := p.change(tx, start, ifVersion, p.At)
 	return Extent{shown, d.wrote}, err
+}
+
+// onEmpty returns the lens for an empty document at the same path.
+func (l lens) onEmpty() *lens {
+	l.loaded = &trace{}
+	return &l
 }
 
 func (d opened) proposedOn(s spot) bool { return s.isUnder(d.Section) && d.sees(s) }
@@ -92,22 +98,36 @@ func (d opened) proposedOn(s spot) bool { return s.isUnder(d.Section) && d.sees(
 // VersionUnchecked returns the last version that wrote to the place, or zero.
 func (p Proposed) VersionUnchecked(tx *op.Tx) int {
 	h, _ := heads.GetUnchecked(tx, p.Place.Path)
-	return h.latest(opened{Place: p.Place, lens: p.lens(tx)}.proposedOn)
+	d := opened{Place: p.Place, lens: p.lens(tx)}
+	return d.lastVersion(h, d.proposedOn)
 }
 
 // Preview judges the proposal by its proposer's present rights, and changes nothing.
 // Neither its result nor its error is for anyone who may not read the place.
 func (p Proposed) Preview(tx *op.Tx) (Preview, error) {
 	d, err := p.change(tx, p.lens(tx).current(tx, p.Place), nil, p.At)
-	out := Preview{About: d.head.About}
-	if err == nil {
-		out.Owner = d.owners[0]
-		out.Before, _, err = d.content(d.before, d.Section)
+	if err != nil {
+		return Preview{}, err
 	}
-	if err == nil {
-		out.After, _, err = d.content(d.after, d.Section)
+	out := Preview{Owner: d.owners[0], About: d.subjectsSeen()}
+	if out.Before, _, err = d.content(d.old, d.Section); err == nil {
+		out.After, _, err = d.content(d.next, d.Section)
 	}
 	return out, err
+}
+
+// subjectsSeen returns whom the text that the actor sees of the place is about.
+func (d draft) subjectsSeen() (about op.About) {
+	t, marks := d.trace(), []int{}
+	for i, ofBlock := range t.ofBlocks(byLines(d.old), t.Lines) {
+		if b := d.old.Blocks[i]; !d.hides(b) && spotOf(b).isUnder(d.Section) {
+			marks = append(marks, ofBlock...)
+		}
+	}
+	for _, number := range sortedSet(marks) {
+		about.Subjects = append(about.Subjects, t.subjectsOf(t.Marks[number]).Subjects...)
+	}
+	return about.And(op.About{})
 }
 
 // Apply makes the next version, in the proposer's name and approved by the caller, who has been found to decide on it.

@@ -8,7 +8,9 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/govern/markdown"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
@@ -30,7 +32,7 @@ func open(tx *op.Tx, typed Place) (opened, error) {
 	}
 	d := opened{Place: place, lens: callersLens(tx, place.Path)}
 	d.head = headOf(tx, place.Path)
-	if d.latest = d.head.latest(d.concerns); d.latest == 0 {
+	if d.latest = d.lastVersion(d.head, d.concerns); d.latest == 0 {
 		return d, d.absence()
 	}
 	return d, nil
@@ -44,6 +46,9 @@ func (d opened) absence() error {
 	switch {
 	case !v.Allowed && d.Section != "":
 		return contracts.Refusal(v)
+	case d.closesAny(d.head) && (v.Allowed || d.scope.NamesSection(d.who)):
+		d.tx.Scanned(d.head.With()) // so that the trail shows the attempt under its subjects
+		return d.refusal()
 	case d.Section != "":
 		return op.NotFound("%s has no section %.200q that you may read; doc.read shows the rest, and doc.write creates it",
 			d.Path, d.Section)
@@ -56,37 +61,53 @@ func (d opened) absence() error {
 
 // describe returns what the caller may know of a version, and whether it may know of it at all.
 func (d opened) describe(e entry) (Version, bool) {
-	if slices.ContainsFunc(e.Wrote, func(s spot) bool { return !d.reads(s) }) {
+	v := d.traceOf(e)
+	if !d.opensAll(v.Touched) || slices.ContainsFunc(slices.Concat(e.Wrote, v.Wrote), func(s spot) bool { return !d.reads(s) }) {
 		e.Reason = ""
 	}
-	if !d.scope.CheckWhole(d.who, contract.Read).Allowed {
+	if e.About = d.known(e.About); !d.scope.CheckWhole(d.who, contract.Read).Allowed {
 		e.About = op.About{} // they may be those of a hidden section
 	}
-	return e.Version, slices.ContainsFunc(e.Wrote, d.concerns)
+	return e.Version, slices.ContainsFunc(v.Wrote, d.concerns)
 }
 
-// at returns a version, and what the caller reads of it.
+// at returns a version, and what the caller reads of it. Zero asks for the last version that
+// the caller knows of, with the text as it is now, which lacks any section that has closed since.
 func (d opened) at(tx *op.Tx, version int) (v Version, content string, err error) {
-	e, _ := entries.Get(tx, versionKey(d.Path, version))
+	shown, version := cmp.Or(version, d.head.Version), cmp.Or(version, d.latest)
+	e, _ := entries.GetUnchecked(tx, versionKey(d.Path, version))
 	v, concerns := d.describe(e)
 	if !concerns && (d.Section == "" || !d.knowsOf(e)) {
+		if d.closesAny(d.head) && version <= d.head.Version {
+			return Version{}, "", d.refusal()
+		}
 		return Version{}, "", op.NotFound("%s has no version %d that you may read; doc.history shows them", d.Path, version)
 	}
-	content, found, err := d.content(textAt(tx, d.Path, d.head, version), d.Section)
+	tx.Inherit(d.known(e.About).With(op.AuthorLabel(e.UpdatedBy))...)
+	content, found, err := d.contentAt(tx, shown)
 	if err == nil && !found {
 		err = d.absence()
 	}
 	return v, content, err
 }
 
-// content returns what the actor sees of a text, or of one section of it.
-func (l *lens) content(text, section string) (content string, found bool, err error) {
-	if section == "" && !l.scope.Sectioned() && l.sees(spot{}) {
+// contentAt returns what the actor sees of the place in a version.
+func (d opened) contentAt(tx *op.Tx, version int) (content string, found bool, err error) {
+	text, marks := textAt(tx, d.Path, d.head, version), d.trace().marksAt(tx, d.Path, version)
+	if d.Section == "" && !d.scope.Sectioned() && d.sees(spot{}) && d.opensAll(marks) {
 		return text, true, nil
 	}
-	o, err := parse(text)
-	if err != nil || section == "" {
-		return l.view(o.Blocks), true, err
+	o, err := d.outline(text, marks)
+	if err != nil {
+		return "", false, err
+	}
+	return d.content(o, d.Section)
+}
+
+// content returns what the actor sees of a document, or of one section of it.
+func (l *lens) content(o markdown.Outline, section string) (content string, found bool, err error) {
+	if section == "" {
+		return l.view(o.Blocks), true, nil
 	}
 	at, err := l.locate(o, section)
 	if at < 0 {
@@ -96,7 +117,7 @@ func (l *lens) content(text, section string) (content string, found bool, err er
 }
 
 // knowsOf reports whether a version wrote to anything that the actor reads.
-func (l *lens) knowsOf(e entry) bool { return slices.ContainsFunc(e.Wrote, l.reads) }
+func (l *lens) knowsOf(e entry) bool { return slices.ContainsFunc(l.traceOf(e).Wrote, l.reads) }
 
 // announced passes a version that the caller knows of, or that has gone from a document that it reads whole.
 func announced(tx *op.Tx, key string) (path string, visible bool) {
@@ -104,7 +125,7 @@ func announced(tx *op.Tx, key string) (path string, visible bool) {
 	if entries.Has(tx, key) {
 		return l.path, entries.Test(tx, key, l.knowsOf)
 	}
-	return l.path, l.scope.CheckWhole(l.who, contract.Read).Allowed
+	return l.path, l.scope.CheckWhole(l.who, contract.Read).Allowed && access.KnowsEveryone(tx)
 }
 
 var readOp = op.Read(op.Spec{
@@ -131,7 +152,7 @@ func read(tx *op.Tx, in readInput) (document, error) {
 	if err != nil {
 		return document{}, err
 	}
-	v, content, err := d.at(tx, cmp.Or(in.Version, d.latest))
+	v, content, err := d.at(tx, in.Version)
 	return document{v, content}, err
 }
 
@@ -160,7 +181,7 @@ func list(tx *op.Tx, in listInput) (op.List[Version], error) {
 	latest := entries.Follow(tx, func(yield func(cursor, key string) bool) {
 		for path, h := range heads.Scan(tx, table.Prefix(prefix).After(in.After)) {
 			d = opened{lens: callersLens(tx, path)}
-			if version := h.latest(d.reads); version > 0 && !yield(path, versionKey(path, version)) {
+			if version := d.lastVersion(h, d.reads); version > 0 && !yield(path, versionKey(path, version)) {
 				return
 			}
 		}
@@ -225,7 +246,7 @@ func diff(tx *op.Tx, in diffInput) (difference, error) {
 	}
 	before, caption := "", d.Path+" before"
 	if in.From == nil {
-		before, _, err = d.content(textAt(tx, d.Path, d.head, to.Version-1), d.Section)
+		before, _, err = d.contentAt(tx, to.Version-1)
 	} else if *in.From > 0 {
 		var from Version
 		from, before, err = d.at(tx, *in.From)

@@ -45,14 +45,17 @@ type Status struct {
 	Version
 	// Runs answer for its parts. What one wrote is unapproved until it has finished.
 	Runs []string
+	// Closed is set if the document has something that the actor has no need to know.
+	Closed bool
 }
 
 // Stat returns the status of a document or section, if it is there and the actor may read it.
 func Stat(tx *op.Tx, who contract.Actor, t contract.Target) (Status, bool) {
 	d := opened{Place: Place{Ref{t.Name}, strings.Join(t.Headings, "")}, lens: newLens(tx, who, t.Name)}
 	d.head = headOf(tx, d.Path)
-	v, content, err := d.at(tx, d.head.latest(d.concerns))
-	s := Status{Version: v}
+	d.latest = d.lastVersion(d.head, d.concerns)
+	v, content, err := d.at(tx, 0)
+	s := Status{Version: v, Closed: d.closesAny(d.head)}
 	for _, part := range slices.Sorted(maps.Keys(d.head.Runs)) {
 		if run := d.head.Runs[part]; run != "" && d.restsOn(part, v) {
 			s.Runs = append(s.Runs, run)
@@ -94,7 +97,7 @@ func LastVersionUnchecked(tx *op.Tx, path string) int {
 func VersionSeen(tx *op.Tx, who contract.Actor, path string, upTo int) int {
 	l, latest := newLens(tx, who, path), 0
 	writtenSince := heads.Test(tx, path, func(h head) bool {
-		latest = h.latest(l.reads)
+		latest = l.lastVersion(h, l.reads)
 		return latest > upTo
 	})
 	if !writtenSince {

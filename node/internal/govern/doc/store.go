@@ -21,11 +21,15 @@ const (
 type spot struct {
 	Headings []string `json:"headings,omitempty"`
 	Titled   bool     `json:"titled,omitempty"`
+	// Marks say whom its text is about. Only a trace's spots have them.
+	Marks []int `json:"-" cbor:"marks,omitempty"`
 }
 
 func (s spot) id() string {
 	return fmt.Sprint(s.Titled, strings.Join(s.Headings, "\n"), len(s.Headings))
 }
+
+func (s spot) markedID() string { return fmt.Sprint(s.id(), s.Marks) }
 
 // head lets a reader find the last version that it may know of, without the text.
 type head struct {
@@ -40,19 +44,13 @@ type lastWrite struct {
 	Version int `json:"version"`
 }
 
-// latest returns the last version that wrote to a spot that passes, or zero.
-func (h head) latest(passes func(spot) bool) int {
-	if i := slices.IndexFunc(h.Spots, func(w lastWrite) bool { return passes(w.spot) }); i >= 0 {
-		return h.Spots[i].Version
-	}
-	return 0
-}
-
 type entry struct {
 	Version
 	Wrote []spot `json:"wrote"`
 	// Own are the subjects that this write named. The Version has those of all before it too.
 	Own op.About `json:"own,omitzero"`
+	// Coincides is set if it repeats a tagged line that its writer could not read, so that it is no copy.
+	Coincides bool `json:"coincides,omitempty"`
 }
 
 // delta is Text between the first Keep and the last Tail bytes of the version before.
@@ -66,6 +64,10 @@ type delta struct {
 
 func (d delta) applied(before string) string {
 	return before[:d.Keep] + d.Text + before[len(before)-d.Tail:]
+}
+
+func (d delta) fits(before string) bool {
+	return min(d.Keep, d.Tail) >= 0 && d.Keep <= len(before) && d.Tail <= len(before)-d.Keep
 }
 
 func between(before, after string) delta {
@@ -85,14 +87,19 @@ func between(before, after string) delta {
 	return delta{Keep: keep, Tail: tail, Text: after[keep : len(after)-tail]}
 }
 
-// textAt returns the text of a version that exists. Version zero is empty.
-func textAt(tx *op.Tx, path string, h head, version int) (text string) {
+// textAt returns the whole text of a version that exists, whoever may read it. Version zero is empty.
+func textAt(tx *op.Tx, path string, h head, version int) string {
 	if version == h.Version {
-		current, _ := texts.Get(tx, path)
+		current, _ := texts.GetUnchecked(tx, path)
 		return current.Text
 	}
+	return replayed(tx, path, version)
+}
+
+// replayed puts a version together from its deltas.
+func replayed(tx *op.Tx, path string, version int) (text string) {
 	for v := version - (version-1)%wholeEvery; v <= version; v++ {
-		d, _ := deltas.Get(tx, versionKey(path, v))
+		d, _ := deltas.GetUnchecked(tx, versionKey(path, v))
 		text = d.applied(text)
 	}
 	return text

@@ -13,24 +13,39 @@ var (
 	heads    = table.New[head]("doc")
 	texts    = table.New[delta]("doc.text") // the current one, whole
 	mendings = table.New[mending]("doc.mending")
+	traces   = table.New[trace]("doc.trace")
 
 	// These are keyed by versionKey.
-	entries = table.New[entry]("doc.version")
-	deltas  = table.New[delta]("doc.delta")
+	entries       = table.New[entry]("doc.version")
+	deltas        = table.New[delta]("doc.delta")
+	versionTraces = table.New[versionTrace]("doc.version.trace")
 )
 
 // A document is exported whole, since each version is stored as its difference from the one before.
 // The deltas are declared last, and so come last, which is how headOf knows that an import has brought it all.
 func init() {
-	table.Declare(heads, table.Spec[head]{Kind: "documents", Mend: mender(heads)})
+	table.Declare(heads, table.Spec[head]{Kind: "documents", SelfJudged: true, Divisible: true, Mend: mender(heads)})
 	declarePart(texts, table.Spec[delta]{Kind: "document_texts", Text: func(d delta) []string { return []string{d.Text} }})
 	declarePart(entries, table.Spec[entry]{
 		Kind:       "document_versions",
 		Author:     func(e entry) string { return e.UpdatedBy },
 		Text:       func(e entry) []string { return []string{e.Reason} },
+		SelfJudged: true,
+		Shared:     sharedLines,
 		AlsoErases: erasesPath,
 	})
 	declarePart(deltas, table.Spec[delta]{Kind: "document_texts"})
+	table.ExportAs(deltas, table.Form[delta]{
+		Labels: func(d delta) []op.Label { return d.With() },
+		Get:    deltas.GetUnchecked,
+		Put: func(tx *op.Tx, key string, d delta, _ op.Instant) error {
+			deltas.Put(tx, key, d)
+			return TraceVersion(tx, key)
+		},
+	})
+	derived := table.Export{Never: "an import works it out from the versions"}
+	table.Declare(traces, table.Spec[trace]{Export: derived})
+	table.Declare(versionTraces, table.Spec[versionTrace]{Export: derived})
 	table.Declare(mendings, table.Spec[mending]{
 		Labels: func(m mending) []op.Label { return m.For },
 		Mend:   mender(mendings),
@@ -53,11 +68,12 @@ func pathOf(key string) string { return strings.SplitN(key, "#", 2)[0] }
 var errArriving = op.Unavailable("an import has yet to bring all of this document; wait for it, or run it again if it was interrupted")
 
 // headOf refuses a document that an erasure or an import has yet to finish with.
+// It tells the audit trail of no subject, since the caller may come to see nothing of them.
 func headOf(tx *op.Tx, path string) head {
 	if table.Erasing(tx) != nil && (mendings.Has(tx, path) || entries.AnyErasing(tx, table.Prefix(path+"#"))) {
 		panic(op.Abort{Err: table.ErrErasing})
 	}
-	h, found := heads.Get(tx, path)
+	h, found := heads.GetUnchecked(tx, path)
 	if found && !deltas.Has(tx, versionKey(path, h.Version)) {
 		panic(op.Abort{Err: errArriving})
 	}

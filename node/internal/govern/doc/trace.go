@@ -2,150 +2,223 @@ package doc
 
 import (
 	"slices"
-	"strings"
-
-	"github.com/cespare/xxhash/v2"
 
 	"folkmoot/node/internal/op"
 )
 
-// share is what one version's own writing is to an erasure.
-type share uint8
+// maxTraceSize bounds the marks of a document, each of which counts with its subjects and sources.
+const maxTraceSize = 100_000
 
-const (
-	none     share = iota // by another agent, or from before the subject came into the document
-	others                // tagged, with other subjects only
-	presumed              // untagged, in a document that by then was about the subject
-	theirs                // tagged with the subject, or by the agent
-)
-
-func (e entry) share(erased op.Selection) share {
-	switch {
-	case erased.Covers(e.Own.With(op.AuthorLabel(e.UpdatedBy))...):
-		return theirs
-	case !erased.Covers(e.With()...):
-		return none
-	case len(e.Own.Subjects) > 0:
-		return others
-	}
-	return presumed
+// mark says who wrote a line, and whom it is about. A line keeps its mark for as long as it stays, wherever it moves.
+type mark struct {
+	By  string       `cbor:"by,omitempty"`
+	Own []op.Subject `cbor:"own,omitempty"` // the subjects that its write named
+	// From are the marks of the tagged writes whose text it carries on. Those have no From of their own.
+	From []int `cbor:"from,omitempty"`
+	// Replaces is set if a tagged write put it in the place of text that was not about its own subjects alone.
+	Replaces bool `cbor:"replaces,omitempty"`
 }
 
-// tracer follows, from version to version, the lines that an erasure takes out.
-type tracer struct {
-	Text   string          `json:"text"`   // of the last version, as it was written
-	Marked []bool          `json:"marked"` // for each of its lines
-	Seen   map[uint64]bool `json:"seen"`   // the hashes of all lines ever marked
-	// Born is set if the first version was theirs, and so the document is about the subject throughout.
-	Born bool `json:"born"`
+func (m mark) tagged() bool { return len(m.Own)+len(m.From) > 0 }
 
-	Clean    string   `json:"clean"`    // Text without the marked lines
-	Headings []string `json:"headings"` // of Clean, sorted
-
-	added bool // the last version has marked a line
+// trace says whom each line of a document is about, so that no read has to go through its history.
+// Only a document with subjects has one. It follows from the versions alone, so an import works it out again.
+type trace struct {
+	Version int    `cbor:"version"`
+	Marks   []mark `cbor:"marks"` // the first is for the lines from before the document had a subject
+	Lines   []int  `cbor:"lines"` // the mark of each line of the current text
+	// Spots take the place of the head's. Each has its marks.
+	Spots []lastWrite `cbor:"spots"`
+	// Removed are the latest tagged lines to have gone, in case a write without tags brings one back.
+	Removed []removedLine `cbor:"removed,omitempty"`
 }
 
-func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
+// versionTrace is the part of a trace that is about one version.
+type versionTrace struct {
+	// Lines are the marks between the first Keep and the last Tail lines of the version before, as in a delta.
+	Keep  int   `cbor:"keep,omitempty"`
+	Tail  int   `cbor:"tail,omitempty"`
+	Lines []int `cbor:"lines,omitempty"`
+	// Wrote takes the place of the entry's. Each has its marks.
+	Wrote []spot `cbor:"wrote"`
+	// Touched are the marks of the write itself and of all that it changed, which its reason may speak of.
+	Touched []int `cbor:"touched,omitempty"`
+}
 
-// advance moves on to the next version. A line keeps its mark for as long as it stays, wherever it moves.
-func (t *tracer) advance(text string, s share, first bool) {
-	if first {
-		t.Born, t.Marked, t.Seen = s == theirs, []bool{false}, map[uint64]bool{}
-	}
-	old, lines := strings.Split(t.Text, "\n"), strings.Split(text, "\n")
-	marked := make([]bool, len(lines))
-	keep, tail := 0, 0
-	for ; tail < min(len(old), len(lines)) && old[len(old)-1-tail] == lines[len(lines)-1-tail]; tail++ {
-		marked[len(lines)-1-tail] = t.Marked[len(old)-1-tail]
-	}
-	for ; keep < min(len(old), len(lines))-tail && old[keep] == lines[keep]; keep++ {
-		marked[keep] = t.Marked[keep]
-	}
+func (v versionTrace) applied(before []int) []int {
+	return slices.Concat(before[:v.Keep], v.Lines, before[len(before)-v.Tail:])
+}
 
-	left := map[string][]bool{}
-	for i := keep; i < len(old)-tail; i++ {
-		left[old[i]] = append(left[old[i]], t.Marked[i])
+func marksBetween(before, after []int) (v versionTrace) {
+	most := min(len(before), len(after))
+	for v.Keep < most && before[v.Keep] == after[v.Keep] {
+		v.Keep++
 	}
-	var fresh []int
-	for i := keep; i < len(lines)-tail; i++ {
-		if marks := left[lines[i]]; len(marks) > 0 {
-			marked[i], left[lines[i]] = marks[0], marks[1:]
-		} else {
-			fresh = append(fresh, i)
+	for v.Tail < most-v.Keep && before[len(before)-1-v.Tail] == after[len(after)-1-v.Tail] {
+		v.Tail++
+	}
+	v.Lines = after[v.Keep : len(after)-v.Tail]
+	return v
+}
+
+// marksAt returns the mark of each line of a version, or nil if the document had no subject then.
+func (t *trace) marksAt(tx *op.Tx, path string, version int) (marks []int) {
+	if version == t.Version || t.Version == 0 {
+		return t.Lines
+	}
+	for v := version - (version-1)%wholeEvery; v <= version; v++ {
+		part, _ := versionTraces.Get(tx, versionKey(path, v))
+		marks = part.applied(marks)
+	}
+	return marks
+}
+
+// subjectsOf returns whom a line is about.
+func (t *trace) subjectsOf(m mark) op.About {
+	subjects := slices.Clone(m.Own)
+	for _, source := range m.From {
+		subjects = append(subjects, t.Marks[source].Own...)
+	}
+	return op.About{Subjects: subjects}
+}
+
+func (t *trace) size() (size int) {
+	for _, m := range t.Marks {
+		size += 1 + len(m.Own) + len(m.From)
+	}
+	return size
+}
+
+// intern returns the number of a mark, which it adds if it is new.
+func (t *trace) intern(m mark) int {
+	i := slices.IndexFunc(t.Marks, func(other mark) bool {
+		return other.By == m.By && other.Replaces == m.Replaces && slices.Equal(other.Own, m.Own) && slices.Equal(other.From, m.From)
+	})
+	if i < 0 {
+		i, t.Marks = len(t.Marks), append(t.Marks, m)
+	}
+	return i
+}
+
+// ofBlocks returns, for each block of a text, the marks of its lines that are about somebody.
+func (t *trace) ofBlocks(text lined, marks []int) [][]int {
+	blocks := make([][]int, len(text.Blocks))
+	for i, number := range marks {
+		if l := text.lines[i]; t.Marks[number].tagged() && !isBlank(l.text) {
+			blocks[l.block] = append(blocks[l.block], number)
 		}
 	}
-	replaces := false
-	for line, marks := range left {
-		replaces = replaces || !isBlank(line) && slices.Contains(marks, true)
+	for i := range blocks {
+		blocks[i] = sortedSet(blocks[i])
 	}
+	return blocks
+}
 
-	t.Text, t.Marked, t.added = text, marked, false
-	sections := sectionsOf(text, lines)
-	for _, i := range fresh {
-		hash := xxhash.Sum64String(lines[i])
-		if s == theirs || s == presumed && (t.Born || replaces || t.Seen[hash] || sections.underMarked(i, marked)) {
-			if marked[i] = true; !isBlank(lines[i]) {
-				t.Seen[hash], t.added = true, true
+func sortedSet(numbers []int) []int {
+	slices.Sort(numbers)
+	return slices.Compact(numbers)
+}
+
+// advance moves the trace on to the next version. readable is as in markLines.
+func (t *trace) advance(old, next lined, e *entry, readable func(mark int) bool) versionTrace {
+	before := t.Lines
+	t.markLines(compare(old, next), e, readable)
+	was, now := t.ofBlocks(old, before), t.ofBlocks(next, t.Lines)
+	if t.Version = e.Version.Version; t.Version%wholeEvery == 1 {
+		before = nil
+	}
+	v := marksBetween(before, t.Lines)
+
+	own := t.intern(mark{By: e.UpdatedBy, Own: e.Own.Subjects})
+	added, removed, present := spotsLacking(next, now, old), spotsLacking(old, was, next), spotsLacking(next, now, lined{})
+	v.Touched = []int{own}
+	for _, s := range e.Wrote {
+		// A block that has gone is known by what it had. One that is in neither list was written again as it was.
+		for _, candidates := range [][]spot{added[s.id()], removed[s.id()], present[s.id()]} {
+			if v.Wrote = append(v.Wrote, candidates...); candidates != nil {
+				break
 			}
 		}
-	}
-	t.clean(lines, sections)
-}
-
-// clean leaves a marked heading where others' lines are under it, since a contract may say by it who reads those.
-func (t *tracer) clean(lines []string, all sections) {
-	drop := slices.Clone(t.Marked)
-	t.Headings = nil
-	for _, s := range all {
-		stays := false
-		for i := s.first; i < s.end && !stays; i++ {
-			stays = !t.Marked[i] && !isBlank(lines[i])
-		}
-		if stays {
-			clear(drop[s.first:s.body])
-			t.Headings = append(t.Headings, s.heading)
+		for _, changed := range slices.Concat(added[s.id()], removed[s.id()]) {
+			v.Touched = append(v.Touched, changed.Marks...)
 		}
 	}
-	slices.Sort(t.Headings)
-
-	var kept []string
-	for i, line := range lines {
-		// A blank line may be all that parts two paragraphs, and the last one ends the text with a newline.
-		parts := isBlank(line) && len(kept) > 0 && (!isBlank(kept[len(kept)-1]) || i == len(lines)-1)
-		if !drop[i] || parts {
-			kept = append(kept, line)
+	if v.Touched = sortedSet(v.Touched); v.Wrote == nil { // it wrote nothing but blank lines
+		for _, s := range e.Wrote {
+			v.Wrote = append(v.Wrote, spot{s.Headings, s.Titled, []int{own}})
 		}
 	}
-	t.Clean = strings.Join(kept, "\n")
+	t.noteWrites(v.Wrote, present)
+	return v
 }
 
-// section is in lines: its heading from first up to body, and with its subsections up to end.
-type section struct {
-	heading          string
-	level            int
-	first, body, end int
+// spotsLacking returns, by id, the spots of the blocks that another text has no copy of, each with its marks.
+func spotsLacking(text lined, marks [][]int, other lined) map[string][]spot {
+	lacks := map[int]bool{}
+	for _, b := range lacking(text.Blocks, other.Blocks) {
+		lacks[b.Start] = true
+	}
+	spots, seen := map[string][]spot{}, map[string]bool{}
+	for i, b := range text.Blocks {
+		if s := (spot{b.Headings, b.Titled, marks[i]}); lacks[b.Start] && !isEmpty(b) && !seen[s.markedID()] {
+			spots[text.ids[i]], seen[s.markedID()] = append(spots[text.ids[i]], s), true
+		}
+	}
+	return spots
 }
 
-type sections []section
-
-func sectionsOf(text string, lines []string) (all sections) {
-	o, _ := parse(text) // it was parsed before it was stored
-	var open []int
-	line := 0
-	for _, b := range o.Blocks {
-		if b.Level > 0 {
-			for ; len(open) > 0 && all[open[len(open)-1]].level >= b.Level; open = open[:len(open)-1] {
-				all[open[len(open)-1]].end = line
+// noteWrites puts the latest writes first. An earlier write under the same headings
+// stays only while a block has its marks, since blocks may share their headings.
+func (t *trace) noteWrites(wrote []spot, present map[string][]spot) {
+	spots, written, stays := []lastWrite{}, map[string]bool{}, map[string]bool{}
+	for _, s := range wrote {
+		if !written[s.id()] {
+			for _, namesake := range present[s.id()] {
+				stays[namesake.markedID()] = true
 			}
-			body := line + 1 + strings.Count(strings.TrimSuffix(b.Text[:b.BodyAt], "\n"), "\n")
-			open, all = append(open, len(all)), append(all, section{b.Heading(), b.Level, line, min(body, len(lines)), len(lines)})
 		}
-		line += strings.Count(b.Text, "\n")
+		spots, written[s.id()], stays[s.markedID()] = append(spots, lastWrite{s, t.Version}), true, false
 	}
-	return all
+	spots = append(spots, slices.DeleteFunc(t.Spots, func(w lastWrite) bool { return written[w.id()] && !stays[w.markedID()] })...)
+	t.Spots = spots[:min(len(spots), maxSpots)]
 }
 
-// underMarked reports whether a line is under a marked heading.
-func (all sections) underMarked(line int, marked []bool) bool {
-	return slices.ContainsFunc(all, func(s section) bool { return marked[s.first] && s.first < line && line < s.end })
+// retrace works out a document's trace for its stored versions from one on. It stops after
+// the last that is given, or sooner if they are long, and returns the last that it has done.
+func retrace(tx *op.Tx, path string, from, last int) (done int, err error) {
+	t, _ := traces.Get(tx, path)
+	if from == 1 {
+		t = trace{}
+	}
+	if t.Version != from-1 {
+		return 0, errMisfit
+	}
+	old := storedLines(replayed(tx, path, t.Version))
+	for bytes := 0; t.Version < last && bytes < mendedBytesPerStep; bytes += len(old.Text) {
+		key := versionKey(path, t.Version+1)
+		e, _ := entries.GetUnchecked(tx, key)
+		d, _ := deltas.GetUnchecked(tx, key)
+		if e.Version.Version != t.Version+1 || !d.fits(old.Text) {
+			return 0, errMisfit
+		}
+		next := storedLines(d.applied(old.Text))
+		versionTraces.Put(tx, key, t.advance(old, next, &e, nil))
+		old = next
+	}
+	traces.Put(tx, path, t)
+	return t.Version, nil
+}
+
+var errMisfit = op.Invalid("a version of a document does not follow from the one before it; use the export as it was written")
+
+// TraceVersion brings a document's trace up to a version that an import or a migration
+// has just stored, under the key given. Its head and its earlier versions must be there.
+func TraceVersion(tx *op.Tx, key string) error {
+	e, _ := entries.GetUnchecked(tx, key)
+	h, _ := heads.GetUnchecked(tx, pathOf(key))
+	if len(h.Subjects) == 0 || mendings.Has(tx, pathOf(key)) { // an erasure ends by tracing every version
+		return nil
+	}
+	_, err := retrace(tx, pathOf(key), e.Version.Version, e.Version.Version)
+	return err
 }

@@ -2,6 +2,7 @@ package doc
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"folkmoot/node/internal/core/access/contracts"
@@ -25,6 +26,7 @@ var appendOp = op.Write(op.Spec{
 	Help: "Add lines to the end of a document or one section, or create it.",
 	Tier: tiers.Contributor, Adds: true, Resource: "doc:path",
 }, func(tx *op.Tx, in writeInput) (Version, error) {
+	in.appends = true
 	return write(tx, in.editInput, appending(*in.Content))
 })
 
@@ -33,6 +35,8 @@ type editInput struct {
 	IfVersion *int   `json:"if_version,omitempty" range:"0,1000000" help:"only if it has not changed since this version; 0 if it must be new"`
 	Reason    string `json:"reason,omitempty" max:"4096" help:"why, for its history"`
 	op.About
+
+	appends bool
 }
 
 type writeInput struct {
@@ -44,7 +48,16 @@ type writeInput struct {
 type edit func(seen string) (string, error)
 
 func replacing(content string) edit {
-	return func(string) (string, error) { return markdown.Normalize(content), nil }
+	return func(string) (string, error) { return markdown.Normalize(content), checkEncoding(content) }
+}
+
+// checkEncoding finds UTF-16 that has passed for UTF-8: by its NUL bytes, or by its byte order mark as clients garble it.
+func checkEncoding(content string) error {
+	garbled := func(mark string) bool { return strings.HasPrefix(content, mark) }
+	if strings.Contains(content, "\x00") || slices.ContainsFunc([]string{"ÿþ", "þÿ", "\ufffe", "\ufffd\ufffd"}, garbled) {
+		return op.Invalid("the content has the NUL bytes or the byte order mark of UTF-16; save it as UTF-8")
+	}
+	return nil
 }
 
 func appending(content string) edit {
@@ -53,11 +66,11 @@ func appending(content string) edit {
 		if seen != "" && !strings.HasSuffix(seen, "\n\n") && startsWithRule.MatchString(added) {
 			seen += "\n" // or the paragraph above would become a heading
 		}
-		return seen + added, nil
+		return seen + added, checkEncoding(content)
 	}
 }
 
-var startsWithRule = regexp.MustCompile(`^ {0,3}(-{3,}|={3,})[ \t]*\n`)
+var startsWithRule = regexp.MustCompile(`^ {0,3}(-+|=+)[ \t]*\n`)
 
 func endLine(text string) string {
 	if text == "" || text[len(text)-1] == '\n' {
@@ -72,6 +85,7 @@ func write(tx *op.Tx, in editInput, change edit) (Version, error) {
 		return Version{}, err
 	}
 	l := callersLens(tx, place.Path)
+	l.appending = in.appends
 	d, err := l.current(tx, place).changed(tx, in.IfVersion, change, stamp{at: tx.Time()})
 	if err != nil {
 		return Version{}, err
@@ -89,7 +103,8 @@ func write(tx *op.Tx, in editInput, change edit) (Version, error) {
 // draft is a change that has been judged.
 type draft struct {
 	opened
-	before, after string
+	before    string
+	old, next markdown.Outline
 	judgement
 }
 
@@ -105,23 +120,29 @@ func (l *lens) current(tx *op.Tx, place Place) draft {
 func (d draft) changed(tx *op.Tx, ifVersion *int, change edit, s stamp) (draft, error) {
 	l, place := d.lens, d.Place
 	// Refuse early what is refused whatever is there, so that no later error tells of it.
-	if v := l.changes(place.spot()); !v.Allowed && (!l.scope.NamesSection(l.who) || place.Section != "" && d.head.latest(d.concerns) == 0) {
+	if v := l.changes(place.spot()); !v.Allowed && (!l.scope.NamesSection(l.who) || place.Section != "" && d.lastVersion(d.head, d.concerns) == 0) {
 		return d, contracts.Refusal(v)
 	}
 	if err := d.checkVersion(ifVersion); err != nil {
 		return d, err
 	}
 
-	old, err := parse(d.before)
+	old, err := l.outline(d.before, l.trace().Lines)
 	if err != nil {
 		return d, err
 	}
 	next, err := l.compose(old, place.Section, change)
 	if err == nil {
-		next, err = l.keepGoals(old, next, s)
+		err = l.keepsClosed(old.Blocks, next.Blocks)
 	}
 	if err == nil {
-		d.after = next.Text
+		next, err = l.keepGoals(old, next, s)
+	}
+	if err == nil { // again, since keepGoals may have changed the text
+		err = l.keepsClosed(old.Blocks, next.Blocks)
+	}
+	if err == nil {
+		d.old, d.next = old, next
 		d.judgement, err = l.judge(tx, old, next, place)
 	}
 	return d, err
@@ -135,7 +156,7 @@ func (d draft) checkVersion(given *int) error {
 		return op.Denied("%s may not read %s, or learn its version; leave if_version out", d.who.Name, d.Target())
 	}
 	// A section may be given the version of the document that it was read in.
-	if changed := d.head.latest(d.concerns); *given < changed || *given > d.head.latest(d.reads) {
+	if changed := d.lastVersion(d.head, d.concerns); *given < changed || *given > d.lastVersion(d.head, d.reads) {
 		return op.Conflict("%s is at version %d, not %d; read it again, and redo your change", d.Target(), changed, *given)
 	}
 	return nil
@@ -150,8 +171,29 @@ func (d draft) commit(tx *op.Tx, v Version) (Version, error) {
 	case len(v.Subjects) > maxSubjects:
 		return Version{}, op.TooLarge("a document is about at most %d subjects over all its versions; go on in another", maxSubjects)
 	}
-	e := entry{v, d.wrote, own}
-	save(tx, d.head, e, d.before, d.after)
+	e := entry{Version: v, Wrote: d.wrote, Own: own}
+	if err := d.traceWrite(tx, &e); err != nil {
+		return Version{}, err
+	}
+	save(tx, d.head, e, d.before, d.next.Text)
 	v, _ = d.describe(e)
 	return v, nil
+}
+
+// traceWrite moves the document's trace on, or begins it with the first write that has a subject.
+func (d draft) traceWrite(tx *op.Tx, e *entry) error {
+	if len(e.Subjects) == 0 {
+		return nil
+	}
+	t := d.trace()
+	if t.Version == 0 {
+		t.Spots = slices.Clone(d.head.Spots)
+	}
+	versionTraces.Put(tx, versionKey(d.Path, e.Version.Version), t.advance(byLines(d.old), byLines(d.next), e, d.opens))
+	if t.size() > maxTraceSize {
+		return op.TooLarge("%s has %d pairs of a writer and a subject over all its versions, which is the limit; go on in another document",
+			d.Path, maxTraceSize)
+	}
+	traces.Put(tx, d.Path, *t)
+	return nil
 }

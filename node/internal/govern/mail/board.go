@@ -41,6 +41,8 @@ func (f Flag) indexKeys() []string {
 	return keys
 }
 
+func (f Flag) audience() []string { return []string{table.RoleAudience(f.To), f.AnsweredBy} }
+
 func (f Flag) answererLabel() []op.Label {
 	if f.AnsweredBy == "" {
 		return nil
@@ -65,14 +67,15 @@ func (b board) declare(idPrefix string) board {
 	b.Table, b.ids = table.New[Flag](b.name), table.IDs{Prefix: idPrefix, Counter: table.Counter(b.name)}
 	b.index = table.NewIndex(b.Table, "listed", Flag.indexKeys)
 	table.Declare(b.Table, table.Spec[Flag]{
-		Kind:    b.name + "s",
-		IDs:     b.ids,
-		Key:     func(f Flag) string { return f.ID },
-		Author:  func(f Flag) string { return f.From },
-		Labels:  Flag.answererLabel,
-		Text:    func(f Flag) []string { return []string{f.Text, string(f.Evidence), f.Answer} },
-		Changed: func(tx *op.Tx, was, now *Flag) { tx.Emit(cmp.Or(was, now).ID, nil) },
-		Mend:    b.forgetAnswer,
+		Kind:     b.name + "s",
+		IDs:      b.ids,
+		Key:      func(f Flag) string { return f.ID },
+		Author:   func(f Flag) string { return f.From },
+		Audience: Flag.audience,
+		Labels:   Flag.answererLabel,
+		Text:     func(f Flag) []string { return []string{f.Text, string(f.Evidence), f.Answer} },
+		Changed:  func(tx *op.Tx, was, now *Flag) { tx.Emit(cmp.Or(was, now).ID, nil) },
+		Mend:     b.forgetAnswer,
 	})
 	table.AddQueue(b.name, b.waiting)
 	table.Announce(b.name, func(tx *op.Tx, id string) (string, bool) {

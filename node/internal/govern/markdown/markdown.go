@@ -31,6 +31,8 @@ type Block struct {
 	Text     string
 	Start    int // where Text is in the document
 	BodyAt   int // where the heading ends in Text
+	// Closed is for the caller to set, on a block that its reader has no need to know.
+	Closed bool
 }
 
 // Heading returns the block's own heading.
@@ -47,6 +49,8 @@ type Outline struct {
 	Blocks []Block  // the first has no heading, and may be empty
 	Quoted []string // headings inside quotes and lists, which start no section
 	Items  []int    // where the text of each list item starts
+	// FrontMatter is where the front matter ends, or zero. It is part of the first block.
+	FrontMatter int
 	// Open is set if it ends inside a code fence or HTML, which would swallow a heading that followed.
 	Open bool
 }
@@ -56,19 +60,25 @@ func Normalize(content string) string {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(content, "\ufeff"))
 }
 
-// Parse reads normalized text. Its error is a limit that the text is past.
-func Parse(source string) (Outline, error) {
+// Parse reads a normalized document. Its error is a limit that the text is past.
+func Parse(source string) (Outline, error) { return parse(source, frontMatterEnd(source)) }
+
+// ParseSection is Parse for the body of a section, where nothing is front matter.
+func ParseSection(source string) (Outline, error) { return parse(source, 0) }
+
+func parse(source string, frontMatter int) (Outline, error) {
 	if len(source) > MaxBytes || strings.Count(source, "\n") > maxLines {
 		return Outline{}, fmt.Errorf("a document has at most 1 MiB and %d lines; go on in another", maxLines)
 	}
-	probed := []byte(source + "\n\n#") // to see whether a heading could follow
+	// The parser gets blank lines for the front matter, and a last heading to show whether one could follow.
+	probed := []byte(strings.Repeat("\n", frontMatter) + source[frontMatter:] + "\n\n#")
 	context := parser.NewContext()
 	root := blockParser.Parse(text.NewReader(probed), parser.WithContext(context))
 	if context.Get(tooDeep) != nil {
 		return Outline{}, fmt.Errorf("quotes and lists nest at most %d deep, with a list counting twice; flatten them", maxNesting)
 	}
 
-	o := Outline{Text: source, Blocks: []Block{{}}, Open: true}
+	o := Outline{Text: source, Blocks: []Block{{}}, FrontMatter: frontMatter, Open: true}
 	err := ast.Walk(root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		heading, isHeading := n.(*ast.Heading)
 		switch {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"time"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"
 )
@@ -92,6 +93,9 @@ func (v view) outdated(tx *op.Tx) bool { return v.State == stateOpen && v.versio
 // obstacle returns why approval would not do exactly what the diff showed.
 func (v view) obstacle(tx *op.Tx, b body) error {
 	const advice = "reject it, and ask for a new proposal"
+	if v.withheld {
+		return access.Refusal(tx)
+	}
 	if !v.proposable(tx) {
 		return op.Denied("%s may no longer propose a change to %s; reject %s", v.ProposedBy, v.name(), v.ID)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/op"
@@ -73,6 +74,8 @@ type view struct {
 	target
 	owner          string // the role that writes the target
 	reads, decides bool   // of the caller
+	// withheld is set if the content may quote its target's text on a person whom the caller has no need to know.
+	withheld bool
 }
 
 func viewOf(tx *op.Tx, p proposal) view {
@@ -80,6 +83,10 @@ func viewOf(tx *op.Tx, p proposal) view {
 	v := view{proposal: p, target: targetOf(p, proposer)}
 	c := contracts.Current(tx)
 	v.owner, v.reads = v.writer(tx), v.readable(tx)
+	if !tx.Caller.SameAuthor(p.ProposedBy) { // who saw that text, or was shown no diff
+		v.reads = v.reads && access.Knows(tx, p.Target.Subjects...)
+		v.withheld = !access.Knows(tx, p.Target.Without(op.Select(p.With()...)).Subjects...)
+	}
 	v.decides = c.Decides(contracts.Actor(tx, tx.Caller), v.owner)
 	if v.State != stateOpen {
 		return v

@@ -53,11 +53,14 @@ func show(tx *op.Tx, in showInput) (detail, error) {
 	if v.reads {
 		out.Diff = b.Diff
 	}
+	if v.withheld {
+		out.Content = nil
+	}
 	if v.State != stateOpen {
 		return out, nil
 	}
 	tx.Wait(op.Wait{Topics: []string{topic(v.ID), contracts.Topic}, For: time.Duration(in.Wait)})
-	if err := v.obstacle(tx, b); err != nil && v.reads {
+	if err := v.obstacle(tx, b); err != nil && (v.reads || v.withheld) {
 		out.Obstacle = err.Error()
 	}
 	return out, nil

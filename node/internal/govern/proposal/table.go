@@ -20,6 +20,7 @@ func init() {
 		Kind:     "proposals",
 		IDs:      ids,
 		Author:   func(p proposal) string { return p.ProposedBy },
+		Audience: func(p proposal) []string { return []string{table.RoleAudience(p.Decider), p.DecidedBy} },
 		Labels:   proposal.targetLabels,
 		Text:     func(p proposal) []string { return []string{p.Reason, p.Answer} },
 		Deadline: func(p proposal) op.Instant { return p.Until },
@@ -28,12 +29,13 @@ func init() {
 		Changed:  func(tx *op.Tx, was, now *proposal) { tx.Emit(topic(cmp.Or(now, was).ID), nil) },
 	})
 	table.Declare(bodies, table.Spec[body]{
-		Kind:      "proposal_texts",
-		Parent:    proposals,
-		ParentKey: func(id string, _ body) string { return id },
-		Labels:    func(b body) []op.Label { return b.Inherited },
-		Text:      func(b body) []string { return []string{b.Content, string(b.Evidence)} },
-		Export:    table.Export{Never: "a body travels inside its proposal"},
+		Kind:       "proposal_texts",
+		Parent:     proposals,
+		ParentKey:  func(id string, _ body) string { return id },
+		SelfJudged: true, // it is read only through its proposal
+		Labels:     func(b body) []op.Label { return b.Inherited },
+		Text:       func(b body) []string { return []string{b.Content, string(b.Evidence)} },
+		Export:     table.Export{Never: "a body travels inside its proposal"},
 	})
 	table.ExportAs(proposals, table.Form[exported]{
 		Key:    func(e exported) string { return e.ID },

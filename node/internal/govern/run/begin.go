@@ -84,13 +84,16 @@ func checkLease(given op.TTL) error {
 // makeRoom refuses a second run in a role, unless the first is of one who has lost the role.
 func makeRoom(tx *op.Tx, role *contract.Role) error {
 	for id := range contracts.RivalRuns(tx, role) {
-		switch r, err := find(tx, id); {
-		case err != nil: // it is being erased
+		switch r, found := runs.GetUnchecked(tx, id); {
+		case !found || table.Erasing(tx).Covers(runs.Labels(r)...):
 			contracts.CloseRun(tx, id)
 		case r.orphaned(tx):
 			r.end(tx, abandoned, r.Runner+" had lost the role")
 			tx.Touch("run", r.ID)
+		case !runs.MayRead(tx, id):
+			return op.Conflict("another run is open in the role %s; wait for it to end, or have its decider use run.abandon", role.Name)
 		default:
+			tx.Inherit(runs.Labels(r)...)
 			return op.Conflict("%s has %s open in the role %s until %s; wait for it to end, or have its runner or decider use run.abandon",
 				r.Runner, r.ID, r.Role, r.ExpiresAt.Format(time.RFC3339))
 		}
@@ -114,7 +117,9 @@ func gatherInputs(tx *op.Tx, role *contract.Role) ([]input, error) {
 	for _, need := range role.Requires {
 		t := need.Resource.Target(tx.Caller.Name)
 		s, unfinished, there := take(t)
-		if !there {
+		if !there && s.Closed {
+			faults = append(faults, fmt.Sprintf("%s is missing, or is about a person for whom you need access.grant", t))
+		} else if !there {
 			faults = append(faults, fmt.Sprintf("%s is missing", t))
 		} else if age := tx.Time().Sub(s.UpdatedAt); need.Fresh > 0 && age > need.Fresh {
 			faults = append(faults, fmt.Sprintf("%s is outdated (%s old, and may be %s)", t, spell(age), spell(need.Fresh)))
@@ -142,6 +147,8 @@ func unfinishedRun(tx *op.Tx, s doc.Status, reader *contract.Role) string {
 		case !ok:
 			return id + " wrote it and did not finish"
 		case r.Role == reader.Name: // only another run of the reader's could put that right
+		case !runs.MayRead(tx, id):
+			return "a run that has not finished wrote it"
 		default:
 			return fmt.Sprintf("%s of %s wrote it, and is %s", id, r.Role, r.State)
 		}

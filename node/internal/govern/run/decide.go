@@ -97,5 +97,5 @@ func awaitingCaller(tx *op.Tx, r record) (table.QueueItem, bool) {
 		return table.QueueItem{}, false
 	}
 	title := fmt.Sprintf("%s waits at the gate %s", r.Role, r.WaitsAt)
-	return table.QueueItem{ID: r.ID, Title: title, From: r.Runner, ExpiresAt: r.ExpiresAt}, true
+	return table.QueueItem{ID: r.ID, Title: title, From: r.Runner, ExpiresAt: r.ExpiresAt, About: r.About}, true
 }

@@ -8,6 +8,7 @@ import (
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/govern/worklog"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -122,7 +123,9 @@ func requestGate(tx *op.Tx, in requestInput) (Gate, error) {
 	switch {
 	case resumed || !r.isNewQuestion(tx, in):
 	case in.Wait == 0 || tx.Nested:
-		r.ask(tx, in.Gate)
+		if err := r.ask(tx, in.Gate); err != nil {
+			return Gate{}, err
+		}
 	default:
 		call := op.NewCall(askOp, in.gateRef)
 		if _, err := tx.Invoke(&call); err != nil {
@@ -145,7 +148,7 @@ var askOp = op.Write(op.Spec{Name: "gate.ask", Tier: tiers.Contributor, Resource
 		tx.Trace.Op = "gate.request"
 		r, err := find(tx, in.Run)
 		if err == nil {
-			r.ask(tx, in.Gate)
+			err = r.ask(tx, in.Gate)
 		}
 		return op.None{}, err
 	})
@@ -164,7 +167,14 @@ func (r record) isNewQuestion(tx *op.Tx, in requestInput) bool {
 	return true
 }
 
-func (r *record) ask(tx *op.Tx, gate string) {
+func (r *record) ask(tx *op.Tx, gate string) error {
+	if last := r.Requests[gate].Gate; last.DecidedBy != "" && runs.Ref(r.ID).Held(tx) {
+		if len(r.Earlier) >= maxEarlier {
+			return table.ErrHeld
+		}
+		last.Gate = gate
+		r.Earlier = append(r.Earlier, last)
+	}
 	for path, c := range worklog.ChangesUnchecked(tx, r.ID) {
 		c.Cover(gate, doc.LastVersionUnchecked(tx, path))
 		worklog.Put(tx, r.ID, path, c)
@@ -176,4 +186,5 @@ func (r *record) ask(tx *op.Tx, gate string) {
 	asked := Gate{State: pending, Request: r.Asked, RequestedAt: tx.Time()}
 	r.Requests[gate] = request{asked, contracts.Writes(tx, r.ID), tx.Now().Add(gatePatience)}
 	r.extend(tx, 0)
+	return nil
 }

@@ -18,6 +18,7 @@ const (
 	defaultLease = time.Hour
 	maxLease     = 30 * 24 * time.Hour
 	maxSubjects  = 1000
+	maxEarlier   = 1000
 	// gatePatience is how long a request keeps its run open for a person.
 	gatePatience = 7 * 24 * time.Hour
 )
@@ -51,6 +52,10 @@ type record struct {
 	Inputs   []input            `json:"inputs"`
 	Requests map[string]request `json:"requests,omitempty"` // the latest at each gate
 	Asked    int                `json:"asked,omitempty"`    // requests so far
+	// Decider is the role that decided for the run's own when its lease was last renewed.
+	Decider string `json:"decider,omitempty"`
+	// Earlier are the decisions that later requests have replaced while a legal hold kept the run.
+	Earlier []Gate `json:"earlier,omitempty"`
 }
 
 func find(tx *op.Tx, id string) (record, error) {
@@ -75,7 +80,7 @@ func (r *record) extend(tx *op.Tx, length time.Duration) {
 	if r.WaitsAt != "" {
 		r.Lease.Until = max(r.Lease.Until, r.Requests[r.WaitsAt].Until)
 	}
-	r.ExpiresAt = tx.Wall(r.Lease.Until)
+	r.ExpiresAt, r.Decider = tx.Wall(r.Lease.Until), r.role(tx).Decider
 	runs.Put(tx, r.ID, *r)
 }
 

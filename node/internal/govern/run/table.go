@@ -2,6 +2,8 @@ package run
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/worklog"
@@ -19,6 +21,7 @@ func init() {
 		Kind:     "runs",
 		IDs:      ids,
 		Author:   func(r record) string { return r.Runner },
+		Audience: record.audience,
 		Text:     func(r record) []string { return []string{r.Reason} },
 		Lease:    record.activeLease,
 		Lapse:    func(_ *op.Tx, r *record) { r.close(lapsed, r.ExpiresAt) },
@@ -27,6 +30,17 @@ func init() {
 	})
 	worklog.BelongTo(runs)
 	table.Announce("run", table.ByKey, runs)
+}
+
+// audience is who decides at the run's gates, and who has.
+func (r record) audience() (audience []string) {
+	if r.Decider != "" {
+		audience = append(audience, table.RoleAudience(r.Decider))
+	}
+	for _, gate := range slices.Sorted(maps.Keys(r.Requests)) {
+		audience = append(audience, r.Requests[gate].DecidedBy)
+	}
+	return audience
 }
 
 // activeLease is zero for a run that has ended, which keeps its last lease only for exports to show.
