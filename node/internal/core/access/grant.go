@@ -49,7 +49,7 @@ func init() {
 	})
 	table.Announce("access", func(tx *op.Tx, key string) (string, bool) {
 		holder, _, _ := strings.Cut(key, "\x00")
-		return key[strings.LastIndexByte(key, '/')+1:], tx.Caller.Tier >= tiers.Steward || slices.Contains(holders(tx), holder)
+		return key[strings.LastIndexByte(key, '/')+1:], tx.Caller.Tier >= tiers.Steward || slices.Contains(holders(tx, tx.Caller), holder)
 	}, byHolder)
 }
 
@@ -172,7 +172,7 @@ func list(tx *op.Tx, in listInput) (op.List[Grant], error) {
 	if err := grantIDs.CheckCursor(in.After); err != nil {
 		return op.List[Grant]{}, err
 	}
-	own, subject := holders(tx), in.Subject.Canonical()
+	own, subject := holders(tx, tx.Caller), in.Subject.Canonical()
 	return op.Collect(tx, in.Page, grants.Scan(tx, table.All.After(in.After)), func(g Grant) bool {
 		return (tx.Caller.Tier >= tiers.Steward || slices.Contains(own, g.To)) &&
 			(in.To == "" || in.To == g.To) &&

@@ -90,7 +90,7 @@ func commonPrefix(a, b string) string {
 // covers begin. It lets a feature look only where the caller may see something. Some may come more than once.
 func GrantedPrefixes(tx *op.Tx) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for _, holder := range holders(tx) {
+		for _, holder := range holders(tx, tx.Caller) {
 			for key := range byHolder.Entries(tx, table.Prefix(holder+"\x00")) {
 				if prefix, _ := splitKey(holder, key); !yield(prefix) {
 					return

@@ -111,7 +111,7 @@ func mendDocument(tx *op.Tx, path string, labels []op.Label, erased table.Erasur
 // retag returns the subjects of a version, and of all before it, as the erasure leaves them.
 func (m *mending) retag(about op.About, erased table.Erasure) op.About {
 	if m.Unnamed {
-		return about.Retagged(erased.Selection)
+		about = about.Retagged(erased.Selection)
 	}
 	return about.Without(erased.Selection)
 }
@@ -136,7 +136,8 @@ func (m *mending) rewriteVersions(tx *op.Tx, path string, h head, erased table.E
 		d, _ := deltas.GetUnchecked(tx, key)
 		was, next := m.Last, storedLines(d.applied(old.Text))
 		reached, unnamed := m.Last.advance(compare(old, next), e, erased)
-		old, bytes, m.Unnamed = next, bytes+len(next.Text), m.Unnamed || unnamed
+		e.Leftover = m.Last.leftover(next, was.Headings, e, erased)
+		old, bytes, m.Unnamed = next, bytes+len(next.Text), m.Unnamed || unnamed || len(e.Leftover) > 0
 
 		differs := was.Text != was.Clean || m.Last.Text != m.Last.Clean
 		if differs {
@@ -169,13 +170,29 @@ func (m *mended) advance(c change, e entry, erased table.Erasure) (reached, unna
 		dropped[i] = f.drops(erased) || origin >= 0 && origin < len(m.Dropped) && m.Dropped[origin]
 		if line := m.Trace.Marks[number]; f.reached && !isBlank(c.next.lines[i].text) {
 			reached = reached || origin < 0
-			isOwn := line.By == e.UpdatedBy && slices.Equal(line.Own, e.Own.Subjects) && erased.Covers(e.Own.With()...)
-			unnamed = unnamed || isOwn && !dropped[i] && len(f.others) == 0
+			isNew := origin < 0 || line.Replaces && line.By == e.UpdatedBy && slices.Equal(line.Own, e.Own.Subjects) && c.added == nil
+			unnamed = unnamed || isNew && !dropped[i] && len(f.others) == 0 && erased.Covers(m.Trace.subjectsOf(line).With()...)
 		}
 	}
 	m.Text, m.Dropped = c.next.Text, dropped
 	m.Clean, m.Headings = without(c.next, dropped)
 	return reached, unnamed
+}
+
+// leftover returns the headings that come into the clean text with a write that has no tag to close them.
+func (m *mended) leftover(text lined, before []string, e entry, erased table.Erasure) []string {
+	headings := slices.DeleteFunc(e.Leftover, func(heading string) bool { return !slices.Contains(m.Headings, heading) })
+	if len(e.Own.Without(erased.Selection).Subjects) > 0 {
+		return headings
+	}
+	for i, b := range text.Blocks[1:] {
+		first, own := text.starts[i+1], spot{Headings: []string{b.Heading()}}
+		about := m.Trace.subjectsOf(m.Trace.Marks[m.Trace.Lines[first]])
+		if m.Dropped[first] && erased.Covers(about.With()...) && hasHeadings(m.Headings, own) && !hasHeadings(before, own) {
+			headings = append(headings, b.Heading())
+		}
+	}
+	return headings
 }
 
 // hasHeadings reports whether a spot names only headings that a text has.
@@ -193,7 +210,7 @@ func (e *entry) forget(erased table.Erasure, reached, unnamed bool) {
 		e.Reason = ""
 	}
 	if unnamed {
-		e.Own = e.Own.Retagged(erased.Selection)
+		e.Own = e.Own.And(op.About{Subjects: []op.Subject{op.Erased}})
 	}
 	if e.Own = e.Own.Without(erased.Selection); erased.Covers(op.AuthorLabel(e.UpdatedBy)) {
 		e.UpdatedBy = op.Erased

@@ -49,7 +49,7 @@ func (t *trace) markLines(c change, e *entry, readable func(mark int) bool) {
 	if !m.own.tagged() {
 		m.followRepeats(e, readable)
 	}
-	marks := m.marks()
+	marks := m.marks(e.Leftover)
 	if m.own.tagged() && c.added == nil && c.removed == nil {
 		m.tagAgain(marks, e.Wrote)
 	}
@@ -141,8 +141,8 @@ func (m marking) followRepeats(e *entry, readable func(mark int) bool) {
 	}
 }
 
-// marks returns the mark of each line of the new text.
-func (m marking) marks() []int {
+// marks returns the mark of each line of the new text. A leftover heading stays closed, as it was before the erasure.
+func (m marking) marks(leftover []string) []int {
 	marks, existed := make([]int, len(m.next.lines)), setOf(m.old.ids)
 	numbers := map[string]int{}
 	number := func(parts ...inheritance) int {
@@ -173,6 +173,8 @@ func (m marking) marks() []int {
 		switch ofLine, has := m.byLine[i]; {
 		case m.origins[i] >= 0:
 			marks[i] = m.Lines[m.origins[i]]
+		case starts && b.Level > 0 && slices.Contains(leftover, b.Heading()):
+			marks[i] = m.intern(mark{By: op.Erased, Own: []op.Subject{op.Erased}})
 		case has:
 			marks[i] = number(inBlock, ofLine)
 		default:

@@ -51,6 +51,8 @@ type entry struct {
 	Own op.About `json:"own,omitzero"`
 	// Coincides is set if it repeats a tagged line that its writer could not read, so that it is no copy.
 	Coincides bool `json:"coincides,omitempty"`
+	// Leftover are the headings of an erased subject's that stay for the sake of this write's lines.
+	Leftover []string `json:"leftover,omitempty"`
 }
 
 // delta is Text between the first Keep and the last Tail bytes of the version before.
