@@ -6,6 +6,7 @@ import (
 	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/govern/markdown"
 	"folkmoot/node/internal/op"
+	"folkmoot/tiers/contract"
 )
 
 // need is one actor's need to know, in one document. It reads the trace only when it is first asked.
@@ -61,9 +62,9 @@ func (n *need) lastVersion(h head, passes func(spot) bool) int {
 	return 0
 }
 
-// closesAny reports whether the actor lacks a grant for anything that the document has or had.
-func (n *need) closesAny(h head) bool {
-	return n.lastVersion(h, func(s spot) bool { return !n.opensAll(s.Marks) }) > 0
+// closesAny reports whether the actor lacks a grant for anything that the document has or had, and the contract lets it read.
+func (l *lens) closesAny(h head) bool {
+	return l.lastVersion(h, func(s spot) bool { return !l.opensAll(s.Marks) && l.check(contract.Read, s).Allowed }) > 0
 }
 
 // traceOf returns what a version wrote, with the marks if it has any. While an import or

@@ -21,6 +21,8 @@ type Proposed struct {
 type Extent struct {
 	Shown   []spot `json:"shown,omitempty"`
 	Changed []spot `json:"changed,omitempty"`
+	// Blind is set if the contract let the proposer propose on the place, but not read it.
+	Blind bool `json:"blind,omitempty"`
 }
 
 // Readable reports whether the actor may read all that the proposal shows.
@@ -58,6 +60,9 @@ type Preview struct {
 func (p Proposed) lens(tx *op.Tx) *lens {
 	l := newLens(tx, p.By, p.Place.Path)
 	l.proposing, l.blind = true, l.check(contract.Propose, p.Place.spot()).Allowed && !l.reads(p.Place.spot())
+	if l.blind { // it replaces all that is there, which only its decider is shown
+		l.reader = op.ServerCaller
+	}
 	return l
 }
 
@@ -84,7 +89,7 @@ func (p Proposed) Admit(tx *op.Tx, ifVersion *int) (Extent, error) {
 		}
 	}
 	d, err := p.change(tx, start, ifVersion, p.At)
-	return Extent{shown, d.wrote}, err
+	return Extent{shown, d.wrote, l.blind}, err
 }
 
 // onEmpty returns the lens for an empty document at the same path.

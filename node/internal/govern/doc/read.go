@@ -46,7 +46,7 @@ func (d opened) absence() error {
 	switch {
 	case !v.Allowed && d.Section != "":
 		return contracts.Refusal(v)
-	case d.closesAny(d.head) && (v.Allowed || d.scope.NamesSection(d.who)):
+	case d.closesAny(d.head):
 		d.tx.Scanned(d.head.With()) // so that the trail shows the attempt under its subjects
 		return d.refusal()
 	case d.Section != "":
@@ -72,9 +72,13 @@ func (d opened) describe(e entry) (Version, bool) {
 }
 
 // at returns a version, and what the caller reads of it. Zero asks for the last version that
-// the caller knows of, with the text as it is now, which lacks any section that has closed since.
+// the caller knows of, less any section that has closed since and so would only seem current.
 func (d opened) at(tx *op.Tx, version int) (v Version, content string, err error) {
-	shown, version := cmp.Or(version, d.head.Version), cmp.Or(version, d.latest)
+	shown := cmp.Or(version, d.latest)
+	if version == 0 && d.closesAny(d.head) {
+		shown = d.head.Version
+	}
+	version = cmp.Or(version, d.latest)
 	e, _ := entries.GetUnchecked(tx, versionKey(d.Path, version))
 	v, concerns := d.describe(e)
 	if !concerns && (d.Section == "" || !d.knowsOf(e)) {

@@ -13,10 +13,10 @@ import (
 
 // findLetter answers an outsider as if there were no such mail.
 func findLetter(tx *op.Tx, id string) (letter, error) {
-	l, found := letters.GetIf(tx, id, func(l letter) bool { return l.From == tx.Caller.Name || l.reached(tx.Caller.Name) })
-	if !found {
+	if !letters.Test(tx, id, func(l letter) bool { return l.From == tx.Caller.Name || l.reached(tx.Caller.Name) }) {
 		return letter{}, op.NotFound("you have sent or received no mail %.80q; mail.inbox and mail.sent list yours", id)
 	}
+	l, _ := letters.Get(tx, id)
 	return l, nil
 }
 

@@ -83,10 +83,9 @@ func viewOf(tx *op.Tx, p proposal) view {
 	v := view{proposal: p, target: targetOf(p, proposer)}
 	c := contracts.Current(tx)
 	v.owner, v.reads = v.writer(tx), v.readable(tx)
-	if !tx.Caller.SameAuthor(p.ProposedBy) { // who saw that text, or was shown no diff
-		v.reads = v.reads && access.Knows(tx, p.Target.Subjects...)
-		v.withheld = !access.Knows(tx, p.Target.Without(op.Select(p.With()...)).Subjects...)
-	}
+	own := tx.Caller.SameAuthor(p.ProposedBy)
+	v.reads = v.reads && (own && !p.Extent.Blind || access.Knows(tx, p.Target.Subjects...))
+	v.withheld = !own && !access.Knows(tx, p.Target.Without(op.Select(p.With()...)).Subjects...)
 	v.decides = c.Decides(contracts.Actor(tx, tx.Caller), v.owner)
 	if v.State != stateOpen {
 		return v

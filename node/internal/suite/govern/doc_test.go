@@ -184,6 +184,7 @@ func TestNothingOutsideTheReadSurfaceShows(t *testing.T) {
 	f.Want(sales, "doc.diff", at("o.md"), in("diff", "--- o.md before\n+++ o.md version 2\n@@ -0,0 +1,3 @@\n+## sales\n+\n+up\n"))
 	f.WantError(sales, "doc.diff", at("o.md", "from", 1), "not_found", "no version 1")
 	f.Do(sales, "doc.write", at("o.md", "content", "## sales\ndown", "if_version", 2))
+	f.grant("both", "secret")
 	f.Want(f.as("both"), "doc.history", at("o.md"), `{"items":[{"reason":"secret","subjects":["secret"]},{},{},{}]}`)
 }
 

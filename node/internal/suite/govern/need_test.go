@@ -117,8 +117,8 @@ roles:
     writes: [chart.md]
     gates: [review]
   clerk:
+    parent: nurse
     reads: ['**']
-    proposes: [chart.md]
 `
 
 func startWard(t *testing.T) (f firm, chief string) {

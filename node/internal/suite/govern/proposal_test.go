@@ -33,6 +33,7 @@ func TestAnApprovedProposalIsAppliedAndExplained(t *testing.T) {
 	t.Parallel()
 	f := startFirm(t, ladder)
 	child, director := f.as("child"), f.as("director")
+	f.Do(f.Admin, "access.grant", `{"to":"*","subject":"s1"}`)
 	f.Do(f.as("top"), "doc.write", at("goals.md", "content", "- [ ] Hire\n- [ ] Ship\n", "subjects", []string{"s1"}))
 	const diff = "--- goals.md\n+++ goals.md as proposed\n@@ -1,2 +1,3 @@\n - [ ] Hire\n-- [ ] Ship\n+- [ ] ~~Ship~~ (superseded 2030-01-01 by prop_1)\n+- [ ] Fix\n"
 	f.WantError(child, "proposal.open", at("goals.md", "content", "x", "reason", "r", "if_version", 0), "conflict", "version 1, not 0")
@@ -122,6 +123,7 @@ func TestAProposerLearnsNothingOfWhatItMayNotRead(t *testing.T) {
 	t.Parallel()
 	f := startFirm(t, ladder)
 	child, director := f.as("child"), f.as("director")
+	f.grant("director", "s1")
 	replies := map[string]string{}
 	for i, there := range []string{"", "## A\n\nguess\n", "## A\nother\n## A\n", "### A\n", "## A\n```\n", "- [ ] x\n## A\n### B\n"} {
 		path := fmt.Sprintf("hidden/%d.md", i)
