@@ -141,7 +141,11 @@ func (b *batch) wake() {
 		if len(ws.woken) == 0 || b.full() {
 			return
 		}
-		if j := ws.next(); j == nil || !b.resume(j, true) {
+		switch j := ws.next(); {
+		case j != nil && b.resume(j, true):
+		case j != nil && j.place.passOn && ws.woken[0].job == nil:
+			ws.woken[0].after = j
+		default:
 			ws.woken = ws.woken[1:]
 		}
 	}
@@ -157,6 +161,7 @@ func (b *batch) resume(j *job, mayWait bool) (left bool) {
 	b.calls++
 	result, wait := b.call(j.Who, &j.calls[0], mayWait)
 	if wait != nil {
+		j.place.passOn = wait.PassOn
 		return false
 	}
 	ws.remove(j)

@@ -16,6 +16,9 @@ var (
 
 // record queues a reading's audit records. Under the hipaa profile it gives out the results only once those are committed.
 func (e *Engine) record(ctx context.Context, calls []op.Call, seen reading) ([]op.Result, *op.Wait) {
+	if !e.commitNotes(ctx, seen.notes) {
+		return failAll(calls[:len(seen.results)], errReadUnnoted), nil
+	}
 	if !seen.hipaa || len(seen.records) == 0 || !slices.ContainsFunc(calls[:len(seen.results)], showsData) {
 		e.recorder.Add(seen.records...)
 		return seen.results, seen.wait

@@ -30,6 +30,8 @@ type run struct {
 	freeDisk    quota.Free // measured when the batch began
 	spare       []byte     // the unused part of the buffer that the door lent for results
 	recordBytes int        // the size of records
+	shown       []op.Label // by the caller's own call and those nested in it; see gatherShown
+	notes       []op.Call  // that must be committed before a read's results are given out
 	// callStart is when the caller's own call began, by the stopwatch, and the run's sizes then.
 	callStart struct {
 		at                       time.Duration
@@ -46,6 +48,7 @@ func (e *Engine) newRun(view *ttlstore.View, writer *ttlstore.Tx, at ttlstore.St
 // call runs a call that came from a door. If the handler asks to wait and mayWait is set, it returns the Wait and no result.
 func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *op.Wait) {
 	tx := r.BeginOutermost(call)
+	r.shown = nil
 	r.callStart.at, r.callStart.effectBytes, r.callStart.recordBytes = stopwatch(), r.effectBytes(), r.recordBytes
 	defer r.engine.reportTime(tx, r.callStart.at)
 	answer, err := r.attempt(tx, func() (reply.Reply, error) {
@@ -70,6 +73,9 @@ func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *o
 		return op.Result{}, tx.Trace.Wait
 	}
 	if err != nil {
+		r.gatherShown(tx, err)
+	}
+	if err = cmp.Or(r.noteShown(tx), err); err != nil {
 		_ = r.audit(tx, err) // a failure's own few records always fit
 		return op.Result{Err: err}, nil
 	}
@@ -97,6 +103,7 @@ func (r *run) nested(parent *op.Tx, call *op.Call) (reply.Reply, error) {
 		return r.authorizeAndRun(tx, false)
 	})
 	if err != nil {
+		r.gatherShown(tx, err)
 		return nil, cmp.Or(r.audit(tx, err), error(err))
 	}
 	return answer, nil
@@ -122,6 +129,7 @@ func (r *run) authorizeAndRun(tx *op.Tx, mayWait bool) (reply.Reply, error) {
 	if err != nil || mayWait && tx.Trace.Wait != nil {
 		return answer, err
 	}
+	r.gatherShown(tx, nil)
 	return answer, r.audit(tx, nil)
 }
 

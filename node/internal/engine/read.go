@@ -85,6 +85,7 @@ type reading struct {
 	results []op.Result
 	wait    *op.Wait
 	records []audit.Record
+	notes   []op.Call
 	hipaa   bool
 }
 
@@ -106,7 +107,7 @@ func (e *Engine) readAt(now int64, who op.Principal, calls []op.Call, mayWait bo
 		return reading{}, true
 	}
 	e.halt(r.Damage)
-	seen.records, seen.hipaa = r.admitted(), r.policy.Hipaa()
+	seen.records, seen.notes, seen.hipaa = r.admitted(), r.notes, r.policy.Hipaa()
 	return seen, false
 }
 

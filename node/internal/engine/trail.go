@@ -11,6 +11,7 @@ import (
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 const (
@@ -39,6 +40,9 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) error {
 	}
 	if failure != nil {
 		tx.Inherit(tx.Call.Subjects(tx.Trace.Resources != nil)...)
+	}
+	for _, resource := range resources {
+		tx.Inherit(table.ResourceLabels(tx, resource)...)
 	}
 	rec.AtMillis, rec.Labels = tx.Time().UnixMilli(), tx.Inherited()
 	records, bytes := r.records, r.recordBytes

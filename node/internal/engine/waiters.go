@@ -19,6 +19,7 @@ type waiters struct {
 type turn struct {
 	topic string
 	job   *job
+	after *job // the last of the topic's waiters to pass the turn on
 }
 
 // place is a job's position in the queue of each of its topics.
@@ -26,6 +27,7 @@ type place struct {
 	in      map[string]*list.Element
 	timeout *time.Timer
 	woken   bool // the job already has a turn of its own
+	passOn  bool // see op.Wait; from its latest run
 }
 
 func (l *leader) park(j *job, wait *op.Wait) {
@@ -76,6 +78,12 @@ func (ws *waiters) next() *job {
 	if t.job != nil && t.job.place != nil {
 		t.job.place.woken = false
 		return t.job
+	}
+	if t.after != nil && t.after.place != nil {
+		if e := t.after.place.in[t.topic].Next(); e != nil {
+			return e.Value.(*job)
+		}
+		return nil
 	}
 	if queue := ws.byTopic[t.topic]; queue != nil {
 		return queue.Front().Value.(*job)

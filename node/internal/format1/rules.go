@@ -22,7 +22,7 @@ var rules = slices.Concat(
 		request identity identity.spawned identity.number identity.link policy contract contract.version
 		cluster.invite cluster.lacking cluster.redis audit.receipt import reseal
 		backup.begun backup.failure backup.good backup.ledger.failure erasure erasure.job erasure.marks erasure.resealing
-		memory session session.value presence agent.env agent.offer recommendation conflict interest.matcher interest.usage
+		memory session session.value presence agent.env agent.offer conflict interest.matcher interest.usage
 		pattern pattern.revision pattern.past pattern.pair pattern.version
 		doc doc.text doc.version doc.delta doc.mending mail flag escalation library empathy.source`),
 
@@ -33,6 +33,7 @@ var rules = slices.Concat(
 	each(arrival, "key.arrival"),
 	each(mirror, "empathy.mirror"),
 
+	each(recommendation, "recommendation"),
 	each(task, "task"),
 	each(lock, "lock"),
 	each(signal, "signal"),

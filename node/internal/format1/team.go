@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 )
@@ -83,6 +84,18 @@ func agent(r record) {
 
 // chunk is for the parts of an agent, whose labels were stored only beside their values.
 func chunk(r record) { r.adopt(r.key, fields{"labels": r.read(&struct{}{})}) }
+
+// recommendation takes one that is about a person out of the tally of interests, which everyone reads.
+func recommendation(r record) {
+	var old struct {
+		Private                    bool
+		Subjects, Interests, Harms []string
+	}
+	if r.read(&old); !old.Private && len(old.Subjects) > 0 {
+		interest.Use(r.tx, append(old.Interests, old.Harms...), -1)
+	}
+	same(r)
+}
 
 func outcome(r record) {
 	var old struct {

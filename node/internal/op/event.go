@@ -37,6 +37,8 @@ type Wait struct {
 	For time.Duration
 	// Args, if set, replace the call's for later runs, to pin a position such as "from now on".
 	Args [][]byte
+	// PassOn says that there is something which this write may not take, so the turn goes on to the next waiter.
+	PassOn bool
 	// Every, if set, also runs a read again at that pace, for what no event announces.
 	Every time.Duration
 }

@@ -54,9 +54,10 @@ type content struct {
 
 // Index is safe for concurrent use. Its zero value is empty.
 type Index struct {
-	mu    sync.RWMutex
-	slots map[string]uint32
-	free  []uint32
+	mu     sync.RWMutex
+	slots  map[string]uint32
+	free   []uint32
+	tagged map[string]bool // by id
 
 	// By slot, and apart, since a scan is as fast as the memory that it reads.
 	classes    []Class // zero in a free slot
@@ -81,11 +82,14 @@ func (x *Index) Put(e *Entry, record float64) {
 	x.standings[slot].record, x.classes[slot], x.lengths[slot] = record, e.class, e.length
 	x.totalLength += int(e.length)
 	x.vectors.add(slot, len(c.vector), e.sketch)
+	if len(c.subjects) > 0 {
+		x.tagged[e.id] = true
+	}
 }
 
 func (x *Index) freeSlot() (slot uint32) {
 	if x.slots == nil {
-		x.slots = map[string]uint32{}
+		x.slots, x.tagged = map[string]uint32{}, map[string]bool{}
 	}
 	if len(x.free) > 0 {
 		return pop(&x.free)
@@ -131,6 +135,7 @@ func (x *Index) remove(id string) {
 	x.standings[slot], x.contents[slot], x.signatures[slot], x.classes[slot] = standing{}, nil, signatures{}, 0
 	x.free = append(x.free, slot)
 	delete(x.slots, id)
+	delete(x.tagged, id)
 }
 
 // Tally is how many documents have some facet, and the least of their ids.
@@ -139,8 +144,8 @@ type Tally struct {
 	FirstID string
 }
 
-// Census counts the documents of a class by groups of facets. A document counts once in a group.
-func (x *Index) Census(class Class, groupOf func(facet string) (group string, ok bool)) map[string]Tally {
+// Census counts the documents of a class, but for those hidden, by groups of facets. A document counts once in a group.
+func (x *Index) Census(class Class, hidden []string, groupOf func(facet string) (group string, ok bool)) map[string]Tally {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	groups := map[string][]string{}
@@ -149,11 +154,11 @@ func (x *Index) Census(class Class, groupOf func(facet string) (group string, ok
 			groups[group] = append(groups[group], facet)
 		}
 	}
-	census := map[string]Tally{}
+	census, excluded := map[string]Tally{}, x.exclude(hidden)
 	for group, facets := range groups {
 		var t Tally
 		for _, p := range x.facets.union(facets) {
-			if s := &x.standings[p.slot()]; x.classes[p.slot()]&class != 0 {
+			if s := &x.standings[p.slot()]; x.classes[p.slot()]&class != 0 && !excluded.has(p.slot()) {
 				if t.Count++; t.Count == 1 || s.id < t.FirstID {
 					t.FirstID = s.id
 				}

@@ -113,11 +113,11 @@ func TestEveryNearCopyIsATwinAndNothingElseIs(t *testing.T) {
 	for _, d := range documents[:100] {
 		reworded := Document{Name: strings.ToUpper(d.Name), Description: d.Description + c.text(8), Reasoning: c.text(30)}
 		for _, copied := range []Document{reworded, {Name: c.text(5), Embedding: c.near(d.Embedding, 0.3)}} {
-			if twins := x.Twins(a.Analyze(copied), 1); len(twins) != 1 || twins[0].ID != d.ID {
+			if twins := x.Twins(a.Analyze(copied), 1, nil); len(twins) != 1 || twins[0].ID != d.ID {
 				t.Errorf("a copy of %s has the twins %v", d.ID, twins)
 			}
 		}
-		if twins := x.Twins(a.Analyze(d), 1); twins != nil {
+		if twins := x.Twins(a.Analyze(d), 1, nil); twins != nil {
 			t.Errorf("%s has the twins %v", d.ID, twins)
 		}
 	}
@@ -176,7 +176,7 @@ func BenchmarkIndex(b *testing.B) {
 	each("embedding", func(d Document) { x.Search(Query{Class: 1, Embedding: d.Embedding, Limit: 11}) })
 	each("both", func(d Document) { x.Search(Query{Class: 1, Text: d.Name, Embedding: d.Embedding, Limit: 11}) })
 	each("filter", func(d Document) { x.Search(Query{Class: 1, Facets: [][]string{d.Facets}, Limit: 11}) })
-	each("twins", func(d Document) { x.Twins(new(Analyzer).Analyze(d), 1) })
+	each("twins", func(d Document) { x.Twins(new(Analyzer).Analyze(d), 1, nil) })
 	each("replace", func(d Document) { x.Put(new(Analyzer).Analyze(d), 0.5) })
 	b.Run("recall", func(b *testing.B) {
 		b.ReportMetric(recall(&x, b.N, c.embedding), "near-a-topic")

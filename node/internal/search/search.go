@@ -22,6 +22,7 @@ type Query struct {
 	Facets    [][]string // a document needs one from each list
 	Text      string
 	Embedding []float64 // not all zeros
+	Hidden    []string  // the ids of documents to treat as absent
 	After     *Place
 	Limit     int
 }
@@ -59,8 +60,12 @@ func (x *Index) Search(q Query) []Hit {
 	var shortlisted []Hit
 
 	x.mu.RLock()
-	passed, known := x.filter(q), x.lookUp(terms)
-	switch shares := x.textShares(known, passed); {
+	excluded := x.exclude(q.Hidden)
+	passed, known := x.filter(q), x.lookUp(terms, excluded)
+	for _, slot := range excluded.slots {
+		passed[slot] = false
+	}
+	switch shares := x.textShares(known, passed, excluded); {
 	case target != nil:
 		slots := set(x.nearest(&sketch, len(target), passed), bestByText(shares))
 		shortlisted = make([]Hit, len(slots))
@@ -154,33 +159,34 @@ func (x *Index) filter(q Query) []bool {
 }
 
 type knownTerm struct {
-	id   uint32
-	word string
+	id     uint32
+	word   string
+	having int // documents
 }
 
 // lookUp returns the rarest of the terms that any document has, the rarest first.
-func (x *Index) lookUp(terms []asked) (known []knownTerm) {
+func (x *Index) lookUp(terms []asked, excluded exclusion) (known []knownTerm) {
 	for _, t := range terms {
 		if id, ok := x.terms.ids[t.term]; ok {
-			known = append(known, knownTerm{id, t.word})
+			if having := excluded.countOthers(x.terms.lists[id].postings); having > 0 {
+				known = append(known, knownTerm{id, t.word, having})
+			}
 		}
 	}
-	slices.SortStableFunc(known, func(a, b knownTerm) int {
-		return len(x.terms.lists[a.id].postings) - len(x.terms.lists[b.id].postings)
-	})
+	slices.SortStableFunc(known, func(a, b knownTerm) int { return a.having - b.having })
 	return known[:min(len(known), maxQueryTerms)]
 }
 
 // textShares returns, by slot, each admitted document's BM25 divided by the best. It is nil if none matches.
-func (x *Index) textShares(known []knownTerm, passed []bool) []float32 {
+func (x *Index) textShares(known []knownTerm, passed []bool, excluded exclusion) []float32 {
 	if len(known) == 0 {
 		return nil
 	}
-	scores, total := make([]float32, len(passed)), float64(len(x.slots))
-	perLength, best := float32(saturation*lengthEffect*total/float64(x.totalLength)), float32(0)
+	scores, total := make([]float32, len(passed)), float64(len(x.slots)-len(excluded.slots))
+	perLength, best := float32(saturation*lengthEffect*total/float64(x.totalLength-excluded.length)), float32(0)
 	for _, t := range known {
 		postings := x.terms.lists[t.id].postings
-		having := float64(len(postings))
+		having := float64(t.having)
 		idf := float32(math.Log(1 + (total-having+0.5)/(having+0.5)))
 		for _, p := range postings {
 			if slot := p.slot(); passed[slot] {

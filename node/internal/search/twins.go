@@ -75,11 +75,14 @@ type Twin struct {
 }
 
 // Twins returns the documents of a class that nearly repeat the entry, the closest first.
-// One with the entry's own id is left out.
-func (x *Index) Twins(e *Entry, class Class) (twins []Twin) {
+// One with the entry's own id is left out, and so is one with subjects that is not visible.
+func (x *Index) Twins(e *Entry, class Class, visible func(id string) bool) (twins []Twin) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	for _, slot := range set(x.likeInWording(e, class), x.likeInEmbedding(e, class)) {
+	passes := func(slot int) bool {
+		return x.classes[slot]&class != 0 && (len(x.contents[slot].subjects) == 0 || visible(x.standings[slot].id))
+	}
+	for _, slot := range set(x.likeInWording(e, passes), x.likeInEmbedding(e, passes)) {
 		s, c := x.standings[slot], x.contents[slot]
 		if similarity := e.similarity(c); similarity > 0 && s.id != e.id {
 			twins = append(twins, Twin{s.id, c.name, x.classes[slot], c.subjects, similarity})
@@ -89,22 +92,22 @@ func (x *Index) Twins(e *Entry, class Class) (twins []Twin) {
 	return twins
 }
 
-func (x *Index) likeInWording(e *Entry, class Class) []uint32 {
+func (x *Index) likeInWording(e *Entry, passes func(slot int) bool) []uint32 {
 	gists, wholes := newShortlist(twinCandidates, maxSignatureDistance), newShortlist(twinCandidates, maxSignatureDistance)
 	all, own := x.signatures, e.signatures
 	for slot := range all {
 		s := &all[slot]
-		if d := s.gist.distance(&own.gist); d < gists.bound && x.classes[slot]&class != 0 {
+		if d := s.gist.distance(&own.gist); d < gists.bound && passes(slot) {
 			gists.offer(slot, d)
 		}
-		if d := s.whole.distance(&own.whole); d < wholes.bound && x.classes[slot]&class != 0 {
+		if d := s.whole.distance(&own.whole); d < wholes.bound && passes(slot) {
 			wholes.offer(slot, d)
 		}
 	}
 	return append(gists.slots(), wholes.slots()...)
 }
 
-func (x *Index) likeInEmbedding(e *Entry, class Class) []uint32 {
+func (x *Index) likeInEmbedding(e *Entry, passes func(slot int) bool) []uint32 {
 	if e.vector == nil {
 		return nil
 	}
@@ -113,7 +116,7 @@ func (x *Index) likeInEmbedding(e *Entry, class Class) []uint32 {
 		if v.heads[slot].distance(&head) > maxHeadDistance || int(v.sizes[slot]) != len(e.vector) {
 			continue
 		}
-		if d := v.sketches[slot].distance(&e.sketch); d < near.bound && x.classes[slot]&class != 0 {
+		if d := v.sketches[slot].distance(&e.sketch); d < near.bound && passes(slot) {
 			near.offer(slot, d)
 		}
 	}

@@ -119,11 +119,20 @@ func (v *vectors) remove(slot uint32, size int) {
 	}
 }
 
-// EmbeddingSizes returns the sizes that documents have, in order.
-func (x *Index) EmbeddingSizes() []int {
+// EmbeddingSizes returns the sizes that documents have, in order, but for those hidden.
+func (x *Index) EmbeddingSizes(hidden ...string) []int {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return slices.Sorted(maps.Keys(x.vectors.counts))
+	counts := maps.Clone(x.vectors.counts)
+	for _, slot := range x.exclude(hidden).slots {
+		size := len(x.contents[slot].vector)
+		if counts[size] > 1 {
+			counts[size]--
+		} else {
+			delete(counts, size)
+		}
+	}
+	return slices.Sorted(maps.Keys(counts))
 }
 
 // shortlist keeps the slots that were offered at the least distances.

@@ -19,6 +19,9 @@ const (
 
 // headerOf returns what travels with a record: its entries in every index, its deadline, and who may read it.
 func (t *Untyped) headerOf(stored string, value any, f facts, labels op.Selection) ttlstore.Header {
+	if t.sharesAudience && f.parentKey != "" {
+		f.audience = append(slices.Clip(f.audience), t.parent.source().table.Ref(f.parentKey).Audience())
+	}
 	h := ttlstore.Header{Due: int64(f.deadline), Data: strings.Join(append([]string{f.author, f.resource}, f.audience...), "\x00")}
 	if h.Data == "\x00" {
 		h.Data = ""

@@ -56,6 +56,19 @@ func (t *Untyped) MayRead(tx *op.Tx, key string) bool {
 	return found && t.judge(tx, r) == nil
 }
 
+// MustRead ends the call as Get does, if there is a record under key that the caller may not read.
+// Call it before replacing or deleting a record that the call has not read.
+func (t *Untyped) MustRead(tx *op.Tx, key string) { t.admitted(tx, key) }
+
+// MustReadAll is MustRead for every record that has a label.
+func MustReadAll(tx *op.Tx, l op.Label) {
+	if !ReadsAll(tx) {
+		for ref := range Labelled(tx, l) {
+			ref.space().table.MustRead(tx, ref.Key)
+		}
+	}
+}
+
 func (t *Untyped) readable(tx *op.Tx, key string) any {
 	if r, found := t.record(tx, key); found && t.judge(tx, r) == nil {
 		return t.current(tx, r)

@@ -30,6 +30,8 @@ type Spec[T any] struct {
 	// Audience returns whom the record is addressed to: identities, a RoleAudience, or a Ref.Audience.
 	// Like its author, they need no grant to read it.
 	Audience func(T) []string
+	// SharesAudience adds the author and the audience of the record's parent to its own.
+	SharesAudience bool
 	// Resource returns what a contract calls the record, or the whole that it belongs to, such as team:ward.
 	Resource func(T) string
 	// SelfJudged says that the feature judges the subjects itself, as for each section of a document, so no guard does.
@@ -41,6 +43,10 @@ type Spec[T any] struct {
 
 	// Lifetime returns how long Put keeps the record. Zero is for good.
 	Lifetime func(T) time.Duration
+
+	// Overwrites reports whether replacing a record loses something that people wrote in it. Under a legal hold, the
+	// earlier value is then kept for exports. A table that has it also keeps what is deleted, or gains a subject.
+	Overwrites func(was, now T) bool
 
 	// Lease returns the lease under which the record is held now, or the zero Lease. Its end is a deadline.
 	Lease func(T) Lease
@@ -84,6 +90,7 @@ func Declare[T any](t Table[T], spec Spec[T]) Table[T] {
 	t.declare(&spec, options{
 		kind: spec.Kind, transient: spec.Transient, selfJudged: spec.SelfJudged, ids: spec.IDs, parent: spec.Parent, queue: spec.Decision.Kind, export: spec.Export,
 		timed: spec.Lease != nil || spec.Deadline != nil, lapses: spec.Lapse != nil, watched: spec.Changed != nil,
+		sharesAudience: spec.SharesAudience, preserved: spec.Overwrites != nil,
 		mends: spec.Mend != nil, ownRemoval: spec.Remove != nil, erasesMore: spec.AlsoErases != nil,
 		shares: spec.Shared != nil, divisible: spec.Divisible,
 	})
@@ -100,6 +107,8 @@ type options struct {
 	parent     Source
 	queue      string
 	export     Export
+
+	sharesAudience, preserved bool
 
 	// These say which functions the Spec has, so that no record is decoded in vain.
 	timed, lapses, watched, mends, ownRemoval, erasesMore, shares bool
@@ -133,6 +142,7 @@ type hooks interface {
 	key(value any) (key string, declared bool)
 	text(value any) []string
 	lifetime(value any) time.Duration
+	overwrites(was, now any) bool
 	lapse(tx *op.Tx, value any)
 	timeout(tx *op.Tx, value any) (declared bool)
 	item(tx *op.Tx, value any) (QueueItem, bool)
@@ -194,6 +204,8 @@ func (s *Spec[T]) lifetime(value any) time.Duration {
 	}
 	return s.Lifetime(*value.(*T))
 }
+
+func (s *Spec[T]) overwrites(was, now any) bool { return s.Overwrites(*was.(*T), *now.(*T)) }
 
 func (s *Spec[T]) lapse(tx *op.Tx, value any) { s.Lapse(tx, value.(*T)) }
 

@@ -12,9 +12,12 @@ func (t *Untyped) expiryOf(tx *op.Tx, value any) op.Instant {
 func (t *Untyped) put(tx *op.Tx, key string, value any, expires op.Instant) {
 	old, existed := t.record(tx, key)
 	var was any
-	if !existed {
+	if existed {
+		t.preserve(tx, old, value)
+	} else {
 		t.clearRemains(tx, t.ids.stored(key))
-	} else if t.watched {
+	}
+	if existed && t.watched {
 		was = t.decode(tx, old)
 	}
 	t.store(tx, key, old, value, expires)
@@ -45,8 +48,11 @@ func (t *Untyped) Delete(tx *op.Tx, key string) {
 	if !found {
 		return
 	}
-	if tx.Caller.Door != op.DoorServer && t.heldWithParts(tx, r) {
-		panic(op.Abort{Err: ErrHeld})
+	if tx.Caller.Door != op.DoorServer {
+		if t.heldWithParts(tx, r) {
+			panic(op.Abort{Err: ErrHeld})
+		}
+		t.preserve(tx, r, nil)
 	}
 	t.drop(tx, r)
 	t.removed(tx, r)

@@ -16,7 +16,7 @@ import (
 var Feature = op.Feature{
 	Rows: []*op.Row{
 		createOp, spawnOp, showOp, listOp, promptOp, waitOp, chatOp, logOp, planOp, setOp, ctlOp, envOp, setEnvOp,
-		generateOp, beginGenerationOp, offerOp, backendsOp, claimOp, historyOp, recordOp, watchOp,
+		generateOp, beginGenerationOp, offerOp, backendsOp, claimOp, historyOp, recordOp, watchOp, tagOp,
 	},
 }
 
@@ -74,11 +74,14 @@ func (r Ref) find(tx *op.Tx) (a agent, err error) {
 	}
 	id, named := byName.Lookup(tx, s.ID+"/"+r.Agent)
 	if r.Agent == "" {
-		if n := countIn(tx, s.ID); n > 1 {
+		inSession := table.Prefix(s.ID + "/")
+		if n := byName.CountReadable(tx, inSession); n > 1 {
 			return a, op.Invalid("the session %s has %d agents; name one as agent", s.Name, n)
 		}
-		for _, only := range byName.Entries(tx, table.Prefix(s.ID+"/")) {
-			id = only
+		for _, each := range byName.Entries(tx, inSession) {
+			if id = each; agents.MayRead(tx, id) { // if none is readable, the last gives the refusal
+				break
+			}
 		}
 	} else if !named {
 		id = r.Agent

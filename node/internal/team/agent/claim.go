@@ -46,7 +46,7 @@ func claim(tx *op.Tx, in claimInput) (talk.Claim, error) {
 			oldest, id = number, candidate
 		}
 	}
-	a, found := agents.Get(tx, id)
+	a, found := agents.GetUnchecked(tx, id) // the lease is what lets the runner read it
 	if !found {
 		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: topics})
 		return talk.Claim{}, nil
@@ -60,18 +60,18 @@ func claim(tx *op.Tx, in claimInput) (talk.Claim, error) {
 	}
 	t.renew(tx)
 	a.become(tx, t.state())
+	variables := a.variables(tx)
 	a.save(tx)
 
-	env, _ := environments.Get(tx, a.SessionID)
-	out := talk.Turn{Kind: t.Kind, Agent: a.shown(tx), ProfilePath: profilePath(a.Profile), Env: env.Variables}
+	out := talk.Turn{Kind: t.Kind, Agent: a.shown(tx), ProfilePath: profilePath(a.Profile), Env: variables}
 	out.Agent.Backend = t.Backend
 	return talk.Claim{Turn: &out, Fence: t.Fence, Token: identity.Lend(tx, a.Identity)}, nil
 }
 
-// firstReady returns the request number and the agent of the oldest turn that waits for a backend, of those that the caller may read.
+// firstReady returns the request number and the agent of the oldest turn that waits for a backend and is not being erased.
 func firstReady(tx *op.Tx, backend string) (number, id string) {
 	for key, id := range ready.Entries(tx, table.Prefix(backend+"/")) {
-		if agents.Test(tx, id, func(agent) bool { return true }) {
+		if !table.Erasing(tx).Covers(agents.Ref(id).Labels(tx)...) {
 			return strings.TrimPrefix(key, backend+"/"), id
 		}
 	}
@@ -93,7 +93,9 @@ func held(tx *op.Tx, ref talk.ClaimRef) (a agent, holds bool, err error) {
 	if err := checkRunner(tx); err != nil {
 		return a, false, err
 	}
-	a, _ = agents.Get(tx, ref.Agent)
+	if agents.MayRead(tx, ref.Agent) { // a runner that has lost the turn may not
+		a, _ = agents.Get(tx, ref.Agent)
+	}
 	return a, a.Turn != nil && a.Turn.HeldUnder(tx, ref.Fence), nil
 }
 

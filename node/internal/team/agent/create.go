@@ -73,7 +73,7 @@ func newChild(tx *op.Tx, name op.Name, change settingsChange, about op.About) (a
 	}
 	a.Lineage = cmp.Or(parent.Lineage, tx.Caller.Name+"/") + padded(n) + "/"
 	a.Name = cmp.Or(string(name), fmt.Sprint("agent-", n))
-	return a, parent, cmp.Or(a.checkRoom(tx), a.configure(tx, change), a.addLabels(about))
+	return a, parent, cmp.Or(a.checkRoom(tx), a.configure(tx, change), a.addLabels(tx, about))
 }
 
 func newAgent(tx *op.Tx) agent {
@@ -109,7 +109,7 @@ func (a agent) checkRoom(tx *op.Tx) error {
 func (a *agent) addTo(tx *op.Tx, s session.Session) error {
 	a.SessionID = s.ID
 	tx.About("agent", s.Name+"/"+a.Name)
-	if err := cmp.Or(a.checkName(tx), a.addLabels(s.About)); err != nil {
+	if err := cmp.Or(a.checkName(tx), a.addLabels(tx, s.About)); err != nil {
 		return err
 	}
 	a.save(tx)
@@ -183,7 +183,7 @@ func (a agent) startSession(tx *op.Tx, parent agent, private bool) (session.Sess
 			s, err = session.Add(tx, s, ancestor)
 		}
 	}
-	if env, ok := environments.Get(tx, from.ID); ok && err == nil {
+	if env, ok := environments.Visit(tx, from.ID); ok && err == nil {
 		env.SessionID = s.ID
 		environments.Put(tx, s.ID, env)
 	}
@@ -192,7 +192,7 @@ func (a agent) startSession(tx *op.Tx, parent agent, private bool) (session.Sess
 
 // inherit copies the parent's conversation, up to the step in which it spawns.
 func (a *agent) inherit(tx *op.Tx, parent agent) error {
-	if err := a.addLabels(parent.About, append(slices.Clone(parent.Sources), op.SessionLabel(parent.SessionID))...); err != nil {
+	if err := a.addLabels(tx, parent.About, append(slices.Clone(parent.Sources), op.SessionLabel(parent.SessionID))...); err != nil {
 		return err
 	}
 	span := parent.history()

@@ -4,7 +4,10 @@ import (
 	"regexp"
 	"strings"
 
+	"folkmoot/node/internal/core/access"
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )
@@ -15,6 +18,36 @@ type environment struct {
 	Variables map[string]string `json:"variables"`
 	SetBy     string            `json:"set_by"`
 	op.About
+}
+
+func losesVariable(was, now environment) bool {
+	for name, value := range was.Variables {
+		if kept, found := now.Variables[name]; !found || kept != value {
+			return true
+		}
+	}
+	return len(was.Subjects) > len(now.Subjects)
+}
+
+// variables returns those for a turn. A command can print them, so the agent's own
+// rights decide whether it gets them, and its conversation takes their subjects.
+func (a *agent) variables(tx *op.Tx) map[string]string {
+	if !environments.Has(tx, a.SessionID) {
+		return nil
+	}
+	who, _ := identity.Lookup(tx, a.Identity)
+	asAgent := tx.AsServer()
+	asAgent.Caller = op.Caller{Subject: tiers.Subject{Name: a.Identity, Tier: who.Tier}, Roles: who.Roles, Door: op.DoorRunner}
+	env, readable := environments.Visit(asAgent, a.SessionID)
+	err := access.Refusal(asAgent)
+	if readable {
+		err = a.addLabels(tx, env.About)
+	}
+	if err != nil {
+		a.say(tx, talk.Message{Role: talk.Note, Content: "the turn runs without the session's variables: " + err.Error()})
+		return nil
+	}
+	return env.Variables
 }
 
 var envOp = op.Read(op.Spec{

@@ -35,13 +35,20 @@ func (a agent) conversationLabels() []op.Label {
 	return op.Select(labels...)
 }
 
-// addLabels notes more that the conversation concerns.
-func (a *agent) addLabels(about op.About, sources ...op.Label) error {
-	a.About = a.And(about)
-	a.Sources = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Sources, sources))))
-	if len(a.Subjects)+len(a.Sources) > maxLabels {
+// errHeldAlone keeps a held conversation in its subject's export, which withholds what is also about others.
+var errHeldAlone = op.Denied("a legal hold keeps this conversation, so it cannot come to concern a second person; go on with a new agent")
+
+// addLabels notes more that the conversation concerns. If it fails, it changes nothing.
+func (a *agent) addLabels(tx *op.Tx, about op.About, sources ...op.Label) error {
+	about, sources = a.And(about), slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Sources, sources))))
+	hasBegun := a.Version > 1 || plans.Has(tx, a.ID)
+	if len(a.Subjects) == 1 && len(about.Subjects) > 1 && hasBegun && table.Restricted(tx).Held.Covers(a.With()...) {
+		return errHeldAlone
+	}
+	if len(about.Subjects)+len(sources) > maxLabels {
 		return op.TooLarge("the conversation would concern more than %d people, prompters and sessions; go on with a new agent", maxLabels)
 	}
+	a.About, a.Sources = about, sources
 	return nil
 }
 

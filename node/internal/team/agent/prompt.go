@@ -82,7 +82,7 @@ func (a *agent) enqueue(tx *op.Tx, kind string, p promptText) error {
 	case kind != talk.KindCompact && strings.TrimSpace(strings.TrimPrefix(p.Text, "\uFEFF")) == "":
 		return op.Invalid("the prompt is empty; say what the agent is to do")
 	}
-	if err := a.addLabels(p.About, op.AuthorLabel(tx.Caller.Name)); err != nil {
+	if err := a.addLabels(tx, p.About, op.AuthorLabel(tx.Caller.Name)); err != nil {
 		return err
 	}
 	requests.Put(tx, a.ID+"/"+table.Sortable(requestNumbers.Next(tx)), request{kind, tx.Caller.Name, a.chunk(p.Text)})
@@ -99,7 +99,7 @@ func (a *agent) advance(tx *op.Tx) {
 		return
 	}
 	for key, r := a.nextRequest(tx); key != ""; key, r = a.nextRequest(tx) {
-		requests.Delete(tx, key)
+		requests.DeleteMoved(tx, key) // into the log
 		a.Queued--
 		a.become(tx, talk.Queued)
 		backend, err := a.backendFor(tx, r.Kind)

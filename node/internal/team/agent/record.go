@@ -28,12 +28,10 @@ func record(tx *op.Tx, in talk.Report) (talk.Held, error) {
 	}
 	t.Seq = in.Seq
 
-	// What cannot be labelled is not kept, or an erasure would miss it.
-	if before := a; a.addLabels(in.About) != nil {
-		a = before
-		a.fail(tx, fmt.Sprintf("the conversation would concern more than %d people; go on with a new agent", maxLabels))
-	} else if err := a.stream(tx, in.Text); err != nil {
-		return talk.Held{}, err
+	if a.tagOrFail(tx, in.About) {
+		if err := a.stream(tx, in.Text); err != nil {
+			return talk.Held{}, err
+		}
 	}
 	if t.Active(tx) && in.Message != nil {
 		if err := a.accept(tx, *in.Message); err != nil {

@@ -129,7 +129,7 @@ func set(tx *op.Tx, in setInput) (talk.Agent, error) {
 		}
 	}
 	if in.Plan != nil {
-		if err := a.addLabels(in.About, op.AuthorLabel(tx.Caller.Name)); err != nil {
+		if err := a.addLabels(tx, in.About, op.AuthorLabel(tx.Caller.Name)); err != nil {
 			return talk.Agent{}, err
 		}
 		plans.Put(tx, a.ID, a.chunk(*in.Plan))

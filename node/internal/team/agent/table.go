@@ -27,38 +27,44 @@ var (
 
 func init() {
 	table.Declare(environments, table.Spec[environment]{
-		Kind:      "environments",
-		Key:       func(e environment) string { return e.SessionID },
-		Parent:    session.Table,
-		ParentKey: func(_ string, e environment) string { return e.SessionID },
-		Author:    func(e environment) string { return e.SetBy },
-		Labels:    func(e environment) []op.Label { return []op.Label{op.SessionLabel(e.SessionID)} },
+		Kind:           "environments",
+		Key:            func(e environment) string { return e.SessionID },
+		Parent:         session.Table,
+		ParentKey:      func(_ string, e environment) string { return e.SessionID },
+		Author:         func(e environment) string { return e.SetBy },
+		SharesAudience: true,
+		Labels:         func(e environment) []op.Label { return []op.Label{op.SessionLabel(e.SessionID)} },
+		Overwrites:     losesVariable,
 	})
 	table.Declare(agents, table.Spec[agent]{
-		Kind:       "agents",
-		Parent:     session.Table,
-		ParentKey:  func(_ string, a agent) string { return a.SessionID },
-		Author:     func(a agent) string { return a.CreatedBy },
-		Audience:   func(a agent) []string { return append(a.unlessGeneration(a.Identity), a.Ancestors...) },
-		Labels:     agent.labels,
-		Lease:      agent.lease,
-		Deadline:   agent.nextOfferCheck,
-		Timeout:    turnTimedOut,
-		Changed:    cleanUp,
-		Remove:     func(tx *op.Tx, _ string, a agent) { a.kill(tx) },
-		AlsoErases: alsoErased,
-		Export:     table.Export{Counters: []table.Counter{fences}, Parts: identityOf},
+		Kind:           "agents",
+		Parent:         session.Table,
+		ParentKey:      func(_ string, a agent) string { return a.SessionID },
+		Author:         func(a agent) string { return a.CreatedBy },
+		Audience:       agent.runner,
+		SharesAudience: true,
+		Labels:         agent.labels,
+		Overwrites:     func(was, now agent) bool { return was.Name != now.Name || was.Settings != now.Settings },
+		Lease:          agent.lease,
+		Deadline:       agent.nextOfferCheck,
+		Timeout:        turnTimedOut,
+		Changed:        cleanUp,
+		Remove:         func(tx *op.Tx, _ string, a agent) { a.kill(tx) },
+		AlsoErases:     alsoErased,
+		Export:         table.Export{Counters: []table.Counter{fences}, Parts: identityOf},
 	})
-	declareChunks(plans, "plans")
-	declareChunks(chats, "chat_parts")
-	declareChunks(logs, "messages")
+	declareChunks(plans, "plans", func(was, now chunk) bool { return !strings.HasPrefix(now.Text, was.Text) })
+	declareChunks(chats, "chat_parts", nil) // these two only grow
+	declareChunks(logs, "messages", nil)
 	table.Declare(requests, table.Spec[request]{
-		Parent:    agents,
-		ParentKey: func(key string, _ request) string { return agentID(key) },
-		Author:    func(r request) string { return r.From },
-		Labels:    func(r request) []op.Label { return r.Labels },
-		Text:      func(r request) []string { return []string{r.Text} },
-		Export:    table.Export{Inner: true, Lapses: true},
+		Parent:         agents,
+		ParentKey:      func(key string, _ request) string { return agentID(key) },
+		Author:         func(r request) string { return r.From },
+		SharesAudience: true,
+		Labels:         func(r request) []op.Label { return r.Labels },
+		Text:           func(r request) []string { return []string{r.Text} },
+		Overwrites:     func(_, _ request) bool { return true }, // so that a hold keeps a prompt that is dropped
+		Export:         table.Export{Inner: true, Lapses: true},
 	})
 	table.AddRelation(spawnedByUnchecked)
 	table.Announce("agent", func(tx *op.Tx, id string) (string, bool) {
@@ -66,16 +72,27 @@ func init() {
 	}, agents)
 }
 
-func declareChunks(chunks table.Table[chunk], kind string) {
+func declareChunks(chunks table.Table[chunk], kind string, overwrites func(was, now chunk) bool) {
 	table.Declare(chunks, table.Spec[chunk]{
-		Kind:      kind,
-		Parent:    agents,
-		ParentKey: func(key string, _ chunk) string { return agentID(key) },
-		Labels:    func(c chunk) []op.Label { return c.Labels },
-		Text:      func(c chunk) []string { return []string{c.Text} },
-		Export:    table.Export{Inner: true},
+		Kind:           kind,
+		Parent:         agents,
+		ParentKey:      func(key string, _ chunk) string { return agentID(key) },
+		SharesAudience: true,
+		Overwrites:     overwrites,
+		Labels:         func(c chunk) []op.Label { return c.Labels },
+		Text:           func(c chunk) []string { return []string{c.Text} },
+		Export:         table.Export{Inner: true},
 	})
 	exportChunks(chunks)
+}
+
+// runner returns the identity that holds the agent's turn, which reads the conversation for that long.
+// The agent itself and its ancestors need no mention, since they count as its creator.
+func (a agent) runner() []string {
+	if holder := a.lease().Holder; holder != "" {
+		return []string{holder}
+	}
+	return nil
 }
 
 // agentID returns the id of the agent whose part has the key.

@@ -76,7 +76,7 @@ func (f *forecast) rivalsOf(r recommendation.Recommendation) []string {
 	}
 	f.steps += len(r.Harms)
 	for id := range recommendation.HarmedBy(f.tx, f.matcher, r) {
-		if f.steps++; !slices.Contains(ids, id) && !conflict.Between(f.tx, r.ID, id) {
+		if f.steps++; !slices.Contains(ids, id) && recommendation.MayRead(f.tx, id) && !conflict.Between(f.tx, r.ID, id) {
 			ids = append(ids, id)
 		}
 		if len(ids) == maxRivals {

@@ -47,11 +47,11 @@ func warnings(tx *op.Tx, participants []string) (found []item) {
 	}
 	for _, name := range participants {
 		for l := range task.LeasedTo(tx, name) {
-			warn("task", l.ID, tx.Wall(l.Until), l.Length, leaseNotice, op.About{},
+			warn("task", l.ID, tx.Wall(l.Until), l.Length, leaseNotice, l.About,
 				fmt.Sprintf("Have %s renew or finish %s", name, l.ID), fmt.Sprintf("The lease of %s on the task %s lapses", name, l.ID))
 		}
 		for l := range lock.LeasedTo(tx, name) {
-			warn("lock", l.ID, tx.Wall(l.Until), l.Length, leaseNotice, op.About{},
+			warn("lock", l.ID, tx.Wall(l.Until), l.Length, leaseNotice, l.About,
 				fmt.Sprintf("Have %s renew or release %s", name, l.ID), fmt.Sprintf("The lease of %s on the lock %s lapses", name, l.ID))
 		}
 	}

@@ -48,6 +48,7 @@ type conflict struct {
 	Follows       []string     `json:"follows,omitempty" help:"earlier conflicts between two of these sides"`
 	SessionIDs    []string     `json:"session_ids"`
 	Private       bool         `json:"private"` // then it has exactly one session
+	OffersOthers  bool         `json:"offers_others,omitempty" help:"the library offered a pattern about someone whom the sides are not about"`
 	OpenedBy      string       `json:"opened_by"`
 	OpenedByHuman bool         `json:"opened_by_human,omitempty"`
 	OpenedAt      time.Time    `json:"opened_at"`
@@ -96,8 +97,12 @@ func (c conflict) privateTo() string {
 	return c.SessionIDs[0]
 }
 
+// visible adds to the table's guards. A conflict quotes its sessions, so it is hidden with any of them.
 func (c conflict) visible(tx *op.Tx) bool {
-	return !c.Private || session.TakesPart(tx, c.privateTo())
+	if c.Private {
+		return session.TakesPart(tx, c.privateTo())
+	}
+	return tx.Caller.SameAuthor(c.OpenedBy) || !slices.ContainsFunc(c.SessionIDs, func(id string) bool { return session.IsHidden(tx, id) })
 }
 
 func (c conflict) hasSideOf(caller op.Caller) bool {

@@ -88,7 +88,7 @@ func (c conflict) weighed(tx *op.Tx) conflict {
 		o := &c.Options[i]
 		var changed []string
 		for j, id := range o.Patterns {
-			p, err := pattern.Find(tx, id)
+			p, err := pattern.Find(tx.AsServer(), id) // since a verdict is the same whoever asks
 			if err != nil || p.Status != pattern.Active || p.Digest != o.Digests[j] {
 				changed = append(changed, id)
 				continue

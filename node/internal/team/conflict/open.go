@@ -48,10 +48,12 @@ func open(tx *op.Tx, in openInput) (conflict, error) {
 		return conflict{}, err
 	}
 	c.ID, c.Clash = recommendation.NewID(tx, publicIDs, c.Private), c.findClash(m)
+	ofSides := op.Select(c.With()...)
 	for _, offer := range NewLibrary(tx).Offers(c.Interests, c.Between) {
 		c.addOption(offer.option())
 		c.About = c.And(offer.About)
 	}
+	c.OffersOthers = len(c.Without(ofSides).Subjects) > 0
 	tx.About("conflict", c.ID)
 	conflicts.Put(tx, c.ID, c)
 	return c.weighed(tx), nil

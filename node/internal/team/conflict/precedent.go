@@ -37,14 +37,14 @@ func (c conflict) boundBy(tx *op.Tx, precedent string) bool {
 // heedPrecedents refuses a conflict that repeats an open one, or would go round a human.
 func (c *conflict) heedPrecedents(tx *op.Tx) error {
 	for _, id := range c.precedents(tx) {
-		switch {
+		switch name := nameOf(tx, id); {
 		case byBearing.Has(tx, awaitsHuman, id):
-			return op.Conflict("two of these sides are in %s, which only a human settles; add options and evidence there", id)
+			return op.Conflict("two of these sides are in %s, which only a human settles; add options and evidence there", name)
 		case c.boundBy(tx, id):
 			return op.Denied("a human decided between two of these sides in %s; ask a human to open it again, or open it as high_stakes",
-				id)
+				name)
 		case byBearing.Has(tx, c.bearing(), id):
-			return op.Conflict("%s is already open between these sides; add options and evidence there", id)
+			return op.Conflict("%s is already open between these sides; add options and evidence there", name)
 		}
 		c.Follows = append(c.Follows, id)
 	}
@@ -53,6 +53,14 @@ func (c *conflict) heedPrecedents(tx *op.Tx) error {
 		return op.TooLarge("these sides have met in %d conflicts, which is the limit; take them to a human as high_stakes", maxPrecedents)
 	}
 	return nil
+}
+
+// nameOf returns what to call a precedent, which binds even those who may not read it.
+func nameOf(tx *op.Tx, id string) string {
+	if conflicts.MayRead(tx, id) {
+		return id
+	}
+	return "a conflict that you may not read without access.grant"
 }
 
 // precedents returns their ids, sorted.

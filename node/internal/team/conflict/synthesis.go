@@ -90,7 +90,7 @@ func publish(tx *op.Tx, in ref) (conflict, error) {
 	if err != nil {
 		return c, err
 	}
-	if p, err := pattern.Find(tx, c.Pattern); err != nil || !p.Synthesis { // it expired, and its id is free for anyone
+	if p, err := pattern.Find(tx.AsServer(), c.Pattern); err != nil || !p.Synthesis { // it expired, and its id is free for anyone
 		c.Pattern = ""
 	}
 	o := c.unstagedSynthesis()

@@ -16,13 +16,15 @@ import (
 var publicIDs = table.IDs{Prefix: "con_", Counter: "con"}
 
 var conflicts = table.Declare(table.New[conflict]("conflict"), table.Spec[conflict]{
-	Kind:      "conflicts",
-	Key:       func(c conflict) string { return c.ID },
-	Parent:    session.Table,
-	ParentKey: func(_ string, c conflict) string { return c.privateTo() },
-	Author:    func(c conflict) string { return c.OpenedBy },
-	Labels:    conflict.labels,
-	Text:      conflict.text,
+	Kind:       "conflicts",
+	Key:        func(c conflict) string { return c.ID },
+	Parent:     session.Table,
+	ParentKey:  func(_ string, c conflict) string { return c.privateTo() },
+	Author:     func(c conflict) string { return c.OpenedBy },
+	Audience:   conflict.audience,
+	Labels:     conflict.labels,
+	Text:       conflict.text,
+	Overwrites: losesEvidence,
 	Lifetime: func(c conflict) time.Duration {
 		if c.State == stateOpen {
 			return lapsesAfter
@@ -48,12 +50,30 @@ var (
 
 func init() {
 	table.Announce("conflict", func(tx *op.Tx, id string) (string, bool) {
-		return id, recommendation.IsPublicID(id) || conflicts.Test(tx, id, func(c conflict) bool { return c.visible(tx) })
+		isGone := recommendation.IsPublicID(id) && !conflicts.Has(tx, id)
+		return id, isGone || conflicts.Test(tx, id, func(c conflict) bool { return c.visible(tx) })
 	}, conflicts)
 	table.Announce("conflict", func(tx *op.Tx, entry string) (string, bool) {
 		sessionID, id, _ := strings.Cut(entry, "/")
 		return id, !conflicts.Has(tx, id) && session.TakesPart(tx, sessionID)
 	}, byPrivateSession)
+}
+
+// audience is that of the conflict's session, unless the conflict quotes what that session's members may have no need to know.
+func (c conflict) audience() []string {
+	if len(c.SessionIDs) != 1 || c.OffersOthers {
+		return nil
+	}
+	return session.Audience(c.SessionIDs[0])
+}
+
+// losesEvidence reports whether a reporter has replaced a report. Nothing else in a conflict is ever replaced.
+func losesEvidence(was, now conflict) bool {
+	kept := map[string]bool{}
+	for _, e := range now.Evidence {
+		kept[string(op.Encode(e))] = true
+	}
+	return slices.ContainsFunc(was.Evidence, func(e evidence) bool { return !kept[string(op.Encode(e))] })
 }
 
 // labels name the sessions and patterns that the conflict quotes, and all who have a part in it.

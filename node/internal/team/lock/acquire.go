@@ -66,11 +66,11 @@ func acquire(tx *op.Tx, in acquireInput) (Lock, error) {
 }
 
 func (o overlap) refusal(tx *op.Tx) error {
-	tx.About("lock", o.id)
-	r, readable := locks.Get(tx, o.id)
-	if !readable {
+	if !locks.MayRead(tx, o.id) {
 		return op.Conflict("%s is locked; wait for it with `wait`", o.wanted)
 	}
+	tx.About("lock", o.id)
+	r, _ := locks.Get(tx, o.id)
 	holds, reason, route := "holds", "", "wait for it with `wait`, or ask "+r.Holder+" to release it"
 	if r.Shared {
 		holds = "shares"

@@ -60,13 +60,14 @@ type Claim struct {
 	ID    string
 	Paths []string
 	table.Lease
+	op.About
 }
 
 // LeasedTo yields the locks that an agent holds, oldest first.
 func LeasedTo(tx *op.Tx, agent string) iter.Seq[Claim] {
 	return func(yield func(Claim) bool) {
 		for _, r := range table.LeasedTo(tx, locks, agent, "") {
-			if !r.Lost && !yield(Claim{r.ID, r.Paths, r.Lease}) {
+			if !r.Lost && !yield(Claim{r.ID, r.Paths, r.Lease, r.About}) {
 				return
 			}
 		}

@@ -44,14 +44,15 @@ type exported struct {
 func init() {
 	table.Declare(locks, table.Spec[record]{
 		Kind: "locks", Transient: true,
-		IDs:     ids,
-		Author:  func(r record) string { return r.Holder },
-		Labels:  record.breaker,
-		Text:    func(r record) []string { return []string{r.Reason, r.Because} },
-		Lease:   record.currentLease,
-		Lapse:   func(_ *op.Tx, r *record) { r.Lost = true },
-		Changed: wakeWaiters,
-		Export:  table.Export{Lapses: true},
+		IDs:        ids,
+		Author:     func(r record) string { return r.Holder },
+		Labels:     record.breaker,
+		Text:       func(r record) []string { return []string{r.Reason, r.Because} },
+		Overwrites: func(was, now record) bool { return now.Lost && !was.Lost }, // since it will then expire
+		Lease:      record.currentLease,
+		Lapse:      func(_ *op.Tx, r *record) { r.Lost = true },
+		Changed:    wakeWaiters,
+		Export:     table.Export{Lapses: true},
 	})
 	table.ExportAs(locks, table.Form[exported]{
 		Key: func(e exported) string { return e.ID },

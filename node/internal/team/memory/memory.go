@@ -2,6 +2,7 @@
 package memory
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"time"
@@ -29,10 +30,14 @@ func (n note) visibleTo(caller op.Caller) bool { return !n.Private || n.Agent ==
 
 // notes are keyed by agent/key. No name holds a slash.
 var notes = table.Declare(table.New[note]("memory"), table.Spec[note]{
-	Kind:   "memories",
-	Key:    func(n note) string { return n.Agent + "/" + n.Key },
-	Author: func(n note) string { return n.Agent },
-	Text:   func(n note) []string { return []string{n.Key, string(n.Value)} },
+	Kind:     "memories",
+	Key:      func(n note) string { return n.Agent + "/" + n.Key },
+	Author:   func(n note) string { return n.Agent },
+	Resource: func(n note) string { return op.Resource("memory", n.Agent) },
+	Text:     func(n note) []string { return []string{n.Key, string(n.Value)} },
+	Overwrites: func(was, now note) bool {
+		return !bytes.Equal(was.Value, now.Value) || len(was.Subjects) != len(now.Subjects)
+	},
 })
 
 // address returns the table's key, and names it as what the call is about.

@@ -2,7 +2,9 @@ package pattern
 
 import (
 	"iter"
+	"slices"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 )
@@ -34,6 +36,17 @@ func Find(tx *op.Tx, id string) (Pattern, error) {
 	return withRecord(tx, p), err
 }
 
+// MayRead reports whether there is a pattern with this id that the caller may read.
+func MayRead(tx *op.Tx, id string) bool { return patterns.MayRead(tx, id) }
+
+// hidden returns the ids of the patterns about people that the caller may not read, for the search index to leave out.
+func hidden(tx *op.Tx) []string {
+	if access.KnowsEveryone(tx) {
+		return nil
+	}
+	return slices.DeleteFunc(indexOf(tx).Tagged(), func(id string) bool { return MayRead(tx, id) })
+}
+
 func withRecord(tx *op.Tx, p Pattern) Pattern {
 	p.Record, _ = records.Get(tx, p.ID)
 	return p
@@ -41,7 +54,7 @@ func withRecord(tx *op.Tx, p Pattern) Pattern {
 
 // shown adds to a stored version what callers see beside it.
 func shown(tx *op.Tx, p Pattern) Pattern {
-	if p.Status == Active && revisions.Has(tx, p.ID) {
+	if p.Status == Active && revisions.MayRead(tx, p.ID) {
 		p.Pending = p.Version + 1
 	}
 	return withTwins(tx, withRecord(tx, p))

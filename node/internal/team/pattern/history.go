@@ -57,7 +57,7 @@ func versions(tx *op.Tx, p Pattern, after string) iter.Seq2[string, Pattern] {
 		if after < current && (!scan(table.Span{From: all.From, To: current}) || !yield(current, p)) || !scan(all.After(current)) {
 			return
 		}
-		if next, waits := revisions.Get(tx, p.ID); waits && after < pastKey(p.ID, next.Version) {
+		if next, waits := revisions.Visit(tx, p.ID); waits && after < pastKey(p.ID, next.Version) {
 			yield(pastKey(p.ID, next.Version), next)
 		}
 	}

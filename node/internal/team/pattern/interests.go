@@ -22,7 +22,7 @@ type interestInUse struct {
 	Name            string   `json:"name"`
 	Priority        int      `json:"priority,omitempty" help:"its place in the team's priorities, from 1"`
 	Patterns        int      `json:"patterns" help:"the active patterns that serve it"`
-	Recommendations int      `json:"recommendations" help:"how often they name it, outside private sessions"`
+	Recommendations int      `json:"recommendations" help:"how often they name it, but for those that are private or about a person"`
 	Aliases         []string `json:"aliases"`
 
 	key       string
@@ -73,7 +73,7 @@ func interestsInUse(tx *op.Tx, matcher interest.Matcher) map[string]*interestInU
 	for stem, usage := range interest.Usages(tx) {
 		named(matcher.KeyOfStem(stem), usage.Name).Recommendations += usage.Count
 	}
-	for key, tally := range indexOf(tx).Census(classes[Active], func(facet string) (string, bool) {
+	for key, tally := range indexOf(tx).Census(classes[Active], hidden(tx), func(facet string) (string, bool) {
 		stem, ok := strings.CutPrefix(facet, interestFacet)
 		return matcher.KeyOfStem(stem), ok
 	}) {

@@ -19,7 +19,7 @@ func Mirror(tx *op.Tx, earlier, wanted string, origin json.RawMessage, content C
 		return "", 0, false
 	}
 
-	p, found := patterns.Get(tx, earlier)
+	p, found := patterns.Visit(tx, earlier)
 	if found && p.Status.undecided() && tx.Caller.SameAuthor(p.DiscoveredBy) && !patterns.Ref(earlier).Held(tx) {
 		id = p.ID
 	} else if new(op.Name).UnmarshalText([]byte(wanted)) == nil {

@@ -166,6 +166,11 @@ func OutcomesOfUnchecked(tx *op.Tx, author string) iter.Seq[Outcome] {
 	}
 }
 
+// MayReadOutcome reports whether the caller may read an outcome and its pattern.
+func MayReadOutcome(tx *op.Tx, o Outcome) bool {
+	return MayRead(tx, o.Pattern) && outcomes.MayRead(tx, o.key())
+}
+
 // Authors yields, after the one given, those who have outcomes that count.
 func Authors(tx *op.Tx, after string) iter.Seq[string] {
 	return func(yield func(string) bool) {

@@ -66,7 +66,7 @@ const cursorFormat = "%g/%g/%s"
 func (in searchInput) query(tx *op.Tx) (search.Query, error) {
 	q := search.Query{
 		Class: classes[cmp.Or(in.Status, Active)], Facets: serving(tx, interest.Strings(in.Interests)),
-		Text: strings.TrimSpace(in.Query), Embedding: in.Embedding,
+		Text: strings.TrimSpace(in.Query), Embedding: in.Embedding, Hidden: hidden(tx),
 	}
 	if in.Type != "" {
 		q.Facets = append(q.Facets, []string{facet(typeFacet, in.Type)})
@@ -80,14 +80,14 @@ func (in searchInput) query(tx *op.Tx) (search.Query, error) {
 			return q, op.Invalid("after must be the next of an earlier page of this search")
 		}
 	}
-	return q, checkEmbedding(tx, in.Embedding)
+	return q, checkEmbedding(tx, in.Embedding, q.Hidden)
 }
 
-func checkEmbedding(tx *op.Tx, embedding []float64) error {
+func checkEmbedding(tx *op.Tx, embedding []float64, hidden []string) error {
 	if len(embedding) == 0 {
 		return nil
 	}
-	switch sizes := indexOf(tx).EmbeddingSizes(); {
+	switch sizes := indexOf(tx).EmbeddingSizes(hidden...); {
 	case !slices.ContainsFunc(embedding, func(n float64) bool { return n != 0 }):
 		return op.Invalid("embedding is all zeros, so nothing is near it; leave it out to search by text")
 	case len(sizes) == 0:
@@ -158,14 +158,23 @@ func explain(q search.Query, hit search.Hit, record Record) string {
 	return strings.Join(append(reasons, outcomes), "; ")
 }
 
+// Finder searches the library for one call. It works out once which patterns are hidden from the caller.
+type Finder struct {
+	tx     *op.Tx
+	hidden []string
+}
+
+// NewFinder returns the library as the call sees it.
+func NewFinder(tx *op.Tx) Finder { return Finder{tx, hidden(tx)} }
+
 // Serving returns up to limit active patterns that serve all these interests, with their
 // records: the best record first, then by confidence, then by id. The call inherits their subjects.
-func Serving(tx *op.Tx, interests []string, limit int) []Pattern {
-	found := []Pattern{}
+func (f Finder) Serving(interests []string, limit int) []Pattern {
+	tx, found := f.tx, []Pattern{}
 	if limit <= 0 {
 		return found
 	}
-	for _, p := range ranked(tx, search.Query{Class: classes[Active], Facets: serving(tx, interests), Limit: limit}) {
+	for _, p := range ranked(tx, search.Query{Class: classes[Active], Facets: serving(tx, interests), Hidden: f.hidden, Limit: limit}) {
 		if found = append(found, withRecord(tx, p)); len(found) == limit {
 			break
 		}

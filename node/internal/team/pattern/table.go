@@ -61,6 +61,7 @@ func init() {
 		Labels:     version.Labels,
 		Text:       version.Text,
 		Decision:   review,
+		Overwrites: func(was, now Pattern) bool { return was.Status.undecided() && was.Digest != now.Digest },
 		Mend:       rollBack,
 		AlsoErases: allOfPattern,
 		Export:     table.Export{Counters: []table.Counter{generatedIDs.Counter, outcomeNumbers}},
@@ -75,9 +76,10 @@ func init() {
 		Labels: func(o storedOutcome) []op.Label {
 			return []op.Label{op.PatternLabel(o.Pattern), op.AuthorLabel(o.Author)}
 		},
-		Text:    func(o storedOutcome) []string { return []string{o.Note} },
-		Changed: recount,
-		Import:  func(tx *op.Tx, o *storedOutcome) error { outcomeNumbers.SkipTo(tx, o.Number); return nil },
+		Text:       func(o storedOutcome) []string { return []string{o.Note} },
+		Overwrites: func(was, now storedOutcome) bool { return was.Number != now.Number },
+		Changed:    recount,
+		Import:     func(tx *op.Tx, o *storedOutcome) error { outcomeNumbers.SkipTo(tx, o.Number); return nil },
 	})
 	table.Declare(records, table.Spec[Record]{
 		Parent:    patterns,
@@ -103,7 +105,10 @@ func init() {
 		Same: func(here, arriving int) bool { return here >= arriving },
 	})
 
-	table.Announce("pattern", table.ByKey, patterns, revisions, records)
+	// A record has no subjects of its own, so its pattern's decide who hears of it.
+	table.Announce("pattern", func(tx *op.Tx, id string) (string, bool) {
+		return id, !patterns.Has(tx, id) || MayRead(tx, id)
+	}, patterns, revisions, records)
 }
 
 // Whole points to a pattern, for the export of what is part of it.

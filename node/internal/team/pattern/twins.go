@@ -21,12 +21,13 @@ func withTwins(tx *op.Tx, p Pattern) Pattern {
 		return p
 	}
 	entry := new(search.Analyzer).Analyze(p.wording())
-	for _, found := range indexOf(tx).Twins(entry, classes[Staged]|classes[Active]) {
+	visible := func(id string) bool { return MayRead(tx, id) }
+	for _, found := range indexOf(tx).Twins(entry, classes[Staged]|classes[Active], visible) {
 		twin := Twin{found.ID, found.Name, Active, found.Similarity}
 		if found.Class == classes[Staged] {
 			twin.Status = Staged
 		}
-		if len(p.Twins) == maxTwins || !byStatus.Has(tx, string(twin.Status), twin.ID) || !patterns.MayRead(tx, twin.ID) {
+		if len(p.Twins) == maxTwins || !byStatus.Has(tx, string(twin.Status), twin.ID) || !visible(twin.ID) {
 			continue
 		}
 		p.Twins = append(p.Twins, twin)

@@ -47,6 +47,9 @@ func Find(tx *op.Tx, id string) (Recommendation, bool) {
 	})
 }
 
+// MayRead reports whether the caller may read a recommendation of a session that it has entered.
+func MayRead(tx *op.Tx, id string) bool { return recommendations.MayRead(tx, id) }
+
 var addOp = op.Write(op.Spec{
 	Name: "recommendation.add",
 	Help: "Advise a session, with your reasoning and the interests that the advice serves and harms.",

@@ -15,16 +15,17 @@ import (
 var publicIDs = table.IDs{Prefix: "rec_", Counter: "rec"}
 
 var recommendations = table.Declare(table.New[Recommendation]("recommendation"), table.Spec[Recommendation]{
-	Kind:      "recommendations",
-	Key:       func(r Recommendation) string { return r.ID },
-	Parent:    session.Table,
-	ParentKey: func(_ string, r Recommendation) string { return r.SessionID },
-	Author:    func(r Recommendation) string { return r.Author },
-	Labels:    func(r Recommendation) []op.Label { return []op.Label{op.SessionLabel(r.SessionID)} },
-	Text:      func(r Recommendation) []string { return append([]string{r.Suggestion, r.Reasoning}, r.Alternatives...) },
-	Changed:   func(tx *op.Tx, was, now *Recommendation) { countInterests(tx, was, -1); countInterests(tx, now, 1) },
-	Export:    table.Export{Counters: []table.Counter{publicIDs.Counter}},
-	Import:    func(tx *op.Tx, r *Recommendation) error { publicIDs.Reserve(tx, r.ID); return nil },
+	Kind:           "recommendations",
+	Key:            func(r Recommendation) string { return r.ID },
+	Parent:         session.Table,
+	ParentKey:      func(_ string, r Recommendation) string { return r.SessionID },
+	Author:         func(r Recommendation) string { return r.Author },
+	SharesAudience: true,
+	Labels:         func(r Recommendation) []op.Label { return []op.Label{op.SessionLabel(r.SessionID)} },
+	Text:           func(r Recommendation) []string { return append([]string{r.Suggestion, r.Reasoning}, r.Alternatives...) },
+	Changed:        func(tx *op.Tx, was, now *Recommendation) { countInterests(tx, was, -1); countInterests(tx, now, 1) },
+	Export:         table.Export{Counters: []table.Counter{publicIDs.Counter}},
+	Import:         func(tx *op.Tx, r *Recommendation) error { publicIDs.Reserve(tx, r.ID); return nil },
 })
 
 // Each key of these starts with the session's id and a slash.
@@ -59,8 +60,9 @@ func (r Recommendation) Position() string { return Position(r.At, r.ID) }
 
 func (r Recommendation) place() []string { return []string{r.SessionID + "/" + r.Position()} }
 
+// countInterests keeps a tally that everyone reads, so it leaves out what is private or about a person.
 func countInterests(tx *op.Tx, r *Recommendation, delta int) {
-	if r != nil && !r.Private {
+	if r != nil && !r.Private && len(r.Subjects) == 0 {
 		interest.Use(tx, slices.Concat(r.Interests, r.Harms), delta)
 	}
 }
@@ -105,11 +107,13 @@ func HarmedBy(tx *op.Tx, m interest.Matcher, r Recommendation) iter.Seq[string] 
 	}
 }
 
-// Authors returns those who have a recommendation in a session.
+// Authors returns those who have a recommendation in a session that the caller may read.
 func Authors(tx *op.Tx, sessionID string) (names []string) {
 	prefix := sessionID + "/"
-	for key := range byAuthor.Entries(tx, table.Prefix(prefix)) {
-		names = append(names, key[len(prefix):])
+	for key, id := range byAuthor.Entries(tx, table.Prefix(prefix)) {
+		if MayRead(tx, id) {
+			names = append(names, key[len(prefix):])
+		}
 	}
 	return slices.Compact(names)
 }

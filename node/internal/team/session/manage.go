@@ -52,10 +52,14 @@ var deleteOp = op.Write(op.Spec{
 
 func remove(tx *op.Tx, in Ref) (Session, error) {
 	s, err := Manage(tx, in.Session)
-	if err == nil {
-		Delete(tx, s)
+	if err != nil {
+		return s, err
 	}
-	return s, err
+	if !s.hasAdmitted(tx.Caller) {
+		table.MustReadAll(tx, op.SessionLabel(s.ID))
+	}
+	Delete(tx, s)
+	return s, nil
 }
 
 // Delete removes a session at once, and what is in it a step at a time.

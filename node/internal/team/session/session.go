@@ -27,6 +27,7 @@ type Session struct {
 	Purpose   string    `json:"purpose"`
 	Private   bool      `json:"private"`
 	Members   []string  `json:"members"` // those added; the creator takes part without being listed
+	Admitted  []string  `json:"admitted,omitempty" help:"the members of an open session who need no grant for what is in it"`
 	CreatedBy string    `json:"created_by"`
 	CreatedAt time.Time `json:"created_at"`
 	op.About
@@ -56,9 +57,11 @@ func init() {
 		Kind:       "sessions",
 		Key:        func(s Session) string { return s.ID },
 		Author:     func(s Session) string { return s.CreatedBy },
-		Audience:   func(s Session) []string { return s.Members },
+		Audience:   Session.admitted,
+		Resource:   func(s Session) string { return op.Resource("session", s.Name) },
 		Labels:     func(s Session) []op.Label { return []op.Label{op.SessionLabel(s.ID)} },
 		Text:       func(s Session) []string { return []string{s.Name, s.Purpose} },
+		Overwrites: func(was, now Session) bool { return was.Name != now.Name || len(was.Members) > len(now.Members) },
 		Mend:       disown,
 		AlsoErases: contents,
 		Import:     func(tx *op.Tx, s *Session) error { return checkName(tx, *s) },
@@ -166,7 +169,7 @@ type Ref struct {
 
 var addOp = op.Write(op.Spec{
 	Name: "session.add",
-	Help: "Add an agent to a session.",
+	Help: "Add an agent to a session. If you are its creator or were admitted, that admits the agent to what is tagged in it.",
 	Tier: tiers.Contributor, Adds: true, Resource: "session:session",
 }, add)
 
@@ -183,9 +186,16 @@ func add(tx *op.Tx, in addInput) (Session, error) {
 	return Add(tx, s, string(in.Agent))
 }
 
-// Add makes the named identity a member.
+// Add makes the named identity a member. It is admitted if the caller is.
 func Add(tx *op.Tx, s Session, name string) (Session, error) {
+	admits := !s.Private && s.hasAdmitted(tx.Caller) && !slices.Contains(s.Admitted, name)
+	if admits {
+		s.Admitted = append(s.Admitted, name)
+	}
 	if slices.Contains(s.Members, name) {
+		if admits {
+			sessions.Put(tx, s.ID, s)
+		}
 		return s, nil
 	}
 	if len(s.Members) == maxMembers {
@@ -199,7 +209,8 @@ func Add(tx *op.Tx, s Session, name string) (Session, error) {
 func Leave(tx *op.Tx, name string) {
 	for _, id := range byMember.Entries(tx, table.Only(name)) {
 		if s, ok := sessions.GetUnchecked(tx, id); ok {
-			s.Members = slices.DeleteFunc(s.Members, func(member string) bool { return member == name })
+			leaves := func(member string) bool { return member == name }
+			s.Members, s.Admitted = slices.DeleteFunc(s.Members, leaves), slices.DeleteFunc(s.Admitted, leaves)
 			sessions.Put(tx, s.ID, s)
 		}
 	}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"encoding/json"
 	"time"
 
@@ -25,12 +26,16 @@ type shared struct {
 
 // values are keyed by the session's id, a slash and their own key.
 var values = table.Declare(table.New[shared]("session.value"), table.Spec[shared]{
-	Kind:      "session_values",
-	Parent:    sessions,
-	ParentKey: func(_ string, v shared) string { return v.SessionID },
-	Author:    func(v shared) string { return v.SharedBy },
-	Labels:    func(v shared) []op.Label { return []op.Label{op.SessionLabel(v.SessionID)} },
-	Text:      func(v shared) []string { return []string{v.Key, string(v.Value)} },
+	Kind:           "session_values",
+	Parent:         sessions,
+	ParentKey:      func(_ string, v shared) string { return v.SessionID },
+	Author:         func(v shared) string { return v.SharedBy },
+	SharesAudience: true,
+	Labels:         func(v shared) []op.Label { return []op.Label{op.SessionLabel(v.SessionID)} },
+	Text:           func(v shared) []string { return []string{v.Key, string(v.Value)} },
+	Overwrites: func(was, now shared) bool {
+		return !bytes.Equal(was.Value, now.Value) || was.SharedBy != now.SharedBy || len(was.Subjects) != len(now.Subjects)
+	},
 })
 
 var shareOp = op.Write(op.Spec{
@@ -53,6 +58,7 @@ func share(tx *op.Tx, in shareInput) (sharing, error) {
 		return sharing{}, err
 	}
 	tx.About("session", s.Name+"/"+in.Key)
+	values.MustRead(tx, s.ID+"/"+in.Key)
 	v := shared{in.Value, sharing{SessionID: s.ID, Key: in.Key, SharedBy: tx.Caller.Name, SharedAt: tx.Time(), About: in.And(s.About)}}
 	expires := op.Never
 	if in.TTL != 0 {

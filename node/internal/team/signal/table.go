@@ -3,6 +3,7 @@ package signal
 import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
+	"folkmoot/node/internal/team/session"
 )
 
 var (
@@ -12,7 +13,7 @@ var (
 		IDs:      ids,
 		Key:      func(s signal) string { return s.ID },
 		Author:   func(s signal) string { return s.From },
-		Audience: signal.addressee,
+		Audience: signal.audience,
 		Labels:   signal.sessionLabel,
 		Text:     func(s signal) []string { return []string{s.Type, string(s.Data)} },
 		Import: func(tx *op.Tx, s *signal) error {
@@ -22,11 +23,14 @@ var (
 	})
 )
 
-func (s signal) addressee() []string {
-	if s.To == nil {
-		return nil
+func (s signal) audience() []string {
+	switch {
+	case s.To != nil:
+		return []string{string(*s.To)}
+	case s.SessionID != "":
+		return session.Audience(s.SessionID)
 	}
-	return []string{string(*s.To)}
+	return nil
 }
 
 func (s signal) sessionLabel() []op.Label {

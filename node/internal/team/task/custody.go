@@ -7,6 +7,27 @@ import (
 	"folkmoot/node/internal/table"
 )
 
+// worker returns the one whose attempt is the task's latest. It can finish that attempt and read
+// it even if its grant has ended, but it sees nothing of what is done afterwards.
+func (t task) worker() []string {
+	switch {
+	case t.State == running:
+		return []string{t.Holder}
+	case t.State == completed:
+		return []string{t.CompletedBy}
+	case t.State != cancelled && t.LastFailure != nil:
+		return []string{t.LastFailure.By}
+	}
+	return nil
+}
+
+// losesFailure reports whether a write replaces the last failure, or starts the count of attempts again.
+func losesFailure(was, now task) bool {
+	before, after := was.LastFailure, now.LastFailure
+	replaced := before != nil && (after == nil || before.By != after.By || before.Reason != after.Reason || !before.At.Equal(after.At))
+	return replaced || now.Attempts < was.Attempts
+}
+
 // workers are those, besides its author, whose words a task holds.
 func (t task) workers() (labels []op.Label) {
 	if t.CompletedBy != "" {

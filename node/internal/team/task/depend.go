@@ -17,6 +17,7 @@ func (t *task) depend(tx *op.Tx, ids []string) error {
 			continue
 		}
 		seen[id], t.DependsOn = true, append(t.DependsOn, id)
+		tasks.MustRead(tx, id)
 		switch stateByID(tx, id) {
 		case "":
 			return op.NotFound("depends_on names %.80q, and there is no such task; add it first, or leave it out if it finished and is no longer kept", id)

@@ -27,8 +27,9 @@ type presence struct {
 // presences are keyed by team/agent.
 var presences = table.Declare(table.New[presence]("presence"), table.Spec[presence]{
 	Kind: "presences", Transient: true,
-	Author: func(p presence) string { return p.Agent },
-	Export: table.Export{Lapses: true},
+	Author:   func(p presence) string { return p.Agent },
+	Resource: func(p presence) string { return op.Resource("team", p.Team) },
+	Export:   table.Export{Lapses: true},
 })
 
 func init() { table.Announce("presence", table.ByKey, presences) }

@@ -15,7 +15,7 @@ func shown(tx *op.Tx, t task) task {
 func shownWithoutContext(tx *op.Tx, t task) task {
 	t.LeaseExpiresAt = tx.WallOrZero(t.Until)
 	for _, id := range t.WaitingFor {
-		if stateByID(tx, id) == dead {
+		if stateByID(tx, id) == dead && tasks.MayRead(tx, id) {
 			t.StuckOn = append(t.StuckOn, id)
 		}
 	}
@@ -90,6 +90,6 @@ var countOp = op.Read(op.Spec{
 })
 
 func countsOf(tx *op.Tx, team string) counts {
-	count := func(s state) int { return listed.Count(tx, table.Only(listKey(queue(team, ""), s))) }
+	count := func(s state) int { return listed.CountReadable(tx, table.Only(listKey(queue(team, ""), s))) }
 	return counts{count(blocked), count(pending), count(running), count(completed), count(dead), count(cancelled)}
 }

@@ -26,18 +26,21 @@ var (
 
 func init() {
 	table.Declare(tasks, table.Spec[task]{
-		Kind:     "tasks",
-		IDs:      ids,
-		Author:   func(t task) string { return t.AddedBy },
-		Labels:   task.workers,
-		Text:     func(t task) []string { return []string{t.Type, t.Description, string(t.Result)} },
-		Lifetime: task.lifetime,
-		Lease:    func(t task) table.Lease { return t.Lease },
-		Lapse:    func(tx *op.Tx, t *task) { t.fail(tx.Wall(t.Until), "the lease lapsed") },
-		Decision: table.Decision[task]{Kind: "task", Open: func(t task) bool { return t.State == dead }, Item: awaitingRescue},
-		Changed:  changed,
-		Mend:     forgetWorker,
-		Export:   table.Export{Counters: []table.Counter{fences}},
+		Kind:       "tasks",
+		IDs:        ids,
+		Author:     func(t task) string { return t.AddedBy },
+		Audience:   task.worker,
+		Resource:   func(t task) string { return op.Resource("team", t.Team) },
+		Labels:     task.workers,
+		Text:       func(t task) []string { return []string{t.Type, t.Description, string(t.Result)} },
+		Lifetime:   task.lifetime,
+		Overwrites: losesFailure,
+		Lease:      func(t task) table.Lease { return t.Lease },
+		Lapse:      func(tx *op.Tx, t *task) { t.fail(tx.Wall(t.Until), "the lease lapsed") },
+		Decision:   table.Decision[task]{Kind: "task", Open: func(t task) bool { return t.State == dead }, Item: awaitingRescue},
+		Changed:    changed,
+		Mend:       forgetWorker,
+		Export:     table.Export{Counters: []table.Counter{fences}},
 	})
 	table.Declare(contexts, table.Spec[json.RawMessage]{
 		Parent:    tasks,
@@ -54,7 +57,7 @@ func queue(team, kind string) string { return team + "/" + strconv.Itoa(len(kind
 // queues has the task's own type first, so that a waiter who takes only that is served before one who takes anything.
 func (t task) queues() []string { return []string{queue(t.Team, t.Type), queue(t.Team, "")} }
 
-// topic wakes a queue's waiters. They all want the same, so none can hold up another.
+// topic wakes a queue's waiters. One that may not claim the task passes the turn on.
 func topic(queue string) string { return "task/" + queue }
 
 func (t task) inQueues(order uint64) (keys []string) {
@@ -69,8 +72,11 @@ func (t task) readyKeys() []string {
 	if t.State != pending {
 		return nil
 	}
-	return t.inQueues(uint64(t.Priority) ^ math.MaxInt64)
+	return t.inQueues(t.urgency())
 }
+
+// urgency is lowest for the highest priority.
+func (t task) urgency() uint64 { return uint64(t.Priority) ^ math.MaxInt64 }
 
 // returningKeys put the running tasks that have an attempt left in the order in which their leases end.
 func (t task) returningKeys() []string {

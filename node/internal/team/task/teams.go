@@ -24,7 +24,7 @@ var teamsOp = op.Read(op.Spec{
 }, func(tx *op.Tx, page op.Page) (op.List[team], error) {
 	return op.Collect(tx, page, func(yield func(string, team) bool) {
 		for name := teamAfter(tx, page.After); name != ""; name = teamAfter(tx, name) {
-			if !yield(name, summary(tx, name)) {
+			if t := summary(tx, name); (t.counts != counts{} || t.Alive > 0) && !yield(name, t) {
 				return
 			}
 		}
@@ -48,12 +48,16 @@ func teamAfter(tx *op.Tx, name string) string {
 	return next
 }
 
+// summary counts only what the caller may read.
 func summary(tx *op.Tx, name string) team {
 	seats := table.Prefix(name + "/")
-	t := team{name, countsOf(tx, name), presences.Count(tx, seats), []string{}}
+	t := team{Team: name, counts: countsOf(tx, name), Agents: []string{}}
 	for key := range presences.Keys(tx, seats) {
-		if t.Agents = append(t.Agents, key[len(seats.From):]); len(t.Agents) == maxAgentsNamed {
-			break
+		if !presences.MayRead(tx, key) {
+			continue
+		}
+		if t.Alive++; t.Alive <= maxAgentsNamed {
+			t.Agents = append(t.Agents, key[len(seats.From):])
 		}
 	}
 	return t

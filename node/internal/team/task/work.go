@@ -16,7 +16,7 @@ var fences = table.Counter("task.fence")
 
 var claimOp = op.Write(op.Spec{
 	Name: "task.claim",
-	Help: "Take a team's most urgent pending task, under a lease and a fence.",
+	Help: "Take a team's most urgent pending task that you may read, under a lease and a fence.",
 	Tier: tiers.Contributor, WhenFull: true, Adds: true, Resource: "team:team",
 }, claim)
 
@@ -35,11 +35,13 @@ type claimed struct {
 func claim(tx *op.Tx, in claimInput) (claimed, error) {
 	from := queue(string(in.Team), in.Type)
 	recoverLapsed(tx.AsServer(), from)
-	t, found := ready.First(tx, table.Prefix(from))
-	if !found {
-		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{topic(from)}})
+	id := next(tx, from)
+	if id == "" {
+		anyHidden := ready.Count(tx, table.Prefix(from)) > 0
+		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{topic(from)}, PassOn: anyHidden})
 		return claimed{}, nil
 	}
+	t, _ := tasks.Visit(tx, id)
 	t.State, t.Attempts, t.Lease = running, t.Attempts+1, table.Grant(tx, fences, in.Lease.Or(defaultLease))
 	tasks.Put(tx, t.ID, t)
 	tx.About("task", t.ID)
@@ -157,7 +159,7 @@ func fail(tx *op.Tx, in failInput) (task, error) {
 func LeasedTo(tx *op.Tx, agent string) iter.Seq[Claim] {
 	return func(yield func(Claim) bool) {
 		for _, t := range table.LeasedTo(tx, tasks, agent, "") {
-			if t.Active(tx) && !yield(Claim{t.ID, t.Team, t.Lease}) {
+			if t.Active(tx) && !yield(Claim{t.ID, t.Team, t.Lease, t.About}) {
 				return
 			}
 		}
@@ -168,4 +170,5 @@ func LeasedTo(tx *op.Tx, agent string) iter.Seq[Claim] {
 type Claim struct {
 	ID, Team string
 	table.Lease
+	op.About
 }

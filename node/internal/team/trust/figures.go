@@ -81,16 +81,13 @@ func measure(latestFirst []pattern.Outcome) figures {
 	var all, syntheses tally
 	var bands [confidenceBands]tally
 	weeks, reporters, patterns := map[string]tally{}, map[string]bool{}, map[string]bool{}
-	f := figures{Trajectory: []weekly{}, Reliability: []band{}, Sources: []string{}}
+	f := figures{Trajectory: []weekly{}, Reliability: []band{}}
 	for _, o := range latestFirst {
 		monday := o.At.Truncate(week).Format(time.DateOnly) // the zero time is a Monday
 		i := min(int(o.Confidence*confidenceBands), confidenceBands-1)
 		all, weeks[monday], bands[i] = all.with(o), weeks[monday].with(o), bands[i].with(o)
 		if o.Synthesis {
 			syntheses = syntheses.with(o)
-		}
-		if !patterns[o.Pattern] && len(f.Sources) < maxSources {
-			f.Sources = append(f.Sources, o.Pattern)
 		}
 		reporters[o.Reporter], patterns[o.Pattern] = true, true
 	}

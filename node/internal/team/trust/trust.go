@@ -2,6 +2,8 @@
 package trust
 
 import (
+	"slices"
+
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/team/pattern"
@@ -47,7 +49,19 @@ func show(tx *op.Tx, in showInput) (report, error) {
 		}
 	}
 	f := measure(outcomes)
+	f.Sources = sources(tx, outcomes)
 	return report{who.Name, who.Tier, f, judge(f, who)}, nil
+}
+
+// sources names the patterns last reported on. The figures count every outcome, but this only those that the caller may read.
+func sources(tx *op.Tx, latestFirst []pattern.Outcome) []string {
+	ids := []string{}
+	for _, o := range latestFirst {
+		if len(ids) < maxSources && !slices.Contains(ids, o.Pattern) && pattern.MayReadOutcome(tx, o) {
+			ids = append(ids, o.Pattern)
+		}
+	}
+	return ids
 }
 
 var listOp = op.Read(op.Spec{
