@@ -41,10 +41,46 @@ func (t task) workers() (labels []op.Label) {
 	return labels
 }
 
-// forgetWorker keeps another's task, less what an erased agent said in working on it.
-func forgetWorker(tx *op.Tx, _ string, t task, gone table.Erasure) bool {
-	if gone.Covers(t.With(op.AuthorLabel(t.AddedBy))...) {
-		return false
+func (t task) goesIn(e table.Erasure) bool { return e.Covers(t.With(op.AuthorLabel(t.AddedBy))...) }
+
+// othersDependants lists the tasks of other people, and the untagged ones, that erasing this one would cancel.
+func othersDependants(tx *op.Tx, _ string, t task, e table.Erasure) (shares []table.Share) {
+	if t.State.final() || !t.goesIn(e) {
+		return nil
+	}
+	for ended, seen := []string{t.ID}, map[string]bool{}; len(ended) > 0; ended = ended[1:] {
+		for _, id := range dependants.Entries(tx, table.Only(ended[0])) {
+			labels := tasks.Ref(id).Labels(tx)
+			if seen[id] || e.Covers(labels...) {
+				continue
+			}
+			ended, seen[id] = append(ended, id), true
+			if others := e.Others(labels...); len(others) > 0 || e.OfSubject() {
+				why := "it waits for a task that is erased, so it would be cancelled"
+				shares = append(shares, table.Share{Kind: "tasks", ID: id, Subjects: others, Why: why})
+			}
+		}
+	}
+	return shares
+}
+
+// releaseDependants takes one step in letting a task's dependants go on without it, and reports whether there are more.
+func releaseDependants(tx *op.Tx, id string) (more bool) {
+	budget := table.NewBudget(tx)
+	for _, t := range dependants.Find(tx, id, "") {
+		if !budget.Spend() {
+			return true
+		}
+		t.stopWaiting(tx, id)
+	}
+	return false
+}
+
+// mend keeps another's task, less what an erased agent said in working on it.
+// A task that goes cancels its dependants, unless the steward chose to keep what is another's.
+func mend(tx *op.Tx, _ string, t task, gone table.Erasure) bool {
+	if t.goesIn(gone) {
+		return gone.Keep && !t.State.final() && releaseDependants(tx, t.ID)
 	}
 	if t.CompletedBy != "" && gone.Covers(op.AuthorLabel(t.CompletedBy)) {
 		t.CompletedBy, t.Result = op.Erased, nil

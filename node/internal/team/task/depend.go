@@ -68,11 +68,15 @@ func passOn(caller *op.Tx, id string, outcome state) {
 			t.cancel(tx, op.ServerName, "it depends on "+id+", which was cancelled")
 			passOnLater(tx, t.ID, cancelled)
 		default:
-			t.WaitingFor = slices.DeleteFunc(t.WaitingFor, func(other string) bool { return other == id })
-			t.State = t.unclaimed()
-			tasks.Put(tx, t.ID, t)
+			t.stopWaiting(tx, id)
 		}
 	}
+}
+
+func (t *task) stopWaiting(tx *op.Tx, id string) {
+	t.WaitingFor = slices.DeleteFunc(t.WaitingFor, func(other string) bool { return other == id })
+	t.State = t.unclaimed()
+	tasks.Put(tx, t.ID, *t)
 }
 
 func (t *task) cancel(tx *op.Tx, by, reason string) {

@@ -39,7 +39,8 @@ func init() {
 		Lapse:      func(tx *op.Tx, t *task) { t.fail(tx.Wall(t.Until), "the lease lapsed") },
 		Decision:   table.Decision[task]{Kind: "task", Open: func(t task) bool { return t.State == dead }, Item: awaitingRescue},
 		Changed:    changed,
-		Mend:       forgetWorker,
+		Mend:       mend,
+		Shared:     othersDependants,
 		Export:     table.Export{Counters: []table.Counter{fences}},
 	})
 	table.Declare(contexts, table.Spec[json.RawMessage]{
