@@ -34,6 +34,7 @@ func importing(content string) string { return `{"content":` + asJSON(content) +
 // livedInLibrary has a, b and their combination pat_1, besides one staged and one rejected pattern.
 func livedInLibrary(t *testing.T) *nodetest.Member {
 	m := nodetest.Start(t)
+	m.Do(m.Admin, "access.grant", `{"to":"*","subject":"*"}`)
 	ann, bob := m.Agent("ann", "contributor"), m.Agent("bob", "contributor")
 	do := func(token, operation, input string) {
 		m.Clock.Advance(1500 * time.Millisecond)

@@ -40,6 +40,7 @@ func (l library) report(reporter, ids string, success bool) map[string]any {
 func TestARevisionIsValidatedAndEveryVersionIsKept(t *testing.T) {
 	t.Parallel()
 	l := startLibrary(t)
+	l.Do(l.Admin, "access.grant", `{"to":"*","subject":"*"}`)
 	ann, bob, val := l.as("ann"), l.as("bob"), l.as("val")
 	l.add("ann", "p", 0.5, `,"code":"a\nb\n","tags":["orm"],"subjects":["s1"]`)
 
@@ -171,6 +172,7 @@ func TestARecordHasTheLatestOutcomeOfEachOtherReporter(t *testing.T) {
 func TestPatternsThatSucceedTogetherThriceAreCombinedOnce(t *testing.T) {
 	t.Parallel()
 	l := startLibrary(t)
+	l.Do(l.Admin, "access.grant", `{"to":"*","subject":"*"}`)
 	l.add("ann", "a", 0.5, `,"context":{"db":"pg"},"interests":["latency"],"subjects":["s1"]`)
 	l.add("boss", "b", 0.5, `,"interests":["security"]`)
 	l.add("cy", "c", 0.5, "")

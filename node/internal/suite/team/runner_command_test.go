@@ -29,6 +29,7 @@ func TestACommandAsBackend(t *testing.T) {
 	project, _ := filepath.EvalSymlinks(t.TempDir())
 	u := startUser(t, backends("echo=exec:cat", `sh=exec:eval "$(tail -n 1 | sed 's/^user: //')"`, "deaf=EXEC: echo heard"),
 		func(c *node.Config) { c.BackendModels, c.Workspaces = []string{"sh=usual"}, []string{project} })
+	u.Do(u.Admin, "access.grant", `{"to":"*","subject":"*"}`)
 	run := func(t *testing.T, line string) agent { return u.in(t).spawn(line, "backend", "sh") }
 
 	t.Run("gets the conversation as text, after the profile and the plan", func(t *testing.T) {

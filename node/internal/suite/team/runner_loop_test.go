@@ -45,6 +45,7 @@ func TestToolsAreOperationsUnderTheAgentsIdentity(t *testing.T) {
 	t.Parallel()
 	model := modeltest.Start(t, obey)
 	u := startUser(t, backends("m="+model.URL))
+	u.Do(u.Admin, "access.grant", `{"to":"*","subject":"*"}`)
 
 	t.Run("they run in order, and are recorded", func(t *testing.T) {
 		a := u.in(t).spawn(`memory_stash {"key":"k","value":{"z":12345678901234567890,"a":"<é>"}}

@@ -167,6 +167,7 @@ func TestManyDependantsAreToldInSteps(t *testing.T) {
 func TestResultsAreGatheredAndKeptForATime(t *testing.T) {
 	t.Parallel()
 	c := startCrew(t)
+	c.grant("*", "*")
 	c.add(`"type":"a","subjects":["p1"]`, `"type":"b","keep":"1h"`, `"type":"a"`, `"type":"a"`)
 	for n := 1; n <= 3; n++ {
 		c.Do(c.ann, "task.complete", fmt.Sprintf(`{%s,"result":{"n":%d},"subjects":["r%[2]d"]}`, c.claim(c.ann, "", n), n))

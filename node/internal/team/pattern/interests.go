@@ -9,6 +9,7 @@ import (
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/team/recommendation"
 	"folkmoot/tiers"
 )
 
@@ -22,7 +23,7 @@ type interestInUse struct {
 	Name            string   `json:"name"`
 	Priority        int      `json:"priority,omitempty" help:"its place in the team's priorities, from 1"`
 	Patterns        int      `json:"patterns" help:"the active patterns that serve it"`
-	Recommendations int      `json:"recommendations" help:"how often they name it, but for those that are private or about a person"`
+	Recommendations int      `json:"recommendations" help:"how often they name it, outside private sessions"`
 	Aliases         []string `json:"aliases"`
 
 	key       string
@@ -70,7 +71,7 @@ func interestsInUse(tx *op.Tx, matcher interest.Matcher) map[string]*interestInU
 	for place, name := range policy.Priorities {
 		named(matcher.Key(name), name).Priority = place + 1
 	}
-	for stem, usage := range interest.Usages(tx) {
+	for stem, usage := range recommendation.Usages(tx) {
 		named(matcher.KeyOfStem(stem), usage.Name).Recommendations += usage.Count
 	}
 	for key, tally := range indexOf(tx).Census(classes[Active], hidden(tx), func(facet string) (string, bool) {

@@ -46,6 +46,42 @@ var (
 	})
 )
 
+// namedAboutPeople has the interests that countInterests leaves out for their subjects: a stem, NUL, a position, NUL, a spelling.
+var namedAboutPeople = table.NewIndex(recommendations, "tagged", func(r Recommendation) (keys []string) {
+	if r.Private || len(r.Subjects) == 0 {
+		return nil
+	}
+	for _, name := range (interest.Matcher{}).Distinct(slices.Concat(r.Interests, r.Harms)) {
+		keys = append(keys, interest.Stem(name)+"\x00"+r.Position()+"\x00"+name)
+	}
+	return keys
+})
+
+// Usages yields, by stem, how often recommendations name each interest. It leaves out those that
+// are private, and those about people that the caller may not read. A stem may come more than once.
+func Usages(tx *op.Tx) iter.Seq2[string, interest.Usage] {
+	return func(yield func(string, interest.Usage) bool) {
+		for stem, usage := range interest.Usages(tx) {
+			if !yield(stem, usage) {
+				return
+			}
+		}
+		var last string
+		for key, id := range namedAboutPeople.Entries(tx, table.All) {
+			if !MayRead(tx, id) {
+				continue
+			}
+			stem, name := key[:strings.IndexByte(key, 0)], key[strings.LastIndexByte(key, 0)+1:]
+			if stem != last { // only the first spelling is shown
+				tx.Scanned(recommendations.Ref(id).Labels(tx))
+			}
+			if last = stem; !yield(stem, interest.Usage{Name: name, Count: 1}) {
+				return
+			}
+		}
+	}
+}
+
 // The feed goes by inOrder, whose entries name the session even of what has been withdrawn.
 func init() {
 	table.Announce("recommendation", func(tx *op.Tx, entry string) (string, bool) {
