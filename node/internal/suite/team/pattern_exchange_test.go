@@ -90,6 +90,7 @@ func TestALibraryMovesWhole(t *testing.T) {
 
 		m.Want(m.Admin, "pattern.get", `{"id":"a"}`, `{"record":{"successes":3,"failures":0}}`)
 		m.Agent("ann", "contributor")
+		m.Do(m.Admin, "access.grant", `{"to":"*","subject":"*"}`)
 		m.Want(m.Admin, "trust.show", `{"name":"ann"}`, `{"samples":{"success_rate":0}}`)
 		for _, name := range []string{"r1", "r4", "r5"} {
 			m.Want(m.Agent(name, "contributor"), "pattern.outcome", `{"ids":["a","b"],"success":true}`, `{"emergent":[]}`)
