@@ -75,7 +75,7 @@ func (s Scope) Check(who Actor, action Action, t Target) Verdict {
 
 // CheckWhole is Check for every section that the document could have. It returns the first refusal, if there is one.
 func (s Scope) CheckWhole(who Actor, action Action) Verdict {
-	t := Target{Key: s.target.Key, Name: s.target.Name}
+	t := Target{Kind: s.target.Kind, Name: s.target.Name}
 	v := s.Check(who, action, t)
 	for _, r := range s.rules {
 		if t.Headings = []string{r.heading}; v.Allowed && r.section != "" {
@@ -148,10 +148,9 @@ func (q *question) worksOutsideViews() string {
 	return ""
 }
 
-// confined reports whether the actor may use only what its roles name. A role that the contract
-// lacks confines too, so that a misspelt or retired one never widens what an identity may do.
+// confined reports whether the actor's roles must name the target. Of all but documents, they limit only reading.
 func (q *question) confined() bool {
-	return !q.named.Key && len(q.who.Roles) > 0 && len(q.contract.roles) > 0
+	return q.contract.binds(q.who) && (q.named.Kind == Document || q.action == Read)
 }
 
 func (q *question) read() Verdict {
@@ -160,6 +159,8 @@ func (q *question) read() Verdict {
 		return q.allow(roles[0], "it is in the read surface of %s", roles[0].Name)
 	case q.owner == nil && !q.confined():
 		return q.allow(nil, "no role writes it, so the tiers decide")
+	case q.named.Kind == Memory && q.named.Name == q.who.Name:
+		return q.allow(nil, "it is its own")
 	case q.who.Human && q.who.Tier >= tiers.Steward:
 		return q.allow(nil, "a human steward may read everything")
 	case q.owner == nil:
@@ -276,4 +277,58 @@ func (q *question) sentence(may, format string, args []any) string {
 	}
 	verb := map[Action]string{Read: "read", Write: "write", Append: "append to", Propose: "propose a change to", Decide: "decide on"}[q.action]
 	return fmt.Sprintf("%s %s %s %.200s: ", who, may, verb, q.named) + fmt.Sprintf(format, args...)
+}
+
+// These are the parts of a refusal.
+
+func (q *question) ownership() string {
+	role := q.owner.role.Name
+	if q.owner.personal() {
+		role = "the " + role + " of that name"
+	}
+	if q.owner.right == appends {
+		return "only " + role + " appends to it"
+	}
+	return "its writer is " + role
+}
+
+// idleRoles explains the roles that an actor holds in vain.
+func (q *question) idleRoles() (text string) {
+	for _, name := range q.who.Roles {
+		switch {
+		case q.contract.byName[name] == nil:
+			text += " (the contract has no role " + name + ")"
+		case !q.contract.Holds(q.who, name):
+			text += " (" + name + " is a role for humans)"
+		}
+	}
+	return text
+}
+
+func (q *question) whatRolesWrite() string {
+	if len(q.who.Roles) == 1 {
+		return "that role writes"
+	}
+	return "those roles write"
+}
+
+func (q *question) ownSections() string {
+	var sections []string
+	for _, r := range q.rules {
+		if r.closes() && r.section != "" && q.contract.Holds(q.who, r.role.Name) && r.namesFor(q.who.Name, q.named) {
+			sections = append(sections, r.Target(q.who.Name).Headings[0])
+		}
+	}
+	if sections == nil {
+		return "contract.show lists what is"
+	}
+	slices.Sort(sections)
+	return "write your own section, " + strings.Join(slices.Compact(sections), " or ")
+}
+
+func (q *question) otherRoute() string {
+	if q.owner.personal() {
+		return "ask its owner with mail.send"
+	}
+	return "tell " + q.owner.role.Name + " with flag.raise, or ask with mail.send"
 }

@@ -80,10 +80,10 @@ func (x *Index) Twins(e *Entry, class Class, visible func(id string) bool) (twin
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	passes := func(slot int) bool {
-		return x.classes[slot]&class != 0 && (len(x.contents[slot].subjects) == 0 || visible(x.standings[slot].id))
+		return x.classes[slot]&class != 0 && (len(x.contents[slot].subjects) == 0 || visible(x.tiebreaks[slot].id))
 	}
 	for _, slot := range set(x.likeInWording(e, passes), x.likeInEmbedding(e, passes)) {
-		s, c := x.standings[slot], x.contents[slot]
+		s, c := x.tiebreaks[slot], x.contents[slot]
 		if similarity := e.similarity(c); similarity > 0 && s.id != e.id {
 			twins = append(twins, Twin{s.id, c.name, x.classes[slot], c.subjects, similarity})
 		}
