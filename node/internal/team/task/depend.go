@@ -17,6 +17,7 @@ func (t *task) depend(tx *op.Tx, ids []string) error {
 			continue
 		}
 		seen[id], t.DependsOn = true, append(t.DependsOn, id)
+		tasks.MustRead(tx, id)
 		switch stateByID(tx, id) {
 		case "":
 			return op.NotFound("depends_on names %.80q, and there is no such task; add it first, or leave it out if it finished and is no longer kept", id)
@@ -67,11 +68,15 @@ func passOn(caller *op.Tx, id string, outcome state) {
 			t.cancel(tx, op.ServerName, "it depends on "+id+", which was cancelled")
 			passOnLater(tx, t.ID, cancelled)
 		default:
-			t.WaitingFor = slices.DeleteFunc(t.WaitingFor, func(other string) bool { return other == id })
-			t.State = t.unclaimed()
-			tasks.Put(tx, t.ID, t)
+			t.stopWaiting(tx, id)
 		}
 	}
+}
+
+func (t *task) stopWaiting(tx *op.Tx, id string) {
+	t.WaitingFor = slices.DeleteFunc(t.WaitingFor, func(other string) bool { return other == id })
+	t.State = t.unclaimed()
+	tasks.Put(tx, t.ID, *t)
 }
 
 func (t *task) cancel(tx *op.Tx, by, reason string) {
