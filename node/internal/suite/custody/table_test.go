@@ -238,6 +238,7 @@ func TestClaimingAndCompletingATaskLogsFewChanges(t *testing.T) {
 	t.Parallel()
 	s := startSite(t)
 	ann := s.Agent("ann", "contributor")
+	s.Do(s.Admin, "access.grant", `{"to":"ann","subject":"p1"}`)
 	s.Do(s.Admin, "task.add", `{"team":"ward","type":"review","context":{"bed":4},"subjects":["p1"]}`)
 	changes, _ := s.logs(func() {
 		s.Do(ann, "task.claim", `{"team":"ward"}`)
