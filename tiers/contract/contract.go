@@ -18,6 +18,7 @@ type Contract struct {
 
 	indexes     [kindCount]index
 	keyPrefixes []string
+	slips       []string
 }
 
 // Role is what one kind of agent or person may do, and owes. It must not be modified.
@@ -47,6 +48,9 @@ type Requirement struct {
 
 // Roles returns the roles in the order in which they were written.
 func (c *Contract) Roles() []*Role { return slices.Clone(c.roles) }
+
+// Slips returns, by line, what Parse refuses in a contract that Load has accepted.
+func (c *Contract) Slips() []string { return slices.Clone(c.slips) }
 
 // Role returns the role of that name, or nil.
 func (c *Contract) Role(name string) *Role { return c.byName[name] }

@@ -24,12 +24,28 @@ const (
 )
 
 // Parse reads a contract in YAML. Its error has a line of text for each fault, which starts with the fault's line number.
-func Parse(text string) (*Contract, error) {
-	root, err := document(text)
+func Parse(text string) (*Contract, error) { return parse(text, false) }
+
+// Load reads a contract that has been in force. If Parse refuses it, it may be from a release that
+// looked for no slips and knew only documents and keys. It then means what it did there, and has Slips.
+func Load(text string) (*Contract, error) {
+	c, refusal := Parse(text)
+	if refusal == nil {
+		return c, nil
+	}
+	c, err := parse(text, true)
+	if err == nil {
+		c.slips = strings.Split(refusal.Error(), "\n")
+	}
+	return c, err
+}
+
+func parse(text string, lenient bool) (*Contract, error) {
+	root, err := decode(text)
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{Contract: &Contract{byName: map[string]*Role{}}}
+	p := &parser{Contract: &Contract{byName: map[string]*Role{}}, lenient: lenient}
 	p.fields(root, "the contract", map[string]func(*yaml.Node){
 		"roles":       p.readRoles,
 		"append_only": func(n *yaml.Node) { p.appendOnly = p.resources(n) },
@@ -44,7 +60,7 @@ func Parse(text string) (*Contract, error) {
 	return p.Contract, nil
 }
 
-func document(text string) (*yaml.Node, error) {
+func decode(text string) (*yaml.Node, error) {
 	if len(text) > maxBytes {
 		return nil, errors.New("the contract is larger than 1 MiB; cover several resources with one glob")
 	}
@@ -63,8 +79,9 @@ func document(text string) (*yaml.Node, error) {
 
 type parser struct {
 	*Contract
-	faults []fault
-	items  int
+	faults  []fault
+	items   int
+	lenient bool // see Load
 }
 
 type fault struct {
@@ -142,9 +159,9 @@ func (p *parser) name(name string, line int) string {
 }
 
 // each visits a list's items, or a single item written without brackets.
-func (p *parser) each(n *yaml.Node, visit func(*yaml.Node)) {
-	items := []*yaml.Node{n}
-	if resolved(n).Kind == yaml.SequenceNode {
+func (p *parser) each(n *yaml.Node, visit func(item *yaml.Node, listed bool)) {
+	items, listed := []*yaml.Node{n}, resolved(n).Kind == yaml.SequenceNode
+	if listed {
 		items = resolved(n).Content
 	}
 	for _, item := range items {
@@ -154,21 +171,32 @@ func (p *parser) each(n *yaml.Node, visit func(*yaml.Node)) {
 		if p.items++; p.full() {
 			return
 		}
-		visit(item)
+		visit(item, listed)
 	}
 }
 
-func (p *parser) resource(n *yaml.Node) Resource {
+// resource reads one, which is listed if it is an item of a YAML list.
+func (p *parser) resource(n *yaml.Node, listed bool) Resource {
 	before, text := len(p.faults), p.text(n)
-	r, err := parseResource(text[:min(len(text), 4096)], n.Line) // what is longer is refused either way
-	if err != nil && len(p.faults) == before {
+	text = text[:min(len(text), 4096)] // what is longer is refused either way
+	if kind, _ := cutMark(strings.TrimSpace(text)); p.lenient && kind.ReadOnly() {
+		text = "/" + strings.TrimSpace(text)
+	}
+	r, err := parseResource(text, n.Line)
+	switch {
+	case len(p.faults) > before:
+	case err != nil:
 		p.fault(n.Line, "%.80q %v", text, err)
+	case !p.lenient:
+		if advice := cmp.Or(slipIn(text), slipInYAML(n, listed)); advice != "" {
+			p.fault(n.Line, "%.80q %s", text, advice)
+		}
 	}
 	return r
 }
 
 func (p *parser) resources(n *yaml.Node) (all []Resource) {
-	p.each(n, func(item *yaml.Node) { all = append(all, p.resource(item)) })
+	p.each(n, func(item *yaml.Node, listed bool) { all = append(all, p.resource(item, listed)) })
 	return all
 }
 
@@ -191,13 +219,13 @@ func (p *parser) readRole(n *yaml.Node, r *Role) {
 		"reads":    func(n *yaml.Node) { r.Reads = p.resources(n) },
 		"writes":   func(n *yaml.Node) { r.Writes = p.resources(n) },
 		"appends":  func(n *yaml.Node) { r.Appends = p.resources(n) },
-		"output":   func(n *yaml.Node) { r.Output = p.resource(n) },
+		"output":   func(n *yaml.Node) { r.Output = p.resource(n, false) },
 		"produces": func(n *yaml.Node) { r.Produces = p.resources(n) },
 		"requires": func(n *yaml.Node) {
-			p.each(n, func(item *yaml.Node) { r.Requires = append(r.Requires, p.requirement(item)) })
+			p.each(n, func(item *yaml.Node, listed bool) { r.Requires = append(r.Requires, p.requirement(item, listed)) })
 		},
 		"gates": func(n *yaml.Node) {
-			p.each(n, func(item *yaml.Node) {
+			p.each(n, func(item *yaml.Node, _ bool) {
 				gate := p.name(p.text(item), item.Line)
 				if slices.Contains(r.Gates, gate) {
 					p.fault(item.Line, "%s has the gate %s twice; rename one", r.Name, gate)
@@ -220,12 +248,12 @@ func (p *parser) readRole(n *yaml.Node, r *Role) {
 
 var agePattern = regexp.MustCompile(`^(\d{1,9}(?:\.\d+)?) ?([dhms]?)$`)
 
-func (p *parser) requirement(n *yaml.Node) (r Requirement) {
+func (p *parser) requirement(n *yaml.Node, listed bool) (r Requirement) {
 	if resolved(n).Kind != yaml.MappingNode {
-		return Requirement{Resource: p.resource(n)}
+		return Requirement{Resource: p.resource(n, listed)}
 	}
 	p.fields(n, "a requirement", map[string]func(*yaml.Node){
-		"path": func(n *yaml.Node) { r.Resource = p.resource(n) },
+		"path": func(n *yaml.Node) { r.Resource = p.resource(n, false) },
 		"fresh": func(n *yaml.Node) {
 			text := strings.ToLower(p.text(n))
 			r.Fresh, _ = time.ParseDuration(text) // zero unless it is one, such as 1h30m

@@ -23,6 +23,7 @@ type Resource struct {
 	pattern string // of paths or names, as written but normalized; it may hold {self}
 	heading string // as written
 	section string // folded, or {self}; empty for a whole document
+	title   title
 	line    int
 
 	// These take {self} for any name.
@@ -79,7 +80,8 @@ func (r *Resource) parseNames(pattern string) error {
 func (r *Resource) parseDocs(text string) error {
 	pattern, heading, hasSection := strings.Cut(text, "#")
 	r.heading = strings.TrimSpace(heading)
-	r.section = Fold(r.heading)
+	r.title = newTitle(r.heading)
+	r.section = r.title.folded
 	switch {
 	case hasSection && (r.section == "" || r.section[0] == '#'):
 		return errors.New("needs one # and then the text of a heading, as in plan.md#Goals")

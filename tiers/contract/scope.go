@@ -57,11 +57,11 @@ func (s Scope) Changes(role string, t Target) bool {
 // Section returns the position among the target's headings of the one that decides
 // who writes it, or -1. That is the innermost that a role writes by name. Failing
 // that, where there is a section for each identity, it is the outermost but the title.
-func (s Scope) Section(t Target) int { return s.section(t, folded(t.Headings)) }
+func (s Scope) Section(t Target) int { return s.section(t, titles(t.Headings)) }
 
-func (s Scope) section(t Target, headings []string) int {
+func (s Scope) section(t Target, headings []title) int {
 	for i, heading := range slices.Backward(headings) {
-		if heading != self && slices.ContainsFunc(s.rules, func(r *rule) bool { return r.closes() && r.section != "" && r.section == heading }) {
+		if slices.ContainsFunc(s.rules, func(r *rule) bool { return r.closes() && s.applies(r, heading) }) {
 			return i
 		}
 	}
@@ -75,12 +75,14 @@ func (s Scope) section(t Target, headings []string) int {
 	return -1
 }
 
-func folded(headings []string) []string {
-	all := make([]string, len(headings))
-	for i, heading := range headings {
-		all[i] = Fold(heading)
+// applies reports whether a rule for a named section applies to a heading.
+// Where a role writes or appends to that very heading, a rule that merely covers it opens it to no other role.
+func (s Scope) applies(r *rule, heading title) bool {
+	if r.section == "" || r.section == self || !r.title.covers(heading) {
+		return false
 	}
-	return all
+	return r.section == heading.folded || r.role == nil ||
+		!slices.ContainsFunc(s.rules, func(other *rule) bool { return other.closes() && other.section == heading.folded })
 }
 
 // match is a rule that covers a target for some identity.
@@ -94,10 +96,10 @@ func (s Scope) covering(identity string, t Target) (found []match, named Target)
 	if !s.Sectioned() {
 		t.Headings = nil
 	}
-	headings := folded(t.Headings)
+	headings := titles(t.Headings)
 	at := s.section(t, headings)
 	for _, r := range s.rules {
-		var under []string
+		var under []title
 		switch {
 		case r.section == "":
 			found = append(found, match{r, r.namesFor(identity, t)})
@@ -112,8 +114,10 @@ func (s Scope) covering(identity string, t Target) (found []match, named Target)
 		}
 		switch {
 		case r.section == self && len(under) > 0:
-			found = append(found, match{r, slices.Contains(under, Fold(identity)) && r.namesFor(identity, t)})
-		case slices.Contains(under, r.section):
+			name := Fold(identity)
+			own := slices.ContainsFunc(under, func(heading title) bool { return heading.folded == name })
+			found = append(found, match{r, own && r.namesFor(identity, t)})
+		case slices.ContainsFunc(under, func(heading title) bool { return s.applies(r, heading) }):
 			found = append(found, match{r, r.namesFor(identity, t)})
 		}
 	}

@@ -7,9 +7,6 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
-
 	"folkmoot/tiers/pathglob"
 )
 
@@ -62,17 +59,6 @@ func CleanPath(text string) (string, error) {
 
 func isInvisible(r rune) bool {
 	return r > unicode.MaxASCII && unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
-}
-
-// Fold returns the same text for headings that differ in letter case, spacing, width or invisible characters.
-func Fold(heading string) string {
-	visible := strings.Map(func(r rune) rune {
-		if isInvisible(r) {
-			return -1
-		}
-		return r
-	}, heading)
-	return strings.Join(strings.Fields(cases.Fold().String(norm.NFKC.String(visible))), " ")
 }
 
 // String returns the target as a contract writes it, with its innermost heading.

@@ -108,8 +108,8 @@ func (r *run) authorizeAndRun(tx *op.Tx, mayWait bool) (reply.Reply, error) {
 	if row.Internal && tx.Caller.Door != op.DoorServer {
 		return nil, op.Denied("only the server runs %s", row.Name)
 	}
-	if err := row.Need().Check(tx.Caller.Subject, row.Name); err != nil {
-		return nil, op.Denied("%v", err)
+	if err := tx.Caller.May(row); err != nil {
+		return nil, err
 	}
 	stored := tx.StoredBytes()
 	answer, err := row.Run(tx)

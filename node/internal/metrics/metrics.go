@@ -3,6 +3,8 @@
 package metrics
 
 import (
+	"cmp"
+	"context"
 	"net/http"
 	"time"
 
@@ -10,7 +12,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/door/httpapi"
+	"folkmoot/node/internal/engine"
 	"folkmoot/node/internal/op"
 )
 
@@ -29,7 +33,7 @@ var (
 type Metrics struct {
 	registry *prometheus.Registry
 	page     http.Handler
-	path     op.Path
+	path     *engine.Engine
 
 	calls *prometheus.CounterVec
 	doors map[string]door
@@ -104,9 +108,23 @@ func (m *Metrics) admit(r *http.Request) error {
 	switch {
 	case err != nil:
 	case token != "":
-		_, err = m.path.Identify(r.Context(), token, from)
+		err = m.admitHolder(r.Context(), token, from)
 	case !from.Anonymous().Loopback || m.path.Member().Hipaa.Load():
-		err = op.Unauthenticated("off loopback, and under the hipaa profile, /metrics needs a token; an observer's will do")
+		err = op.Unauthenticated("off loopback, and under the hipaa profile, /metrics needs a token; make one with `folkmoot identity add NAME --only metrics`")
 	}
 	return err
+}
+
+// admitHolder is not a call on the path, since scrapes are not audited.
+func (m *Metrics) admitHolder(ctx context.Context, token string, from op.Origin) error {
+	who, err := m.path.Identify(ctx, token, from)
+	if err != nil {
+		return err
+	}
+	var holder identity.Identity
+	unread := m.path.Look(func(tx *op.Tx) { holder, err = identity.Lookup(tx, who.Name) })
+	if holder.Only != "" && holder.Only != op.OnlyMetrics {
+		return holder.Only.Refusal(holder.Name)
+	}
+	return cmp.Or(unread, err)
 }

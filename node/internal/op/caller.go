@@ -62,6 +62,7 @@ type Caller struct {
 	Door      string
 	Anonymous bool
 	Runner    bool // a human lets it run agents' turns
+	Only      Only
 }
 
 // SameAuthor reports whether work by the named identity counts as the caller's own.

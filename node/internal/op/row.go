@@ -19,6 +19,8 @@ type Spec struct {
 	Help  string // one sentence
 	Tier  tiers.Tier
 	Human bool
+	// OpenTo lists the narrow identities that may call it too, whatever their kind.
+	OpenTo []Only
 
 	// Resource names what a native operation touches, for the audit trail, as
 	// "kind" or "kind:field". A handler that knows better calls Tx.About.

@@ -57,11 +57,11 @@ func openCheckpoint(signed signing.Signed, key ed25519.PublicKey) (c Checkpoint,
 	return c, nil
 }
 
-// It is for humans, since it cannot hide what audit.list hides from an agent, and still be the whole trail.
+// It is for humans and auditors, since it cannot hide what audit.list hides from an agent, and still be the whole trail.
 var exportOp = op.Read(op.Spec{
 	Name: "audit.export",
 	Help: "Export the audit trail with signed checkpoints: the command writes a whole file, and the operation gives one page.",
-	Tier: tiers.Steward, Human: true, Resource: "audit", Here: true,
+	Tier: tiers.Steward, Human: true, OpenTo: op.Auditors, Resource: "audit", Here: true,
 }, export)
 
 // ExportInput starts an export, or goes on with one.

@@ -22,7 +22,7 @@ const quickSearched = 20_000
 var listOp = op.Read(op.Spec{
 	Name: "audit.list",
 	Help: "List the audit trail, oldest first.",
-	Tier: tiers.Steward, Resource: "audit", Here: true,
+	Tier: tiers.Steward, OpenTo: op.Auditors, Resource: "audit", Here: true,
 }, list)
 
 type listInput struct {

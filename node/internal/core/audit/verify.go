@@ -11,7 +11,7 @@ import (
 var verifyOp = op.Read(op.Spec{
 	Name: "audit.verify",
 	Help: "Check the audit trail's hash chain from the first record that it keeps to its last.",
-	Tier: tiers.Steward, Resource: "audit", Here: true,
+	Tier: tiers.Steward, OpenTo: op.Auditors, Resource: "audit", Here: true,
 }, verify)
 
 type verifyInput struct {

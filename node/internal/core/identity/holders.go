@@ -2,6 +2,7 @@ package identity
 
 import (
 	"iter"
+	"strings"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
@@ -14,6 +15,22 @@ func Holders(tx *op.Tx, role string) iter.Seq[Identity] {
 
 // All yields every identity, by name.
 func All(tx *op.Tx) iter.Seq[Identity] { return identitiesOf(accounts.Scan(tx, table.All)) }
+
+// Names yields the names that start with a prefix, of identities that were added or spawned, and of Default.
+func Names(tx *op.Tx, prefix string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, t := range []table.Table[account]{accounts, spawned} {
+			for name := range t.Keys(tx, table.Prefix(prefix)) {
+				if !yield(name) {
+					return
+				}
+			}
+		}
+		if strings.HasPrefix(Default, prefix) {
+			yield(Default)
+		}
+	}
+}
 
 func identitiesOf(all iter.Seq2[string, account]) iter.Seq[Identity] {
 	return func(yield func(Identity) bool) {

@@ -36,6 +36,7 @@ type Identity struct {
 	Roles     []string   `json:"roles"`
 	Disabled  bool       `json:"disabled"`
 	Runner    bool       `json:"runner,omitempty"`
+	Only      op.Only    `json:"only,omitempty" help:"all that it may read, if it is kept to one thing"`
 	CreatedBy string     `json:"created_by"`
 	CreatedAt time.Time  `json:"created_at"`
 	ExpiresAt time.Time  `json:"expires_at,omitzero" help:"when its token ends"`
@@ -134,6 +135,14 @@ func (i Identity) IsHuman() bool { return i.Kind == human }
 
 func (i Identity) governs() bool { return i.IsHuman() && i.Tier == tiers.Steward && !i.Disabled }
 
+// checkNarrow refuses any other right to an identity that is kept to one thing.
+func (i Identity) checkNarrow() error {
+	if i.Only != "" && (i.Tier != tiers.None || len(i.Roles) > 0 || i.Runner) {
+		return op.Invalid("with only: %s, %s can have no tier or roles, and be no runner; add another identity for those", i.Only, i.Name)
+	}
+	return nil
+}
+
 func find(tx *op.Tx, name string) (account, error) {
 	a, ok := tableOf(name).Get(tx, name)
 	if !ok {
@@ -149,7 +158,7 @@ func noSuch(name string) error {
 var whoamiOp = op.Read(op.Spec{
 	Name: "whoami",
 	Help: "Show the identity that the server sees.",
-	Tier: tiers.Observer,
+	Tier: tiers.Observer, OpenTo: op.AnyIdentity,
 }, whoami)
 
 type self struct {
@@ -157,13 +166,14 @@ type self struct {
 	Kind  string     `json:"kind"`
 	Tier  tiers.Tier `json:"tier"`
 	Roles []string   `json:"roles"`
+	Only  op.Only    `json:"only,omitempty"`
 
 	ExpiresAt time.Time `json:"expires_at,omitzero" help:"when your token ends"`
 }
 
 func whoami(tx *op.Tx, _ op.None) (self, error) {
 	me := self{Name: tx.Caller.Name, Kind: agent, Tier: tx.Caller.Tier, Roles: append([]string{}, tx.Caller.Roles...)}
-	if tx.Caller.Human {
+	if me.Only = tx.Caller.Only; tx.Caller.Human {
 		me.Kind = human
 	}
 	if a, ok := current(tx, me.Name); ok {
@@ -185,6 +195,7 @@ type addInput struct {
 	Kind   string     `json:"kind,omitempty" choices:"agent,human" help:"fixed for good (default agent)"`
 	Roles  []op.Name  `json:"roles,omitempty" help:"the roles that it holds"`
 	Runner bool       `json:"runner,omitempty" help:"let it run agents' turns, and so read their conversations and act as them"`
+	Only   op.Only    `json:"only,omitempty" choices:"audit,metrics" help:"let it read that and nothing else, for good; it then has no tier"`
 	TTL    op.TTL     `json:"ttl,omitempty" help:"how long its token lasts (default for good)"`
 }
 
@@ -202,11 +213,20 @@ func add(tx *op.Tx, in addInput) (added, error) {
 	if accounts.Has(tx, name) {
 		return added{}, op.Conflict("the identity %s exists; identity.rotate gives it a new token", name)
 	}
-	out := added{Token: NewToken(), Notice: endOpenAccess(tx), Identity: Identity{
-		Name: name, Kind: cmp.Or(in.Kind, agent), Tier: max(in.Tier, tiers.Observer), Roles: op.Strings(in.Roles),
-		Runner: in.Runner, CreatedBy: tx.Caller.Name, CreatedAt: tx.Time(),
-	}}
-	out.Identity = issueFor(tx, newAccount(tx, out.Identity), hash(out.Token), termOf(tx, time.Duration(in.TTL)))
+	i := Identity{
+		Name: name, Kind: cmp.Or(in.Kind, agent), Tier: in.Tier, Roles: op.Strings(in.Roles),
+		Runner: in.Runner, Only: in.Only, CreatedBy: tx.Caller.Name, CreatedAt: tx.Time(),
+	}
+	if i.Only == "" {
+		i.Tier = max(i.Tier, tiers.Observer)
+	} else if i.Tier == tiers.Observer { // which is what a form or a script sends by default
+		i.Tier = tiers.None
+	}
+	if err := cmp.Or(i.checkNarrow(), checkNewRoles(tx, nil, in.Roles)); err != nil {
+		return added{}, err
+	}
+	out := added{Token: NewToken(), Notice: endOpenAccess(tx)}
+	out.Identity = issueFor(tx, newAccount(tx, i), hash(out.Token), termOf(tx, time.Duration(in.TTL)))
 	return out, nil
 }
 
@@ -249,6 +269,9 @@ func update(tx *op.Tx, in updateInput) (updated, error) {
 	}
 	if in.Runner != nil {
 		a.Runner = *in.Runner
+	}
+	if err := cmp.Or(a.checkNarrow(), checkNewRoles(tx, before.Roles, in.Roles)); err != nil {
+		return updated{}, err
 	}
 	tableOf(a.Name).Put(tx, a.Name, a)
 	tx.EmitToAll(RightsTopic(a.Name))

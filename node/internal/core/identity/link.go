@@ -22,7 +22,7 @@ var links = table.New[link]("identity.link") // by the hash of its code
 var linkOp = op.Write(op.Spec{
 	Name: "console.link",
 	Help: "Make a link that signs you in to the console once, within two minutes.",
-	Tier: tiers.Observer, WhenFull: true, Resource: "identity", Adds: true,
+	Tier: tiers.Observer, OpenTo: op.Auditors, WhenFull: true, Resource: "identity", Adds: true,
 }, makeLink)
 
 type madeLink struct {
@@ -46,7 +46,10 @@ type redeemInput struct {
 }
 
 // redeemOp makes a link good for one use, on whichever members it is tried at once.
-var redeemOp = op.Write(op.Spec{Name: "console.redeem", Tier: tiers.Observer, WhenFull: true, Unlisted: true}, func(tx *op.Tx, in redeemInput) (op.None, error) {
+var redeemOp = op.Write(op.Spec{
+	Name: "console.redeem",
+	Tier: tiers.Observer, OpenTo: op.Auditors, WhenFull: true, Unlisted: true,
+}, func(tx *op.Tx, in redeemInput) (op.None, error) {
 	tx.About("identity", tx.Caller.Name)
 	if !links.Has(tx, hash(in.Code)) {
 		return op.None{}, op.Unauthenticated("the link has been used, or has expired")

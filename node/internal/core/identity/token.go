@@ -41,7 +41,7 @@ func issueFor(tx *op.Tx, a account, tokenHash string, t term) Identity {
 var rotateOp = op.Write(op.Spec{
 	Name: "identity.rotate",
 	Help: "Replace a token, and show the new one once. Anyone may rotate their own; another's needs a human steward.",
-	Tier: tiers.Observer, WhenFull: true,
+	Tier: tiers.Observer, OpenTo: op.AnyIdentity, WhenFull: true,
 	Resource: "identity:name",
 }, rotate)
 
@@ -139,7 +139,7 @@ func Resolve(tx *op.Tx, who op.Principal, policy Policy) (op.Caller, error) {
 		return caller, op.Unauthenticated("the token of %s has expired; a human steward makes a new one with identity.rotate", who.Name)
 	}
 	caller.Tier, caller.Human, caller.Roles, caller.Number = a.Tier, a.Kind == human, a.Roles, a.Number
-	caller.Runner = a.Runner
+	caller.Runner, caller.Only = a.Runner, a.Only
 	return caller, nil
 }
 
@@ -164,7 +164,7 @@ var resetOp = op.Write(op.Spec{Name: "admin.reset", Internal: true}, func(tx *op
 	if !a.IsHuman() {
 		return op.None{}, op.Conflict("%s is an agent in this cluster, and no agent becomes a person", name)
 	}
-	a.Tier, a.Disabled, a.Reason = tiers.Steward, false, "reset on the machine of "+in.Member
+	a.Tier, a.Only, a.Disabled, a.Reason = tiers.Steward, "", false, "reset on the machine of "+in.Member
 	issue(tx, a, in.TokenHash)
 	tx.EmitToAll(RightsTopic(name))
 	return op.None{}, nil

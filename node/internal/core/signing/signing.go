@@ -104,7 +104,7 @@ type shownKey struct {
 var keyOp = op.Read(op.Spec{
 	Name: "signing.key",
 	Help: "Show the public key that verifies what the cluster signs, such as the receipt for an erasure.",
-	Tier: tiers.Observer, Resource: "cluster",
+	Tier: tiers.Observer, OpenTo: op.Auditors, Resource: "cluster",
 }, func(tx *op.Tx, _ op.None) (shownKey, error) {
 	key := PublicKey(tx)
 	der, err := x509.MarshalPKIXPublicKey(key)

@@ -46,9 +46,13 @@ const (
 	checkPermissions = "permissions"
 	checkBackup      = "backup"
 	checkStewards    = "stewards"
+	checkContract    = "contract"
 )
 
-var order = []string{CheckMember, checkMajority, checkClocks, checkDisk, checkSpace, CheckCertificate, checkKeys, checkPermissions, checkBackup, checkStewards}
+var order = []string{
+	CheckMember, checkMajority, checkClocks, checkDisk, checkSpace, CheckCertificate,
+	checkKeys, checkPermissions, checkBackup, checkStewards, checkContract,
+}
 
 func sorted(findings []Finding) []Finding {
 	slices.SortStableFunc(findings, func(a, b Finding) int { return slices.Index(order, a.Check) - slices.Index(order, b.Check) })
@@ -115,7 +119,7 @@ func examineState(tx *op.Tx, limits Limits) (Report, error) {
 	machine := machines.Of(m)
 	now := machine.Now().UTC()
 	expires, renewal := reseal.Certificate(m)
-	findings := append(certificate(expires, renewal), space(tx))
+	findings := slices.Concat(certificate(expires, renewal), []Finding{space(tx)}, contractSlips(tx))
 	if tx.Caller.Tier >= tiers.Steward {
 		findings = slices.Concat(findings, keys(m), machine.permissions(), backups(tx, now, *machine, limits), []Finding{stewards(tx, now)})
 	} else {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/custody/backup"
@@ -31,6 +32,17 @@ func space(tx *op.Tx) Finding {
 		detail += ", and the disk has " + humanize.IBytes(uint64(usage.FreeBytes)) + " free"
 	}
 	return fine(checkSpace, "%s", detail)
+}
+
+// contractSlips finds nothing unless the contract was applied by a release that was less strict.
+func contractSlips(tx *op.Tx) (findings []Finding) {
+	for _, slip := range contracts.Current(tx).Slips() {
+		f := Explained(checkContract, Warn, slip, "mend that line")
+		f.Detail = "the contract is in force, but may not close what it seems to: " + f.Detail
+		f.Advice += ", and use contract.apply"
+		findings = append(findings, f)
+	}
+	return findings
 }
 
 func keys(m *op.Member) []Finding {

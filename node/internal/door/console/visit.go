@@ -100,7 +100,8 @@ func (v *visit) Try(name string, pairs ...any) (object, error) {
 func (v *visit) May(name string) bool {
 	row := v.path.Member().Catalog.Row(name)
 	tier, _ := tiers.Parse(text(v.Me["tier"]))
-	return row != nil && row.Need().Check(tiers.Subject{Tier: tier, Human: v.Me["kind"] == "human"}, name) == nil
+	me := op.Caller{Subject: tiers.Subject{Tier: tier, Human: v.Me["kind"] == "human"}, Only: op.Only(text(v.Me["only"]))}
+	return row != nil && me.May(row) == nil
 }
 
 // Param returns a part of the page's path, or else of its query.

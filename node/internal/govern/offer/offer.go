@@ -20,7 +20,7 @@ var documentActions = map[string]contract.Action{
 var listOp = op.Read(op.Spec{
 	Name: "operation.list",
 	Help: "List the operations that your tier, kind and roles allow.",
-	Tier: tiers.Observer,
+	Tier: tiers.Observer, OpenTo: op.AnyIdentity,
 }, list)
 
 type operation struct {
@@ -33,7 +33,7 @@ func list(tx *op.Tx, _ op.None) (op.List[operation], error) {
 	offered := op.List[operation]{Items: []operation{}}
 	for _, row := range tx.Member().Catalog.Rows {
 		action, governed := documentActions[row.Name]
-		if row.Native != nil && row.Need().Check(who.Subject, row.Name) == nil && (!governed || rules.Offers(who, action)) {
+		if row.Native != nil && tx.Caller.May(row) == nil && (!governed || rules.Offers(who, action)) {
 			offered.Items = append(offered.Items, operation{row.Name, row.Help})
 		}
 	}

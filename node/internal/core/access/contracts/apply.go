@@ -27,7 +27,8 @@ type applied struct {
 	DryRun    bool              `json:"dry_run,omitempty"`
 	Changes   []contract.Change `json:"changes" help:"who gains and loses what"`
 	Warnings  []string          `json:"warnings"`
-	Truncated bool              `json:"truncated,omitempty" help:"set if there was too much to compare, so that the two lists are incomplete"`
+	Unmatched []string          `json:"unmatched" help:"each rule that matches nothing now"`
+	Truncated bool              `json:"truncated,omitempty" help:"set if there was too much to compare, so that the lists are incomplete"`
 }
 
 // maxCompared bounds the roles given to the identities that an apply looks at. One with none counts as one.
@@ -68,5 +69,7 @@ func compare(tx *op.Tx, next *contract.Contract) applied {
 		}
 	}
 	changes, complete := contract.Compare(Current(tx), next, holders)
-	return applied{Changes: changes, Warnings: next.Warnings(holders), Truncated: !complete || counted > maxCompared}
+	unmatched, searched := next.Unmatched(inventory(tx))
+	truncated := !complete || !searched || counted > maxCompared
+	return applied{Changes: changes, Warnings: next.Warnings(holders), Unmatched: unmatched, Truncated: truncated}
 }

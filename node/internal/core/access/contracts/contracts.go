@@ -4,6 +4,7 @@ package contracts
 import (
 	"fmt"
 	"iter"
+	"strings"
 	"time"
 
 	"folkmoot/node/internal/core/identity"
@@ -38,7 +39,7 @@ type inForce struct {
 
 // Prepare implements table.Preparer.
 func (f *inForce) Prepare() (err error) {
-	f.parsed, err = contract.Parse(f.Content)
+	f.parsed, err = contract.Load(f.Content)
 	return err
 }
 
@@ -53,6 +54,7 @@ var (
 const inForceKey = ""
 
 func init() {
+	identity.CheckRole = checkGiven
 	table.Declare(current, table.Spec[inForce]{
 		Key: func(inForce) string { return inForceKey },
 		Changed: func(tx *op.Tx, _, _ *inForce) {
@@ -105,6 +107,19 @@ func Role(tx *op.Tx, name string) (*contract.Role, error) {
 		return role, nil
 	}
 	return nil, op.NotFound("the contract has no role %.200q; contract.show lists them", name)
+}
+
+// checkGiven refuses to give a role that the contract lacks. Without a contract, a role is only an address for mail and grants.
+func checkGiven(tx *op.Tx, name string) error {
+	c := Current(tx)
+	if c.Role(name) != nil || len(c.Roles()) == 0 {
+		return nil
+	}
+	var known []string
+	for _, role := range c.Roles() {
+		known = append(known, role.Name)
+	}
+	return op.Invalid("the contract has no role %q; it has %.400s. Choose one of those, or first add it with contract.apply", name, strings.Join(known, ", "))
 }
 
 // Refusal returns nil if the verdict allows.

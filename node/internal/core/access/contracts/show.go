@@ -25,11 +25,12 @@ type showInput struct {
 }
 
 type shown struct {
-	Version int        `json:"version" help:"0 if there is no contract"`
-	Text    string     `json:"text"`
-	Diagram string     `json:"diagram" help:"the whole contract, in Mermaid"`
-	Content string     `json:"content" help:"the YAML that was applied"`
-	Roles   []roleData `json:"roles"`
+	Version  int        `json:"version" help:"0 if there is no contract"`
+	Text     string     `json:"text"`
+	Diagram  string     `json:"diagram" help:"the whole contract, in Mermaid"`
+	Content  string     `json:"content" help:"the YAML that was applied"`
+	Roles    []roleData `json:"roles"`
+	Warnings []string   `json:"warnings,omitempty" help:"lines that may not close what they seem to, which contract.apply now refuses"`
 }
 
 type roleData struct {
@@ -61,7 +62,7 @@ func show(tx *op.Tx, in showInput) (shown, error) {
 		return shown{}, err
 	}
 	c, who := f.parsed, Actor(tx, tx.Caller)
-	out := shown{f.Version, howToStart, c.Diagram(), f.Content, []roleData{}}
+	out := shown{f.Version, howToStart, c.Diagram(), f.Content, []roleData{}, c.Slips()}
 	if f.Version == 0 {
 		return out, nil
 	}
@@ -92,7 +93,7 @@ func atVersion(tx *op.Tx, version int) (inForce, error) {
 	if !found {
 		return f, op.NotFound("the contract has no version %d; contract.history lists them", version)
 	}
-	parsed, err := contract.Parse(e.Content)
+	parsed, err := contract.Load(e.Content)
 	return inForce{e, parsed}, err
 }
 
