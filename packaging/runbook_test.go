@@ -75,7 +75,7 @@ func TestRealRunbook(t *testing.T) {
 	carry(nextRelease(t))
 	for _, host := range hosts {
 		running := func() string {
-			return operator(`curl -fsS --cacert ~/.config/folkmoot/ca.pem -H "Authorization: Bearer $(cat /media/transfer/operator.token)" https://` + host + `:7379/metrics | grep ^folkmoot_build_info`)
+			return operator(`curl -fsS --cacert ~/.config/folkmoot/ca.pem -H "Authorization: Bearer $(cat /media/transfer/prometheus.token)" https://` + host + `:7379/metrics | grep ^folkmoot_build_info`)
 		}
 		expect(t, running(), firstVersion)
 		stop := keepWriting(t, s.machines["moot2"], host)

@@ -264,7 +264,7 @@ func walkFiles(t *testing.T, m *nodetest.Member, table *op.Catalog, c caller) {
 	}
 	defer conn.Close()
 	tree, err := conn.Attach(nil, "someone", c.token)
-	if c.Tier == tiers.None || err != nil {
+	if c.Tier == tiers.None && c.only == "" || err != nil {
 		c.check(t, table.Row("whoami"), judge(table.Row("whoami"), fmt.Sprint(err)))
 		return
 	}

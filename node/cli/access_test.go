@@ -23,6 +23,7 @@ import (
 type caller struct {
 	tiers.Subject
 	token string
+	only  op.Only
 }
 
 // verdict is how far a call got.
@@ -38,8 +39,10 @@ const (
 
 func (c caller) due(row *op.Row) verdict {
 	switch {
-	case row.Tier == tiers.None:
+	case row.Tier == tiers.None || slices.Contains(row.OpenTo, c.only):
 		return admitted
+	case c.only != "":
+		return forbidden
 	case c.Tier == tiers.None:
 		return unknown
 	case c.Tier < row.Tier || row.Human && !c.Human:
@@ -57,6 +60,8 @@ func judge(row *op.Row, answer string) verdict {
 	answer = strings.NewReplacer(`\`, "", "&#34;", `"`).Replace(answer)
 	switch {
 	case strings.Contains(answer, row.Name+" needs the "+row.Tier.String()+" tier"), strings.Contains(answer, row.Name+" needs a human "+row.Tier.String()):
+		return forbidden
+	case strings.Contains(answer, "may use nothing else"):
 		return forbidden
 	case strings.Contains(answer, "Authentication required"):
 		return unknown
@@ -80,8 +85,12 @@ func TestBulkEveryRowByEveryCallerThroughEveryDoor(t *testing.T) {
 	for tier := tiers.Observer; tier <= tiers.Steward; tier++ {
 		agent, human := tier.String()+"-agent", tier.String()+"-human"
 		callers = append(callers,
-			caller{tiers.Subject{Name: agent, Tier: tier}, m.Agent(agent, tier.String())},
-			caller{tiers.Subject{Name: human, Tier: tier, Human: true}, m.Human(human, tier.String())})
+			caller{tiers.Subject{Name: agent, Tier: tier}, m.Agent(agent, tier.String()), ""},
+			caller{tiers.Subject{Name: human, Tier: tier, Human: true}, m.Human(human, tier.String()), ""})
+	}
+	for _, only := range op.AnyIdentity {
+		added := m.Do(m.Admin, "identity.add", nodetest.Object("name", only, "only", only))
+		callers = append(callers, caller{tiers.Subject{Name: string(only)}, added["token"].(string), only})
 	}
 	walkDoors(t, m, callers)
 	m.Do(m.Admin, "policy.set", `{"anonymous":"contributor"}`)

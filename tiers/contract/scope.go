@@ -85,6 +85,15 @@ func (s Scope) applies(r *rule, heading title) bool {
 		!slices.ContainsFunc(s.rules, func(other *rule) bool { return other.closes() && other.section == heading.folded })
 }
 
+// Joins reports whether a rule makes a heading, such as "1. Notes:", stand for the section that someone asks for.
+func (s Scope) Joins(section, heading string) bool {
+	if !s.Sectioned() {
+		return false
+	}
+	asked, found := newTitle(section), newTitle(heading)
+	return asked.covers(found) && slices.ContainsFunc(s.rules, func(r *rule) bool { return s.applies(r, asked) && s.applies(r, found) })
+}
+
 // match is a rule that covers a target for some identity.
 type match struct {
 	*rule

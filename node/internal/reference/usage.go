@@ -57,6 +57,9 @@ func Needs(row *op.Row) string {
 	if row.Human {
 		needs += ", and a human"
 	}
+	for _, only := range row.OpenTo {
+		needs += ", or only: " + string(only)
+	}
 	return needs
 }
 

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers/contract"
@@ -17,7 +18,7 @@ const hidden = "[hidden]"
 func screen(tx *op.Tx) func(link) link {
 	pending := redactor.Pending(tx)
 	c, who := contracts.Current(tx), contracts.Actor(tx, tx.Caller)
-	readsAll := who.Human || len(c.Roles()) == 0 // a human steward reads everything
+	readsAll := who.Human || tx.Caller.Only == op.OnlyAudit || len(c.Roles()) == 0 // these may export the whole trail
 	governsKeys := len(c.KeyPrefixes()) > 0
 	reads := func(t contract.Target) bool { return c.Scope(t).CheckWhole(who, contract.Read).Allowed }
 	shows := func(kind, name string) bool {
@@ -26,6 +27,9 @@ func screen(tx *op.Tx) func(link) link {
 		case "doc":
 			path, err := contract.CleanPath(name)
 			return err == nil && !cut && reads(contract.Target{Name: path})
+		case "memory", "session", "team":
+			whole, _, _ := strings.Cut(name, "/")
+			return access.CheckSurface(tx, op.Resource(kind, whole)) == nil
 		case "key":
 			binary, err := strconv.Unquote(`"` + name + `"`)
 			return (!cut || !governsKeys) && reads(contract.Target{Kind: contract.Key, Name: name}) && (err != nil || reads(contract.Target{Kind: contract.Key, Name: binary}))

@@ -219,7 +219,7 @@ func add(tx *op.Tx, in addInput) (added, error) {
 	}
 	if i.Only == "" {
 		i.Tier = max(i.Tier, tiers.Observer)
-	} else if i.Tier == tiers.Observer { // which is what a form or a script sends by default
+	} else if i.Tier == tiers.Observer { // the default, which a client may spell out
 		i.Tier = tiers.None
 	}
 	if err := cmp.Or(i.checkNarrow(), checkNewRoles(tx, nil, in.Roles)); err != nil {

@@ -1,6 +1,7 @@
 package doc
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -41,7 +42,7 @@ func spotOf(b markdown.Block) spot { return spot{b.Headings, b.Titled} }
 func (p Place) spot() spot { return spot{Headings: p.Target().Headings} }
 
 func (s spot) isUnder(section string) bool {
-	starts := func(heading string) bool { return contract.Fold(heading) == contract.Fold(section) }
+	starts := func(heading string) bool { return contract.Covers(section, heading) }
 	return section == "" || slices.ContainsFunc(s.Headings, starts)
 }
 
@@ -94,7 +95,7 @@ func (l *lens) view(blocks []markdown.Block) string {
 // locate returns the index of the block that starts a section, or -1. It passes over what
 // the actor does not see, and a section that has an owner comes before a namesake.
 func (l *lens) locate(o markdown.Outline, section string) (int, error) {
-	name := contract.Fold(section)
+	name := contract.Fold(l.headingFor(o, section))
 	owned := l.owner(spot{Headings: []string{section}}) != ""
 	var own, namesakes []int
 	for i, b := range o.Blocks {
@@ -116,6 +117,21 @@ func (l *lens) locate(o markdown.Outline, section string) (int, error) {
 		return own[0], nil
 	}
 	return -1, op.Invalid("%s has %d headings %.200q; use the whole document, and rename all but one", l.path, len(own), section)
+}
+
+// headingFor returns the section, or if the document lacks that heading, the first that a rule takes for it.
+func (l *lens) headingFor(o markdown.Outline, section string) string {
+	name, joined := contract.Fold(section), ""
+	for _, b := range o.Blocks {
+		switch {
+		case b.Level == 0 || !l.sees(spotOf(b)):
+		case contract.Fold(b.Heading()) == name:
+			return section
+		case joined == "" && l.scope.Joins(section, b.Heading()):
+			joined = b.Heading()
+		}
+	}
+	return cmp.Or(joined, section)
 }
 
 // body returns what the actor sees of a section, without its heading.

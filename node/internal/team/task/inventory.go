@@ -1,0 +1,39 @@
+package task
+
+import (
+	"iter"
+	"strings"
+
+	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
+	"folkmoot/tiers/contract"
+)
+
+func init() { contracts.ListNames(contract.Team, teamNames) }
+
+// teamNames yields the teams that have a task or a presence. It visits one task of each.
+func teamNames(tx *op.Tx, prefix string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		rest := table.Prefix(prefix)
+		for team := firstTeam(tx, rest); team != ""; team = firstTeam(tx, rest) {
+			if !yield(team) {
+				return
+			}
+			rest.From = table.Prefix(team + "/").To
+		}
+		for seat := range presences.Keys(tx, table.Prefix(prefix)) {
+			if team, _, _ := strings.Cut(seat, "/"); !yield(team) {
+				return
+			}
+		}
+	}
+}
+
+func firstTeam(tx *op.Tx, span table.Span) string {
+	for key := range listed.Entries(tx, span) {
+		team, _, _ := strings.Cut(key, "/")
+		return team
+	}
+	return ""
+}
