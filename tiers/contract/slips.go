@@ -25,7 +25,7 @@ const (
 var (
 	// nameSlips are looked for in a path, and in the name after a mark.
 	nameSlips = []slip{
-		newSlip("[\"`“”„‟«»‹›「」＂]|^['‘’‚´＇]|['‘’´＇]$", quotedAdvice),
+		newSlip("[“”„‟«»‹›「」＂]|^[\"`'‘’‚´＇]|[\"`'‘’´＇]$", quotedAdvice),
 		newSlip(`[＊／＃［］｛｝]`, "has a full-width form of *, /, #, [ or {; write the ASCII character"),
 		newSlip(`^[-–—•·]|^[*+]\s`, `starts like an item of a list; start each item's line with "- ", or write a list as [a, b]`),
 		newSlip(`^!`, "starts with !, but a contract has no exceptions; list only what the rule is for"),

@@ -190,7 +190,9 @@ func TestNothingOutsideTheReadSurfaceShows(t *testing.T) {
 
 func TestNoSpellingOfAPathSlipsPastARule(t *testing.T) {
 	t.Parallel()
-	f := startFirm(t, sharing)
+	f := startFirm(t, "")
+	f.as("typo") // with no contract, any role can be given
+	f.apply(sharing)
 	for _, path := range []string{"goals.md", "./goals.md", "/goals.md", "x/../goals.md", `.\goals.md`, "goals.md/", " goals.md ", "GOALS.md", "own//a/x", "Own/A/x"} {
 		f.refuseWrite("outsider:", path, "x", "its writer is")
 	}

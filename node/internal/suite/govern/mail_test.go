@@ -201,6 +201,7 @@ func TestStewardsInheritFromADroppedRole(t *testing.T) {
 		f.Do(f.as("c"), "flag.raise", in("to", to, "text", "Look."))
 	}
 	f.Do(f.as("c"), "escalation.raise", `{"to":"a","text":"Decide."}`)
+	f.as("a")
 	f.apply("roles: {a.b: {}, c: {}}")
 	f.Want(f.Admin, "queue.list", `{}`, `{"items":[{"id":"esc_1"},{"id":"flag_1"},{"id":"flag_3"}]}`)
 	f.Want(f.as("root:"), "queue.list", `{}`, `{"items":[]}`)

@@ -44,6 +44,7 @@ func TestShowGivesARoleItsContract(t *testing.T) {
 	t.Parallel()
 	f := startFirm(t, "")
 	wantPhrases(t, f.Want(f.Admin, "contract.show", `{}`, `{"version":0,"roles":[]}`)["text"], "no contract", "contract template")
+	f.as("sales:department,retired")
 	f.apply(example(t))
 	text := func(who, input string) any { return f.Do(f.as(who), "contract.show", input)["text"] }
 
@@ -128,7 +129,7 @@ func TestADryRunFollowsNamesAndNesting(t *testing.T) {
 
 	f.apply("roles: {a: {}, b: {writes: ['key:x:*']}}")
 	wantPhrases(t, changeLines(f.dryRun("roles: {a: {reads: ['key:x:y:z']}, b: {writes: ['key:x:y:*']}}")),
-		"identity ann gains read, write key:x:* except key:x:y:*\n", "identity ann gains read key:x:y:z\n")
+		"identity ann gains write key:x:* except key:x:y:*\n", "identity ann gains read key:x:y:z\n")
 	wantPhrases(t, changeLines(f.dryRun("roles: {}")), "role b removed role\n", "identity ann gains read, write **\n")
 }
 
