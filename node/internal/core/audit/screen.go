@@ -15,7 +15,7 @@ import (
 // detail, each subject that it has no need to know, and the name of what is about one or of what the contract keeps from it.
 func screen(tx *op.Tx) func(Record) Record {
 	pending := redactor.Pending(tx)
-	if tx.Caller.Human || tx.Caller.Door == op.DoorServer {
+	if tx.Caller.Human || tx.Caller.Only == op.OnlyAudit || tx.Caller.Door == op.DoorServer { // these may export the whole trail
 		return func(r Record) Record { r, _ = pending.apply(tx, r); return r }
 	}
 	contractShows, known := contractScreen(tx), map[op.Subject]bool{}
@@ -54,6 +54,9 @@ func contractScreen(tx *op.Tx) func(kind, name string) bool {
 		case "doc":
 			path, err := contract.CleanPath(name)
 			return err == nil && !cut && reads(contract.Target{Name: path})
+		case "memory", "session", "team":
+			whole, _, _ := strings.Cut(name, "/")
+			return access.CheckSurface(tx, op.Resource(kind, whole)) == nil
 		case "key":
 			binary, err := strconv.Unquote(`"` + name + `"`)
 			return (!cut || !governsKeys) && reads(contract.Target{Kind: contract.Key, Name: name}) && (err != nil || reads(contract.Target{Kind: contract.Key, Name: binary}))

@@ -115,6 +115,9 @@ func TestAnAgentStewardSeesInTheTrailOnlyWhomItNeedsToKnow(t *testing.T) {
 	w.Want(robot, "audit.list", `{"resource":"ann/zebra-chart"}`, `{"items":[]}`)
 	w.WantError(robot, "erase.list", `{"subject":"Zebra"}`, "denied", "access.grant")
 
+	auditor := w.Do(w.Admin, "identity.add", `{"name":"auditor","only":"audit"}`)["token"].(string)
+	w.Want(auditor, "audit.list", `{"subject":"Zebra","op":"hold.place"}`, `{"items":[{"detail":"subject: Zebra; reason: zebra's claim"}]}`)
+
 	w.Do(w.Admin, "access.grant", `{"to":"robot","subject":"Zebra"}`)
 	w.Want(robot, "audit.list", `{"subject":"Zebra","op":"memory.stash"}`, `{"items":[{"resource":"memory:ann/zebra-chart"}]}`)
 }
