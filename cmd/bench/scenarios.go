@@ -59,6 +59,8 @@ var scenarios = []scenario{
 	{"zrank", "ZRANK, large sorted set against small", one(scaling{zset, ranking}.measure)},
 	{"xadd", "XADD, large stream against small", one(scaling{stream, stream.adding}.measure)},
 	{"claim", "task.claim, many tasks waiting against few", one(claiming{}.measure)},
+	{"claim-hidden", "task.claim behind many tasks that the worker may not see, against few", one(claimPastHidden)},
+	{"grants", "a tagged read with 10,000 grants, against a human steward's", one(readUnderGrants)},
 	{"contract-set", "SET under a contract of 1,000 rules, against one rule and a key rule", one(governedSet.measure)},
 	{"contract-doc", "doc.write under a contract of 1,000 rules, against one rule and none", one(governedDoc.measure)},
 	{"del", "another client's SET and GET, from DEL of a large hash on", one(timing{trials: timeBesideDelete, target: 250 * time.Millisecond}.measure)},

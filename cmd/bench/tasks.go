@@ -41,12 +41,7 @@ func (claiming) measure(ctx context.Context, s settings) (result, error) {
 			costs[i] = append(costs[i], took)
 		}
 	}
-	few, many := median(costs[0]), median(costs[1])
-	ratio := many.Seconds() / few.Seconds()
-	return result{
-		folkmoot: fmt.Sprintf("%s against %s", milliseconds(many), milliseconds(few)),
-		ratio:    fmt.Sprintf("%.2f", ratio), target: fmt.Sprint("at most ", target), met: ratio <= target,
-	}, nil
+	return costRatio(median(costs[1]), median(costs[0]), target), nil
 }
 
 const taskTypes = 10
