@@ -178,13 +178,17 @@ func ask(conn *redistest.Conn, words ...string) string {
 
 func redisDoor(t *testing.T, m *nodetest.Member, c caller) func(*op.Row) verdict {
 	return redisClient(t, m, c, func(conn *redistest.Conn, row *op.Row, words []string) verdict {
-		return named(row, ask(conn, words...))
+		answer := ask(conn, words...)
+		if c.only != "" && strings.Contains(answer, " without MULTI") { // and MULTI is refused
+			return closed
+		}
+		return named(row, answer)
 	})
 }
 
 func multiDoor(t *testing.T, m *nodetest.Member, c caller) func(*op.Row) verdict {
 	return redisClient(t, m, c, func(conn *redistest.Conn, row *op.Row, words []string) verdict {
-		if began := ask(conn, "MULTI"); began != "OK" && row.Tier == tiers.None {
+		if began := ask(conn, "MULTI"); began != "OK" && (row.Tier == tiers.None || c.only != "") {
 			return closed
 		} else if began != "OK" {
 			return judge(row, began)
@@ -215,7 +219,7 @@ func luaDoor(t *testing.T, m *nodetest.Member, c caller) func(*op.Row) verdict {
 	return redisClient(t, m, c, func(conn *redistest.Conn, row *op.Row, words []string) verdict {
 		answer := ask(conn, append([]string{eval, "return redis.pcall(unpack(ARGV))", "0"}, words...)...)
 		switch {
-		case c.Tier == tiers.None && row.Tier == tiers.None,
+		case c.Tier == tiers.None && row.Tier == tiers.None, c.only != "" && judge(row, answer) == forbidden,
 			(row.Syntax == nil || redisproto.SyntaxOf(row).HasFlag("noscript")) && strings.Contains(answer, "not allowed from script"),
 			row.Writes && eval == "EVAL_RO" && strings.Contains(answer, "not allowed from read-only scripts"),
 			row.Finish != nil && strings.Contains(answer, "cannot run inside"):

@@ -69,7 +69,7 @@ func decode(text string) (*yaml.Node, error) {
 	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
 		return nil, errors.New(`the contract is empty; to lift every rule, apply "roles: {}"`)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s; check the indentation, and quote text that has *, {, # or a colon and a space", strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, explainSyntax(text, err)
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isNull(second.Content[0])) {
 		return nil, errors.New("the file goes on after a line of ---, but a contract is one YAML document; remove that line")

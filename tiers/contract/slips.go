@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
@@ -102,6 +103,25 @@ func firstSlip(slips []slip, text string) string {
 		}
 	}
 	return ""
+}
+
+// lineSlips are what pasting leaves in a file, and YAML refuses without naming it.
+var lineSlips = []slip{
+	newSlip("^(```|~~~)", "is a Markdown code fence; remove it, and the one that closes it"),
+	newSlip(`^ *\t\s*[^\s#]`, "is indented with a tab; use spaces"),
+	newSlip(`^[^#]*[:-]\x{a0}|^ *\x{a0}`, "has a no-break space; type an ordinary one"),
+	newSlip(`^[^#"]*[:,\[-] *[“‘]`, quotedAdvice),
+}
+
+// explainSyntax adds the likely cause to an error of YAML's.
+func explainSyntax(text string, err error) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	for i, line := range strings.Split(text, "\n") {
+		if advice := firstSlip(lineSlips, line); advice != "" {
+			return fmt.Errorf("%s: line %d %s", message, i+1, advice)
+		}
+	}
+	return fmt.Errorf("%s; check the indentation, and quote text that has *, {, # or a colon and a space", message)
 }
 
 var headingAsComment = regexp.MustCompile(`^#[^\s#]`)

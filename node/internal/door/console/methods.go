@@ -80,7 +80,7 @@ func (*visit) FoldersOf(whole any) (folders []folder) {
 }
 
 // Queue returns the first page of what waits for this person, which every page needs.
-func (v *visit) Queue() (object, error) { return v.Call("queue.list") }
+func (v *visit) Queue() (object, error) { return v.Try("queue.list") }
 
 // MayWait reports whether the queue may hold something of a kind, or with an id the one thing.
 // The server leaves out of it what this person could not decide, so it says where to offer buttons.

@@ -38,6 +38,14 @@ func TestARuleThatWouldCloseLessThanItSeemsToIsRefusedByLine(t *testing.T) {
 			}
 		}
 	}
+	for content, words := range map[string]string{
+		"```yaml\nroles: {}\n```":                       "line 1 is a Markdown code fence",
+		"roles:\n\ta: {}":                               "line 2 is indented with a tab",
+		"roles:\n a:\n  human:\u00a0true\n  reads: [a]": "line 3 has a no-break space",
+		"roles:\n a: {writes: [“key:{self}:*”]}":        "straight quotes",
+	} {
+		f.WantError(f.Admin, "contract.apply", in("content", content), "invalid", words)
+	}
 	for _, value := range []string{
 		`psych/**`, `a.md # a comment`, `"my notes.md"`, `[my notes/**]`, `["{a,b/{c,d}}/**/*.md"]`, `["{**,a}/b"]`, `["Smith[,] John.md"]`,
 		`[patient’s notes.md]`, `["a.md#Goals, risks"]`, `["a.md#C#"]`, `["key:{user1}:*"]`, `["key:{{self}}:*"]`, `["/team:notes.md"]`,
