@@ -86,9 +86,13 @@ func reach(tx *op.Tx, e table.Erasure, visit func(table.Ref) (goes bool)) table.
 // findShares lists what needs a choice, and returns the records that would be kept whole.
 func (p *Plan) findShares(tx *op.Tx, reached []table.Ref) (wholes Set) {
 	wholes = Set{}
+	listed := map[[2]string]bool{} // since several records can lead to one, as to a task that waits for them all
 	for _, ref := range reached {
 		for _, share := range ref.SharedParts(tx, p.Erasure) {
-			p.list(share)
+			if whole := [2]string{share.Kind, share.ID}; share.Line != "" || !listed[whole] {
+				listed[whole] = true
+				p.list(share)
+			}
 		}
 		if share, shared := ref.SharedWhole(tx, p.Erasure); shared {
 			wholes.Add(ref)

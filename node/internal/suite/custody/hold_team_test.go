@@ -67,20 +67,22 @@ func TestAHoldKeepsWhatAContributorReplacesInTheTeamsRecords(t *testing.T) {
 func TestErasingATaskAsksBeforeItCancelsAnothers(t *testing.T) {
 	t.Parallel()
 	for choice, want := range map[string]string{
-		"keep":  `{"items":[{"id":"task_2","state":"pending"},{"id":"task_3","state":"blocked"}]}`,
-		"erase": `{"items":[{"id":"task_2","state":"cancelled"},{"id":"task_3","state":"cancelled"}]}`,
+		"keep":  `{"items":[{"id":"task_2","state":"pending"},{"id":"task_4","state":"blocked"}]}`,
+		"erase": `{"items":[{"id":"task_2","state":"cancelled"},{"id":"task_4","state":"cancelled"}]}`,
 	} {
 		s := startSite(t)
 		s.Do(s.Admin, "task.add", `{"team":"t","type":"a","subjects":["A"]}`)
 		s.Do(s.Admin, "task.add", `{"team":"t","type":"a","subjects":["B"],"depends_on":["task_1"]}`)
-		s.Do(s.Admin, "task.add", `{"team":"t","type":"a","depends_on":["task_1","task_2"]}`)
+		s.Do(s.Admin, "task.add", `{"team":"t","type":"a","subjects":["A"]}`)
+		s.Do(s.Admin, "task.add", `{"team":"t","type":"a","depends_on":["task_1","task_2","task_3"]}`)
 		s.Want(s.Admin, "erase.request", `{"subject":"A","reason":"asked","dry_run":true}`,
-			`{"shared":[{"id":"task_2","subjects":["B"]},{"id":"task_3"}]}`)
+			`{"shared":[{"id":"task_2","subjects":["B"]},{"id":"task_4"}]}`)
 		s.WantError(s.Admin, "erase.request", `{"subject":"A","reason":"asked"}`, "conflict", "shared")
 
 		s.Do(s.Admin, "erase.request", nodetest.Object("subject", "A", "reason", "asked", "shared", choice))
 		nodetest.Eventually(t, "the dependants have heard", func() bool {
-			return !strings.Contains(fmt.Sprint(s.Do(s.Admin, "task.show", `{"id":"task_3"}`)["waiting_for"]), "task_1")
+			waitingFor, _ := s.Do(s.Admin, "task.show", `{"id":"task_4"}`)["waiting_for"].([]any)
+			return len(waitingFor) < 2
 		})
 		s.Want(s.Admin, "task.list", `{"team":"t"}`, want)
 	}

@@ -20,6 +20,7 @@ func startOffice(t *testing.T) (m *nodetest.Member, tokens map[string]string) {
 	} {
 		tokens[name] = m.Do(m.Admin, "identity.add", `{"name":"`+name+`",`+fields+`}`)["token"].(string)
 	}
+	m.Do(m.Admin, "access.grant", `{"to":"*","subject":"*"}`)
 	const pattern = `"type":X,"name":X,"reasoning":X,"description":X,"code":X,"context":{X:X},"tags":[X],"subjects":[X],"interests":[X],"confidence":0.9`
 	for line := range strings.Lines(`ann pattern.stage {"id":"old",` + pattern + `}
 		val pattern.promote {"id":"old","reason":X}
