@@ -35,8 +35,11 @@ func entries(object []byte, known []op.Field) []entry {
 	return all
 }
 
+// listedAsides are the lists that are shown a line to an item, with the word that starts each line.
+var listedAsides = map[string]string{"warnings": "warning", "unmatched": "unmatched"}
+
 func (e entry) isAside() bool {
-	return e.Name == "notice" || e.Name == "warning" || e.Name == "warnings"
+	return e.Name == "notice" || e.Name == "warning" || listedAsides[e.Name] != ""
 }
 
 func (e entry) isString() bool { return e.raw[0] == '"' }

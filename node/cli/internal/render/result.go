@@ -105,9 +105,9 @@ func (p Printer) sayNext(next string) {
 func (p Printer) asides(result []byte) {
 	for _, e := range entries(result, nil) {
 		var several []string
-		if e.Name == "warnings" && json.Unmarshal(e.raw, &several) == nil {
+		if word := listedAsides[e.Name]; word != "" && json.Unmarshal(e.raw, &several) == nil {
 			for _, text := range several {
-				p.say("warning: %s", Safe(text))
+				p.say("%s: %s", word, Safe(text))
 			}
 		} else if text := e.text(); e.isAside() && text != "" {
 			p.say("%s: %s", e.Name, Safe(text))
