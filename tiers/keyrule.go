@@ -26,6 +26,8 @@ type KeyRule struct {
 	// OwnerOnly lets only a key's creator write or delete it. Delete is then the
 	// tier at which others may delete it after all.
 	OwnerOnly bool `json:"owner_only"`
+	// Subject is a template for the rest of a key's name, which says whom the key is about. See SubjectIn.
+	Subject string `json:"subject,omitempty"`
 }
 
 // Check returns nil if who may take the action on a key that the rule covers.

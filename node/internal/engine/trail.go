@@ -11,6 +11,7 @@ import (
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 const (
@@ -40,12 +41,15 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) error {
 	if failure != nil {
 		tx.Inherit(tx.Call.Subjects(tx.Trace.Resources != nil)...)
 	}
-	rec.AtMillis, rec.Labels = tx.Time().UnixMilli(), tx.Inherited()
+	rec.AtMillis = tx.Time().UnixMilli()
+	inherited := tx.Inherited()
+	inherited = r.withKeySubjects(tx, inherited, inherited...)
 	records, bytes := r.records, r.recordBytes
 	for i, resource := range resources {
-		if rec.Resource = printable(resource); i > 0 && len(resources) > maxLabelledResources {
-			rec.Labels = nil
+		if i > 0 && len(resources) > maxLabelledResources {
+			inherited = nil
 		}
+		rec.Resource, rec.Labels = printable(resource), r.withKeySubjects(tx, inherited, op.Label(resource))
 		if bytes += rec.Size(); bytes-r.callStart.recordBytes > maxCallRecordBytes && (failure == nil || tx.Nested) {
 			return errTooManyRecords
 		}
@@ -53,6 +57,17 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) error {
 	}
 	r.records, r.recordBytes = records, bytes
 	return nil
+}
+
+// withKeySubjects returns the labels, with the subjects of the keys among named. A key's resource is written as its label is.
+func (r *run) withKeySubjects(tx *op.Tx, labels []op.Label, named ...op.Label) []op.Label {
+	if r.Damage != nil { // the key rules may be what cannot be read
+		return labels
+	}
+	if subjects := table.KeySubjects(tx, named...); subjects != nil {
+		return op.Select(append(subjects, labels...)...)
+	}
+	return labels
 }
 
 // resources returns what to record of a call, each once, or nil if the policy does not cover it.

@@ -74,6 +74,8 @@ type Trace struct {
 	Op        string // for the audit trail, if not the row's name
 	Resources []string
 	Wait      *Wait
+	// Sources are the subjects of the keys that a Redis command has opened to read.
+	Sources []Subject
 }
 
 // Abort is the panic with which a Tx ends its handler, so that handlers need no

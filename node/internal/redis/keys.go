@@ -71,7 +71,7 @@ func renameKey(tx *op.Tx, args [][]byte, replace bool) (renamed reply.Int, err e
 
 func randomKey(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
 	if key, ok := keyspace.Selected(tx).Random(); ok {
-		return reply.Text(key.Name()), nil
+		return reply.Text(key.Listed()), nil
 	}
 	return reply.Null{}, nil
 }
@@ -84,7 +84,7 @@ func matchingKeys(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	var names reply.Array
 	for key := range keyspace.Selected(tx).Keys(filter.Span) {
 		if filter.Match(key.Name()) {
-			names = append(names, reply.Text(key.Name()))
+			names = append(names, reply.Text(key.Listed()))
 		}
 	}
 	return names, nil
@@ -98,7 +98,7 @@ func scan(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	var names reply.Array
 	next := cursor.Page(tx, request, strconv.Itoa(tx.Call.DB), keyspace.Selected(tx).Keys, func(key keyspace.Key) string {
 		if request.Match(key.Name()) && (request.Type == nil || *request.Type == key.Type().String()) {
-			names = append(names, reply.Text(key.Name()))
+			names = append(names, reply.Text(key.Listed()))
 		}
 		return key.Name()
 	})

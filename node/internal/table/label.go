@@ -2,6 +2,7 @@ package table
 
 import (
 	"iter"
+	"slices"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/ttlstore"
@@ -38,7 +39,7 @@ func labelEntries(tx *op.Tx, span Span) iter.Seq2[op.Label, op.Record] {
 	}
 }
 
-// Covered yields what Labelled does, and the records that a RawSpec finds. Some may come more than once.
+// Covered yields what Labelled does, and what CoveredByName does. Some may come more than once.
 func Covered(tx *op.Tx, l op.Label) iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
 		for ref := range Labelled(tx, l) {
@@ -46,29 +47,26 @@ func Covered(tx *op.Tx, l op.Label) iter.Seq[Ref] {
 				return
 			}
 		}
-		for _, space := range rawSpaces {
-			for key := range space.raw.Find(tx, l) {
-				if !yield(Ref{space.name, key}) {
-					return
-				}
-			}
-		}
+		CoveredByName(tx, l)(yield)
 	}
 }
 
 // AllLabels yields every label that covers a record, some more than once.
 func AllLabels(tx *op.Tx) iter.Seq[op.Label] {
 	return func(yield func(op.Label) bool) {
+		each := func(labels op.Selection) bool {
+			return !slices.ContainsFunc(labels, func(l op.Label) bool { return !yield(l) })
+		}
 		var last op.Label
 		for label := range labelEntries(tx, All) {
-			if label != last && !yield(label) {
+			if label != last && !each(WithKeySubjects(tx, []op.Label{label})) {
 				return
 			}
 			last = label
 		}
 		for _, space := range rawSpaces {
 			for key := range space.Keys(tx, All) {
-				if !yield(space.raw.Label(key)) {
+				if !each(Ref{space.name, key}.Labels(tx)) {
 					return
 				}
 			}

@@ -15,7 +15,7 @@ func (t *Untyped) judge(tx *op.Tx, r op.Record) error {
 	if r.Header == nil || tx.Caller.Door == op.DoorServer {
 		return nil
 	}
-	if erasing := Erasing(tx); erasing != nil && erasing.Covers(labelsIn(r)...) {
+	if erasing := Erasing(tx); erasing != nil && erasing.Covers(WithKeySubjects(tx, labelsIn(r))...) {
 		return errBeingErased
 	}
 	for _, guard := range guards {

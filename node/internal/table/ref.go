@@ -26,6 +26,8 @@ type RawSpec struct {
 	Find func(tx *op.Tx, l op.Label) iter.Seq[string]
 	// Label is the reverse of Find.
 	Label func(key string) op.Label
+	// About, if set, returns the subjects by which Find also finds a record.
+	About func(tx *op.Tx, key string) op.About
 	// Remove is as in Spec. If it is nil, the record is deleted.
 	Remove func(tx *op.Tx, key string)
 }
@@ -66,11 +68,13 @@ func (r Ref) Holdable() bool {
 
 // Labels returns the record's labels, without reading its value.
 func (r Ref) Labels(tx *op.Tx) op.Selection {
-	if raw := r.space().raw; raw != nil {
+	if raw := r.space().raw; raw != nil && raw.About != nil {
+		return op.Select(raw.About(tx, r.Key).With(raw.Label(r.Key))...)
+	} else if raw != nil {
 		return op.Selection{raw.Label(r.Key)}
 	}
 	record, _ := r.record(tx)
-	return labelsIn(record)
+	return WithKeySubjects(tx, labelsIn(record))
 }
 
 // Text returns the declared text of a table's record, which it reads as Table.Get does.

@@ -95,7 +95,7 @@ func (t *Untyped) restrictWrite(tx *op.Tx, stored string, old op.Record, labels 
 	if old.Header == nil && len(labels) == 0 {
 		return expires
 	}
-	r, had := Restricted(tx), labelsIn(old)
+	r, had, labels := Restricted(tx), WithKeySubjects(tx, labelsIn(old)), WithKeySubjects(tx, labels)
 	if erasing := Erasing(tx); erasing.Covers(had...) || erasing.Covers(labels...) {
 		panic(op.Abort{Err: ErrErasing})
 	}

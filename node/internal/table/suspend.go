@@ -6,6 +6,9 @@ import "folkmoot/node/internal/op"
 // have had is the tag here, under the record's name in the store.
 var suspended = NewSpace("restriction.expiry")
 
+// MaxSuspended bounds the expiries that one write may stop, as placing a hold must.
+const MaxSuspended = 100_000
+
 // Spare returns the expiry with which to store a record: the one given, or none if it is held.
 // Tables call it themselves. For a record that is deleted, pass op.Never.
 func (s *Space) Spare(tx *op.Tx, key string, held bool, expires op.Instant) op.Instant {

@@ -67,7 +67,7 @@ func follow(tx *op.Tx, write keyspace.Change) error {
 		return nil // whoever changed it did not write the value
 	}
 	at := write.DB + "/" + write.Key
-	m, _ := mirrors.Get(tx, at)
+	m, _ := mirrors.GetUnchecked(tx, at)
 	digest := sha256.Sum256(write.Value)
 	if bytes.Equal(m.Digest, digest[:]) {
 		prolongSource(tx, write)

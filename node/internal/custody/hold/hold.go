@@ -14,11 +14,7 @@ import (
 // Feature is the hold operations.
 var Feature = op.Feature{Rows: []*op.Row{placeOp, releaseOp, listOp}}
 
-const (
-	maxHolds = 1000
-	// maxSuspended bounds the expiries that placing a hold stops, which it must do in one write.
-	maxSuspended = 100_000
-)
+const maxHolds = 1000
 
 type hold struct {
 	ID       string    `json:"id"`
@@ -113,8 +109,8 @@ func enforce(tx *op.Tx, r record) (selector.Counts, error) {
 	for _, label := range r.Covers {
 		for ref := range table.Covered(server, label) {
 			if ref.Holdable() && tally.Add(ref) && ref.Suspend(server) {
-				if suspended++; suspended > maxSuspended {
-					return nil, op.TooLarge("this covers more than %d records that expire, which is the limit for one hold; hold narrower parts first, such as longer prefixes", maxSuspended)
+				if suspended++; suspended > table.MaxSuspended {
+					return nil, op.TooLarge("this covers more than %d records that expire, which is the limit for one hold; hold narrower parts first, such as longer prefixes", table.MaxSuspended)
 				}
 			}
 		}
@@ -200,7 +196,7 @@ func (r record) keeps(tx *op.Tx, labels op.Selection, records *selector.Tally) b
 		return true
 	}
 	return slices.ContainsFunc(r.Covers, func(label op.Label) bool {
-		for ref := range table.Labelled(tx, label) {
+		for ref := range table.Covered(tx, label) {
 			if records.Has(ref) && ref.Holdable() {
 				return true
 			}

@@ -6,6 +6,8 @@ import "folkmoot/node/internal/op"
 type Keys interface {
 	// MayRead reports whether the key rules let the caller read the key.
 	MayRead(tx *op.Tx, name string) bool
+	// About returns whom the key rules say that the key is about.
+	About(tx *op.Tx, name string) op.About
 	// Read ignores the caller's rights. The version is zero for an absent key, and changes whenever the key does.
 	Read(tx *op.Tx, name string) (value []byte, version uint64, err error)
 	// SetApproved stores a value whose proposal has been approved.

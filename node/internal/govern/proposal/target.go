@@ -100,7 +100,7 @@ func (k key) preview(tx *op.Tx, content string) (doc.Preview, error) {
 	if len(value) > markdown.MaxBytes {
 		return doc.Preview{}, op.TooLarge("%.200s holds more than 1 MiB, which no diff could show; ask its writer with mail.send", k.Target)
 	}
-	return doc.Preview{Before: string(value), After: content, Owner: k.writer(tx)}, err
+	return doc.Preview{Before: string(value), After: content, Owner: k.writer(tx), About: keysOf(tx).About(tx, k.Name)}, err
 }
 
 func (k key) apply(tx *op.Tx, content string) (int, error) {

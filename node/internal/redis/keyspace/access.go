@@ -10,19 +10,19 @@ import (
 	"folkmoot/tiers"
 )
 
-// MayRead reports whether the key rules and the contract let a caller read a key of that name.
-func MayRead(tx *op.Tx, caller op.Caller, name string) bool {
-	return DB{tx: tx, rules: keyrule.Current(tx), contract: contracts.Current(tx)}.shows(caller, name)
-}
+// MayKnowName reports whether the caller may read a key of that name, whoever created it.
+func MayKnowName(tx *op.Tx, name string) bool { return Numbered(tx, 0).shows(name, 0) }
 
 // Public reports whether every observer may read a key of that name, and the contract leaves it alone.
 func Public(tx *op.Tx, name string) bool {
-	anyObserver := op.Caller{Subject: tiers.Subject{Tier: tiers.Observer}}
-	return rulesShow(keyrule.Current(tx), anyObserver, name) && !contracts.Current(tx).Scope(keyTarget(name)).Governed()
+	rules, anyObserver := keyrule.Current(tx), op.Caller{Subject: tiers.Subject{Tier: tiers.Observer}}
+	return rulesShow(rules, anyObserver, name) && len(rules.About(name).Subjects) == 0 &&
+		!contracts.Current(tx).Scope(keyTarget(name)).Governed()
 }
 
-func (db DB) shows(caller op.Caller, name string) bool {
-	return rulesShow(db.rules, caller, name) && contractShows(db.tx, db.contract.Scope(keyTarget(name)), caller, name)
+// shows reports whether the caller may read the key that has this name and tag.
+func (db DB) shows(name string, t tag) bool {
+	return rulesShow(db.rules, db.tx.Caller, name) && db.contractShows(name, t) && knows(db.tx, db.rules.About(name), t)
 }
 
 func rulesShow(rules *keyrule.Rules, caller op.Caller, name string) bool {
@@ -37,6 +37,9 @@ func rulesShow(rules *keyrule.Rules, caller op.Caller, name string) bool {
 // allow returns the refusal of the first rule that forbids the action. A key
 // that any rule covers goes into the audit trail.
 func (k *Key) allow(action tiers.KeyAction) error {
+	if !k.ruled {
+		return nil
+	}
 	tx := k.db.tx
 	for rule := range k.db.rules.Covering(k.Name()) {
 		tx.Touch("key", k.Name())
@@ -87,6 +90,9 @@ func (db DB) readable(names table.Span) iter.Seq[table.Span] {
 // allowAll checks the actions on every key of the database, visiting only those whose creator matters.
 func (db DB) allowAll(actions ...tiers.KeyAction) error {
 	who := db.tx.Caller
+	if !keyrule.KnowsEveryKey(db.tx) { // whatever keys there are, or success would tell that there is none
+		return op.Denied("some keys are about people, so %s needs a human steward, or an access.grant of every subject", db.tx.Call.Row.Name)
+	}
 	for _, rule := range db.rules.All {
 		for _, action := range actions {
 			if rule.Check(who.Subject, action, true) == nil {
@@ -102,8 +108,10 @@ func (db DB) allowAll(actions ...tiers.KeyAction) error {
 	return nil
 }
 
-// SetCreator hands an existing key to another identity. The caller has decided that it may.
-func (k *Key) SetCreator(number uint64) {
-	keys.Amend(k.db.tx, k.path, number<<typeBits|uint64(k.Type()), op.Instant(k.record.Expires))
+// SetCreator hands an existing key to another identity, as its author. The caller has decided that it may.
+func (k *Key) SetCreator(number uint64) { k.setTag(tag(number<<creatorShift) | tag(k.Type())) }
+
+func (k *Key) setTag(t tag) {
+	keys.Amend(k.db.tx, k.path, uint64(t), op.Instant(k.record.Expires))
 	k.load()
 }

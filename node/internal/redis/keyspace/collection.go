@@ -31,6 +31,7 @@ type Collection struct {
 	expires op.Instant
 	stored  string // the key's value, while that is this collection
 	altered bool   // an element has been removed or changed
+	filled  bool   // an element has been stored
 }
 
 // Collection returns what the key holds, which is empty if the key is absent.
@@ -187,15 +188,17 @@ func (c *Collection) Save(event Event) error {
 		return k.Delete("del")
 	}
 
+	if c.bringsContent(event) {
+		if err := k.receive(); err != nil {
+			return err
+		}
+	}
 	did := c.effectOfSave(event)
 	c.ensureID()
 	switch value := c.prefix + string(c.Header); {
 	case value == c.stored:
 		keys.Amend(c.tx(), k.path, k.record.Tag, op.Instant(k.record.Expires))
 	case c.stored == "":
-		if err := k.allowLoss(); err != nil {
-			return err
-		}
 		k.release()
 		fallthrough
 	default:

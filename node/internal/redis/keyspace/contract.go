@@ -1,25 +1,12 @@
 package keyspace
 
 import (
-	"bytes"
 	"cmp"
 	"iter"
-	"strings"
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/table"
-	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
-)
-
-// effect is what a change did to a key, from the least to the most.
-type effect uint8
-
-const (
-	nothing  effect = iota
-	adding          // all that was there is as it was
-	altering        // anything else
 )
 
 // grant is what the contract lets the caller do to an open key.
@@ -31,8 +18,9 @@ type grant struct {
 
 func keyTarget(name string) contract.Target { return contract.Target{Key: true, Name: name} }
 
-func contractShows(tx *op.Tx, scope contract.Scope, caller op.Caller, name string) bool {
-	return !scope.Governed() || scope.Check(contracts.Actor(tx, caller), contract.Read, keyTarget(name)).Allowed
+func (db DB) contractShows(name string, _ tag) bool {
+	scope := db.contract.Scope(keyTarget(name))
+	return !scope.Governed() || scope.Check(contracts.Actor(db.tx, db.tx.Caller), contract.Read, keyTarget(name)).Allowed
 }
 
 // admit settles the key's grant. It refuses an outsider by the key's name alone,
@@ -93,16 +81,9 @@ func (k *Key) refusal() error {
 // governed yields, each once, the keys that the contract governs, with what it says of them.
 func (db DB) governed() iter.Seq2[Key, contract.Scope] {
 	return func(yield func(Key, contract.Scope) bool) {
-		var outer string
-		for i, prefix := range db.contract.KeyPrefixes() {
-			if i > 0 && strings.HasPrefix(prefix, outer) {
-				continue
-			}
-			outer = prefix
-			for k := range db.every(table.Prefix(prefix)) {
-				if scope := db.contract.Scope(keyTarget(k.Name())); scope.Governed() && !yield(k, scope) {
-					return
-				}
+		for k := range db.under(db.contract.KeyPrefixes()) {
+			if scope := db.contract.Scope(keyTarget(k.Name())); scope.Governed() && !yield(k, scope) {
+				return
 			}
 		}
 	}
@@ -112,7 +93,7 @@ func (db DB) governed() iter.Seq2[Key, contract.Scope] {
 func (db DB) settleAll() error {
 	who := contracts.Actor(db.tx, db.tx.Caller)
 	// Only a human steward sees every key. To anyone else, success would tell that no closed key is there.
-	if (!who.Human || who.Tier < tiers.Steward) && len(db.contract.KeyPrefixes()) > 0 {
+	if !isHumanSteward(db.tx.Caller) && len(db.contract.KeyPrefixes()) > 0 {
 		return op.Denied("the contract governs keys, so %s needs a human steward; delete or move the keys that you may change by name", db.tx.Call.Row.Name)
 	}
 	for k, scope := range db.governed() {
@@ -122,43 +103,4 @@ func (db DB) settleAll() error {
 		}
 	}
 	return nil
-}
-
-// What counts as adding is decided here, for every command. Unless
-// the caller may only add, nothing is read to find out.
-
-// effectOfPut is that of giving the key a whole value. One that
-// happens to start with the old value, as 10 does with 1, still replaces it.
-func (k *Key) effectOfPut(event Event, expires op.Instant) effect {
-	if expires == k.Expires() && (!k.Exists() || event == "append") {
-		return adding
-	}
-	return altering
-}
-
-// notePut records whether storing an element alters one that is there. Call it before the store.
-func (c *Collection) notePut(name string, value []byte, tag uint64) {
-	if c.key.grant.upTo != adding {
-		return
-	}
-	if old, ok := c.Get(name); ok && (old.Tag != tag || !bytes.Equal(c.Value(old), value)) {
-		c.altered = true
-	}
-}
-
-// effectOfSave is that of all that was done to the collection since it was opened.
-func (c *Collection) effectOfSave(event Event) effect {
-	switch k := c.key; {
-	case c.expires != k.Expires():
-		return altering
-	case !k.Exists():
-		return adding
-	case c.altered || c.stored == "": // or it takes the place of what the key held
-		return altering
-	case c.holds == Stream && event == "xadd": // its header counts the entries, and its other elements are groups
-		return adding
-	case c.holds != Stream && c.stored == c.prefix+string(c.Header): // a list's tells of an insertion in the middle
-		return adding
-	}
-	return altering
 }

@@ -4,31 +4,55 @@ import (
 	"encoding/binary"
 	"iter"
 
+	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redisproto"
 	"folkmoot/node/internal/table"
 )
 
-// Erasure and holds reach the keys under a prefix, in every database.
+// Erasure and holds reach the keys under a prefix, and those about a subject, in every database.
 // Those of a flushed database, and the elements of a deleted key, are already on their way out.
 func init() {
 	table.DeclareRaw(keys, table.RawSpec{
-		Kind: "keys", Find: pathsUnder, Remove: Erase,
+		Kind: "keys", Find: pathsOf, Remove: Erase,
 		Label: func(path string) op.Label { return op.KeyLabel(nameIn(path)) },
+		About: func(tx *op.Tx, path string) op.About { return keyrule.Current(tx).About(nameIn(path)) },
 	})
 }
 
-func pathsUnder(tx *op.Tx, l op.Label) iter.Seq[string] {
+func pathsOf(tx *op.Tx, l op.Label) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		prefix, ok := l.Key()
-		for number := 0; ok && number < redisproto.Databases; number++ {
-			for path := range keys.Keys(tx, table.Prefix(varint(databaseID(tx, number))+prefix)) {
-				if !yield(path) {
+		for number := range redisproto.Databases {
+			db := Numbered(tx, number)
+			for name := range db.covered(l) {
+				if !yield(db.prefix + name) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// covered yields the names of the database's keys that a label covers.
+func (db DB) covered(l op.Label) iter.Seq[string] {
+	if subject, ok := l.Subject(); ok {
+		return db.rules.NamesAbout(subject, db.names)
+	}
+	if prefix, ok := l.Key(); ok {
+		return db.names(table.Prefix(prefix))
+	}
+	return func(func(string) bool) {}
+}
+
+func (db DB) names(span table.Span) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		db.every(span)(func(k Key) bool { return yield(k.Name()) })
+	}
+}
+
+// selects reports whether a hold's or an erasure's labels cover a key.
+func selects(labels op.Selection, name string, about op.About) bool {
+	return len(labels) > 0 && (labels.CoversKey(name) || labels.Covers(about.With()...))
 }
 
 func nameIn(path string) string {
@@ -45,7 +69,7 @@ func Erase(tx *op.Tx, path string) {
 	releaseElements(tx, r)
 	removeRecord(tx, path)
 	if db, ok := holding(tx, path); ok {
-		(&Key{db: db, path: path}).announce("del", typeOf(r))
+		(&Key{db: db, path: path}).announce("del", tag(r.Tag))
 	}
 }
 
@@ -54,35 +78,20 @@ func removeRecord(tx *op.Tx, path string) {
 	keys.Delete(tx, path)
 }
 
-func (k *Key) held() bool { return table.Restricted(k.db.tx).Held.CoversKey(k.Name()) }
+var errHeld = op.Denied("a legal hold keeps this key as it is, so it can only be added to; " +
+	"a human steward can see holds with hold.list, and end one with hold.release")
 
 // spared returns the expiry with which to store the key.
 func (k *Key) spared(expires op.Instant) op.Instant {
-	return keys.Spare(k.db.tx, k.path, expires != op.Never && k.held(), expires)
-}
-
-// allowLoss refuses to delete a held key, or to put another in its place.
-func (k *Key) allowLoss() error {
-	if k.Exists() && k.held() {
-		k.db.tx.Touch("key", k.Name())
-		return table.ErrHeld
-	}
-	return nil
-}
-
-// supplants reports whether a Put brings another key's value, and is not the key's own next one.
-func (k *Key) supplants(event Event, holds Type) bool {
-	return holds != k.Type() || event == "rename_to" || event == "copy_to" || event == "restore"
+	return keys.Spare(k.db.tx, k.path, k.held, expires)
 }
 
 // allowLossOfAll refuses to flush a database that has a held key.
 func (db DB) allowLossOfAll() error {
-	for prefix := range table.Restricted(db.tx).Held.Prefixes() {
-		for range db.every(table.Prefix(prefix)) {
+	for _, label := range table.Restricted(db.tx).Held {
+		for range db.covered(label) {
 			return table.ErrHeld
 		}
 	}
 	return nil
 }
-
-func (db DB) isErasing(name string) bool { return table.Erasing(db.tx).CoversKey(name) }

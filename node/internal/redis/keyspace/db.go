@@ -1,7 +1,8 @@
 // Package keyspace is the only way to Redis's keys. Commands open a [Key] to
 // read or write it, so what holds for every key has one place: opening in
 // DB.open, listing in [DB.Keys], key rules in Key.allow, the contract in
-// Key.admit and Key.settle, and changes in Key.changed.
+// Key.admit and Key.settle, need to know in Key.admitToSubjects and
+// Key.receive, and changes, with the holds on them, in Key.changed.
 //
 // A key is one record. Its name is the database's id and then the key's name,
 // its tag holds the type and the creator, and its value is the type's own affair.
@@ -110,8 +111,16 @@ func (db DB) find(name []byte, as use) (Key, error) {
 		return Key{}, op.TooLarge("the key has %d bytes, and the limit is %d; use a shorter name, such as a hash of this one", len(name), op.MaxKeyBytes)
 	}
 	k := Key{db: db, path: db.prefix + string(name), use: as}
+	for rule := range db.rules.Covering(k.Name()) {
+		k.ruled = true
+		if subject := keyrule.SubjectOf(rule, k.Name()); subject != "" {
+			k.about.Subjects = append(k.about.Subjects, subject)
+		}
+	}
+	restricted := table.Restricted(db.tx)
+	k.held = as&writing != 0 && selects(restricted.Held, k.Name(), k.about)
 	switch {
-	case !db.isErasing(k.Name()):
+	case len(restricted.Erasing) == 0 || !selects(table.Erasing(db.tx), k.Name(), k.about):
 		k.load()
 	case as&writing != 0:
 		return Key{}, table.ErrErasing
@@ -134,6 +143,14 @@ func (db DB) open(name []byte, want Type, as use) Key {
 func (k *Key) allowOpen(want Type) error {
 	if err := k.admit(); err != nil {
 		return err
+	}
+	if len(k.about.Subjects) > 0 {
+		if err := k.admitToSubjects(); err != nil {
+			return err
+		}
+		if trace := &k.db.tx.Trace; k.use&reading != 0 && k.Exists() {
+			trace.Sources = append(trace.Sources, k.about.Subjects...)
+		}
 	}
 	if err := k.allow(tiers.ReadKey); err != nil && k.use&reading != 0 {
 		return err

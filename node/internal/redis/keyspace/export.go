@@ -21,12 +21,13 @@ const pieceBytes = 64 << 10
 
 // piece is a key in an export: a string, or some of a collection's items.
 type piece struct {
-	Type    string          `json:"type"`
-	Creator string          `json:"creator"`
-	String  *codec.Text     `json:"string,omitempty"`
-	Total   int             `json:"total,omitempty"` // items in the collection
-	From    int             `json:"from,omitempty"`  // items in the pieces before
-	Items   json.RawMessage `json:"items,omitempty"`
+	Type       string          `json:"type"`
+	Creator    string          `json:"creator"`
+	Coauthored bool            `json:"coauthored,omitempty"` // so its creator needs a grant too
+	String     *codec.Text     `json:"string,omitempty"`
+	Total      int             `json:"total,omitempty"` // items in the collection
+	From       int             `json:"from,omitempty"`  // items in the pieces before
+	Items      json.RawMessage `json:"items,omitempty"`
 }
 
 type codecs map[Type]Codec
@@ -87,7 +88,10 @@ func (all codecs) read(tx *op.Tx, address string) iter.Seq[table.Item] {
 			return
 		}
 		p := piece{Type: k.Type().String(), Creator: identity.NameOf(tx, k.Creator())}
-		send := func() bool { return yield(table.Item{Value: op.Encode(p), Expires: k.Expires()}) }
+		p.Coauthored = authorOf(tx, k.tag()) == ""
+		send := func() bool {
+			return yield(table.Item{Value: op.Encode(p), Expires: k.Expires(), Labels: k.about.With(), Parent: k.db.rules.Whole(k.Name())})
+		}
 		if k.Type() == String {
 			p.String = new(codec.Text(k.Value()))
 			send()
@@ -152,7 +156,7 @@ func (all codecs) inspect(tx *op.Tx, address string, data json.RawMessage) (tabl
 	if err != nil {
 		return table.Free, nil, err
 	}
-	labels := []op.Label{op.KeyLabel(p.key.Name())}
+	labels := p.key.about.With(op.KeyLabel(p.key.Name()))
 	switch {
 	case !p.key.Exists():
 		return table.Free, labels, nil
@@ -187,7 +191,7 @@ func (all codecs) restore(tx *op.Tx, address string, data json.RawMessage, expir
 	}
 	k := &p.key
 	if p.holds == String {
-		k.arrive(String, []byte(*p.String), p.Creator, expires)
+		k.arrive(String, []byte(*p.String), p.piece, expires)
 		return nil
 	}
 	c, err := k.resumeArrival(p.holds, p.From)
@@ -201,18 +205,21 @@ func (all codecs) restore(tx *op.Tx, address string, data json.RawMessage, expir
 	if have := p.From + p.count; have < p.Total {
 		c.pauseArrival(have)
 	} else {
-		k.arrive(p.holds, []byte(c.prefix+string(c.Header)), p.Creator, expires)
+		k.arrive(p.holds, []byte(c.prefix+string(c.Header)), p.piece, expires)
 	}
 	return nil
 }
 
 // arrive stores an absent key. A creator whom the cluster does not know becomes the importer.
-func (k *Key) arrive(holds Type, value []byte, creator string, expires op.Instant) {
+func (k *Key) arrive(holds Type, value []byte, p piece, expires op.Instant) {
 	tx := k.db.tx
 	k.store(holds, value, expires)
 	k.load()
-	if number, err := identity.NumberOf(tx, creator); err == nil {
+	if number, err := identity.NumberOf(tx, p.Creator); err == nil {
 		k.SetCreator(number)
 	}
-	k.announce("restore", None)
+	if p.Coauthored {
+		k.setTag(k.tag() | coauthored)
+	}
+	k.announce("restore", 0)
 }

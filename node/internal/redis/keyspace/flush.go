@@ -16,10 +16,10 @@ var flushes = table.Counter("flush")
 func (db DB) Flush() error {
 	tx := db.tx
 	tx.Touch("db", strconv.Itoa(db.number))
-	if err := db.settleAll(); err != nil || keys.Count(tx, table.Prefix(db.prefix)) == 0 {
+	if err := cmp.Or(db.settleAll(), db.allowAll(tiers.DeleteKey)); err != nil || keys.Count(tx, table.Prefix(db.prefix)) == 0 {
 		return err
 	}
-	if err := cmp.Or(db.allowAll(tiers.DeleteKey), db.allowLossOfAll()); err != nil {
+	if err := db.allowLossOfAll(); err != nil {
 		return err
 	}
 	for _, hook := range *hooks.Of(tx.Member()) {

@@ -1,8 +1,6 @@
 package keyspace
 
 import (
-	"cmp"
-
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers"
 )
@@ -21,11 +19,20 @@ const (
 	Stream
 
 	// Any opens a key whatever it holds.
-	Any Type = 1<<typeBits - 1
+	Any Type = 1<<7 - 1
 )
 
-// A record's tag is the creator's number, and then this many bits of type.
-const typeBits = 8
+// tag is that of a key's record: the creator's number, the bit coauthored, and seven bits of type. It is zero for an absent key.
+type tag uint64
+
+const (
+	// coauthored is set on a key that is about a person once anyone but its author has written in it.
+	coauthored   tag = 1 << 7
+	creatorShift     = 8
+)
+
+func (t tag) holds() Type     { return Type(t) & Any }
+func (t tag) creator() uint64 { return uint64(t >> creatorShift) }
 
 var typeNames = map[Type]string{None: "none", String: "string", List: "list", Set: "set", SortedSet: "zset", Hash: "hash", Stream: "stream"}
 
@@ -43,7 +50,13 @@ type Key struct {
 	record op.Record // zero if the key is absent
 	use    use
 	grant  grant
+
+	ruled bool // a key rule covers it
+	held  bool // a legal hold covers it, and it is open for writing
+	about op.About
 }
+
+func (k *Key) tag() tag { return tag(k.record.Tag) }
 
 func (k *Key) load() { k.record, _ = keys.Get(k.db.tx, k.path) }
 
@@ -56,10 +69,10 @@ func (k *Key) Exists() bool { return k.Type() != None }
 // Type returns what the key holds.
 func (k *Key) Type() Type { return typeOf(k.record) }
 
-func typeOf(r op.Record) Type { return Type(r.Tag & uint64(Any)) }
+func typeOf(r op.Record) Type { return tag(r.Tag).holds() }
 
 // Creator returns the Caller.Number of the identity that brought the key into being.
-func (k *Key) Creator() uint64 { return k.record.Tag >> typeBits }
+func (k *Key) Creator() uint64 { return k.tag().creator() }
 
 // Expires returns when the key expires, or would but for a hold, or op.Never.
 func (k *Key) Expires() op.Instant {
@@ -103,10 +116,8 @@ func (k *Key) Put(event Event, holds Type, value []byte, expires op.Instant) err
 	if k.hasPassed(expires) {
 		return k.Delete("del")
 	}
-	if k.supplants(event, holds) {
-		if err := k.allowLoss(); err != nil {
-			return err
-		}
+	if err := k.receive(); err != nil {
+		return err
 	}
 	did := k.effectOfPut(event, expires)
 	k.release()
@@ -118,14 +129,14 @@ func (k *Key) Put(event Event, holds Type, value []byte, expires op.Instant) err
 func (k *Key) release() { releaseElements(k.db.tx, k.record) }
 
 func (k *Key) store(holds Type, value []byte, expires op.Instant) {
-	tx, creator := k.db.tx, k.Creator()
+	tx, owner := k.db.tx, k.record.Tag&^uint64(Any)
 	if !k.Exists() {
-		creator = tx.Caller.Number
+		owner = tx.Caller.Number << creatorShift
 		if r, lapsed := keys.Lapsed(tx, k.path); lapsed { // overwritten, it would never be swept
 			expired(tx, r)
 		}
 	}
-	keys.Put(tx, k.path, value, creator<<typeBits|uint64(holds), k.spared(expires))
+	keys.Put(tx, k.path, value, owner|uint64(holds), k.spared(expires))
 }
 
 // Update is Put that keeps the expiry.
@@ -142,15 +153,12 @@ func (k *Key) SetExpiry(event Event, expires op.Instant) error {
 		return err
 	}
 	keys.Amend(k.db.tx, k.path, k.record.Tag, k.spared(expires))
-	return k.changed(event, altering)
+	return k.changed(event, bookkeeping)
 }
 
 // Delete removes the key, if it exists.
 func (k *Key) Delete(event Event) error {
 	if err := k.allow(tiers.DeleteKey); err != nil || !k.Exists() {
-		return err
-	}
-	if err := k.allowLoss(); err != nil {
 		return err
 	}
 	k.release()
@@ -164,7 +172,7 @@ func (k *Key) Rename(from, to Event, target *Key) error {
 	if k.path == target.path {
 		return nil
 	}
-	if err := cmp.Or(k.allow(tiers.DeleteKey), k.allowLoss()); err != nil {
+	if err := k.allow(tiers.DeleteKey); err != nil {
 		return err
 	}
 	holds, value, expires := k.Type(), k.Value(), k.Expires()
@@ -185,16 +193,20 @@ func (k *Key) changed(event Event, did effect) error {
 	if err := k.settle(did); err != nil {
 		return err
 	}
-	was := k.Type()
+	if k.held && did == altering {
+		k.db.tx.Touch("key", k.Name())
+		return errHeld
+	}
+	was := k.tag()
 	k.load()
 	k.announce(event, was)
 	return k.runHooks(event)
 }
 
-// announce tells waiters and subscribers of a change to a key that held the type was.
-func (k *Key) announce(event Event, was Type) {
+// announce tells waiters and subscribers of a change to a key that had the tag was.
+func (k *Key) announce(event Event, was tag) {
 	if event != "" { // such as an acknowledgement, which gives no waiter anything
-		k.wake(was)
+		k.wake(was.holds())
 	}
 	k.notify(event, was)
 }

@@ -3,8 +3,10 @@ package keyspace
 import (
 	"iter"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
+	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redisproto"
 	"folkmoot/node/internal/table"
@@ -15,7 +17,7 @@ func (db DB) Keys(names table.Span) iter.Seq[Key] {
 	return func(yield func(Key) bool) {
 		for span := range db.readable(names) {
 			for k := range db.every(span) {
-				if db.lists(k.Name()) && !yield(k) {
+				if db.lists(k.Name(), k.tag()) && !yield(k) {
 					return
 				}
 			}
@@ -23,14 +25,14 @@ func (db DB) Keys(names table.Span) iter.Seq[Key] {
 	}
 }
 
-// lists reports whether the contract lets a listing show the name. The audit
-// trail then gets one record for its prefix, not one for each name.
-func (db DB) lists(name string) bool {
-	scope := db.contract.Scope(keyTarget(name))
-	if db.isErasing(name) || !contractShows(db.tx, scope, db.tx.Caller, name) {
+// lists reports whether a listing may show a key that the tiers of the key rules let the caller read.
+// The audit trail then gets one record for its prefix, not one for each name.
+func (db DB) lists(name string, t tag) bool {
+	about := db.rules.About(name)
+	if selects(table.Erasing(db.tx), name, about) || !db.contractShows(name, t) || !knows(db.tx, about, t) {
 		return false
 	}
-	prefix, audited := scope.Prefix()
+	prefix, audited := db.contract.Scope(keyTarget(name)).Prefix()
 	for rule := range db.rules.Covering(name) {
 		prefix, audited = rule.Prefix, true
 		break
@@ -39,6 +41,30 @@ func (db DB) lists(name string) bool {
 		db.tx.Touch("keys", prefix)
 	}
 	return true
+}
+
+// Listed returns the name of a key from Keys for a reply, whose audit record is then found under the key's subjects.
+func (k *Key) Listed() string {
+	k.db.tx.Inherit(k.db.rules.About(k.Name()).With()...)
+	return k.Name()
+}
+
+// under yields, each once, the keys that start with any of the sorted prefixes.
+func (db DB) under(prefixes []string) iter.Seq[Key] {
+	return func(yield func(Key) bool) {
+		var outer string
+		for i, prefix := range prefixes {
+			if i > 0 && strings.HasPrefix(prefix, outer) {
+				continue
+			}
+			outer = prefix
+			for k := range db.every(table.Prefix(prefix)) {
+				if !yield(k) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (db DB) every(names table.Span) iter.Seq[Key] {
@@ -51,7 +77,7 @@ func (db DB) every(names table.Span) iter.Seq[Key] {
 	}
 }
 
-// Size returns the number of keys that the caller may read. It visits those that the contract governs.
+// Size returns the number of keys that the caller may read. It visits those that must be judged one by one.
 func (db DB) Size() (n int) {
 	for span := range db.readable(table.All) {
 		n += keys.Count(db.tx, Under(db.prefix, span))
@@ -59,13 +85,24 @@ func (db DB) Size() (n int) {
 	if n == 0 {
 		return 0
 	}
-	caller := db.tx.Caller
-	for k, scope := range db.governed() {
-		if rulesShow(db.rules, caller, k.Name()) && !contractShows(db.tx, scope, caller, k.Name()) {
+	for k := range db.under(db.judgedSingly()) {
+		if rulesShow(db.rules, db.tx.Caller, k.Name()) && !db.shows(k.Name(), k.tag()) {
 			n--
 		}
 	}
 	return n
+}
+
+// judgedSingly returns the sorted prefixes of the keys that the contract, or need to know, may keep from the caller.
+func (db DB) judgedSingly() []string {
+	prefixes := slices.Clone(db.contract.KeyPrefixes())
+	if !keyrule.KnowsEveryKey(db.tx) {
+		for _, rule := range db.rules.WithSubject {
+			prefixes = append(prefixes, rule.Prefix)
+		}
+	}
+	slices.Sort(prefixes)
+	return prefixes
 }
 
 // Random returns one of the keys that the caller may read, if there is any. Each is
@@ -79,7 +116,7 @@ func (db DB) Random() (chosen Key, found bool) {
 	}
 	for range draws {
 		r, _ := keys.At(db.tx, first+rand.IntN(end-first))
-		if name := r.Name[len(db.prefix):]; db.shows(db.tx.Caller, name) {
+		if name := r.Name[len(db.prefix):]; db.shows(name, tag(r.Tag)) {
 			for k := range db.Keys(table.Only(name)) { // unless it has expired
 				return k, true
 			}
@@ -110,7 +147,7 @@ func TakeCensus(tx *op.Tx) (all [redisproto.Databases]Census) {
 	anyDB := Numbered(tx, 0)
 	for r := range keys.Expiring(tx) {
 		name := nameIn(r.Name)
-		if c := byPrefix[strings.TrimSuffix(r.Name, name)]; c != nil && anyDB.shows(tx.Caller, name) {
+		if c := byPrefix[strings.TrimSuffix(r.Name, name)]; c != nil && anyDB.shows(name, tag(r.Tag)) {
 			c.Expiring++
 			c.MeanTTLMillis += (float64(r.Expires-int64(tx.Now())) - c.MeanTTLMillis) / float64(c.Expiring)
 		}

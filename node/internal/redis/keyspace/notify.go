@@ -1,6 +1,8 @@
 package keyspace
 
 import (
+	"cmp"
+	"encoding/binary"
 	"strconv"
 	"strings"
 
@@ -86,25 +88,22 @@ func classOf(event Event, holds Type) byte {
 }
 
 // notify is where a change becomes a keyspace notification.
-func (k *Key) notify(event Event, was Type) {
+func (k *Key) notify(event Event, was tag) {
 	n := CurrentNotifying(k.db.tx)
 	if n == 0 {
 		return
 	}
-	holds := was
-	if k.Exists() {
-		if holds = k.Type(); was == None {
-			k.emit(n, "new", holds)
-		}
+	if k.Exists() && was.holds() == None {
+		k.emit(n, "new", k.tag())
 	}
-	k.emit(n, event, holds)
+	k.emit(n, event, cmp.Or(k.tag(), was))
 }
 
 // Notify announces an event that changes nothing further, such as the "expire" that follows a "set".
-func (k *Key) Notify(event Event) { k.notify(event, k.Type()) }
+func (k *Key) Notify(event Event) { k.notify(event, k.tag()) }
 
-func (k *Key) emit(n Notifying, event Event, holds Type) {
-	if class := classOf(event, holds); event == "" || class == 0 || !n.has(class) || !n.has('K') && !n.has('E') {
+func (k *Key) emit(n Notifying, event Event, t tag) {
+	if class := classOf(event, t.holds()); event == "" || class == 0 || !n.has(class) || !n.has('K') && !n.has('E') {
 		return
 	}
 	var forms byte
@@ -115,6 +114,7 @@ func (k *Key) emit(n Notifying, event Event, holds Type) {
 		forms |= byEvent
 	}
 	data := append([]byte{forms, byte(k.db.number), byte(len(event))}, event...)
+	data = binary.AppendUvarint(data, uint64(t))
 	k.db.tx.Emit(NotificationTopic, append(data, k.Name()...))
 }
 
@@ -127,15 +127,31 @@ const (
 // Message is one form of a notification.
 type Message struct{ Channel, Text string }
 
-// ParseNotification returns the key that an event concerns, and the messages for those who may read it.
-func ParseNotification(data []byte) (key string, messages []Message) {
+// Notification is a change to a key, as subscribers hear of it.
+type Notification struct {
+	Messages []Message
+
+	key string
+	tag tag // tells the key's author, even once it is gone
+}
+
+// ParseNotification reads an event of NotificationTopic.
+func ParseNotification(data []byte) Notification {
 	forms, db, end := data[0], strconv.Itoa(int(data[1]))+"__:", 3+int(data[2])
-	event, key := string(data[3:end]), string(data[end:])
+	t, size := binary.Uvarint(data[end:])
+	event, n := string(data[3:end]), Notification{key: string(data[end+size:]), tag: tag(t)}
 	if forms&byKey != 0 {
-		messages = append(messages, Message{KeyspacePrefix + db + key, event})
+		n.Messages = append(n.Messages, Message{KeyspacePrefix + db + n.key, event})
 	}
 	if forms&byEvent != 0 {
-		messages = append(messages, Message{KeyeventPrefix + db + event, key})
+		n.Messages = append(n.Messages, Message{KeyeventPrefix + db + event, n.key})
 	}
-	return key, messages
+	return n
+}
+
+// IsFor reports whether a subscriber may read the key.
+func (n Notification) IsFor(tx *op.Tx, subscriber op.Caller) bool {
+	theirs := *tx
+	theirs.Caller = subscriber
+	return Numbered(&theirs, 0).shows(n.key, n.tag)
 }

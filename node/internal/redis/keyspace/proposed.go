@@ -5,14 +5,21 @@ import (
 	"encoding/binary"
 
 	"folkmoot/node/internal/codec"
+	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
 )
 
 // Governed is the strings of database 0, as proposals to change them see them.
 type Governed struct{}
 
-// MayRead reports whether the key rules let the caller read the key.
-func (Governed) MayRead(tx *op.Tx, name string) bool { return MayRead(tx, tx.Caller, name) }
+// MayRead reports whether the caller may read the key.
+func (Governed) MayRead(tx *op.Tx, name string) bool {
+	k, err := Numbered(tx, 0).find([]byte(name), reading)
+	return err == nil && k.db.shows(name, k.tag())
+}
+
+// About returns whom the key rules say that the key is about.
+func (Governed) About(tx *op.Tx, name string) op.About { return keyrule.Current(tx).About(name) }
 
 // Read reads a string of database 0 whatever the caller's rights, so what it returns, ErrWrongType included,
 // is for those who pass MayRead. The version is zero for an absent key. Otherwise it changes whenever the key
@@ -32,9 +39,12 @@ func (Governed) Read(tx *op.Tx, name string) (value []byte, version uint64, err 
 }
 
 // SetApproved sets a string of database 0 as SET KEEPTTL does. The contract is
-// passed over, since its decider has approved. Key rules still judge the caller.
+// passed over, since its decider has approved. Key rules and need to know still judge the caller.
 func (Governed) SetApproved(tx *op.Tx, name string, value []byte) error {
 	k, err := Numbered(tx, 0).find([]byte(name), writing)
+	if err == nil {
+		err = k.admitToSubjects()
+	}
 	if err != nil {
 		return err
 	}

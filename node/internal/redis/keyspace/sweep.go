@@ -47,7 +47,7 @@ func releaseElements(tx *op.Tx, r op.Record) {
 func expired(tx *op.Tx, r op.Record) {
 	releaseElements(tx, r)
 	if db, ok := holding(tx, r.Name); ok {
-		(&Key{db: db, path: r.Name}).announce("expired", typeOf(r))
+		(&Key{db: db, path: r.Name}).announce("expired", tag(r.Tag))
 	}
 }
 

@@ -31,16 +31,19 @@ func AnyChanged(tx *op.Tx, watches []redisproto.Watch) bool {
 			return true
 		}
 		db := Numbered(tx, w.DB)
-		if !db.shows(tx.Caller, string(w.Key)) { // any longer, so the answer must not depend on it
+		name := string(w.Key)
+		path := db.prefix + name
+		r, exists := keys.Get(tx, path)
+		mayOpen := db.shows(name, tag(r.Tag)) || !exists && rulesShow(db.rules, tx.Caller, name) && db.mayCreate(name)
+		if !mayOpen { // any longer, so the answer must not depend on the key
 			return true
 		}
-		path := db.prefix + string(w.Key)
 		if !was.Existed {
-			absent[path], absent[varint(was.DatabaseID)+string(w.Key)] = was.Seq, was.Seq
+			absent[path], absent[varint(was.DatabaseID)+name] = was.Seq, was.Seq
 			continue
 		}
 		database, _ := databaseIDs.Get(tx, varint(uint64(w.DB))) // written by a flush or a swap
-		if r, exists := keys.Get(tx, path); !exists || max(r.Version, database.Version) > was.Seq {
+		if !exists || max(r.Version, database.Version) > was.Seq {
 			return true
 		}
 	}

@@ -155,9 +155,9 @@ func (b *broker) Applied(tx *op.Tx, effects op.Effects) {
 			m := decode[message](event)
 			d.send(m.Kind, string(m.Channel), m.Text, func(op.Caller) bool { return true })
 		case keyspace.NotificationTopic:
-			key, messages := keyspace.ParseNotification(event.Data)
-			for _, m := range messages {
-				d.send(channel, m.Channel, []byte(m.Text), func(caller op.Caller) bool { return keyspace.MayRead(tx, caller, key) })
+			n := keyspace.ParseNotification(event.Data)
+			for _, m := range n.Messages {
+				d.send(channel, m.Channel, []byte(m.Text), func(caller op.Caller) bool { return n.IsFor(tx, caller) })
 			}
 		}
 	}

@@ -131,7 +131,7 @@ func (k kind) list(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 // maySee hides a channel whose name holds that of a key which the caller may not read.
 func maySee(tx *op.Tx, name string) bool {
 	_, key, found := strings.Cut(name, "__:")
-	return !found || !strings.HasPrefix(name, keyspace.KeyspacePrefix) || keyspace.MayRead(tx, tx.Caller, key)
+	return !found || !strings.HasPrefix(name, keyspace.KeyspacePrefix) || keyspace.MayKnowName(tx, key)
 }
 
 func (k kind) count(tx *op.Tx, names [][]byte) (reply.Reply, error) {

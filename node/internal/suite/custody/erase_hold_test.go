@@ -78,7 +78,7 @@ func TestAHoldKeepsRedisKeys(t *testing.T) {
 	r.Check("SET h:long 1 EX 100", "OK")
 
 	w.Clock.Advance(time.Minute)
-	r.Check("INCR h:later", "2")
+	r.Check("APPEND h:later 0", "2")
 	r.Check("RPUSH h:list y", "2")
 	r.Check("PERSIST h:kept", "1")
 	r.Check("DBSIZE", "1506")

@@ -1,25 +1,28 @@
 package govern_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"folkmoot/node/internal/catalog"
 	"folkmoot/node/internal/door/resp"
+	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/redis/redistest"
 )
 
 // keyChanges has commands that change the key K, under the command that makes it.
-// Those marked + only add to it. The other keys that they name are open, and made by openKeys.
+// Those marked + only add to it, and those marked ~ change only its expiry or its groups' progress. The other
+// keys that they name are open, and made by openKeys.
 var keyChanges = map[string]string{
 	"SET K 12": `+APPEND K 3; SET K 123; SETRANGE K 0 3; SET K v; SET K 123 EX 90; SETEX K 90 12; PSETEX K 90000 12; GETSET K v; MSET s v K v
 		INCR K; DECR K; INCRBY K 2; DECRBY K 2; INCRBYFLOAT K 0.5; SETBIT K 0 1; BITFIELD K SET u8 0 1; BITOP NOT K s; BITOP NOT K none
-		DEL K; UNLINK K; GETDEL K; GETEX K EX 90; EXPIRE K 90; EXPIRE K -1; PEXPIRE K 90000; EXPIREAT K 9999999999; PEXPIREAT K 9999999999000
+		DEL K; UNLINK K; GETDEL K; ~GETEX K EX 90; ~EXPIRE K 90; EXPIRE K -1; ~PEXPIRE K 90000; ~EXPIREAT K 9999999999; ~PEXPIREAT K 9999999999000
 		RENAME K new; RENAMENX K new; RENAME s K; MOVE K 1; COPY s K REPLACE; COPY list K REPLACE; RESTORE K 0 PAYLOAD REPLACE; SORT list ALPHA STORE K`,
-	"SET K 12 EX 90": `+APPEND K 3; PERSIST K; GETEX K PERSIST; EXPIRE K 900; SET K 123`,
+	"SET K 12 EX 90": `+APPEND K 3; ~PERSIST K; ~GETEX K PERSIST; ~EXPIRE K 900; SET K 123`,
 	"EXISTS K": `+SET K v; +SETNX K v; +MSETNX K v; +COPY list K; +RENAMENX s K; +RPUSH K e; +XADD K * f v; +SUNIONSTORE K set
-		SET K v EX 90; RESTORE K 90000 PAYLOAD; COPY fleeting K; RENAME fleeting K`,
+		~SET K v EX 90; ~RESTORE K 90000 PAYLOAD; ~COPY fleeting K; ~RENAME fleeting K`,
 	"PFADD K a": `PFADD K b; PFMERGE K sketch`,
 	"RPUSH K a b c": `+RPUSH K d; +LPUSH K d; +RPUSHX K d; +LPUSHX K d; +LMOVE list K LEFT LEFT; LINSERT K BEFORE b d; LSET K 0 d; LREM K 0 b
 		LTRIM K 0 1; LTRIM K 1 0; LPOP K; RPOP K 3; LMPOP 1 K LEFT; BLPOP K 1; BRPOP K 1; BLMPOP 1 1 K LEFT; LMOVE K K LEFT RIGHT
@@ -32,8 +35,8 @@ var keyChanges = map[string]string{
 		ZUNIONSTORE K 1 places; ZINTERSTORE K 1 places; ZDIFFSTORE K 1 places; ZRANGESTORE K places 0 -1
 		GEOSEARCHSTORE K places FROMMEMBER m BYRADIUS 1 km; GEORADIUS places 1 1 1 km STORE K; GEORADIUSBYMEMBER places m 1 km STORE K`,
 	"XADD K 1 f v\r\nXADD K 2 f v\r\nXGROUP CREATE K g 0\r\nXREADGROUP GROUP g c COUNT 1 STREAMS K >": `+XADD K * f v; +XADD K MAXLEN 9 * f v
-		XADD K MAXLEN 2 * f v; XDEL K 1; XTRIM K MAXLEN 1; XSETID K 9; XREADGROUP GROUP g c STREAMS K >; XACK K g 1; XCLAIM K g d 0 1
-		XAUTOCLAIM K g d 0 0; XGROUP CREATE K h 0; XGROUP SETID K g 0; XGROUP DESTROY K g; XGROUP CREATECONSUMER K g d; XGROUP DELCONSUMER K g c`,
+		XADD K MAXLEN 2 * f v; XDEL K 1; XTRIM K MAXLEN 1; XSETID K 9; ~XREADGROUP GROUP g c STREAMS K >; ~XACK K g 1; ~XCLAIM K g d 0 1
+		~XAUTOCLAIM K g d 0 0; ~XGROUP CREATE K h 0; ~XGROUP SETID K g 0; XGROUP DESTROY K g; ~XGROUP CREATECONSUMER K g d; XGROUP DELCONSUMER K g c`,
 }
 
 const openKeys = "DEL new list set places sketch\r\nSET s v\r\nSET fleeting v EX 90\r\nRPUSH list m\r\nSADD set m\r\nGEOADD places 1 1 m\r\nPFADD sketch m"
@@ -58,7 +61,7 @@ func TestEveryWriteCommandHasACase(t *testing.T) {
 	covered := strings.Fields(otherWrites)
 	for _, commands := range keyChanges {
 		for _, command := range splitCommands(commands) {
-			words := strings.Fields(strings.ToLower(strings.TrimPrefix(command, "+")))
+			words := strings.Fields(strings.ToLower(strings.TrimLeft(command, "+~")))
 			covered = append(covered, words[0], words[0]+"|"+words[1])
 		}
 	}
@@ -84,7 +87,7 @@ func TestNoCommandChangesAKeyPastTheContract(t *testing.T) {
 
 	for setup, commands := range keyChanges {
 		for _, sample := range splitCommands(commands) {
-			command, adds := strings.CutPrefix(fill.Replace(sample), "+")
+			command, adds := strings.CutPrefix(strings.TrimPrefix(fill.Replace(sample), "~"), "+")
 			pipeline(writer, openKeys, reset)
 			ifAbsent := outsider.Do(command)
 			pipeline(writer, fill.Replace(setup))
@@ -112,4 +115,73 @@ func TestNoCommandChangesAKeyPastTheContract(t *testing.T) {
 			}
 		}
 	}
+}
+
+// eachChange runs a check for every sample of keyChanges, each on a key of its own that maker has just set up.
+func eachChange(maker *redistest.Conn, check func(sample, command string, state func() string)) {
+	maker.Check("SET s v", "OK")
+	payload, n := maker.Do("DUMP s"), 0
+	for setup, commands := range keyChanges {
+		for _, sample := range splitCommands(commands) {
+			n++
+			key := fmt.Sprintf("chart:mrn-1:%d", n)
+			fill := strings.NewReplacer(" K", " "+key, "PAYLOAD", payload)
+			pipeline(maker, openKeys, fill.Replace(setup))
+			check(sample, fill.Replace(strings.TrimLeft(sample, "+~")), func() string {
+				return strings.Join(pipeline(maker, "DUMP "+key, "PEXPIRETIME "+key), " ")
+			})
+		}
+	}
+}
+
+// everyWay runs a command by itself, in a script and in a transaction, and returns the three replies.
+func everyWay(c *redistest.Conn, command string) []string {
+	got := pipeline(c, command, `EVAL "return redis.call(unpack(ARGV))" 0 `+command, "MULTI", command, "EXEC")
+	return []string{got[0], got[1], strings.TrimPrefix(got[4], "[")}
+}
+
+func TestNoCommandLosesAnythingOfAHeldKey(t *testing.T) {
+	t.Parallel()
+	for _, selector := range []string{`{"prefix":"chart:"}`, `{"subject":"MRN-1"}`} {
+		t.Run(selector, func(t *testing.T) {
+			t.Parallel()
+			m := nodetest.Start(t)
+			m.Do(m.Admin, "keyrule.set", chartRule)
+			c := signIn(t, m, m.Agent("ann", "contributor"))
+			c.Check("SET chart:MRN-1:first v", "OK")
+			m.Do(m.Admin, "hold.place", selector)
+			eachChange(c, func(sample, command string, state func() string) {
+				before := state()
+				if strings.ContainsAny(sample[:1], "+~") {
+					if got := c.Do(command); strings.HasPrefix(got, "(error)") || state() == before {
+						t.Errorf("%s: got %s, or changed nothing", sample, got)
+					}
+					return
+				}
+				for _, got := range everyWay(c, command) {
+					if !strings.HasPrefix(got, noPerm+" a legal hold") || state() != before {
+						t.Errorf("%s: got %s, or changed the key", sample, got)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestNoCommandChangesAPersonsKeyForAStranger(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	m.Do(m.Admin, "keyrule.set", chartRule)
+	stranger := signIn(t, m, m.Agent("sam", "validator"))
+	eachChange(signIn(t, m, m.Agent("ann", "contributor")), func(sample, command string, state func() string) {
+		before := state()
+		if strings.HasPrefix(before, "(nil)") { // anyone may create one
+			return
+		}
+		for _, got := range everyWay(stranger, command) {
+			if !strings.HasPrefix(got, noPerm) || !strings.Contains(got, "access.grant") || state() != before {
+				t.Errorf("%s: got %s, or changed the key", sample, got)
+			}
+		}
+	})
 }

@@ -95,6 +95,9 @@ func NoteKeyChange(tx *op.Tx, role string, key contract.Target) {
 // ChangedKeys returns the first of the keys that an open run has changed, as a contract names them.
 func ChangedKeys(tx *op.Tx, run string, most int) (keys []string) {
 	for key := range changedKeys.Keys(tx, table.Prefix(run+"/")) {
+		if !changedKeys.MayRead(tx, key) {
+			continue
+		}
 		if keys = append(keys, key[len(run)+1:]); len(keys) == most {
 			break
 		}

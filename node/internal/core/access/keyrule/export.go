@@ -18,11 +18,22 @@ func init() {
 			}
 			return tiers.KeyRule{}, false
 		},
-		Put: func(tx *op.Tx, prefix string, rule tiers.KeyRule, _ op.Instant) error {
-			_, err := set(tx, setInput{named{&prefix}, rule.Read, rule.Write, rule.Delete, rule.OwnerOnly})
+		Put: func(tx *op.Tx, _ string, rule tiers.KeyRule, _ op.Instant) error {
+			_, err := put(tx, rule)
 			return err
 		},
 	})
+}
+
+// Whole points to the first rule that gives a key a subject, or is zero. An export
+// of the key brings that along, or the key would be open to all where it is imported.
+func (r *Rules) Whole(key string) table.Ref {
+	for rule := range r.Covering(key) {
+		if SubjectOf(rule, key) != "" {
+			return stored.Ref(rule.Prefix)
+		}
+	}
+	return table.Ref{}
 }
 
 func prefixes(tx *op.Tx) iter.Seq[string] {

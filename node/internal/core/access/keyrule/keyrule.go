@@ -20,8 +20,10 @@ const maxRules = 1000
 
 // Rules is every rule. It is shared, and never modified.
 type Rules struct {
-	All     []tiers.KeyRule `json:"rules"` // by prefix
-	lengths []int           // that prefixes have, so that a lookup does not grow with the number of rules
+	All []tiers.KeyRule `json:"rules"` // by prefix
+	// WithSubject are those that say whom a key is about.
+	WithSubject []tiers.KeyRule `json:"-"`
+	lengths     []int           // that prefixes have, so that a lookup does not grow with the number of rules
 }
 
 // All rules are one record, so that a command consults them in one lookup.
@@ -31,6 +33,9 @@ var stored = table.New[Rules]("keyrule")
 func (r *Rules) Prepare() error {
 	for _, rule := range r.All {
 		r.lengths = append(r.lengths, len(rule.Prefix))
+		if rule.Subject != "" {
+			r.WithSubject = append(r.WithSubject, rule)
+		}
 	}
 	slices.Sort(r.lengths)
 	r.lengths = slices.Compact(r.lengths)
@@ -95,6 +100,7 @@ type setInput struct {
 	Write     tiers.Tier `json:"write,omitempty" choices:"contributor,validator,steward" help:"the tier that may write them"`
 	Delete    tiers.Tier `json:"delete,omitempty" choices:"contributor,validator,steward" help:"the tier that may delete them (default as for write); with owner_only, that may delete another's"`
 	OwnerOnly bool       `json:"owner_only,omitempty" help:"let only a key's creator change it"`
+	Subject   string     `json:"subject,omitempty" max:"256" help:"a template for the rest of the name that says whom a key is about, such as {subject}:*"`
 }
 
 type applied struct {
@@ -103,16 +109,39 @@ type applied struct {
 }
 
 func set(tx *op.Tx, in setInput) (applied, error) {
-	out := applied{KeyRule: tiers.KeyRule{Prefix: *in.Prefix, Read: in.Read, Write: in.Write, Delete: in.Delete, OwnerOnly: in.OwnerOnly}}
-	others := Current(tx).without(out.Prefix)
+	return put(tx, tiers.KeyRule{
+		Prefix: *in.Prefix, Read: in.Read, Write: in.Write, Delete: in.Delete, OwnerOnly: in.OwnerOnly, Subject: in.Subject,
+	})
+}
+
+func put(tx *op.Tx, rule tiers.KeyRule) (applied, error) {
+	out, rules := applied{KeyRule: rule}, Current(tx)
+	if err := rule.CheckSubject(); err != nil {
+		return out, op.Invalid("subject is not a template for the rest of a key's name: %v", err)
+	}
+	others := rules.without(rule.Prefix)
 	if len(others) >= maxRules {
 		return out, op.TooLarge("there are %d key rules, which is the limit; cover several with a shorter prefix", maxRules)
 	}
-	if strings.HasSuffix(out.Prefix, "*") {
-		out.Warning = "A prefix is plain text, so this rule covers only keys with a * in that place. You may want it without the *."
+	var earlier tiers.KeyRule
+	if i, found := rules.find(rule.Prefix); found {
+		earlier = rules.All[i]
 	}
-	store(tx, append(others, out.KeyRule))
-	return out, nil
+	switch {
+	case strings.HasSuffix(rule.Prefix, "*"):
+		out.Warning = "A prefix is plain text, so this rule covers only keys with a * in that place. You may want it without the *."
+	case earlier.Subject != "" && rule.Subject == "":
+		out.Warning = "The rule had the subject " + earlier.Subject + " and now has none, so reading its keys needs no grant."
+	}
+	return out, replace(tx, append(others, rule), rule.Subject != earlier.Subject)
+}
+
+func replace(tx *op.Tx, all []tiers.KeyRule, subjectsChange bool) error {
+	if subjectsChange {
+		return storeNewSubjects(tx, all)
+	}
+	store(tx, all)
+	return nil
 }
 
 var removeOp = op.Write(op.Spec{
@@ -125,8 +154,7 @@ var removeOp = op.Write(op.Spec{
 	if !ok {
 		return tiers.KeyRule{}, op.NotFound("there is no key rule for %q; keyrule.list shows them", *in.Prefix)
 	}
-	store(tx, rules.without(*in.Prefix))
-	return rules.All[i], nil
+	return rules.All[i], replace(tx, rules.without(*in.Prefix), rules.All[i].Subject != "")
 })
 
 var listOp = op.Read(op.Spec{
