@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
 	"folkmoot/tiers/contract"
@@ -16,11 +17,27 @@ type grant struct {
 	role     string // that allows it, if one does
 }
 
-func keyTarget(name string) contract.Target { return contract.Target{Key: true, Name: name} }
+func keyTarget(name string) contract.Target { return contract.Target{Kind: contract.Key, Name: name} }
 
-func (db DB) contractShows(name string, _ tag) bool {
-	scope := db.contract.Scope(keyTarget(name))
-	return !scope.Governed() || scope.Check(contracts.Actor(db.tx, db.tx.Caller), contract.Read, keyTarget(name)).Allowed
+// contractShows reports whether the contract lets the caller read the key that has this name and tag.
+// A role's surface includes the keys that its holder created, unless they are closed to it.
+func (db DB) contractShows(name string, t tag) bool {
+	tx, scope := db.tx, db.contract.Scope(keyTarget(name))
+	if !scope.Governed() && (!access.Confined(tx) || isCreator(tx, t)) {
+		return true
+	}
+	return scope.Check(contracts.Actor(tx, tx.Caller), contract.Read, keyTarget(name)).Allowed
+}
+
+// admitToSurface refuses a holder of roles to read a key that is open to others, but not in its surface.
+// As with a key about a person, one who could create the key may see that it is absent.
+func (k *Key) admitToSurface(scope contract.Scope) error {
+	tx, name := k.db.tx, k.Name()
+	if k.use&reading == 0 || !access.Confined(tx) || k.db.contractShows(name, k.tag()) || !k.Exists() && k.db.mayCreate(name) {
+		return nil
+	}
+	tx.Touch("key", name)
+	return contracts.Refusal(scope.Check(contracts.Actor(tx, tx.Caller), contract.Read, keyTarget(name)))
 }
 
 // admit settles the key's grant. It refuses an outsider by the key's name alone,
@@ -29,7 +46,7 @@ func (k *Key) admit() error {
 	tx, target := k.db.tx, keyTarget(k.Name())
 	scope := k.db.contract.Scope(target)
 	if !scope.Governed() {
-		return nil
+		return k.admitToSurface(scope)
 	}
 	tx.Touch("key", k.Name())
 	who := contracts.Actor(tx, tx.Caller)

@@ -88,7 +88,7 @@ func (all codecs) read(tx *op.Tx, address string) iter.Seq[table.Item] {
 			return
 		}
 		p := piece{Type: k.Type().String(), Creator: identity.NameOf(tx, k.Creator())}
-		p.Coauthored = authorOf(tx, k.tag()) == ""
+		p.Coauthored = k.tag()&coauthored != 0 || creatorOf(tx, k.tag()) == ""
 		send := func() bool {
 			return yield(table.Item{Value: op.Encode(p), Expires: k.Expires(), Labels: k.about.With(), Parent: k.db.rules.Whole(k.Name())})
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redisproto"
@@ -95,6 +96,9 @@ func (db DB) Size() (n int) {
 
 // judgedSingly returns the sorted prefixes of the keys that the contract, or need to know, may keep from the caller.
 func (db DB) judgedSingly() []string {
+	if access.Confined(db.tx) {
+		return []string{""}
+	}
 	prefixes := slices.Clone(db.contract.KeyPrefixes())
 	if !keyrule.KnowsEveryKey(db.tx) {
 		for _, rule := range db.rules.WithSubject {

@@ -10,21 +10,21 @@ import (
 	"folkmoot/tiers"
 )
 
-// authorOf returns the creator of the key that has this tag, or "" if the key is absent, coauthored, or its creator was erased.
-func authorOf(tx *op.Tx, t tag) string {
-	if t.holds() == None || t&coauthored != 0 {
+// creatorOf returns the creator of the key that has this tag, or "" if the key is absent or its creator was erased.
+func creatorOf(tx *op.Tx, t tag) string {
+	name := identity.NameOf(tx, t.creator())
+	if t.holds() == None || name == identity.Default && t.creator() != 0 {
 		return ""
 	}
-	if name := identity.NameOf(tx, t.creator()); name != identity.Default || t.creator() == 0 {
-		return name
-	}
-	return ""
+	return name
 }
 
-func isAuthor(tx *op.Tx, t tag) bool {
-	author := authorOf(tx, t)
-	return author != "" && tx.Caller.SameAuthor(author)
+func isCreator(tx *op.Tx, t tag) bool {
+	name := creatorOf(tx, t)
+	return name != "" && tx.Caller.SameAuthor(name)
 }
+
+func isAuthor(tx *op.Tx, t tag) bool { return t&coauthored == 0 && isCreator(tx, t) }
 
 // knows reports whether the caller needs to know a key: it has a grant for each subject, or is the author.
 func knows(tx *op.Tx, about op.About, t tag) bool {

@@ -147,7 +147,7 @@ func TestNoCommandLosesAnythingOfAHeldKey(t *testing.T) {
 			t.Parallel()
 			m := nodetest.Start(t)
 			m.Do(m.Admin, "keyrule.set", chartRule)
-			c := signIn(t, m, m.Agent("ann", "contributor"))
+			c := signIn(t, m, m.Admin) // whom nothing but the hold refuses
 			c.Check("SET chart:MRN-1:first v", "OK")
 			m.Do(m.Admin, "hold.place", selector)
 			eachChange(c, func(sample, command string, state func() string) {

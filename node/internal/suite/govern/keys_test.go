@@ -77,7 +77,7 @@ func TestNothingTellsOfAChangeToAClosedKey(t *testing.T) {
 	f.redis("admin").Check("CONFIG SET notify-keyspace-events E$", "OK")
 	listening.Check("SUBSCRIBE __keyevent@0__:set", `["subscribe"…`)
 	watching.Check("WATCH own:untouched", "OK")
-	waiting.Send("BLPOP own:jobs 0\r\n")
+	f.Blocks(func() { waiting.Send("BLPOP own:jobs 0\r\n") })
 	nodetest.Eventually(t, "it blocks", func() bool { return strings.Contains(writer.Do("INFO clients"), "blocked_clients:1") })
 
 	f.apply(keyContract)
@@ -171,9 +171,9 @@ func TestAWaiterHearsAtOnceThatItsRightsHaveGone(t *testing.T) {
 	t.Parallel()
 	f := startFirm(t, keyContract)
 	popping, following, reading, admin := f.redis("writer"), f.redis("reader"), f.redis("scribe"), f.redis("admin")
-	popping.Send("BLPOP own:jobs 0\r\n")
-	following.Send("XREAD BLOCK 0 STREAMS own:log $\r\n")
-	reading.Send(`MAIL.INBOX '{"wait":"1h"}'` + "\r\n")
+	f.Blocks(func() { popping.Send("BLPOP own:jobs 0\r\n") })
+	f.Blocks(func() { following.Send("XREAD BLOCK 0 STREAMS own:log $\r\n") })
+	f.Blocks(func() { reading.Send(`MAIL.INBOX '{"wait":"1h"}'` + "\r\n") })
 	nodetest.Eventually(t, "they block", func() bool { return strings.Contains(admin.Do("INFO clients"), "blocked_clients:3") })
 	f.Do(f.Admin, "identity.update", `{"name":"writer","roles":[]}`)
 	popping.Expect(noPerm + "…")
@@ -181,4 +181,30 @@ func TestAWaiterHearsAtOnceThatItsRightsHaveGone(t *testing.T) {
 	following.Expect(noPerm + "…")
 	f.Do(f.Admin, "identity.rotate", `{"name":"scribe"}`)
 	reading.Expect("(error) NOAUTH…")
+}
+
+func TestARoleReadsOnlyTheKeysInItsSurfaceAndThoseThatItCreated(t *testing.T) {
+	t.Parallel()
+	f := startFirm(t, `roles: {cook: {reads: ["key:menu:*"]}}`)
+	free, cook, listener := f.redis("bot:"), f.redis("cook"), f.redis("cook")
+	pipeline(free, "SET menu:today soup", "SET chart secret EX 90", "RPUSH list secret")
+	pipeline(cook, "SET mine 1", "RPUSH ids chart")
+	f.refuseCommands(cook, "outside the read surface",
+		"GET chart", "MGET mine chart", "EXISTS chart", "TTL chart", "DUMP chart", "MEMORY USAGE chart", "WATCH chart", "GETSET chart v",
+		"RENAME chart mine", "COPY chart copy", "BLPOP list 0", "SORT ids BY nosort GET *", `EVAL "return redis.call('GET', 'chart')" 0`)
+	cook.Check("MGET menu:today mine absent", `["soup", "1", (nil)]`)
+	cook.Check("KEYS *", `["ids", "menu:today", "mine"]`)
+	cook.Check("DBSIZE", "3")
+	if info := cook.Do("INFO keyspace"); !strings.Contains(info, "db0:keys=3,expires=0") {
+		t.Errorf("INFO gave %s", info)
+	}
+	if got := pipeline(cook, "WATCH absent", "MULTI", "SET absent 1", "EXEC"); got[3] != "[OK]" {
+		t.Errorf("creating a watched key gave %q", got)
+	}
+	free.Check("DBSIZE", "6")
+
+	f.redis("admin").Check("CONFIG SET notify-keyspace-events Eg", "OK")
+	listener.Check("SUBSCRIBE __keyevent@0__:del", `["subscribe", "__keyevent@0__:del", 1]`)
+	free.Check("DEL chart mine", "2")
+	listener.Expect(`["message", "__keyevent@0__:del", "mine"]`)
 }

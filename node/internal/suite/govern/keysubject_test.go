@@ -126,7 +126,7 @@ func TestWhatIsDerivedFromAPersonsKeyNeedsToKnow(t *testing.T) {
 	t.Parallel()
 	f := startFirm(t, `roles:
   writer: {writes: ["key:chart:*"], decider: boss}
-  helper: {proposes: ["key:chart:*"], reads: ["key:chart:*"], decider: boss}
+  helper: {parent: writer, reads: ["key:chart:*"], decider: boss}
   boss: {human: true}`)
 	ann, sam := f.redis("ann:"), f.as("sam:helper")
 	const staged = `'{"pattern_type":"t","name":"warfarin","description":"d","confidence":0.5}'`
