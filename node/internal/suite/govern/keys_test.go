@@ -15,7 +15,7 @@ append_only: ["key:ledger:*", "key:guestbook"]
 roles:
   writer: {writes: ["key:own:*", "key:ledger:*", "key:empathy:staged:own*"]}
   reader: {reads: ["key:own:*"]}
-  scribe: {appends: ["key:own:*"]}
+  scribe: {appends: ["key:own:*"], reads: ["key:s", "key:set", "key:list"]}
   gated: {writes: ["key:draft:*"], gates: [review], decider: director}
   director: {human: true, reads: ["key:draft:*"]}
   department: {writes: ["key:work:{self}:*"]}
@@ -51,8 +51,8 @@ func TestClosedKeysAreInvisible(t *testing.T) {
 			"WATCH work:sales:s", "PFCOUNT work:sales:s", "COPY work:sales:s mine", "SUNIONSTORE mine work:sales:set",
 			"SORT ids BY work:sales:* ALPHA", "SORT ids BY nosort GET work:sales:*", `EVAL "return redis.call('GET', 'work:sales:s')" 0`)
 	}
-	legal.Check("KEYS *", `["ids", "work:legal:s", "work:open"]`)
-	legal.Check("DBSIZE", "3")
+	legal.Check("KEYS *", `["work:legal:s"]`)
+	legal.Check("DBSIZE", "1")
 	bot.Check("SCAN 0 COUNT 2", `["0", ["ids", "work:open"]]`)
 	if info := bot.Do("INFO keyspace"); !strings.Contains(info, "db0:keys=2,expires=0") {
 		t.Errorf("INFO gave %s", info)

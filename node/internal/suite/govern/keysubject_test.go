@@ -133,11 +133,11 @@ func TestWhatIsDerivedFromAPersonsKeyNeedsToKnow(t *testing.T) {
 	ann.Check("SET empathy:staged:p1 "+staged, "OK")
 	f.redis("writer").Check("SET chart:MRN-1:s secret", "OK")
 	f.Do(f.as("helper"), "proposal.open", `{"path":"key:chart:MRN-1:s","content":"new","reason":"r"}`)
-	f.Do(sam, "proposal.get", `{"id":"prop_1"}`)
+	f.Do(sam, "proposal.show", `{"id":"prop_1"}`)
 
 	f.Do(f.Admin, "keyrule.set", chartRule)
 	f.Do(f.Admin, "keyrule.set", `{"prefix":"empathy:staged:","subject":"{subject}"}`)
-	f.WantError(sam, "proposal.get", `{"id":"prop_1"}`, "denied", "access.grant")
+	f.WantError(sam, "proposal.show", `{"id":"prop_1"}`, "denied", "access.grant")
 	f.Want(sam, "proposal.list", `{}`, `{"items":[]}`)
 	if own := f.Do(sam, "proposal.open", `{"path":"key:chart:MRN-1:s","content":"x","reason":"r"}`); strings.Contains(fmt.Sprint(own), "secret") {
 		t.Errorf("a stranger's proposal shows the value: %v", own)
