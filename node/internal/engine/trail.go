@@ -41,6 +41,9 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) error {
 	if failure != nil {
 		tx.Inherit(tx.Call.Subjects(tx.Trace.Resources != nil)...)
 	}
+	for _, resource := range resources {
+		tx.Inherit(table.ResourceLabels(tx, resource)...)
+	}
 	rec.AtMillis = tx.Time().UnixMilli()
 	inherited := tx.Inherited()
 	inherited = r.withKeySubjects(tx, inherited, inherited...)

@@ -9,6 +9,7 @@ import (
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/team/recommendation"
 	"folkmoot/tiers"
 )
 
@@ -70,10 +71,10 @@ func interestsInUse(tx *op.Tx, matcher interest.Matcher) map[string]*interestInU
 	for place, name := range policy.Priorities {
 		named(matcher.Key(name), name).Priority = place + 1
 	}
-	for stem, usage := range interest.Usages(tx) {
+	for stem, usage := range recommendation.Usages(tx) {
 		named(matcher.KeyOfStem(stem), usage.Name).Recommendations += usage.Count
 	}
-	for key, tally := range indexOf(tx).Census(classes[Active], func(facet string) (string, bool) {
+	for key, tally := range indexOf(tx).Census(classes[Active], hidden(tx), func(facet string) (string, bool) {
 		stem, ok := strings.CutPrefix(facet, interestFacet)
 		return matcher.KeyOfStem(stem), ok
 	}) {
