@@ -17,6 +17,8 @@ import (
 const (
 	// maxResourceBytes bounds a name in the trail, so that records stay small whatever a caller sends.
 	maxResourceBytes = 512
+	// maxDetailBytes has room for the longest reason, and what changed.
+	maxDetailBytes = 8 << 10
 	// maxCallRecordBytes bounds the records of one call, those of a script's commands included.
 	maxCallRecordBytes = 16 << 20
 	// A failure changed nothing, so only this many of its resources are named.
@@ -47,12 +49,15 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) error {
 	rec.AtMillis = tx.Time().UnixMilli()
 	inherited := tx.Inherited()
 	inherited = r.withKeySubjects(tx, inherited, inherited...)
+	if failure == nil && tx.Trace.Detail != "" {
+		inherited = append(inherited, audit.DetailLabel(printable(tx.Trace.Detail, maxDetailBytes)))
+	}
 	records, bytes := r.records, r.recordBytes
 	for i, resource := range resources {
 		if i > 0 && len(resources) > maxLabelledResources {
 			inherited = nil
 		}
-		rec.Resource, rec.Labels = printable(resource), r.withKeySubjects(tx, inherited, op.Label(resource))
+		rec.Resource, rec.Labels = printable(resource, maxResourceBytes), r.withKeySubjects(tx, inherited, op.Label(resource))
 		if bytes += rec.Size(); bytes-r.callStart.recordBytes > maxCallRecordBytes && (failure == nil || tx.Nested) {
 			return errTooManyRecords
 		}
@@ -92,19 +97,19 @@ func (r *run) resources(tx *op.Tx, outcome string) []string {
 	return slices.Compact(all)
 }
 
-// printable clips a resource, and escapes it if it is binary, as a Redis key may be.
-func printable(resource string) string {
-	if len(resource) > maxResourceBytes {
-		end := maxResourceBytes
-		for end > maxResourceBytes-utf8.UTFMax && !utf8.RuneStart(resource[end]) {
+// printable clips a text, and escapes it if it is binary, as a Redis key may be.
+func printable(text string, limit int) string {
+	if len(text) > limit {
+		end := limit
+		for end > limit-utf8.UTFMax && !utf8.RuneStart(text[end]) {
 			end--
 		}
-		resource = resource[:end] + "…"
+		text = text[:end] + "…"
 	}
-	if utf8.ValidString(resource) && !strings.ContainsFunc(resource, unicode.IsControl) {
-		return resource
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl) {
+		return text
 	}
-	quoted := strconv.Quote(resource)
+	quoted := strconv.Quote(text)
 	return quoted[1 : len(quoted)-1]
 }
 

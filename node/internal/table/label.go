@@ -3,6 +3,7 @@ package table
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/ttlstore"
@@ -52,13 +53,15 @@ func Covered(tx *op.Tx, l op.Label) iter.Seq[Ref] {
 }
 
 // AllLabels yields every label that covers a record, some more than once.
-func AllLabels(tx *op.Tx) iter.Seq[op.Label] {
+func AllLabels(tx *op.Tx) iter.Seq[op.Label] { return labelsFrom(tx, "") }
+
+func labelsFrom(tx *op.Tx, prefix string) iter.Seq[op.Label] {
 	return func(yield func(op.Label) bool) {
 		each := func(labels op.Selection) bool {
-			return !slices.ContainsFunc(labels, func(l op.Label) bool { return !yield(l) })
+			return !slices.ContainsFunc(labels, func(l op.Label) bool { return strings.HasPrefix(string(l), prefix) && !yield(l) })
 		}
 		var last op.Label
-		for label := range labelEntries(tx, All) {
+		for label := range labelEntries(tx, Prefix(prefix)) {
 			if label != last && !each(WithKeySubjects(tx, []op.Label{label})) {
 				return
 			}
@@ -72,6 +75,11 @@ func AllLabels(tx *op.Tx) iter.Seq[op.Label] {
 			}
 		}
 	}
+}
+
+// LabelsLike is AllLabels for those of one label's kind, such as the subjects.
+func LabelsLike(tx *op.Tx, like op.Label) iter.Seq[op.Label] {
+	return labelsFrom(tx, strings.TrimSuffix(string(like), like.Name()))
 }
 
 // Relation returns the other labels that a person means by one: a session's id

@@ -27,6 +27,9 @@ func TestASubjectsKeysAreInTheTrailAndErased(t *testing.T) {
 	observer.Check("AUTH "+w.Agent("olga", "observer"), "OK")
 	observer.Check("DEL chart:zed-1:s", "(error) NOPERM…")
 	w.WantTrail(`{"subject":"zed-1"}`, `[{"op":"set"},{"op":"mset","resource":"key:chart:zed-1:s"},{"op":"keys"},{"op":"hset"},{"actor":"olga"}]`)
+	if shown := text(w.Do(w.Agent("bot", "steward"), "audit.list", `{}`)); strings.Contains(strings.ToLower(shown), "zed-1") {
+		t.Errorf("an agent with no grant sees %s", shown)
+	}
 
 	w.Want(w.Admin, "erase.request", `{"subject":"zed-1","reason":"r","dry_run":true}`, `{"counts":{"keys":3}}`)
 	w.await(w.erase(`"subject":"zed-1"`))

@@ -124,9 +124,11 @@ func put(tx *op.Tx, rule tiers.KeyRule) (applied, error) {
 		return out, op.TooLarge("there are %d key rules, which is the limit; cover several with a shorter prefix", maxRules)
 	}
 	var earlier tiers.KeyRule
+	var before any // nil for a new rule
 	if i, found := rules.find(rule.Prefix); found {
-		earlier = rules.All[i]
+		earlier, before = rules.All[i], rules.All[i]
 	}
+	tx.Explain("", op.Changes(before, rule, "prefix")...)
 	switch {
 	case strings.HasSuffix(rule.Prefix, "*"):
 		out.Warning = "A prefix is plain text, so this rule covers only keys with a * in that place. You may want it without the *."
@@ -154,6 +156,7 @@ var removeOp = op.Write(op.Spec{
 	if !ok {
 		return tiers.KeyRule{}, op.NotFound("there is no key rule for %q; keyrule.list shows them", *in.Prefix)
 	}
+	tx.Explain("", op.Changes(rules.All[i], nil, "prefix")...)
 	return rules.All[i], replace(tx, rules.without(*in.Prefix), rules.All[i].Subject != "")
 })
 
