@@ -26,7 +26,9 @@ func TestASubjectsKeysAreInTheTrailAndErased(t *testing.T) {
 	observer := redistest.Dial(t, w.RedisAddr())
 	observer.Check("AUTH "+w.Agent("olga", "observer"), "OK")
 	observer.Check("DEL chart:zed-1:s", "(error) NOPERM…")
-	w.WantTrail(`{"subject":"zed-1"}`, `[{"op":"set"},{"op":"mset","resource":"key:chart:zed-1:s"},{"op":"keys"},{"op":"hset"},{"actor":"olga"}]`)
+	for _, command := range []string{"set", "mset", "keys", "hset", "del"} {
+		w.WantTrail(nodetest.Object("subject", "zed-1", "op", command), `[{"door":"redis"}]`)
+	}
 	if shown := text(w.Do(w.Agent("bot", "steward"), "audit.list", `{}`)); strings.Contains(strings.ToLower(shown), "zed-1") {
 		t.Errorf("an agent with no grant sees %s", shown)
 	}

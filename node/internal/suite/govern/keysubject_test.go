@@ -11,15 +11,15 @@ import (
 
 const chartRule = `{"prefix":"chart:","subject":"{subject}:*"}`
 
-// ward has charts that ann wrote before the rule was set. doc has a grant for MRN-1, and sam has none.
-type ward struct {
+// charts has keys that ann wrote before the rule was set. doc has a grant for MRN-1, and sam has none.
+type charts struct {
 	firm
 	ann, doc, sam, admin *redistest.Conn
 }
 
-func startWard(t *testing.T) ward {
+func startCharts(t *testing.T) charts {
 	f := startFirm(t, "")
-	w := ward{f, f.redis("ann:"), f.redis("doc:"), f.redis("sam:"), f.redis("admin")}
+	w := charts{f, f.redis("ann:"), f.redis("doc:"), f.redis("sam:"), f.redis("admin")}
 	pipeline(w.ann, "SET chart:MRN-1:s secret EX 90", "SADD chart:mrn-1:set m", "SET chart:MRN-2:s other", "RPUSH ids s", "SET chart:index 2")
 	w.Want(w.Admin, "keyrule.set", chartRule, chartRule)
 	w.Do(w.Admin, "access.grant", `{"to":"doc","subject":"Mrn-1"}`)
@@ -28,7 +28,7 @@ func startWard(t *testing.T) ward {
 
 func TestAPersonsKeysAreReadOnlyWithANeedToKnow(t *testing.T) {
 	t.Parallel()
-	w := startWard(t)
+	w := startCharts(t)
 	w.refuseCommands(w.sam, "access.grant",
 		"GET chart:MRN-1:s", "MGET ids chart:MRN-1:s", "EXISTS chart:MRN-1:s", "TYPE chart:MRN-1:s", "LLEN chart:MRN-1:s", "TTL chart:MRN-1:s",
 		"DUMP chart:MRN-1:s", "OBJECT ENCODING chart:MRN-1:s", "MEMORY USAGE chart:MRN-1:s", "KEYOWNER chart:MRN-1:s", "WATCH chart:MRN-1:s",
@@ -67,7 +67,7 @@ func TestAPersonsKeysAreReadOnlyWithANeedToKnow(t *testing.T) {
 
 func TestCreatingAKeyGivesNoViewOfWhatOthersWriteInIt(t *testing.T) {
 	t.Parallel()
-	w := startWard(t)
+	w := startCharts(t)
 	pipeline(w.sam, "SET chart:MRN-1:note x", "HSET chart:MRN-1:h a 1", "RPUSH chart:MRN-1:queue a b")
 	w.sam.Check("GET chart:MRN-1:note", `"x"`)
 	pipeline(w.doc, "SET chart:MRN-1:note secret", "HSET chart:MRN-1:h b secret", "LPOP chart:MRN-1:queue")
@@ -80,7 +80,7 @@ func TestCreatingAKeyGivesNoViewOfWhatOthersWriteInIt(t *testing.T) {
 
 func TestNoCommandTakesDataOutFromUnderItsSubject(t *testing.T) {
 	t.Parallel()
-	w := startWard(t)
+	w := startCharts(t)
 	w.refuseCommands(w.ann, "not about them",
 		"RENAME chart:MRN-1:s out", "RENAME chart:MRN-1:s chart:MRN-2:new", "COPY chart:MRN-1:s out", "COPY chart:mrn-1:set out",
 		"SUNIONSTORE out chart:mrn-1:set", "SMOVE chart:mrn-1:set out m", "BITOP NOT out chart:MRN-1:s",
@@ -95,7 +95,7 @@ func TestNoCommandTakesDataOutFromUnderItsSubject(t *testing.T) {
 
 func TestWaitersAndSubscribersNeedToKnow(t *testing.T) {
 	t.Parallel()
-	w := startWard(t)
+	w := startCharts(t)
 	w.admin.Check("CONFIG SET notify-keyspace-events Eg", "OK")
 	author := w.redis("ann:")
 	for _, c := range []*redistest.Conn{w.sam, w.doc, author} {
