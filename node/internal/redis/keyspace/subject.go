@@ -65,7 +65,8 @@ func (k *Key) receive() error {
 	}
 	if slices.ContainsFunc(tx.Trace.Sources, lost) && !isHumanSteward(tx.Caller) {
 		tx.Touch("key", k.Name())
-		return op.Denied("this would put what is about a person in a key that is not about them; use a name with the same subject, or ask a human steward")
+		return op.Denied("this would put what is about a person in a key that is not about them; " +
+			"use a name with the same subject, or ask a human steward")
 	}
 	if len(k.about.Subjects) > 0 && k.Exists() && !isAuthor(tx, k.tag()) {
 		k.record.Tag |= uint64(coauthored)
