@@ -50,12 +50,12 @@ type item struct {
 	CarriedFrom uint64    `json:"carried_from,omitempty" help:"the seq of the record that this one continues, which an erasure emptied"`
 }
 
-func (in listInput) matches(r Record) bool {
+func (in listInput) matches(tx *op.Tx, r Record) bool {
 	return (in.Actor == "" || in.Actor == r.Actor) &&
 		(in.Op == "" || strings.EqualFold(in.Op, r.Op)) &&
 		(in.Outcome == "" || strings.EqualFold(in.Outcome, r.Outcome)) &&
 		(in.Resource == "" || in.Resource == op.Label(r.Resource).Name() || in.Resource == r.Resource) &&
-		(in.Subject == "" || op.Selection{op.SubjectLabel(string(in.Subject))}.Covers(r.Labels...)) &&
+		(in.Subject == "" || op.Selection{op.SubjectLabel(string(in.Subject))}.Covers(r.concerns(tx)...)) &&
 		r.AtMillis >= in.Since.UnixMilli()
 }
 
@@ -95,7 +95,7 @@ func list(tx *op.Tx, in listInput) (op.List[item], error) {
 	}
 	for seq, l := range links(tx, first, last, in.Newest) {
 		r := screened(l.record())
-		matches := in.matches(r) && (!in.Changes || !allowedRead(tx, r))
+		matches := in.matches(tx, r) && (!in.Changes || !allowedRead(tx, r))
 		if left--; left < 0 || matches && len(page.Items) == in.Size() {
 			page.Next = strconv.FormatUint(previous, 10)
 			break

@@ -33,7 +33,7 @@ func (redaction Redaction) apply(tx *op.Tx, r Record) (_ Record, changed bool) {
 	}
 	held := false
 	if holds := table.Restricted(tx).Held; len(holds) > 0 {
-		held = holds.Covers(r.concerns()...)
+		held = holds.Covers(r.concerns(tx)...)
 	}
 	worst, names := Stays, []string(nil)
 	erased := func(l op.Label) bool {
@@ -48,7 +48,7 @@ func (redaction Redaction) apply(tx *op.Tx, r Record) (_ Record, changed bool) {
 	if !held && !needsHuman(tx, r.Op) && erased(op.AuthorLabel(r.Actor)) {
 		r.Actor = op.Erased
 	}
-	if slices.ContainsFunc(r.resourceLabels(), erased) {
+	if slices.ContainsFunc(r.resourceLabels(tx), erased) {
 		r.Resource = op.Erased
 	}
 	r.Labels = slices.Clone(r.Labels)

@@ -32,7 +32,7 @@ func screen(tx *op.Tx) func(Record) Record {
 		switch {
 		case named && !contractShows(kind, name):
 			r.Resource, r.Labels = op.Resource(kind, op.Hidden), nil
-		case named && slices.ContainsFunc(r.Labels, unknown):
+		case named && slices.ContainsFunc(r.concerns(tx), unknown):
 			r.Resource = op.Resource(kind, op.Hidden)
 		}
 		r.Labels = slices.DeleteFunc(r.Labels, func(l op.Label) bool { return unknown(l) || strings.HasPrefix(string(l), detailKind) })

@@ -20,8 +20,10 @@ const maxRules = 1000
 
 // Rules is every rule. It is shared, and never modified.
 type Rules struct {
-	All     []tiers.KeyRule `json:"rules"` // by prefix
-	lengths []int           // that prefixes have, so that a lookup does not grow with the number of rules
+	All []tiers.KeyRule `json:"rules"` // by prefix
+	// WithSubject are those that say whom a key is about.
+	WithSubject []tiers.KeyRule `json:"-"`
+	lengths     []int           // that prefixes have, so that a lookup does not grow with the number of rules
 }
 
 // All rules are one record, so that a command consults them in one lookup.
@@ -31,6 +33,9 @@ var stored = table.New[Rules]("keyrule")
 func (r *Rules) Prepare() error {
 	for _, rule := range r.All {
 		r.lengths = append(r.lengths, len(rule.Prefix))
+		if rule.Subject != "" {
+			r.WithSubject = append(r.WithSubject, rule)
+		}
 	}
 	slices.Sort(r.lengths)
 	r.lengths = slices.Compact(r.lengths)
@@ -95,6 +100,7 @@ type setInput struct {
 	Write     tiers.Tier `json:"write,omitempty" choices:"contributor,validator,steward" help:"the tier that may write them"`
 	Delete    tiers.Tier `json:"delete,omitempty" choices:"contributor,validator,steward" help:"the tier that may delete them (default as for write); with owner_only, that may delete another's"`
 	OwnerOnly bool       `json:"owner_only,omitempty" help:"let only a key's creator change it"`
+	Subject   string     `json:"subject,omitempty" max:"256" help:"a template for the rest of the name that says whom a key is about, such as {subject}:*"`
 }
 
 type applied struct {
@@ -103,21 +109,41 @@ type applied struct {
 }
 
 func set(tx *op.Tx, in setInput) (applied, error) {
-	out := applied{KeyRule: tiers.KeyRule{Prefix: *in.Prefix, Read: in.Read, Write: in.Write, Delete: in.Delete, OwnerOnly: in.OwnerOnly}}
-	others := Current(tx).without(out.Prefix)
+	return put(tx, tiers.KeyRule{
+		Prefix: *in.Prefix, Read: in.Read, Write: in.Write, Delete: in.Delete, OwnerOnly: in.OwnerOnly, Subject: in.Subject,
+	})
+}
+
+func put(tx *op.Tx, rule tiers.KeyRule) (applied, error) {
+	out, rules := applied{KeyRule: rule}, Current(tx)
+	if err := rule.CheckSubject(); err != nil {
+		return out, op.Invalid("subject is not a template for the rest of a key's name: %v", err)
+	}
+	others := rules.without(rule.Prefix)
 	if len(others) >= maxRules {
 		return out, op.TooLarge("there are %d key rules, which is the limit; cover several with a shorter prefix", maxRules)
 	}
-	if strings.HasSuffix(out.Prefix, "*") {
+	var earlier tiers.KeyRule
+	var before any // nil for a new rule
+	if i, found := rules.find(rule.Prefix); found {
+		earlier, before = rules.All[i], rules.All[i]
+	}
+	tx.Explain("", op.Changes(before, rule, "prefix")...)
+	switch {
+	case strings.HasSuffix(rule.Prefix, "*"):
 		out.Warning = "A prefix is plain text, so this rule covers only keys with a * in that place. You may want it without the *."
+	case earlier.Subject != "" && rule.Subject == "":
+		out.Warning = "The rule had the subject " + earlier.Subject + " and now has none, so reading its keys needs no grant."
 	}
-	var before any
-	if i, found := Current(tx).find(out.Prefix); found {
-		before = Current(tx).All[i]
+	return out, replace(tx, append(others, rule), rule.Subject != earlier.Subject)
+}
+
+func replace(tx *op.Tx, all []tiers.KeyRule, subjectsChange bool) error {
+	if subjectsChange {
+		return storeNewSubjects(tx, all)
 	}
-	tx.Explain("", op.Changes(before, out.KeyRule, "prefix")...)
-	store(tx, append(others, out.KeyRule))
-	return out, nil
+	store(tx, all)
+	return nil
 }
 
 var removeOp = op.Write(op.Spec{
@@ -131,8 +157,7 @@ var removeOp = op.Write(op.Spec{
 		return tiers.KeyRule{}, op.NotFound("there is no key rule for %q; keyrule.list shows them", *in.Prefix)
 	}
 	tx.Explain("", op.Changes(rules.All[i], nil, "prefix")...)
-	store(tx, rules.without(*in.Prefix))
-	return rules.All[i], nil
+	return rules.All[i], replace(tx, rules.without(*in.Prefix), rules.All[i].Subject != "")
 })
 
 var listOp = op.Read(op.Spec{
@@ -160,11 +185,22 @@ func init() {
 			}
 			return tiers.KeyRule{}, false
 		},
-		Put: func(tx *op.Tx, prefix string, rule tiers.KeyRule, _ op.Instant) error {
-			_, err := set(tx, setInput{named{&prefix}, rule.Read, rule.Write, rule.Delete, rule.OwnerOnly})
+		Put: func(tx *op.Tx, _ string, rule tiers.KeyRule, _ op.Instant) error {
+			_, err := put(tx, rule)
 			return err
 		},
 	})
+}
+
+// Whole points to the first rule that gives a key a subject, or is zero. An export
+// of the key brings that along, or the key would be open to all where it is imported.
+func (r *Rules) Whole(key string) table.Ref {
+	for rule := range r.Covering(key) {
+		if SubjectOf(rule, key) != "" {
+			return stored.Ref(rule.Prefix)
+		}
+	}
+	return table.Ref{}
 }
 
 func prefixes(tx *op.Tx) iter.Seq[string] {
