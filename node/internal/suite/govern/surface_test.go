@@ -48,5 +48,5 @@ func TestARoleReadsOnlyItsSurfaceAndWhatIsItsOwn(t *testing.T) {
 	own := f.Do(kitchen, "task.add", `{"team":"ward","type":"t","description":"d"}`)["id"]
 	f.Want(kitchen, "task.list", `{"team":"ward"}`, in("items", []map[string]any{{"id": own}}))
 	f.Want(kitchen, "task.count", `{"team":"ward"}`, `{"pending":1}`)
-	f.Want(kitchen, "task.claim", `{"team":"ward"}`, in("id", own))
+	f.Want(kitchen, "task.claim", `{"team":"ward"}`, in("task", map[string]any{"id": own}))
 }
