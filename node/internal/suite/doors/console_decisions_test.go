@@ -28,6 +28,8 @@ func startOffice(t *testing.T) (m *nodetest.Member, tokens map[string]string) {
 		clerk pattern.revise {"id":"old","reasoning":X,"code":"safer()\u202e"}
 		ann pattern.stage {"id":"twin",` + pattern + `}
 		ann session.create {"name":"s"}
+		ann session.add {"session":"s","agent":"clerk"}
+		ann session.add {"session":"s","agent":"boss"}
 		ann recommendation.add {"session":"s","suggestion":X,"reasoning":X,"confidence":0.5,"interests":[X],"harms":["latency"]}
 		clerk recommendation.add {"session":"s","suggestion":"Cache it","reasoning":X,"confidence":0.5,"interests":["latency"]}
 		ann conflict.open {"between":["rec_1","rec_2"],"context":"high_stakes"}

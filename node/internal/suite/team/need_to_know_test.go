@@ -263,3 +263,29 @@ func TestTheTrailTagsEveryRecordThatNamesATaggedSession(t *testing.T) {
 		t.Errorf("the trail has the name: %s", trail)
 	}
 }
+
+func TestARoleReadsTheLibraryAndNoOtherTeamOrSession(t *testing.T) {
+	t.Parallel()
+	c := startCrew(t)
+	c.Do(c.Admin, "contract.apply", nodetest.Object("content", "roles:\n  cook: {reads: ['menu/**']}\n"))
+	c.Do(c.Admin, "identity.update", `{"name":"bob","roles":["cook"]}`)
+	c.Do(c.lead, "presence.beat", `{"team":"t"}`)
+	c.Do(c.lead, "session.create", `{"name":"ward"}`)
+	for range 2 {
+		c.Do(c.lead, "recommendation.add", `{"session":"ward","suggestion":"s","reasoning":"r","confidence":1,"interests":["a"]}`)
+	}
+	c.Do(c.lead, "conflict.open", `{"between":["rec_1","rec_2"]}`)
+	c.Do(c.lead, "pattern.stage", `{"id":"p","name":"n","type":"t","reasoning":"r","confidence":1}`)
+	for range 20 {
+		c.add(`"type":"a"`)
+	}
+
+	for _, operation := range []string{"team.list", "session.list", "conflict.list"} {
+		c.Want(c.bob, operation, ``, `{"items":[]}`)
+	}
+	c.WantError(c.bob, "session.add", `{"session":"ward","agent":"bob"}`, "denied", "surface")
+	c.Want(c.bob, "pattern.list", ``, `{"items":[{"id":"p"}]}`)
+	c.Want(c.bob, "task.claim", `{"team":"t"}`, `{"task":null}`)
+	c.Do(c.bob, "task.add", `{"team":"t","type":"a"}`)
+	c.claim(c.bob, "", 21)
+}
