@@ -1,6 +1,10 @@
 package table
 
-import "folkmoot/node/internal/op"
+import (
+	"slices"
+
+	"folkmoot/node/internal/op"
+)
 
 // Restriction is what legal holds and erasures ask of every table and Redis key.
 // The server's own work, such as a timer, may read and delete despite it.
@@ -51,6 +55,20 @@ var (
 func (r Ref) Held(tx *op.Tx) bool {
 	held := Restricted(tx).Held
 	return len(held) > 0 && r.Holdable() && held.Covers(r.Labels(tx)...)
+}
+
+// CheckWidening refuses to give a second subject to a record that a hold keeps for its only one,
+// since a subject's export withholds what is also about someone else.
+func (r Ref) CheckWidening(tx *op.Tx, added op.About) error {
+	held := Restricted(tx).Held
+	if len(held) == 0 {
+		return nil
+	}
+	subjects := slices.DeleteFunc(r.Labels(tx), func(l op.Label) bool { return !l.IsSubject() })
+	if len(subjects) == 1 && held.Covers(subjects...) && len(added.Without(subjects).Subjects) > 0 {
+		return op.Denied("a legal hold keeps this as one person's record, so it cannot come to be about another; write that elsewhere")
+	}
+	return nil
 }
 
 func (t *Untyped) heldWithParts(tx *op.Tx, r op.Record) bool {

@@ -110,7 +110,7 @@ func mendDocument(tx *op.Tx, path string, labels []op.Label, erased table.Erasur
 
 // retag returns the subjects of a version, and of all before it, as the erasure leaves them.
 func (m *mending) retag(about op.About, erased table.Erasure) op.About {
-	if m.Unnamed {
+	if m.Unnamed && !erased.Covers(op.SubjectLabel(op.Erased)) {
 		about = about.Retagged(erased.Selection)
 	}
 	return about.Without(erased.Selection)

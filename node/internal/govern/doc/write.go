@@ -172,6 +172,9 @@ func (d draft) commit(tx *op.Tx, v Version) (Version, error) {
 		return Version{}, op.TooLarge("a document is about at most %d subjects over all its versions; go on in another", maxSubjects)
 	}
 	e := entry{Version: v, Wrote: d.wrote, Own: own}
+	if err := heads.Ref(d.Path).CheckWidening(tx, own); err != nil {
+		return Version{}, err
+	}
 	if err := d.traceWrite(tx, &e); err != nil {
 		return Version{}, err
 	}

@@ -54,6 +54,9 @@ func (b board) answer(tx *op.Tx, in answerInput) (Flag, error) {
 	case f.State != open:
 		return Flag{}, op.Conflict("%s was already %s by %s; %s.show has the answer", f.ID, f.State, f.AnsweredBy, b.name)
 	}
+	if err := b.Ref(f.ID).CheckWidening(tx, in.About); err != nil {
+		return Flag{}, err
+	}
 	f.State, f.Answer, f.AnsweredBy, f.AnsweredAt, f.About = b.closed, in.Answer, tx.Caller.Name, tx.Time(), f.And(in.About)
 	b.Put(tx, f.ID, f)
 	return f, nil

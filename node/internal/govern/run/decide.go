@@ -43,6 +43,9 @@ func decide(tx *op.Tx, in decideInput, state string) (Gate, error) {
 			return Gate{}, err
 		}
 	}
+	if err := runs.Ref(r.ID).CheckWidening(tx, in.About); err != nil {
+		return Gate{}, err
+	}
 	if r.About = r.And(in.About); len(r.Subjects) > maxSubjects {
 		return Gate{}, op.TooLarge("a run is about at most %d subjects over all its decisions; leave out the reason and its subjects",
 			maxSubjects)

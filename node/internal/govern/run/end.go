@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -103,7 +104,7 @@ func abandon(tx *op.Tx, in abandonInput) (Run, error) {
 		return Run{}, op.Denied("%s is %s's, and only its runner, its decider or a human steward abandons it; wait for it to lapse, or ask with mail.send",
 			r.ID, r.Runner)
 	}
-	if err := r.stillOpen(); err != nil {
+	if err := cmp.Or(r.stillOpen(), runs.Ref(r.ID).CheckWidening(tx, in.About)); err != nil {
 		return Run{}, err
 	}
 	r.About = r.And(in.About)
