@@ -35,7 +35,7 @@ func init() {
 		SelfJudged: true, // it is read only through its proposal
 		Labels:     func(b body) []op.Label { return b.Inherited },
 		Text:       func(b body) []string { return []string{b.Content, string(b.Evidence)} },
-		Export:     table.Export{Never: "a body travels inside its proposal"},
+		Export:     table.Export{Never: "a body travels inside its proposal", Inner: true},
 	})
 	table.ExportAs(proposals, table.Form[exported]{
 		Key:    func(e exported) string { return e.ID },

@@ -103,7 +103,7 @@ func TestAnImportClosesTheSameSections(t *testing.T) {
 	w.writeAbout("doc.write", "ward.md", "## Rota\ndays\n## Cot\nflu\n")
 	from := at(t, w.Member)
 	to := from.beside()
-	to.load(from.export(`{"all":true}`), export.Options{})
+	to.load(from.export(""), export.Options{})
 	sam := to.Agent("sam", "observer")
 	to.Want(sam, "doc.read", `{"path":"ward.md"}`, `{"content":"## Rota\ndays\n"}`)
 	to.WantError(sam, "doc.read", `{"path":"ward.md","version":2}`, "denied", "access.grant")
