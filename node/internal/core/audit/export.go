@@ -17,7 +17,7 @@ import (
 
 const (
 	checkpointType = "folkmoot.audit.checkpoint"
-	exportFormat   = 1
+	exportFormat   = 2
 
 	// One checkpoint covers at most this many records, and ends early past this many bytes of their texts.
 	// That bounds a page of an export, and a batch of a prune.
@@ -51,17 +51,17 @@ func openCheckpoint(signed signing.Signed, key ed25519.PublicKey) (c Checkpoint,
 		return c, err
 	case c.Type != checkpointType:
 		return c, errors.New("it is another kind of statement")
-	case c.Format != exportFormat:
-		return c, fmt.Errorf("it has format %d, and this version reads %d; run a newer folkmoot", c.Format, exportFormat)
+	case c.Format < 1 || c.Format > exportFormat:
+		return c, fmt.Errorf("it has format %d, and this version reads up to %d; run a newer folkmoot", c.Format, exportFormat)
 	}
 	return c, nil
 }
 
-// It is for humans, since it cannot hide what audit.list hides from an agent, and still be the whole trail.
+// It is for humans and auditors, since it cannot hide what audit.list hides from an agent, and still be the whole trail.
 var exportOp = op.Read(op.Spec{
 	Name: "audit.export",
 	Help: "Export the audit trail with signed checkpoints: the command writes a whole file, and the operation gives one page.",
-	Tier: tiers.Steward, Human: true, Resource: "audit", Here: true,
+	Tier: tiers.Steward, Human: true, OpenTo: op.Auditors, Resource: "audit", Here: true,
 }, export)
 
 // ExportInput starts an export, or goes on with one.
@@ -85,12 +85,14 @@ func export(tx *op.Tx, in ExportInput) (page Page, _ error) {
 	end, read, pending, bytes := digestAfter(tx, c.From-1), newReading(), redactor.Pending(tx), 0
 	previous := hex.EncodeToString(end[:])
 	for seq, l := range links(tx, c.From, min(c.Last, c.From+checkpointRecords-1), false) {
-		l, _ = l.redacted(pending)
+		if r, changed := pending.apply(tx, l.record()); changed {
+			l = l.reducedTo(r)
+		}
 		c.Through, end = seq, l.follow(end, seq)
 		read.add(l, end)
 		page.Items = append(page.Items, l.entry(seq, end))
 		for _, word := range l.About.Words {
-			bytes += len(word)
+			bytes += len(word) + saltBytes
 		}
 		if bytes > checkpointBytes {
 			break
