@@ -76,7 +76,7 @@ func (in PruneInput) reach(tx *op.Tx, pruned, through uint64) (last uint64, held
 		switch {
 		case !in.Before.IsZero() && !time.UnixMilli(l.AtMillis).Before(in.Before):
 			return seq - 1, false
-		case len(holds) > 0 && holds.Covers(l.record().concerns()...):
+		case len(holds) > 0 && holds.Covers(l.record().concerns(tx)...):
 			return seq - 1, true
 		}
 	}

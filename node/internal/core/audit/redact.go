@@ -110,8 +110,8 @@ func Mentions(tx *op.Tx, labels op.Selection) (found, searchedAll bool) {
 	first := max(pruned, last-min(last, maxMentionsSearched)) + 1
 	pending := redactor.Pending(tx)
 	for _, l := range links(tx, first, last, true) {
-		if r := l.record(); labels.Covers(r.concerns()...) && !needsHuman(tx, r.Op) {
-			if r, _ = pending.apply(tx, r); labels.Covers(r.concerns()...) {
+		if r := l.record(); labels.Covers(r.concerns(tx)...) && !needsHuman(tx, r.Op) {
+			if r, _ = pending.apply(tx, r); labels.Covers(r.concerns(tx)...) {
 				return true, true
 			}
 		}

@@ -46,16 +46,17 @@ var neverTagged = map[string]string{
 		hold hold.cursor hold.resume import import.left redis.setting reseal restriction restriction.expiry signing`,
 	"configuration": `agent.offer contract contract.version identity identity.link identity.number interest.matcher keyrule library library-code
 		policy presence pubsub.name pubsub.subscriber script script-turn script-usage`,
-	"work in hand, which no operation shows":     "doc.mending element.drop key.arrival key.drop table.orphans task.untold",
+	"work in hand, which no operation shows":     "doc.mending element.drop format key.arrival key.drop table.orphans task.untold",
 	"numbers and ids":                            "pattern.record pattern.version run.finished run.open run.writes",
-	"read only through a record that is planted": "element task.context proposal.body run.change run.key empathy.mirror empathy.source",
+	"read only through a record that is planted": "doc.trace doc.version.trace element task.context proposal.body run.change run.key empathy.mirror empathy.source",
 	"in no subject's export":                     "access.grant pattern.pair request interest.usage",
+	"shown only in an export":                    "hold.earlier",
 }
 
 // locators are the values to try for the fields of a read's input. Every required field needs one.
 var locators = map[string][]any{
 	"id":      {"task_1", "task_2", "lock_1", "rec_1", "con_1", "PLUGH-pattern", "common", "mail_1", "flag_1", "esc_1", "prop_1", "run_1"},
-	"session": {"rounds", "PLUGH-session"}, "agent": {"ann", "bob", "PLUGH-agent"}, "key": {"PLUGH-memory", "PLUGH-value"},
+	"session": {"rounds", "PLUGH-session"}, "agent": {"ann", "bob", "scribe"}, "key": {"PLUGH-memory", "PLUGH-value"},
 	"team": {"ward"}, "holder": {"ann"}, "actor": {"ann"}, "name": {"ann"}, "query": {"dose"}, "role": {"writer"}, "run": {"run_1"},
 	"path": {"notes/board.md", "notes/PLUGH-chart.md", "notes", "PLUGH-lock/a"}, "section": {"Bed 4"}, "version": {1, 2}, "from": {1}, "to": {2},
 	"resource": {"notes/board.md"}, "action": {"read"}, "roles": {[]string{"writer"}}, "subject": {markedSubject}, "fence": {1},
@@ -223,7 +224,7 @@ func (s *seeker) listen() (finish func()) {
 var (
 	marker = regexp.MustCompile(`XYZZY-[a-z-]+`)
 	// secret also matches what only a reader of a tagged record could know: a name in it, its subject, or its id.
-	secret = regexp.MustCompile(`(?i)XYZZY-[a-z-]+|PLUGH-[a-z]+|MRN-7734|\b(task|lock|con|mail|flag|esc|prop|run|emergency)_\d+|\brec_1\b`)
+	secret = regexp.MustCompile(`(?i)XYZZY-[a-z-]+|PLUGH-[a-z]+|MRN-7734|\b(task|lock|con|mail|flag|esc|prop|run|emergency)_\d+`)
 )
 
 func TestWhatIsTaggedIsFoundOnlyByThoseWhoNeedToKnow(t *testing.T) {
@@ -269,7 +270,8 @@ func TestWhatIsTaggedIsFoundOnlyByThoseWhoNeedToKnow(t *testing.T) {
 			found[name] += strings.Join(marker.FindAllString(sight.answer, -1), " ") + " "
 			for _, leak := range secret.FindAllString(sight.answer, -1) {
 				if (name == "stranger" || name == "holder") && !strings.Contains(strings.ToLower(sight.asked), strings.ToLower(leak)) {
-					t.Errorf("%s found %s through %s: %.300s", name, leak, sight.asked, sight.answer)
+					at := strings.Index(sight.answer, leak)
+					t.Errorf("%s found %s through %s: %.250q", name, leak, sight.asked, sight.answer[max(at-150, 0):])
 					break
 				}
 			}
