@@ -148,7 +148,9 @@ func TestAMigrationRefusesCallersAndOutlastsItsLeader(t *testing.T) {
 		f.members = append(f.members, member)
 	}
 	f.stop()
-	f.check()
+	f.start()
+	f.play("custody.txt")
+	f.play("reads.txt")
 }
 
 func startMember(t *testing.T, config node.Config) *node.Node {
