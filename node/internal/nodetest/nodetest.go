@@ -78,7 +78,7 @@ func (m *Member) Join(name string, opts ...func(*node.Config)) *Member {
 func start(t testing.TB, name, invite string, clock *Clock, peers *peers, opts []func(*node.Config)) *Member {
 	t.Helper()
 	m := &Member{t: t, peers: peers, Config: node.Config{
-		DataDir: t.TempDir(), Name: name, Join: invite, RedisAddr: "127.0.0.1:0", HTTPAddr: "127.0.0.1:0", Clock: clock,
+		DataDir: dataDir(t), Name: name, Join: invite, RedisAddr: "127.0.0.1:0", HTTPAddr: "127.0.0.1:0", Clock: clock,
 		ElectionTimeout: SteadyElections,
 	}}
 	if name == "m2" { // so that every cluster is mixed
@@ -95,6 +95,19 @@ func start(t testing.TB, name, invite string, clock *Clock, peers *peers, opts [
 		m.Stop()
 	})
 	return m
+}
+
+// dataDir is in memory where there is ample room. A member in this process never loses
+// what it has not synced, so a disk would only make a test as slow as its syncs.
+func dataDir(t testing.TB) string {
+	const memory, ample = "/dev/shm", 2 << 30
+	if free, _ := datadir.FreeBytes(memory); free >= ample {
+		if dir, err := os.MkdirTemp(memory, "folkmoot-test-"); err == nil {
+			t.Cleanup(func() { Must(t, os.RemoveAll(dir)) })
+			return dir
+		}
+	}
+	return t.TempDir()
 }
 
 // Stop stops the member cleanly.

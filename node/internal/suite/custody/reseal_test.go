@@ -155,9 +155,13 @@ func TestARoundWaitsForEveryCurrentMember(t *testing.T) {
 
 	// Votes and identities came through too: they elect a leader again.
 	for _, m := range members {
-		m.Stop()
-		m.Resume()
-		must(t, m.WaitReady(t.Context()))
+		m.Restart()
+		// Its port has changed. If all three moved before they heard of it, they would never find each other.
+		for _, other := range members {
+			nodetest.Eventually(t, other.Name()+" reaches the others", func() bool {
+				return strings.Count(fmt.Sprint(other.Do(other.Admin, "cluster.status", "")), "reachable:true") == len(members)
+			})
+		}
 	}
 	wantClean(t, members...)
 }
