@@ -219,7 +219,7 @@ func startCluster(t *testing.T, size int) (members []*testMember) {
 		m := &testMember{t: t, wall: &testClock{}}
 		m.cfg = replicate.Config{
 			Dir: t.TempDir(), Name: fmt.Sprint("m", i+1), Addr: "127.0.0.1:0", Sealer: seal.New(), Clock: m.wall, LogBytes: 64 << 10,
-			ElectionTimeout: 2 * time.Second, // so that a busy machine causes no election
+			ElectionTimeout: time.Second, // outlasts a busy machine, yet a call can wait for two elections
 			Logger:          slog.New(slog.DiscardHandler), Fatal: func(err error) { t.Errorf("m%d: %v", i+1, err) },
 			Admit: func(context.Context, string, string, string) error { return nil },
 		}
