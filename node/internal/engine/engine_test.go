@@ -190,6 +190,9 @@ func TestNoWriteFailsOrRepeatsWhileLeadersHandOver(t *testing.T) {
 			t.Errorf("%s has %d writes of %d", m.cfg.Name, got, acknowledged.Load())
 		}
 	}
+	for _, m := range members { // or the last to stop would spend seconds on the records of those reads
+		eventually(t, "its records are taken", func() bool { bytes, _ := m.AuditBacklog(); return bytes == 0 })
+	}
 }
 
 func TestAReadSeesEveryAcknowledgedWriteOrFails(t *testing.T) {
