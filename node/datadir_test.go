@@ -22,7 +22,7 @@ import (
 	"folkmoot/node/internal/redis/redistest"
 )
 
-var newDataDir = flag.String("new-data-dir", "", "write the fixture testdata/`NAME`.tar.gz, and NAME.answers")
+var saveDataDirs = flag.Bool("save-data-dirs", false, "write the current format's fixtures in testdata, in the place of any that it has")
 
 // player runs the lines of a script: "WHO OPERATION JSON", or "redis COMMAND".
 type player struct {
@@ -69,15 +69,17 @@ func linesOf(t *testing.T, path string) (lines []string) {
 	return lines
 }
 
-// Each was written by the first version that had its format. Never replace one: add another, as testdata/README.md says.
+// Each was written by the first version that had its format. Never replace one whose format has been released, as testdata/README.md says.
 func TestOldDataDirectoriesStillOpen(t *testing.T) {
 	t.Parallel()
-	if *newDataDir != "" {
-		writeDataDir(t, "testdata/"+*newDataDir)
-	}
 	current, err := os.ReadFile(filepath.Join(nodetest.Start(t).Config.DataDir, "format"))
 	succeed(t, err)
-	if _, err := os.Stat(fmt.Sprintf("testdata/format%s.tar.gz", bytes.TrimSpace(current))); err != nil {
+	name := fmt.Sprintf("testdata/format%s", bytes.TrimSpace(current))
+	if *saveDataDirs {
+		writeDataDir(t, name)
+		writeDataDir(t, name+"-wal")
+	}
+	if _, err := os.Stat(name + ".tar.gz"); err != nil {
 		t.Errorf("the current format has no fixture (%v); see testdata/README.md", err)
 	}
 	archives, _ := filepath.Glob("testdata/*.tar.gz")
@@ -120,9 +122,6 @@ func readDataDir(t *testing.T, name string) {
 }
 
 func writeDataDir(t *testing.T, name string) {
-	if _, err := os.Stat(name + ".tar.gz"); err == nil {
-		t.Fatalf("%s.tar.gz exists, and is never replaced", name)
-	}
 	m := nodetest.Start(t, func(c *node.Config) {
 		if strings.HasSuffix(name, "-wal") {
 			c.LogStore = "wal"

@@ -85,7 +85,7 @@ func (e *Engine) checkMigrated() error {
 	case empty || m.Finished():
 		return errCatchingUp
 	case leader.ID == "":
-		return op.Unavailable("the records must be migrated to format %d, which needs a majority; start the other members, on this version", table.Format)
+		return op.Unavailable("the records must be migrated to format %d, and no leader is known yet; that takes a majority of the members", table.Format)
 	}
 	return op.Unavailable("the records are being migrated to format %d, and %d%% are done; try again shortly", table.Format, 100*m.Done/max(m.Total, 1))
 }
