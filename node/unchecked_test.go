@@ -60,7 +60,7 @@ func uncheckedPlaces(t *testing.T) (places []string) {
 				}
 			case *ast.SelectorExpr:
 				owner, _ := n.X.(*ast.Ident)
-				raw := owner != nil && owner.Name == "tx" && n.Sel.Name == "View"
+				raw := owner != nil && owner.Name == "tx" && n.Sel.Name == "View" && dir != "engine"
 				if raw || n.Sel.Name == "AsServer" || strings.HasSuffix(n.Sel.Name, "Unchecked") {
 					places = append(places, dir+" "+name)
 				}

@@ -37,7 +37,7 @@ type parcel struct {
 var (
 	parcels = table.New[parcel]("test.parcel")
 	posted  = table.Counter("test.posted")
-	later   = table.NewTimer("test.later", func(tx *op.Tx, text string) { post(tx, parcel{Text: text}, op.Never) })
+	later   = table.OnExpiry(table.NewSpace("test.later"), func(tx *op.Tx, r op.Record) { post(tx, parcel{Text: r.Name}, op.Never) })
 	thrice  = table.NewStepper("test.thrice", func(tx *op.Tx, text string) bool { return post(tx, parcel{Text: text}, op.Never) < 3 })
 )
 

@@ -16,15 +16,10 @@ type Timer struct {
 
 // OnExpiry declares a function to run for each record of a space that expires,
 // just after its removal. A record that is overwritten first does not fire.
+// For a time that concerns one record of a table, use Spec.Deadline.
 func OnExpiry(space *Space, fire func(tx *op.Tx, r op.Record)) *Timer {
 	space.timer = &Timer{space: space, fire: fire}
 	return space.timer
-}
-
-// NewTimer declares a timer with a space of its own, to be used with Set.
-// For a time that concerns one record of a table, use Spec.Deadline.
-func NewTimer(name string, fire func(tx *op.Tx, key string)) *Timer {
-	return OnExpiry(NewSpace(name), func(tx *op.Tx, r op.Record) { fire(tx, r.Name) })
 }
 
 // NewStepper declares a timer for long work: it fires again in each batch, for as long as step reports more.
