@@ -65,7 +65,11 @@ func (m machine) Apply(index uint64, data []byte) error {
 }
 
 func (m machine) tellObservers(en entry) error {
-	if !m.migrated.Load() {
+	switch {
+	case m.migrated.Load():
+	case en.Base == 0 && en.Format == entryFormat: // A new cluster's observers follow it from the start.
+		defer m.markMigrated()
+	default:
 		return m.rebuild()
 	}
 	effects := op.Effects{Changes: en.Changes, Events: en.Events, Wake: m.readers.wakeTopic}

@@ -25,20 +25,23 @@ const (
 	logMigrationEvery = 5 * time.Second
 )
 
-// rebuild starts the observers afresh and lets callers in, provided that the migration has finished.
+// rebuild starts the observers afresh, unless the store has old records. It lets callers in if the migration has finished.
 func (e *Engine) rebuild() error {
-	m, _, err := e.migration()
-	if err != nil || !m.Finished() {
+	m, empty, err := e.migration()
+	if err != nil || !m.Finished() && !empty {
 		e.member.Hipaa.Store(true) // The policy cannot be read yet, so the doors assume the stricter profile.
 		return err
 	}
-	if err := e.observe(op.Observer.Rebuild); err != nil {
-		return err
+	if err = e.observe(op.Observer.Rebuild); err == nil && m.Finished() {
+		e.markMigrated()
 	}
+	return err
+}
+
+func (e *Engine) markMigrated() {
 	if !e.migrated.Swap(true) {
 		close(e.onceMigrated)
 	}
-	return nil
 }
 
 func (e *Engine) migration() (m table.Migration, empty bool, err error) {
