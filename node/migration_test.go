@@ -131,6 +131,7 @@ func TestAMigrationRefusesCallersAndOutlastsItsLeader(t *testing.T) {
 		})
 		members = append(members, startMember(t, config))
 	}
+	nodetest.Eventually(t, "the migration is under way", func() bool { return len(paused) > 0 })
 	leader := <-paused
 
 	for _, member := range members {
@@ -225,11 +226,12 @@ func TestAMigrationWaitsForAnOlderMemberAndLetsItLead(t *testing.T) {
 
 	// Two upgraded members are enough, once no older one is running. This one needs a snapshot of the old records first.
 	succeed(t, older.Close())
-	behind := startMember(t, f.configs[2])
-	for _, member := range []*node.Node{upgraded, behind} {
+	f.members = []*node.Node{upgraded, startMember(t, f.configs[2])}
+	for _, member := range f.members {
 		succeed(t, member.WaitReady(t.Context()))
 		succeed(t, member.Call(t.Context(), f.Values["admin"], "whoami", nil, nil))
 	}
+	f.stop()
 }
 
 func TestOnlyAStartTakesADirectoryOutOfItsFormat(t *testing.T) {
