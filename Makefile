@@ -49,7 +49,7 @@ GO_TEST := CGO_ENABLED=0 go test -trimpath -vet=off
 AT_ONCE := -p 4 -parallel 8
 
 # A TestBulk moves much data for one client, which the race detector makes ten times slower to no purpose.
-RACE_TEST := GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 go test -race -trimpath -vet=off $(AT_ONCE) -skip '^TestBulk'
+RACE_TEST := GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 go test -race -trimpath -vet=off -skip '^TestBulk'
 
 # These packages share state between goroutines. A feature's handlers run one at a time, or on a view of their own.
 CONCURRENT := ./replicate ./ttlstore ./node/internal/engine ./node/internal/door/share ./node/internal/door/resp
@@ -57,11 +57,12 @@ CONCURRENT := ./replicate ./ttlstore ./node/internal/engine ./node/internal/door
 # Some tests build the program, and would each compile it if it were not built first.
 test: build
 	$(GO_TEST) $(AT_ONCE) $(ARGS) ./...
-	@if CGO_ENABLED=1 go build -race -trimpath runtime/cgo 2>/dev/null; then set -x; $(RACE_TEST) $(ARGS) $(CONCURRENT); \
+	@if CGO_ENABLED=1 go build -race -trimpath runtime/cgo 2>/dev/null; then set -x; $(RACE_TEST) $(AT_ONCE) $(ARGS) $(CONCURRENT); \
 	else echo "The race detector was not run: it needs a C compiler."; fi
 
+# Whole members are so slow under the detector that more tests than cores would starve them into timeouts.
 test-race: build
-	$(RACE_TEST) $(ARGS) ./...
+	$(RACE_TEST) -timeout 30m $(ARGS) ./...
 
 test-real: redis etcd python $(NPM_CLIENTS)
 	$(WITH_PEERS) $(GO_TEST) -tags real -run '^TestReal' -count 1 $(ARGS) $(call having,TestReal)

@@ -85,7 +85,7 @@ type Config struct {
 	Logger *slog.Logger
 	// Clock governs expiry. The default is the system's.
 	Clock Clock
-	// ElectionTimeout is how long members wait for a silent leader. The default is 500 ms, and a test may shorten it.
+	// ElectionTimeout is how long members wait for a silent leader. The default is 500 ms; a test can set its own.
 	ElectionTimeout time.Duration
 }
 

@@ -182,6 +182,7 @@ func unpackFixture(t *testing.T, name string) *fixture {
 
 func (f *fixture) addMember(name, dir string) node.Config {
 	config := node.Config{DataDir: dir, Name: name, RedisAddr: "127.0.0.1:0", HTTPAddr: "127.0.0.1:0", Clock: f.clock}
+	config.ElectionTimeout = nodetest.SteadyElections
 	f.configs = append(f.configs, config)
 	f.t.Cleanup(f.stop)
 	return config
@@ -231,6 +232,7 @@ func (f *fixture) start() {
 // stop closes the members together. One by one, the last would wait in vain for a majority to take its audit records.
 func (f *fixture) stop() {
 	f.http.CloseIdleConnections()
+	nodetest.Drain(f.members...)
 	var stopping sync.WaitGroup
 	for _, member := range f.members {
 		stopping.Go(func() {

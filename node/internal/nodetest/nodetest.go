@@ -29,10 +29,6 @@ const (
 // It costs little time, because a leader that is stopped hands over at once.
 const SteadyElections = 2 * time.Second
 
-// QuickElections is an option for a test that waits for a leader to be missed.
-// Such a test must pass whoever leads, and however often that changes.
-func QuickElections(c *node.Config) { c.ElectionTimeout = 100 * time.Millisecond }
-
 // A real passphrase's stretching takes seconds under the race detector.
 func init() { archive.Iterations = 1000 }
 
@@ -64,13 +60,7 @@ func Start(t testing.TB, opts ...func(*node.Config)) *Member {
 // Join adds a member to m's cluster.
 func (m *Member) Join(name string, opts ...func(*node.Config)) *Member {
 	m.t.Helper()
-	var invite string
-	Eventually(m.t, m.Name()+" gives an invite", func() bool {
-		result, err := m.Try(m.Admin, "cluster.invite", "")
-		invite, _ = result["invite"].(string)
-		return err == nil
-	})
-	joined := start(m.t, name, invite, m.Clock, m.peers, opts)
+	joined := start(m.t, name, m.Do(m.Admin, "cluster.invite", "")["invite"].(string), m.Clock, m.peers, opts)
 	joined.Admin = m.Admin
 	return joined
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"folkmoot/node"
 	"folkmoot/node/internal/engine"
 )
 
@@ -28,24 +29,28 @@ func (p *peers) all() []*Member {
 	return slices.Clone(p.members)
 }
 
-// drain lets the members commit their audit records while they still have a majority.
-// Otherwise the last to stop would try for several seconds. It only saves time, so it may give up.
 func (p *peers) drain() {
-	members := p.all()
-	if len(members) == 1 {
-		return
+	var running []*node.Node
+	for _, m := range p.all() {
+		if !m.stopped.Load() {
+			running = append(running, m.Node)
+		}
 	}
+	Drain(running...)
+}
+
+// Drain lets members that are about to stop commit their audit records while they still have a majority.
+// Otherwise the last to stop would try for several seconds. It only saves time, so it may give up.
+func Drain(members ...*node.Node) {
 	deadline := time.Now().Add(time.Second)
-	for _, m := range members {
-		for m.hasAuditBacklog() && time.Now().Before(deadline) {
+	for _, n := range members {
+		for len(members) > 1 && time.Now().Before(deadline) {
+			if bytes, _ := engineOf(n).AuditBacklog(); bytes == 0 {
+				break
+			}
 			time.Sleep(pollEvery)
 		}
 	}
-}
-
-func (m *Member) hasAuditBacklog() bool {
-	bytes, _ := m.engine().AuditBacklog()
-	return bytes > 0 && !m.stopped.Load()
 }
 
 // Blocks runs send, which must set off one call that waits, and returns once that call is waiting.
@@ -59,12 +64,12 @@ func (m *Member) Blocks(send func()) {
 
 func (p *peers) waiting() (calls int) {
 	for _, m := range p.all() {
-		calls += m.engine().Waiting()
+		calls += engineOf(m.Node).Waiting()
 	}
 	return calls
 }
 
-// engine reads a private field, since no program but a test has a use for it.
-func (m *Member) engine() *engine.Engine {
-	return (*engine.Engine)(reflect.ValueOf(m.Node).Elem().FieldByName("engine").UnsafePointer())
+// engineOf reads a private field, since no program but a test has a use for it.
+func engineOf(n *node.Node) *engine.Engine {
+	return (*engine.Engine)(reflect.ValueOf(n).Elem().FieldByName("engine").UnsafePointer())
 }

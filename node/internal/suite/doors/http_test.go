@@ -208,7 +208,7 @@ func TestConnectionLimit(t *testing.T) {
 
 func TestNotReadyWithoutAMajority(t *testing.T) {
 	t.Parallel()
-	members := nodetest.StartCluster(t, 3, nodetest.QuickElections).Members
+	members := nodetest.StartCluster(t, 3).Members
 	members[1].Stop()
 	members[2].Stop()
 	nodetest.Eventually(t, "the last member is not ready", func() bool { return ask(t, members[0], "GET /readyz", "").status == 503 })

@@ -3,6 +3,8 @@ package govern_test
 import (
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"folkmoot/node/internal/nodetest"
 )
 
@@ -75,20 +77,17 @@ func TestOneSenderCannotFillAnInbox(t *testing.T) {
 	f.Do(ann, "mail.send", note("bob", "Again"))
 }
 
-// repeat makes its calls side by side, so that they share syncs.
+// repeat makes several calls at a time, so that they share syncs. All at once, some could wait too long for their turn.
 func repeat(f firm, times int, token, operation, input string) {
-	failures := make(chan error)
+	var calls errgroup.Group
+	calls.SetLimit(20)
 	for range times {
-		go func() {
+		calls.Go(func() error {
 			_, err := f.Try(token, operation, input)
-			failures <- err
-		}()
+			return err
+		})
 	}
-	for range times {
-		if err := <-failures; err != nil {
-			f.t.Error(err)
-		}
-	}
+	nodetest.Must(f.t, calls.Wait())
 }
 
 func TestWaitsForMailAndAnswersWakeOnAnyMember(t *testing.T) {

@@ -111,7 +111,6 @@ func TestCountsFollowSubscribersWhoGo(t *testing.T) {
 	follower.Stop()
 	stranded.Expect(redistest.Closed)
 	for _, m := range cluster.Members {
-		nodetest.QuickElections(&m.Config)
 		m.Resume()
 	}
 	back := dialAs(t, follower, "")
