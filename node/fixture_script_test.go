@@ -194,8 +194,14 @@ func (f *fixture) run(command string) string {
 }
 
 func (f *fixture) call(who, operation, input string) string {
-	if operation == "redis" {
+	switch operation {
+	case "redis":
 		return f.redisOf(who).Do(input)
+	case "send":
+		f.redisOf(who).Send(input + "\r\n")
+		return ""
+	case "receive":
+		return f.redisOf(who).Reply()
 	}
 	answer, err := f.post(who, operation, []byte(input))
 	switch {

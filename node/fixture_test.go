@@ -53,8 +53,8 @@ func recoverFixture(t *testing.T) *fixture {
 	return f
 }
 
-// A restore drops invites and failures of backups, so the scripts that all fixtures share cannot check them.
-func TestAnOldInviteAndAFailedBackupAreRemembered(t *testing.T) {
+// These are not in the shared scripts, because a restore drops them or life.txt lets them run out.
+func TestOldInvitesBackupsAndWaitingTurnsAreRemembered(t *testing.T) {
 	t.Parallel()
 	reserveClusterPorts(t)
 	f := unpackFixture(t, "full1/killed")
@@ -62,9 +62,11 @@ func TestAnOldInviteAndAFailedBackupAreRemembered(t *testing.T) {
 	f.addMember("m2", t.TempDir())
 	f.configs[1].Join = f.Values["invite"]
 	f.start()
-	f.want("admin backup.status {}", `"failed_at":"2030-02-01T09:00:55.101Z"`, `"ledger_failure":"on m1: `)
 	f.play("custody.txt")
 	f.play("reads.txt")
+	f.want("admin backup.status {}", `"failed_at":"2030-02-01T09:00:55.101Z"`, `"ledger_failure":"on m1: `)
+	f.want(`admin backup.done {"id":"$unfinished_backup"}`, "{}")
+	f.want(`gpu turn.claim {"backends":["spare"]}`, `"name":"queued"`, `"fence":7`)
 }
 
 func TestAFullOldBackupRestoresAndGoesOn(t *testing.T) {
