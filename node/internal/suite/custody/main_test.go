@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"os"
 	"testing"
+	"time"
+
+	"folkmoot/node/internal/redis/scripting/sandbox"
 )
 
 // TestMain lets a test run this binary as a member that kills itself at a chosen step.
@@ -14,6 +17,7 @@ func TestMain(m *testing.M) {
 	case os.Getenv(dirVariable) != "":
 		fmt.Println(rotateAndDie(os.Getenv(dirVariable), os.Getenv(stepVariable)))
 	default:
+		sandbox.MaxTime = time.Hour // Scripts make the bulk data, and a busy machine must not stop them.
 		os.Exit(m.Run())
 	}
 	os.Exit(1)

@@ -27,7 +27,15 @@ func checkStopped(t *testing.T, c *redistest.Conn, code, why string) {
 	c.Check(`EVAL "return redis.call('exists', 'k')" 0`, "0")
 }
 
+// No script runs out of time, however busy the machine, except in the test of that limit.
+var usualMaxTime = sandbox.MaxTime
+
+func init() { sandbox.MaxTime = time.Hour }
+
+// This test is not parallel, because it changes the limit for the whole process.
 func TestTimeIsLimitedEvenInsideTheLibrary(t *testing.T) {
+	sandbox.MaxTime = usualMaxTime
+	t.Cleanup(func() { sandbox.MaxTime = time.Hour })
 	for name, code := range map[string]string{
 		"loop":       "while true do pcall(function() while true do end end) end",
 		"tail calls": "local function f() return f() end xpcall(f, f)",
@@ -41,16 +49,9 @@ func TestTimeIsLimitedEvenInsideTheLibrary(t *testing.T) {
 	}
 }
 
-// unhurried starts a member on which no script runs out of time, however busy the machine.
-func unhurried(t *testing.T) *redistest.Conn {
-	usual := sandbox.MaxTime
-	sandbox.MaxTime = time.Hour
-	t.Cleanup(func() { sandbox.MaxTime = usual })
-	return redistest.Dial(t, nodetest.Start(t).RedisAddr())
-}
-
 func TestBulkMemoryAndDepthAreLimited(t *testing.T) {
-	c := unhurried(t)
+	t.Parallel()
+	c := dial(t, nodetest.Start(t))
 	// ballast leaves little room, so that a case reaches the limit soon.
 	const ballast = "local ballast = ('x'):rep(120 * 2^20) "
 	const wide = mebibyte + "local t = {} for i = 1, 1000 do t[i] = mib end "
@@ -90,7 +91,8 @@ func TestBulkMemoryAndDepthAreLimited(t *testing.T) {
 }
 
 func TestGarbageAndSharedStringsDoNotCount(t *testing.T) {
-	c := unhurried(t)
+	t.Parallel()
+	c := dial(t, nodetest.Start(t))
 	c.Send(redistest.Frame("EVAL", mebibyte+"local t, n = {}, 0 for i = 1, 160 do t[i] = mib n = n + #(mib .. '.') end return n", "0"))
 	c.Expect(fmt.Sprint(160 * (1<<20 + 1)))
 }
