@@ -53,8 +53,8 @@ func recoverFixture(t *testing.T) *fixture {
 	return f
 }
 
-// A restore drops invites and failures of backups, so the scripts that all fixtures share cannot check them.
-func TestAnOldInviteAndAFailedBackupAreRemembered(t *testing.T) {
+// These are not in the shared scripts, because a restore drops them or life.txt lets them run out.
+func TestOldInvitesBackupsAndWaitingTurnsAreRemembered(t *testing.T) {
 	t.Parallel()
 	reserveClusterPorts(t)
 	f := unpackFixture(t, "full1/killed")
@@ -62,9 +62,11 @@ func TestAnOldInviteAndAFailedBackupAreRemembered(t *testing.T) {
 	f.addMember("m2", t.TempDir())
 	f.configs[1].Join = f.Values["invite"]
 	f.start()
-	f.want("admin backup.status {}", `"failed_at":"2030-02-01T09:00:55.101Z"`, `"ledger_failure":"on m1: `)
 	f.play("custody.txt")
 	f.play("reads.txt")
+	f.want("admin backup.status {}", `"failed_at":"2030-02-01T09:00:55.101Z"`, `"ledger_failure":"on m1: `)
+	f.want(`admin backup.done {"id":"$unfinished_backup"}`, "{}")
+	f.want(`gpu turn.claim {"backends":["spare"]}`, `"name":"queued"`, `"fence":7`)
 }
 
 func TestAFullOldBackupRestoresAndGoesOn(t *testing.T) {
@@ -182,6 +184,7 @@ func unpackFixture(t *testing.T, name string) *fixture {
 
 func (f *fixture) addMember(name, dir string) node.Config {
 	config := node.Config{DataDir: dir, Name: name, RedisAddr: "127.0.0.1:0", HTTPAddr: "127.0.0.1:0", Clock: f.clock}
+	config.ElectionTimeout = nodetest.SteadyElections
 	f.configs = append(f.configs, config)
 	f.t.Cleanup(f.stop)
 	return config
@@ -231,6 +234,7 @@ func (f *fixture) start() {
 // stop closes the members together. One by one, the last would wait in vain for a majority to take its audit records.
 func (f *fixture) stop() {
 	f.http.CloseIdleConnections()
+	nodetest.Drain(f.members...)
 	var stopping sync.WaitGroup
 	for _, member := range f.members {
 		stopping.Go(func() {
