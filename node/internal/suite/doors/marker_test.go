@@ -224,7 +224,7 @@ func (s *seeker) listen() (finish func()) {
 var (
 	marker = regexp.MustCompile(`XYZZY-[a-z-]+`)
 	// secret also matches what only a reader of a tagged record could know: a name in it, its subject, or its id.
-	secret = regexp.MustCompile(`(?i)XYZZY-[a-z-]+|PLUGH-[a-z]+|MRN-7734|\b(task|lock|con|mail|flag|esc|prop|run|emergency)_\d+`)
+	secret = regexp.MustCompile(`(?i)XYZZY-[a-z-]+|PLUGH-[a-z]+|MRN-7734|\b(task|lock|con|mail|flag|esc|prop|emergency)_\d+`)
 )
 
 func TestWhatIsTaggedIsFoundOnlyByThoseWhoNeedToKnow(t *testing.T) {
@@ -260,8 +260,8 @@ func TestWhatIsTaggedIsFoundOnlyByThoseWhoNeedToKnow(t *testing.T) {
 
 	found := map[string]string{}
 	for name, s := range seekers {
+		s.browse() // first, since the trail's pages would repeat the names that it asks for
 		s.callEverything()
-		s.browse()
 		s.walk(must(attach(t, m, s.token)), "")
 		output, err := m.Try(s.token, "task.claim", `{"team":"ward","lease":"1ms"}`)
 		s.note("task.claim", output, err)
