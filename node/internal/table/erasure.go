@@ -87,6 +87,19 @@ func (r Ref) Parent(tx *op.Tx) (parent Ref, inseparable bool) {
 	return parentOf(record), t.kind == "" || t.export.Inner
 }
 
+// Needs returns the records without which this one cannot stay: its parent, and what it is removed with.
+func (r Ref) Needs(tx *op.Tx) (needed []Ref) {
+	if parent, _ := r.Parent(tx); parent != (Ref{}) {
+		needed = append(needed, parent)
+	}
+	if t := r.space().table; t != nil && t.ownRemoval {
+		if value := t.getUnchecked(tx, r.Key); value != nil && t.spec.removedWith(value) != "" {
+			needed = append(needed, t.Ref(t.spec.removedWith(value)))
+		}
+	}
+	return needed
+}
+
 // AlsoErases returns the labels of what must be erased along with the record.
 func (r Ref) AlsoErases(tx *op.Tx, e Erasure) []op.Label {
 	if t := r.space().table; t != nil && t.erasesMore {

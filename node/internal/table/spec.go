@@ -74,6 +74,8 @@ type Spec[T any] struct {
 	// document's lines, or the tasks that wait for it. It changes nothing. If Erasure.Keep is set, Mend must spare them.
 	// A record that is another's as a whole needs no function: see Ref.SharedWhole and Ref.Keep.
 	Shared func(tx *op.Tx, key string, value T, erased Erasure) []Share
+	// RemovedWith returns the key of the record of this table whose Remove takes this one too, or "". If this one is kept, so is that.
+	RemovedWith func(T) string
 	// Divisible says that Mend can part one subject's text from another's, so only Shared says what is shared.
 	Divisible bool
 	// AlsoErases returns the labels of what cannot outlive the record's erasure. It changes nothing.
@@ -151,6 +153,7 @@ type hooks interface {
 	mend(tx *op.Tx, key string, value any, erased Erasure) bool
 	alsoErases(tx *op.Tx, key string, value any, erased Erasure) []op.Label
 	shared(tx *op.Tx, key string, value any, erased Erasure) []Share
+	removedWith(value any) string
 	imported(tx *op.Tx, value any) error
 }
 
@@ -238,6 +241,13 @@ func (s *Spec[T]) alsoErases(tx *op.Tx, key string, value any, erased Erasure) [
 
 func (s *Spec[T]) shared(tx *op.Tx, key string, value any, erased Erasure) []Share {
 	return s.Shared(tx, key, *value.(*T), erased)
+}
+
+func (s *Spec[T]) removedWith(value any) string {
+	if s.RemovedWith == nil {
+		return ""
+	}
+	return s.RemovedWith(*value.(*T))
 }
 
 func (s *Spec[T]) imported(tx *op.Tx, value any) error {

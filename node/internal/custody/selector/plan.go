@@ -86,23 +86,25 @@ func reach(tx *op.Tx, e table.Erasure, visit func(table.Ref) (goes bool)) table.
 // findShares lists what needs a choice, and returns the records that would be kept whole.
 func (p *Plan) findShares(tx *op.Tx, reached []table.Ref) (wholes Set) {
 	wholes = Set{}
+	var queue []table.Ref
+	keep := func(ref table.Ref, share table.Share) {
+		wholes.Add(ref)
+		p.list(share)
+		queue = append(queue, ref)
+	}
 	for _, ref := range reached {
 		for _, share := range ref.SharedParts(tx, p.Erasure) {
 			p.list(share)
 		}
 		if share, shared := ref.SharedWhole(tx, p.Erasure); shared {
-			wholes.Add(ref)
-			p.list(share)
+			keep(ref, share)
 		}
 	}
-	for _, ref := range reached {
-		// A part cannot stay without what it is part of.
-		for wholes.Has(ref) {
-			if ref, _ = ref.Parent(tx); !p.Gone.Has(ref) || wholes.Has(ref) || !ref.GoesWhole(tx, p.Erasure) {
-				break
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, ref := range queue[0].Needs(tx) {
+			if p.Gone.Has(ref) && !wholes.Has(ref) && ref.GoesWhole(tx, p.Erasure) {
+				keep(ref, table.Share{Kind: ref.Kind(), ID: ref.Key, Why: "something shared is part of it"})
 			}
-			wholes.Add(ref)
-			p.list(table.Share{Kind: ref.Kind(), ID: ref.Key, Why: "something shared is part of it"})
 		}
 	}
 	return wholes

@@ -79,7 +79,7 @@ func TestBulkARestoreRepeatsTheErasuresSinceItsBackup(t *testing.T) {
 
 	w.Clock.Advance(time.Minute) // too little for a backup, or for the ledger to be renewed unasked
 	w.Do(w.Admin, "hold.release", `{"subject":"Jane Zebra-Roe"}`)
-	subject := w.erase(`"subject":"Jane Zebra-Roe"`)
+	subject := w.erase(`"subject":"Jane Zebra-Roe","shared":"erase"`)
 	ledger := awaitLedger(t, dir, w.erase(`"prefix":"Zebra:"`))
 	if text, _ := os.ReadFile(ledger); bytes.Contains(text, []byte("Zebra")) {
 		t.Errorf("the ledger names what was erased: %s", text)

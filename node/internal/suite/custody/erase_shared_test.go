@@ -150,3 +150,14 @@ func TestASelectorThatMatchesNothingGetsNearSpellings(t *testing.T) {
 	w.await(w.erase(`"subject":"MRN-1234"`)) // only the trail has it now
 	wantText(t, w.trail(), nil, []string{"ann/chart"})
 }
+
+func TestAKeptConversationOutlastsTheErasureOfItsParentsSubject(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, nodetest.Start(t))
+	w.grantAll()
+	w.Do(w.ann, "session.create", `{"name":"s"}`)
+	w.Do(w.ann, "agent.create", `{"session":"s","name":"lead","subjects":["Al"]}`)
+	w.Do(w.ann, "agent.create", `{"session":"s","name":"helper","parent":"lead","subjects":["Bea"]}`)
+	w.await(w.erase(`"subject":"Al","shared":"keep"`))
+	wantText(t, at(t, w.Member).export(`{"subject":"Bea","shared":true}`), []string{"helper"}, []string{`"Al"`})
+}

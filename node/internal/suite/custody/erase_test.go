@@ -31,7 +31,7 @@ func TestASubjectGoesFromEveryAnswerAtOnceAndAnotherStaysWhole(t *testing.T) {
 		"patterns":2,"pattern_versions":1,"outcomes":1,"tasks":1,"locks":1,"mail":1,"proposals":1,"documents":2}}`
 	w.Want(w.Admin, "erase.request", `{"subject":"Jane Roe","reason":"r","dry_run":true}`, counts)
 	w.Want(w.ann, "memory.retrieve", `{"key":"zebra"}`, `{"value":"zebra"}`)
-	id := w.Want(w.Admin, "erase.request", `{"subject":"Jane Roe","reason":"JANE ROE asked"}`, counts)["id"].(string)
+	id := w.Want(w.Admin, "erase.request", `{"subject":"Jane Roe","reason":"JANE ROE asked","shared":"erase"}`, counts)["id"].(string)
 	w.erase(`"prefix":"zebra:"`)
 
 	if trail := w.trail(); strings.Contains(trail, "zebra") || !strings.Contains(trail, "memory:ann/quokka") || !strings.Contains(trail, "key:quokka:name") {

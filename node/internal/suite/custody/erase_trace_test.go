@@ -24,7 +24,7 @@ func TestBulkNoKeyOpensATraceOnAnyMemberOnceItIsDone(t *testing.T) {
 		}
 	}
 
-	subject, away := w.erase(`"subject":"Jane Zebra-Roe"`), c.Members[1]
+	subject, away := w.erase(`"subject":"Jane Zebra-Roe","shared":"erase"`), c.Members[1]
 	away.Stop()
 	prefix := w.erase(`"prefix":"Zebra:"`)
 	nodetest.Eventually(t, "the two members that are there have resealed", func() bool {

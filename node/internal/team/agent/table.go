@@ -50,6 +50,7 @@ func init() {
 		Timeout:        turnTimedOut,
 		Changed:        cleanUp,
 		Remove:         func(tx *op.Tx, _ string, a agent) { a.kill(tx) },
+		RemovedWith:    func(a agent) string { return a.Parent },
 		AlsoErases:     alsoErased,
 		Export:         table.Export{Counters: []table.Counter{fences}, Parts: identityOf},
 	})
