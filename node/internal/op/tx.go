@@ -76,6 +76,8 @@ type Trace struct {
 	Resources []string
 	Detail    string // see Tx.Explain
 	Wait      *Wait
+	// Sources are the subjects of the keys that a Redis command has opened to read.
+	Sources []Subject
 }
 
 // Abort is the panic with which a Tx ends its handler, so that handlers need no

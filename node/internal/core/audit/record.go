@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // Record is one thing that was done or refused.
@@ -50,18 +51,20 @@ func (r Record) Size() int {
 }
 
 // concerns returns the labels by which an erasure or a hold finds the record.
-func (r Record) concerns() []op.Label {
-	return slices.Concat(r.Labels, r.resourceLabels(), []op.Label{op.AuthorLabel(r.Actor)})
+func (r Record) concerns(tx *op.Tx) []op.Label {
+	return slices.Concat(r.Labels, r.resourceLabels(tx), []op.Label{op.AuthorLabel(r.Actor)})
 }
 
 // resourceLabels reads the resource as a label, as which it is written. The trail escapes that of a binary key.
-func (r Record) resourceLabels() []op.Label {
+// It adds a key's subjects, since the record may be older than the key rule that gives them.
+func (r Record) resourceLabels(tx *op.Tx) []op.Label {
+	labels := []op.Label{op.Label(r.Resource)}
 	if strings.Contains(r.Resource, `\`) {
 		if binary, err := strconv.Unquote(`"` + r.Resource + `"`); err == nil {
-			return []op.Label{op.Label(r.Resource), op.Label(binary)}
+			labels = append(labels, op.Label(binary))
 		}
 	}
-	return []op.Label{op.Label(r.Resource)}
+	return table.WithKeySubjects(tx, labels)
 }
 
 // words returns the resource, and then the labels.

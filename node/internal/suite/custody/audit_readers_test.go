@@ -121,3 +121,19 @@ func TestAnAgentStewardSeesInTheTrailOnlyWhomItNeedsToKnow(t *testing.T) {
 	w.Do(w.Admin, "access.grant", `{"to":"robot","subject":"Zebra"}`)
 	w.Want(robot, "audit.list", `{"subject":"Zebra","op":"memory.stash"}`, `{"items":[{"resource":"memory:ann/zebra-chart"}]}`)
 }
+
+func TestACommandOnManyKeysIsFoundAndErasedUnderEachSubject(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, nodetest.Start(t))
+	w.Do(w.Admin, "keyrule.set", `{"prefix":"chart:","subject":"{subject}:*"}`)
+	command := "MSET chart:Zebra:a 1"
+	for i := range 150 {
+		command += fmt.Sprintf(" chart:p%d:a 1", i)
+	}
+	w.redis.Check(command, "OK")
+	w.await(w.erase(`"subject":"Zebra"`))
+	for _, subject := range []string{"p0", "p77", "p149"} {
+		w.WantTrail(fmt.Sprintf(`{"subject":%q}`, subject), fmt.Sprintf(`[{"resource":"key:chart:%s:a"}]`, subject))
+	}
+	wantText(t, w.trail(), nil, []string{"Zebra"})
+}

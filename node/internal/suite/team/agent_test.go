@@ -173,6 +173,16 @@ func TestASpawnedIdentityIsNeverMoreThanItsParent(t *testing.T) {
 	s.WantError(w, "whoami", "", "unauthenticated", "")
 }
 
+func TestAChildThatAnErasureKeepsIsNotEndedWithItsParent(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, nodetest.Start(t))
+	s.Do(s.Admin, "access.grant", `{"to":"*","subject":"*"}`)
+	s.Do(s.ada, "agent.spawn", `{"name":"top","text":"plan","subjects":["al"]}`)
+	kid := s.Do(s.claim().Token, "agent.spawn", `{"name":"kid","text":"part","subjects":["bea"]}`)["session"]
+	s.Do(s.Admin, "erase.request", `{"subject":"al","reason":"r","shared":"keep"}`)
+	s.Want(s.Admin, "agent.list", fmt.Sprintf(`{"session":%q}`, kid), `{"items":[{"name":"kid"}]}`)
+}
+
 func TestAChildStartsFromAFrozenCopyAndEndsWithItsParent(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, nodetest.Start(t))
