@@ -96,7 +96,9 @@ func (h *history) play(steps int, kinds ...[]string) {
 		for strings.Contains(call, "#") {
 			call = strings.Replace(call, "#", pick(h, "1", "2", "3"), 1)
 		}
-		call = strings.NewReplacer("@", marker, "TAGS", `"subjects":`+text(append([]string{}, tags...))).Replace(call)
+		// A document's version is exported as its difference from the last, which the numbers keep from cutting into the marker.
+		padded := fmt.Sprintf("%d-%s-%[1]d", len(h.calls), marker)
+		call = strings.NewReplacer("@", padded, "TAGS", `"subjects":`+text(append([]string{}, tags...))).Replace(call)
 		h.tags[marker], h.calls = slices.Compact(tags), append(h.calls, call)
 		if operation, input, _ := strings.Cut(call, " "); strings.Contains(operation, ".") {
 			_, _ = h.Try(pick(h, h.ann, h.bob), operation, input)
@@ -129,7 +131,8 @@ func TestBulkAnErasureTakesAllOfItsSubjectAndNothingOfTheOthers(t *testing.T) {
 		everything := at(h.t, h.Member).export(`{}`)
 		h.settle()
 		for _, subject := range others {
-			readers[subject] = h.readers(subject)
+			// The erased person's own export had others' data too, and its record must lose her name.
+			readers[subject] = strings.ReplaceAll(h.readers(subject), "subject:"+erased, "[erased]")
 		}
 
 		choice := pick(h, "keep", "keep", "erase")
