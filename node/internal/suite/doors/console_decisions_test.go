@@ -13,7 +13,7 @@ const hostile = `<script>alert(1)</script>"><img src=x>`
 // startOffice has one of each thing wait for the human boss, with hostile text in every field.
 func startOffice(t *testing.T) (m *nodetest.Member, tokens map[string]string) {
 	m, tokens = nodetest.Start(t), map[string]string{}
-	m.Do(m.Admin, "contract.apply", `{"content":"roles:\n boss: {human: true, reads: ['**'], writes: [goals.md], output: goals.md}\n clerk: {parent: boss, decider: boss, writes: [plan.md], gates: [review]}"}`)
+	m.Do(m.Admin, "contract.apply", `{"content":"roles:\n boss: {human: true, reads: ['**', 'team:*'], writes: [goals.md], output: goals.md}\n clerk: {parent: boss, decider: boss, writes: [plan.md], gates: [review]}"}`)
 	for name, fields := range map[string]string{
 		"boss": `"tier":"validator","kind":"human","roles":["boss"]`, "clerk": `"tier":"contributor","roles":["clerk"]`,
 		"ann": `"tier":"contributor"`, "val": `"tier":"validator"`, "eye": `"kind":"human"`,
@@ -28,6 +28,8 @@ func startOffice(t *testing.T) (m *nodetest.Member, tokens map[string]string) {
 		clerk pattern.revise {"id":"old","reasoning":X,"code":"safer()\u202e"}
 		ann pattern.stage {"id":"twin",` + pattern + `}
 		ann session.create {"name":"s"}
+		ann session.add {"session":"s","agent":"clerk"}
+		ann session.add {"session":"s","agent":"boss"}
 		ann recommendation.add {"session":"s","suggestion":X,"reasoning":X,"confidence":0.5,"interests":[X],"harms":["latency"]}
 		clerk recommendation.add {"session":"s","suggestion":"Cache it","reasoning":X,"confidence":0.5,"interests":["latency"]}
 		ann conflict.open {"between":["rec_1","rec_2"],"context":"high_stakes"}
