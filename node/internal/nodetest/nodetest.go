@@ -29,10 +29,6 @@ const (
 // It costs little time, because a leader that is stopped hands over at once.
 const SteadyElections = 2 * time.Second
 
-// QuickElections is an option for a test that waits for a leader to be missed.
-// Such a test must pass whoever leads, and however often that changes.
-func QuickElections(c *node.Config) { c.ElectionTimeout = 100 * time.Millisecond }
-
 // A real passphrase's stretching takes seconds under the race detector.
 func init() { archive.Iterations = 1000 }
 
@@ -64,13 +60,7 @@ func Start(t testing.TB, opts ...func(*node.Config)) *Member {
 // Join adds a member to m's cluster.
 func (m *Member) Join(name string, opts ...func(*node.Config)) *Member {
 	m.t.Helper()
-	var invite string
-	Eventually(m.t, m.Name()+" gives an invite", func() bool {
-		result, err := m.Try(m.Admin, "cluster.invite", "")
-		invite, _ = result["invite"].(string)
-		return err == nil
-	})
-	joined := start(m.t, name, invite, m.Clock, m.peers, opts)
+	joined := start(m.t, name, m.Do(m.Admin, "cluster.invite", "")["invite"].(string), m.Clock, m.peers, opts)
 	joined.Admin = m.Admin
 	return joined
 }
@@ -78,7 +68,7 @@ func (m *Member) Join(name string, opts ...func(*node.Config)) *Member {
 func start(t testing.TB, name, invite string, clock *Clock, peers *peers, opts []func(*node.Config)) *Member {
 	t.Helper()
 	m := &Member{t: t, peers: peers, Config: node.Config{
-		DataDir: t.TempDir(), Name: name, Join: invite, RedisAddr: "127.0.0.1:0", HTTPAddr: "127.0.0.1:0", Clock: clock,
+		DataDir: dataDir(t), Name: name, Join: invite, RedisAddr: "127.0.0.1:0", HTTPAddr: "127.0.0.1:0", Clock: clock,
 		ElectionTimeout: SteadyElections,
 	}}
 	if name == "m2" { // so that every cluster is mixed
@@ -95,6 +85,19 @@ func start(t testing.TB, name, invite string, clock *Clock, peers *peers, opts [
 		m.Stop()
 	})
 	return m
+}
+
+// dataDir is in memory where there is ample room. A member in this process never loses
+// what it has not synced, so a disk would only make a test as slow as its syncs.
+func dataDir(t testing.TB) string {
+	const memory, ample = "/dev/shm", 2 << 30
+	if free, _ := datadir.FreeBytes(memory); free >= ample {
+		if dir, err := os.MkdirTemp(memory, "folkmoot-test-"); err == nil {
+			t.Cleanup(func() { Must(t, os.RemoveAll(dir)) })
+			return dir
+		}
+	}
+	return t.TempDir()
 }
 
 // Stop stops the member cleanly.
