@@ -58,7 +58,7 @@ func AllLabels(tx *op.Tx) iter.Seq[op.Label] { return labelsFrom(tx, "") }
 func labelsFrom(tx *op.Tx, prefix string) iter.Seq[op.Label] {
 	return func(yield func(op.Label) bool) {
 		each := func(labels op.Selection) bool {
-			return !slices.ContainsFunc(labels, func(l op.Label) bool { return strings.HasPrefix(string(l), prefix) && !yield(l) })
+			return !slices.ContainsFunc(labels, func(l op.Label) bool { return !yield(l) })
 		}
 		var last op.Label
 		for label := range labelEntries(tx, Prefix(prefix)) {
@@ -77,7 +77,8 @@ func labelsFrom(tx *op.Tx, prefix string) iter.Seq[op.Label] {
 	}
 }
 
-// LabelsLike is AllLabels for those of one label's kind, such as the subjects.
+// LabelsLike yields the labels of one label's kind, such as the subjects. It yields those of
+// every record that a RawSpec finds too, whatever their kind, so that the caller can bound the search.
 func LabelsLike(tx *op.Tx, like op.Label) iter.Seq[op.Label] {
 	return labelsFrom(tx, strings.TrimSuffix(string(like), like.Name()))
 }

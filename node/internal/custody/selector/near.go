@@ -27,6 +27,9 @@ func (t Target) Near(tx *op.Tx) (near []string) {
 		if left--; left < 0 {
 			break
 		}
+		if kindOf(label) != kindOf(t.Label) {
+			continue
+		}
 		name := t.spell(tx, label)
 		if other := skeleton(name); name != "" && name != op.Erased && max(len(other)-len(wanted), len(wanted)-len(other)) <= maxEdits {
 			if d := spelling.Distance(wanted, other); d <= maxEdits {
@@ -41,6 +44,8 @@ func (t Target) Near(tx *op.Tx) (near []string) {
 	slices.SortStableFunc(near, func(a, b string) int { return distances[a] - distances[b] })
 	return near[:min(len(near), maxNear)]
 }
+
+func kindOf(l op.Label) string { return strings.TrimSuffix(string(l), l.Name()) }
 
 // spell returns what a steward would type to select a label: the start of a key, or the name of a session.
 func (t Target) spell(tx *op.Tx, label op.Label) string {
