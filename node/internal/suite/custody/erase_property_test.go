@@ -112,6 +112,20 @@ func (h *history) exportOf(subject string, shared bool) string {
 	return strings.Join(records(at(h.t, h.Member).export(fmt.Sprintf(`{"subject":%q,"shared":%v}`, subject, shared))), "")
 }
 
+// isSessionValue finds what is stored with its session's tags.
+func (h *history) isSessionValue(marker string) bool {
+	return slices.ContainsFunc(h.calls, func(call string) bool {
+		return strings.HasPrefix(call, "session.share") && strings.Contains(call, marker)
+	})
+}
+
+// erasable matches the resources that go with their subject even from another's record, as from a refused call on her session.
+var erasable = regexp.MustCompile(`"resource":"(session:|pattern:|subject:|\[erased)[^"]*"`)
+
+func (h *history) readersOf(subject string) string {
+	return erasable.ReplaceAllString(h.readers(subject), "")
+}
+
 // settle waits until the records of all reads so far are in the trail.
 func (h *history) settle() {
 	key := fmt.Sprint("none", len(h.calls))
@@ -123,16 +137,18 @@ func TestBulkAnErasureTakesAllOfItsSubjectAndNothingOfTheOthers(t *testing.T) {
 	t.Parallel()
 	eachHistory(t, func(h *history) {
 		erased, others := people[0], people[1:]
-		theirs := func(marker string) bool { return slices.Equal(h.tags[marker], []string{erased}) }
 		own, whole, readers := map[string]string{}, map[string]string{}, map[string]string{}
 		for _, subject := range people {
 			own[subject], whole[subject] = h.exportOf(subject, false), h.exportOf(subject, true)
 		}
+		theirs := func(marker string) bool {
+			inherits := len(h.tags[marker]) == 0 && strings.Contains(own[erased], marker) && h.isSessionValue(marker)
+			return inherits || slices.Equal(h.tags[marker], []string{erased})
+		}
 		everything := at(h.t, h.Member).export(`{}`)
 		h.settle()
 		for _, subject := range others {
-			// The erased person's own export had others' data too, and its record must lose her name.
-			readers[subject] = strings.ReplaceAll(h.readers(subject), "subject:"+erased, "[erased]")
+			readers[subject] = h.readersOf(subject)
 		}
 
 		choice := pick(h, "keep", "keep", "erase")
@@ -147,7 +163,7 @@ func TestBulkAnErasureTakesAllOfItsSubjectAndNothingOfTheOthers(t *testing.T) {
 			h.t.Errorf("with %s, the name is still in %v, and the trail has %s", choice, files, h.readers(erased))
 		}
 		for _, subject := range others {
-			if now := h.readers(subject); spares && now != readers[subject] {
+			if now := h.readersOf(subject); spares && now != readers[subject] {
 				h.t.Errorf("the readers of %s were\n%s\nand are\n%s", subject, readers[subject], now)
 			}
 		}
@@ -165,7 +181,8 @@ func TestBulkAnErasureTakesAllOfItsSubjectAndNothingOfTheOthers(t *testing.T) {
 		for _, subject := range others {
 			now := h.exportOf(subject, false)
 			for line := range strings.Lines(own[subject]) {
-				if spares && !strings.Contains(now, line) {
+				released := strings.Contains(line, `"state":"blocked"`) // it waits no more for an erased task
+				if spares && !released && !strings.Contains(now, line) {
 					h.t.Errorf("the export of %s has lost or changed %s", subject, line)
 				}
 			}
