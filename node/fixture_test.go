@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -45,22 +44,19 @@ func TestAnOldClustersSurvivorIsRecovered(t *testing.T) {
 
 func recoverFixture(t *testing.T) *fixture {
 	f := unpackFixture(t, "full1/cluster")
-	survivor := f.configs[1]
-	succeed(t, node.Recover(t.Context(), survivor, func(node.Survivor) error { return nil }))
-	survivor.RaftAddr = ""
-	f.configs = []node.Config{survivor}
-	succeed(t, f.reservation.Close()) // A member that is alone can use any port.
+	defer f.borrowStoredAddresses()() // A recovery first looks for the others.
+	f.configs = f.configs[1:2]
+	succeed(t, node.Recover(t.Context(), f.configs[0], func(node.Survivor) error { return nil }))
 	return f
 }
 
 // These are not in the shared scripts, because a restore drops them or life.txt lets them run out.
 func TestOldInvitesBackupsAndWaitingTurnsAreRemembered(t *testing.T) {
 	t.Parallel()
-	reserveClusterPorts(t)
 	f := unpackFixture(t, "full1/killed")
-	f.configs[0].RaftAddr = clusterAddress(1) // The invite has this address.
 	f.addMember("m2", t.TempDir())
 	f.configs[1].Join = f.Values["invite"]
+	f.reserveRaftPorts()
 	f.start()
 	f.play("custody.txt")
 	f.play("reads.txt")
@@ -109,10 +105,9 @@ type fixture struct {
 	imported     bool // It is a new cluster, filled from the saved export.
 	savedExport  []byte
 
-	clock       *nodetest.Clock
-	configs     []node.Config
-	members     []*node.Node
-	reservation io.Closer // See reserveClusterPorts.
+	clock   *nodetest.Clock
+	configs []node.Config
+	members []*node.Node
 
 	doors []fixtureDoors
 	http  *http.Client
@@ -164,20 +159,18 @@ func (f *fixture) read(name string) []byte {
 
 // unpackFixture copies a fixture's data directories, and starts nothing. Before it calls check, a test
 // may start and kill members from f.configs as often as it likes, provided that it leaves the clock alone.
+// Several members find each other only with borrowStoredAddresses.
 func unpackFixture(t *testing.T, name string) *fixture {
 	f := newFixture(t, name)
 	archives, _ := filepath.Glob(filepath.Join(f.folder, f.name+"*.tar.gz"))
 	if len(archives) == 0 {
 		t.Fatalf("there is no fixture %s", name)
 	}
-	if len(archives) > 1 {
-		f.reservation = reserveClusterPorts(t)
-	}
 	for i, archive := range archives {
 		unpack(t, archive, f.addMember(fmt.Sprint("m", i+1), t.TempDir()).DataDir)
-		if len(archives) > 1 {
-			f.configs[i].RaftAddr = clusterAddress(i + 1)
-		}
+	}
+	if len(archives) > 1 {
+		f.reserveRaftPorts()
 	}
 	return f
 }
@@ -190,34 +183,11 @@ func (f *fixture) addMember(name, dir string) node.Config {
 	return config
 }
 
-// clusterAddress is what a fixture's Raft configuration has for member n. The ports are below those that
-// systems and other tests choose from.
-func clusterAddress(n int) string { return fmt.Sprint("127.0.0.1:", 19380+n) }
-
-// reserveClusterPorts makes tests take turns with the stored addresses, across processes too, since members
-// that all start on new ports cannot find each other. Whoever listens on clusterAddress(0) has the turn.
-func reserveClusterPorts(t *testing.T) io.Closer {
-	listen := func(n int) net.Listener {
-		for deadline := time.Now().Add(5 * fixturePatience); ; time.Sleep(50 * time.Millisecond) {
-			listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", clusterAddress(n))
-			if err == nil {
-				return listener
-			}
-			if time.Now().After(deadline) {
-				t.Fatalf("the fixture's members need the ports from %s to %s: %v", clusterAddress(0), clusterAddress(3), err)
-			}
-		}
-	}
-	turn := listen(0)
-	t.Cleanup(func() { _ = turn.Close() })
-	for n := 1; n <= 3; n++ {
-		succeed(t, listen(n).Close()) // No member must dial a port that another program has.
-	}
-	return turn
-}
-
 // start starts every member, and waits until all are ready.
 func (f *fixture) start() {
+	if len(f.configs) > 1 {
+		defer f.borrowStoredAddresses()()
+	}
 	ctx, cancel := context.WithTimeout(f.t.Context(), fixturePatience)
 	defer cancel()
 	f.redis = map[string]*redistest.Conn{}
@@ -229,6 +199,7 @@ func (f *fixture) start() {
 	for _, member := range f.members {
 		succeed(f.t, member.WaitReady(ctx))
 	}
+	f.awaitIntroductions()
 }
 
 // stop closes the members together. One by one, the last would wait in vain for a majority to take its audit records.
