@@ -199,7 +199,9 @@ func (f *fixture) start() {
 	for _, member := range f.members {
 		succeed(f.t, member.WaitReady(ctx))
 	}
-	f.awaitIntroductions()
+	if len(f.members) > 1 {
+		f.awaitIntroductions()
+	}
 }
 
 // stop closes the members together. One by one, the last would wait in vain for a majority to take its audit records.
