@@ -88,9 +88,11 @@ func (e *Engine) checkMigrated() error {
 	case empty || m.Finished():
 		return errCatchingUp
 	case leader.ID == "":
-		return op.Unavailable("the records must be migrated to format %d, and no leader is known yet; that takes a majority of the members", table.Format)
+		return op.Unavailable("the records must be migrated to format %d, and no leader is known yet; "+
+			"that takes a majority of the members", table.Format)
 	}
-	return op.Unavailable("the records are being migrated to format %d, and %d%% are done; try again shortly", table.Format, 100*m.Done/max(m.Total, 1))
+	percent := 100 * m.Done / max(m.Total, 1)
+	return op.Unavailable("the records are being migrated to format %d, and %d%% are done; try again shortly", table.Format, percent)
 }
 
 // olderVoters returns the reachable voters that cannot read this version's entries, and whether a majority can.
