@@ -115,6 +115,8 @@ func runOneStep(t *testing.T, config node.Config) (files map[string][]byte) {
 func TestAMigrationRefusesCallersAndOutlastsItsLeader(t *testing.T) {
 	t.Parallel()
 	f := unpackFixture(t, "full1/cluster")
+	release := f.borrowStoredAddresses()
+	defer release()
 	var steps atomic.Int32
 	paused := make(chan int, 1)
 	pause, resume := context.WithCancel(t.Context())
@@ -148,6 +150,7 @@ func TestAMigrationRefusesCallersAndOutlastsItsLeader(t *testing.T) {
 		succeed(t, member.WaitReady(t.Context()))
 		f.members = append(f.members, member)
 	}
+	release()
 	f.stop()
 	f.start()
 	f.play("custody.txt")
@@ -197,6 +200,7 @@ func (m *olderMachine) Checkpoint() error                  { return nil }
 func TestAMigrationWaitsForAnOlderMemberAndLetsItLead(t *testing.T) {
 	t.Parallel()
 	f := unpackFixture(t, "full1/cluster")
+	defer f.borrowStoredAddresses()()
 	config, machine := f.configs[1], &olderMachine{}
 	copied := directoryOf(t, filesOf(config.DataDir))
 	machine.applied.Store(openStore(t, config.DataDir).close().Index)
