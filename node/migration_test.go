@@ -197,6 +197,11 @@ func (m *olderMachine) Apply(index uint64, _ []byte) error { m.applied.Store(ind
 func (m *olderMachine) Applied() uint64                    { return m.applied.Load() }
 func (m *olderMachine) Checkpoint() error                  { return nil }
 
+// Snapshot is called if the member leads one that is far behind, which must then wait for another leader.
+func (m *olderMachine) Snapshot() (io.ReadCloser, func() (int64, error), error) {
+	return nil, nil, errors.New("the stand-in has no state to send")
+}
+
 func TestAMigrationWaitsForAnOlderMemberAndLetsItLead(t *testing.T) {
 	t.Parallel()
 	f := unpackFixture(t, "full1/cluster")
