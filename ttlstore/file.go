@@ -16,8 +16,8 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// formatVersion covers the file and the snapshot stream.
-const formatVersion = 1
+// formatVersion covers the file and the snapshot stream. Format 1 is the same without headers.
+const formatVersion = 2
 
 // Every key is a number, and every value is sealed with its bucket and number
 // as associated data. The format version alone is in the clear.
@@ -80,6 +80,7 @@ func guardPages(read func() error) (err error) {
 	return err
 }
 
+// ensureFormat prepares a new file, and refuses one of a later format.
 func (f *file) ensureFormat() error {
 	var empty bool
 	err := f.db.View(func(tx *bolt.Tx) error {
@@ -104,19 +105,21 @@ func (f *file) ensureFormat() error {
 			}
 		}
 		w.putSummary(newState(f, 1), 0)
-		return w.tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(formatVersion)))
+		return nil
 	})
 	return err
 }
 
 func checkFormat(version uint64) error {
-	if version != formatVersion {
-		return fmt.Errorf("store format %d is not the one that this version reads (%d): run the version that wrote it, or a later one", version, formatVersion)
+	if version < 1 || version > formatVersion {
+		return fmt.Errorf("store format %d is not one that this version reads (1 to %d): run the version that wrote it, or a later one", version, formatVersion)
 	}
 	return nil
 }
 
 func numberKey(n uint64) []byte { return binary.BigEndian.AppendUint64(make([]byte, 0, 8), n) }
+
+const associatedBytes = 9
 
 // appendAssociated ends with the number's key.
 func appendAssociated(dst, bucket []byte, n uint64) []byte {
@@ -124,15 +127,16 @@ func appendAssociated(dst, bucket []byte, n uint64) []byte {
 }
 
 func (f *file) open(bucket []byte, n uint64, sealed []byte) ([]byte, error) {
-	plain, err := f.sealer.Open(nil, sealed, appendAssociated(make([]byte, 0, 9), bucket, n))
-	if err != nil {
-		return nil, unopened(bucket, n, err)
-	}
-	return plain, nil
+	return f.openInto(nil, make([]byte, 0, associatedBytes), bucket, n, sealed)
 }
 
-func unopened(bucket []byte, n uint64, err error) error {
-	return fmt.Errorf("%w: number %d in %s: %w", ErrDamaged, n, bucket, err)
+// openInto is open with buffers to reuse, for the plain bytes and for the associated data.
+func (f *file) openInto(plain, associated, bucket []byte, n uint64, sealed []byte) ([]byte, error) {
+	plain, err := f.sealer.Open(plain[:0], sealed, appendAssociated(associated[:0], bucket, n))
+	if err != nil {
+		return nil, fmt.Errorf("%w: number %d in %s: %w", ErrDamaged, n, bucket, err)
+	}
+	return plain, nil
 }
 
 func removeIfPresent(path string) error {

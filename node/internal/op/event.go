@@ -13,7 +13,7 @@ type Event struct {
 
 // Emit adds an event to the call's effects.
 func (tx *Tx) Emit(topic string, data []byte) {
-	tx.writer()
+	tx.Writer()
 	tx.scope.Events = append(tx.scope.Events, Event{Topic: topic, Data: data})
 	tx.scope.EventBytes += len(topic) + len(data)
 }
@@ -21,7 +21,7 @@ func (tx *Tx) Emit(topic string, data []byte) {
 // EmitToAll is Emit for waiting writes that are not alike: each gets a turn,
 // even after one before it has waited again.
 func (tx *Tx) EmitToAll(topic string) {
-	tx.writer()
+	tx.Writer()
 	tx.scope.Events = append(tx.scope.Events, Event{Topic: topic, ToAll: true})
 	tx.scope.EventBytes += len(topic)
 }
@@ -54,7 +54,7 @@ func (tx *Tx) Wait(w Wait) {
 
 // Effects are what one entry of the log did.
 type Effects struct {
-	Changes []byte // see Table.Changed
+	Changes []byte // see table.Table.Changed
 	Events  []Event
 	// Wake lets an Observer run again the reads that wait for a topic on this member.
 	Wake func(topic string)

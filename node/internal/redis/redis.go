@@ -43,7 +43,6 @@ var Feature = op.Feature{
 		sets.Rows,
 		sorting.Rows,
 		expiryRows,
-		scanRows,
 		serverRows,
 		scripting.Rows,
 		streams.Rows,
@@ -55,8 +54,5 @@ var Feature = op.Feature{
 		config.Rows,
 	),
 	Seeds:     []func(*op.Tx){keyspace.Seed},
-	Timers:    keyspace.Timers,
-	Keepers:   []*op.Keeper{keyspace.Keeper, keyspace.ArrivalKeeper},
-	Cargo:     cargo,
 	Observers: []func(*op.Member) op.Observer{keyspace.Deletions.Observer, pubsub.Broker.Observer},
 }

@@ -1,12 +1,11 @@
 package cluster
 
 import (
-	"slices"
 	"strings"
 
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
-	"folkmoot/replicate"
+	"folkmoot/node/internal/table"
 )
 
 // HipaaMark ends an invite to a cluster with that profile, so that a member
@@ -14,18 +13,7 @@ import (
 const HipaaMark = ".hipaa"
 
 // lacking has, under each member's id, the safeguards of the hipaa profile that it last started without.
-var lacking = op.NewTable[string]("cluster.lacking")
-
-func noteSafeguards(tx *op.Tx, id, lacks string, current []replicate.Member) {
-	for other := range lacking.Keys(tx, op.Span{}) {
-		if !slices.ContainsFunc(current, func(m replicate.Member) bool { return m.ID == other }) {
-			lacking.Delete(tx, other)
-		}
-	}
-	if known, ok := lacking.Get(tx, id); !ok || known != lacks {
-		lacking.Put(tx, id, lacks)
-	}
-}
+var lacking = table.New[string]("cluster.lacking")
 
 var setPolicyOp = identity.SetPolicyRow(checkSafeguards)
 

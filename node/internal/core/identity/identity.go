@@ -4,19 +4,17 @@ package identity
 import (
 	"cmp"
 	"strconv"
+	"strings"
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
 // Feature is the identity and policy operations.
 var Feature = op.Feature{
-	Rows:  []*op.Row{whoamiOp, addOp, updateOp, rotateOp, listOp, linkOp, redeemOp, showPolicyOp, foundOp, resetOp},
-	Feeds: feeds,
-	Cargo: cargo,
-
-	Timers:    []*op.Timer{expiry},
+	Rows:      []*op.Row{whoamiOp, addOp, updateOp, rotateOp, listOp, linkOp, redeemOp, showPolicyOp, foundOp, resetOp},
 	Observers: []func(*op.Member) op.Observer{newProfileObserver},
 }
 
@@ -53,22 +51,49 @@ type account struct {
 }
 
 var (
-	accounts = op.NewTable[account]("identity")
-	numbers  = op.Counter("identity")
-	names    = op.NewTable[string]("identity.number")
+	accounts = table.New[account]("identity")
+	numbers  = table.Counter("identity")
+	names    = table.New[string]("identity.number")
 )
 
-var feeds = []*op.Feed{
-	op.NewFeed("identity", func(tx *op.Tx, name string) (string, bool) {
+var (
+	byRole = table.NewIndex(accounts, "role", func(a account) []string {
+		if a.Disabled {
+			return nil
+		}
+		return a.Roles
+	})
+	byToken        = table.NewIndex(accounts, "token", account.tokenKeys)
+	spawnedByToken = table.NewIndex(spawned, "token", account.tokenKeys)
+)
+
+func init() {
+	declareAccounts(accounts, table.Export{
+		First: true,
+		Notice: "An imported identity has no token until `folkmoot identity rotate NAME` gives it one. " +
+			"As after `identity add`, a new cluster now admits nobody without a token.",
+		Named: func(l op.Label) (string, bool) { return strings.CutPrefix(string(l), string(op.AuthorLabel(""))) },
+	})
+	declareAccounts(spawned, table.Export{Inner: true, Counters: []table.Counter{spawns}})
+	table.Announce("identity", func(tx *op.Tx, name string) (string, bool) {
 		return name, name == tx.Caller.Name || tx.Caller.Tier >= tiers.Steward
-	}, accounts),
-	op.NewFeed("policy", func(*op.Tx, string) (string, bool) { return "policy", true }, policies),
+	}, accounts)
+	table.Announce("policy", func(*op.Tx, string) (string, bool) { return "policy", true }, policies)
+}
+
+func declareAccounts(t table.Table[account], export table.Export) {
+	table.Declare(t, table.Spec[account]{
+		Deadline: func(a account) op.Instant { return a.Ends },
+		// The calls that wait are woken, and then find their token over.
+		Timeout: func(tx *op.Tx, a *account) { tx.EmitToAll(RightsTopic(a.Name)) },
+		Export:  export,
+	})
+	exportWithoutTokens(t)
 }
 
 func newAccount(tx *op.Tx, i Identity) account {
 	a := account{Identity: i, Number: numbers.Next(tx)}
 	names.Put(tx, strconv.FormatUint(a.Number, 10), a.Name)
-	indexRoles(tx, Identity{}, i)
 	return a
 }
 
@@ -119,14 +144,6 @@ func find(tx *op.Tx, name string) (account, error) {
 
 func noSuch(name string) error {
 	return op.NotFound("there is no identity %.200q; identity.list shows them", name)
-}
-
-func roleNames(roles []op.Name) []string {
-	plain := make([]string, len(roles))
-	for i, role := range roles {
-		plain[i] = string(role)
-	}
-	return plain
 }
 
 var whoamiOp = op.Read(op.Spec{
@@ -186,7 +203,7 @@ func add(tx *op.Tx, in addInput) (added, error) {
 		return added{}, op.Conflict("the identity %s exists; identity.rotate gives it a new token", name)
 	}
 	out := added{Token: NewToken(), Notice: endOpenAccess(tx), Identity: Identity{
-		Name: name, Kind: cmp.Or(in.Kind, agent), Tier: max(in.Tier, tiers.Observer), Roles: roleNames(in.Roles),
+		Name: name, Kind: cmp.Or(in.Kind, agent), Tier: max(in.Tier, tiers.Observer), Roles: op.Strings(in.Roles),
 		Runner: in.Runner, CreatedBy: tx.Caller.Name, CreatedAt: tx.Time(),
 	}}
 	out.Identity = issueFor(tx, newAccount(tx, out.Identity), hash(out.Token), termOf(tx, time.Duration(in.TTL)))
@@ -225,7 +242,7 @@ func update(tx *op.Tx, in updateInput) (updated, error) {
 	before := a.Identity
 	a.Tier, a.Reason = cmp.Or(in.Tier, a.Tier), in.Reason
 	if in.Roles != nil {
-		a.Roles = roleNames(in.Roles)
+		a.Roles = op.Strings(in.Roles)
 	}
 	if in.Disabled != nil {
 		a.Disabled = *in.Disabled
@@ -234,7 +251,6 @@ func update(tx *op.Tx, in updateInput) (updated, error) {
 		a.Runner = *in.Runner
 	}
 	tableOf(a.Name).Put(tx, a.Name, a)
-	indexRoles(tx, before, a.Identity)
 	tx.EmitToAll(RightsTopic(a.Name))
 	if before.governs() && !anyoneGoverns(tx) {
 		return updated{}, op.Conflict("%s is the last human steward; add another with identity.add first", a.Name)
@@ -247,7 +263,7 @@ func update(tx *op.Tx, in updateInput) (updated, error) {
 }
 
 func anyoneGoverns(tx *op.Tx) bool {
-	for _, a := range accounts.Scan(tx, op.Span{}) {
+	for _, a := range accounts.Scan(tx, table.All) {
 		if a.governs() && !a.over(tx) {
 			return true
 		}
@@ -262,11 +278,6 @@ var listOp = op.Read(op.Spec{
 }, list)
 
 func list(tx *op.Tx, page op.Page) (op.List[Identity], error) {
-	return op.Collect(tx, page, func(yield func(string, Identity) bool) {
-		for name, a := range accounts.Scan(tx, page.Within(op.Span{})) {
-			if !yield(name, a.Identity) {
-				return
-			}
-		}
-	}, nil), nil
+	all := accounts.Scan(tx, table.All.After(page.After))
+	return op.CollectAs(tx, page, all, func(a account) (Identity, bool) { return a.Identity, true }), nil
 }

@@ -11,8 +11,12 @@ import (
 	"folkmoot/tiers"
 )
 
-// holders maps a token's hash to its identity's name.
-var holders = op.NewTable[string]("identity.token")
+func (a account) tokenKeys() []string {
+	if a.TokenHash == "" {
+		return nil
+	}
+	return []string{a.TokenHash}
+}
 
 // NewToken returns 130 random bits in letters and digits, safe in a URL.
 func NewToken() string { return "fm_" + rand.Text() }
@@ -27,11 +31,8 @@ func hash(token string) string {
 func issue(tx *op.Tx, a account, tokenHash string) { issueFor(tx, a, tokenHash, term{}) }
 
 func issueFor(tx *op.Tx, a account, tokenHash string, t term) Identity {
-	a.limit(tx, t)
-	holders.Delete(tx, a.TokenHash)
-	a.TokenHash = tokenHash
+	a.TokenHash, a.term, a.ExpiresAt = tokenHash, t, tx.WallOrZero(t.Ends)
 	a.Generation++
-	holders.Put(tx, tokenHash, a.Name)
 	tableOf(a.Name).Put(tx, a.Name, a)
 	return a.Identity
 }
@@ -91,7 +92,10 @@ func rotate(tx *op.Tx, in rotateInput) (rotated, error) {
 // Holder returns the principal whose token this is, and whether it may sign in.
 func Holder(tx *op.Tx, token string, from op.Origin) (who op.Principal, ok bool) {
 	who = from.Anonymous()
-	name, _ := holders.Get(tx, hash(token))
+	name, found := byToken.Lookup(tx, hash(token))
+	if !found {
+		name, _ = spawnedByToken.Lookup(tx, hash(token))
+	}
 	l, isLink := link{}, false
 	if name == "" && from.Door == op.DoorConsole {
 		l, isLink = links.Get(tx, hash(token))
@@ -129,3 +133,30 @@ func Resolve(tx *op.Tx, who op.Principal, policy Policy) (op.Caller, error) {
 	caller.Runner = a.Runner
 	return caller, nil
 }
+
+// Resetting is the call, from a member's own machine, that makes admin a human steward with this token again.
+func Resetting(member, token string) op.Call {
+	return op.NewCall(resetOp, resetting{member, hash(token)})
+}
+
+type resetting struct {
+	Member    string `json:"member"`
+	TokenHash string `json:"token_hash"`
+}
+
+var resetOp = op.Write(op.Spec{Name: "admin.reset", Internal: true}, func(tx *op.Tx, in resetting) (op.None, error) {
+	const name = "admin"
+	tx.About("identity", name)
+	tx.Touch("member", in.Member)
+	a, exists := accounts.Get(tx, name)
+	if !exists {
+		a = newAccount(tx, Identity{Name: name, Kind: human, Roles: []string{}, CreatedBy: tx.Caller.Name, CreatedAt: tx.Time()})
+	}
+	if !a.IsHuman() {
+		return op.None{}, op.Conflict("%s is an agent in this cluster, and no agent becomes a person", name)
+	}
+	a.Tier, a.Disabled, a.Reason = tiers.Steward, false, "reset on the machine of "+in.Member
+	issue(tx, a, in.TokenHash)
+	tx.EmitToAll(RightsTopic(name))
+	return op.None{}, nil
+})

@@ -15,6 +15,7 @@ import (
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -29,15 +30,15 @@ type entry struct {
 	marks
 }
 
-var ledger = op.NewTable[entry]("erasure.ledger") // by time and number
+var ledger = table.New[entry]("erasure.ledger") // by time and number
 
-const entryNumbers = op.Counter("erasure")
+const entryNumbers = table.Counter("erasure")
 
-func timeKey(millis int64) string { return fmt.Sprintf("%012x/", max(millis, 0)) }
+func timeKey(millis int64) string { return table.Sortable(uint64(max(millis, 0))) }
 
 // enter adds the entry to the ledger, and stores its erasure as just begun.
 func (e entry) enter(tx *op.Tx, begun erasure) {
-	ledger.Put(tx, fmt.Sprintf("%s%016x", timeKey(e.At.UnixMilli()), entryNumbers.Next(tx)), e)
+	ledger.Put(tx, timeKey(e.At.UnixMilli())+table.Sortable(entryNumbers.Next(tx)), e)
 	begun.ID, begun.State, begun.Stage = e.ID, pending, stageRemoving
 	begun.Kind, begun.SelectorHash, begun.RequestedAt = e.Kind, e.Hashes[0], e.At
 	erasures.Put(tx, e.ID, begun)
@@ -63,7 +64,7 @@ type Ledger struct {
 // SignLedger returns every erasure so far, and names nothing that was erased. The state must be no older than asOf.
 func SignLedger(tx *op.Tx, asOf time.Time) signing.Signed {
 	l := Ledger{Type: ledgerType, Cluster: cluster.ID(tx.Member()), WrittenAt: asOf, Entries: []entry{}}
-	for _, e := range ledger.Scan(tx, op.Span{}) {
+	for _, e := range ledger.Scan(tx, table.All) {
 		l.Entries = append(l.Entries, e)
 	}
 	return signing.Sign(tx, l)
@@ -120,4 +121,33 @@ func (f LedgerFile) Check(fingerprint string) error {
 func (l Ledger) Unknown(tx *op.Tx) Ledger {
 	l.Entries = slices.DeleteFunc(slices.Clone(l.Entries), func(e entry) bool { return erasures.Has(tx, e.ID) })
 	return l
+}
+
+// Latest returns the id of the last erasure, or "" if there has been none.
+func Latest(tx *op.Tx) string {
+	for key := range ledger.KeysBackward(tx, table.All) {
+		e, _ := ledger.Get(tx, key)
+		return e.ID
+	}
+	return ""
+}
+
+// Since returns a test of whether a label has been erased after the erasure that Latest
+// once gave. With an id that this cluster does not know, every erasure counts.
+func Since(tx *op.Tx, id string) func(op.Label) bool {
+	m := newMatcher(tx)
+	for key := range ledger.KeysBackward(tx, table.All) {
+		e, _ := ledger.Get(tx, key)
+		if e.ID == id {
+			break
+		}
+		m.add(e.marks, e.At.UnixMilli())
+	}
+	return func(label op.Label) bool {
+		if len(m.erasedAt) == 0 {
+			return false
+		}
+		_, found := m.find(label, 0)
+		return found
+	}
 }

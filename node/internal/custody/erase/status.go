@@ -1,13 +1,14 @@
 package erase
 
 import (
-	"fmt"
+	"cmp"
 	"time"
 
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/reseal"
 	"folkmoot/node/internal/custody/selector"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -37,12 +38,8 @@ func status(tx *op.Tx, in statusInput) (erasure, error) {
 const noRound = 1<<64 - 1
 
 func (e erasure) shown(tx *op.Tx) erasure {
-	switch {
-	case e.State == done:
-	case e.Round == 0:
-		e.Members, _ = reseal.Status(tx, noRound)
-	default:
-		e.Members, _ = reseal.Status(tx, e.Round)
+	if e.State != done {
+		e.Members, _ = reseal.Status(tx, cmp.Or(e.Round, noRound))
 	}
 	return e
 }
@@ -68,11 +65,11 @@ func list(tx *op.Tx, in listInput) (op.List[erasure], error) {
 		wanted = newHasher(tx).sum(string(t.Label))
 	}
 	return op.Collect(tx, in.Page, func(yield func(string, erasure) bool) {
-		for key, entered := range ledger.Scan(tx, in.Within(op.Span{})) {
+		for key, entered := range ledger.Scan(tx, table.All.After(in.After)) {
 			if wanted != "" && wanted != entered.Hashes[0] {
 				continue
 			}
-			if e, _ := erasures.Look(tx, entered.ID); !yield(key, e.shown(tx)) {
+			if e, _ := erasures.Get(tx, entered.ID); !yield(key, e.shown(tx)) {
 				return
 			}
 		}
@@ -80,9 +77,9 @@ func list(tx *op.Tx, in listInput) (op.List[erasure], error) {
 }
 
 // resealing has the erasures that wait for a round, by round/id.
-var resealing = op.NewTable[string]("erasure.resealing")
+var resealing = table.New[string]("erasure.resealing")
 
-func roundKey(round uint64) string { return fmt.Sprintf("%016x/", round) }
+func roundKey(round uint64) string { return table.Sortable(round) + "/" }
 
 // receipt is the statement that the cluster signs.
 type receipt struct {
@@ -101,7 +98,7 @@ type receipt struct {
 }
 
 var _ = reseal.OnDone(func(tx *op.Tx, round uint64) {
-	for key, e := range erasures.Follow(tx, resealing.Scan(tx, op.Span{To: roundKey(round + 1)})) {
+	for key, e := range erasures.Follow(tx, resealing.Scan(tx, table.Span{To: roundKey(round + 1)})) {
 		e.Members, _ = reseal.Status(tx, e.Round)
 		e.State, e.Stage, e.DoneAt = done, "", tx.Time()
 		e.Receipt = new(signing.Sign(tx, receipt{

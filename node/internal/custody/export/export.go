@@ -1,5 +1,5 @@
 // Package export writes a cluster's data in an open format, and reads it back. It knows
-// no feature: labels find the records, and each table's op.Cargo knows how they travel.
+// no feature: labels find the records, and each table's table.Exporter knows how they travel.
 package export
 
 import (
@@ -10,12 +10,14 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"folkmoot/node/internal/custody/erase"
 	"folkmoot/node/internal/custody/export/lines"
 	"folkmoot/node/internal/custody/selector"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -67,7 +69,7 @@ func take(tx *op.Tx, in Request) (taken, error) {
 		return taken{}, err
 	case in.Shared && in.Subject == "":
 		return taken{}, op.Invalid("shared goes only with subject, since no other export withholds anything")
-	case tx.Veiled() != nil: // a document in mid-erasure has text that no label marks
+	case table.Erasing(tx) != nil: // a document in mid-erasure has text that no label marks
 		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{op.ErasedTopic}})
 		return taken{}, op.Conflict("an erasure is still removing records; export when erase.list shows it past that stage")
 	}
@@ -118,12 +120,12 @@ func (s *Service) Download(ctx context.Context, who op.Principal, input []byte, 
 }
 
 func write(tx *op.Tx, t taken, w io.Writer) error {
-	if len(tx.Fences().Veiled) > 0 {
-		return op.ErrErasing
+	if len(table.Restricted(tx).Erasing) > 0 {
+		return table.ErrErasing
 	}
 	h := lines.Header{ID: t.ID, TakenAt: tx.Time(), By: t.By, Folkmoot: tx.Member().Version, Scope: lines.Scope{Kind: lines.Everything}}
-	h.Counters, h.LastErasure = map[op.Counter]uint64{}, erase.Latest(tx)
-	for _, counter := range counters(tx) {
+	h.Counters, h.LastErasure = map[table.Counter]uint64{}, erase.Latest(tx)
+	for _, counter := range counters() {
 		if n := counter.Last(tx); n > 0 {
 			h.Counters[counter] = n
 		}
@@ -143,16 +145,49 @@ func write(tx *op.Tx, t taken, w io.Writer) error {
 		return err
 	}
 	for ref := range refs {
-		if err := m.write(out, ref, op.Ref{}); err != nil {
+		if err := m.write(out, ref, table.Ref{}); err != nil {
 			return err
 		}
 	}
 	return out.End()
 }
 
-func counters(tx *op.Tx) (all []op.Counter) {
-	for _, c := range tx.Member().Catalog.Cargo {
+func counters() (all []table.Counter) {
+	for _, c := range table.Exporters() {
 		all = slices.Concat(all, c.Counters)
 	}
 	return all
+}
+
+var erasureCounts op.PerMember[erasures]
+
+// erasures follows the log, so that an export stops sending what an erasure has made unreadable since it began.
+type erasures struct{ steps atomic.Uint64 }
+
+// Rebuild implements op.Observer. A snapshot may hide an erasure.
+func (e *erasures) Rebuild(*op.Tx) { e.steps.Add(1) }
+
+// Applied implements op.Observer.
+func (e *erasures) Applied(_ *op.Tx, effects op.Effects) {
+	for _, event := range effects.Events {
+		if event.Topic == op.ErasedTopic {
+			e.steps.Add(1)
+		}
+	}
+}
+
+// guard returns a writer that fails from the next erasure on.
+func (e *erasures) guard(w io.Writer) io.Writer { return guarded{w, e, e.steps.Load()} }
+
+type guarded struct {
+	w        io.Writer
+	erasures *erasures
+	steps    uint64
+}
+
+func (g guarded) Write(p []byte) (int, error) {
+	if g.erasures.steps.Load() != g.steps {
+		return 0, table.ErrErasing
+	}
+	return g.w.Write(p)
 }

@@ -108,7 +108,7 @@ func newConn(s *Server, socket net.Conn, id int64) *conn {
 	c.account = s.memory.Open(func() { c.dismiss(share.ErrMemory) })
 	c.pending.Account, c.results.Account, c.in.kept.Account = c.account, c.account, c.account
 	c.out = newOutbox(socket, c.account, c.kill)
-	context.AfterFunc(c.ctx, func() { cut(socket) })
+	context.AfterFunc(c.ctx, func() { share.Cut(socket) })
 	c.unwatch = context.AfterFunc(c.welcome, c.in.interrupt)
 	c.seat = s.seats.Enter(func() { c.dismiss(errMaxClients) })
 	return c
@@ -200,7 +200,7 @@ func (c *conn) dispatchAll() error {
 
 // Read feeds the reader. Before it waits for the client, it answers all that the client has sent.
 func (c *conn) Read(p []byte) (int, error) {
-	if c.in.held() == 0 {
+	if c.in.buffered() == 0 {
 		c.runQueue()
 		if c.flush(); cap(c.replies) >= share.Grain && (!c.in.busy || cap(c.replies) > 2*flushBytes) {
 			c.replies = nil

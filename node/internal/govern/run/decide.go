@@ -3,11 +3,11 @@ package run
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"strings"
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -44,12 +44,13 @@ func decide(tx *op.Tx, in decideInput, state string) (Gate, error) {
 		}
 	}
 	if r.About = r.And(in.About); len(r.Subjects) > maxSubjects {
-		return Gate{}, op.TooLarge("a run is about at most %d subjects over all its decisions; leave out the reason and its subjects", maxSubjects)
+		return Gate{}, op.TooLarge("a run is about at most %d subjects over all its decisions; leave out the reason and its subjects",
+			maxSubjects)
 	}
 	q := r.Requests[in.Gate]
 	q.State, q.DecidedBy, q.DecidedAt, q.Reason = state, tx.Caller.Name, tx.Time(), in.Reason
 	r.Requests[in.Gate], r.WaitsAt = q, ""
-	r.hold(tx)
+	r.extend(tx, 0)
 	return r.gate(tx, in.Gate), nil
 }
 
@@ -61,7 +62,8 @@ func (r record) mayDecide(tx *op.Tx) error {
 	case !who.Human || !c.Decides(who, r.Role):
 		return op.Denied("%s may not decide on %s: the decider of %s is %s; ask them", who.Name, r.ID, r.Role, role.Deciders())
 	case c.Holds(who, r.Role) && role.Decider != r.Role:
-		return op.Denied("%s holds the role %s, and no role grades its own run; another person decides, as %s", who.Name, r.Role, role.Deciders())
+		return op.Denied("%s holds the role %s, and no role grades its own run; another person decides, as %s",
+			who.Name, r.Role, role.Deciders())
 	}
 	return nil
 }
@@ -82,26 +84,18 @@ func (r record) mayPass(tx *op.Tx, gate string) error {
 	if r.orphaned(tx) {
 		return op.Precondition("%s has lost the role %s, so %s cannot go on; use run.abandon", r.Runner, r.Role, r.ID)
 	}
-	if r.changedSince(tx, gate) == nil {
+	changed, visible := r.changedSince(tx, gate)
+	if !changed {
 		return nil
 	}
-	changed := cmp.Or(strings.Join(r.visiblyChangedSince(tx, gate), ", "), "a document")
-	return op.Conflict("%s changed after %s asked, and an approval covers only the versions that were shown; have %s use gate.request again, or use gate.reject", changed, r.ID, r.Runner)
+	return op.Conflict("%s changed after %s asked, and an approval covers only the versions that were shown; have %s use gate.request again, or use gate.reject",
+		cmp.Or(strings.Join(visible, ", "), "a document"), r.ID, r.Runner)
 }
 
-func waiting(tx *op.Tx, after string) iter.Seq[op.QueueItem] {
-	return func(yield func(op.QueueItem) bool) {
-		if !tx.Caller.Human {
-			return
-		}
-		for entry := range atGates.Ascend(tx, op.Span{}.After(keyOf(after))) {
-			r, _ := records.Look(tx, entry.Name)
-			if r = r.current(tx); r.WaitsAt == "" || r.mayDecide(tx) != nil || r.orphaned(tx) {
-				continue
-			}
-			if !yield(op.QueueItem{ID: r.ID, Title: fmt.Sprintf("%s waits at the gate %s", r.Role, r.WaitsAt), From: r.Runner, ExpiresAt: r.ExpiresAt}) {
-				return
-			}
-		}
+func awaitingCaller(tx *op.Tx, r record) (table.QueueItem, bool) {
+	if r.position(tx, r.WaitsAt) < 0 || r.mayDecide(tx) != nil || r.orphaned(tx) {
+		return table.QueueItem{}, false
 	}
+	title := fmt.Sprintf("%s waits at the gate %s", r.Role, r.WaitsAt)
+	return table.QueueItem{ID: r.ID, Title: title, From: r.Runner, ExpiresAt: r.ExpiresAt}, true
 }

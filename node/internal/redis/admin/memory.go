@@ -5,6 +5,7 @@ import (
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/table"
 )
 
 const (
@@ -18,9 +19,9 @@ func memoryUsage(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := keyspace.Selected(tx).Read(args[0], keyspace.Any)
-	if err != nil || !key.Exists() {
-		return reply.Null{}, err
+	key := keyspace.Selected(tx).Read(args[0], keyspace.Any)
+	if !key.Exists() {
+		return reply.Null{}, nil
 	}
 	bytes := len(args[0]) + key.Size()
 	if key.Type() != keyspace.String {
@@ -51,11 +52,11 @@ func parseSamples(options [][]byte) (int, error) {
 
 // estimate spreads its samples evenly, since a type may keep records of several kinds.
 func estimate(c *keyspace.Collection, samples int) int {
-	count := c.Count(op.Span{})
+	count := c.Count(table.All)
 	samples = min(samples, count)
 	var bytes float64
 	for i := range samples {
-		e, _ := c.At(op.Span{}, i*count/samples)
+		e, _ := c.At(table.All, i*count/samples)
 		bytes += float64(len(e.Name) + e.Size)
 	}
 	return int(bytes * float64(count) / float64(max(samples, 1)))

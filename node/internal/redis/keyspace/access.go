@@ -6,6 +6,7 @@ import (
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -64,17 +65,17 @@ func (k *Key) allowExpiry(expires op.Instant) error {
 }
 
 // readable yields the parts of the span that the key rules let the caller read, in order.
-func (db DB) readable(names op.Span) iter.Seq[op.Span] {
-	return func(yield func(op.Span) bool) {
-		for _, rule := range db.rules.All() {
+func (db DB) readable(names table.Span) iter.Seq[table.Span] {
+	return func(yield func(table.Span) bool) {
+		for _, rule := range db.rules.All {
 			if names.To != "" && rule.Prefix >= names.To {
 				break
 			}
 			if rule.Check(db.tx.Caller.Subject, tiers.ReadKey, false) == nil {
 				continue
 			}
-			hidden := op.Prefix(rule.Prefix)
-			if names.From < hidden.From && !yield(op.Span{From: names.From, To: hidden.From}) || hidden.To == "" {
+			hidden := table.Prefix(rule.Prefix)
+			if names.From < hidden.From && !yield(table.Span{From: names.From, To: hidden.From}) || hidden.To == "" {
 				return
 			}
 			names.From = max(names.From, hidden.To)
@@ -86,12 +87,12 @@ func (db DB) readable(names op.Span) iter.Seq[op.Span] {
 // allowAll checks the actions on every key of the database, visiting only those whose creator matters.
 func (db DB) allowAll(actions ...tiers.KeyAction) error {
 	who := db.tx.Caller
-	for _, rule := range db.rules.All() {
+	for _, rule := range db.rules.All {
 		for _, action := range actions {
 			if rule.Check(who.Subject, action, true) == nil {
 				continue
 			}
-			for k := range db.every(op.Prefix(rule.Prefix)) {
+			for k := range db.every(table.Prefix(rule.Prefix)) {
 				if err := rule.Check(who.Subject, action, k.isForeign()); err != nil {
 					return op.Denied("database %d holds a key that you may not %s: %v", db.number, action, err)
 				}

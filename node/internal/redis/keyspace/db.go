@@ -14,15 +14,16 @@ import (
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )
 
 var (
-	keys = op.NewSpace("key")
+	keys = table.NewSpace("key")
 	// databaseIDs has a database's id as the tag under its number, so that all its keys
 	// can be dropped or swapped in one write. With no record, the id is the number.
-	databaseIDs = op.NewSpace("db")
+	databaseIDs = table.NewSpace("db")
 )
 
 // Seed stores each database's first id, because a record is found faster than its absence.
@@ -54,7 +55,7 @@ func Numbered(tx *op.Tx, number int) DB {
 	return DB{tx: tx, rules: keyrule.Current(tx), contract: contracts.Current(tx), number: number, id: id, prefix: varint(id)}
 }
 
-var currentIDs = op.NewSetting(func(tx *op.Tx) *[redisproto.Databases]uint64 {
+var currentIDs = table.NewSetting(func(tx *op.Tx) *[redisproto.Databases]uint64 {
 	var ids [redisproto.Databases]uint64
 	for number := range ids {
 		ids[number] = uint64(number)
@@ -73,25 +74,26 @@ func varint(n uint64) string {
 }
 
 // Read opens a key for reading. It may be absent, but not of another type than want.
-func (db DB) Read(name []byte, want Type) (Key, error) { return db.open(name, want, reading) }
+// A key that the caller may not open ends the command, which then has no effect.
+func (db DB) Read(name []byte, want Type) Key { return db.open(name, want, reading) }
 
 // Write is Read for a key that the command may change.
-func (db DB) Write(name []byte, want Type) (Key, error) { return db.open(name, want, reading|writing) }
+func (db DB) Write(name []byte, want Type) Key { return db.open(name, want, reading|writing) }
 
 // Overwrite is Write for a command that replaces or deletes the key, whatever it
 // holds, and tells its caller no more than whether the key was there.
-func (db DB) Overwrite(name []byte) (Key, error) { return db.open(name, Any, writing) }
+func (db DB) Overwrite(name []byte) Key { return db.open(name, Any, writing) }
 
 // ReadCollection is Read for a collection.
-func (db DB) ReadCollection(name []byte, holds Type) (*Collection, error) {
-	k, err := db.Read(name, holds)
-	return k.Collection(holds), err
+func (db DB) ReadCollection(name []byte, holds Type) *Collection {
+	k := db.Read(name, holds)
+	return k.Collection(holds)
 }
 
 // WriteCollection is Write for a collection.
-func (db DB) WriteCollection(name []byte, holds Type) (*Collection, error) {
-	k, err := db.Write(name, holds)
-	return k.Collection(holds), err
+func (db DB) WriteCollection(name []byte, holds Type) *Collection {
+	k := db.Write(name, holds)
+	return k.Collection(holds)
 }
 
 // use is what a key was opened for. Reading is judged at once, and a change when it is made.
@@ -109,27 +111,35 @@ func (db DB) find(name []byte, as use) (Key, error) {
 	}
 	k := Key{db: db, path: db.prefix + string(name), use: as}
 	switch {
-	case !db.veils(k.Name()):
+	case !db.isErasing(k.Name()):
 		k.load()
 	case as&writing != 0:
-		return Key{}, op.ErrErasing
+		return Key{}, table.ErrErasing
 	}
 	return k, nil
 }
 
-func (db DB) open(name []byte, want Type, as use) (Key, error) {
+// open refuses with an [op.Abort], so that no command can go on with a key that it was refused.
+func (db DB) open(name []byte, want Type, as use) Key {
 	k, err := db.find(name, as)
+	if err == nil {
+		err = k.allowOpen(want)
+	}
 	if err != nil {
-		return Key{}, err
+		panic(op.Abort{Err: err})
 	}
+	return k
+}
+
+func (k *Key) allowOpen(want Type) error {
 	if err := k.admit(); err != nil {
-		return Key{}, err
+		return err
 	}
-	if err := k.allow(tiers.ReadKey); err != nil && as&reading != 0 {
-		return Key{}, err
+	if err := k.allow(tiers.ReadKey); err != nil && k.use&reading != 0 {
+		return err
 	}
 	if want != Any && k.Exists() && k.Type() != want {
-		return Key{}, ErrWrongType
+		return ErrWrongType
 	}
-	return k, nil
+	return nil
 }

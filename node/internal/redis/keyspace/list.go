@@ -1,16 +1,17 @@
 package keyspace
 
 import (
-	"encoding/binary"
 	"iter"
 	"math/rand/v2"
+	"strings"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 )
 
 // Keys yields the keys in the span that the caller may read, in order and open for reading.
-func (db DB) Keys(names op.Span) iter.Seq[Key] {
+func (db DB) Keys(names table.Span) iter.Seq[Key] {
 	return func(yield func(Key) bool) {
 		for span := range db.readable(names) {
 			for k := range db.every(span) {
@@ -26,7 +27,7 @@ func (db DB) Keys(names op.Span) iter.Seq[Key] {
 // trail then gets one record for its prefix, not one for each name.
 func (db DB) lists(name string) bool {
 	scope := db.contract.Scope(keyTarget(name))
-	if db.veils(name) || !contractShows(db.tx, scope, db.tx.Caller, name) {
+	if db.isErasing(name) || !contractShows(db.tx, scope, db.tx.Caller, name) {
 		return false
 	}
 	prefix, audited := scope.Prefix()
@@ -40,9 +41,9 @@ func (db DB) lists(name string) bool {
 	return true
 }
 
-func (db DB) every(names op.Span) iter.Seq[Key] {
+func (db DB) every(names table.Span) iter.Seq[Key] {
 	return func(yield func(Key) bool) {
-		for r := range keys.Ascend(db.tx, under(db.prefix, names)) {
+		for r := range keys.Ascend(db.tx, Under(db.prefix, names)) {
 			if !yield(Key{db: db, path: r.Name, record: r, use: reading}) {
 				return
 			}
@@ -52,8 +53,8 @@ func (db DB) every(names op.Span) iter.Seq[Key] {
 
 // Size returns the number of keys that the caller may read. It visits those that the contract governs.
 func (db DB) Size() (n int) {
-	for span := range db.readable(op.Span{}) {
-		n += keys.Count(db.tx, under(db.prefix, span))
+	for span := range db.readable(table.All) {
+		n += keys.Count(db.tx, Under(db.prefix, span))
 	}
 	if n == 0 {
 		return 0
@@ -71,7 +72,7 @@ func (db DB) Size() (n int) {
 // as likely as the next, or the odds would tell where hidden keys lie.
 func (db DB) Random() (chosen Key, found bool) {
 	const draws = 256
-	all := op.Prefix(db.prefix)
+	all := table.Prefix(db.prefix)
 	first, end := keys.Rank(db.tx, all.From), keys.Rank(db.tx, all.To)
 	if first == end {
 		return Key{}, false
@@ -79,13 +80,13 @@ func (db DB) Random() (chosen Key, found bool) {
 	for range draws {
 		r, _ := keys.At(db.tx, first+rand.IntN(end-first))
 		if name := r.Name[len(db.prefix):]; db.shows(db.tx.Caller, name) {
-			for k := range db.Keys(op.Span{From: name, To: name + "\x00"}) { // unless it has expired
+			for k := range db.Keys(table.Only(name)) { // unless it has expired
 				return k, true
 			}
 		}
 	}
 	seen := 0
-	for k := range db.Keys(op.Span{}) {
+	for k := range db.Keys(table.All) {
 		if seen++; rand.IntN(seen) == 0 {
 			chosen = k
 		}
@@ -108,8 +109,8 @@ func TakeCensus(tx *op.Tx) (all [redisproto.Databases]Census) {
 	}
 	anyDB := Numbered(tx, 0)
 	for r := range keys.Expiring(tx) {
-		_, size := binary.Uvarint([]byte(r.Name[:min(len(r.Name), binary.MaxVarintLen64)]))
-		if c := byPrefix[r.Name[:size]]; c != nil && anyDB.shows(tx.Caller, r.Name[size:]) {
+		name := nameIn(r.Name)
+		if c := byPrefix[strings.TrimSuffix(r.Name, name)]; c != nil && anyDB.shows(tx.Caller, name) {
 			c.Expiring++
 			c.MeanTTLMillis += (float64(r.Expires-int64(tx.Now())) - c.MeanTTLMillis) / float64(c.Expiring)
 		}

@@ -6,17 +6,17 @@ import (
 	"testing"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 // sweep does what the leader does between batches, until nothing is due.
 func sweep(scope *op.Scope, tx *op.Tx) {
-	catalog := op.NewCatalog(op.Feature{Timers: Timers})
 	for more := true; more; {
 		more = false
 		for r := range scope.View.Expiring(0) {
 			if r.Expires <= int64(scope.Now) {
 				scope.Writer.Delete(r.Name)
-				catalog.TimerFor(r)(tx)
+				table.AfterExpiry(r)(tx)
 				more = true
 			}
 		}
@@ -42,7 +42,7 @@ func TestNoWayOfRemovingACollectionLeavesItsElements(t *testing.T) {
 		"rename, then delete": func(t *testing.T, db DB, k *Key) error {
 			other := put(t, db, "other", String)
 			err := k.Rename("rename_from", "rename_to", &other)
-			if n := other.Collection(Set).Count(op.Span{}); n != 1000 {
+			if n := other.Collection(Set).Count(table.All); n != 1000 {
 				t.Errorf("%d elements were renamed", n)
 			}
 			return errors.Join(err, other.Delete("del"))
@@ -51,7 +51,7 @@ func TestNoWayOfRemovingACollectionLeavesItsElements(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			scope, tx := beginScope(t)
 			db := Selected(tx)
-			key, _ := db.Write([]byte("big"), Set)
+			key := db.Write([]byte("big"), Set)
 			c := key.Collection(Set)
 			for i := range 1000 {
 				c.Put(strconv.Itoa(i), nil, 0)
@@ -59,12 +59,12 @@ func TestNoWayOfRemovingACollectionLeavesItsElements(t *testing.T) {
 			if err := errors.Join(c.Save("sadd"), remove(t, db, &key)); err != nil {
 				t.Fatal(err)
 			}
-			if left := elements.Count(tx, op.Span{}); left < 1000-droppedAtOnce {
+			if left := elements.Count(tx, table.All); left < 1000-droppedAtOnce {
 				t.Errorf("the command itself removed all but %d elements", left)
 			}
 			sweep(scope, tx)
-			if left := elements.Count(tx, op.Span{}); left != 0 || keys.Count(tx, op.Span{}) != Selected(tx).Size() {
-				t.Errorf("%d elements and %d keys are left", left, keys.Count(tx, op.Span{}))
+			if left := elements.Count(tx, table.All); left != 0 || keys.Count(tx, table.All) != Selected(tx).Size() {
+				t.Errorf("%d elements and %d keys are left", left, keys.Count(tx, table.All))
 			}
 		})
 	}

@@ -1,6 +1,8 @@
 package lists
 
 import (
+	"bytes"
+
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
@@ -9,17 +11,14 @@ import (
 )
 
 func (s side) push(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	l, err := write(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	l := write(tx, args[0])
 	l.add(s, args[1:]...)
 	return reply.Int(l.length()), l.Save(s.pushed())
 }
 
 func (s side) pushExisting(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	if l, err := write(tx, args[0]); err != nil || !l.Exists() {
-		return reply.Int(0), err
+	if !write(tx, args[0]).Exists() {
+		return reply.Int(0), nil
 	}
 	return s.push(tx, args)
 }
@@ -85,36 +84,15 @@ type popRequest struct {
 	count int64
 }
 
-func parsePopRequest(args [][]byte) (r popRequest, err error) {
-	keys, err := command.IntAtLeast(args[0], 1, "numkeys should be greater than 0")
-	if err != nil {
-		return r, err
-	}
-	if keys >= int64(len(args)-1) {
-		return r, command.ErrSyntax
-	}
-	r.keys, r.count = args[1:1+keys], 1
-	if r.from, err = parseSide(args[1+keys]); err != nil {
-		return r, err
-	}
-	options := args[2+keys:]
-	if len(options) >= 2 && command.Option(options[0]) == "count" {
-		r.count, err = command.IntAtLeast(options[1], 1, "count should be greater than 0")
-		options = options[2:]
-	}
-	if err == nil && len(options) > 0 {
-		err = command.ErrSyntax
-	}
-	return r, err
+func parsePopRequest(args [][]byte) (popRequest, error) {
+	keys, end, count, err := command.MultiPop(args, "left", "right")
+	return popRequest{keys, side(end == 1), count}, err
 }
 
 // take returns a nil key if none of the keys exists.
 func (r popRequest) take(tx *op.Tx) (key reply.Reply, items reply.Array, err error) {
 	for _, name := range r.keys {
-		l, err := write(tx, name)
-		if err != nil {
-			return nil, nil, err
-		}
+		l := write(tx, name)
 		if !l.Exists() {
 			continue
 		}
@@ -140,4 +118,74 @@ func (r popRequest) takeOrWait(tx *op.Tx, seconds []byte) (key reply.Reply, item
 		keyspace.Selected(tx).Wait(keyspace.List, r.keys, timeout, nil)
 	}
 	return key, items, err
+}
+
+func lmove(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	m, err := parseMove(args)
+	if err != nil {
+		return nil, err
+	}
+	return m.run(tx)
+}
+
+func blmove(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	m, err := parseMove(args)
+	if err != nil {
+		return nil, err
+	}
+	return m.runOrWait(tx, args[4])
+}
+
+func rpoplpush(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	return move{args[0], args[1], right, left}.run(tx)
+}
+
+func brpoplpush(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	return move{args[0], args[1], right, left}.runOrWait(tx, args[2])
+}
+
+type move struct {
+	source, target []byte
+	from, to       side
+}
+
+func parseMove(args [][]byte) (m move, err error) {
+	m.source, m.target = args[0], args[1]
+	if m.from, err = parseSide(args[2]); err == nil {
+		m.to, err = parseSide(args[3])
+	}
+	return m, err
+}
+
+func (m move) run(tx *op.Tx) (reply.Reply, error) {
+	source := write(tx, m.source)
+	if !source.Exists() {
+		return reply.Null{}, nil
+	}
+	target := source
+	if !bytes.Equal(m.source, m.target) {
+		target = write(tx, m.target)
+	}
+	// The push comes first, so that a list of one that moves onto itself keeps its key and expiry.
+	e, _ := source.end(m.from)
+	value := source.Value(e)
+	target.add(m.to, value)
+	if err := target.Save(m.to.pushed()); err != nil {
+		return nil, err
+	}
+	source.Delete(e.Name)
+	return reply.Bulk(value), source.Save(m.from.popped())
+}
+
+func (m move) runOrWait(tx *op.Tx, seconds []byte) (reply.Reply, error) {
+	timeout, err := command.Timeout(seconds)
+	if err != nil {
+		return nil, err
+	}
+	moved, err := m.run(tx)
+	if _, empty := moved.(reply.Null); !empty || err != nil || tx.Nested {
+		return moved, err
+	}
+	keyspace.Selected(tx).Wait(keyspace.List, [][]byte{m.source}, timeout, nil)
+	return reply.NullArray{}, nil // Redis's null for a wait that ran out is of the other kind
 }

@@ -11,6 +11,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/table"
 )
 
 // Rows are the list commands.
@@ -24,8 +25,8 @@ var Rows = command.Family("list", []command.Def{
 	{Name: "lmpop", Arity: -4, Flags: "write movablekeys", Keys: command.CountedKeys(0, false), Run: lmpop, Help: "Take items from the first of the lists that has any."},
 	{Name: "lmove", Arity: 5, Flags: "write denyoom", Keys: command.TwoKeys, Run: lmove, Help: "Move an item from an end of one list to an end of another."},
 	{Name: "rpoplpush", Arity: 3, Flags: "write denyoom", Keys: command.TwoKeys, Run: rpoplpush, Help: "Move an item from the tail of one list to the head of another."},
-	{Name: "blpop", Arity: -3, Flags: "write blocking", Keys: keysThenTimeout, Run: left.blockingPop, Help: "Take the head of the first of the lists that has one, or wait for one."},
-	{Name: "brpop", Arity: -3, Flags: "write blocking", Keys: keysThenTimeout, Run: right.blockingPop, Help: "Take the tail of the first of the lists that has one, or wait for one."},
+	{Name: "blpop", Arity: -3, Flags: "write blocking", Keys: command.KeysThenTimeout, Run: left.blockingPop, Help: "Take the head of the first of the lists that has one, or wait for one."},
+	{Name: "brpop", Arity: -3, Flags: "write blocking", Keys: command.KeysThenTimeout, Run: right.blockingPop, Help: "Take the tail of the first of the lists that has one, or wait for one."},
 	{Name: "blmpop", Arity: -5, Flags: "write blocking movablekeys", Keys: command.CountedKeys(1, false), Run: blmpop, Help: "Do as LMPOP does, or wait for an item."},
 	{Name: "blmove", Arity: 6, Flags: "write denyoom blocking", Keys: command.TwoKeys, Run: blmove, Help: "Do as LMOVE does, or wait for an item."},
 	{Name: "brpoplpush", Arity: 4, Flags: "write denyoom blocking", Keys: command.TwoKeys, Run: brpoplpush, Help: "Do as RPOPLPUSH does, or wait for an item."},
@@ -38,8 +39,6 @@ var Rows = command.Family("list", []command.Def{
 	{Name: "lrem", Arity: 4, Flags: "write", Keys: command.OneKey, Run: lrem, Help: "Remove the items that have a value."},
 	{Name: "linsert", Arity: 5, Flags: "write denyoom", Keys: command.OneKey, Run: linsert, Help: "Add an item before or after the first that has a value."},
 })
-
-var keysThenTimeout = command.Keys{First: 1, Last: -2, Step: 1}
 
 // Store puts a list of the values in place of whatever the key holds.
 func Store(key *keyspace.Key, values [][]byte, event keyspace.Event) error {
@@ -79,17 +78,15 @@ func (s side) popped() keyspace.Event {
 
 type list struct{ *keyspace.Collection }
 
-func read(tx *op.Tx, name []byte) (list, error) {
-	c, err := keyspace.Selected(tx).ReadCollection(name, keyspace.List)
-	return list{c}, err
+func read(tx *op.Tx, name []byte) list {
+	return list{keyspace.Selected(tx).ReadCollection(name, keyspace.List)}
 }
 
-func write(tx *op.Tx, name []byte) (list, error) {
-	c, err := keyspace.Selected(tx).WriteCollection(name, keyspace.List)
-	return list{c}, err
+func write(tx *op.Tx, name []byte) list {
+	return list{keyspace.Selected(tx).WriteCollection(name, keyspace.List)}
 }
 
-func (l list) length() int { return l.Count(op.Span{}) }
+func (l list) length() int { return l.Count(table.All) }
 
 // at returns the element at an index. A negative one counts from the tail.
 func (l list) at(index int64) (keyspace.Element, bool) {
@@ -100,20 +97,20 @@ func (l list) at(index int64) (keyspace.Element, bool) {
 	if index < 0 || index >= length {
 		return keyspace.Element{}, false
 	}
-	return l.At(op.Span{}, int(index))
+	return l.At(table.All, int(index))
 }
 
 // from yields every element, starting at one end.
 func (l list) from(end side) iter.Seq[keyspace.Element] {
 	if end == left {
-		return l.Ascend(op.Span{})
+		return l.Ascend(table.All)
 	}
-	return l.Descend(op.Span{})
+	return l.Descend(table.All)
 }
 
 func (l list) end(which side) (keyspace.Element, bool) {
 	if which == left {
-		return l.At(op.Span{}, 0)
+		return l.At(table.All, 0)
 	}
 	return l.at(-1)
 }

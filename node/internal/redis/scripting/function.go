@@ -12,6 +12,7 @@ import (
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/scripting/sandbox"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 )
 
 const engineName = reply.Text("LUA")
@@ -20,7 +21,7 @@ var errNoFunction = op.Invalid("Function not found")
 
 func fcall(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	name := string(args[0][:min(len(args[0]), op.MaxNameBytes+1)])
-	home, ok := functionHomes.Get(tx, strings.ToLower(name))
+	home, ok := byFunction.Lookup(tx, strings.ToLower(name))
 	if !ok {
 		return nil, errNoFunction
 	}
@@ -31,7 +32,7 @@ func fcall(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	code, err := compile(tx, codeOf(tx, string(tx.Value(home))), true)
+	code, err := compile(tx, codeOf(tx, home), true)
 	if err != nil {
 		return nil, err
 	}
@@ -73,8 +74,8 @@ func functionFlush(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, err
 	}
 	tx.About("library", "*")
-	for name, l := range libraries.Scan(tx, op.Span{}) {
-		l.remove(tx, name)
+	for name := range libraries.Keys(tx, table.All) {
+		removeLibrary(tx, name)
 	}
 	return reply.OK, nil
 }
@@ -101,7 +102,7 @@ func functionList(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, op.TooLarge("%v", err)
 	}
 	list := reply.Array{}
-	for name, l := range libraries.Scan(tx, op.Span{}) {
+	for name, l := range libraries.Scan(tx, table.All) {
 		if !wanted.Match(strings.ToLower(name)) {
 			continue
 		}
@@ -141,8 +142,8 @@ func functionStats(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
 		}
 	})
 	counts := reply.Map{
-		reply.Text("libraries_count"), reply.Int(libraries.Count(tx, op.Span{})),
-		reply.Text("functions_count"), reply.Int(functionHomes.Count(tx, op.Span{})),
+		reply.Text("libraries_count"), reply.Int(libraries.Count(tx, table.All)),
+		reply.Text("functions_count"), reply.Int(byFunction.Count(tx, table.All)),
 	}
 	return reply.Map{reply.Text("running_script"), running, reply.Text("engines"), reply.Map{engineName, counts}}, nil
 }

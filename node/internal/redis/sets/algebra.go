@@ -11,6 +11,7 @@ import (
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/table"
 )
 
 // operand is a set that goes into a combination.
@@ -23,7 +24,7 @@ type operand struct {
 type combination func(first operand, others []operand) iter.Seq[string]
 
 // combine opens each of the keys after the first only once, however often it is named.
-func combine(tx *op.Tx, names [][]byte, how combination) (iter.Seq[string], error) {
+func combine(tx *op.Tx, names [][]byte, how combination) iter.Seq[string] {
 	var sets []operand
 	opened := map[string]bool{}
 	for i, name := range names {
@@ -31,21 +32,18 @@ func combine(tx *op.Tx, names [][]byte, how combination) (iter.Seq[string], erro
 			continue
 		}
 		opened[string(name)] = i > 0
-		set, err := read(tx, name)
-		if err != nil {
-			return nil, err
-		}
-		sets = append(sets, operand{set, set.Count(op.Span{})})
+		set := read(tx, name)
+		sets = append(sets, operand{set, set.Count(table.All)})
 	}
-	return how(sets[0], sets[1:]), nil
+	return how(sets[0], sets[1:])
 }
 
 func intersection(first operand, others []operand) iter.Seq[string] {
 	sets := append([]operand{first}, others...)
 	slices.SortFunc(sets, func(a, b operand) int { return cmp.Compare(a.size, b.size) })
 	return func(yield func(string) bool) {
-		for e := range sets[0].Ascend(op.Span{}) {
-			lacks := func(set operand) bool { return !has(set.Collection, e.Name) }
+		for e := range sets[0].Ascend(table.All) {
+			lacks := func(set operand) bool { return !set.Has(e.Name) }
 			if !slices.ContainsFunc(sets[1:], lacks) && !yield(e.Name) {
 				return
 			}
@@ -62,10 +60,10 @@ func difference(first operand, others []operand) iter.Seq[string] {
 	left := gather(first)
 	for _, other := range others {
 		if other.size > first.size {
-			maps.DeleteFunc(left, func(member string, _ struct{}) bool { return has(other.Collection, member) })
+			maps.DeleteFunc(left, func(member string, _ struct{}) bool { return other.Has(member) })
 			continue
 		}
-		for e := range other.Ascend(op.Span{}) {
+		for e := range other.Ascend(table.All) {
 			delete(left, e.Name)
 		}
 	}
@@ -75,7 +73,7 @@ func difference(first operand, others []operand) iter.Seq[string] {
 func gather(sets ...operand) map[string]struct{} {
 	all := map[string]struct{}{}
 	for _, set := range sets {
-		for e := range set.Ascend(op.Span{}) {
+		for e := range set.Ascend(table.All) {
 			all[e.Name] = struct{}{}
 		}
 	}
@@ -84,10 +82,7 @@ func gather(sets ...operand) map[string]struct{} {
 
 func listing(how combination) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-		result, err := combine(tx, args, how)
-		if err != nil {
-			return nil, err
-		}
+		result := combine(tx, args, how)
 		var items reply.Set
 		for member := range result {
 			items = append(items, reply.Text(member))
@@ -98,19 +93,13 @@ func listing(how combination) redisproto.Handler {
 
 func storing(how combination) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-		key, err := keyspace.Selected(tx).Overwrite(args[0])
-		if err != nil {
-			return nil, err
-		}
-		result, err := combine(tx, args[1:], how)
-		if err != nil {
-			return nil, err
-		}
+		key := keyspace.Selected(tx).Overwrite(args[0])
+		result := combine(tx, args[1:], how)
 		target := key.NewCollection(keyspace.Set)
 		for member := range result {
 			target.Put(member, nil, 0)
 		}
-		return reply.Int(target.Count(op.Span{})), target.Save(keyspace.Event(tx.Call.Row.Name))
+		return reply.Int(target.Count(table.All)), target.Save(keyspace.Event(tx.Call.Row.Name))
 	}
 }
 
@@ -131,10 +120,7 @@ func sintercard(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 			return nil, err
 		}
 	}
-	shared, err := combine(tx, args[1:1+keys], intersection)
-	if err != nil {
-		return nil, err
-	}
+	shared := combine(tx, args[1:1+keys], intersection)
 	for range shared {
 		if count++; count == limit {
 			break

@@ -1,9 +1,13 @@
 package sorting
 
 import (
+	"bytes"
 	"cmp"
+	"slices"
 
+	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/keyspace"
 )
 
 // request is the options of SORT.
@@ -28,10 +32,9 @@ func parseRequest(args [][]byte, mayStore bool) (r request, err error) {
 		case option == "alpha":
 			r.alpha = true
 		case option == "limit" && len(args) > 2:
-			var badOffset, badCount error
-			r.offset, badOffset = command.Int(args[1])
-			r.count, badCount = command.Int(args[2])
-			err, used = cmp.Or(err, badOffset, badCount), 3
+			var badNumber error
+			r.offset, r.count, badNumber = command.Ints(args[1], args[2])
+			err, used = cmp.Or(err, badNumber), 3
 		case option == "by" && len(args) > 1:
 			r.by, used = new(parsePattern(args[1])), 2
 			r.unsorted = r.unsorted || !r.by.hasStar
@@ -65,4 +68,49 @@ func (r request) page(size int) (start, end int) {
 		return start, size
 	}
 	return start, start + int(r.count)
+}
+
+// pattern is the argument of BY or GET: "#", or a key with a star in it and perhaps "->field" after it.
+type pattern struct {
+	itself, hasStar bool
+	prefix, suffix  []byte
+	field           string
+}
+
+func parsePattern(word []byte) pattern {
+	p := pattern{itself: string(word) == "#"}
+	p.prefix, p.suffix, p.hasStar = bytes.Cut(word, []byte("*"))
+	if suffix, field, _ := bytes.Cut(p.suffix, []byte("->")); len(field) > 0 {
+		p.suffix, p.field = suffix, string(field)
+	}
+	return p
+}
+
+// lookups follows patterns for one command, within its limit of bytes.
+type lookups struct {
+	db               keyspace.DB
+	bytes, mostBytes int
+}
+
+// follow returns what the pattern names for an item. A key of another type counts as absent.
+func (l *lookups) follow(p pattern, item []byte) (value []byte, found bool, err error) {
+	size := len(p.prefix) + len(item) + len(p.suffix)
+	switch l.bytes += size + len(p.field); {
+	case l.bytes > l.mostBytes:
+		return nil, false, op.TooLarge("BY and GET would make more than %d MiB of names and items; use LIMIT, or fewer patterns", l.mostBytes>>20)
+	case p.itself:
+		return item, true, nil
+	case !p.hasStar || size > op.MaxKeyBytes:
+		return nil, false, nil
+	}
+	switch key := l.db.Read(slices.Concat(p.prefix, item, p.suffix), keyspace.Any); {
+	case p.field == "" && key.Type() == keyspace.String:
+		return key.Value(), true, nil
+	case p.field != "" && key.Type() == keyspace.Hash:
+		hash := key.Collection(keyspace.Hash)
+		if e, ok := hash.Get(p.field); ok {
+			return hash.Value(e), true, nil
+		}
+	}
+	return nil, false, nil
 }

@@ -6,20 +6,13 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/table"
 )
 
-func streamToDescribe(tx *op.Tx, name []byte) (*stream, error) {
-	s, err := readStream(tx, name)
-	if err != nil || !s.Exists() {
-		return nil, cmp.Or[error](err, command.ErrNoSuchKey)
-	}
-	return s, nil
-}
-
 func streamInfo(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := streamToDescribe(tx, args[0])
-	if err != nil {
-		return nil, err
+	s := readStream(tx, args[0])
+	if !s.Exists() {
+		return nil, command.ErrNoSuchKey
 	}
 	counts := s.census()
 	info := reply.Map{
@@ -34,7 +27,7 @@ func streamInfo(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	if len(args) == 1 {
 		return append(info,
-			reply.Text("groups"), reply.Int(s.Count(op.Prefix(groupPrefix))),
+			reply.Text("groups"), reply.Int(s.Count(table.Prefix(groupPrefix))),
 			reply.Text("first-entry"), firstOrNull(s.entryReplies(s.Ascend(entries.all()), 1)),
 			reply.Text("last-entry"), firstOrNull(s.entryReplies(s.Descend(entries.all()), 1)),
 		), nil
@@ -92,7 +85,7 @@ func intOrNull(n int64, known bool) reply.Reply {
 
 func (g *group) fullInfo(counts census, most int64) reply.Map {
 	var pendings, consumers reply.Array
-	for p := range limited(g.pendingOn(g.pendingShelf().all(), 0), most) {
+	for p := range limited(g.pendingOn(g.pendingIndex().all(), 0), most) {
 		pendings = append(pendings, reply.Array{p.id.reply(), reply.Bulk(p.ownerName), g.stream.wallMillis(p.delivered), reply.Int(p.deliveries)})
 	}
 	for c := range g.consumers() {
@@ -127,15 +120,15 @@ func (c *consumer) ifEverActive(millis reply.Int) reply.Int {
 func (s *stream) wallMillis(t op.Instant) reply.Int { return reply.Int(s.tx.Wall(t).UnixMilli()) }
 
 func groupsInfo(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := streamToDescribe(tx, args[0])
-	if err != nil {
-		return nil, err
+	s := readStream(tx, args[0])
+	if !s.Exists() {
+		return nil, command.ErrNoSuchKey
 	}
 	counts, groups := s.census(), reply.Array{}
 	for g := range s.groups() {
 		groups = append(groups, append(reply.Map{
 			reply.Text("name"), reply.Text(g.name),
-			reply.Text("consumers"), reply.Int(s.Count(op.Prefix(g.consumerPrefix()))),
+			reply.Text("consumers"), reply.Int(s.Count(table.Prefix(g.consumerPrefix()))),
 			reply.Text("pending"), reply.Int(g.pendingCount()),
 		}, g.progressInfo(counts)...))
 	}
@@ -143,9 +136,9 @@ func groupsInfo(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func consumersInfo(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := streamToDescribe(tx, args[0])
-	if err != nil {
-		return nil, err
+	s := readStream(tx, args[0])
+	if !s.Exists() {
+		return nil, command.ErrNoSuchKey
 	}
 	g, err := s.namedGroup(args)
 	if err != nil {

@@ -6,12 +6,13 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/table"
 )
 
 func xdel(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	s, err := writeStream(tx, args[0])
-	if err != nil || !s.Exists() {
-		return reply.Int(0), err
+	s := writeStream(tx, args[0])
+	if !s.Exists() {
+		return reply.Int(0), nil
 	}
 	ids, err := parseIDs(args[1:])
 	if err != nil {
@@ -19,7 +20,7 @@ func xdel(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	var deleted reply.Int
 	for _, i := range ids {
-		if _, ok := s.Get(entries.name(i)); ok {
+		if s.Has(entries.name(i)) {
 			s.Delete(entries.name(i))
 			if deleted++; s.maxDeleted.before(i) {
 				s.maxDeleted = i
@@ -43,10 +44,7 @@ func xtrim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err := trim.check(true); err != nil {
 		return nil, err
 	}
-	s, err := writeStream(tx, args[0])
-	if err != nil {
-		return nil, err
-	}
+	s := writeStream(tx, args[0])
 	removed, err := trim.apply(s)
 	return reply.Int(removed), err
 }
@@ -118,7 +116,7 @@ func (t *trimming) excess(s *stream) (n int64) {
 	case "maxlen":
 		n = max(s.length()-t.maxLength, 0)
 	case "minid":
-		n = int64(s.Count(op.Span{From: entries.name(minID), To: entries.name(t.oldestKept)}))
+		n = int64(s.Count(table.Span{From: entries.name(minID), To: entries.name(t.oldestKept)}))
 	}
 	if !t.approximate {
 		return n

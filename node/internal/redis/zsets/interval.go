@@ -9,6 +9,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/table"
 )
 
 // end is the end of a set that a command starts from.
@@ -65,9 +66,8 @@ func (a axis) parse(low, high []byte) (interval, error) {
 		to, toErr := parseLexBound(high, highest)
 		return lexInterval{from, to}, cmp.Or(fromErr, toErr)
 	default:
-		start, startErr := command.Int(low)
-		stop, stopErr := command.Int(high)
-		return rankInterval{start, stop}, cmp.Or(startErr, stopErr)
+		start, stop, err := command.Ints(low, high)
+		return rankInterval{start, stop}, err
 	}
 }
 
@@ -76,20 +76,12 @@ type rankInterval struct{ start, stop int64 }
 
 func (i rankInterval) locate(s Set, from end) ranks {
 	size := s.size()
-	if i.start < 0 {
-		i.start = max(i.start+int64(size), 0)
-	}
-	if i.stop < 0 {
-		i.stop += int64(size)
-	}
-	if i.stop = min(i.stop, int64(size)-1); i.start > i.stop {
-		return ranks{}
-	}
-	return ranks{0, size}.limit(from, i.start, i.stop-i.start+1)
+	start, stop := command.Between(i.start, i.stop, int64(size))
+	return ranks{0, size}.limit(from, start, stop-start)
 }
 
 // scoreInterval is a span of the names of elements in score order.
-type scoreInterval op.Span
+type scoreInterval table.Span
 
 func (i scoreInterval) locate(s Set, _ end) ranks { return ranks{s.before(i.From), s.before(i.To)} }
 
@@ -100,7 +92,7 @@ func parseScoreBound(word []byte, side end) (string, error) {
 	if !ok {
 		return "", op.Invalid("min or max is not a float")
 	}
-	tied := op.Prefix(scorePrefix(score))
+	tied := table.Prefix(scorePrefix(score))
 	if exclusive == (side == lowest) {
 		return tied.To, nil
 	}

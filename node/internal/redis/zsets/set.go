@@ -14,6 +14,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/table"
 )
 
 // What the names of the two kinds of element start with. These are stored.
@@ -24,7 +25,7 @@ const (
 	scorePrefixBytes = len(byScore) + 8
 )
 
-var inOrder = op.Prefix(byScore)
+var inOrder = table.Prefix(byScore)
 
 // Entry is a member with its score.
 type Entry struct {
@@ -36,22 +37,17 @@ type Entry struct {
 type Set struct{ elements *keyspace.Collection }
 
 // Read opens a sorted set for reading.
-func Read(tx *op.Tx, name []byte) (Set, error) {
-	c, err := keyspace.Selected(tx).ReadCollection(name, keyspace.SortedSet)
-	return Set{c}, err
+func Read(tx *op.Tx, name []byte) Set {
+	return Set{keyspace.Selected(tx).ReadCollection(name, keyspace.SortedSet)}
 }
 
-func write(tx *op.Tx, name []byte) (Set, error) {
-	c, err := keyspace.Selected(tx).WriteCollection(name, keyspace.SortedSet)
-	return Set{c}, err
+func write(tx *op.Tx, name []byte) Set {
+	return Set{keyspace.Selected(tx).WriteCollection(name, keyspace.SortedSet)}
 }
 
 // Store puts entries, whose members all differ, in place of whatever a key holds, and answers with their number.
 func Store(tx *op.Tx, name []byte, event keyspace.Event, entries []Entry) (reply.Reply, error) {
-	key, err := keyspace.Selected(tx).Overwrite(name)
-	if err != nil {
-		return nil, err
-	}
+	key := keyspace.Selected(tx).Overwrite(name)
 	s := Set{key.NewCollection(keyspace.SortedSet)}
 	for _, e := range entries {
 		s.put(e)
@@ -81,13 +77,13 @@ func (s Set) Score(member string) (float64, bool) {
 
 // Scored yields the entries with from <= score < to, in order.
 func (s Set) Scored(from, to float64) iter.Seq[Entry] {
-	return entriesOf(s.elements.Ascend(op.Span{From: scorePrefix(from), To: scorePrefix(to)}))
+	return entriesOf(s.elements.Ascend(table.Span{From: scorePrefix(from), To: scorePrefix(to)}))
 }
 
 func (s Set) size() int { return s.elements.Count(inOrder) }
 
 // before counts the entries that are ordered before an element's name.
-func (s Set) before(name string) int { return s.elements.Count(op.Span{From: byScore, To: name}) }
+func (s Set) before(name string) int { return s.elements.Count(table.Span{From: byScore, To: name}) }
 
 // at returns the entry of a rank that the set has.
 func (s Set) at(rank int) Entry {
@@ -101,7 +97,7 @@ func (s Set) slice(r ranks, from end) []Entry {
 		return nil
 	}
 	entries := make([]Entry, 0, r.size())
-	for e := range entriesOf(s.elements.Ascend(op.Span{From: s.at(r.from).name(), To: inOrder.To})) {
+	for e := range entriesOf(s.elements.Ascend(table.Span{From: s.at(r.from).name(), To: inOrder.To})) {
 		if entries = append(entries, e); len(entries) == r.size() {
 			break
 		}

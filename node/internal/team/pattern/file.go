@@ -96,7 +96,7 @@ func (v filedVersion) imported(id string, mark importMark) Pattern {
 	if v.ContextJSON != "" {
 		p.Context = json.RawMessage(v.ContextJSON)
 	}
-	mark.Was = v.Origin
+	p.Context, mark.Was = compact(p.Context), v.Origin
 	p.Origin, _ = json.Marshal(mark) // it came from JSON
 	p.Digest = p.digest()
 	return p
@@ -124,7 +124,7 @@ func (f filed) entries() int {
 	return n
 }
 
-// maxFileBytes and maxEntries bound how long an import holds the leader. They
+// maxFileBytes and maxEntries bound how long an import occupies the leader. They
 // grow with the value limit, so that raising that can move any pattern.
 func maxFileBytes(tx *op.Tx) int { return tx.Member().Limits.ValueBytes / 2 }
 

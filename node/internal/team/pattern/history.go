@@ -11,6 +11,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -19,7 +20,7 @@ func keepPast(tx *op.Tx, p Pattern) {
 	key := pastKey(p.ID, p.Version)
 	if p.Status == Rejected {
 		prefix := rejectedPrefix(p.ID, p.Version)
-		for n := past.Count(tx, op.Prefix(prefix)); key == pastKey(p.ID, p.Version) || past.Has(tx, key); n++ { // an erasure leaves gaps
+		for n := past.Count(tx, table.Prefix(prefix)); key == pastKey(p.ID, p.Version) || past.Has(tx, key); n++ { // an erasure leaves gaps
 			key = fmt.Sprintf("%s%06d", prefix, n)
 		}
 	}
@@ -37,14 +38,15 @@ func atVersion(tx *op.Tx, p Pattern, version int) (Pattern, error) {
 	if next, ok := revisions.Get(tx, p.ID); ok && next.Version == version {
 		return next, nil
 	}
-	return Pattern{}, op.NotFound("%s has no version %d; its current one is %d, and pattern.history shows them all", p.ID, version, p.Version)
+	return Pattern{}, op.NotFound("%s has no version %d; its current one is %d, and pattern.history shows them all",
+		p.ID, version, p.Version)
 }
 
 // versions yields all that there is of the current pattern p, oldest first, after a cursor.
 func versions(tx *op.Tx, p Pattern, after string) iter.Seq2[string, Pattern] {
 	return func(yield func(string, Pattern) bool) {
-		all, current := op.Prefix(p.ID+"/").After(after), pastKey(p.ID, p.Version)
-		scan := func(span op.Span) bool {
+		all, current := table.Prefix(p.ID+"/").After(after), pastKey(p.ID, p.Version)
+		scan := func(span table.Span) bool {
 			for key, earlier := range past.Scan(tx, span) {
 				if !yield(key, earlier) {
 					return false
@@ -52,7 +54,7 @@ func versions(tx *op.Tx, p Pattern, after string) iter.Seq2[string, Pattern] {
 			}
 			return true
 		}
-		if after < current && (!scan(op.Span{From: all.From, To: current}) || !yield(current, p)) || !scan(all.After(current)) {
+		if after < current && (!scan(table.Span{From: all.From, To: current}) || !yield(current, p)) || !scan(all.After(current)) {
 			return
 		}
 		if next, waits := revisions.Get(tx, p.ID); waits && after < pastKey(p.ID, next.Version) {
@@ -109,7 +111,8 @@ func diff(tx *op.Tx, in diffInput) (difference, error) {
 		return difference{}, err
 	}
 	if in.From == 0 && newer.Revises == 0 {
-		return difference{}, op.NotFound("version %d is the first of %s, so there is nothing before it; pattern.get shows it", newer.Version, p.ID)
+		return difference{}, op.NotFound("version %d is the first of %s, so there is nothing before it; pattern.get shows it",
+			newer.Version, p.ID)
 	}
 	older, err := atVersion(tx, p, cmp.Or(in.From, newer.Revises))
 	if err != nil {

@@ -3,12 +3,12 @@ package pattern
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -60,9 +60,11 @@ func decide(tx *op.Tx, in decideInput, verdict Status) (Pattern, error) {
 	case !p.Status.undecided():
 		return Pattern{}, op.Conflict("%s is already %s, and no revision of it waits; pattern.history shows who decided", p.ID, p.Status)
 	case in.IfVersion != nil && *in.IfVersion != p.Version:
-		return Pattern{}, op.Conflict("what waits is version %d of %s, not %d; read it again before you decide", p.Version, p.ID, *in.IfVersion)
+		return Pattern{}, op.Conflict("what waits is version %d of %s, not %d; read it again before you decide",
+			p.Version, p.ID, *in.IfVersion)
 	case in.IfDigest != "" && in.IfDigest != p.Digest:
-		return Pattern{}, op.Conflict("version %d of %s was staged again with other content; read it again before you decide", p.Version, p.ID)
+		return Pattern{}, op.Conflict("version %d of %s was staged again with other content; read it again before you decide",
+			p.Version, p.ID)
 	case own && !MayOverride(tx.Caller):
 		return Pattern{}, op.Denied("%s", p.needsAnother(tx.Caller))
 	case own && !in.Override:
@@ -82,7 +84,8 @@ func (p Pattern) needsAnother(caller op.Caller) string {
 
 // settle records the caller's verdict on what was staged.
 func settle(tx *op.Tx, p Pattern, verdict Status, decision Decision) Pattern {
-	remove(tx, p)
+	isRevision := p.Revises != 0
+	revisions.DeleteMoved(tx, p.ID)
 	lastVersions.Delete(tx, p.ID)
 	decision.By, decision.At = tx.Caller.Name, tx.Time()
 	p.Status, p.ExpiresAt, p.Decision = verdict, time.Time{}, &decision
@@ -90,39 +93,30 @@ func settle(tx *op.Tx, p Pattern, verdict Status, decision Decision) Pattern {
 		p.ValidatedBy, p.Reasoning = decision.By, cmp.Or(p.Reasoning, decision.Reason)
 	}
 
-	current, isRevision := patterns.Get(tx, p.ID)
 	switch {
 	case isRevision && verdict == Rejected:
 		keepPast(tx, p)
 		return p
 	case isRevision:
+		current, _ := patterns.Get(tx, p.ID)
 		current.Status, p.OwnedBy = Superseded, current.OwnedBy
 		keepPast(tx, current)
 		discountOutcome(tx, p.ID, p.ChangedBy)
 	}
-	store(tx, p, op.Never)
+	patterns.Put(tx, p.ID, p)
 	return p
 }
 
-func awaitingReview(tx *op.Tx, after string) iter.Seq[op.QueueItem] {
-	return func(yield func(op.QueueItem) bool) {
-		if tx.Caller.Tier < tiers.Validator {
-			return
-		}
-		for _, p := range withStatus(tx, Staged, after) {
-			item := op.QueueItem{ID: p.ID, Title: p.Name, From: p.ChangedBy, ExpiresAt: p.ExpiresAt, About: p.About}
-			if p.Revises != 0 {
-				item.Title = fmt.Sprintf("Version %d of %s", p.Version, p.Name)
-			}
-			if p.isWorkOf(tx.Caller) {
-				continue
-			}
-			if twins := withTwins(tx, p).Twins; twins != nil {
-				item.Twins = twins
-			}
-			if !yield(item) {
-				return
-			}
-		}
+func reviewItem(tx *op.Tx, p Pattern) (table.QueueItem, bool) {
+	if tx.Caller.Tier < tiers.Validator || p.isWorkOf(tx.Caller) {
+		return table.QueueItem{}, false
 	}
+	item := table.QueueItem{ID: p.ID, Title: p.Name, From: p.ChangedBy, ExpiresAt: p.ExpiresAt, About: p.About}
+	if p.Revises != 0 {
+		item.Title = fmt.Sprintf("Version %d of %s", p.Version, p.Name)
+	}
+	if twins := withTwins(tx, p).Twins; twins != nil {
+		item.Twins = twins
+	}
+	return item, true
 }

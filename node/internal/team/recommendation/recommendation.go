@@ -8,18 +8,13 @@ import (
 
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )
 
 // Feature is the recommendation operations.
-var Feature = op.Feature{
-	Rows:    []*op.Row{addOp, showOp, listOp, withdrawOp},
-	Timers:  []*op.Timer{clearing},
-	Feeds:   []*op.Feed{op.NewFeed("recommendation", announced, inOrder)},
-	Keepers: keepers,
-	Cargo:   cargo,
-}
+var Feature = op.Feature{Rows: []*op.Row{addOp, showOp, listOp, withdrawOp}}
 
 const maxOfOneSession = 10_000
 
@@ -45,18 +40,11 @@ type Recommendation struct {
 	op.About
 }
 
-// Labels implements op.Labelled.
-func (r Recommendation) Labels() []op.Label {
-	return r.With(op.SessionLabel(r.SessionID), op.AuthorLabel(r.Author))
-}
-
 // Find returns a recommendation that the caller may read.
 func Find(tx *op.Tx, id string) (Recommendation, bool) {
-	r, ok := recommendations.Get(tx, id)
-	if !ok || !session.Exists(tx, r.SessionID) || r.Private && !session.TakesPart(tx, r.SessionID) {
-		return Recommendation{}, false
-	}
-	return r, true
+	return recommendations.GetIf(tx, id, func(r Recommendation) bool {
+		return session.Exists(tx, r.SessionID) && (!r.Private || session.TakesPart(tx, r.SessionID))
+	})
 }
 
 var addOp = op.Write(op.Spec{
@@ -85,7 +73,7 @@ func add(tx *op.Tx, in addInput) (Recommendation, error) {
 	m := interest.Current(tx)
 	advice := Advice{
 		Suggestion: in.Suggestion, Reasoning: in.Reasoning, Confidence: in.Confidence,
-		Interests: m.Distinct(interest.Strings(in.Interests)), Harms: m.Distinct(interest.Strings(in.Harms)),
+		Interests: m.Distinct(op.Strings(in.Interests)), Harms: m.Distinct(op.Strings(in.Harms)),
 		Sources: append([]string{}, in.Sources...), Alternatives: append([]string{}, in.Alternatives...),
 	}
 	switch both := m.Common(advice.Interests, advice.Harms); {
@@ -93,15 +81,16 @@ func add(tx *op.Tx, in addInput) (Recommendation, error) {
 		return Recommendation{}, op.Invalid("interests is empty; name what the advice serves, such as security")
 	case len(both) > 0:
 		return Recommendation{}, op.Invalid("%q is in both interests and harms; keep it in one, or name the two more exactly", both[0])
-	case inOrder.Count(tx, op.Prefix(s.ID+"/")) >= maxOfOneSession:
-		return Recommendation{}, op.TooLarge("%s has %d recommendations, which is the limit; withdraw some, or start another session", s.Name, maxOfOneSession)
+	case inOrder.Count(tx, table.Prefix(s.ID+"/")) >= maxOfOneSession:
+		return Recommendation{}, op.TooLarge("%s has %d recommendations, which is the limit; withdraw some, or start another session",
+			s.Name, maxOfOneSession)
 	}
 	r := Recommendation{
-		ID: NewID(tx, idPrefix, s.Private), SessionID: s.ID, Private: s.Private, Author: tx.Caller.Name,
+		ID: NewID(tx, publicIDs, s.Private), SessionID: s.ID, Private: s.Private, Author: tx.Caller.Name,
 		Advice: advice, At: tx.Time(), About: in.And(s.About),
 	}
 	tx.Touch("recommendation", r.ID)
-	store(tx, r)
+	recommendations.Put(tx, r.ID, r)
 	return r, nil
 }
 
@@ -160,8 +149,9 @@ func withdraw(tx *op.Tx, in ref) (Recommendation, error) {
 		return r, err
 	}
 	if !tx.Caller.SameAuthor(r.Author) && tx.Caller.Tier < tiers.Steward {
-		return Recommendation{}, op.Denied("only its author (%s) or a steward may withdraw %s; to dispute it, use conflict.open", r.Author, r.ID)
+		return Recommendation{}, op.Denied("only its author (%s) or a steward may withdraw %s; to dispute it, use conflict.open",
+			r.Author, r.ID)
 	}
-	remove(tx, r)
+	recommendations.Delete(tx, r.ID)
 	return r, nil
 }

@@ -2,11 +2,13 @@ package contracts
 
 import (
 	"cmp"
+	_ "embed"
 	"math"
 	"strconv"
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
 )
@@ -95,13 +97,7 @@ func atVersion(tx *op.Tx, version int) (inForce, error) {
 }
 
 func dataOf(r *contract.Role) roleData {
-	spell := func(resources []contract.Resource) []string {
-		all := []string{}
-		for _, resource := range resources {
-			all = append(all, resource.String())
-		}
-		return all
-	}
+	spell := contract.SpellAll[contract.Resource]
 	requires := []requirement{}
 	for _, need := range r.Requires {
 		requires = append(requires, requirement{need.Resource.String(), need.MaxAge()})
@@ -135,16 +131,21 @@ func history(tx *op.Tx, in historyInput) (op.List[historyItem], error) {
 	if err != nil {
 		return op.List[historyItem]{}, op.Invalid("after must be the next of an earlier page, or a version")
 	}
-	keys := editions.Keys(tx, op.Span{}.After(editionKey(int(after))))
+	keys := editions.Keys(tx, table.All.After(editionKey(int(after))))
 	if in.Newest {
-		keys = editions.KeysBackward(tx, op.Span{To: editionKey(cmp.Or(int(after), math.MaxInt32))})
+		keys = editions.KeysBackward(tx, table.Span{To: editionKey(cmp.Or(int(after), math.MaxInt32))})
 	}
 	return op.Collect(tx, in.Page, func(yield func(string, historyItem) bool) {
 		for key := range keys {
-			e, _ := editions.Look(tx, key)
+			e, _ := editions.Get(tx, key)
 			if !yield(strconv.Itoa(e.Version), historyItem{e.Version, e.AppliedBy, e.AppliedAt, e.Reason}) {
 				return
 			}
 		}
 	}, nil), nil
 }
+
+// Template is the contract to start from, a copy of docs/contract.yaml.
+//
+//go:embed template.yaml
+var Template string
