@@ -14,8 +14,9 @@ type rule struct {
 
 // rules are applied in order. So a rule finds the spaces before it converted, and those after it as they were.
 var rules = slices.Concat(
-	// The restriction comes first, since it decides how every other record's expiry is stored.
+	// These come first, since storing any other record reads them to learn whether a hold keeps it.
 	each(restriction, "fence"),
+	each(keyRules, "keyrule"),
 
 	each(nil, rawSpaces),
 	each(same, `
@@ -27,7 +28,6 @@ var rules = slices.Concat(
 		doc doc.text doc.version doc.mending mail flag escalation library empathy.source`),
 	each(docDelta, "doc.delta"),
 
-	each(keyRules, "keyrule"),
 	each(hold, "hold"),
 	each(erasureJob, "erasure.job"),
 	each(removal, "erasure.veil"),
