@@ -65,7 +65,7 @@ func (p *pager) offer(cursor string, item any, wanted bool) (kept bool) {
 	tx := p.tx
 	switch {
 	case !wanted:
-	case p.room == 0 || p.keptBytes > maxPageBytes || len(tx.labels) > maxPageLabels:
+	case p.full():
 		p.next = p.last
 	default:
 		kept, p.room, p.last, p.keptBytes = true, p.room-1, cursor, p.keptBytes+tx.readBytes-p.readBytes
@@ -78,6 +78,11 @@ func (p *pager) offer(cursor string, item any, wanted bool) (kept bool) {
 	p.readBytes = tx.readBytes
 	p.forgetScanned()
 	return kept
+}
+
+// full is false until the page has an item, since an empty page has no cursor to go on from.
+func (p *pager) full() bool {
+	return p.last != "" && (p.keptBytes > maxPageBytes || len(p.tx.labels) > maxPageLabels) || p.room == 0
 }
 
 func (p *pager) forgetScanned() {
