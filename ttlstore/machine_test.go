@@ -206,6 +206,7 @@ func (m *machine) overdue(t *rapid.T) {
 	unapplied := func(at int64) bool { return applied < at && at <= now }
 	due := func(e entry) bool { return unapplied(e.expires) || unapplied(e.deadline()) }
 	anyDue := len(m.model.sorted(due)) > 0
+	anyDeadline := len(m.model.sorted(func(e entry) bool { return unapplied(e.deadline()) })) > 0
 	for _, read := range []struct {
 		what string
 		do   func(*ttlstore.View)
@@ -213,7 +214,7 @@ func (m *machine) overdue(t *rapid.T) {
 	}{
 		{"Get", func(v *ttlstore.View) { v.Get(name) }, due(m.model.entries[name])},
 		{"Count", func(v *ttlstore.View) { v.Count("", lastName) }, anyDue},
-		{"Meet", func(v *ttlstore.View) { v.Meet("", lastName) }, anyDue},
+		{"Meet", func(v *ttlstore.View) { v.Meet("", lastName) }, anyDeadline},
 		{"Ascend", func(v *ttlstore.View) { _ = slices.Collect(v.Ascend("", lastName)) }, anyDue},
 		{"Descend", func(v *ttlstore.View) { _ = slices.Collect(v.Descend("", lastName)) }, anyDue},
 	} {

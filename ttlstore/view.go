@@ -225,13 +225,15 @@ func (v *View) Count(from, to string) int {
 	return n
 }
 
-// Meet has [View.Overdue] take account of the records with from <= name < to, as if they had all been read.
+// Meet makes [View.Overdue] true if a record with from <= name < to has a deadline after the applied
+// time but not after now. It does not visit those that were due by the applied time, which may be many.
 func (v *View) Meet(from, to string) {
-	v.eachDue(func(r *Record) {
-		if from <= r.Name && r.Name < to {
-			v.live(r)
+	for r := range v.Expiring(v.state.stamp.Time) {
+		if v.overdue || r.Deadline() > v.now {
+			return
 		}
-	})
+		v.overdue = from <= r.Name && r.Name < to
+	}
 }
 
 // eachDue visits the records whose deadline has passed.

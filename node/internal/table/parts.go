@@ -40,8 +40,14 @@ func (t *Untyped) removeParts(tx *op.Tx, stored string) {
 	if len(t.parts) == 0 {
 		return
 	}
-	name, key := t.space.prefix+stored, t.partsKey(stored)
-	n := tx.View().CountEntries(key, key+"\x00")
+	// CountEntries walks all that is due, which is too much to do for each record of a mass expiry.
+	n := 0
+	for range t.eachPart(tx, stored) {
+		if n++; n > maxPartsRemovedAtOnce {
+			break
+		}
+	}
+	name := t.space.prefix + stored
 	if n > maxPartsRemovedAtOnce || n > 0 && removeOrphans(tx.AsServer(), name) {
 		orphans.Set(tx, name, tx.Now())
 	}
