@@ -34,7 +34,7 @@ func (c Config) schedule() (s *backup.Schedule, err error) {
 	case s.Keep < 1 || s.Keep > maxBackupKeep:
 		return nil, fmt.Errorf("--backup-keep is between 1 and %d", maxBackupKeep)
 	case c.BackupKeyFile != "":
-		s.Passphrase, err = archive.ReadPassphrase(c.BackupKeyFile)
+		s.Passphrase, err = archive.ReadPassphrase(c.BackupKeyFile, true)
 	default:
 		if s.Passphrase, err = archive.NewPassphrase([]byte(c.BackupPassphrase)); err != nil {
 			err = fmt.Errorf("backups are always encrypted, so --backup-dir needs --backup-key-file or FOLKMOOT_PASSPHRASE (%w)", err)

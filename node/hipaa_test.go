@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"filippo.io/age"
+
 	"folkmoot/node"
 	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/redis/redistest"
@@ -233,4 +235,36 @@ func TestHipaaIsKeptByARestoreWhichSaysSo(t *testing.T) {
 		t.Error("the restore does not say that the member needs the safeguards")
 	}
 	m.Want(m.Admin, "policy.show", "", `{"profile":"hipaa"}`)
+}
+
+func TestHipaaEncryptsExports(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t, safeguarded(t), hipaa)
+	m.Do(m.Admin, "memory.stash", `{"key":"visit","value":"a cough","subjects":["jane"]}`)
+	export := func(input string) (int, string) {
+		status, _, file := fetch(t, m, http.MethodPost, "/v1/export", input, "Authorization", "Bearer "+m.Admin)
+		return status, file
+	}
+	for input, words := range map[string]string{
+		`{}`: "--plaintext", `{"subject":"jane","plaintext":false}`: "--recipient", `{"recipients":[]}`: "no recipient", `{"recipients":["age1x"]}`: "public key",
+	} {
+		if status, text := export(input); status == http.StatusOK || !strings.Contains(text, words) {
+			t.Errorf("%s: got %d %.200s, want a refusal with %q", input, status, text, words)
+		}
+	}
+
+	key, err := age.GenerateX25519Identity()
+	succeed(t, err)
+	_, file := export(fmt.Sprintf(`{"recipients":["%s"]}`, key.Recipient()))
+	opened, err := age.Decrypt(strings.NewReader(file), key)
+	succeed(t, err)
+	if text, err := io.ReadAll(opened); err != nil || !strings.Contains(string(text), "a cough") {
+		t.Errorf("got %.200s, %v", text, err)
+	}
+	m.WantTrail(`{"subject":"jane","resource":"export:encrypted"}`, `[{"op":"export.take"}]`)
+
+	if _, file := export(`{"plaintext":true}`); !strings.Contains(file, "a cough") {
+		t.Errorf("got %.200s", file)
+	}
+	m.WantTrail(`{"subject":"jane","resource":"export:plaintext"}`, `[{"op":"export.take"}]`)
 }

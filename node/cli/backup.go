@@ -18,6 +18,12 @@ import (
 // shortPassphrase is the length below which a passphrase earns a warning.
 const shortPassphrase = 12
 
+func warnIfShort(length int) {
+	if length < shortPassphrase {
+		warn("a passphrase of under %d characters can be guessed by whoever gets the file", shortPassphrase)
+	}
+}
+
 type backupOptions struct {
 	path, keyFile string
 	verify, force bool
@@ -75,9 +81,7 @@ func (p *program) backup(o backupOptions) (backupResult, error) {
 	if onlyCheck {
 		return checkBackup(o.path, info.Size(), passphrase)
 	}
-	if len(passphrase) < shortPassphrase {
-		warn("a passphrase of under %d characters can be guessed by whoever gets the file", shortPassphrase)
-	}
+	warnIfShort(len(passphrase))
 	node, err := p.globals.target()
 	if err != nil {
 		return backupResult{}, err
@@ -178,12 +182,12 @@ const (
 // findPassphrase looks in the file, then the environment, and then asks a person: twice, for a new backup.
 func findPassphrase(keyFile string, isNew bool) (archive.Passphrase, error) {
 	if keyFile != "" {
-		return archive.ReadPassphrase(keyFile)
+		return archive.ReadPassphrase(keyFile, isNew)
 	}
 	text := []byte(os.Getenv(passphraseVariable))
 	if len(text) == 0 {
 		if keyFile = os.Getenv("FOLKMOOT_BACKUP_KEY_FILE"); keyFile != "" {
-			return archive.ReadPassphrase(keyFile)
+			return archive.ReadPassphrase(keyFile, isNew)
 		}
 		if !isTerminal(os.Stdin) || !isTerminal(os.Stderr) {
 			return nil, usagef("backups are always encrypted; set %s, or name a file with --backup-key-file", passphraseVariable)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"filippo.io/age"
 	"github.com/spf13/pflag"
 
 	"folkmoot/node/internal/custody/backup/archive"
@@ -25,18 +26,20 @@ var exportSelectors = [][2]string{
 
 // exportResult is what the command prints.
 type exportResult struct {
-	File     string         `json:"file"`
-	TakenAt  time.Time      `json:"taken_at"`
-	Records  int            `json:"records"`
-	Withheld int            `json:"withheld,omitempty"`
-	SHA256   string         `json:"sha256"`
-	Counts   map[string]int `json:"counts"`
+	File      string         `json:"file"`
+	TakenAt   time.Time      `json:"taken_at"`
+	Records   int            `json:"records"`
+	Withheld  int            `json:"withheld,omitempty"`
+	Encrypted bool           `json:"encrypted"`
+	SHA256    string         `json:"sha256"`
+	Counts    map[string]int `json:"counts"`
 }
 
 func (p *program) exportCommand() command {
 	return command{
 		name: "export", usage: "[FILE]", summary: "Write everything, or the data of one subject, agent or session, as JSON Lines.", calls: true,
-		details: "It needs a human steward. The file is not encrypted. Without FILE, or with -, it goes to standard output.\n" +
+		details: "It needs a human steward. It has private values too. Without FILE, or with -, it goes to standard output.\n" +
+			"Given recipients or a passphrase, it is encrypted, and `age --decrypt` opens it. The hipaa profile demands that, or --plaintext.\n" +
 			"`folkmoot import FILE` reads it back.",
 		noField: printsAllFields,
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
@@ -44,6 +47,8 @@ func (p *program) exportCommand() command {
 				flags.String(selector[0], "", selector[1])
 			}
 			shared := flags.Bool("shared", false, "with --subject, include the records that are about other people too")
+			var e encryption
+			e.declare(flags)
 			force := flags.Bool("force", false, "replace a FILE that exists, once the new export is whole")
 			return func(args []string) error {
 				if len(args) > 1 || len(args) == 1 && args[0] == "" || len(args) == 0 && isTerminal(os.Stdout) {
@@ -55,21 +60,30 @@ func (p *program) exportCommand() command {
 						request[flag.Name] = flag.Value.String()
 					}
 				}
-				return p.export(append(args, "-")[0], request, *force)
+				if e.plaintext {
+					request["plaintext"] = true
+				}
+				recipients, err := e.recipients()
+				if err != nil {
+					return err
+				}
+				return p.export(append(args, "-")[0], request, recipients, *force)
 			}
 		},
 	}
 }
 
-func (p *program) export(path string, request map[string]any, force bool) error {
+func (p *program) export(path string, request map[string]any, recipients []age.Recipient, force bool) error {
 	node, err := p.globals.target()
 	if err != nil {
 		return err
 	}
 	ctx, stop := untilSignal()
 	defer stop()
-	if path == "-" {
-		_, err := receiveExport(ctx, node, request, os.Stdout)
+	if path == "-" && recipients != nil && isTerminal(os.Stdout) {
+		return usagef("an encrypted export is not text; name a file for it")
+	} else if path == "-" {
+		_, err := receiveExport(ctx, node, request, recipients, os.Stdout)
 		return err
 	}
 	switch info, err := os.Stat(path); {
@@ -83,24 +97,38 @@ func (p *program) export(path string, request map[string]any, force bool) error 
 		return err
 	}
 	defer draft.Discard()
-	s, err := receiveExport(ctx, node, request, draft)
+	s, err := receiveExport(ctx, node, request, recipients, draft)
 	if err != nil {
 		return err
 	}
 	if err := publish(draft, path, force); err != nil {
 		return err
 	}
-	return p.globals.print(op.Encode(exportResult{path, s.TakenAt, s.Records, s.Withheld, s.SHA256, s.Counts}), layout{})
+	return p.globals.print(op.Encode(exportResult{path, s.TakenAt, s.Records, s.Withheld, recipients != nil, s.SHA256, s.Counts}), layout{})
 }
 
 // receiveExport checks the export as it passes, so that only a whole one counts.
-func receiveExport(ctx context.Context, node *target, request map[string]any, w io.Writer) (s lines.Survey, _ error) {
+func receiveExport(ctx context.Context, node *target, request map[string]any, recipients []age.Recipient, w io.Writer) (s lines.Survey, _ error) {
+	// This program could not check what only the recipients can open. So the member
+	// encrypts for a key that lasts as long as this call, and never sees a passphrase.
+	var once *age.X25519Identity
+	if recipients != nil {
+		var err error
+		if once, err = age.GenerateX25519Identity(); err != nil {
+			return s, err
+		}
+		request["recipients"] = []string{once.Recipient().String()}
+	}
 	body, err := node.download(ctx, "export", request)
 	if err != nil {
 		return s, err
 	}
 	defer body.Close()
-	s, err = lines.Verify(io.TeeReader(body, w))
+	if recipients == nil {
+		s, err = lines.Verify(io.TeeReader(body, w))
+	} else {
+		s, err = reencrypt(body, once, recipients, w)
+	}
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return s, errors.New("stopped by a signal before the export was whole")
@@ -114,4 +142,20 @@ func receiveExport(ctx context.Context, node *target, request map[string]any, w 
 		warn("the export is empty, since nothing is stored for the %s %q; check its spelling", s.Scope.Kind, s.Scope.Name)
 	}
 	return s, nil
+}
+
+// reencrypt ends the encrypted file only if the export is whole, so that age refuses any other.
+func reencrypt(body io.Reader, key age.Identity, recipients []age.Recipient, w io.Writer) (s lines.Survey, _ error) {
+	text, err := age.Decrypt(body, key)
+	if err != nil {
+		return s, err
+	}
+	encrypted, err := age.Encrypt(w, recipients...)
+	if err != nil {
+		return s, err
+	}
+	if s, err = lines.Verify(io.TeeReader(text, encrypted)); err != nil {
+		return s, err
+	}
+	return s, encrypted.Close()
 }

@@ -45,6 +45,19 @@ func (f *fieldFlag) isList() bool {
 	return f.Field.Type == op.TypeStrings || f.Field.Type == op.TypeNumbers
 }
 
+// declareSubjects gives a built-in command the --subjects of an operation's, and returns what reads it.
+func declareSubjects(flags *pflag.FlagSet) func() (json.RawMessage, error) {
+	f := &fieldFlag{Field: op.Field{Name: "subjects", Type: op.TypeStrings}}
+	flags.Var(f, f.Name, "the people that this is about")
+	return func() (json.RawMessage, error) {
+		list, err := f.value()
+		if err != nil {
+			return nil, usagef("%s: %v", f.flag(), err)
+		}
+		return list, nil
+	}
+}
+
 // fieldFlags are the flags of one operation.
 type fieldFlags struct {
 	row    *op.Row
@@ -132,7 +145,7 @@ func (f *fieldFlag) value() (json.RawMessage, error) {
 		texts = append(texts, text)
 	}
 	if f.isList() {
-		return encodeList(f.Field.Type, texts)
+		return f.encodeList(texts)
 	}
 	return encode(f.Field.Type, texts[0])
 }
@@ -172,9 +185,9 @@ func encode(fieldType op.FieldType, text string) (json.RawMessage, error) {
 }
 
 // encodeList joins texts that are each a JSON array, or items parted by lines or, on one line, by commas.
-func encodeList(listType op.FieldType, texts []string) (json.RawMessage, error) {
+func (f *fieldFlag) encodeList(texts []string) (json.RawMessage, error) {
 	itemType := op.TypeString
-	if listType == op.TypeNumbers {
+	if f.Field.Type == op.TypeNumbers {
 		itemType = op.TypeNumber
 	}
 	items := []json.RawMessage{}
@@ -186,6 +199,11 @@ func encodeList(listType op.FieldType, texts []string) (json.RawMessage, error) 
 			}
 			items = append(items, listed...)
 			continue
+		}
+		if f.Name == "subjects" && !strings.Contains(text, "\n") {
+			if err := op.CheckSubjectList(text); err != nil {
+				return nil, err
+			}
 		}
 		for _, part := range splitItems(text) {
 			if part = strings.TrimSpace(part); part == "" {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -14,15 +15,20 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/custody/backup/archive"
 )
 
 const (
 	maxInputFileBytes = 512 << 20
 	maxSmallFileBytes = 1 << 20 // a token, a URL or certificates
+	sniffedBytes      = 4 << 10 // enough to tell a file's encoding
 )
 
-var errNotText = errors.New("it is not UTF-8 text; save it as UTF-8, and encode binary data, for example in base64")
+var (
+	errNotText = errors.New("it is not UTF-8 text; save it as UTF-8, and encode binary data, for example in base64")
+	errUTF16   = errors.New("the file is UTF-16, not UTF-8; save it as UTF-8, or convert it with iconv")
+)
 
 // readText reads a file, or standard input for "-", as if it had been saved with no BOM and no CRLF.
 func readText(path string, maxBytes int) (string, error) {
@@ -45,7 +51,9 @@ func readText(path string, maxBytes int) (string, error) {
 		return "", err
 	case len(data) > maxBytes:
 		return "", fmt.Errorf("%s is larger than %s; check that it is the right one", name, humanize.IBytes(uint64(maxBytes)))
-	case !utf8.Valid(data):
+	case codec.IsUTF16(data[:min(len(data), sniffedBytes)]):
+		return "", fmt.Errorf("%s: %w", name, errUTF16)
+	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
 		return "", fmt.Errorf("%s: %w", name, errNotText)
 	}
 	return strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n"), nil

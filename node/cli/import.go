@@ -39,6 +39,8 @@ func (p *program) importCommand() command {
 			flags.BoolVar(&file.SkipExisting, "skip-existing", false, "from a FILE: leave out the records whose id or name is in use")
 			flags.BoolVar(&file.WithErased, "with-erased", false, "from a FILE: bring back what this cluster has erased")
 			flags.BoolVar(&file.Again, "again", false, "from a FILE: start from the top, although it has been imported before")
+			var keys decryption
+			keys.declare(flags)
 			return func(args []string) (err error) {
 				switch {
 				case len(args) != 1:
@@ -48,9 +50,9 @@ func (p *program) importCommand() command {
 				case !strings.Contains(args[0], "://") && (options.Replace || options.Owner+*redisAddr+*sourceCAFile != ""):
 					return usagef("--replace, --owner, --redis-addr and --source-ca-file are for a live Redis; a file overwrites nothing, and has --skip-existing")
 				case !strings.Contains(args[0], "://"):
-					return p.importFile(args[0], file)
-				case file != export.Options{}:
-					return usagef("--dry-run, --skip-existing, --with-erased and --again are for a file; leave them out for a live Redis")
+					return p.importFile(args[0], file, keys)
+				case file != export.Options{} || keys != decryption{}:
+					return usagef("--dry-run, --skip-existing, --with-erased, --again and the keys to decrypt with are for a file; leave them out for a live Redis")
 				}
 				if options.Source, options.Database, err = importSource(args[0], *sourceCAFile); err != nil {
 					return err

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -16,7 +17,7 @@ import (
 // importPatience is how long one step is repeated, through a failover or an erasure.
 const importPatience = 30 * time.Second
 
-func (p *program) importFile(path string, options export.Options) error {
+func (p *program) importFile(path string, options export.Options, keys decryption) error {
 	info, err := os.Stat(path)
 	switch {
 	case path == "-" || err == nil && !info.Mode().IsRegular():
@@ -29,6 +30,10 @@ func (p *program) importFile(path string, options export.Options) error {
 		return err
 	}
 	defer file.Close()
+	identities, err := keys.identities()
+	if err != nil {
+		return err
+	}
 	node, err := p.globals.target()
 	if err != nil {
 		return err
@@ -46,12 +51,12 @@ func (p *program) importFile(path string, options export.Options) error {
 	open := func(pass string) (io.Reader, error) {
 		clearBar()
 		shown = newProgress(pass, info.Size())
-		return io.TeeReader(io.NewSectionReader(file, 0, info.Size()), shown), nil
+		return decrypt(io.TeeReader(io.NewSectionReader(file, 0, info.Size()), shown), identities)
 	}
 	u := &uploader{node: node}
 	result, err := export.Import(open, func(body []byte) ([]byte, error) { return u.post(ctx, body) }, options)
 	if clearBar(); err != nil && ctx.Err() != nil {
-		return errors.New("stopped by a signal; run the same command to go on from where it was")
+		return fmt.Errorf("stopped by a signal, with at least %d records stored; run the same command to go on from where it was", result.Imported)
 	} else if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func (p *program) lockRunCommand() command {
 			waitText := flags.String("wait", "0s", "the `duration` to wait for the paths to be free")
 			shared := flags.Bool("shared", false, "let other shared locks overlap it")
 			reason := flags.String("reason", "", "what it is for, shown to those it holds up")
-			subjects := flags.StringSlice("subjects", nil, "the people that this is about")
+			readSubjects := declareSubjects(flags)
 			return func(args []string) error {
 				dash := flags.ArgsLenAtDash()
 				if dash < 1 || dash == len(args) {
@@ -33,8 +33,12 @@ func (p *program) lockRunCommand() command {
 				if err != nil {
 					return err
 				}
+				subjects, err := readSubjects()
+				if err != nil {
+					return err
+				}
 				request := inputFields{
-					"paths": args[:dash], "shared": *shared, "reason": *reason, "subjects": *subjects,
+					"paths": args[:dash], "shared": *shared, "reason": *reason, "subjects": subjects,
 					"ttl": ttl.Seconds(), "wait": wait.Seconds(),
 				}
 				return p.lockRun(request, ttl, args[dash:])

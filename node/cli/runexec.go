@@ -22,7 +22,7 @@ const leaseAtGates = "24h"
 type execution struct {
 	lease
 	role     string
-	subjects []string
+	subjects json.RawMessage
 	wait     time.Duration
 }
 
@@ -37,12 +37,15 @@ func (p *program) runExecCommand() command {
 			e := &execution{lease: lease{kind: "run"}}
 			length := flags.String("lease", "1m", "the lease's `duration`, at least 1s; it is renewed at a third of that")
 			wait := flags.String("wait", "0s", "request the gates that the command has not passed, and wait this `duration` for the decisions")
-			flags.StringSliceVar(&e.subjects, "subjects", nil, "the people that this is about")
+			readSubjects := declareSubjects(flags)
 			return func(args []string) (err error) {
 				if flags.ArgsLenAtDash() != 1 || len(args) < 2 {
 					return usagef("run exec takes a role, then --, then a command, as in: folkmoot run exec weekly -- ./review.sh")
 				}
 				if e.ttl, e.wait, err = leaseTimes("--lease", *length, *wait); err != nil {
+					return err
+				}
+				if e.subjects, err = readSubjects(); err != nil {
 					return err
 				}
 				if e.node, err = p.globals.target(); err != nil {

@@ -187,6 +187,15 @@ func (tx *Tx) MovedBytes() int { return tx.readBytes + len(tx.Pending().Changes)
 // other. It never waits. If it fails, its own changes are undone.
 func (tx *Tx) Invoke(call *Call) (reply.Reply, error) { return tx.scope.Invoke(tx, call) }
 
+// Rehearse runs work in a write, and then undoes its changes and events.
+func (tx *Tx) Rehearse(work func()) {
+	s := tx.scope
+	savepoint, events, eventBytes := tx.Writer().Savepoint(), len(s.Events), s.EventBytes
+	work()
+	s.Writer.Rollback(savepoint)
+	s.Events, s.EventBytes = s.Events[:events], eventBytes
+}
+
 // Value returns the bytes of a record. The handler must not modify them.
 func (tx *Tx) Value(r Record) []byte {
 	tx.readBytes += r.Size

@@ -57,13 +57,16 @@ func Measure(tx *op.Tx, quota int64) Usage {
 	return u
 }
 
+// NothingStored is the part of a refusal that is true only of the one write, and not of a longer job that it belongs to.
+const NothingStored = ", and nothing was stored"
+
 // Refusal returns what a write that adds is told, or nil if there is room.
 func Refusal(used, quota int64, free Free) error {
 	switch {
 	case quota > 0 && used >= quota:
-		return op.Full("the cluster is full, and nothing was stored: %s", quotaAdvice(used, quota))
+		return op.Full("the cluster is full%s: %s", NothingStored, quotaAdvice(used, quota))
 	case free.belowFloors(1):
-		return op.Full("the cluster is full, and nothing was stored: the leader's %s", diskAdvice(free))
+		return op.Full("the cluster is full%s: the leader's %s", NothingStored, diskAdvice(free))
 	}
 	return nil
 }

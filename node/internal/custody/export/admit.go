@@ -28,6 +28,7 @@ type findings struct {
 	Left        []lines.Ref `json:"left,omitempty"` // the wholes that are in use
 	NamedInUse  []string    `json:"named_in_use,omitempty"`
 	NamedErased []string    `json:"named_erased,omitempty"`
+	Room        room        `json:"room"`
 }
 
 // admission takes one step's records, to judge or to store.
@@ -40,18 +41,19 @@ type admission struct {
 	erased   func(op.Label) bool
 	left     map[table.Ref]bool
 	subjects map[op.Label]bool
-	taken    int // records
+	taken    int            // records
+	fresh    []lines.Record // those that a check would have stored
 }
 
 // admit works as the server, whom no key rule or contract stops, under the caller's number.
-func admit(caller *op.Tx, s step, sofar progress, records []byte) (*admission, error) {
+func admit(caller *op.Tx, s step, sofar progress, records []byte, stores bool) (*admission, error) {
 	if table.Erasing(caller) != nil {
 		return nil, table.ErrErasing
 	}
 	tx := caller.AsServer()
 	tx.Caller.Number = caller.Caller.Number
 	a := &admission{
-		manifest: newManifest(tx), step: s, sofar: sofar, stores: caller.Call.Row.Writes,
+		manifest: newManifest(tx), step: s, sofar: sofar, stores: stores,
 		erased: erase.Since(tx, s.LastErasure), left: map[table.Ref]bool{}, subjects: map[op.Label]bool{},
 	}
 	if err := a.reserveIDs(); err != nil {
@@ -137,6 +139,7 @@ func (a *admission) take(r lines.Record) error {
 		if a.stores {
 			return c.Restore(a.tx, string(r.Key), r.Value, expires)
 		}
+		a.fresh = append(a.fresh, r)
 	}
 	return nil
 }
@@ -191,17 +194,18 @@ func (f findings) refusal(o Options) error {
 			"use an export from after that erasure, or bring them back with --with-erased", f.Erased, strings.Join(f.NamedErased, ", ")))
 	}
 	if causes == nil {
-		return nil
+		return f.Room.refusal()
 	}
 	return op.Conflict("%s", strings.Join(causes, "; and "))
 }
 
 func check(tx *op.Tx, s step, records []byte) (findings, error) {
 	sofar, _ := s.progress(tx)
-	a, err := admit(tx, s, sofar, records)
+	a, err := admit(tx, s, sofar, records, false)
 	if err != nil {
 		return findings{}, err
 	}
+	a.Room = a.measure()
 	return a.findings, nil
 }
 
@@ -212,7 +216,7 @@ func apply(tx *op.Tx, s step, records []byte) (progress, error) {
 		return p, nil
 	}
 	before := tx.StoredBytes()
-	a, err := admit(tx, s, p, records)
+	a, err := admit(tx, s, p, records, true)
 	if err == nil {
 		err = a.refusal(s.Options)
 	}

@@ -4,6 +4,7 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -48,6 +49,7 @@ func NewService(path Path) *Service { return &Service{path, make(chan struct{}, 
 // Request asks for an export. With no selector, it is of everything.
 type Request struct {
 	selector.Selector
+	Protection
 	Shared bool        `json:"shared,omitempty" help:"with subject, include the records that are about others too"`
 	Wait   op.Patience `json:"wait,omitempty" help:"how long to wait for an erasure to finish removing"`
 }
@@ -57,6 +59,7 @@ type taken struct {
 	By       string            `json:"by"`
 	Selector selector.Selector `json:"selector"`
 	Shared   bool              `json:"shared"`
+	Protection
 }
 
 // takeOp allows an export. The trail hears of a refusal here, and of an export from its witness.
@@ -64,7 +67,7 @@ var takeOp = op.Write(op.Spec{Name: "export.take", Tier: tiers.Steward, Human: t
 
 func take(tx *op.Tx, in Request) (taken, error) {
 	_, err := in.target(tx)
-	switch {
+	switch err = cmp.Or(err, in.check(tx)); {
 	case err != nil:
 		return taken{}, err
 	case in.Shared && in.Subject == "":
@@ -74,15 +77,17 @@ func take(tx *op.Tx, in Request) (taken, error) {
 		return taken{}, op.Conflict("an erasure is still removing records; export when erase.list shows it past that stage")
 	}
 	tx.Trace.Resources = []string{}
-	return taken{strings.ToLower(rand.Text()[:12]), tx.Caller.Name, in.Selector, in.Shared}, nil
+	return taken{strings.ToLower(rand.Text()[:12]), tx.Caller.Name, in.Selector, in.Shared, in.Protection}, nil
 }
 
 // target takes only a missing selector for everything. An empty one, as from an unset variable, is a mistake.
 func (in Request) target(tx *op.Tx) (selector.Target, error) {
 	var given map[string]json.RawMessage
 	_ = json.Unmarshal(bytes.TrimPrefix(tx.Call.Args[0], []byte("\ufeff")), &given) // the row has read it already
-	delete(given, "wait")
-	if delete(given, "shared"); len(given) == 0 && in.Selector == (selector.Selector{}) {
+	for _, option := range []string{"wait", "shared", "recipients", "plaintext"} {
+		delete(given, option)
+	}
+	if len(given) == 0 && in.Selector == (selector.Selector{}) {
 		return selector.Target{Kind: lines.Everything}, nil
 	}
 	return in.Resolve(tx)
@@ -107,11 +112,18 @@ func (s *Service) Download(ctx context.Context, who op.Principal, input []byte, 
 	if err := s.path.Pinned(ctx, func(*op.Tx) {}); err != nil { // so that no earlier erasure is seen as a new one
 		return err
 	}
-	out := s.witness(ctx, who, t, erasureCounts.Of(s.path.Member()).guard(w))
+	protected, end, err := t.writer(erasureCounts.Of(s.path.Member()).guard(w))
+	if err != nil {
+		return err
+	}
+	out := s.witness(ctx, who, t, protected)
 	if failure := s.path.Pinned(ctx, func(tx *op.Tx) { err = write(tx, t, out) }); failure != nil {
 		return failure
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return end()
 }
 
 func write(tx *op.Tx, t taken, w *witness) error {

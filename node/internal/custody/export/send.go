@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
+	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/custody/export/lines"
 	"folkmoot/node/internal/op"
 )
@@ -54,6 +56,9 @@ func Import(open Open, post Post, o Options) (Result, error) {
 	}
 
 	found, err := s.check(p.Next)
+	if op.KindOf(err) == op.KindUnknown { // a check stores nothing, even if it ran
+		err = op.Unavailable("%v", err)
+	}
 	if err == nil {
 		err = found.refusal(o)
 	}
@@ -66,20 +71,27 @@ func Import(open Open, post Post, o Options) (Result, error) {
 		err = s.apply(&p)
 	}
 	if result.Tally = p.Tally; err != nil {
-		return result, stopped(err, p.Next, survey.Records)
+		return result, stopped(err, p, survey.Records)
 	}
 	return result, nil
 }
 
-func stopped(err error, done, total int) error {
+// stopped says what has been stored, by this run and earlier ones, and what has not.
+func stopped(err error, p progress, total int) error {
 	failure, ok := errors.AsType[*op.Error](err)
 	if !ok {
 		failure = &op.Error{Kind: op.KindInvalid, Message: err.Error()}
 	}
-	if done == 0 && failure.Kind != op.KindUnknown {
-		return &op.Error{Kind: failure.Kind, Message: "nothing was imported: " + failure.Message}
+	outcome := fmt.Sprintf("the import stopped after %d of %d records, of which it stored %d", p.Next, total, p.Imported)
+	switch {
+	case failure.Kind == op.KindUnknown:
+		outcome += fmt.Sprintf(", and perhaps up to %d more; it goes on from there if you run it again", min(stepRecords, total-p.Next))
+	case p.Next == 0:
+		outcome = "nothing was imported"
+	default:
+		outcome += "; those stay, and it goes on from there if you run it again"
 	}
-	return &op.Error{Kind: failure.Kind, Message: fmt.Sprintf("the import stopped after %d of %d records, and goes on from there if you run it again: %s", done, total, failure.Message)}
+	return &op.Error{Kind: failure.Kind, Message: outcome + ": " + strings.Replace(failure.Message, quota.NothingStored, "", 1)}
 }
 
 type sender struct {
@@ -129,6 +141,8 @@ func (s sender) check(from int) (all findings, err error) {
 			return err
 		}
 		all.add(f.Tally)
+		f.Room.Needed += all.Room.Needed
+		all.Room, s.step.Rates = f.Room, f.Room.Rates
 		all.NamedInUse, all.NamedErased = named(all.NamedInUse, f.NamedInUse...), named(all.NamedErased, f.NamedErased...)
 		for _, ref := range f.Left {
 			left[ref] = true

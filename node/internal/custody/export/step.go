@@ -20,6 +20,8 @@ type step struct {
 	Last bool   `json:"last,omitempty"`
 	// Wholes are the tables that any of its records is part of.
 	Wholes map[string]bool `json:"wholes,omitempty"`
+	// Rates are those that the check of the step before found.
+	Rates map[string]float64 `json:"rates,omitempty"`
 	lines.Context
 	Options
 }
@@ -48,7 +50,7 @@ func spec(name string) op.Spec {
 // The body is their second argument, since a record may be larger, and deeper, than an input.
 var (
 	beginOp = op.Write(spec("import.begin"), stepping(begin))
-	checkOp = op.Read(spec("import.check"), stepping(check))
+	checkOp = op.Write(spec("import.check"), stepping(check))
 	applyOp = op.Write(spec("import.apply"), stepping(apply))
 )
 

@@ -24,14 +24,19 @@ var noteOp = op.Write(op.Spec{Name: "export.note", Tier: tiers.Steward, Resource
 func note(tx *op.Tx, in noteInput) (op.None, error) {
 	tx.Trace.Op = takeOp.Name
 	tx.Inherit(in.Labels...)
-	t, err := in.Export.Selector.Resolve(tx)
-	if err != nil { // take has checked it, so there is none
+	if t, err := in.Export.Selector.Resolve(tx); err != nil { // take has checked it, so there is none
 		tx.About("export", lines.Everything+"/"+in.Export.ID)
-		return op.None{}, nil
+	} else {
+		tx.About("export", t.Kind+"/"+in.Export.ID)
+		tx.Touch(t.Kind, t.Name)
+		tx.Inherit(t.Label)
 	}
-	tx.About("export", t.Kind+"/"+in.Export.ID)
-	tx.Touch(t.Kind, t.Name)
-	tx.Inherit(t.Label)
+	switch {
+	case in.Export.Plaintext:
+		tx.Touch("export", "plaintext")
+	case len(in.Export.Recipients) > 0:
+		tx.Touch("export", "encrypted")
+	}
 	return op.None{}, nil
 }
 

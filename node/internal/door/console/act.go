@@ -30,7 +30,10 @@ func (c *console) act(v *visit) {
 			form[field] = values
 		}
 	}
-	v.addForm(input, name, form)
+	if err := v.addForm(input, name, form); err != nil {
+		v.fail(err)
+		return
+	}
 	result, err := v.invoke(name, input, true)
 	if err != nil {
 		v.fail(err)
@@ -52,7 +55,7 @@ func (c *console) act(v *visit) {
 // addForm gives each of a form's texts the type of its field. What does not fit
 // stays text, for the operation to refuse. A list is parted by commas, and is
 // the one thing that an empty text does not leave out.
-func (v *visit) addForm(input object, operation string, form url.Values) {
+func (v *visit) addForm(input object, operation string, form url.Values) error {
 	types := map[string]op.FieldType{}
 	if row := v.path.Member().Catalog.Row(operation); row != nil && row.Native != nil {
 		for _, f := range row.Native.Input {
@@ -62,14 +65,18 @@ func (v *visit) addForm(input object, operation string, form url.Values) {
 	for name, values := range form {
 		value := strings.ReplaceAll(values[len(values)-1], "\r\n", "\n") // the last, so that a checkbox can follow its default
 		switch fieldType := types[name]; {
-		case fieldType == op.TypeStrings:
-			items := []string{}
-			for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
-				if item = strings.TrimSpace(item); item != "" {
-					items = append(items, item)
+		case fieldType == op.TypeStrings && name == "subjects":
+			subjects := []string{}
+			for _, typed := range values {
+				names, err := op.ParseSubjects(typed)
+				if err != nil {
+					return err
 				}
+				subjects = append(subjects, names...)
 			}
-			input[name] = items
+			input[name] = subjects
+		case fieldType == op.TypeStrings:
+			input[name] = op.SplitList(strings.Join(values, ","))
 		case value == "":
 		case slices.Contains([]op.FieldType{op.TypeInteger, op.TypeNumber, op.TypeBoolean}, fieldType) && json.Valid([]byte(value)):
 			input[name] = json.RawMessage(value)
@@ -77,6 +84,7 @@ func (v *visit) addForm(input object, operation string, form url.Values) {
 			input[name] = value
 		}
 	}
+	return nil
 }
 
 const maxLiveWait = 25 * time.Second // under what proxies commonly allow

@@ -78,8 +78,10 @@ func (v *visit) Call(name string, pairs ...any) (object, error) {
 			input[field] = value
 		}
 	}
-	v.addForm(input, name, form)
-	var err error
+	err := v.addForm(input, name, form)
+	if err != nil {
+		return nil, err
+	}
 	asked := fmt.Sprintf("%s %#v", name, input)
 	if v.results[asked] == nil {
 		v.results[asked], err = v.invoke(name, input, false)

@@ -93,7 +93,7 @@ func typed(field, value string) (any, error) {
 			return nil, op.Invalid("backend: %v", err)
 		}
 	case "subjects":
-		return strings.Split(value, ","), nil
+		return op.ParseSubjects(value)
 	}
 	return value, nil
 }

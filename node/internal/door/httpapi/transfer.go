@@ -8,7 +8,8 @@ import (
 	"folkmoot/node/internal/op"
 )
 
-const maxDownloadInputBytes = 4 << 10
+// maxDownloadInputBytes leaves room for an export's recipients, of which a post-quantum one takes 2 KiB.
+const maxDownloadInputBytes = 64 << 10
 
 // Producer writes a file for a caller, whom it takes along the path first.
 type Producer func(ctx context.Context, who op.Principal, input []byte, w io.Writer) error

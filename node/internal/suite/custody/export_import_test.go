@@ -111,7 +111,22 @@ func TestAnImportHeedsErasuresHoldsAndTheQuota(t *testing.T) {
 	s.redis("admin").Check(`EVAL "for i=1,8 do redis.call('SET','k'..i,string.rep('x',200000)) end" 0`, "(nil)")
 	large, small := s.export(`{"prefix":"k"}`), s.beside()
 	small.Do(small.Admin, "policy.set", `{"quota":"1MiB"}`)
-	small.refuses(large, export.Options{}, op.KindFull, "stopped after 5 of 8 records", "--quota")
+	for _, dry := range []bool{true, false} {
+		small.refuses(large, export.Options{DryRun: dry}, op.KindFull, "nothing was imported", "need about 1.5 MiB", "--quota")
+	}
+	small.redis("admin").Check("DBSIZE", "0")
+
+	// The room is there at the check, and gone when the records come.
+	small.Do(small.Admin, "policy.set", `{"quota":"2MiB"}`)
+	_, err := send(large, func(body []byte) ([]byte, error) {
+		if bytes.HasPrefix(body, []byte(`{"do":"apply"`)) {
+			small.Do(small.Admin, "policy.set", `{"quota":"1MiB"}`)
+		}
+		return small.step(body)
+	}, export.Options{})
+	wantError(t, err, op.KindFull, "stopped after 5 of 8 records, of which it stored 5", "--quota")
+	wantText(t, err.Error(), nil, []string{"nothing"})
+	small.redis("admin").Check("DBSIZE", "5")
 	small.Do(small.Admin, "policy.set", `{"quota":"2MiB"}`)
 	if r := small.load(large, export.Options{}); r.Earlier != 5 || r.Imported != 8 {
 		t.Errorf("%+v", r)

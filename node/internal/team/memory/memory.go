@@ -61,7 +61,7 @@ type stashInput struct {
 	Key     string          `json:"key" help:"what to call it"`
 	Value   json.RawMessage `json:"value" help:"what to keep"`
 	TTL     op.TTL          `json:"ttl,omitempty" help:"how long to keep it (default 1h)"`
-	Private bool            `json:"private,omitempty" help:"let nobody else read it"`
+	Private bool            `json:"private,omitempty" help:"let nobody else read it, except in a human steward's export or backup"`
 	op.About
 }
 

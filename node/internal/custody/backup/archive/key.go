@@ -14,6 +14,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"folkmoot/node/internal/codec"
 )
 
 const (
@@ -44,12 +46,16 @@ func NewPassphrase(text []byte) (Passphrase, error) {
 	return text, nil
 }
 
-// ReadPassphrase reads a key file.
-func ReadPassphrase(path string) (p Passphrase, err error) {
+// ReadPassphrase reads a key file. No new backup is sealed under UTF-16, since the same words, typed, would
+// not open it. A backup that exists may have been, so for that the file's bytes are taken as they are.
+func ReadPassphrase(path string, forNewBackup bool) (p Passphrase, err error) {
 	f, err := os.Open(path)
 	if err == nil {
 		defer f.Close()
-		if p, err = io.ReadAll(io.LimitReader(f, maxPassphraseBytes+1)); err == nil {
+		p, err = io.ReadAll(io.LimitReader(f, maxPassphraseBytes+1))
+		if forNewBackup && codec.IsUTF16(p) {
+			return nil, fmt.Errorf("--backup-key-file %s is UTF-16; save a copy as UTF-8 for new backups, and keep this file for any made with it", path)
+		} else if err == nil {
 			p, err = NewPassphrase(p)
 		}
 	}

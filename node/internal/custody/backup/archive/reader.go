@@ -10,6 +10,7 @@ import (
 	"hash/crc32"
 	"io"
 
+	"folkmoot/node/internal/codec"
 	"folkmoot/ttlstore"
 )
 
@@ -79,6 +80,9 @@ func (r *Reader) readHeader(opener Opener) error {
 		return err
 	}
 	if _, err := r.aead.Open(nil, nil, h[saltEnd:keyCheckEnd], h[:saltEnd]); err != nil {
+		if p, ok := opener.(Passphrase); ok && codec.IsUTF16(p) {
+			return fmt.Errorf("%w. This key file is UTF-16: try it saved as UTF-8", errWrongPassphrase)
+		}
 		return errWrongPassphrase
 	}
 	r.header = h
