@@ -108,7 +108,8 @@ func crashInErasure(ctx context.Context, c *cluster) error {
 		}
 		return nil
 	})
-	return c.crashInReseal(ctx, "erase.request", input{"subject": subject, "reason": "a fault campaign"}, &erasure)
+	request := input{"subject": subject, "reason": "a fault campaign", "even_if_absent": true} // a retry may find it gone
+	return c.crashInReseal(ctx, "erase.request", request, &erasure)
 }
 
 // crashInSnapshot keeps a follower away while the log is cut. As it takes the snapshot, it or the sender dies.

@@ -16,6 +16,8 @@ type rule struct {
 var rules = slices.Concat(
 	// The restriction comes first, since it decides how every other record's expiry is stored.
 	each(restriction, "fence"),
+	// The key rules say whom a record with a key's label is about.
+	each(keyRules, "keyrule"),
 
 	each(nil, rawSpaces),
 	each(same, `
@@ -27,7 +29,6 @@ var rules = slices.Concat(
 		doc doc.text doc.version doc.mending mail flag escalation library empathy.source`),
 	each(docDelta, "doc.delta"),
 
-	each(keyRules, "keyrule"),
 	each(hold, "hold"),
 	each(erasureJob, "erasure.job"),
 	each(removal, "erasure.veil"),
