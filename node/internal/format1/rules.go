@@ -14,8 +14,9 @@ type rule struct {
 
 // rules are applied in order. So a rule finds the spaces before it converted, and those after it as they were.
 var rules = slices.Concat(
-	// These come first, since storing any other record reads them to learn whether a hold keeps it.
+	// The restriction comes first, since it decides how every other record's expiry is stored.
 	each(restriction, "fence"),
+	// The key rules say whom a record with a key's label is about.
 	each(keyRules, "keyrule"),
 
 	each(nil, rawSpaces),
