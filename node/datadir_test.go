@@ -94,6 +94,9 @@ func readDataDir(t *testing.T, name string) {
 	var tokens map[string]string
 	answers := linesOf(t, name+".answers")
 	succeed(t, json.Unmarshal([]byte(answers[0]), &tokens))
+	if strings.Contains(name, "format1") {
+		upgrade(m)
+	}
 	readBack := func(m *nodetest.Member) {
 		p := newPlayer(t, m, tokens)
 		for i := 1; i < len(answers); i += 2 {
@@ -119,6 +122,14 @@ func readDataDir(t *testing.T, name string) {
 	m.Clock.Advance(2 * time.Hour)
 	newPlayer(t, m, tokens).redis.Check("EXISTS expiring", "0")
 	m.Want(tokens["ann"], "task.claim", `{"team":"ward","type":"review"}`, `{"task":{"id":"task_2"}}`)
+}
+
+// upgrade takes the changelog's steps for a directory of format 1.
+func upgrade(m *nodetest.Member) {
+	m.Do(m.Admin, "access.grant", `{"to":"*","subject":"*"}`)
+	content := m.Do(m.Admin, "contract.show", "")["content"].(string)
+	content = strings.Replace(content, "reads: [plan.md]", "reads: [plan.md, "+formerReads+"]", 1)
+	m.Do(m.Admin, "contract.apply", jsonOf(map[string]string{"content": content}))
 }
 
 func writeDataDir(t *testing.T, name string) {

@@ -270,7 +270,7 @@ func (f *fixture) readPages(command string) string {
 // summarize names the records of an export that are exactly as in the saved export, and gives the others in full.
 func (f *fixture) summarize(file []byte) string {
 	header, records := recordsOf(file)
-	_, saved := recordsOf(f.savedExport)
+	_, saved := recordsOf(f.read("all.jsonl.gz"))
 	same, other := []string{}, []any{}
 	for _, text := range slices.Sorted(maps.Keys(records)) {
 		if record := records[text]; saved[text] != nil {

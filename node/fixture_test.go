@@ -58,6 +58,7 @@ func TestOldInvitesBackupsAndWaitingTurnsAreRemembered(t *testing.T) {
 	f.configs[1].Join = f.Values["invite"]
 	f.reserveRaftPorts()
 	f.start()
+	f.play("upgrade.txt")
 	f.play("custody.txt")
 	f.play("reads.txt")
 	f.want("admin backup.status {}", `"failed_at":"2030-02-01T09:00:55.101Z"`, `"ledger_failure":"on m1: `)
@@ -82,6 +83,7 @@ func TestAFullOldExportImports(t *testing.T) {
 	t.Parallel()
 	f := importFixture(t)
 	f.play("import.txt")
+	f.play("upgrade.txt")
 	f.play("reads.txt")
 }
 
@@ -103,7 +105,6 @@ type fixture struct {
 	t            *testing.T
 	folder, name string
 	imported     bool // It is a new cluster, filled from the saved export.
-	savedExport  []byte
 
 	clock   *nodetest.Clock
 	configs []node.Config
@@ -140,7 +141,6 @@ func newFixture(t *testing.T, name string) *fixture {
 	f := &fixture{t: t, clock: &nodetest.Clock{}, http: &http.Client{Transport: &http.Transport{}, Timeout: fixturePatience}}
 	f.folder, f.name = filepath.Split(filepath.Join("testdata", name))
 	succeed(t, json.Unmarshal(f.read("fixture.json"), &f.manifest))
-	f.savedExport = f.read("all.jsonl.gz")
 	f.setClock(f.OpensAt)
 	return f
 }
@@ -237,6 +237,7 @@ func (f *fixture) setClock(to string) {
 // check starts the members, and fails the test unless they have all that was saved and can go on from there.
 func (f *fixture) check() {
 	f.start()
+	f.play("upgrade.txt")
 	f.play("custody.txt")
 	f.play("reads.txt")
 	f.checkSignatures()

@@ -153,6 +153,7 @@ func TestAMigrationRefusesCallersAndOutlastsItsLeader(t *testing.T) {
 	release()
 	f.stop()
 	f.start()
+	f.play("upgrade.txt")
 	f.play("custody.txt")
 	f.play("reads.txt")
 }
@@ -273,6 +274,7 @@ func TestALedgerIsRepeatedOnABackupOfFormat1(t *testing.T) {
 	t.Parallel()
 	f := restoreFixture(t)
 	f.start()
+	f.play("upgrade.txt")
 	f.play("custody.txt")
 	f.play("life.txt") // which erases Quillfeather
 	ledger := filepath.Join(t.TempDir(), "erasures.ledger")

@@ -163,6 +163,10 @@ func (m *mending) rewriteVersions(tx *op.Tx, path string, h head, erased table.E
 // the version added, and whether it keeps one of the subject's that is about nobody else.
 func (m *mended) advance(c change, e entry, erased table.Erasure) (reached, unnamed bool) {
 	m.Trace.markLines(c, &e, nil)
+	if blank := slices.Index(m.Trace.Lines, 0); blank >= 0 && e.Version.Version == 1 {
+		// The empty text's only line has no writer, and would be left behind when the first version's others go.
+		m.Trace.Lines[blank] = m.Trace.intern(mark{By: e.UpdatedBy, Own: e.Own.Subjects})
+	}
 	fates, dropped := m.Trace.fates(erased, m.Born), make([]bool, len(c.next.lines))
 	for i, number := range m.Trace.Lines {
 		f, origin := fates[number], c.origins[i]

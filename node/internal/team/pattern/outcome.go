@@ -102,8 +102,11 @@ func report(tx *op.Tx, in outcomeInput) (reported, error) {
 	for i, p := range used {
 		o := Outcome{
 			Pattern: p.ID, Version: p.Version, Reporter: tx.Caller.Name, Success: in.Success, Counts: !p.credits(tx.Caller),
-			Note: in.Note, UsedWith: slices.Concat(ids[:i], ids[i+1:]), At: tx.Time(), Number: number, About: in.And(p.About),
+			Note: in.Note, UsedWith: slices.Concat(ids[:i], ids[i+1:]), At: tx.Time(), Number: number, About: in.About,
 			Author: p.ChangedBy, Confidence: p.Confidence, Synthesis: p.Synthesis && p.ChangedBy == p.DiscoveredBy,
+		}
+		if len(o.Subjects) > 0 { // It names the pattern, so it is not one person's alone if that is about another.
+			o.About = o.And(p.About)
 		}
 		outcomes.Put(tx, o.key(), storedOutcome{Outcome: o, InTrust: o.Counts})
 		if o.Counts {
