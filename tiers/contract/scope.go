@@ -75,6 +75,13 @@ func (s Scope) section(t Target, headings []title) int {
 	return -1
 }
 
+// GoesBy reports whether the last of the target's headings has a say in who reads or writes what is under it.
+func (s Scope) GoesBy(t Target) bool {
+	last := len(t.Headings) - 1
+	own := newTitle(t.Headings[last])
+	return s.Section(t) == last || slices.ContainsFunc(s.rules, func(r *rule) bool { return s.applies(r, own) })
+}
+
 // applies reports whether a rule for a named section applies to a heading.
 // Where a role writes or appends to that very heading, a rule that merely covers it opens it to no other role.
 func (s Scope) applies(r *rule, heading title) bool {

@@ -114,6 +114,7 @@ func request(caller *op.Tx, in requestInput) (requested, error) {
 	h, reason := newHasher(tx), without(in.Reason, t.Name)
 	out.ID = "erase_" + strings.ToLower(rand.Text()[:12])
 	e := entry{ID: out.ID, At: tx.Time(), Kind: t.Kind, marks: h.marks(slices.Concat([]op.Label{t.Label}, relatedTo(t)), in.Shared)}
+	e.KeyRules = keepKeyRules(tx, h)
 	e.enter(tx, erasure{Reason: reason, RequestedBy: caller.Caller.Name, Counts: out.Counts, Kept: out.Kept})
 	caller.About("erasure", e.ID)
 	caller.Explain(reason, "kind: "+t.Kind, "shared: "+cmp.Or(in.Shared, "none"))

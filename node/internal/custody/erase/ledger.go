@@ -8,10 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"time"
 
+	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/op"
@@ -27,7 +29,21 @@ type entry struct {
 	ID   string    `json:"id"`
 	At   time.Time `json:"at"`
 	Kind string    `json:"kind"`
+	// KeyRules is the id in ruleSets of the rules that said whom keys were about, if any did.
+	KeyRules string `json:"key_rules,omitempty"`
 	marks
+}
+
+// ruleSets let a restore find the same keys in a backup that is older than a rule. Many entries share one.
+var ruleSets = table.New[[]tiers.KeyRule]("erasure.keyrules") // by hash
+
+// keepKeyRules stores the rules in force that have a subject, and returns their id.
+func keepKeyRules(tx *op.Tx, h hasher) (id string) {
+	if rules := keyrule.Current(tx).WithSubject; len(rules) > 0 {
+		id = h.sum(string(op.Encode(rules)))
+		ruleSets.Put(tx, id, rules)
+	}
+	return id
 }
 
 var ledger = table.New[entry]("erasure.ledger") // by time and number
@@ -60,6 +76,8 @@ type Ledger struct {
 	// WrittenAt is a time before which every erasure of that cluster is in it.
 	WrittenAt time.Time `json:"written_at"`
 	Entries   []entry   `json:"entries"`
+	// KeyRules are those that the entries point to.
+	KeyRules map[string][]tiers.KeyRule `json:"key_rules,omitempty"`
 }
 
 // SignLedger returns every erasure so far, and names nothing that was erased. The state must be no older than asOf.
@@ -68,6 +86,7 @@ func SignLedger(tx *op.Tx, asOf time.Time) signing.Signed {
 	for _, e := range ledger.Scan(tx, table.All) {
 		l.Entries = append(l.Entries, e)
 	}
+	l.KeyRules = maps.Collect(ruleSets.Scan(tx, table.All))
 	return signing.Sign(tx, l)
 }
 

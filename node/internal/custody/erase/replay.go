@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"slices"
 
+	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/custody/hold"
 	"folkmoot/node/internal/custody/selector"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/table"
+	"folkmoot/tiers"
 )
 
 // maxReplayed keeps the receipts of one replay, which are signed together, within what one entry may write.
@@ -23,14 +25,26 @@ func (l Ledger) Replay() (calls []op.Call) {
 		for n < min(len(rest), maxReplayed) && rest[0].replaysWith(rest[n]) {
 			n++
 		}
-		calls, rest = append(calls, op.NewCall(replayOp, rest[:n])), rest[n:]
+		calls, rest = append(calls, op.NewCall(replayOp, repeated{rest[:n], l.KeyRules[rest[0].KeyRules]})), rest[n:]
+	}
+	if calls != nil {
+		calls = append(calls, op.NewCall(replayOp, repeated{})) // which leaves no key rule borrowed
 	}
 	return calls
+}
+
+// repeated are erasures that are repeated as one, and the key rules that they went by.
+type repeated struct {
+	Entries  []entry         `json:"entries"`
+	KeyRules []tiers.KeyRule `json:"key_rules"`
 }
 
 // replaysWith reports whether two erasures can be repeated as one. Those that keep what is
 // shared can only if both are of subjects, since each other selector has its own idea of who is another.
 func (e entry) replaysWith(other entry) bool {
+	if e.KeyRules != other.KeyRules {
+		return false
+	}
 	if e.Shared != keepShared && other.Shared != keepShared {
 		return true
 	}
@@ -40,12 +54,18 @@ func (e entry) replaysWith(other entry) bool {
 var replayOp = &op.Row{
 	Spec: op.Spec{Name: "erase.replay", Internal: true}, Writes: true,
 	Run: func(tx *op.Tx) (reply.Reply, error) {
-		var missed []entry
+		var missed repeated
 		if err := json.Unmarshal(tx.Call.Args[0], &missed); err != nil {
 			return nil, err
 		}
 		tx.About("erasure", "ledger")
-		replay(tx.AsServer(), missed)
+		keyrule.Borrow(tx, missed.KeyRules)
+		if missed.KeyRules != nil {
+			ruleSets.Put(tx, missed.Entries[0].KeyRules, missed.KeyRules)
+		}
+		if missed.Entries != nil {
+			replay(tx.AsServer(), missed.Entries)
+		}
 		return reply.OK, nil
 	},
 }

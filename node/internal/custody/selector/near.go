@@ -42,6 +42,14 @@ func (t Target) Near(tx *op.Tx) (near []string) {
 	}
 	slices.Sort(near)
 	slices.SortStableFunc(near, func(a, b string) int { return distances[a] - distances[b] })
+	if t.Kind == "subject" { // whose spellings are one person
+		seen := map[string]bool{}
+		near = slices.DeleteFunc(near, func(name string) (repeated bool) {
+			canonical := op.Subject(name).Canonical()
+			repeated, seen[canonical] = seen[canonical], true
+			return repeated
+		})
+	}
 	return near[:min(len(near), maxNear)]
 }
 

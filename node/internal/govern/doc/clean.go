@@ -1,31 +1,70 @@
 package doc
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+
+	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/govern/markdown"
+	"folkmoot/node/internal/op"
+	"folkmoot/tiers/contract"
 )
 
-// without returns a text less some lines, and the headings that it still has, sorted.
-// It leaves a heading where other lines stay under it, since a contract may say by it who reads those.
-func without(text lined, dropped []bool) (clean string, headings []string) {
-	lines, drop := strings.Split(text.Text, "\n"), slices.Clone(dropped)
-	for i, b := range text.Blocks {
-		first, end := text.starts[i], len(lines)
-		if b.Level == 0 {
-			continue
-		}
+// overKept returns the blocks whose sections have a line that is not dropped.
+func overKept(text lined, dropped []bool) (blocks []int) {
+	for i := 1; i < len(text.Blocks); i++ {
+		end := len(text.lines)
 		if after := text.End(i); after < len(text.Blocks) {
 			end = text.starts[after]
 		}
-		for n := first; n < end; n++ {
-			if !dropped[n] && !isBlank(lines[n]) {
-				clear(drop[first : first+1+strings.Count(strings.TrimSuffix(b.Text[:b.BodyAt], "\n"), "\n")])
-				headings = append(headings, b.Heading())
+		for n := text.starts[i]; n < end; n++ {
+			if !dropped[n] && !isBlank(text.lines[n].text) {
+				blocks = append(blocks, i)
 				break
 			}
 		}
 	}
-	slices.Sort(headings)
+	return blocks
+}
+
+// goesBy returns a test of whether the contract needs a block's heading as it is.
+func goesBy(tx *op.Tx, path string) func(markdown.Block) bool {
+	scope := contracts.Current(tx).Scope(contract.Target{Name: path})
+	return func(b markdown.Block) bool {
+		return scope.GoesBy(contract.Target{Name: path, Headings: b.Headings, Titled: b.Titled})
+	}
+}
+
+// cleaned is a text less some lines.
+type cleaned struct {
+	Clean    string   `json:"clean"`
+	Headings []string `json:"headings"` // that it still has, as they were written, sorted
+	// Renamed has the new text of those that have lost their own.
+	Renamed map[string]string `json:"renamed,omitempty"`
+}
+
+// without takes lines out of a text. It leaves a heading where other lines stay under it,
+// which would otherwise join the section above. If the block passes renames, op.Erased is all that its heading then says.
+func without(text lined, dropped []bool, renames func(block int) bool) cleaned {
+	lines, drop, c := strings.Split(text.Text, "\n"), slices.Clone(dropped), cleaned{Renamed: map[string]string{}}
+	for _, i := range overKept(text, dropped) {
+		b, first := text.Blocks[i], text.starts[i]
+		heading := drop[first : first+1+strings.Count(strings.TrimSuffix(b.Text[:b.BodyAt], "\n"), "\n")]
+		clear(heading)
+		if c.Headings = append(c.Headings, b.Heading()); !renames(i) {
+			continue
+		}
+		name := op.Erased
+		if b.Titled && b.Level == 1 {
+			name += " title" // since one word might be a section's name
+		}
+		for n := 1; n < len(heading); n++ {
+			heading[n] = true
+		}
+		lines[first], c.Renamed[b.Heading()] = strings.Repeat("#", b.Level)+" "+name, name
+	}
+	slices.Sort(c.Headings)
 	keepDelimiters(lines[:strings.Count(text.Text[:text.FrontMatter], "\n")], drop)
 
 	var kept []string
@@ -36,7 +75,19 @@ func without(text lined, dropped []bool) (clean string, headings []string) {
 			kept = append(kept, line)
 		}
 	}
-	return strings.Join(kept, "\n"), headings
+	c.Clean = strings.Join(kept, "\n")
+	return c
+}
+
+// rename gives the headings of a write the text that they now have, in this version or else in the one before.
+func (c cleaned) rename(headings []string, before cleaned) {
+	for i, heading := range headings {
+		renamed := before.Renamed
+		if _, has := slices.BinarySearch(c.Headings, heading); has {
+			renamed = c.Renamed
+		}
+		headings[i] = cmp.Or(renamed[heading], heading)
+	}
 }
 
 // keepDelimiters leaves the first and last lines of front matter if any line of it stays, which would otherwise be read as Markdown.

@@ -3,6 +3,7 @@ package doc
 import (
 	"slices"
 
+	"folkmoot/node/internal/govern/markdown"
 	"folkmoot/node/internal/govern/worklog"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
@@ -27,9 +28,10 @@ type mended struct {
 	Trace   trace  `json:"-" cbor:"marks"`
 	// Born is set if the first version was tagged with the subject.
 	Born bool `json:"born"`
+	// Edits are the lines that an erased agent made from another's, and that stay.
+	Edits map[int]bool `json:"edits,omitempty"`
 
-	Clean    string   `json:"clean"`    // Text without the dropped lines
-	Headings []string `json:"headings"` // of Clean, sorted
+	cleaned // Text without the dropped lines
 }
 
 // One step rewrites at most this many versions, or this much text.
@@ -50,7 +52,7 @@ func goesWhole(tx *op.Tx, path string, erased table.Erasure) bool {
 			return false
 		}
 	}
-	return !erased.Keep || sharedFates(tx, path, erased) == nil
+	return !erased.Keep || !slices.ContainsFunc(fatesIn(tx, path, erased), fate.needsChoice)
 }
 
 // erasesPath has the path of a document that goes whole taken out of the audit trail.
@@ -129,19 +131,23 @@ func (m *mending) removeVersions(tx *op.Tx, path string, h head) {
 }
 
 func (m *mending) rewriteVersions(tx *op.Tx, path string, h head, erased table.Erasure) {
-	old := storedLines(m.Last.Text)
+	old, needed := storedLines(m.Last.Text), goesBy(tx, path)
 	for bytes, last := 0, min(m.Done+mendedPerStep, h.Version); m.Done < last && bytes < mendedBytesPerStep; m.Done++ {
 		key := versionKey(path, m.Done+1)
 		e, _ := entries.GetUnchecked(tx, key)
 		d, _ := deltas.GetUnchecked(tx, key)
 		was, next := m.Last, storedLines(d.applied(old.Text))
-		reached, unnamed := m.Last.advance(compare(old, next), e, erased)
+		reached, unnamed := m.Last.advance(compare(old, next), e, erased, needed)
 		e.Leftover = m.Last.leftover(next, was.Headings, e, erased)
 		old, bytes, m.Unnamed = next, bytes+len(next.Text), m.Unnamed || unnamed || len(e.Leftover) > 0
 
 		differs := was.Text != was.Clean || m.Last.Text != m.Last.Clean
 		if differs {
 			e.Wrote = slices.DeleteFunc(e.Wrote, func(s spot) bool { return !hasHeadings(was.Headings, s) && !hasHeadings(m.Last.Headings, s) })
+			for _, s := range e.Wrote {
+				m.Last.rename(s.Headings, was.cleaned)
+			}
+			m.Last.rename(e.Leftover, was.cleaned)
 		}
 		if differs || erased.Covers(e.With(op.AuthorLabel(e.UpdatedBy))...) {
 			if m.Done%wholeEvery == 0 {
@@ -161,25 +167,36 @@ func (m *mending) rewriteVersions(tx *op.Tx, path string, h head, erased table.E
 
 // advance moves on to the next version. It reports whether the erasure reaches a line that
 // the version added, and whether it keeps one of the subject's that is about nobody else.
-func (m *mended) advance(c change, e entry, erased table.Erasure) (reached, unnamed bool) {
+// A heading that passes needed keeps its text.
+func (m *mended) advance(c change, e entry, erased table.Erasure, needed func(markdown.Block) bool) (reached, unnamed bool) {
 	m.Trace.markLines(c, &e, nil)
 	if blank := slices.Index(m.Trace.Lines, 0); blank >= 0 && e.Version.Version == 1 {
 		// The empty text's only line has no writer, and would be left behind when the first version's others go.
 		m.Trace.Lines[blank] = m.Trace.intern(mark{By: e.UpdatedBy, Own: e.Own.Subjects})
 	}
 	fates, dropped := m.Trace.fates(erased, m.Born), make([]bool, len(c.next.lines))
+	edits := map[int]bool{}
+	if erased.Keep && erased.Covers(op.AuthorLabel(e.UpdatedBy)) {
+		edits = c.editsOf(func(line int) bool { return !m.Dropped[line] })
+	}
 	for i, number := range m.Trace.Lines {
 		f, origin := fates[number], c.origins[i]
+		if m.Edits[origin] {
+			edits[i] = true
+		}
 		// An erasure that an earlier release began has no marks for the lines that it had dropped by then.
-		dropped[i] = f.drops(erased) || origin >= 0 && origin < len(m.Dropped) && m.Dropped[origin]
+		dropped[i] = f.drops(erased) && !edits[i] || origin >= 0 && origin < len(m.Dropped) && m.Dropped[origin]
 		if line := m.Trace.Marks[number]; f.reached && !isBlank(c.next.lines[i].text) {
 			reached = reached || origin < 0
 			isNew := origin < 0 || line.Replaces && line.By == e.UpdatedBy && slices.Equal(line.Own, e.Own.Subjects) && c.added == nil
 			unnamed = unnamed || isNew && !dropped[i] && len(f.others) == 0 && erased.Covers(m.Trace.subjectsOf(line).With()...)
 		}
 	}
-	m.Text, m.Dropped = c.next.Text, dropped
-	m.Clean, m.Headings = without(c.next, dropped)
+	m.Text, m.Dropped, m.Edits = c.next.Text, dropped, edits
+	m.cleaned = without(c.next, dropped, func(block int) bool {
+		first := c.next.starts[block]
+		return !erased.Keep && fates[m.Trace.Lines[first]].ofSubject && !needed(c.next.Blocks[block])
+	})
 	return reached, unnamed
 }
 

@@ -144,6 +144,21 @@ func (c change) edits(removed []int) (map[int][]int, bool) {
 	return edits, true
 }
 
+// editsOf returns the added lines that are edits of the removed lines that pass. If there are too many to compare, that is all.
+func (c change) editsOf(passes func(line int) bool) map[int]bool {
+	edits, compared := c.edits(slices.DeleteFunc(slices.Clone(c.removed), func(line int) bool { return !passes(line) }))
+	if !compared {
+		edits = map[int][]int{0: c.added}
+	}
+	found := map[int]bool{}
+	for _, added := range edits {
+		for _, line := range added {
+			found[line] = true
+		}
+	}
+	return found
+}
+
 func isWordy(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
 
 func wordsOf(text string) map[string]bool {

@@ -1,6 +1,7 @@
 package custody_test
 
 import (
+	"fmt"
 	"testing"
 
 	"folkmoot/node/internal/custody/export"
@@ -53,7 +54,7 @@ func TestUntaggedLinesAreNeverErasedUnseen(t *testing.T) {
 		w.writeAbout("doc.write", "notes.md", "## Rota\nnights\n")
 		w.writeAbout("doc.append", "notes.md", "## Bed 4\nZebra has flu", "A")
 		w.writeAbout("doc.append", "notes.md", "and a fever")
-		w.eraseShared(choice, `[{"id":"board.md","line":"bed 5: no penicillin"},{"id":"notes.md","line":"and a fever"}]`)
+		w.eraseShared(choice, `[{"id":"board.md","line":"bed 5: no penicillin"},{"id":"notes.md","line":"and a fever"},{"line":"## Bed 4"}]`)
 		w.Want(w.bob, "doc.read", `{"path":"notes.md"}`, `{"content":"## Rota\nnights\n"}`)
 		if choice == "erase" {
 			w.WantError(w.Admin, "doc.read", `{"path":"board.md"}`, "not_found", "")
@@ -127,4 +128,72 @@ func TestNoWriteTakesAHeldDocumentFlagOrRunOutOfItsExport(t *testing.T) {
 	w.Want(w.ann, "gate.request", `{"run":"run_1","gate":"review"}`, `{"state":"pending"}`)
 	w.WantError(w.ann, "run.abandon", `{"id":"run_1","subjects":["A"]}`, "denied", "legal hold")
 	wantText(t, at(t, w.Member).export(`{"subject":"B"}`), []string{"warfarin", "raised", "too much"}, nil)
+}
+
+func TestAnErasedPersonsHeadingOverOthersLinesNeedsAChoice(t *testing.T) {
+	t.Parallel()
+	for choice, want := range map[string]string{
+		"keep":  "# Zebra and others\nZebra Roe\n---\n### Cot\nquokka\nwombat\n",
+		"erase": "# [erased] title\n## [erased]\n### Cot\nquokka\nwombat\n",
+	} {
+		w := newTeam(t, nodetest.Start(t))
+		w.writeAbout("doc.write", "ward.md", "# Zebra and others\nZebra Roe\n---\nflu\n", "A")
+		w.writeAbout("doc.append", "ward.md", "### Cot\nquokka", "B")
+		w.writeAbout("doc.append", "ward.md", "wombat", "B")
+		w.eraseShared(choice, `[{"id":"ward.md","line":"# Zebra and others"},{"id":"ward.md","line":"Zebra Roe"}]`)
+		w.Do(w.Admin, "access.grant", `{"to":"bob","subject":"B"}`)
+		w.Want(w.bob, "doc.read", `{"path":"ward.md"}`, fieldsOf("content", want, "version", 3))
+		w.Want(w.bob, "doc.read", `{"path":"ward.md","section":"Cot"}`, `{"version":3}`)
+		w.WantError(w.vera, "doc.read", `{"path":"ward.md"}`, "denied", "access.grant")
+		if files := w.Remnants("Zebra"); choice == "erase" && files != nil {
+			t.Errorf("there are traces in %v", files)
+		}
+	}
+}
+
+func TestAHeadingThatTheContractGoesByOutlivesAnErasure(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, nodetest.Start(t))
+	w.writeAbout("doc.write", "ward.md", "## Psychiatry\nZebra\n", "A")
+	w.writeAbout("doc.append", "ward.md", "quokka", "B")
+	w.Do(w.Admin, "contract.apply", fieldsOf("content", `roles: {psychiatrist: {writes: ["ward.md#Psychiatry"]}}`))
+	w.await(w.erase(`"subject":"A"`))
+	w.wantDoc("ward.md", 0, "## Psychiatry\nquokka\n")
+}
+
+func TestAnErasedAgentsEditOfAnothersLineNeedsAChoice(t *testing.T) {
+	t.Parallel()
+	for choice, want := range map[string]string{"keep": "bed 5 takes no penicillin or latex\nnights\n", "erase": "nights\n"} {
+		w := newTeam(t, nodetest.Start(t))
+		write := func(token, content string) { w.Do(token, "doc.write", fieldsOf("path", "a.md", "content", content)) }
+		write(w.ann, "bed 5 takes no nuts\n")
+		write(w.bob, "bed 5 takes no nuts\nZebra was here\n")
+		write(w.bob, "bed 5 takes no penicillin\nZebra was here again\n")
+		write(w.bob, "bed 5 takes no penicillin or latex\nZebra was here again\n")
+		w.writeAbout("doc.append", "a.md", "nights")
+		w.WantError(w.Admin, "erase.request", `{"agent":"bob","reason":"r"}`, "conflict", "shared")
+		w.Want(w.Admin, "erase.request", `{"agent":"bob","reason":"r","dry_run":true}`,
+			`{"shared":[{"line":"bed 5 takes no penicillin"},{"line":"bed 5 takes no penicillin or latex"}]}`)
+		w.await(w.erase(`"agent":"bob","shared":"` + choice + `"`))
+		w.wantDoc("a.md", 0, want)
+		if files := w.Remnants("Zebra"); files != nil {
+			t.Errorf("with %s, there are traces in %v", choice, files)
+		}
+	}
+}
+
+func TestAnErasureWaitsForADocumentThatAnotherIsMending(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, nodetest.Start(t))
+	w.writeAbout("doc.write", "beds.md", "## Four\nZebra\n", "A")
+	w.writeAbout("doc.append", "beds.md", "## Six\nwombat", "B", "C")
+	for range 205 { // more than an erasure takes in one step
+		w.writeAbout("doc.append", "beds.md", "## Five\nquokka", "B")
+	}
+	// One pipeline is one batch, so no step runs between its commands.
+	const request = `ERASE.REQUEST '{"subject":"%s","reason":"r"}'` + "\r\n"
+	w.redis.Send(fmt.Sprintf(request+request, "A", "C"))
+	w.redis.Expect(`"…`, "(error) TRYAGAIN an erasure…")
+	w.await(w.Do(w.Admin, "erase.list", `{}`)["items"].([]any)[0].(map[string]any)["id"].(string))
+	w.WantError(w.Admin, "erase.request", `{"subject":"C","reason":"r"}`, "conflict", "shared")
 }

@@ -227,3 +227,29 @@ func TestBulkARestoreRepeatsTheErasureOfAnAgentASessionAndAPattern(t *testing.T)
 		t.Errorf("the directory has traces in %v, or has lost another's memory", w.Remnants("Zebra"))
 	}
 }
+
+func TestBulkARestoreRepeatsAnErasureByTheKeyRulesOfItsTime(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, nodetest.Start(t))
+	w.Do(w.Admin, "keyrule.set", `{"prefix":"chart:","subject":"{subject}/*"}`)
+	w.redis.Check("MSET chart:Zebra/old 1 chart:Zebra:new 1 lab:zebra 1 lab:B 1 bed:B 1 bed:C 1", "OK")
+	file := w.backUp()
+	w.Do(w.Admin, "keyrule.set", chartRule)
+	w.Do(w.Admin, "keyrule.set", `{"prefix":"lab:","subject":"{subject}"}`)
+	w.await(w.erase(`"subject":"Zebra"`))
+	w.Do(w.Admin, "keyrule.remove", `{"prefix":"lab:"}`)
+	w.Do(w.Admin, "keyrule.set", `{"prefix":"bed:","subject":"{subject}"}`)
+	w.await(w.erase(`"prefix":"bed:","shared":"keep"`))
+	ledger := filepath.Join(t.TempDir(), "saved.json")
+	must(t, os.WriteFile(ledger, []byte(text(w.Do(w.Admin, "erase.ledger", ""))), 0o600))
+
+	_, err := w.restore(file, node.Backup{Ledgers: []string{ledger}})
+	if must(t, err); w.Remnants("Zebra") != nil || w.Remnants("zebra") != nil {
+		t.Errorf("the directory has traces in %v and %v", w.Remnants("Zebra"), w.Remnants("zebra"))
+	}
+	w.Restart()
+	w.dial()
+	w.redis.Check("KEYS *", `["bed:B", "bed:C", "lab:B"]`)
+	w.redis.Check("AUTH "+w.bob, "OK")
+	w.redis.Check("GET bed:B", `"1"`) // since the rules are the backup's own
+}

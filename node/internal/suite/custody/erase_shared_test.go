@@ -143,6 +143,9 @@ func TestASelectorThatMatchesNothingGetsNearSpellings(t *testing.T) {
 	} {
 		w.WantError(w.Admin, "erase.request", `{"reason":"r",`+selector+`}`, "not_found", near)
 	}
+	w.stash(w.bob, "chart", "mrn-1234")
+	w.WantError(w.Admin, "erase.request", `{"reason":"r","subject":"MRN 1243"}`, "not_found", `["MRN-1234"]`)
+	w.Do(w.bob, "memory.forget", `{"key":"chart"}`)
 	w.Want(w.Admin, "erase.list", `{}`, `{"items":[]}`)
 	w.await(w.erase(`"subject":"MRN 1243","even_if_absent":true`))
 

@@ -144,8 +144,8 @@ func TestASharedDocumentLosesOnlyTheSubjectsLines(t *testing.T) {
 	}
 	w.erase(`"subject":"jane","shared":"erase"`)
 	w.wantDoc("ward.md", 1, "# Ward\n\nrota\n")
-	w.wantDoc("ward.md", 3, "# Ward\n\nrota\n\n## Beds\nJohn in 5\n")
-	w.wantDoc("ward.md", 0, "# Ward\n\nrota\nnight shift\n\n## Beds\nJohn in 5\n")
+	w.wantDoc("ward.md", 3, "# Ward\n\nrota\n\n## [erased]\nJohn in 5\n")
+	w.wantDoc("ward.md", 0, "# Ward\n\nrota\nnight shift\n\n## [erased]\nJohn in 5\n")
 	w.Want(w.ann, "doc.append", `{"path":"ward.md","content":"more"}`, `{"version":7,"subjects":["john"]}`)
 }
 

@@ -21,7 +21,7 @@ var staying = map[string]string{
 	"secrets":                                "identity.link cluster.invite signing",
 	"one cluster's own settings and history": "format policy redis.setting cluster.lacking cluster.redis reseal backup.begun backup.failure backup.good backup.ledger.failure import import.left",
 	"has an export of its own":               "audit.base audit.head audit.receipt",
-	"hashed under the cluster's own key":     "erasure erasure.job erasure.ledger erasure.marks erasure.resealing erasure.removal erasure.work",
+	"hashed under the cluster's own key":     "erasure erasure.job erasure.keyrules erasure.ledger erasure.marks erasure.resealing erasure.removal erasure.work",
 	"numbered anew by each cluster":          "db element identity.number",
 	"leases and connections":                 "agent.offer pubsub.name pubsub.subscriber",
 	"work in hand, and caches":               "element.drop hold.cursor hold.resume key.drop script-turn table.orphans task.untold",

@@ -188,6 +188,12 @@ func TestAConflictShowsItsSessionNothingOfOtherPeople(t *testing.T) {
 	c.Want(c.lead, "conflict.open", `{"between":["rec_1","rec_3"]}`, `{"subjects":["p1","p2"]}`)
 	c.wantHidden(c.ann, "conflict.show", `{"id":"con_2"}`)
 	lacks(t, c.Refused(c.ann, "conflict.open", `{"between":["rec_1","rec_3"]}`).Message, "con_2")
+
+	c.Want(c.ann, "conflict.open", `{"between":["rec_1","rec_3"],"context":"security"}`, `{"id":"con_3","follows":null}`)
+	c.Want(c.lead, "conflict.show", `{"id":"con_3"}`, `{"follows":["con_2"]}`)
+	c.Want(c.lead, "conflict.open", `{"between":["rec_1","rec_3"],"context":"high_stakes"}`, `{"id":"con_4"}`)
+	c.Want(c.Admin, "conflict.resolve", `{"id":"con_3"}`, `{"state":"escalated","follows":["con_2"]}`)
+	lacks(t, fmt.Sprint(c.Do(c.ann, "conflict.show", `{"id":"con_3"}`), c.Do(c.ann, "conflict.list", `{}`)), "con_4")
 }
 
 // claimTurn acts as a runner that has no grant. It prompts the agent nurse of the session ward,

@@ -56,7 +56,7 @@ func open(tx *op.Tx, in openInput) (conflict, error) {
 	c.OffersOthers = len(c.Without(ofSides).Subjects) > 0
 	tx.About("conflict", c.ID)
 	conflicts.Put(tx, c.ID, c)
-	return c.weighed(tx), nil
+	return c.weighed(tx).shown(tx), nil
 }
 
 func (c *conflict) takeSides(tx *op.Tx, m interest.Matcher) error {

@@ -2,6 +2,7 @@ package conflict
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"folkmoot/node/internal/op"
@@ -60,8 +61,34 @@ func nameOf(tx *op.Tx, id string) string {
 	if conflicts.MayRead(tx, id) {
 		return id
 	}
-	return "a conflict that you may not read without access.grant"
+	return hiddenPrecedent
 }
+
+const (
+	hiddenPrecedent = "a conflict that you may not read without access.grant"
+	// wentToHuman starts the reasoning of an escalation that a precedent caused. The precedent's id and a comma follow.
+	wentToHuman = "Two of these sides went to a human in "
+)
+
+// shown returns the conflict without the ids of the precedents that the caller may not read.
+func (c conflict) shown(tx *op.Tx) conflict {
+	c.Follows = slices.DeleteFunc(slices.Clone(c.Follows), func(id string) bool { return isHidden(tx, id) })
+	c.resolution, c.Earlier = c.resolution.shown(tx), slices.Clone(c.Earlier)
+	for i, r := range c.Earlier {
+		c.Earlier[i] = r.shown(tx)
+	}
+	return c
+}
+
+func (r resolution) shown(tx *op.Tx) resolution {
+	rest, names := strings.CutPrefix(r.Reasoning, wentToHuman)
+	if id, _, _ := strings.Cut(rest, ","); names && isHidden(tx, id) {
+		r.Reasoning = wentToHuman + hiddenPrecedent + rest[len(id):]
+	}
+	return r
+}
+
+func isHidden(tx *op.Tx, id string) bool { return conflicts.Has(tx, id) && !conflicts.MayRead(tx, id) }
 
 // precedents returns their ids, sorted.
 func (c conflict) precedents(tx *op.Tx) (ids []string) {

@@ -20,7 +20,7 @@ var showOp = op.Read(op.Spec{
 	if err != nil {
 		return c, err
 	}
-	return c.weighed(tx), nil
+	return c.weighed(tx).shown(tx), nil
 })
 
 var listOp = op.Read(op.Spec{
@@ -57,7 +57,7 @@ func list(tx *op.Tx, in listInput) (op.List[summary], error) {
 	}
 	return op.CollectAs(tx, in.Page, inOrder.Scan(tx, table.All.After(in.After)), func(c conflict) (summary, bool) {
 		wanted := c.visible(tx) && (in.State == "" || in.State == c.State) && (s.ID == "" || slices.Contains(c.SessionIDs, s.ID))
-		return summary{c.ID, c.resolution, c.Context, c.Between, c.Interests, c.OpenedBy, c.OpenedAt, c.ExpiresAt, c.About}, wanted
+		return summary{c.ID, c.resolution.shown(tx), c.Context, c.Between, c.Interests, c.OpenedBy, c.OpenedAt, c.ExpiresAt, c.About}, wanted
 	}), nil
 }
 

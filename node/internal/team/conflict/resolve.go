@@ -57,7 +57,7 @@ func resolve(tx *op.Tx, in resolveInput) (conflict, error) {
 		stored.Evidence = slices.DeleteFunc(slices.Clone(c.Evidence), func(e evidence) bool { return e.Reporter == "" })
 	}
 	conflicts.Put(tx, c.ID, stored)
-	return c, nil
+	return c.shown(tx), nil
 }
 
 // mayResolve returns why the caller may not move the conflict on, or nil.
@@ -121,7 +121,7 @@ func (c conflict) needsHuman(tx *op.Tx) (why string, needed bool) {
 	}
 	for _, id := range c.precedents(tx) {
 		if c.boundBy(tx, id) {
-			return fmt.Sprintf("Two of these sides went to a human in %s, so a human decides here too.", id), true
+			return wentToHuman + id + ", so a human decides here too.", true
 		}
 	}
 	return "", false

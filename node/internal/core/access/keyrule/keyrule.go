@@ -21,6 +21,8 @@ const maxRules = 1000
 // Rules is every rule. It is shared, and never modified.
 type Rules struct {
 	All []tiers.KeyRule `json:"rules"` // by prefix
+	// Borrowed say whom keys are about too, but only while a restore repeats an erasure that went by them.
+	Borrowed []tiers.KeyRule `json:"borrowed,omitempty"`
 	// WithSubject are those that say whom a key is about.
 	WithSubject []tiers.KeyRule `json:"-"`
 	lengths     []int           // that prefixes have, so that a lookup does not grow with the number of rules
@@ -37,6 +39,7 @@ func (r *Rules) Prepare() error {
 			r.WithSubject = append(r.WithSubject, rule)
 		}
 	}
+	r.WithSubject = append(r.WithSubject, r.Borrowed...)
 	slices.Sort(r.lengths)
 	r.lengths = slices.Compact(r.lengths)
 	return nil
@@ -45,6 +48,13 @@ func (r *Rules) Prepare() error {
 func store(tx *op.Tx, all []tiers.KeyRule) {
 	slices.SortFunc(all, func(a, b tiers.KeyRule) int { return strings.Compare(a.Prefix, b.Prefix) })
 	stored.Put(tx, "", Rules{All: all})
+}
+
+// Borrow puts other rules in the place of those that are borrowed.
+func Borrow(tx *op.Tx, rules []tiers.KeyRule) {
+	if now := Current(tx); !slices.Equal(now.Borrowed, rules) {
+		stored.Put(tx, "", Rules{All: now.All, Borrowed: rules})
+	}
 }
 
 // Seed is a founding step that gives a new cluster its first rules.

@@ -59,9 +59,17 @@ func (r *Rules) About(key string) (about op.About) {
 	if len(r.WithSubject) == 0 {
 		return about
 	}
-	for rule := range r.Covering(key) {
+	add := func(rule tiers.KeyRule) {
 		if subject := SubjectOf(rule, key); subject != "" {
 			about.Subjects = append(about.Subjects, subject)
+		}
+	}
+	for rule := range r.Covering(key) {
+		add(rule)
+	}
+	for _, rule := range r.Borrowed {
+		if strings.HasPrefix(key, rule.Prefix) {
+			add(rule)
 		}
 	}
 	return about
