@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/datadir/seal"
@@ -199,7 +200,7 @@ func (m *testMember) start() {
 	}
 	store, err := ttlstore.Open(filepath.Join(m.cfg.Dir, "store"), ttlstore.Options{Sealer: m.cfg.Sealer})
 	must(err)
-	member := &op.Member{Name: m.cfg.Name, Limits: op.DefaultLimits, Catalog: op.NewCatalog(identity.Feature, audit.Feature, testFeature)}
+	member := &op.Member{Name: m.cfg.Name, Limits: op.DefaultLimits, Catalog: op.NewCatalog(identity.Feature, access.Feature, audit.Feature, testFeature)}
 	e, err := Open(m.t.Context(), Config{Member: member, Store: store, Raft: m.cfg})
 	must(err)
 	must(e.Start())
@@ -230,6 +231,10 @@ func startCluster(t *testing.T, size int) (members []*testMember) {
 			policy := identity.NewPolicy
 			policy.Audit, policy.Anonymous = identity.AuditAll, tiers.Steward
 			if _, err := op.DoOne(t.Context(), m, op.Server, identity.Founding(policy, "token")); err != nil {
+				t.Fatal(err)
+			}
+			// Every parcel has a subject, and these tests are not about who may read it.
+			if _, err := op.Invoke(t.Context(), m, "token", op.Origin{Door: op.DoorGo}, "access.grant", []byte(`{"to":"*","subject":"*"}`)); err != nil {
 				t.Fatal(err)
 			}
 		}

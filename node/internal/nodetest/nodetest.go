@@ -119,6 +119,7 @@ func (m *Member) Resume() {
 		m.t.Fatalf("starting %s: %v", m.Config.Name, err)
 	}
 	m.Node = started
+	m.t.Cleanup(m.Stop) // before any folder that the test has made since is removed
 	m.stopped.Store(false)
 }
 

@@ -80,7 +80,7 @@ func TestMarkupInEveryFieldOfWorkAndDocumentsStaysText(t *testing.T) {
 	m.Do(m.Admin, "identity.update", fields("name", "ann", "reason", markup))
 	m.Do(ann, "doc.write", fields("path", inName+"/"+inName, "content", "- [ ] "+markup, "reason", markup))
 	m.Do(m.Admin, "contract.apply", fields("reason", markup, "content",
-		fmt.Sprintf("roles:\n  a: {writes: ['%[1]s.md'], output: '%[1]s.md', charter: '%[1]s'}", inName)))
+		fmt.Sprintf("roles:\n  a: {writes: ['%[1]s.md'], output: '%[1]s.md', charter: '%[2]s'}", strings.Trim(inName, `"`), inName)))
 
 	r, typed := signIn(t, m, m.Admin), "%22%3E%3Cscript%3Ex"
 	document := "/documents/" + typed + "/" + typed

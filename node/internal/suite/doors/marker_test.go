@@ -243,7 +243,9 @@ func TestWhatIsTaggedIsFoundOnlyByThoseWhoNeedToKnow(t *testing.T) {
 	admin.Check("CONFIG SET notify-keyspace-events KEA", "OK")
 
 	seekers, finishers := map[string]*seeker{}, []func(){}
-	for _, name := range []string{"stranger", "holder", "grantee", "bob"} {
+	// The stranger goes first, since it reads the trail, which would repeat the names that the others ask for.
+	names := []string{"stranger", "holder", "grantee", "guest", "bob"}
+	for _, name := range names {
 		seekers[name] = &seeker{t: t, m: m, token: p.Token(name)}
 		finishers = append(finishers, seekers[name].listen())
 	}
@@ -259,7 +261,8 @@ func TestWhatIsTaggedIsFoundOnlyByThoseWhoNeedToKnow(t *testing.T) {
 	checkEveryTableIsPlanted(t, m)
 
 	found := map[string]string{}
-	for name, s := range seekers {
+	for _, name := range names {
+		s := seekers[name]
 		s.browse() // first, since the trail's pages would repeat the names that it asks for
 		s.callEverything()
 		s.walk(must(attach(t, m, s.token)), "")
@@ -279,12 +282,12 @@ func TestWhatIsTaggedIsFoundOnlyByThoseWhoNeedToKnow(t *testing.T) {
 	}
 	// Unless those with a need to know find each marker, finding none would prove nothing.
 	for _, planted := range marker.FindAllString(script+strings.Join(markedKeys, " "), -1) {
-		reader := "grantee"
+		shown := found["grantee"] + found["guest"] // a contract opens documents to the first, and conversations to the second
 		if strings.HasSuffix(planted, "-sent") {
-			reader = "bob"
+			shown = found["bob"]
 		}
-		if !strings.Contains(found[reader], planted+" ") {
-			t.Errorf("%s did not find %s", reader, planted)
+		if !strings.Contains(shown, planted+" ") {
+			t.Errorf("nobody with a need to know found %s", planted)
 		}
 	}
 }
