@@ -190,14 +190,20 @@ func (f *fixture) start() {
 	}
 	ctx, cancel := context.WithTimeout(f.t.Context(), fixturePatience)
 	defer cancel()
-	f.redis = map[string]*redistest.Conn{}
 	for _, config := range f.configs {
 		member, err := node.Start(ctx, config)
 		succeed(f.t, err)
-		f.members, f.doors = append(f.members, member), append(f.doors, member)
+		f.members = append(f.members, member)
 	}
+	f.awaitReady(ctx)
+}
+
+// awaitReady waits until scripts can be played on the members that have been started.
+func (f *fixture) awaitReady(ctx context.Context) {
+	f.redis = map[string]*redistest.Conn{}
 	for _, member := range f.members {
 		succeed(f.t, member.WaitReady(ctx))
+		f.doors = append(f.doors, member)
 	}
 	if len(f.members) > 1 {
 		f.awaitIntroductions()

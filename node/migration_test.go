@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -146,13 +145,11 @@ func TestAMigrationRefusesCallersAndOutlastsItsLeader(t *testing.T) {
 	nodetest.Eventually(t, "another member takes a step", func() bool { return steps.Load() > 30 })
 	resume()
 	succeed(t, <-stopped)
-	for _, member := range slices.Delete(members, leader, leader+1) {
-		succeed(t, member.WaitReady(t.Context()))
-		f.members = append(f.members, member)
-	}
+	members[leader] = startMember(t, f.configs[leader])
+	t.Cleanup(f.stop) // before each member's own cleanup, which would stop them one by one
+	f.members = members
+	f.awaitReady(t.Context())
 	release()
-	f.stop()
-	f.start()
 	f.play("upgrade.txt")
 	f.play("custody.txt")
 	f.play("reads.txt")
