@@ -2,6 +2,7 @@ package custody_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"folkmoot/node/internal/custody/export"
@@ -187,13 +188,14 @@ func TestAnErasureWaitsForADocumentThatAnotherIsMending(t *testing.T) {
 	w := newTeam(t, nodetest.Start(t))
 	w.writeAbout("doc.write", "beds.md", "## Four\nZebra\n", "A")
 	w.writeAbout("doc.append", "beds.md", "## Six\nwombat", "B", "C")
-	for range 205 { // more than an erasure takes in one step
-		w.writeAbout("doc.append", "beds.md", "## Five\nquokka", "B")
+	for i := range 12 { // more than an erasure takes in one batch
+		long := strings.Repeat(fmt.Sprintf("%02d", i), 200_000)
+		w.Do(w.ann, "doc.write", fieldsOf("path", "beds.md", "section", "Five", "content", long, "subjects", []string{"B"}))
 	}
-	// One pipeline is one batch, so no step runs between its commands.
-	const request = `ERASE.REQUEST '{"subject":"%s","reason":"r"}'` + "\r\n"
-	w.redis.Send(fmt.Sprintf(request+request, "A", "C"))
-	w.redis.Expect(`"…`, "(error) TRYAGAIN an erasure…")
+	w.redis.Check("MULTI", "OK") // so that no step runs between the two
+	w.redis.Check(`ERASE.REQUEST '{"subject":"A","reason":"r"}'`, "QUEUED")
+	w.redis.Check(`ERASE.REQUEST '{"subject":"C","reason":"r"}'`, "QUEUED")
+	wantText(t, w.redis.Do("EXEC"), []string{"erase_", "TRYAGAIN an erasure"}, nil)
 	w.await(w.Do(w.Admin, "erase.list", `{}`)["items"].([]any)[0].(map[string]any)["id"].(string))
 	w.WantError(w.Admin, "erase.request", `{"subject":"C","reason":"r"}`, "conflict", "shared")
 }
