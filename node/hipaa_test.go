@@ -253,7 +253,7 @@ func TestHipaaEncryptsExports(t *testing.T) {
 		}
 	}
 
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateHybridIdentity()
 	succeed(t, err)
 	_, file := export(fmt.Sprintf(`{"recipients":["%s"]}`, key.Recipient()))
 	opened, err := age.Decrypt(strings.NewReader(file), key)

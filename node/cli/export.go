@@ -111,10 +111,10 @@ func (p *program) export(path string, request map[string]any, recipients []age.R
 func receiveExport(ctx context.Context, node *target, request map[string]any, recipients []age.Recipient, w io.Writer) (s lines.Survey, _ error) {
 	// This program could not check what only the recipients can open. So the member
 	// encrypts for a key that lasts as long as this call, and never sees a passphrase.
-	var once *age.X25519Identity
+	var once *age.HybridIdentity
 	if recipients != nil {
 		var err error
-		if once, err = age.GenerateX25519Identity(); err != nil {
+		if once, err = age.GenerateHybridIdentity(); err != nil {
 			return s, err
 		}
 		request["recipients"] = []string{once.Recipient().String()}

@@ -46,7 +46,7 @@ func TestAnAbortedTransactionRefusesEachCommand(t *testing.T) {
 	if want := []any{redis.Error("EXECABORT discarded"), redis.Error("NOPERM no")}; err != nil || !reflect.DeepEqual(answers, want) {
 		t.Fatalf("got %v, %v", answers, err)
 	}
-	if cause := firstRefusal(answers); cause != answers[1] {
+	if cause := firstRefusal(answers); !errors.Is(cause, answers[1].(error)) {
 		t.Errorf("the cause is given as %v", cause)
 	}
 }

@@ -40,7 +40,7 @@ func ParseRecipients(text string) (all []age.Recipient, _ error) {
 		if strings.Contains(strings.ToUpper(line), "AGE-SECRET-KEY-") {
 			return nil, op.Invalid("a recipient is a secret key, which its owner must keep; `age-keygen -y FILE` prints the public one")
 		}
-		parsed, err := age.ParseRecipients(strings.NewReader(line))
+		parsed, err := age.ParseRecipients(strings.NewReader(line)) //nolint:staticcheck // Most recipients have an X25519 key, which its successor refuses.
 		if err != nil {
 			return nil, op.Invalid("recipient or line %d is not one whole public key from age-keygen, which starts with age1; "+
 				"copy it again. SSH and plugin keys are not taken", i+1)

@@ -254,8 +254,8 @@ func TestTheTrailTagsEveryRecordThatNamesATaggedSession(t *testing.T) {
 	for _, operation := range []string{"task.list", "task.count", "presence.list"} { // as the console's page does
 		c.Do(c.Admin, operation, `{"team":"jane-doe"}`)
 	}
-	c.Refused(c.ann, "session.create", `{"name":"jane-doe"}`)
-	c.Refused(c.Agent("eve", "observer"), "session.delete", `{"session":"jane-doe"}`)
+	c.WantError(c.ann, "session.create", `{"name":"jane-doe"}`, "conflict", "")
+	c.WantError(c.Agent("eve", "observer"), "session.delete", `{"session":"jane-doe"}`, "denied", "")
 	c.Trail(`{"subject":"p1"}`, 6)
 
 	c.Do(c.Admin, "erase.request", `{"subject":"p1","reason":"asked"}`)
