@@ -34,7 +34,7 @@ var grafts = []struct{ file, function, statement string }{
 	{"engine.go", "func Open(", "rigUp(&cfg)"},
 	{"read.go", "func needsConfirming(", `if sabotaged("` + staleReads + `") { return false }`},
 	{"commit.go", "func (b *batch) commit(", `if sabotaged("` + earlyReplies + `") { b.replyEarly() }`},
-	{"tickets.go", "func (t *tickets) punch(", `if sabotaged("` + blindRetries + `") { return }`},
+	{"tickets.go", "func (t *tickets) markApplied(", `if sabotaged("` + blindRetries + `") { return }`},
 }
 
 // buildRigged compiles folkmoot with the rig into dir.
