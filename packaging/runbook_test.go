@@ -88,7 +88,7 @@ func TestRealRunbook(t *testing.T) {
 	operator(`for who in gone here; do folkmoot memory stash $who "chart of $who" --subjects $who; done`)
 	book.follow("Check and back up")
 	ledger := sh(t, s.backups, `cat ./*.ledger`)
-	expect(t, operator(`folkmoot export --subject gone gone.jsonl && cat gone.jsonl
+	expect(t, operator(`folkmoot export --subject gone --plaintext gone.jsonl && cat gone.jsonl
 		folkmoot erase status "$(folkmoot erase request --subject gone --reason asked --field id)" --wait 2m`), "chart of gone", "done")
 	sh(t, s.backups, `while [ "$(cat ./*.ledger)" = "$(echo "$1")" ]; do [ $SECONDS -lt 120 ]; sleep 0.1; done`, ledger)
 	if scheduled, _ := filepath.Glob(filepath.Join(s.backups, "folkmoot-*.backup")); scheduled == nil {
