@@ -58,6 +58,7 @@ func TestOldInvitesBackupsAndWaitingTurnsAreRemembered(t *testing.T) {
 	f.configs[1].Join = f.Values["invite"]
 	f.reserveRaftPorts()
 	f.start()
+	f.play("upgrade.txt")
 	f.play("custody.txt")
 	f.play("reads.txt")
 	f.want("admin backup.status {}", `"failed_at":"2030-02-01T09:00:55.101Z"`, `"ledger_failure":"on m1: `)
@@ -82,6 +83,7 @@ func TestAFullOldExportImports(t *testing.T) {
 	t.Parallel()
 	f := importFixture(t)
 	f.play("import.txt")
+	f.play("upgrade.txt")
 	f.play("reads.txt")
 }
 
@@ -103,7 +105,6 @@ type fixture struct {
 	t            *testing.T
 	folder, name string
 	imported     bool // It is a new cluster, filled from the saved export.
-	savedExport  []byte
 
 	clock   *nodetest.Clock
 	configs []node.Config
@@ -140,7 +141,6 @@ func newFixture(t *testing.T, name string) *fixture {
 	f := &fixture{t: t, clock: &nodetest.Clock{}, http: &http.Client{Transport: &http.Transport{}, Timeout: fixturePatience}}
 	f.folder, f.name = filepath.Split(filepath.Join("testdata", name))
 	succeed(t, json.Unmarshal(f.read("fixture.json"), &f.manifest))
-	f.savedExport = f.read("all.jsonl.gz")
 	f.setClock(f.OpensAt)
 	return f
 }
@@ -190,14 +190,20 @@ func (f *fixture) start() {
 	}
 	ctx, cancel := context.WithTimeout(f.t.Context(), fixturePatience)
 	defer cancel()
-	f.redis = map[string]*redistest.Conn{}
 	for _, config := range f.configs {
 		member, err := node.Start(ctx, config)
 		succeed(f.t, err)
-		f.members, f.doors = append(f.members, member), append(f.doors, member)
+		f.members = append(f.members, member)
 	}
+	f.awaitReady(ctx)
+}
+
+// awaitReady waits until scripts can be played on the members that have been started.
+func (f *fixture) awaitReady(ctx context.Context) {
+	f.redis = map[string]*redistest.Conn{}
 	for _, member := range f.members {
 		succeed(f.t, member.WaitReady(ctx))
+		f.doors = append(f.doors, member)
 	}
 	if len(f.members) > 1 {
 		f.awaitIntroductions()
@@ -237,6 +243,7 @@ func (f *fixture) setClock(to string) {
 // check starts the members, and fails the test unless they have all that was saved and can go on from there.
 func (f *fixture) check() {
 	f.start()
+	f.play("upgrade.txt")
 	f.play("custody.txt")
 	f.play("reads.txt")
 	f.checkSignatures()

@@ -75,7 +75,7 @@ func TestRealRunbook(t *testing.T) {
 	carry(nextRelease(t))
 	for _, host := range hosts {
 		running := func() string {
-			return operator(`curl -fsS --cacert ~/.config/folkmoot/ca.pem -H "Authorization: Bearer $(cat /media/transfer/operator.token)" https://` + host + `:7379/metrics | grep ^folkmoot_build_info`)
+			return operator(`curl -fsS --cacert ~/.config/folkmoot/ca.pem -H "Authorization: Bearer $(cat /media/transfer/prometheus.token)" https://` + host + `:7379/metrics | grep ^folkmoot_build_info`)
 		}
 		expect(t, running(), firstVersion)
 		stop := keepWriting(t, s.machines["moot2"], host)
@@ -88,7 +88,7 @@ func TestRealRunbook(t *testing.T) {
 	operator(`for who in gone here; do folkmoot memory stash $who "chart of $who" --subjects $who; done`)
 	book.follow("Check and back up")
 	ledger := sh(t, s.backups, `cat ./*.ledger`)
-	expect(t, operator(`folkmoot export --subject gone gone.jsonl && cat gone.jsonl
+	expect(t, operator(`folkmoot export --subject gone --plaintext gone.jsonl && cat gone.jsonl
 		folkmoot erase status "$(folkmoot erase request --subject gone --reason asked --field id)" --wait 2m`), "chart of gone", "done")
 	sh(t, s.backups, `while [ "$(cat ./*.ledger)" = "$(echo "$1")" ]; do [ $SECONDS -lt 120 ]; sleep 0.1; done`, ledger)
 	if scheduled, _ := filepath.Glob(filepath.Join(s.backups, "folkmoot-*.backup")); scheduled == nil {

@@ -5,6 +5,8 @@ package contract
 import (
 	"slices"
 	"time"
+
+	"folkmoot/tiers"
 )
 
 // Contract is a valid contract. It is never modified. The zero Contract leaves everything to the tiers.
@@ -14,8 +16,9 @@ type Contract struct {
 	appendOnly []Resource
 	views      []Resource
 
-	docs, keys  index
+	indexes     [kindCount]index
 	keyPrefixes []string
+	slips       []string
 }
 
 // Role is what one kind of agent or person may do, and owes. It must not be modified.
@@ -46,6 +49,9 @@ type Requirement struct {
 // Roles returns the roles in the order in which they were written.
 func (c *Contract) Roles() []*Role { return slices.Clone(c.roles) }
 
+// Slips returns, by line, what Parse refuses in a contract that Load has accepted.
+func (c *Contract) Slips() []string { return slices.Clone(c.slips) }
+
 // Role returns the role of that name, or nil.
 func (c *Contract) Role(name string) *Role { return c.byName[name] }
 
@@ -65,13 +71,21 @@ func (c *Contract) Holds(who Actor, role string) bool {
 	return r != nil && (who.Human || !r.Human) && slices.Contains(who.Roles, role)
 }
 
+// Confines reports whether the actor reads only what its roles name, besides what is its own.
+func (c *Contract) Confines(who Actor) bool {
+	return c.binds(who) && (!who.Human || who.Tier < tiers.Steward)
+}
+
+// binds is true even if the contract lacks the actor's roles, so that a retired one never widens what it may do.
+func (c *Contract) binds(who Actor) bool { return len(who.Roles) > 0 && len(c.roles) > 0 }
+
 // Offers reports whether there is any document that the actor may write, append to, or propose a change to.
 // It serves to leave out of a menu what could only be refused, and allows nothing.
 func (c *Contract) Offers(who Actor, action Action) bool {
-	if unconfined := len(who.Roles) == 0 || len(c.roles) == 0; unconfined {
+	if !c.binds(who) {
 		return action != Propose
 	}
-	isDoc := func(r Resource) bool { return !r.key }
+	isDoc := func(r Resource) bool { return r.kind == Document }
 	return slices.ContainsFunc(c.roles, func(r *Role) bool {
 		switch {
 		case !c.Holds(who, r.Name):

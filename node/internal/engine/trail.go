@@ -11,11 +11,14 @@ import (
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 )
 
 const (
 	// maxResourceBytes bounds a name in the trail, so that records stay small whatever a caller sends.
 	maxResourceBytes = 512
+	// maxDetailBytes has room for the longest reason, and what changed.
+	maxDetailBytes = 8 << 10
 	// maxCallRecordBytes bounds the records of one call, those of a script's commands included.
 	maxCallRecordBytes = 16 << 20
 	// A failure changed nothing, so only this many of its resources are named.
@@ -40,12 +43,21 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) error {
 	if failure != nil {
 		tx.Inherit(tx.Call.Subjects(tx.Trace.Resources != nil)...)
 	}
-	rec.AtMillis, rec.Labels = tx.Time().UnixMilli(), tx.Inherited()
+	for _, resource := range resources {
+		tx.Inherit(table.ResourceLabels(tx, resource)...)
+	}
+	rec.AtMillis = tx.Time().UnixMilli()
+	inherited := tx.Inherited()
+	inherited = r.withKeySubjects(tx, inherited, inherited...)
+	if failure == nil && tx.Trace.Detail != "" {
+		inherited = append(inherited, audit.DetailLabel(printable(tx.Trace.Detail, maxDetailBytes)))
+	}
 	records, bytes := r.records, r.recordBytes
 	for i, resource := range resources {
-		if rec.Resource = printable(resource); i > 0 && len(resources) > maxLabelledResources {
-			rec.Labels = nil
+		if i > 0 && len(resources) > maxLabelledResources {
+			inherited = nil
 		}
+		rec.Resource, rec.Labels = printable(resource, maxResourceBytes), r.withKeySubjects(tx, inherited, op.Label(resource))
 		if bytes += rec.Size(); bytes-r.callStart.recordBytes > maxCallRecordBytes && (failure == nil || tx.Nested) {
 			return errTooManyRecords
 		}
@@ -53,6 +65,17 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) error {
 	}
 	r.records, r.recordBytes = records, bytes
 	return nil
+}
+
+// withKeySubjects returns the labels, with the subjects of the keys among named. A key's resource is written as its label is.
+func (r *run) withKeySubjects(tx *op.Tx, labels []op.Label, named ...op.Label) []op.Label {
+	if r.Damage != nil { // the key rules may be what cannot be read
+		return labels
+	}
+	if subjects := table.KeySubjects(tx, named...); subjects != nil {
+		return op.Select(append(subjects, labels...)...)
+	}
+	return labels
 }
 
 // resources returns what to record of a call, each once, or nil if the policy does not cover it.
@@ -74,19 +97,19 @@ func (r *run) resources(tx *op.Tx, outcome string) []string {
 	return slices.Compact(all)
 }
 
-// printable clips a resource, and escapes it if it is binary, as a Redis key may be.
-func printable(resource string) string {
-	if len(resource) > maxResourceBytes {
-		end := maxResourceBytes
-		for end > maxResourceBytes-utf8.UTFMax && !utf8.RuneStart(resource[end]) {
+// printable clips a text, and escapes it if it is binary, as a Redis key may be.
+func printable(text string, limit int) string {
+	if len(text) > limit {
+		end := limit
+		for end > limit-utf8.UTFMax && !utf8.RuneStart(text[end]) {
 			end--
 		}
-		resource = resource[:end] + "…"
+		text = text[:end] + "…"
 	}
-	if utf8.ValidString(resource) && !strings.ContainsFunc(resource, unicode.IsControl) {
-		return resource
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl) {
+		return text
 	}
-	quoted := strconv.Quote(resource)
+	quoted := strconv.Quote(text)
 	return quoted[1 : len(quoted)-1]
 }
 

@@ -16,23 +16,27 @@ type rule struct {
 var rules = slices.Concat(
 	// The restriction comes first, since it decides how every other record's expiry is stored.
 	each(restriction, "fence"),
+	// The key rules say whom a record with a key's label is about.
+	each(keyRules, "keyrule"),
 
 	each(nil, rawSpaces),
 	each(same, `
 		request identity identity.spawned identity.number identity.link policy contract contract.version
 		cluster.invite cluster.lacking cluster.redis audit.receipt import reseal
-		backup.begun backup.failure backup.good backup.ledger.failure erasure erasure.job erasure.marks erasure.resealing
-		memory session session.value presence agent.env agent.offer recommendation conflict interest.matcher interest.usage
+		backup.begun backup.failure backup.good backup.ledger.failure erasure erasure.marks erasure.resealing
+		memory session session.value presence agent.env agent.offer conflict interest.matcher interest.usage
 		pattern pattern.revision pattern.past pattern.pair pattern.version
-		doc doc.text doc.version doc.delta doc.mending mail flag escalation library empathy.source`),
+		doc doc.text doc.version doc.mending mail flag escalation library empathy.source`),
+	each(docDelta, "doc.delta"),
 
-	each(keyRules, "keyrule"),
 	each(hold, "hold"),
+	each(erasureJob, "erasure.job"),
 	each(removal, "erasure.veil"),
 	each(ledgerEntry, "erasure.ledger"),
 	each(arrival, "key.arrival"),
 	each(mirror, "empathy.mirror"),
 
+	each(recommendation, "recommendation"),
 	each(task, "task"),
 	each(lock, "lock"),
 	each(signal, "signal"),

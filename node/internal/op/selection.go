@@ -1,6 +1,7 @@
 package op
 
 import (
+	"encoding/json"
 	"iter"
 	"slices"
 	"strings"
@@ -9,15 +10,29 @@ import (
 // Erased stands where a name or text was.
 const Erased = "[erased]"
 
+// Hidden stands for a name or text that the reader may not know.
+const Hidden = "[hidden]"
+
 // ErasedTopic has an event in each entry in which an erasure removed something,
 // so that observers can forget the names that they keep.
 const ErasedTopic = "erased"
 
-// Selection is a sorted set of labels.
+// Selection is a set of labels, sorted by Label.Compare.
 type Selection []Label
 
 // Select makes a Selection.
-func Select(labels ...Label) Selection { return slices.Compact(slices.Sorted(slices.Values(labels))) }
+func Select(labels ...Label) Selection {
+	sorted := slices.SortedStableFunc(slices.Values(labels), Label.Compare)
+	return slices.CompactFunc(sorted, func(a, b Label) bool { return a.Compare(b) == 0 })
+}
+
+// UnmarshalJSON sorts the labels again, since format 1 and its exports sorted subjects by their spelling.
+func (s *Selection) UnmarshalJSON(data []byte) error {
+	var labels []Label
+	err := json.Unmarshal(data, &labels)
+	*s = Select(labels...)
+	return err
+}
 
 // Covers reports whether any of the labels is selected.
 func (s Selection) Covers(labels ...Label) bool {
@@ -30,7 +45,7 @@ func (s Selection) Covers(labels ...Label) bool {
 }
 
 func (s Selection) has(l Label) bool {
-	_, found := slices.BinarySearch(s, l)
+	_, found := slices.BinarySearchFunc(s, l, Label.Compare)
 	return found
 }
 
@@ -47,7 +62,7 @@ func (s Selection) CoversKey(name string) bool {
 // Prefixes yields the selected prefixes of keys.
 func (s Selection) Prefixes() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		first, _ := slices.BinarySearch(s, keyKind)
+		first, _ := slices.BinarySearchFunc(s, keyKind, Label.Compare)
 		for _, l := range s[first:] {
 			if prefix, ok := l.Key(); !ok || !yield(prefix) {
 				return

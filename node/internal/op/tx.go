@@ -3,6 +3,7 @@ package op
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"folkmoot/node/internal/op/reply"
@@ -73,7 +74,10 @@ type Tx struct {
 type Trace struct {
 	Op        string // for the audit trail, if not the row's name
 	Resources []string
+	Detail    string // see Tx.Explain
 	Wait      *Wait
+	// Sources are the subjects of the keys that a Redis command has opened to read.
+	Sources []Subject
 }
 
 // Abort is the panic with which a Tx ends its handler, so that handlers need no
@@ -139,6 +143,15 @@ func (tx *Tx) Touch(kind, name string) {
 	}
 }
 
+// Explain says, in the call's audit record, what it changed and why. Either may be empty.
+// An erasure can drop the text only if the call also has the label of whom it names.
+func (tx *Tx) Explain(reason string, changes ...string) {
+	if reason != "" {
+		changes = append(changes, "reason: "+reason)
+	}
+	tx.Trace.Detail = strings.Join(changes, "; ")
+}
+
 // Inherit gives labels to what is derived from this call, such as its audit record.
 func (tx *Tx) Inherit(labels ...Label) { tx.labels = append(tx.labels, labels...) }
 
@@ -173,6 +186,15 @@ func (tx *Tx) MovedBytes() int { return tx.readBytes + len(tx.Pending().Changes)
 // Invoke runs another call as the same caller, authorized and audited like any
 // other. It never waits. If it fails, its own changes are undone.
 func (tx *Tx) Invoke(call *Call) (reply.Reply, error) { return tx.scope.Invoke(tx, call) }
+
+// Rehearse runs work in a write, and then undoes its changes and events.
+func (tx *Tx) Rehearse(work func()) {
+	s := tx.scope
+	savepoint, events, eventBytes := tx.Writer().Savepoint(), len(s.Events), s.EventBytes
+	work()
+	s.Writer.Rollback(savepoint)
+	s.Events, s.EventBytes = s.Events[:events], eventBytes
+}
 
 // Value returns the bytes of a record. The handler must not modify them.
 func (tx *Tx) Value(r Record) []byte {

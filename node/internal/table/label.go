@@ -2,6 +2,8 @@ package table
 
 import (
 	"iter"
+	"slices"
+	"strings"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/ttlstore"
@@ -9,7 +11,8 @@ import (
 
 // Labelled yields every record that has the label, or one that it covers, once for each such label.
 func Labelled(tx *op.Tx, l op.Label) iter.Seq[Ref] {
-	spans := []Span{Only(string(l))}
+	exact := string(l.Canonical())
+	spans := []Span{{From: exact, To: exact + "\x01"}}
 	if prefix, ok := l.CoveredPrefix(); ok && prefix == string(l) {
 		spans = []Span{Prefix(prefix)}
 	} else if ok {
@@ -30,14 +33,14 @@ func labelEntries(tx *op.Tx, span Span) iter.Seq2[op.Label, op.Record] {
 	return func(yield func(op.Label, op.Record) bool) {
 		from, to := span.within(labelKey)
 		for key, r := range tx.View().Entries(ttlstore.Entry{Key: from}, to) {
-			if !yield(op.Label(key[len(labelKey):]), r) {
+			if !yield(labelAt(key), r) {
 				return
 			}
 		}
 	}
 }
 
-// Covered yields what Labelled does, and the records that a RawSpec finds. Some may come more than once.
+// Covered yields what Labelled does, and what CoveredByName does. Some may come more than once.
 func Covered(tx *op.Tx, l op.Label) iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
 		for ref := range Labelled(tx, l) {
@@ -45,9 +48,28 @@ func Covered(tx *op.Tx, l op.Label) iter.Seq[Ref] {
 				return
 			}
 		}
+		CoveredByName(tx, l)(yield)
+	}
+}
+
+// AllLabels yields every label that covers a record, some more than once.
+func AllLabels(tx *op.Tx) iter.Seq[op.Label] { return labelsFrom(tx, "") }
+
+func labelsFrom(tx *op.Tx, prefix string) iter.Seq[op.Label] {
+	return func(yield func(op.Label) bool) {
+		each := func(labels op.Selection) bool {
+			return !slices.ContainsFunc(labels, func(l op.Label) bool { return !yield(l) })
+		}
+		var last op.Label
+		for label := range labelEntries(tx, Prefix(prefix)) {
+			if label != last && !each(WithKeySubjects(tx, []op.Label{label})) {
+				return
+			}
+			last = label
+		}
 		for _, space := range rawSpaces {
-			for key := range space.raw.Find(tx, l) {
-				if !yield(Ref{space.name, key}) {
+			for key := range space.Keys(tx, All) {
+				if !each(Ref{space.name, key}.Labels(tx)) {
 					return
 				}
 			}
@@ -55,24 +77,10 @@ func Covered(tx *op.Tx, l op.Label) iter.Seq[Ref] {
 	}
 }
 
-// AllLabels yields every label that covers a record, some more than once.
-func AllLabels(tx *op.Tx) iter.Seq[op.Label] {
-	return func(yield func(op.Label) bool) {
-		var last op.Label
-		for label := range labelEntries(tx, All) {
-			if label != last && !yield(label) {
-				return
-			}
-			last = label
-		}
-		for _, space := range rawSpaces {
-			for key := range space.Keys(tx, All) {
-				if !yield(space.raw.Label(key)) {
-					return
-				}
-			}
-		}
-	}
+// LabelsLike yields the labels of one label's kind, such as the subjects. It yields those of
+// every record that a RawSpec finds too, whatever their kind, so that the caller can bound the search.
+func LabelsLike(tx *op.Tx, like op.Label) iter.Seq[op.Label] {
+	return labelsFrom(tx, strings.TrimSuffix(string(like), like.Name()))
 }
 
 // Relation returns the other labels that a person means by one: a session's id

@@ -7,15 +7,6 @@ import (
 	"folkmoot/node/internal/op"
 )
 
-// Guard may refuse a caller a record, which it knows by its header. It is
-// not asked about the server's own reads, or about records that have no header.
-type Guard func(tx *op.Tx, h Header) error
-
-var guards []Guard
-
-// AddGuard puts a guard on every table.
-func AddGuard(g Guard) { guards = append(guards, g) }
-
 // errBeingErased makes a record absent, where any other refusal is the caller's to hear.
 var errBeingErased = errors.New("the record is being erased")
 
@@ -24,11 +15,11 @@ func (t *Untyped) judge(tx *op.Tx, r op.Record) error {
 	if r.Header == nil || tx.Caller.Door == op.DoorServer {
 		return nil
 	}
-	if erasing := Erasing(tx); erasing != nil && erasing.Covers(labelsIn(r)...) {
+	if erasing := Erasing(tx); erasing != nil && erasing.Covers(WithKeySubjects(tx, labelsIn(r))...) {
 		return errBeingErased
 	}
 	for _, guard := range guards {
-		if err := guard(tx, t.headerIn(r)); err != nil {
+		if err := guard.Check(tx, Header{t, r}); err != nil {
 			return err
 		}
 	}
@@ -40,6 +31,7 @@ func (t *Untyped) admitted(tx *op.Tx, key string) (op.Record, bool) {
 	r, found := t.record(tx, key)
 	err := t.judge(tx, r)
 	if err != nil && !errors.Is(err, errBeingErased) {
+		tx.Scanned(labelsIn(r)) // so that the trail shows the attempt under its subjects
 		panic(op.Abort{Err: err})
 	}
 	return r, found && err == nil
@@ -62,6 +54,19 @@ func (t *Untyped) get(tx *op.Tx, key string, passes func(any) bool) any {
 func (t *Untyped) MayRead(tx *op.Tx, key string) bool {
 	r, found := t.record(tx, key)
 	return found && t.judge(tx, r) == nil
+}
+
+// MustRead ends the call as Get does, if there is a record under key that the caller may not read.
+// Call it before replacing or deleting a record that the call has not read.
+func (t *Untyped) MustRead(tx *op.Tx, key string) { t.admitted(tx, key) }
+
+// MustReadAll is MustRead for every record that has a label.
+func MustReadAll(tx *op.Tx, l op.Label) {
+	if !ReadsAll(tx) {
+		for ref := range Labelled(tx, l) {
+			ref.space().table.MustRead(tx, ref.Key)
+		}
+	}
 }
 
 func (t *Untyped) readable(tx *op.Tx, key string) any {

@@ -26,6 +26,8 @@ type RawSpec struct {
 	Find func(tx *op.Tx, l op.Label) iter.Seq[string]
 	// Label is the reverse of Find.
 	Label func(key string) op.Label
+	// About, if set, returns the subjects by which Find also finds a record.
+	About func(tx *op.Tx, key string) op.About
 	// Remove is as in Spec. If it is nil, the record is deleted.
 	Remove func(tx *op.Tx, key string)
 }
@@ -66,11 +68,13 @@ func (r Ref) Holdable() bool {
 
 // Labels returns the record's labels, without reading its value.
 func (r Ref) Labels(tx *op.Tx) op.Selection {
-	if raw := r.space().raw; raw != nil {
+	if raw := r.space().raw; raw != nil && raw.About != nil {
+		return op.Select(raw.About(tx, r.Key).With(raw.Label(r.Key))...)
+	} else if raw != nil {
 		return op.Selection{raw.Label(r.Key)}
 	}
 	record, _ := r.record(tx)
-	return labelsIn(record)
+	return WithKeySubjects(tx, labelsIn(record))
 }
 
 // Text returns the declared text of a table's record, which it reads as Table.Get does.
@@ -80,32 +84,6 @@ func (r Ref) Text(tx *op.Tx) []string {
 		return t.spec.text(value)
 	}
 	return nil
-}
-
-// AlsoErases returns the labels of what must be erased along with the record.
-func (r Ref) AlsoErases(tx *op.Tx, erased op.Selection) []op.Label {
-	if t := r.space().table; t != nil && t.erasesMore {
-		if value := t.getUnchecked(tx, r.Key); value != nil {
-			return t.spec.alsoErases(tx, r.Key, value, erased)
-		}
-	}
-	return nil
-}
-
-// Erase removes the record with its parts, or takes out of it what is erased.
-// It may do only a part of that: call it for as long as the label finds the record.
-func (r Ref) Erase(tx *op.Tx, erased op.Selection) {
-	if raw := r.space().raw; raw != nil {
-		raw.Remove(tx, r.Key)
-		return
-	}
-	t := r.space().table
-	if t.mends {
-		if value := t.getUnchecked(tx, r.Key); value == nil || t.spec.mend(tx, r.Key, value, erased) {
-			return
-		}
-	}
-	t.remove(tx, r.Key)
 }
 
 // Delete is Table.Delete for a table's record.

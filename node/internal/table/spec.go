@@ -27,8 +27,15 @@ type Spec[T any] struct {
 
 	// Author returns the identity that wrote the record.
 	Author func(T) string
-	// Audience returns the identities that the record is addressed to.
+	// Audience returns whom the record is addressed to: identities, a RoleAudience, or a Ref.Audience.
+	// Like its author, they need no grant to read it.
 	Audience func(T) []string
+	// SharesAudience adds the author and the audience of the record's parent to its own.
+	SharesAudience bool
+	// Resource returns what a contract calls the record, or the whole that it belongs to, such as team:ward.
+	Resource func(T) string
+	// SelfJudged says that the feature judges the subjects itself, as for each section of a document, so no guard does.
+	SelfJudged bool
 	// Labels returns whatever else the record concerns, such as its session or its other authors.
 	Labels func(T) []op.Label
 	// Text returns the fields that people wrote, for search.
@@ -36,6 +43,10 @@ type Spec[T any] struct {
 
 	// Lifetime returns how long Put keeps the record. Zero is for good.
 	Lifetime func(T) time.Duration
+
+	// Overwrites reports whether replacing a record loses something that people wrote in it. Under a legal hold, the
+	// earlier value is then kept for exports. A table that has it also keeps what is deleted, or gains a subject.
+	Overwrites func(was, now T) bool
 
 	// Lease returns the lease under which the record is held now, or the zero Lease. Its end is a deadline.
 	Lease func(T) Lease
@@ -58,9 +69,17 @@ type Spec[T any] struct {
 	Remove func(tx *op.Tx, key string, value T)
 	// Mend takes what is erased out of a record that is mostly someone else's, and with it the label.
 	// If it reports false, the record is removed. Like Remove, it may do a part.
-	Mend func(tx *op.Tx, key string, value T, erased op.Selection) bool
+	Mend func(tx *op.Tx, key string, value T, erased Erasure) bool
+	// Shared lists what erasing the record would destroy of another's, or untagged, short of the whole record: a
+	// document's lines, or the tasks that wait for it. It changes nothing. If Erasure.Keep is set, Mend must spare them.
+	// A record that is another's as a whole needs no function: see Ref.SharedWhole and Ref.Keep.
+	Shared func(tx *op.Tx, key string, value T, erased Erasure) []Share
+	// RemovedWith returns the key of the record of this table whose Remove takes this one too, or "". If this one is kept, so is that.
+	RemovedWith func(T) string
+	// Divisible says that Mend can part one subject's text from another's, so only Shared says what is shared.
+	Divisible bool
 	// AlsoErases returns the labels of what cannot outlive the record's erasure. It changes nothing.
-	AlsoErases func(tx *op.Tx, key string, value T, erased op.Selection) []op.Label
+	AlsoErases func(tx *op.Tx, key string, value T, erased Erasure) []op.Label
 
 	// Export says how the records travel. By default each leaves as its JSON. See ExportAs for another form.
 	Export Export
@@ -71,24 +90,30 @@ type Spec[T any] struct {
 // Declare gives a table its Spec, and returns it.
 func Declare[T any](t Table[T], spec Spec[T]) Table[T] {
 	t.declare(&spec, options{
-		kind: spec.Kind, transient: spec.Transient, ids: spec.IDs, parent: spec.Parent, queue: spec.Decision.Kind, export: spec.Export,
+		kind: spec.Kind, transient: spec.Transient, selfJudged: spec.SelfJudged, ids: spec.IDs, parent: spec.Parent, queue: spec.Decision.Kind, export: spec.Export,
 		timed: spec.Lease != nil || spec.Deadline != nil, lapses: spec.Lapse != nil, watched: spec.Changed != nil,
+		sharesAudience: spec.SharesAudience, preserved: spec.Overwrites != nil,
 		mends: spec.Mend != nil, ownRemoval: spec.Remove != nil, erasesMore: spec.AlsoErases != nil,
+		shares: spec.Shared != nil, divisible: spec.Divisible,
 	})
 	return t
 }
 
 // options are the part of a Spec that does not depend on its records' type.
 type options struct {
-	kind      string
-	transient bool
-	ids       IDs
-	parent    Source
-	queue     string
-	export    Export
+	kind       string
+	transient  bool
+	selfJudged bool
+	divisible  bool
+	ids        IDs
+	parent     Source
+	queue      string
+	export     Export
+
+	sharesAudience, preserved bool
 
 	// These say which functions the Spec has, so that no record is decoded in vain.
-	timed, lapses, watched, mends, ownRemoval, erasesMore bool
+	timed, lapses, watched, mends, ownRemoval, erasesMore, shares bool
 }
 
 func (t *Untyped) declare(spec hooks, o options) {
@@ -104,12 +129,12 @@ func (t *Untyped) declare(spec hooks, o options) {
 
 // facts are what a Spec says of one record.
 type facts struct {
-	parentKey, author string
-	audience          []string
-	labels            []op.Label
-	lease             Lease
-	deadline          op.Instant
-	undecided         bool
+	parentKey, author, resource string
+	audience                    []string
+	labels                      []op.Label
+	lease                       Lease
+	deadline                    op.Instant
+	undecided                   bool
 }
 
 // hooks is a Spec without its type parameter, which keeps the rest of the package
@@ -119,13 +144,16 @@ type hooks interface {
 	key(value any) (key string, declared bool)
 	text(value any) []string
 	lifetime(value any) time.Duration
+	overwrites(was, now any) bool
 	lapse(tx *op.Tx, value any)
 	timeout(tx *op.Tx, value any) (declared bool)
 	item(tx *op.Tx, value any) (QueueItem, bool)
 	changed(tx *op.Tx, was, now any)
 	remove(tx *op.Tx, key string, value any)
-	mend(tx *op.Tx, key string, value any, erased op.Selection) bool
-	alsoErases(tx *op.Tx, key string, value any, erased op.Selection) []op.Label
+	mend(tx *op.Tx, key string, value any, erased Erasure) bool
+	alsoErases(tx *op.Tx, key string, value any, erased Erasure) []op.Label
+	shared(tx *op.Tx, key string, value any, erased Erasure) []Share
+	removedWith(value any) string
 	imported(tx *op.Tx, value any) error
 }
 
@@ -142,6 +170,9 @@ func (s *Spec[T]) facts(key string, value any) (f facts) {
 	}
 	if s.Audience != nil {
 		f.audience = s.Audience(*v)
+	}
+	if s.Resource != nil {
+		f.resource = s.Resource(*v)
 	}
 	if s.Labels != nil {
 		f.labels = s.Labels(*v)
@@ -177,6 +208,8 @@ func (s *Spec[T]) lifetime(value any) time.Duration {
 	return s.Lifetime(*value.(*T))
 }
 
+func (s *Spec[T]) overwrites(was, now any) bool { return s.Overwrites(*was.(*T), *now.(*T)) }
+
 func (s *Spec[T]) lapse(tx *op.Tx, value any) { s.Lapse(tx, value.(*T)) }
 
 func (s *Spec[T]) timeout(tx *op.Tx, value any) bool {
@@ -198,12 +231,23 @@ func (s *Spec[T]) changed(tx *op.Tx, was, now any) {
 
 func (s *Spec[T]) remove(tx *op.Tx, key string, value any) { s.Remove(tx, key, *value.(*T)) }
 
-func (s *Spec[T]) mend(tx *op.Tx, key string, value any, erased op.Selection) bool {
+func (s *Spec[T]) mend(tx *op.Tx, key string, value any, erased Erasure) bool {
 	return s.Mend(tx, key, *value.(*T), erased)
 }
 
-func (s *Spec[T]) alsoErases(tx *op.Tx, key string, value any, erased op.Selection) []op.Label {
+func (s *Spec[T]) alsoErases(tx *op.Tx, key string, value any, erased Erasure) []op.Label {
 	return s.AlsoErases(tx, key, *value.(*T), erased)
+}
+
+func (s *Spec[T]) shared(tx *op.Tx, key string, value any, erased Erasure) []Share {
+	return s.Shared(tx, key, *value.(*T), erased)
+}
+
+func (s *Spec[T]) removedWith(value any) string {
+	if s.RemovedWith == nil {
+		return ""
+	}
+	return s.RemovedWith(*value.(*T))
 }
 
 func (s *Spec[T]) imported(tx *op.Tx, value any) error {

@@ -2,9 +2,11 @@
 package hold
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/custody/selector"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
@@ -14,11 +16,7 @@ import (
 // Feature is the hold operations.
 var Feature = op.Feature{Rows: []*op.Row{placeOp, releaseOp, listOp}}
 
-const (
-	maxHolds = 1000
-	// maxSuspended bounds the expiries that placing a hold stops, which it must do in one write.
-	maxSuspended = 100_000
-)
+const maxHolds = 1000
 
 var errTooMany = op.TooLarge("there are %d holds, which is the limit; release those that have ended", maxHolds)
 
@@ -42,13 +40,14 @@ var (
 	holds = table.Declare(table.New[record]("hold"), table.Spec[record]{IDs: ids, Export: table.Export{Never: "holds travel by their labels"}})
 )
 
+// find prefers the same spelling, since format 1 allowed a hold on each spelling of one subject.
 func find(tx *op.Tx, label op.Label) (r record, found bool) {
-	for _, r := range holds.Scan(tx, table.All) {
-		if r.Label == label {
-			return r, true
+	for _, other := range holds.Scan(tx, table.All) {
+		if other.Label == label || !found && other.Label.Compare(label) == 0 {
+			r, found = other, true
 		}
 	}
-	return r, false
+	return r, found
 }
 
 // restrict makes the restriction follow the holds.
@@ -83,8 +82,9 @@ var placeOp = op.Write(op.Spec{
 }, place)
 
 type placed struct {
-	ID     string          `json:"id"`
-	Counts selector.Counts `json:"counts" help:"what it covers now, by kind"`
+	ID      string          `json:"id"`
+	Counts  selector.Counts `json:"counts" help:"what it covers now, by kind"`
+	Warning string          `json:"warning,omitempty" help:"set if it covers nothing yet, with near spellings"`
 }
 
 func place(tx *op.Tx, in input) (placed, error) {
@@ -102,8 +102,13 @@ func place(tx *op.Tx, in input) (placed, error) {
 	}
 	h := hold{ID: ids.Next(tx), Kind: t.Kind, Name: t.Name, Reason: in.Reason, PlacedBy: tx.Caller.Name, PlacedAt: tx.Time()}
 	tx.About("hold", h.ID)
+	tx.Explain(in.Reason, t.Kind+": "+t.Name)
 	counts, err := enforce(tx, record{h, t.Label, t.Labels})
-	return placed{h.ID, counts}, err
+	out := placed{ID: h.ID, Counts: counts}
+	if err == nil && len(counts) == 0 {
+		out.Warning = "This hold covers nothing now, only what is written later" + cmp.Or(selector.Hint(t.Near(tx.AsServer())), ".")
+	}
+	return out, err
 }
 
 // enforce stores a hold, and stops the expiry of what it covers.
@@ -115,8 +120,8 @@ func enforce(tx *op.Tx, r record) (selector.Counts, error) {
 	for _, label := range r.Covers {
 		for ref := range table.Covered(server, label) {
 			if ref.Holdable() && tally.Add(ref) && ref.Suspend(server) {
-				if suspended++; suspended > maxSuspended {
-					return nil, op.TooLarge("this covers more than %d records that expire, which is the limit for one hold; hold narrower parts first, such as longer prefixes", maxSuspended)
+				if suspended++; suspended > table.MaxSuspended {
+					return nil, op.TooLarge("this covers more than %d records that expire, which is the limit for one hold; hold narrower parts first, such as longer prefixes", table.MaxSuspended)
 				}
 			}
 		}
@@ -144,6 +149,7 @@ func release(tx *op.Tx, in input) (released, error) {
 		return released{}, op.NotFound("no hold is on exactly this %s; hold.list shows them", t.Kind)
 	}
 	tx.About("hold", r.Hold.ID)
+	tx.Explain(in.Reason, t.Kind+": "+t.Name)
 	end(tx, r.Hold.ID)
 	return released{r.Hold.ID}, nil
 }
@@ -184,7 +190,12 @@ var listOp = op.Read(op.Spec{
 	Tier: tiers.Steward, Resource: "hold",
 }, func(tx *op.Tx, page op.Page) (op.List[hold], error) {
 	all := holds.Scan(tx, table.All.After(page.After))
-	return op.CollectAs(tx, page, all, func(r record) (hold, bool) { return r.Hold, true }), nil
+	return op.CollectAs(tx, page, all, func(r record) (hold, bool) {
+		if subject, ok := r.Label.Subject(); ok && !access.Knows(tx, subject) {
+			r.Hold.Name, r.Hold.Reason = op.Hidden, op.Hidden
+		}
+		return r.Hold, true
+	}), nil
 })
 
 // Against returns the ids of the holds that stand in the way of erasing these labels and records.
@@ -202,7 +213,7 @@ func (r record) keeps(tx *op.Tx, labels op.Selection, records *selector.Tally) b
 		return true
 	}
 	return slices.ContainsFunc(r.Covers, func(label op.Label) bool {
-		for ref := range table.Labelled(tx, label) {
+		for ref := range table.Covered(tx, label) {
 			if records.Has(ref) && ref.Holdable() {
 				return true
 			}

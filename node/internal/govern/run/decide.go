@@ -43,6 +43,9 @@ func decide(tx *op.Tx, in decideInput, state string) (Gate, error) {
 			return Gate{}, err
 		}
 	}
+	if err := runs.Ref(r.ID).CheckWidening(tx, in.About); err != nil {
+		return Gate{}, err
+	}
 	if r.About = r.And(in.About); len(r.Subjects) > maxSubjects {
 		return Gate{}, op.TooLarge("a run is about at most %d subjects over all its decisions; leave out the reason and its subjects",
 			maxSubjects)
@@ -97,5 +100,5 @@ func awaitingCaller(tx *op.Tx, r record) (table.QueueItem, bool) {
 		return table.QueueItem{}, false
 	}
 	title := fmt.Sprintf("%s waits at the gate %s", r.Role, r.WaitsAt)
-	return table.QueueItem{ID: r.ID, Title: title, From: r.Runner, ExpiresAt: r.ExpiresAt}, true
+	return table.QueueItem{ID: r.ID, Title: title, From: r.Runner, ExpiresAt: r.ExpiresAt, About: r.About}, true
 }

@@ -10,6 +10,7 @@ import (
 func TestAHoldRefusesErasureAndDeletionAndSuspendsExpiry(t *testing.T) {
 	t.Parallel()
 	w := newTeam(t, nodetest.Start(t))
+	w.grantAll()
 	const stage = `{"id":%q,"type":"t","name":"n","reasoning":"r","confidence":0.5,"subjects":["jane"]}`
 	w.Do(w.ann, "memory.stash", `{"key":"before","value":1,"subjects":["jane"]}`)
 	w.Do(w.ann, "memory.stash", `{"key":"long","value":1,"ttl":"100d","subjects":["jane"]}`)
@@ -78,7 +79,7 @@ func TestAHoldKeepsRedisKeys(t *testing.T) {
 	r.Check("SET h:long 1 EX 100", "OK")
 
 	w.Clock.Advance(time.Minute)
-	r.Check("INCR h:later", "2")
+	r.Check("APPEND h:later 0", "2")
 	r.Check("RPUSH h:list y", "2")
 	r.Check("PERSIST h:kept", "1")
 	r.Check("DBSIZE", "1506")

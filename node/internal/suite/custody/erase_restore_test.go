@@ -79,7 +79,7 @@ func TestBulkARestoreRepeatsTheErasuresSinceItsBackup(t *testing.T) {
 
 	w.Clock.Advance(time.Minute) // too little for a backup, or for the ledger to be renewed unasked
 	w.Do(w.Admin, "hold.release", `{"subject":"Jane Zebra-Roe"}`)
-	subject := w.erase(`"subject":"Jane Zebra-Roe"`)
+	subject := w.erase(`"subject":"Jane Zebra-Roe","shared":"erase"`)
 	ledger := awaitLedger(t, dir, w.erase(`"prefix":"Zebra:"`))
 	if text, _ := os.ReadFile(ledger); bytes.Contains(text, []byte("Zebra")) {
 		t.Errorf("the ledger names what was erased: %s", text)
@@ -126,7 +126,7 @@ func TestBulkAnAlteredOrForeignLedgerIsRefused(t *testing.T) {
 	t.Parallel()
 	w := newTeam(t, nodetest.Start(t))
 	file := w.backUp()
-	id := w.erase(`"subject":"jane"`)
+	id := w.erase(`"subject":"jane","even_if_absent":true`)
 	good := text(w.Do(w.Admin, "erase.ledger", ""))
 	stranger := nodetest.Start(t)
 
@@ -164,11 +164,11 @@ func TestAFollowerCopiesTheLedgerAndSaysWhenItCannot(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "backups")
 	w := newTeam(t, nodetest.Start(t))
 	w.Join("m2", backingUpTo(dir))
-	awaitLedger(t, dir, w.erase(`"subject":"jane"`))
+	awaitLedger(t, dir, w.erase(`"subject":"jane","even_if_absent":true`))
 
 	failure := func() any { return w.Do(w.Admin, "backup.status", "")["ledger_failure"] }
 	must(t, os.Rename(dir, dir+".away"))
-	id := w.erase(`"subject":"john"`)
+	id := w.erase(`"subject":"john","even_if_absent":true`)
 	nodetest.Eventually(t, "the failure shows", func() bool { return strings.Contains(text(failure()), "on m2: ") })
 	must(t, os.Rename(dir+".away", dir))
 	awaitLedger(t, dir, id)
@@ -182,12 +182,12 @@ func TestALedgerThatKnowsMoreThanItsClusterIsKept(t *testing.T) {
 	w.Stop()
 	must(t, os.CopyFS(earlier, os.DirFS(w.Config.DataDir)))
 	w.Restart()
-	lost := w.erase(`"subject":"jane"`)
+	lost := w.erase(`"subject":"jane","even_if_absent":true`)
 	path := awaitLedger(t, dir, lost)
 
 	w.Config.DataDir = earlier // as with a survivor that was behind
 	w.Restart()
-	if awaitLedger(t, dir, w.erase(`"subject":"john"`)) != path || awaitLedger(t, dir, lost) == path {
+	if awaitLedger(t, dir, w.erase(`"subject":"john","even_if_absent":true`)) != path || awaitLedger(t, dir, lost) == path {
 		t.Error("the two ledgers are not side by side")
 	}
 }
@@ -226,4 +226,30 @@ func TestBulkARestoreRepeatsTheErasureOfAnAgentASessionAndAPattern(t *testing.T)
 	if must(t, err); w.Remnants("Zebra") != nil || w.Remnants("quokka") == nil {
 		t.Errorf("the directory has traces in %v, or has lost another's memory", w.Remnants("Zebra"))
 	}
+}
+
+func TestBulkARestoreRepeatsAnErasureByTheKeyRulesOfItsTime(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, nodetest.Start(t))
+	w.Do(w.Admin, "keyrule.set", `{"prefix":"chart:","subject":"{subject}/*"}`)
+	w.redis.Check("MSET chart:Zebra/old 1 chart:Zebra:new 1 lab:zebra 1 lab:B 1 bed:B 1 bed:C 1", "OK")
+	file := w.backUp()
+	w.Do(w.Admin, "keyrule.set", chartRule)
+	w.Do(w.Admin, "keyrule.set", `{"prefix":"lab:","subject":"{subject}"}`)
+	w.await(w.erase(`"subject":"Zebra"`))
+	w.Do(w.Admin, "keyrule.remove", `{"prefix":"lab:"}`)
+	w.Do(w.Admin, "keyrule.set", `{"prefix":"bed:","subject":"{subject}"}`)
+	w.await(w.erase(`"prefix":"bed:","shared":"keep"`))
+	ledger := filepath.Join(t.TempDir(), "saved.json")
+	must(t, os.WriteFile(ledger, []byte(text(w.Do(w.Admin, "erase.ledger", ""))), 0o600))
+
+	_, err := w.restore(file, node.Backup{Ledgers: []string{ledger}})
+	if must(t, err); w.Remnants("Zebra") != nil || w.Remnants("zebra") != nil {
+		t.Errorf("the directory has traces in %v and %v", w.Remnants("Zebra"), w.Remnants("zebra"))
+	}
+	w.Restart()
+	w.dial()
+	w.redis.Check("KEYS *", `["bed:B", "bed:C", "lab:B"]`)
+	w.redis.Check("AUTH "+w.bob, "OK")
+	w.redis.Check("GET bed:B", `"1"`) // since the rules are the backup's own
 }

@@ -31,7 +31,7 @@ func TestASubjectGoesFromEveryAnswerAtOnceAndAnotherStaysWhole(t *testing.T) {
 		"patterns":2,"pattern_versions":1,"outcomes":1,"tasks":1,"locks":1,"mail":1,"proposals":1,"documents":2}}`
 	w.Want(w.Admin, "erase.request", `{"subject":"Jane Roe","reason":"r","dry_run":true}`, counts)
 	w.Want(w.ann, "memory.retrieve", `{"key":"zebra"}`, `{"value":"zebra"}`)
-	id := w.Want(w.Admin, "erase.request", `{"subject":"Jane Roe","reason":"JANE ROE asked"}`, counts)["id"].(string)
+	id := w.Want(w.Admin, "erase.request", `{"subject":"Jane Roe","reason":"JANE ROE asked","shared":"erase"}`, counts)["id"].(string)
 	w.erase(`"prefix":"zebra:"`)
 
 	if trail := w.trail(); strings.Contains(trail, "zebra") || !strings.Contains(trail, "memory:ann/quokka") || !strings.Contains(trail, "key:quokka:name") {
@@ -130,6 +130,7 @@ func TestASessionTakesItsSynthesisAndAPatternItsKey(t *testing.T) {
 func TestASharedDocumentLosesOnlyTheSubjectsLines(t *testing.T) {
 	t.Parallel()
 	w := newTeam(t, nodetest.Start(t))
+	w.grantAll()
 	const jane, john = `,"subjects":["jane"]`, `,"subjects":["john"]`
 	for _, v := range [][2]string{
 		{"# Ward\n\nrota\n", ""},
@@ -141,10 +142,10 @@ func TestASharedDocumentLosesOnlyTheSubjectsLines(t *testing.T) {
 	} {
 		w.do(w.ann, "doc.write", `{"path":"ward.md","content":%q%s}`, v[0], v[1])
 	}
-	w.erase(`"subject":"jane"`)
+	w.erase(`"subject":"jane","shared":"erase"`)
 	w.wantDoc("ward.md", 1, "# Ward\n\nrota\n")
-	w.wantDoc("ward.md", 3, "# Ward\n\nrota\n\n## Beds\nJohn in 5\n")
-	w.wantDoc("ward.md", 0, "# Ward\n\nrota\nnight shift\n\n## Beds\nJohn in 5\n")
+	w.wantDoc("ward.md", 3, "# Ward\n\nrota\n\n## [erased]\nJohn in 5\n")
+	w.wantDoc("ward.md", 0, "# Ward\n\nrota\nnight shift\n\n## [erased]\nJohn in 5\n")
 	w.Want(w.ann, "doc.append", `{"path":"ward.md","content":"more"}`, `{"version":7,"subjects":["john"]}`)
 }
 

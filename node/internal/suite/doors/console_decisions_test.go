@@ -13,13 +13,14 @@ const hostile = `<script>alert(1)</script>"><img src=x>`
 // startOffice has one of each thing wait for the human boss, with hostile text in every field.
 func startOffice(t *testing.T) (m *nodetest.Member, tokens map[string]string) {
 	m, tokens = nodetest.Start(t), map[string]string{}
-	m.Do(m.Admin, "contract.apply", `{"content":"roles:\n boss: {human: true, reads: ['**'], writes: [goals.md], output: goals.md}\n clerk: {parent: boss, decider: boss, writes: [plan.md], gates: [review]}"}`)
+	m.Do(m.Admin, "contract.apply", `{"content":"roles:\n boss: {human: true, reads: ['**', 'team:*'], writes: [goals.md], output: goals.md}\n clerk: {parent: boss, decider: boss, writes: [plan.md], gates: [review]}"}`)
 	for name, fields := range map[string]string{
 		"boss": `"tier":"validator","kind":"human","roles":["boss"]`, "clerk": `"tier":"contributor","roles":["clerk"]`,
 		"ann": `"tier":"contributor"`, "val": `"tier":"validator"`, "eye": `"kind":"human"`,
 	} {
 		tokens[name] = m.Do(m.Admin, "identity.add", `{"name":"`+name+`",`+fields+`}`)["token"].(string)
 	}
+	m.Do(m.Admin, "access.grant", `{"to":"*","subject":"*"}`)
 	const pattern = `"type":X,"name":X,"reasoning":X,"description":X,"code":X,"context":{X:X},"tags":[X],"subjects":[X],"interests":[X],"confidence":0.9`
 	for line := range strings.Lines(`ann pattern.stage {"id":"old",` + pattern + `}
 		val pattern.promote {"id":"old","reason":X}
@@ -27,6 +28,8 @@ func startOffice(t *testing.T) (m *nodetest.Member, tokens map[string]string) {
 		clerk pattern.revise {"id":"old","reasoning":X,"code":"safer()\u202e"}
 		ann pattern.stage {"id":"twin",` + pattern + `}
 		ann session.create {"name":"s"}
+		ann session.add {"session":"s","agent":"clerk"}
+		ann session.add {"session":"s","agent":"boss"}
 		ann recommendation.add {"session":"s","suggestion":X,"reasoning":X,"confidence":0.5,"interests":[X],"harms":["latency"]}
 		clerk recommendation.add {"session":"s","suggestion":"Cache it","reasoning":X,"confidence":0.5,"interests":["latency"]}
 		ann conflict.open {"between":["rec_1","rec_2"],"context":"high_stakes"}

@@ -15,7 +15,7 @@ append_only: ["key:ledger:*", "key:guestbook"]
 roles:
   writer: {writes: ["key:own:*", "key:ledger:*", "key:empathy:staged:own*"]}
   reader: {reads: ["key:own:*"]}
-  scribe: {appends: ["key:own:*"]}
+  scribe: {appends: ["key:own:*"], reads: ["key:s", "key:set", "key:list"]}
   gated: {writes: ["key:draft:*"], gates: [review], decider: director}
   director: {human: true, reads: ["key:draft:*"]}
   department: {writes: ["key:work:{self}:*"]}
@@ -51,8 +51,8 @@ func TestClosedKeysAreInvisible(t *testing.T) {
 			"WATCH work:sales:s", "PFCOUNT work:sales:s", "COPY work:sales:s mine", "SUNIONSTORE mine work:sales:set",
 			"SORT ids BY work:sales:* ALPHA", "SORT ids BY nosort GET work:sales:*", `EVAL "return redis.call('GET', 'work:sales:s')" 0`)
 	}
-	legal.Check("KEYS *", `["ids", "work:legal:s", "work:open"]`)
-	legal.Check("DBSIZE", "3")
+	legal.Check("KEYS *", `["work:legal:s"]`)
+	legal.Check("DBSIZE", "1")
 	bot.Check("SCAN 0 COUNT 2", `["0", ["ids", "work:open"]]`)
 	if info := bot.Do("INFO keyspace"); !strings.Contains(info, "db0:keys=2,expires=0") {
 		t.Errorf("INFO gave %s", info)
@@ -181,4 +181,30 @@ func TestAWaiterHearsAtOnceThatItsRightsHaveGone(t *testing.T) {
 	following.Expect(noPerm + "…")
 	f.Do(f.Admin, "identity.rotate", `{"name":"scribe"}`)
 	reading.Expect("(error) NOAUTH…")
+}
+
+func TestARoleReadsOnlyTheKeysInItsSurfaceAndThoseThatItCreated(t *testing.T) {
+	t.Parallel()
+	f := startFirm(t, `roles: {cook: {reads: ["key:menu:*"]}}`)
+	free, cook, listener := f.redis("bot:"), f.redis("cook"), f.redis("cook")
+	pipeline(free, "SET menu:today soup", "SET chart secret EX 90", "RPUSH list secret")
+	pipeline(cook, "SET mine 1", "RPUSH ids chart")
+	f.refuseCommands(cook, "outside the read surface",
+		"GET chart", "MGET mine chart", "EXISTS chart", "TTL chart", "DUMP chart", "MEMORY USAGE chart", "WATCH chart", "GETSET chart v",
+		"RENAME chart mine", "COPY chart copy", "BLPOP list 0", "SORT ids BY nosort GET *", `EVAL "return redis.call('GET', 'chart')" 0`)
+	cook.Check("MGET menu:today mine absent", `["soup", "1", (nil)]`)
+	cook.Check("KEYS *", `["ids", "menu:today", "mine"]`)
+	cook.Check("DBSIZE", "3")
+	if info := cook.Do("INFO keyspace"); !strings.Contains(info, "db0:keys=3,expires=0") {
+		t.Errorf("INFO gave %s", info)
+	}
+	if got := pipeline(cook, "WATCH absent", "MULTI", "SET absent 1", "EXEC"); got[3] != "[OK]" {
+		t.Errorf("creating a watched key gave %q", got)
+	}
+	free.Check("DBSIZE", "6")
+
+	f.redis("admin").Check("CONFIG SET notify-keyspace-events Eg", "OK")
+	listener.Check("SUBSCRIBE __keyevent@0__:del", `["subscribe", "__keyevent@0__:del", 1]`)
+	free.Check("DEL chart mine", "2")
+	listener.Expect(`["message", "__keyevent@0__:del", "mine"]`)
 }

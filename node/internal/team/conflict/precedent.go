@@ -2,6 +2,7 @@ package conflict
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"folkmoot/node/internal/op"
@@ -37,14 +38,14 @@ func (c conflict) boundBy(tx *op.Tx, precedent string) bool {
 // heedPrecedents refuses a conflict that repeats an open one, or would go round a human.
 func (c *conflict) heedPrecedents(tx *op.Tx) error {
 	for _, id := range c.precedents(tx) {
-		switch {
+		switch name := nameOf(tx, id); {
 		case byBearing.Has(tx, awaitsHuman, id):
-			return op.Conflict("two of these sides are in %s, which only a human settles; add options and evidence there", id)
+			return op.Conflict("two of these sides are in %s, which only a human settles; add options and evidence there", name)
 		case c.boundBy(tx, id):
 			return op.Denied("a human decided between two of these sides in %s; ask a human to open it again, or open it as high_stakes",
-				id)
+				name)
 		case byBearing.Has(tx, c.bearing(), id):
-			return op.Conflict("%s is already open between these sides; add options and evidence there", id)
+			return op.Conflict("%s is already open between these sides; add options and evidence there", name)
 		}
 		c.Follows = append(c.Follows, id)
 	}
@@ -54,6 +55,40 @@ func (c *conflict) heedPrecedents(tx *op.Tx) error {
 	}
 	return nil
 }
+
+// nameOf returns what to call a precedent, which binds even those who may not read it.
+func nameOf(tx *op.Tx, id string) string {
+	if conflicts.MayRead(tx, id) {
+		return id
+	}
+	return hiddenPrecedent
+}
+
+const (
+	hiddenPrecedent = "a conflict that you may not read without access.grant"
+	// wentToHuman starts the reasoning of an escalation that a precedent caused. The precedent's id and a comma follow.
+	wentToHuman = "Two of these sides went to a human in "
+)
+
+// shown returns the conflict without the ids of the precedents that the caller may not read.
+func (c conflict) shown(tx *op.Tx) conflict {
+	c.Follows = slices.DeleteFunc(slices.Clone(c.Follows), func(id string) bool { return isHidden(tx, id) })
+	c.resolution, c.Earlier = c.resolution.shown(tx), slices.Clone(c.Earlier)
+	for i, r := range c.Earlier {
+		c.Earlier[i] = r.shown(tx)
+	}
+	return c
+}
+
+func (r resolution) shown(tx *op.Tx) resolution {
+	rest, names := strings.CutPrefix(r.Reasoning, wentToHuman)
+	if id, _, _ := strings.Cut(rest, ","); names && isHidden(tx, id) {
+		r.Reasoning = wentToHuman + hiddenPrecedent + rest[len(id):]
+	}
+	return r
+}
+
+func isHidden(tx *op.Tx, id string) bool { return conflicts.Has(tx, id) && !conflicts.MayRead(tx, id) }
 
 // precedents returns their ids, sorted.
 func (c conflict) precedents(tx *op.Tx) (ids []string) {

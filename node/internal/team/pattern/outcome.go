@@ -105,6 +105,9 @@ func report(tx *op.Tx, in outcomeInput) (reported, error) {
 			Note: in.Note, UsedWith: slices.Concat(ids[:i], ids[i+1:]), At: tx.Time(), Number: number, About: in.About,
 			Author: p.ChangedBy, Confidence: p.Confidence, Synthesis: p.Synthesis && p.ChangedBy == p.DiscoveredBy,
 		}
+		if len(o.Subjects) > 0 { // It names the pattern, so it is not one person's alone if that is about another.
+			o.About = o.And(p.About)
+		}
 		outcomes.Put(tx, o.key(), storedOutcome{Outcome: o, InTrust: o.Counts})
 		if o.Counts {
 			out.Counted = append(out.Counted, p.ID)
@@ -164,6 +167,11 @@ func OutcomesOfUnchecked(tx *op.Tx, author string) iter.Seq[Outcome] {
 			}
 		}
 	}
+}
+
+// MayReadOutcome reports whether the caller may read an outcome and its pattern.
+func MayReadOutcome(tx *op.Tx, o Outcome) bool {
+	return MayRead(tx, o.Pattern) && outcomes.MayRead(tx, o.key())
 }
 
 // Authors yields, after the one given, those who have outcomes that count.
