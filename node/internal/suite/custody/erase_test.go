@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -169,12 +170,20 @@ func TestBulkErasureIsUnreadableBeforeItIsRemoved(t *testing.T) {
 	}
 	w.Do(w.ann, "memory.stash", `{"key":"k","value":1,"subjects":["jane"]}`)
 
-	// One pipeline is one batch, so no step runs between its commands.
-	w.redis.Send(strings.Join([]string{
+	// In a transaction, no step of the erasure runs between the commands.
+	w.redis.Check("MULTI", "OK")
+	for _, command := range []string{
 		`ERASE.REQUEST '{"prefix":"p:","reason":"r"}'`, `ERASE.REQUEST '{"subject":"jane","reason":"r"}'`,
 		`GET p:9999`, `SET p:9999 new`, `KEYS *`, `SET other 1`,
-		`MEMORY.RETRIEVE '{"agent":"ann","key":"k"}'`, `DOC.READ '{"path":"log.md"}'`, ""}, "\r\n"))
-	w.redis.Expect(`"…`, `"…`, "(nil)", "(error) TRYAGAIN an erasure…", `["q"]`, "OK", "(error) NOTFOUND…", "(error) TRYAGAIN an erasure…")
+		`MEMORY.RETRIEVE '{"agent":"ann","key":"k"}'`, `DOC.READ '{"path":"log.md"}'`,
+	} {
+		w.redis.Check(command, "QUEUED")
+	}
+	const requested, erasing = `"{.*}"`, `\(error\) TRYAGAIN an erasure[^(]*`
+	replies := []string{requested, requested, `\(nil\)`, erasing, `\["q"\]`, "OK", `\(error\) NOTFOUND[^(]*`, erasing}
+	if got := w.redis.Do("EXEC"); !regexp.MustCompile(`^\[` + strings.Join(replies, ", ") + `\]$`).MatchString(got) {
+		t.Errorf("got %s", got)
+	}
 
 	for _, e := range w.Do(w.Admin, "erase.list", `{}`)["items"].([]any) {
 		w.await(e.(map[string]any)["id"].(string))
