@@ -35,7 +35,10 @@ func startWard(ctx context.Context, s settings) (w ward, stop func(), err error)
 
 // readUnderGrants compares reads of tagged memories by the holder of many grants with the same
 // reads by a human steward, who needs none. They go in pipelines, so that the network does not hide their cost.
-func readUnderGrants(ctx context.Context, s settings) (result, error) {
+// Its text is a grant's subject, with a place for a number.
+type readUnderGrants string
+
+func (subject readUnderGrants) measure(ctx context.Context, s settings) (result, error) {
 	const manyGrants, pipelined, turnsPerTrial, target = 10_000, 200, 40, 1.1
 	w, stop, err := startWard(ctx, s)
 	if err != nil {
@@ -44,9 +47,11 @@ func readUnderGrants(ctx context.Context, s settings) (result, error) {
 	defer stop()
 	grants, value := min(s.elements, manyGrants), strings.Repeat("v", valueBytes)
 	for _, command := range []func(n int) []any{
-		func(n int) []any { return []any{"ACCESS.GRANT", fmt.Sprintf(`{"to":"worker","subject":"MRN-%d"}`, n)} },
 		func(n int) []any {
-			return []any{"MEMORY.STASH", fmt.Sprintf(`{"key":"k%d","value":%q,"subjects":["MRN-%[1]d"]}`, n, value)}
+			return []any{"ACCESS.GRANT", fmt.Sprintf(`{"to":"worker","subject":%q}`, fmt.Sprintf(string(subject), n))}
+		},
+		func(n int) []any {
+			return []any{"MEMORY.STASH", fmt.Sprintf(`{"key":"k%d","value":%q,"subjects":["MRN-%[1]d-A"]}`, n, value)}
 		},
 	} {
 		if err := inBulk(ctx, w.admin, 0, grants, command); err != nil {

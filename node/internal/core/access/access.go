@@ -65,8 +65,10 @@ func knowsEach(tx *op.Tx, who op.Caller, canonical iter.Seq[string]) bool {
 	if governs(who) {
 		return true
 	}
+	names := holders(tx, who)
 	for subject := range canonical {
-		if !slices.ContainsFunc(holders(tx, who), func(holder string) bool { return granted(tx, holder, subject) }) {
+		byName := func(holder string) bool { return named.Has(tx, namedKey(holder, subject)) }
+		if !slices.ContainsFunc(names, byName) && !slices.ContainsFunc(names, func(holder string) bool { return granted(tx, holder, subject) }) {
 			return false
 		}
 	}

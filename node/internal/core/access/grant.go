@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -43,7 +44,7 @@ func init() {
 		Key:      func(g Grant) string { return g.ID },
 		Audience: func(g Grant) []string { return []string{g.To} },
 		Labels:   Grant.labels,
-		Changed:  wakeHolders,
+		Changed:  grantChanged,
 		Export:   table.Export{OnlyInFull: true, Notice: "The export's grants are now in force here; `folkmoot access list` shows them."},
 		Import:   func(tx *op.Tx, g *Grant) error { return g.checkRoom(tx) },
 	})
@@ -61,11 +62,11 @@ func (g Grant) labels() []op.Label {
 	return []op.Label{op.SubjectLabel(string(g.Subject))}
 }
 
-// wakeHolders has the calls that wait judged again, since they may now find more, or be refused.
-func wakeHolders(tx *op.Tx, was, now *Grant) {
-	g := was
-	if g == nil {
-		g = now
+// grantChanged has the calls that wait judged again, since they may now find more, or be refused.
+func grantChanged(tx *op.Tx, was, now *Grant) {
+	g := cmp.Or(was, now)
+	if subject := g.Subject.Canonical(); !isGlob(subject) {
+		noteNamed(tx, g.To, subject)
 	}
 	holder := g.To
 	if strings.HasPrefix(holder, table.RoleAudience("")) {

@@ -2,6 +2,7 @@ package access
 
 import (
 	"iter"
+	"slices"
 	"strings"
 
 	"folkmoot/node/internal/op"
@@ -98,5 +99,27 @@ func GrantedPrefixes(tx *op.Tx) iter.Seq[string] {
 				}
 			}
 		}
+	}
+}
+
+// named has a record for each holder and subject that some grant names with no wildcard, and expires with the last such grant.
+// It is a shortcut for the usual check: one lookup by hash, where granted takes a seek in a large tree.
+var named = table.NewSpace("access.named")
+
+func namedKey(holder, subject string) string { return holder + "\x00" + subject }
+
+// noteNamed brings named up to date with a holder's grants for one canonical subject.
+func noteNamed(tx *op.Tx, holder, subject string) {
+	var ends []op.Instant
+	for _, id := range byHolder.Entries(tx, table.Only(grantKey(holder, subject))) {
+		ends = append(ends, grants.Expires(tx, id))
+	}
+	switch key := namedKey(holder, subject); {
+	case ends == nil:
+		named.Delete(tx, key)
+	case slices.Contains(ends, op.Never):
+		named.Put(tx, key, nil, 0, op.Never)
+	default:
+		named.Put(tx, key, nil, 0, slices.Max(ends))
 	}
 }

@@ -49,7 +49,7 @@ var neverTagged = map[string]string{
 	"work in hand, which no operation shows":     "doc.mending element.drop format key.arrival key.drop table.orphans task.untold",
 	"numbers and ids":                            "pattern.record pattern.version run.finished run.open run.writes",
 	"read only through a record that is planted": "doc.trace doc.version.trace element task.context proposal.body run.change run.key empathy.mirror empathy.source",
-	"in no subject's export":                     "access.grant pattern.pair request interest.usage",
+	"in no subject's export":                     "access.grant access.named pattern.pair request interest.usage",
 	"shown only in an export":                    "hold.earlier",
 }
 
