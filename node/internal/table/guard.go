@@ -56,13 +56,16 @@ type Header struct {
 // Ref points to the record.
 func (h Header) Ref() Ref { return h.table.Ref(h.table.ids.key(h.record.Name)) }
 
+// subjectKey starts the header key of each subject.
+var subjectKey = labelKey + string(op.SubjectLabel(""))
+
 // Subjects yields the canonical form of each of the record's subjects, unless its feature judges them itself.
 func (h Header) Subjects() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		prefix, keys := labelKey+string(op.SubjectLabel("")), h.record.Keys()
-		first, _ := slices.BinarySearch(keys, prefix)
+		keys := h.record.Keys()
+		first, _ := slices.BinarySearch(keys, subjectKey)
 		for _, key := range keys[first:] {
-			rest, ok := strings.CutPrefix(key, prefix)
+			rest, ok := strings.CutPrefix(key, subjectKey)
 			if canonical, _, _ := strings.Cut(rest, "\x00"); !ok || h.table.selfJudged || !yield(canonical) {
 				return
 			}

@@ -65,14 +65,17 @@ func knowsEach(tx *op.Tx, who op.Caller, canonical iter.Seq[string]) bool {
 	if governs(who) {
 		return true
 	}
-	names := holders(tx, who)
 	for subject := range canonical {
-		byName := func(holder string) bool { return named.Has(tx, namedKey(holder, subject)) }
-		if !slices.ContainsFunc(names, byName) && !slices.ContainsFunc(names, func(holder string) bool { return granted(tx, holder, subject) }) {
+		if !named.Has(tx, namedKey(op.Author(who.Name), subject)) && !covered(tx, who, subject) {
 			return false
 		}
 	}
 	return true
+}
+
+// covered reports whether any grant that an identity holds, in any way, matches a canonical subject.
+func covered(tx *op.Tx, who op.Caller, subject string) bool {
+	return slices.ContainsFunc(holders(tx, who), func(holder string) bool { return granted(tx, holder, subject) })
 }
 
 // KnowsEveryone reports whether Knows is true of any subject.

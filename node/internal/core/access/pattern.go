@@ -103,7 +103,7 @@ func GrantedPrefixes(tx *op.Tx) iter.Seq[string] {
 }
 
 // named has a record for each holder and subject that some grant names with no wildcard, and expires with the last such grant.
-// It is a shortcut for the usual check: one lookup by hash, where granted takes a seek in a large tree.
+// It is a shortcut for the usual check, that of an identity's own grant: one lookup by hash, where granted takes a seek in a large tree.
 var named = table.NewSpace("access.named")
 
 func namedKey(holder, subject string) string { return holder + "\x00" + subject }
