@@ -94,7 +94,7 @@ type Store struct {
 	failure  error
 	editions uint64
 
-	prepared atomic.Pointer[Tx]     // the last that was closed with changes
+	prepared atomic.Value           // the last *Tx that was closed with changes; see opaque for why it has no type
 	lastSize atomic.Pointer[txSize] // of that transaction
 
 	hurry   chan struct{}
@@ -175,7 +175,7 @@ func (s *Store) Apply(at Stamp, changes []byte) error {
 
 	next := s.state.Load().fork()
 	next.touched = nil
-	if tx := s.prepared.Swap(nil); tx.leadsFrom(next, at.Seq, changes) {
+	if tx, _ := s.prepared.Swap((*Tx)(nil)).(*Tx); tx.leadsFrom(next, at.Seq, changes) {
 		s.takeOver(next, tx, changes)
 	} else if err := s.replay(next, at.Seq, changes); err != nil {
 		s.setFailure(err)

@@ -58,7 +58,7 @@ func (r Ref) SharedWhole(tx *op.Tx, e Erasure) (Share, bool) {
 }
 
 // anyPartHas finds what exists for the sake of a part, such as the session that was made for one conversation.
-func (t *Untyped) anyPartHas(tx *op.Tx, key string, labels op.Selection) bool {
+func (t *base) anyPartHas(tx *op.Tx, key string, labels op.Selection) bool {
 	for _, part := range t.eachPart(tx, t.ids.stored(key)) {
 		if labels.Covers(labelsIn(part)...) {
 			return true

@@ -112,7 +112,7 @@ func NotExported(name string) string {
 }
 
 // exporter adds to a form all that the table's declaration says.
-func (t *Untyped) exporter(f form) *Exporter {
+func (t *base) exporter(f form) *Exporter {
 	f.table = t
 	if f.keys == nil {
 		f.keys = func(tx *op.Tx) iter.Seq[string] { return t.Keys(tx, All) }
@@ -125,7 +125,7 @@ func (t *Untyped) exporter(f form) *Exporter {
 }
 
 // storedForm is the form of records that leave as they are stored.
-func (t *Untyped) storedForm() form {
+func (t *base) storedForm() form {
 	return form{
 		newValue: t.newValue, get: t.getUnchecked, key: t.spec.key,
 		labels: func(value any) []op.Label { return labelsOf(value, t.spec.facts("", value)) },
@@ -141,14 +141,14 @@ func (t *Untyped) storedForm() form {
 }
 
 // taken reports whether some record has a key that this one would have in a unique index.
-func (t *Untyped) taken(tx *op.Tx, _ string, value any) bool {
+func (t *base) taken(tx *op.Tx, _ string, value any) bool {
 	return slices.ContainsFunc(t.indexes, func(x *index) bool {
 		return x.unique && slices.ContainsFunc(x.keys(value), func(key string) bool { return x.Count(tx, Only(key)) > 0 })
 	})
 }
 
 // innerParts yields the records that travel only with the one given.
-func (t *Untyped) innerParts(tx *op.Tx, key string) iter.Seq[Ref] {
+func (t *base) innerParts(tx *op.Tx, key string) iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
 		if t.export.Parts != nil {
 			for ref := range t.export.Parts(tx, key) {
@@ -157,7 +157,7 @@ func (t *Untyped) innerParts(tx *op.Tx, key string) iter.Seq[Ref] {
 				}
 			}
 		}
-		if !slices.ContainsFunc(t.parts, func(part *Untyped) bool { return part.export.Inner }) {
+		if !slices.ContainsFunc(t.parts, func(part *base) bool { return part.export.Inner }) {
 			return
 		}
 		for table, r := range t.eachPart(tx, t.ids.stored(key)) {

@@ -28,9 +28,9 @@ var (
 // Announced is a Table, a Space or an Index.
 type Announced interface{ announceIn(*Feed) }
 
-func (s *Space) announceIn(f *Feed)   { s.feed = f }
-func (t *Untyped) announceIn(f *Feed) { t.space.feed = f }
-func (x *index) announceIn(f *Feed)   { indexFeeds[x.prefix] = f }
+func (s *Space) announceIn(f *Feed) { s.feed = f }
+func (t *base) announceIn(f *Feed)  { t.space.feed = f }
+func (x *index) announceIn(f *Feed) { indexFeeds[x.prefix] = f }
 
 // Announce declares a feed. A key that one entry changes in several of its sources is announced once.
 // An index announces each entry that comes or goes, as its key, a slash and its record's key.

@@ -43,7 +43,7 @@ func AddExport[F any](name string, export Export, f Form[F]) {
 
 // form is a Form without its type parameter. Each value is a pointer to an F.
 type form struct {
-	table    *Untyped // or nil
+	table    *base // or nil
 	newValue func() any
 	keys     func(tx *op.Tx) iter.Seq[string]
 	get      func(tx *op.Tx, key string) any

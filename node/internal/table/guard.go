@@ -49,7 +49,7 @@ const maxAudienceDepth = 4
 
 // Header is what a guard can know of a record without reading its value.
 type Header struct {
-	table  *Untyped
+	table  *base
 	record op.Record
 }
 

@@ -18,7 +18,7 @@ const (
 )
 
 // headerOf returns what travels with a record: its entries in every index, its deadline, and who may read it.
-func (t *Untyped) headerOf(stored string, value any, f facts, labels op.Selection) ttlstore.Header {
+func (t *base) headerOf(stored string, value any, f facts, labels op.Selection) ttlstore.Header {
 	if t.sharesAudience && f.parentKey != "" {
 		f.audience = append(slices.Clip(f.audience), t.parent.source().table.Ref(f.parentKey).Audience())
 	}

@@ -13,7 +13,7 @@ import (
 type Index[T any] struct{ *index }
 
 type index struct {
-	table  *Untyped
+	table  *base
 	prefix string
 	keys   func(value any) []string
 	unique bool
@@ -22,7 +22,7 @@ type index struct {
 // NewIndex declares an index. Its name and keys are stored in each record's header, so a
 // change to either, or a new index on a table that has been released, needs a migration.
 func NewIndex[T any](t Table[T], name string, keys func(T) []string) Index[T] {
-	return Index[T]{t.addIndex(name, func(value any) []string { return keys(*value.(*T)) })}
+	return Index[T]{t.base.addIndex(name, func(value any) []string { return keys(*value.(*T)) })}
 }
 
 // NewUniqueIndex is NewIndex for names that no two records may share. An import finds
@@ -33,7 +33,7 @@ func NewUniqueIndex[T any](t Table[T], name string, keys func(T) []string) Index
 	return x
 }
 
-func (t *Untyped) addIndex(name string, keys func(any) []string) *index {
+func (t *base) addIndex(name string, keys func(any) []string) *index {
 	x := &index{table: t, prefix: indexKey + t.space.name + "." + name + "\x00", keys: keys}
 	if slices.ContainsFunc(t.indexes, func(other *index) bool { return other.prefix == x.prefix }) {
 		panic("two indexes of " + t.space.name + " are named " + name)
@@ -163,31 +163,31 @@ func (x *index) findAny(tx *op.Tx, keys []string, after string) iter.Seq2[string
 }
 
 // keyAt returns the key of the table's record that has a name in the store.
-func (t *Untyped) keyAt(name string) string { return t.ids.key(name[len(t.space.prefix):]) }
+func (t *base) keyAt(name string) string { return t.ids.key(name[len(t.space.prefix):]) }
 
 // entryAfter returns the first entry under a header key that could follow the record with the key given.
-func (t *Untyped) entryAfter(headerKey, after string) ttlstore.Entry {
+func (t *base) entryAfter(headerKey, after string) ttlstore.Entry {
 	if after == "" {
 		return ttlstore.Entry{Key: headerKey}
 	}
 	return ttlstore.Entry{Key: headerKey, Name: t.space.prefix + t.ids.stored(after) + "\x00"}
 }
 
-func (t *Untyped) entries(tx *op.Tx, from ttlstore.Entry, to string) iter.Seq2[string, op.Record] {
+func (t *base) entries(tx *op.Tx, from ttlstore.Entry, to string) iter.Seq2[string, op.Record] {
 	t.meetDeadlines(tx)
 	return tx.View().Entries(from, to)
 }
 
 // meetDeadlines makes a read run again if any of the table's records is due, since a lapse may move it in an index.
 // A batch that began with anything due commits its time in any case, and so is spared the walk.
-func (t *Untyped) meetDeadlines(tx *op.Tx) {
+func (t *base) meetDeadlines(tx *op.Tx) {
 	if t.timed && !tx.InBatch() {
 		tx.View().Meet(All.within(t.space.prefix))
 	}
 }
 
 // find yields the records that have a header key, each with its own key.
-func (t *Untyped) find(tx *op.Tx, headerKey, after string) iter.Seq2[string, any] {
+func (t *base) find(tx *op.Tx, headerKey, after string) iter.Seq2[string, any] {
 	return t.follow(tx, func(yield func(cursor, key string) bool) {
 		for _, r := range t.entries(tx, t.entryAfter(headerKey, after), headerKey+"\x00") {
 			if key := t.keyAt(r.Name); !yield(key, key) {

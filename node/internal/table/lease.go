@@ -45,15 +45,15 @@ func (l Lease) HeldUnder(tx *op.Tx, fence uint64) bool {
 	return l.Active(tx) && l.Holder == tx.Caller.Name && l.Fence == fence
 }
 
-func (t *Untyped) leasedKey(holder string) string { return holderKey + t.space.prefix + holder }
+func (t *base) leasedKey(holder string) string { return holderKey + t.space.prefix + holder }
 
 // LeasedTo is Table.Scan for the records whose lease an identity holds, after the one whose key is given, if any.
 // A lease that has only just lapsed may be among them.
 func LeasedTo[T any](tx *op.Tx, t Table[T], holder, after string) iter.Seq2[string, T] {
-	return typedAll[T](t.find(tx, t.leasedKey(holder), after))
+	return typedAll[T](t.base.find(tx, t.base.leasedKey(holder), after))
 }
 
 // CountLeasedTo returns how many records LeasedTo has.
-func (t *Untyped) CountLeasedTo(tx *op.Tx, holder string) int {
+func (t *base) CountLeasedTo(tx *op.Tx, holder string) int {
 	return tx.View().CountEntries(Only(holder).within(t.leasedKey("")))
 }

@@ -16,11 +16,11 @@ var orphans *Timer
 func init() { orphans = NewStepper("table.orphans", removeOrphans) }
 
 // partsKey is the header key that the parts of a record have.
-func (t *Untyped) partsKey(stored string) string { return parentKey + t.space.prefix + stored }
+func (t *base) partsKey(stored string) string { return parentKey + t.space.prefix + stored }
 
 // eachPart yields the parts of a record, table by table in the order of their declarations.
-func (t *Untyped) eachPart(tx *op.Tx, stored string) iter.Seq2[*Untyped, op.Record] {
-	return func(yield func(*Untyped, op.Record) bool) {
+func (t *base) eachPart(tx *op.Tx, stored string) iter.Seq2[*base, op.Record] {
+	return func(yield func(*base, op.Record) bool) {
 		key := t.partsKey(stored)
 		for _, table := range t.parts {
 			for _, r := range tx.View().Entries(ttlstore.Entry{Key: key, Name: table.space.prefix}, key+"\x00") {
@@ -36,7 +36,7 @@ func (t *Untyped) eachPart(tx *op.Tx, stored string) iter.Seq2[*Untyped, op.Reco
 	}
 }
 
-func (t *Untyped) removeParts(tx *op.Tx, stored string) {
+func (t *base) removeParts(tx *op.Tx, stored string) {
 	if len(t.parts) == 0 {
 		return
 	}
@@ -53,7 +53,7 @@ func (t *Untyped) removeParts(tx *op.Tx, stored string) {
 	}
 }
 
-func (t *Untyped) finishRemovingParts(tx *op.Tx, stored string) {
+func (t *base) finishRemovingParts(tx *op.Tx, stored string) {
 	name := t.space.prefix + stored
 	if _, pending := orphans.space.Lapsed(tx, name); pending {
 		for removeOrphans(tx.AsServer(), name) {
@@ -77,7 +77,7 @@ func removeOrphans(tx *op.Tx, name string) (more bool) {
 }
 
 // remove deletes a record for an erasure or for its parent, in the table's own way if it has one.
-func (t *Untyped) remove(tx *op.Tx, key string) {
+func (t *base) remove(tx *op.Tx, key string) {
 	if !t.ownRemoval {
 		t.Delete(tx, key)
 	} else if value := t.getUnchecked(tx, key); value != nil {

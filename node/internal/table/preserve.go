@@ -33,7 +33,7 @@ func init() {
 
 // preserve keeps a copy of a held record if its replacement would take something out of an export.
 // A replacement of nil is a deletion, which a hold allows only of what it cannot keep, such as a lock.
-func (t *Untyped) preserve(tx *op.Tx, old op.Record, replacement any) {
+func (t *base) preserve(tx *op.Tx, old op.Record, replacement any) {
 	if !t.preserved {
 		return
 	}

@@ -51,10 +51,10 @@ func Queues() iter.Seq2[string, Queue] {
 
 func queuePrefix(kind string) string { return queueKey + kind + "\x00" }
 
-func (t *Untyped) joinQueue() {
+func (t *base) joinQueue() {
 	AddQueue(t.queue, func(tx *op.Tx, after string) iter.Seq[QueueItem] {
 		return func(yield func(QueueItem) bool) {
-			t.eachUndecided(tx, after, func(owner *Untyped, _ string, value any) bool {
+			t.eachUndecided(tx, after, func(owner *base, _ string, value any) bool {
 				item, theirs := owner.spec.item(tx, value)
 				return !theirs || yield(item)
 			})
@@ -63,7 +63,7 @@ func (t *Untyped) joinQueue() {
 }
 
 // eachUndecided visits the open records of the table's queue, those of other tables that share it included.
-func (t *Untyped) eachUndecided(tx *op.Tx, after string, visit func(owner *Untyped, key string, value any) bool) {
+func (t *base) eachUndecided(tx *op.Tx, after string, visit func(owner *base, key string, value any) bool) {
 	from, to := t.storedSpan(All.After(after)).within(queuePrefix(t.queue))
 	for _, r := range t.entries(tx, ttlstore.Entry{Key: from}, to) {
 		space, stored := locate(r.Name)
@@ -81,6 +81,6 @@ func (t *Untyped) eachUndecided(tx *op.Tx, after string, visit func(owner *Untyp
 // Undecided is Table.Scan for the records that wait in a table's queue. Tables that share the queue must share a type.
 func Undecided[T any](tx *op.Tx, t Table[T], after string) iter.Seq2[string, T] {
 	return typedAll[T](func(yield func(string, any) bool) {
-		t.eachUndecided(tx, after, func(_ *Untyped, key string, value any) bool { return yield(key, value) })
+		t.base.eachUndecided(tx, after, func(_ *base, key string, value any) bool { return yield(key, value) })
 	})
 }

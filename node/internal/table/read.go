@@ -11,7 +11,7 @@ import (
 var errBeingErased = errors.New("the record is being erased")
 
 // judge is the one point that every read of a record passes.
-func (t *Untyped) judge(tx *op.Tx, r op.Record) error {
+func (t *base) judge(tx *op.Tx, r op.Record) error {
 	if r.Header == nil || tx.Caller.Door == op.DoorServer {
 		return nil
 	}
@@ -27,7 +27,7 @@ func (t *Untyped) judge(tx *op.Tx, r op.Record) error {
 }
 
 // admitted is judge for a record that the caller asked for by name, so that a refusal ends the call.
-func (t *Untyped) admitted(tx *op.Tx, key string) (op.Record, bool) {
+func (t *base) admitted(tx *op.Tx, key string) (op.Record, bool) {
 	r, found := t.record(tx, key)
 	err := t.judge(tx, r)
 	if err != nil && !errors.Is(err, errBeingErased) {
@@ -37,7 +37,7 @@ func (t *Untyped) admitted(tx *op.Tx, key string) (op.Record, bool) {
 	return r, found && err == nil
 }
 
-func (t *Untyped) get(tx *op.Tx, key string, passes func(any) bool) any {
+func (t *base) get(tx *op.Tx, key string, passes func(any) bool) any {
 	r, found := t.admitted(tx, key)
 	if !found {
 		return nil
@@ -51,14 +51,14 @@ func (t *Untyped) get(tx *op.Tx, key string, passes func(any) bool) any {
 }
 
 // MayRead reports whether there is a record under key that the caller may read. It decodes nothing.
-func (t *Untyped) MayRead(tx *op.Tx, key string) bool {
+func (t *base) MayRead(tx *op.Tx, key string) bool {
 	r, found := t.record(tx, key)
 	return found && t.judge(tx, r) == nil
 }
 
 // MustRead ends the call as Get does, if there is a record under key that the caller may not read.
 // Call it before replacing or deleting a record that the call has not read.
-func (t *Untyped) MustRead(tx *op.Tx, key string) { t.admitted(tx, key) }
+func (t *base) MustRead(tx *op.Tx, key string) { t.admitted(tx, key) }
 
 // MustReadAll is MustRead for every record that has a label.
 func MustReadAll(tx *op.Tx, l op.Label) {
@@ -69,7 +69,7 @@ func MustReadAll(tx *op.Tx, l op.Label) {
 	}
 }
 
-func (t *Untyped) readable(tx *op.Tx, key string) any {
+func (t *base) readable(tx *op.Tx, key string) any {
 	if r, found := t.record(tx, key); found && t.judge(tx, r) == nil {
 		return t.current(tx, r)
 	}
@@ -82,7 +82,7 @@ type decoded struct {
 	value   any
 }
 
-func (t *Untyped) peek(tx *op.Tx, key string) any {
+func (t *base) peek(tx *op.Tx, key string) any {
 	r, found := t.admitted(tx, key)
 	if !found {
 		return nil
@@ -99,7 +99,7 @@ func (t *Untyped) peek(tx *op.Tx, key string) any {
 	return value
 }
 
-func (t *Untyped) getUnchecked(tx *op.Tx, key string) any {
+func (t *base) getUnchecked(tx *op.Tx, key string) any {
 	if r, found := t.record(tx, key); found {
 		return t.current(tx, r)
 	}
@@ -107,7 +107,7 @@ func (t *Untyped) getUnchecked(tx *op.Tx, key string) any {
 }
 
 // EncodedUnchecked returns a record for Decode, which any goroutine may call. It is for an observer that decodes in parallel.
-func (t *Untyped) EncodedUnchecked(tx *op.Tx, key string) ([]byte, bool) {
+func (t *base) EncodedUnchecked(tx *op.Tx, key string) ([]byte, bool) {
 	if r, found := t.record(tx, key); found {
 		return tx.Value(r), true
 	}
@@ -115,7 +115,7 @@ func (t *Untyped) EncodedUnchecked(tx *op.Tx, key string) ([]byte, bool) {
 }
 
 // offer yields a record of a scan, unless the caller may not read it. It reports whether the scan goes on.
-func (t *Untyped) offer(tx *op.Tx, cursor string, r op.Record, yield func(string, any) bool) bool {
+func (t *base) offer(tx *op.Tx, cursor string, r op.Record, yield func(string, any) bool) bool {
 	if t.judge(tx, r) != nil {
 		return true
 	}
@@ -124,14 +124,14 @@ func (t *Untyped) offer(tx *op.Tx, cursor string, r op.Record, yield func(string
 	return yield(cursor, value)
 }
 
-func (t *Untyped) visit(tx *op.Tx, key string) (value any) {
+func (t *base) visit(tx *op.Tx, key string) (value any) {
 	if r, found := t.record(tx, key); found {
 		t.offer(tx, key, r, func(_ string, offered any) bool { value = offered; return true })
 	}
 	return value
 }
 
-func (t *Untyped) scan(tx *op.Tx, span Span) iter.Seq2[string, any] {
+func (t *base) scan(tx *op.Tx, span Span) iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
 		for r := range t.space.Ascend(tx, t.storedSpan(span)) {
 			if !t.offer(tx, t.ids.key(r.Name), r, yield) {
@@ -141,7 +141,7 @@ func (t *Untyped) scan(tx *op.Tx, span Span) iter.Seq2[string, any] {
 	}
 }
 
-func (t *Untyped) scanUnchecked(tx *op.Tx, span Span) iter.Seq2[string, any] {
+func (t *base) scanUnchecked(tx *op.Tx, span Span) iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
 		for r := range t.space.Ascend(tx, t.storedSpan(span)) {
 			if !yield(t.ids.key(r.Name), t.current(tx, r)) {
@@ -151,7 +151,7 @@ func (t *Untyped) scanUnchecked(tx *op.Tx, span Span) iter.Seq2[string, any] {
 	}
 }
 
-func (t *Untyped) follow(tx *op.Tx, cursorsAndKeys iter.Seq2[string, string]) iter.Seq2[string, any] {
+func (t *base) follow(tx *op.Tx, cursorsAndKeys iter.Seq2[string, string]) iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
 		for cursor, key := range cursorsAndKeys {
 			if r, found := t.record(tx, key); found && !t.offer(tx, cursor, r, yield) {

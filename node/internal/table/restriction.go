@@ -71,7 +71,7 @@ func (r Ref) CheckWidening(tx *op.Tx, added op.About) error {
 	return nil
 }
 
-func (t *Untyped) heldWithParts(tx *op.Tx, r op.Record) bool {
+func (t *base) heldWithParts(tx *op.Tx, r op.Record) bool {
 	if len(Restricted(tx).Held) == 0 {
 		return false
 	}
@@ -96,7 +96,7 @@ func CheckUnheld(tx *op.Tx, l op.Label) error {
 }
 
 // AnyErasing reports whether an erasure has yet to reach a record of the span.
-func (t *Untyped) AnyErasing(tx *op.Tx, span Span) bool {
+func (t *base) AnyErasing(tx *op.Tx, span Span) bool {
 	if erasing := Erasing(tx); erasing != nil {
 		for r := range t.space.Ascend(tx, t.storedSpan(span)) {
 			if erasing.Covers(labelsIn(r)...) {
@@ -109,7 +109,7 @@ func (t *Untyped) AnyErasing(tx *op.Tx, span Span) bool {
 
 // restrictWrite ends the call if old may not be replaced by a record with these labels.
 // Otherwise it returns the expiry with which to store that.
-func (t *Untyped) restrictWrite(tx *op.Tx, stored string, old op.Record, labels op.Selection, expires op.Instant) op.Instant {
+func (t *base) restrictWrite(tx *op.Tx, stored string, old op.Record, labels op.Selection, expires op.Instant) op.Instant {
 	if old.Header == nil && len(labels) == 0 {
 		return expires
 	}

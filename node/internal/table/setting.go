@@ -13,7 +13,7 @@ func NewSetting[T any](read func(*op.Tx) *T, from ...*Space) Setting[T] {
 
 // AsSetting declares a table's record under key as a setting, which is nil while there is none.
 func AsSetting[T any](t Table[T], key string) Setting[T] {
-	return Setting[T]{newSetting(func(tx *op.Tx) any { return t.peek(tx, key) }, t.space)}
+	return Setting[T]{newSetting(func(tx *op.Tx) any { return t.base.peek(tx, key) }, t.base.space)}
 }
 
 func newSetting(read func(*op.Tx) any, from ...*Space) op.Setting {

@@ -19,7 +19,7 @@ type Space struct {
 	settings []op.Setting // that are read from it
 	timer    *Timer
 	feed     *Feed
-	table    *Untyped // if its records are a table's
+	table    *base // if its records are a table's
 	raw      *RawSpec
 }
 

@@ -89,7 +89,7 @@ type Spec[T any] struct {
 
 // Declare gives a table its Spec, and returns it.
 func Declare[T any](t Table[T], spec Spec[T]) Table[T] {
-	t.declare(&spec, options{
+	t.base.declare(&spec, options{
 		kind: spec.Kind, transient: spec.Transient, selfJudged: spec.SelfJudged, ids: spec.IDs, parent: spec.Parent, queue: spec.Decision.Kind, export: spec.Export,
 		timed: spec.Lease != nil || spec.Deadline != nil, lapses: spec.Lapse != nil, watched: spec.Changed != nil,
 		sharesAudience: spec.SharesAudience, preserved: spec.Overwrites != nil,
@@ -116,7 +116,7 @@ type options struct {
 	timed, lapses, watched, mends, ownRemoval, erasesMore, shares bool
 }
 
-func (t *Untyped) declare(spec hooks, o options) {
+func (t *base) declare(spec hooks, o options) {
 	t.spec, t.options, t.declared = spec, o, true
 	if o.parent != nil {
 		parent := o.parent.source().table

@@ -2,14 +2,14 @@ package table
 
 import "folkmoot/node/internal/op"
 
-func (t *Untyped) expiryOf(tx *op.Tx, value any) op.Instant {
+func (t *base) expiryOf(tx *op.Tx, value any) op.Instant {
 	if lifetime := t.spec.lifetime(value); lifetime != 0 {
 		return tx.Now().Add(lifetime)
 	}
 	return op.Never
 }
 
-func (t *Untyped) put(tx *op.Tx, key string, value any, expires op.Instant) {
+func (t *base) put(tx *op.Tx, key string, value any, expires op.Instant) {
 	old, existed := t.record(tx, key)
 	var was any
 	if existed {
@@ -27,7 +27,7 @@ func (t *Untyped) put(tx *op.Tx, key string, value any, expires op.Instant) {
 }
 
 // store writes a record and its header in the place of old, as one change.
-func (t *Untyped) store(tx *op.Tx, key string, old op.Record, value any, expires op.Instant) {
+func (t *base) store(tx *op.Tx, key string, old op.Record, value any, expires op.Instant) {
 	stored, f := t.ids.stored(key), t.spec.facts(key, value)
 	labels := labelsOf(value, f)
 	expires = t.restrictWrite(tx, stored, old, labels, expires)
@@ -43,7 +43,7 @@ func (t *Untyped) store(tx *op.Tx, key string, old op.Record, value any, expires
 
 // Delete removes the record under key, if there is one, and its parts.
 // If a hold keeps any of them, the call ends with ErrHeld.
-func (t *Untyped) Delete(tx *op.Tx, key string) {
+func (t *base) Delete(tx *op.Tx, key string) {
 	r, found := t.record(tx, key)
 	if !found {
 		return
@@ -59,20 +59,20 @@ func (t *Untyped) Delete(tx *op.Tx, key string) {
 }
 
 // DeleteAtOnce is Delete for a record whose parts can be seen without it. However many they are, they go in this call.
-func (t *Untyped) DeleteAtOnce(tx *op.Tx, key string) {
+func (t *base) DeleteAtOnce(tx *op.Tx, key string) {
 	t.Delete(tx, key)
 	t.finishRemovingParts(tx, t.ids.stored(key))
 }
 
 // DeleteMoved is Delete for a record that the call stores again, here or elsewhere. A hold allows that, and its parts stay.
-func (t *Untyped) DeleteMoved(tx *op.Tx, key string) {
+func (t *base) DeleteMoved(tx *op.Tx, key string) {
 	if r, found := t.record(tx, key); found {
 		t.drop(tx, r)
 		t.reportRemoval(tx, r)
 	}
 }
 
-func (t *Untyped) drop(tx *op.Tx, r op.Record) {
+func (t *base) drop(tx *op.Tx, r op.Record) {
 	if Erasing(tx).Covers(labelsIn(r)...) {
 		panic(op.Abort{Err: ErrErasing})
 	}
@@ -81,12 +81,12 @@ func (t *Untyped) drop(tx *op.Tx, r op.Record) {
 }
 
 // removed does what follows from a record's deletion or expiry.
-func (t *Untyped) removed(tx *op.Tx, r op.Record) {
+func (t *base) removed(tx *op.Tx, r op.Record) {
 	t.reportRemoval(tx, r)
 	t.removeParts(tx, r.Name)
 }
 
-func (t *Untyped) reportRemoval(tx *op.Tx, r op.Record) {
+func (t *base) reportRemoval(tx *op.Tx, r op.Record) {
 	if t.watched {
 		t.spec.changed(tx, t.decode(tx, r), nil)
 	}
@@ -94,7 +94,7 @@ func (t *Untyped) reportRemoval(tx *op.Tx, r op.Record) {
 
 // clearRemains finishes the removal of an earlier record under a key that is about to be used again.
 // Otherwise the new record would adopt the old one's parts, or lose its own with them.
-func (t *Untyped) clearRemains(tx *op.Tx, stored string) {
+func (t *base) clearRemains(tx *op.Tx, stored string) {
 	if !t.watched && len(t.parts) == 0 {
 		return
 	}

@@ -11,9 +11,8 @@ import (
 	"folkmoot/node/internal/op"
 )
 
-// Untyped is the part of a Table that does not depend on its records' type.
-// Has, Keys and Count tell only that records exist, so they ask no guard.
-type Untyped struct {
+// base is the part of a Table that does not depend on its records' type.
+type base struct {
 	space      *Space
 	recordType reflect.Type
 	declared   bool
@@ -21,14 +20,14 @@ type Untyped struct {
 	options
 
 	indexes []*index
-	parts   []*Untyped // the tables whose Parent this is
+	parts   []*base // the tables whose Parent this is
 }
 
 // tables are in the order of their making, in which a parent comes before its parts.
-var tables []*Untyped
+var tables []*base
 
-func newUntyped(name string, recordType reflect.Type) *Untyped {
-	t := &Untyped{space: NewSpace(name), recordType: recordType, spec: noSpec, options: options{kind: name}}
+func newBase(name string, recordType reflect.Type) *base {
+	t := &base{space: NewSpace(name), recordType: recordType, spec: noSpec, options: options{kind: name}}
 	t.space.table, tables = t, append(tables, t)
 	return t
 }
@@ -36,8 +35,8 @@ func newUntyped(name string, recordType reflect.Type) *Untyped {
 // Source is a Table or a Space.
 type Source interface{ source() *Space }
 
-func (s *Space) source() *Space   { return s }
-func (t *Untyped) source() *Space { return t.space }
+func (s *Space) source() *Space { return s }
+func (t *base) source() *Space  { return t.space }
 
 // Times keep their nanoseconds, and strings may hold any bytes. Sorting gives equal records equal bytes.
 var (
@@ -66,17 +65,17 @@ func prepare(value any) error {
 	return nil
 }
 
-func (t *Untyped) newValue() any { return reflect.New(t.recordType).Interface() }
+func (t *base) newValue() any { return reflect.New(t.recordType).Interface() }
 
 // decode returns a pointer to the record as it is stored.
-func (t *Untyped) decode(tx *op.Tx, r op.Record) any {
+func (t *base) decode(tx *op.Tx, r op.Record) any {
 	value := t.newValue()
 	tx.Check(Decode(tx.Value(r), value))
 	return value
 }
 
 // current is decode, allowing for a deadline that the leader has yet to reach.
-func (t *Untyped) current(tx *op.Tx, r op.Record) any {
+func (t *base) current(tx *op.Tx, r op.Record) any {
 	value := t.decode(tx, r)
 	if due := op.Instant(r.Due()); t.lapses && due != op.Never && due <= tx.Now() {
 		t.spec.lapse(tx, value)
@@ -85,12 +84,12 @@ func (t *Untyped) current(tx *op.Tx, r op.Record) any {
 }
 
 // record returns what the store knows of a key. Its Name is the key's stored form.
-func (t *Untyped) record(tx *op.Tx, key string) (op.Record, bool) {
+func (t *base) record(tx *op.Tx, key string) (op.Record, bool) {
 	return t.space.Get(tx, t.ids.stored(key))
 }
 
 // storedSpan converts a span's cursor. The keys of a table with serial ids have no other useful bounds.
-func (t *Untyped) storedSpan(span Span) Span {
+func (t *base) storedSpan(span Span) Span {
 	if cursor, ok := strings.CutSuffix(span.From, "\x00"); ok {
 		span.From = t.ids.stored(cursor) + "\x00"
 	}
@@ -98,22 +97,22 @@ func (t *Untyped) storedSpan(span Span) Span {
 }
 
 // Has reports whether there is a record under key.
-func (t *Untyped) Has(tx *op.Tx, key string) bool { return t.space.Has(tx, t.ids.stored(key)) }
+func (t *base) Has(tx *op.Tx, key string) bool { return t.space.Has(tx, t.ids.stored(key)) }
 
 // Count returns the number of records in the span.
-func (t *Untyped) Count(tx *op.Tx, span Span) int { return t.space.Count(tx, t.storedSpan(span)) }
+func (t *base) Count(tx *op.Tx, span Span) int { return t.space.Count(tx, t.storedSpan(span)) }
 
 // Keys yields the span's keys in order.
-func (t *Untyped) Keys(tx *op.Tx, span Span) iter.Seq[string] {
+func (t *base) Keys(tx *op.Tx, span Span) iter.Seq[string] {
 	return t.keysOf(t.space.Ascend(tx, t.storedSpan(span)))
 }
 
 // KeysBackward yields what Keys does, in reverse.
-func (t *Untyped) KeysBackward(tx *op.Tx, span Span) iter.Seq[string] {
+func (t *base) KeysBackward(tx *op.Tx, span Span) iter.Seq[string] {
 	return t.keysOf(t.space.Descend(tx, t.storedSpan(span)))
 }
 
-func (t *Untyped) keysOf(records iter.Seq[op.Record]) iter.Seq[string] {
+func (t *base) keysOf(records iter.Seq[op.Record]) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for r := range records {
 			if !yield(t.ids.key(r.Name)) {
@@ -124,7 +123,7 @@ func (t *Untyped) keysOf(records iter.Seq[op.Record]) iter.Seq[string] {
 }
 
 // Changed yields the keys that an entry changed, for an observer.
-func (t *Untyped) Changed(effects op.Effects) iter.Seq[string] {
+func (t *base) Changed(effects op.Effects) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for stored := range t.space.Changed(effects) {
 			if !yield(t.ids.key(stored)) {
@@ -135,19 +134,19 @@ func (t *Untyped) Changed(effects op.Effects) iter.Seq[string] {
 }
 
 // Expires returns when the record under key expires, or would but for a hold.
-func (t *Untyped) Expires(tx *op.Tx, key string) op.Instant {
+func (t *base) Expires(tx *op.Tx, key string) op.Instant {
 	r, _ := t.record(tx, key)
 	return t.space.Due(tx, r)
 }
 
 // NextID gives out a serial id, for a table whose Spec has IDs.
-func (t *Untyped) NextID(tx *op.Tx) string { return t.ids.Next(tx) }
+func (t *base) NextID(tx *op.Tx) string { return t.ids.Next(tx) }
 
 // Ref points to the record under key.
-func (t *Untyped) Ref(key string) Ref { return Ref{t.space.name, key} }
+func (t *base) Ref(key string) Ref { return Ref{t.space.name, key} }
 
 // Refs points to each record of the span.
-func (t *Untyped) Refs(tx *op.Tx, span Span) iter.Seq[Ref] {
+func (t *base) Refs(tx *op.Tx, span Span) iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
 		t.Keys(tx, span)(func(key string) bool { return yield(t.Ref(key)) })
 	}
