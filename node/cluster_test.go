@@ -73,7 +73,7 @@ func TestAFarBehindMemberComesBackBySnapshot(t *testing.T) {
 		leader.Do("", "memory.stash", fmt.Sprintf(`{"key":"k%d","value":%q}`, i, value))
 	}
 	away.Restart()
-	leader.Do(leader.Admin, "cluster.transfer", `{"name":"`+away.Name()+`"}`)
+	away.Lead()
 	if items := away.Do("", "memory.list", ``)["items"].([]any); len(items) != 100 {
 		t.Errorf("%d values came back, want 100", len(items))
 	}

@@ -85,8 +85,13 @@ func TestMembersWithoutAMajority(t *testing.T) {
 	})
 	b.stop()
 	c.stop()
-	a.Probe(patient(t))
-	for i, m := range a.Members() {
+	var members []Member
+	eventually(t, "a misses both", func() bool { // the answer to an earlier probe may still be on its way
+		a.Probe(patient(t))
+		members = a.Members()
+		return !members[1].Reachable && !members[2].Reachable
+	})
+	for i, m := range members {
 		if m.Name != "abc"[i:i+1] || m.Reachable != (i == 0) || !m.Voter {
 			t.Errorf("member %d is %+v", i, m)
 		}

@@ -10,8 +10,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hashicorp/raft"
 	"github.com/hashicorp/raft-wal/segment"
+
+	"github.com/hashicorp/raft"
 )
 
 // shadowedLog is a log, and what it must hold.
@@ -137,6 +138,17 @@ func TestATornAppendIsDroppedAndNeverComesBack(t *testing.T) {
 		s.append(900)
 		must(t, s.reopen(func() {}))
 		s.check()
+	}
+}
+
+func TestThePaddedEndOfAnEntryIsNotTakenForACommit(t *testing.T) {
+	t.Parallel()
+	frame := func(kind uint8, number byte) []byte { return []byte{kind, 0, 0, 0, number, 0, 0, 0} }
+	entry := func(index byte) []byte { return append(frame(segment.FrameEntry, 9), 0, 0, 0, 0, 0, 0, 0, index) }
+	lastByte := frame(segment.FrameCommit, 0) // of an entry, which by chance is the kind of a commit
+	content := slices.Concat(entry(1), lastByte, frame(segment.FrameCommit, 77), entry(2), lastByte, entry(3), lastByte)
+	if got := lastSynced(content); got != 1 {
+		t.Errorf("entry %d counts as synced, and only 1 was", got)
 	}
 }
 

@@ -92,7 +92,9 @@ func lastSynced(content []byte) uint64 {
 	kind := func(at int) uint32 { return binary.LittleEndian.Uint32(content[at:]) }
 	for at := len(content)/word*word - 3*word; at >= 0; at -= word {
 		next := binary.BigEndian.Uint64(content[at+2*word:]) // zero if that sector was not written
-		if kind(at) == uint32(segment.FrameCommit) && kind(at+word) == uint32(segment.FrameEntry) && next > 0 {
+		// An entry's last byte and its padding can look like the kind of a commit, but have zero where that has its checksum.
+		isCommit := kind(at) == uint32(segment.FrameCommit) && binary.LittleEndian.Uint32(content[at+word/2:]) != 0
+		if isCommit && kind(at+word) == uint32(segment.FrameEntry) && next > 0 {
 			return next - 1
 		}
 	}

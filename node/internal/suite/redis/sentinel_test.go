@@ -106,7 +106,7 @@ func TestTheAdvertisedAddressIsWhatClientsAreGiven(t *testing.T) {
 	// A leader that has no Redis door is never named.
 	first.Config.RedisAddr, first.Config.RedisAdvertise = "", ""
 	first.Restart()
-	second.Do(first.Admin, "cluster.transfer", `{"name":"m1"}`)
+	first.Lead()
 	awaitMaster(t, second, second.RedisAddr())
 
 	for _, bad := range []string{"m1.example", "0.0.0.0:6379", ":6379", "a b:6379", "m1.example:0"} {
