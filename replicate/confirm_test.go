@@ -130,6 +130,20 @@ func TestAgreedWallIgnoresOneBadClock(t *testing.T) {
 	})
 }
 
+func TestAClockReadAcrossAPauseIsNotUsed(t *testing.T) {
+	a, b, _ := newCluster(t).three()
+	a.clock.pause.Store(int64(2 * probeTimeout))
+	since, paused := time.Now(), a.clock.Elapsed()
+	eventually(t, "a probe is answered", func() bool {
+		a.Probe(patient(t))
+		seen := a.peer(b.ID()).lastSeen()
+		return seen.reachable && seen.probedAt.After(since)
+	})
+	if at := a.peer(b.ID()).lastSeen().clock.at; at > paused {
+		t.Fatalf("a reading taken at %v is in use, though the pauses began at %v", at, paused)
+	}
+}
+
 func TestFastPathsAllocateNothing(t *testing.T) {
 	a := (&cluster{t: t}).found() // Not in parallel: allocations are counted for the process.
 	if allocs := testing.AllocsPerRun(1000, func() {

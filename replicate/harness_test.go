@@ -93,11 +93,12 @@ type shiftedClock struct {
 	born  time.Time
 	shift atomic.Int64
 	leap  atomic.Int64 // of the monotonic clock
+	pause atomic.Int64 // passes before each reading of the monotonic clock
 }
 
 func (c *shiftedClock) Now() time.Time { return time.Now().Add(time.Duration(c.shift.Load())) }
 func (c *shiftedClock) Elapsed() time.Duration {
-	return time.Since(c.born) + time.Duration(c.leap.Load())
+	return time.Since(c.born) + time.Duration(c.leap.Add(c.pause.Load()))
 }
 
 type listState struct {

@@ -90,6 +90,9 @@ func (n *Node) probe(ctx context.Context, p *peer, timeout time.Duration) {
 		if back = seen.reported; !seen.reachable {
 			n.probeNow.raise() // The pace may change.
 		}
+		if reading.at-sentAt > probeTimeout { // This member was paused, so the peer's time is stale.
+			reading, skew = seen.clock, seen.skew
+		}
 		differs := n.fsm.samples.judge(seen.differs, seen.sample, answer.Sample)
 		diverged = differs && !seen.differs
 		*seen = sighting{
