@@ -12,7 +12,7 @@ import (
 )
 
 // claiming compares task.claim on a member with many tasks waiting, and on another with few, by turns.
-// A claim travels alone, since it may wait, so each is timed by itself and includes its sync.
+// Each claim is timed by itself and includes its sync.
 type claiming struct{}
 
 func (claiming) measure(ctx context.Context, s settings) (result, error) {

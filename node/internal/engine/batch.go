@@ -119,8 +119,18 @@ func (b *batch) serve(j *job) {
 	j.results = make([]op.Result, 0, len(j.calls))
 	for i, bytes := 0, 0; i < len(j.calls) && (i == 0 || bytes < maxResultBytes && !b.full()); i++ {
 		b.calls++
-		result, wait := b.call(j.Who, &j.calls[i], len(j.calls) == 1)
+		var before mark
+		if i > 0 && j.calls[i].Row.Waits {
+			before = b.mark()
+		}
+		result, wait := b.call(j.Who, &j.calls[i], j.calls[i].Row.Waits)
+		if wait != nil && i > 0 {
+			b.undo(before)
+			b.records, b.recordBytes = b.records[:before.records], b.callStart.recordBytes
+			break
+		}
 		if wait != nil {
+			j.calls = j.calls[:1]
 			l.park(j, wait)
 			b.wake() // it may have started the work that it waits for
 			return

@@ -37,12 +37,15 @@ func (e *Engine) Do(ctx context.Context, who op.Principal, calls []op.Call) []op
 
 // together returns the calls that can travel as one, and whether that is to the
 // leader. Reads among writes go along, so that a pipeline shares one entry.
+//
+// Only the first call can wait, and then no other is run. A later one that asks to wait is undone, and
+// ends the results, so its door sends it next. A read waits on its own member, so no write follows it.
 func together(calls []op.Call) (prefix []op.Call, writes bool) {
 	here, bytes := false, 0
 	for i := range min(len(calls), maxTogether) {
 		row := calls[i].Row
-		alone := row.Waits || row.Finish != nil
-		staysHere := row.Here || row.Unconfirmed
+		alone := row.Finish != nil
+		staysHere := row.Here || row.Unconfirmed || i == 0 && row.Waits && !row.Writes
 		if i > 0 && (alone || staysHere && writes || row.Writes && here || bytes > maxBatchBytes) {
 			break
 		}
@@ -63,7 +66,12 @@ func argBytes(calls []op.Call) (bytes int) {
 	return bytes
 }
 
+// failAll gives each call the error. If the first can wait and certainly had no effect, it alone
+// fails, because ending a wait must not fail the calls behind it.
 func failAll(calls []op.Call, err error) []op.Result {
+	if len(calls) > 1 && calls[0].Row.Waits && op.AsError(err).Kind != op.KindUnknown {
+		calls = calls[:1]
+	}
 	results := make([]op.Result, len(calls))
 	for i := range results {
 		results[i].Err = op.AsError(err)

@@ -161,12 +161,7 @@ func (r *run) asServer(work func(*op.Tx)) error {
 
 // attempt runs work, and undoes all that it did if it fails or panics.
 func (r *run) attempt(tx *op.Tx, work func() (reply.Reply, error)) (answer reply.Reply, failure *op.Error) {
-	var savepoint ttlstore.Savepoint
-	if r.Writer != nil {
-		savepoint = r.Writer.Savepoint()
-	}
-	events, eventBytes, records := len(r.Events), r.EventBytes, len(r.records)
-
+	before := r.mark()
 	defer func() {
 		if cause := recover(); cause != nil {
 			failure = r.recovered(tx, cause)
@@ -174,14 +169,33 @@ func (r *run) attempt(tx *op.Tx, work func() (reply.Reply, error)) (answer reply
 		if failure == nil || r.Writer == nil {
 			return
 		}
-		r.Rollback(savepoint)
-		r.Events, r.EventBytes = r.Events[:events], eventBytes
-		for i := records; i < len(r.records); i++ {
+		r.undo(before)
+		for i := before.records; i < len(r.records); i++ {
 			r.records[i].undo(failure.Kind)
 		}
 	}()
 	answer, err := work()
 	return answer, op.AsError(cmp.Or(r.Damage, err))
+}
+
+// mark is how much a run had done at some point.
+type mark struct {
+	savepoint                   ttlstore.Savepoint
+	events, eventBytes, records int
+}
+
+func (r *run) mark() mark {
+	m := mark{events: len(r.Events), eventBytes: r.EventBytes, records: len(r.records)}
+	if r.Writer != nil {
+		m.savepoint = r.Writer.Savepoint()
+	}
+	return m
+}
+
+// undo takes back a batch's changes and events since a mark. It leaves the audit records.
+func (r *run) undo(m mark) {
+	r.Rollback(m.savepoint)
+	r.Events, r.EventBytes = r.Events[:m.events], m.eventBytes
 }
 
 func (r *run) recovered(tx *op.Tx, cause any) *op.Error {

@@ -98,10 +98,12 @@ func (e *Engine) readAt(now int64, who op.Principal, calls []op.Call, mayWait bo
 	r := e.newRun(view, nil, stampAt(view, now))
 	r.spare = calls[0].Room[:0]
 	seen.results = make([]op.Result, 0, len(calls))
-	for i, bytes := 0, 0; i < len(calls) && bytes < maxResultBytes; i++ {
-		var result op.Result
-		result, seen.wait = r.call(who, &calls[i], mayWait)
-		seen.results, bytes = append(seen.results, result), bytes+len(result.Body)
+	for i, bytes := 0, 0; i < len(calls) && bytes < maxResultBytes && seen.wait == nil; i++ {
+		result, wait := r.call(who, &calls[i], mayWait)
+		if wait != nil && i > 0 {
+			break
+		}
+		seen.results, seen.wait, bytes = append(seen.results, result), wait, bytes+len(result.Body)
 	}
 	if view.Overdue() {
 		return reading{}, true

@@ -45,7 +45,7 @@ type Spec struct {
 type Row struct {
 	Spec
 	Writes bool
-	// Waits is set if the handler may call Tx.Wait. Such a call travels alone.
+	// Waits is set if the handler may call Tx.Wait. It waits only as the first of the calls that travel together.
 	Waits bool
 
 	Native *Native

@@ -51,11 +51,6 @@ func (c *conn) dispatch(words [][]byte) {
 		if c.runQueue(); !c.ending {
 			c.act(row, actions[row], args)
 		}
-	case row.Waits:
-		c.runQueue()
-		if c.flush(); !c.ending {
-			c.wait(c.call(row, args))
-		}
 	default:
 		c.enqueue(c.call(row, args))
 	}
@@ -103,7 +98,7 @@ func (c *conn) runQueue() {
 	}
 	var results []op.Result
 	var room *[roomBytes]byte
-	if len(calls) > 0 && !calls[0].Row.Writes {
+	if len(calls) > 0 && !calls[0].Row.Writes && !calls[0].Row.Waits {
 		room = rooms.Get().(*[roomBytes]byte)
 		defer rooms.Put(room)
 	}
@@ -119,7 +114,11 @@ func (c *conn) runQueue() {
 			if room != nil {
 				calls[done].Room = room[:]
 			}
-			results = c.do(c.ctx, calls[done:])
+			if !calls[done].Row.Waits {
+				results = c.do(c.ctx, calls[done:])
+			} else if results = c.wait(calls[done:]); len(results) == 0 {
+				return
+			}
 			c.server.counts.Commands.Add(int64(len(results)))
 			c.results.Set(bodyBytes(results))
 		}

@@ -95,9 +95,14 @@ var (
 	errUnblocked = &op.Error{Kind: op.KindUnavailable, Code: "UNBLOCKED", Message: "client unblocked via CLIENT UNBLOCK"}
 )
 
-// wait runs a call that may block, and cancels it if the client goes, is unblocked, or the server stops.
-func (c *conn) wait(call op.Call) {
-	c.server.counts.Commands.Add(1)
+// wait is do for calls whose first may block. It cancels that one if the client goes, is unblocked,
+// or the server stops. It returns no result if the connection is to end without one.
+func (c *conn) wait(calls []op.Call) []op.Result {
+	if c.flush(); c.ending {
+		return nil
+	}
+	call := &calls[0]
+	defer c.lastRow.Store(c.lastRow.Swap(call.Row))
 	c.server.counts.Waiting.Add(1)
 	ctx, cancel := context.WithCancelCause(c.ctx)
 	abandon := func() { cancel(nil) }
@@ -107,7 +112,8 @@ func (c *conn) wait(call op.Call) {
 	c.blocked.Store(b)
 
 	stop := c.in.readAhead(c.readAheadBytes(), abandon)
-	result := c.do(ctx, []op.Call{call})[0]
+	results := c.do(ctx, calls)
+	result := results[0]
 	stop()
 	c.blocked.Store(nil)
 	c.server.counts.Waiting.Add(-1)
@@ -118,16 +124,17 @@ func (c *conn) wait(call op.Call) {
 
 	switch {
 	case b.unblocked && timedOut && call.Row.Syntax != nil && redisproto.SyntaxOf(call.Row).Group != "generic": // WAIT has no empty reply
-		c.write(reply.NullArray{})
+		results[0] = op.Result{Body: reply.NullArray{}.AppendTo(nil, call.Format)}
 	case b.unblocked:
-		c.write(redisproto.ErrorReply(errUnblocked))
+		results[0].Err = errUnblocked
 	case result.Err != nil && result.Err.Kind == op.KindUnavailable && c.dismissal() != nil:
 		c.ending = true // it took nothing, and turnAway says why
+		return nil
 	default:
-		c.writeResult(result)
 		// What follows an abandoned call was meant to run after it had finished.
 		c.ending = c.ending || cause != nil && result.Err != nil
 	}
+	return results
 }
 
 func (c *conn) clientUnblock(args [][]byte) (reply.Reply, error) {

@@ -10,6 +10,7 @@ import (
 
 	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/redis/redistest"
 )
 
 // stage is a node on which the test plays the runner.
@@ -302,4 +303,17 @@ func TestLimitsAreNotEscaped(t *testing.T) {
 	s.Want(token, "agent.create", `{"session":"w","name":"kid","max_steps":2}`, `{"max_steps":2,"timeout":"1m0s"}`)
 	s.WantError(token, "agent.set", `{"session":"w","agent":"kid","timeout":"2m"}`, "denied", "its own limits")
 	s.Do(token, "agent.set", `{"session":"w","agent":"kid","max_steps":5}`)
+}
+
+// Behind another call, generate is undone when it asks to wait, and then runs again.
+func TestAPipelinedGenerationStartsOnce(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, nodetest.Start(t))
+	c := redistest.Dial(t, s.RedisAddr())
+	c.Check("AUTH "+s.ada, "OK")
+	s.Blocks(func() { c.Send("INCR n\r\n" + redistest.Frame("GENERATE", `{"text":"2+2?"}`)) })
+	s.claim().answer("4")
+	c.Expect("1", `"{\"text\":\"4\"…`)
+	s.Want(s.runner, "turn.claim", `{"backends":["small","large"]}`, `{"turn":null}`)
+	s.WantTrail(`{"op":"generate.begin"}`, `[{"outcome":"ok"}]`)
 }
