@@ -224,7 +224,9 @@ func TestMembersWhoseDataDiffersRaiseAnAlarm(t *testing.T) {
 	succeed(t, err)
 	tx.Put("stray", nil, 0, 0)
 	tx.Close()
-	succeed(t, errors.Join(store.Apply(store.Stamp(), tx.Changes()), store.Close(), dir.Close()))
+	at := store.Stamp()
+	at.Seq++
+	succeed(t, errors.Join(store.Apply(at, tx.Changes()), store.Close(), dir.Close()))
 	m.Restart()
 
 	nodetest.Eventually(t, "the log has it", func() bool { return strings.Contains(log.String(), "data differs") })

@@ -23,25 +23,25 @@ func (k changeKind) isPut() bool { return k == putRecord || k == putWithHeader }
 
 func (k changeKind) isBlock() bool { return k == putBlock || k == deleteBlock }
 
+// change travels beside its name, so that the name need not be on the heap.
 type change struct {
 	kind    changeKind
-	name    string
 	tag     uint64 // a block's number, for blocks
 	expires int64
 	value   []byte
 	header  []byte // encoded; only putWithHeader has one
 }
 
-func (c change) appendTo(dst []byte) []byte {
+func (c change) appendTo(dst []byte, name string) []byte {
 	dst = appendNumbers(dst, uint64(c.kind), c.tag, uint64(c.expires))
-	dst = appendSized(appendSized(dst, c.name), c.value)
+	dst = appendSized(appendSized(dst, name), c.value)
 	if c.kind == putWithHeader {
 		dst = appendSized(dst, c.header)
 	}
 	return dst
 }
 
-// change reads one change, and returns its name apart so as not to copy it.
+// change reads one change, and copies nothing.
 func (d *decoder) change() (c change, name []byte) {
 	c = change{kind: changeKind(d.number()), tag: d.number(), expires: int64(d.number())}
 	name, c.value = d.sized(), d.sized()
@@ -51,24 +51,15 @@ func (d *decoder) change() (c change, name []byte) {
 	return c, name
 }
 
-func decodeChanges(changes []byte) iter.Seq2[change, error] {
-	return func(yield func(change, error) bool) {
-		d := decoder{rest: changes}
-		for len(d.rest) > 0 {
-			c, name := d.change()
-			if c.name = string(name); d.short {
-				yield(change{}, fmt.Errorf("%w: a change is cut short", ErrDamaged))
-				return
-			}
-			if c.kind < putRecord || c.kind > clearDue { // not damage, which a repair would answer by discarding sound data
-				yield(change{}, fmt.Errorf("a later version made a change of kind %d, which this one does not know; upgrade it", c.kind))
-				return
-			}
-			if !yield(c, nil) {
-				return
-			}
-		}
+// check judges a change that was just read. short is its decoder's.
+func (c change) check(short bool) error {
+	switch {
+	case short:
+		return fmt.Errorf("%w: a change is cut short", ErrDamaged)
+	case c.kind < putRecord || c.kind > clearDue: // not damage, which a repair would answer by discarding sound data
+		return fmt.Errorf("a later version made a change of kind %d, which this one does not know; upgrade it", c.kind)
 	}
+	return nil
 }
 
 // Changed yields the name of each record that applied changes put, amended or deleted, without copying it.

@@ -70,6 +70,7 @@ func (s *Store) Checkpoint() error {
 	defer s.checkpointing.Unlock()
 
 	s.mu.Lock()
+	s.trim() // in a store that is no longer written, nothing else does
 	st, work, failure := s.state.Load(), s.pending, s.failure
 	s.pending, s.inFlight = newBacklog(st.nextID()), work.bytes
 	s.mu.Unlock()

@@ -48,5 +48,5 @@ func (d *decoder) record(id uint64) *Record {
 	if len(d.rest) > 0 {
 		r.Header = d.header()
 	}
-	return r.kept()
+	return &r
 }

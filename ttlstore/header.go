@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/btree"
@@ -27,7 +28,8 @@ type Header struct {
 type Entry struct{ Key, Name string }
 
 func (e *Entry) before(other *Entry) bool {
-	return e.Key < other.Key || e.Key == other.Key && e.Name < other.Name
+	order := strings.Compare(e.Key, other.Key)
+	return order < 0 || order == 0 && e.Name < other.Name
 }
 
 func entries(st *state) *btree.BTreeG[*Entry] { return st.entries.(*btree.BTreeG[*Entry]) }
@@ -64,10 +66,20 @@ func (h *Header) appendTo(dst []byte) []byte {
 	return dst
 }
 
+// header reads all that is left. Its strings share one allocation.
 func (d *decoder) header() *Header {
-	h := &Header{Data: string(d.sized()), Due: int64(d.number())}
-	for left := d.number(); left > 0 && !d.short; left-- {
-		h.Keys = append(h.Keys, string(d.sized()))
+	all := string(d.rest)
+	sized := func() string {
+		size := len(d.sized())
+		end := len(all) - len(d.rest)
+		return all[end-size : end]
+	}
+	h := &Header{Data: sized(), Due: int64(d.number())}
+	if count := min(d.number(), uint64(len(d.rest))); count > 0 {
+		h.Keys = make([]string, count)
+	}
+	for i := range h.Keys {
+		h.Keys[i] = sized()
 	}
 	return h
 }
@@ -146,9 +158,9 @@ func (v *View) Entries(from Entry, to string) iter.Seq2[string, Record] {
 
 //go:noinline
 func (v *View) entriesForward(from Entry, to string, yield func(string, Record) bool) {
-	st := v.beginLoop()
-	defer v.endLoop(st)
-	entries(st).Ascend(&from, func(e *Entry) bool { return e.Key < to && v.yieldEntry(st, e, yield) })
+	defer v.endLoop(v.beginLoop())
+	steps := len(v.steps)
+	entries(v.state).Ascend(&from, func(e *Entry) bool { return e.Key < to && v.yieldEntry(e, steps, yield) })
 }
 
 // EntriesBackward yields the entries with from <= key < to, in reverse.
@@ -158,22 +170,17 @@ func (v *View) EntriesBackward(from, to string) iter.Seq2[string, Record] {
 
 //go:noinline
 func (v *View) entriesBackward(from, to string, yield func(string, Record) bool) {
-	st := v.beginLoop()
-	defer v.endLoop(st)
-	entries(st).Descend(&Entry{Key: to}, func(e *Entry) bool {
-		return e.Key >= from && (e.Key == to || v.yieldEntry(st, e, yield))
+	defer v.endLoop(v.beginLoop())
+	steps := len(v.steps)
+	entries(v.state).Descend(&Entry{Key: to}, func(e *Entry) bool {
+		return e.Key >= from && (e.Key == to || v.yieldEntry(e, steps, yield))
 	})
 }
 
-// yieldEntry takes the record from the state that the loop began in.
-func (v *View) yieldEntry(st *state, e *Entry, yield func(string, Record) bool) bool {
-	var r *Record
-	if st == v.state {
-		r, _ = v.find(e.Name)
-	} else {
-		r, _ = names(st).Get(e.Name)
-	}
-	return !v.live(r) || yield(e.Key, *r)
+// yieldEntry takes the record as it was when the loop began, after so many steps.
+func (v *View) yieldEntry(e *Entry, steps int, yield func(string, Record) bool) bool {
+	_, r := v.findAfter(e.Name, steps)
+	return r == nil || !v.live(r) || yield(e.Key, *r)
 }
 
 // CountEntries returns how many entries of live records have from <= key < to, without visiting them.

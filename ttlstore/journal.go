@@ -39,10 +39,17 @@ func (v *View) seekBlock(from uint64) (number uint64, sealed, data []byte) {
 
 // PutBlock adds or replaces a block of the journal. Empty data removes it.
 func (tx *Tx) PutBlock(number uint64, data []byte) {
-	tx.record(change{kind: putBlock, tag: number, value: data})
+	tx.record("", change{kind: putBlock, tag: number, value: data})
 }
 
 // DeleteBlock removes a block from the journal.
 func (tx *Tx) DeleteBlock(number uint64) {
-	tx.record(change{kind: deleteBlock, tag: number})
+	tx.record("", change{kind: deleteBlock, tag: number})
+}
+
+func (st *state) putBlock(c change, version uint64) {
+	if len(c.value) == 0 {
+		c.value = nil
+	}
+	blocks(st).Set(c.tag, block{data: c.value, version: version})
 }

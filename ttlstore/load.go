@@ -28,6 +28,7 @@ func (f *file) load() (st *state, dead tombstones, err error) {
 		want := d.summary()
 		st = newState(f, d.number())
 		st.stamp, st.fileTx = want.stamp, tx.ID()
+		st.slots.reserve(int(want.records))
 		if dead, err = f.loadTombstones(tx); err != nil {
 			return err
 		}
@@ -44,7 +45,7 @@ func (f *file) loadRecords(tx *bolt.Tx, dead tombstones, into *state) (err error
 	building.Go(func() {
 		for run := range runs {
 			for _, r := range run {
-				if into.replace(r.Name, r) != nil {
+				if !into.add(*r) {
 					repeated = fmt.Errorf("%w: a dead record has no tombstone", ErrDamaged)
 				}
 			}

@@ -106,7 +106,9 @@ func (in *receiver) step(w *writer) error {
 			return fmt.Errorf("%w: a value in the snapshot fails its checksum", ErrDamaged)
 		}
 		st.firstID++
-		st.replace(r.Name, r)
+		if !st.add(*r) {
+			return fmt.Errorf("%w: the snapshot repeats a name", ErrDamaged)
+		}
 		w.putRecord(r)
 		w.putValue(r.id, body)
 	}

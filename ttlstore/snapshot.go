@@ -106,7 +106,7 @@ func addFrame(sum *xxhash.Digest, head, body []byte) {
 // bypasses the cache so that a snapshot does not evict what is hot.
 func (v *View) frames(visit func(head []byte, bodySize int, body func() ([]byte, error)) error) error {
 	err := visit(v.state.summary().appendTo(appendNumbers(nil, formatVersion)), 0, nil)
-	names(v.state).Scan(func(_ string, r *Record) bool {
+	v.scan("", func(r *Record) bool {
 		if err == nil {
 			err = visit(r.appendTo(nil), r.Size, func() ([]byte, error) {
 				if value, ok := v.unwritten(r.id); ok {

@@ -1,53 +1,10 @@
 package ttlstore
 
 import (
-	"encoding/binary"
 	"sync"
-	"unsafe"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/tidwall/btree"
 )
-
-// Record is what the index knows of a name without reading its value.
-type Record struct {
-	Name    string
-	Tag     uint64  // the caller's own, such as a type
-	Version uint64  // the Seq of the last change
-	Expires int64   // zero for never
-	Size    int     // of the value
-	Header  *Header // nil for most
-
-	// id names the value on disk and in the cache. No id is ever used for other
-	// bytes, so a cached value cannot be stale.
-	id        uint64
-	valueHash uint64
-}
-
-// kept returns a copy for the index. A short name shares its allocation, which saves
-// each lookup a cache miss, and halves the objects that the collector must mark.
-func (r Record) kept() *Record {
-	type withName struct {
-		Record
-		name [24]byte
-	}
-	if len(r.Name) > len(withName{}.name) || r.Header != nil { // index entries would keep the whole allocation alive
-		return new(r)
-	}
-	both := &withName{Record: r}
-	both.Name = unsafe.String(&both.name[0], copy(both.name[:], r.Name))
-	return &both.Record
-}
-
-// digest is the record's share of the checksum, which is a sum so that the
-// order of changes does not matter. It leaves out id, which replicas do not share.
-func (r *Record) digest() uint64 {
-	var fields [40]byte
-	for i, n := range [...]uint64{xxhash.Sum64String(r.Name), r.Tag, r.Version, uint64(r.Expires), r.valueHash + r.Header.digest()} {
-		binary.LittleEndian.PutUint64(fields[8*i:], n)
-	}
-	return xxhash.Sum64(fields[:])
-}
 
 // block is an unwritten change to the journal. Nil data is a deletion.
 type block struct {
@@ -55,8 +12,8 @@ type block struct {
 	version uint64
 }
 
-// state is the whole store at one stamp. Once published it never changes;
-// its trees are shared with later states by copy-on-write.
+// state is the whole store at one stamp. What it shows never changes once it is published:
+// it shares its trees with later states by copy-on-write, and its slots by their versions.
 type state struct {
 	stamp     Stamp
 	edition   uint64 // differs between any two indexes that one store has had
@@ -66,7 +23,8 @@ type state struct {
 	touched   []Touch // see View.Touched
 	checksum  uint64
 	bytes     int64 // see View.Bytes
-	shortcuts *shortcuts
+	slots     *hashTable
+	pin       *pin
 	forking   *sync.Mutex // copying a tree writes to the original
 
 	// What the file lacks. Ids are consecutive, so values[i] has id firstID+i.
@@ -82,21 +40,22 @@ type state struct {
 // it through a field, a signature or an inlined call, and for these trees that doubled the build.
 type opaque any
 
-func names(st *state) *btree.Map[string, *Record] { return st.names.(*btree.Map[string, *Record]) }
-func deadlines(st *state) *btree.BTreeG[*Record]  { return st.deadlines.(*btree.BTreeG[*Record]) }
-func blocks(st *state) *btree.Map[uint64, block]  { return st.blocks.(*btree.Map[uint64, block]) }
+func names(st *state) *btree.Map[string, *slot]  { return st.names.(*btree.Map[string, *slot]) }
+func deadlines(st *state) *btree.BTreeG[*Record] { return st.deadlines.(*btree.BTreeG[*Record]) }
+func blocks(st *state) *btree.Map[uint64, block] { return st.blocks.(*btree.Map[uint64, block]) }
 
 // degree is small because each batch copies the nodes that it touches.
 const degree = 12
 
 func newState(f *file, firstID uint64) *state {
 	return &state{
-		names: btree.NewMap[string, *Record](degree),
+		names: btree.NewMap[string, *slot](degree),
 		deadlines: btree.NewBTreeGOptions(func(a, b *Record) bool {
 			return a.Deadline() < b.Deadline() || a.Deadline() == b.Deadline() && a.Name < b.Name
 		}, btree.Options{Degree: degree, NoLocks: true}),
 		entries: btree.NewBTreeGOptions((*Entry).before, btree.Options{Degree: degree, NoLocks: true}),
 		blocks:  btree.NewMap[uint64, block](degree),
+		slots:   newHashTable(),
 		forking: new(sync.Mutex),
 		firstID: firstID,
 		file:    f,
@@ -115,60 +74,28 @@ func (st *state) fork() *state {
 
 func (st *state) nextID() uint64 { return st.firstID + uint64(len(st.values)) }
 
-// keep holds a value until it is written. Earlier states share the slice but
-// never look past their own length.
-func (st *state) keep(value []byte) (id uint64) {
-	st.values = append(st.values, value)
-	return st.nextID() - 1
+// add enters a record in a state that is being loaded, and reports whether its name is new.
+// It copies the name. Records that come in order of name are added fastest.
+func (st *state) add(r Record) (isNew bool) {
+	v := &version{Record: r}
+	added, name := newSlot(r.Name)
+	v.Name = name
+	added.push(v)
+	if _, repeated := names(st).Load(name, added); repeated {
+		return false
+	}
+	st.slots.add(added)
+	st.account(nil, &v.Record)
+	return true
 }
 
-// apply makes one change, and returns the record that went and the one that came.
-func (st *state) apply(c change, version uint64, keep func([]byte) uint64) (was, now *Record) {
-	switch c.kind {
-	case putRecord, putWithHeader:
-		r := Record{
-			Name: c.name, Tag: c.tag, Version: version, Expires: c.expires,
-			Size: len(c.value), id: keep(c.value), valueHash: xxhash.Sum64(c.value),
-		}
-		if c.kind == putWithHeader {
-			r.Header = (&decoder{rest: c.header}).header()
-		}
-		now = r.kept()
-	case amendRecord, clearDue:
-		current, ok := names(st).Get(c.name)
-		if !ok {
-			return nil, nil
-		}
-		amended := *current
-		amended.Version = version
-		if c.kind == amendRecord {
-			amended.Tag, amended.Expires = c.tag, c.expires
-		} else if h := current.Header; h != nil {
-			amended.Header = &Header{Keys: h.Keys, Data: h.Data}
-		}
-		now = amended.kept()
-	case deleteRecord:
-	case putBlock, deleteBlock:
-		if len(c.value) == 0 {
-			c.value = nil
-		}
-		blocks(st).Set(c.tag, block{data: c.value, version: version})
-		return nil, nil
-	}
-	return st.replace(c.name, now), now
-}
-
-// replace puts now, or nothing, under name and returns what was there.
-func (st *state) replace(name string, now *Record) (was *Record) {
-	if now == nil {
-		was, _ = names(st).Delete(name)
-	} else {
-		was, _ = names(st).Set(now.Name, now)
-	}
+// account keeps all but the tree of names in step when a record changes from was to now. Either may be nil.
+func (st *state) account(was, now *Record) {
 	if was != nil {
 		st.checksum -= was.digest()
 		st.bytes -= was.footprint()
-		if was.Deadline() != 0 {
+		// Set replaces a record that has the same deadline.
+		if was.Deadline() != 0 && (now == nil || now.Deadline() != was.Deadline()) {
 			deadlines(st).Delete(was)
 		}
 	}
@@ -179,6 +106,7 @@ func (st *state) replace(name string, now *Record) (was *Record) {
 			deadlines(st).Set(now)
 		}
 	}
-	st.reindex(was, now)
-	return was
+	if was.Keys() != nil || now.Keys() != nil {
+		st.reindex(was, now)
+	}
 }

@@ -94,11 +94,13 @@ type Store struct {
 	failure  error
 	editions uint64
 
+	pins       []*pin     // of earlier states that may have a view, the oldest first
+	spareKeeps []replaced // for the next Apply to reuse
+
 	prepared atomic.Value           // the last *Tx that was closed with changes; see opaque for why it has no type
-	lastSize atomic.Pointer[txSize] // of that transaction
+	lastSize atomic.Pointer[txSize] // of the last one that was applied
 
 	hurry   chan struct{}
-	refit   chan struct{}
 	closing chan struct{}
 	running sync.WaitGroup
 
@@ -112,7 +114,7 @@ func Open(path string, opts Options) (*Store, error) {
 	opts.CheckpointEvery = cmp.Or(opts.CheckpointEvery, 5*time.Second)
 	opts.CheckpointBytes = cmp.Or(opts.CheckpointBytes, 16<<20)
 
-	s := &Store{path: path, opts: opts, hurry: make(chan struct{}, 1), refit: make(chan struct{}, 1), closing: make(chan struct{})}
+	s := &Store{path: path, opts: opts, hurry: make(chan struct{}, 1), closing: make(chan struct{})}
 	s.lastSize.Store(&txSize{})
 	s.caughtUp, s.resealing = sync.NewCond(&s.mu), make(chan struct{}, 1)
 	if err := errors.Join(removeIfPresent(s.incomingPath()), removeIfPresent(s.draftPath())); err != nil {
@@ -143,15 +145,13 @@ func Open(path string, opts Options) (*Store, error) {
 	}
 	s.adopt(st)
 	s.running.Go(s.checkpointLoop)
-	s.running.Go(s.shortcutLoop)
 	return s, nil
 }
 
 // adopt makes current a state that is wholly on disk.
 func (s *Store) adopt(st *state) {
 	s.editions++
-	st.edition, st.shortcuts = s.editions, newShortcuts(st)
-	nudge(s.refit)
+	st.edition, st.pin, s.pins = s.editions, &pin{seq: st.stamp.Seq}, nil
 	s.written = st.stamp
 	s.pending = newBacklog(st.nextID())
 	s.state.Store(st)
@@ -159,85 +159,6 @@ func (s *Store) adopt(st *state) {
 
 // Stamp returns the stamp of the last change that was applied.
 func (s *Store) Stamp() Stamp { return s.state.Load().stamp }
-
-// Apply makes the changes that a Tx computed on the current state. It keeps
-// changes, which the caller must not modify afterwards. After an error the
-// store refuses all further changes.
-func (s *Store) Apply(at Stamp, changes []byte) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for s.failure == nil && s.pending.bytes+s.inFlight > 2*s.opts.CheckpointBytes {
-		s.caughtUp.Wait()
-	}
-	if s.failure != nil {
-		return s.failure
-	}
-
-	next := s.state.Load().fork()
-	next.touched = nil
-	if tx, _ := s.prepared.Swap((*Tx)(nil)).(*Tx); tx.leadsFrom(next, at.Seq, changes) {
-		s.takeOver(next, tx, changes)
-	} else if err := s.replay(next, at.Seq, changes); err != nil {
-		s.setFailure(err)
-		return err
-	}
-	s.editions++
-	next.stamp, next.edition = at, s.editions
-	s.pending.bytes += int64(len(changes))
-	s.state.Store(next)
-
-	if s.pending.bytes >= s.opts.CheckpointBytes {
-		nudge(s.hurry)
-	}
-	if !next.shortcuts.fits(names(next).Len()) {
-		nudge(s.refit)
-	}
-	return nil
-}
-
-func nudge(loop chan<- struct{}) {
-	select {
-	case loop <- struct{}{}:
-	default:
-	}
-}
-
-func (s *Store) replay(next *state, version uint64, changes []byte) error {
-	for c, err := range decodeChanges(changes) {
-		if err != nil {
-			return err
-		}
-		was, now := next.apply(c, version, next.keep)
-		s.note(next, was, now)
-	}
-	return nil
-}
-
-// takeOver is replay for changes whose index tx has built. Values are kept from changes, since tx's were only lent.
-func (s *Store) takeOver(next *state, tx *Tx, changes []byte) {
-	made := tx.state.fork()
-	next.names, next.deadlines, next.checksum, next.bytes = made.names, made.deadlines, made.checksum, made.bytes
-	next.entries = made.entries
-	d := decoder{rest: changes}
-	for _, done := range tx.steps {
-		if c, _ := d.change(); c.kind.isPut() {
-			next.keep(c.value)
-		} else if done.blocks != nil {
-			next.apply(c, next.stamp.Seq+1, nil)
-		}
-		s.note(next, done.was, done.now)
-	}
-}
-
-// note tells the checkpoint and the shortcuts of a change. Call it before setting
-// next.stamp: it compares versions with the previous sequence number.
-func (s *Store) note(next *state, was, now *Record) {
-	s.pending.note(was, now)
-	next.shortcuts.note(was, now, next.stamp.Seq)
-	if was != nil && was.Header != nil || now != nil && now.Header != nil {
-		next.touched = append(next.touched, Touch{was, now})
-	}
-}
 
 // Close writes a last checkpoint and waits for open views to be closed. Call
 // it once, and not while Reseal runs.

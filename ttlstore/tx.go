@@ -2,7 +2,10 @@ package ttlstore
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // A Tx starts with room for as much as the last one did, within these.
@@ -12,17 +15,31 @@ type txSize struct{ bytes, steps int }
 
 // Tx is a view that also shows its own changes. It changes nothing in the
 // store: hand [Tx.Changes] to [Store.Apply] for that. It must be closed.
+//
+// It inserts and deletes names in its own copy of the trees. Its new versions
+// wait in its steps, and reach their slots only when it is applied.
 type Tx struct {
 	*View
-	base    *state
+	seq     uint64 // the Version of what it changes
 	changes []byte
-	steps   []step // one for each change
+	header  []byte // scratch space
 }
 
-// step is what one change did to the index, or else the blocks as they were before it.
+// step is what one change did to a slot, or else to the journal.
 type step struct {
-	was, now *Record
-	blocks   opaque
+	slot    *slot
+	was     *Record  // nil if the change made the slot
+	now     *version // nil if it deleted the slot
+	earlier int      // the last step before it that changed the same name, or -1
+
+	blocks opaque // as they were before a change to the journal
+}
+
+func (s *step) result() *Record {
+	if s.now == nil {
+		return nil
+	}
+	return &s.now.Record
 }
 
 // Savepoint marks a point in a Tx to roll back to.
@@ -35,74 +52,139 @@ func (s *Store) Begin(now int64) (*Tx, error) {
 	if err != nil {
 		return nil, err
 	}
-	tx := &Tx{View: v, base: v.state}
-	v.state = v.state.fork() // not under s.mu, which a restore holds while it waits for this view
-	v.changed, v.cutoff = &changedNames{}, max(now, v.cutoff)
-	return tx, nil
+	v.cutoff = max(now, v.cutoff)
+	return newTx(v, v.state.stamp.Seq+1), nil
+}
+
+func newTx(v *View, seq uint64) *Tx {
+	tx := &Tx{View: v, seq: seq}
+	v.state = v.state.fork() // not under Store.mu, which a restore holds while it waits for this view
+	return tx
 }
 
 // Close ends the transaction. If its changes are the next to be applied, the store takes over its index and does not build another.
 func (tx *Tx) Close() {
 	tx.View.Close()
 	if len(tx.changes) > 0 {
-		tx.store.lastSize.Store(&txSize{len(tx.changes), len(tx.steps)})
 		tx.store.prepared.Store(tx)
 	}
 }
 
 // leadsFrom reports whether applying changes to st, at seq, gives the index that tx has.
 func (tx *Tx) leadsFrom(st *state, seq uint64, changes []byte) bool {
-	return tx != nil && tx.base.edition == st.edition && seq == tx.base.stamp.Seq+1 && bytes.Equal(tx.changes, changes)
+	return tx != nil && tx.base.edition == st.edition && seq == tx.seq && bytes.Equal(tx.changes, changes)
 }
 
 // Put stores value under name. The caller must not modify value while tx is open.
 func (tx *Tx) Put(name string, value []byte, tag uint64, expires int64) {
-	tx.record(change{kind: putRecord, name: name, value: value, tag: tag, expires: expires})
+	tx.record(name, change{kind: putRecord, value: value, tag: tag, expires: expires})
 }
 
 // PutWithHeader is Put for a record that has a header. Amend keeps the header, and Put drops it.
 func (tx *Tx) PutWithHeader(name string, value []byte, tag uint64, expires int64, h Header) {
-	tx.record(change{kind: putWithHeader, name: name, value: value, tag: tag, expires: expires, header: h.appendTo(nil)})
+	tx.header = h.appendTo(tx.header[:0])
+	tx.record(name, change{kind: putWithHeader, value: value, tag: tag, expires: expires, header: tx.header})
 }
 
 // ClearDue sets to zero the due time of the record under name, if it has one.
 func (tx *Tx) ClearDue(name string) {
-	if r, ok := tx.find(name); ok && r.Due() != 0 {
-		tx.record(change{kind: clearDue, name: name})
+	if _, r := tx.find(name); r != nil && r.Due() != 0 {
+		tx.record(name, change{kind: clearDue})
 	}
 }
 
 // Amend changes the tag and expiry of the record under name, live or lapsed,
 // without rewriting its value. It does nothing if there is none.
 func (tx *Tx) Amend(name string, tag uint64, expires int64) {
-	if _, ok := tx.find(name); ok {
-		tx.record(change{kind: amendRecord, name: name, tag: tag, expires: expires})
+	if _, r := tx.find(name); r != nil {
+		tx.record(name, change{kind: amendRecord, tag: tag, expires: expires})
 	}
 }
 
 // Delete removes the record under name, live or lapsed.
 func (tx *Tx) Delete(name string) {
-	if _, ok := tx.find(name); ok {
-		tx.record(change{kind: deleteRecord, name: name})
+	if _, r := tx.find(name); r != nil {
+		tx.record(name, change{kind: deleteRecord})
 	}
 }
 
-func (tx *Tx) record(c change) {
+// record encodes a change, and makes it.
+func (tx *Tx) record(name string, c change) {
 	if tx.changes == nil {
-		last := tx.store.lastSize.Load()
-		tx.changes = make([]byte, 0, min(last.bytes*9/8, maxPresizedBytes))
-		steps := min(last.steps*9/8, maxPresizedSteps)
-		tx.steps, tx.fresh = make([]step, 0, steps), make([][]byte, 0, steps)
+		tx.changes = make([]byte, 0, min(tx.store.lastSize.Load().bytes*9/8, maxPresizedBytes))
 	}
-	tx.changes = c.appendTo(tx.changes)
-	var done step
-	if tx.leaveLoops(); c.kind.isBlock() {
-		done.blocks = blocks(tx.state).Copy()
-	} else {
-		tx.changed.add(tx.state.shortcuts.hash(c.name))
+	tx.changes = c.appendTo(tx.changes, name)
+	tx.apply(name, c)
+}
+
+// apply makes one change, and adds one step. It keeps no reference to name.
+func (tx *Tx) apply(name string, c change) {
+	if tx.steps == nil {
+		steps := min(tx.store.lastSize.Load().steps*9/8, maxPresizedSteps)
+		tx.steps, tx.fresh, tx.lastStep = make([]step, 0, steps), make([][]byte, 0, steps), make(map[string]int, steps)
 	}
-	done.was, done.now = tx.state.apply(c, tx.state.stamp.Seq+1, tx.keep)
-	tx.steps, tx.latest = append(tx.steps, done), done.now
+	tx.leaveLoops()
+	if c.kind.isBlock() {
+		tx.steps = append(tx.steps, step{blocks: blocks(tx.state).Copy()})
+		tx.state.putBlock(c, tx.seq)
+		return
+	}
+
+	done := step{earlier: -1}
+	done.slot, done.was = tx.find(name)
+	var kept string
+	switch {
+	case done.was != nil:
+		kept = done.was.Name
+	case c.kind.isPut():
+		done.slot, kept = newSlot(name)
+	default: // there is nothing to amend or delete
+		tx.steps = append(tx.steps, done)
+		return
+	}
+	if done.now = tx.versionAfter(c, done.was); done.now != nil {
+		done.now.Name, done.now.Version = kept, tx.seq
+	}
+	if earlier, changed := tx.lastStep[kept]; changed {
+		done.earlier = earlier
+	}
+	tx.state.replace(kept, done.slot, done.was, done.result())
+	tx.lastStep[kept], tx.steps = len(tx.steps), append(tx.steps, done)
+	tx.found.slot, tx.found.record = done.slot, done.result()
+}
+
+// versionAfter returns what a change makes of a record, but for its name and Version, or nil if it deletes it.
+func (tx *Tx) versionAfter(c change, was *Record) *version {
+	if c.kind == deleteRecord {
+		return nil
+	}
+	now := new(version)
+	switch c.kind {
+	case amendRecord:
+		now.Record = *was
+		now.Tag, now.Expires = c.tag, c.expires
+	case clearDue:
+		if now.Record = *was; was.Header != nil {
+			now.Header = &Header{Keys: was.Header.Keys, Data: was.Header.Data}
+		}
+	default:
+		now.Tag, now.Expires, now.Size, now.valueHash = c.tag, c.expires, len(c.value), xxhash.Sum64(c.value)
+		now.id, tx.fresh = tx.state.nextID()+uint64(len(tx.fresh)), append(tx.fresh, c.value)
+		if c.kind == putWithHeader {
+			now.Header = (&decoder{rest: c.header}).header()
+		}
+	}
+	return now
+}
+
+// replace changes the trees for a slot whose record goes from was to now. Either may be nil.
+func (st *state) replace(name string, s *slot, was, now *Record) {
+	if was == nil {
+		names(st).Set(name, s)
+	} else if now == nil {
+		names(st).Delete(name)
+	}
+	st.account(was, now)
 }
 
 // leaveLoops copies the trees before a change if a loop is open on them, so that the loop does not see it.
@@ -112,27 +194,23 @@ func (tx *Tx) leaveLoops() {
 	}
 }
 
-func (tx *Tx) keep(value []byte) (id uint64) {
-	tx.fresh = append(tx.fresh, value)
-	return tx.state.nextID() + uint64(len(tx.fresh)) - 1
-}
-
 // Savepoint marks the changes so far.
 func (tx *Tx) Savepoint() Savepoint { return Savepoint{len(tx.changes), len(tx.steps), len(tx.fresh)} }
 
 // Rollback undoes every change made since the savepoint. Records that were read since then must not be used.
 func (tx *Tx) Rollback(to Savepoint) {
 	for _, done := range slices.Backward(tx.steps[to.steps:]) {
-		switch tx.leaveLoops(); {
-		case done.blocks != nil:
+		if tx.leaveLoops(); done.blocks != nil {
 			tx.state.blocks = done.blocks
-		case done.now != nil:
-			tx.state.replace(done.now.Name, done.was)
-		default:
-			tx.state.replace(done.was.Name, done.was)
+			continue
+		}
+		name := cmp.Or(done.was, done.result()).Name
+		tx.state.replace(name, done.slot, done.result(), done.was)
+		if tx.lastStep[name] = done.earlier; done.earlier < 0 {
+			delete(tx.lastStep, name)
 		}
 	}
-	tx.changes, tx.steps, tx.fresh, tx.latest = tx.changes[:to.changes], tx.steps[:to.steps], tx.fresh[:to.values], nil
+	tx.changes, tx.steps, tx.fresh, tx.found.record = tx.changes[:to.changes], tx.steps[:to.steps], tx.fresh[:to.values], nil
 }
 
 // Changes returns the changes so far, encoded for [Store.Apply], where they

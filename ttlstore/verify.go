@@ -49,9 +49,9 @@ func (s *Store) Verify(ctx context.Context, rest func()) error {
 
 func (v *View) verifyRecords(next *string) (done bool, err error) {
 	done, size := true, 0
-	names(v.state).Ascend(*next, func(name string, r *Record) bool {
+	v.scan(*next, func(r *Record) bool {
 		if size >= verifyStepBytes {
-			*next, done = name, false
+			*next, done = r.Name, false
 			return false
 		}
 		if size += r.Size + recordOverheadBytes; r.id < v.state.firstID {

@@ -15,7 +15,8 @@ import (
 // goroutine, and must be closed.
 type View struct {
 	store *Store
-	state *state
+	state *state // in a Tx, a copy of base whose trees have its changes
+	base  *state
 	disk  *bolt.Tx
 
 	now     int64
@@ -23,9 +24,15 @@ type View struct {
 	overdue bool
 
 	// Only a Tx has these.
-	changed *changedNames
-	fresh   [][]byte // values put, with ids from state.nextID()
-	latest  *Record  // what the last change made
+	steps    []step         // one for each change
+	lastStep map[string]int // of each name that has one
+	fresh    [][]byte       // values put, with ids from state.nextID()
+
+	// found is the last record that was found or made, since a name is often looked up twice running.
+	found struct {
+		slot   *slot
+		record *Record
+	}
 
 	loops int // open on state's own trees
 }
@@ -51,9 +58,11 @@ func (s *Store) View(now int64) (*View, error) {
 		}
 		// The state is taken second, so the file cannot be ahead of it. If a
 		// checkpoint ended in between, the file may lack what the state has let go.
-		if st := s.state.Load(); st.file == f && st.fileTx <= disk.ID() {
-			return &View{store: s, state: st, disk: disk, now: now, cutoff: st.stamp.Time}, nil
+		st := s.state.Load()
+		if st.pin.views.Add(1); st.file == f && st.fileTx <= disk.ID() && s.state.Load().pin == st.pin {
+			return &View{store: s, state: st, base: st, disk: disk, now: now, cutoff: st.stamp.Time}, nil
 		}
+		st.pin.views.Add(-1)
 		rolledBack := disk.ID() < before.fileTx
 		if f.endView(disk); rolledBack {
 			s.fail(errRolledBack)
@@ -73,14 +82,20 @@ func (f *file) beginView() (*bolt.Tx, error) {
 	return disk, err
 }
 
-func (f *file) endView(disk *bolt.Tx) {
-	if disk.Rollback() == nil { // it fails only when repeated
+// endView reports false if it has been called before.
+func (f *file) endView(disk *bolt.Tx) (ended bool) {
+	if ended = disk.Rollback() == nil; ended {
 		f.viewed.RUnlock()
 	}
+	return ended
 }
 
 // Close releases the view. Records and values that it returned stay valid.
-func (v *View) Close() { v.state.file.endView(v.disk) }
+func (v *View) Close() {
+	if v.state.file.endView(v.disk) {
+		v.base.pin.views.Add(-1)
+	}
+}
 
 // Stamp returns the stamp of the applied state that the view rests on.
 func (v *View) Stamp() Stamp { return v.state.stamp }
@@ -106,7 +121,7 @@ func (v *View) live(r *Record) bool {
 
 // Get returns the live record under name.
 func (v *View) Get(name string) (Record, bool) {
-	if r, ok := v.find(name); ok && v.live(r) {
+	if _, r := v.find(name); r != nil && v.live(r) {
 		return *r, true
 	}
 	return Record{}, false
@@ -114,7 +129,7 @@ func (v *View) Get(name string) (Record, bool) {
 
 // Lapsed returns the record under name if it has expired but is not yet deleted.
 func (v *View) Lapsed(name string) (Record, bool) {
-	if r, ok := v.find(name); ok && !v.live(r) {
+	if _, r := v.find(name); r != nil && !v.live(r) {
 		return *r, true
 	}
 	return Record{}, false
@@ -173,10 +188,7 @@ func (v *View) Ascend(from, to string) iter.Seq[Record] {
 
 //go:noinline
 func (v *View) ascend(from, to string, yield func(Record) bool) {
-	defer v.endLoop(v.beginLoop())
-	names(v.state).Ascend(from, func(name string, r *Record) bool {
-		return name < to && (!v.live(r) || yield(*r))
-	})
+	v.scan(from, func(r *Record) bool { return r.Name < to && (!v.live(r) || yield(*r)) })
 }
 
 // Descend yields what Ascend does, in reverse.
@@ -187,8 +199,10 @@ func (v *View) Descend(from, to string) iter.Seq[Record] {
 //go:noinline
 func (v *View) descend(from, to string, yield func(Record) bool) {
 	defer v.endLoop(v.beginLoop())
-	names(v.state).Descend(to, func(name string, r *Record) bool {
-		return name >= from && (name == to || !v.live(r) || yield(*r))
+	steps := len(v.steps)
+	names(v.state).Descend(to, func(name string, s *slot) bool {
+		r := v.recordIn(s, name, steps)
+		return name >= from && (name == to || r == nil || !v.live(r) || yield(*r))
 	})
 }
 
@@ -249,7 +263,7 @@ func (v *View) eachDue(visit func(*Record)) {
 
 // First returns the first record whose name is at least from, even if it has lapsed.
 func (v *View) First(from string) (first Record, found bool) {
-	names(v.state).Ascend(from, func(_ string, r *Record) bool {
+	v.scan(from, func(r *Record) bool {
 		first, found = *r, true
 		return false
 	})
@@ -266,8 +280,8 @@ func (v *View) Rank(name string) int {
 
 // At returns the record that has the given Rank, even if it has lapsed.
 func (v *View) At(rank int) (Record, bool) {
-	if _, r, ok := names(v.state).GetAt(rank); ok {
-		return *r, true
+	if name, s, ok := names(v.state).GetAt(rank); ok {
+		return *v.recordIn(s, name, len(v.steps)), true
 	}
 	return Record{}, false
 }
