@@ -43,8 +43,11 @@ func TestDriveSendsEachRequestOnceAndAFailureIsNoRate(t *testing.T) {
 func TestAVerdictFollowsTheRatio(t *testing.T) {
 	ours := &contender{rates: []float64{60, 1, 900}, p99s: []time.Duration{1}}
 	theirs := &contender{rates: []float64{100}, p99s: []time.Duration{1}}
-	for least, want := range map[float64]string{0.6: "0.60 at least 0.6: met", 0.65: "0.60 at least 0.65: MISSED", noTarget: "0.60 -"} {
-		if got := strings.Join(ours.against(theirs, least).cells()[3:], " "); got != want {
+	for g, want := range map[goal]string{
+		{0.5, 0.6}: "0.60 at least 0.5: met 0.6: met", {0.6, 0.9}: "0.60 at least 0.6: met 0.9: not yet",
+		{floor: 0.65}: "0.60 at least 0.65: MISSED -", noTarget: "0.60 - -",
+	} {
+		if got := strings.Join(ours.against(theirs, g).cells()[3:], " "); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -57,7 +60,10 @@ func TestMedian(t *testing.T) {
 }
 
 func TestBadFlagsSayWhatToDo(t *testing.T) {
-	for arg, want := range map[string]string{"--only=nosuch": "choose from set, ", "--rounds=0": "above zero", "--elements=5": "at least 1000", "get": "--only", "--only=set --plot=p.svg": "add sweep"} {
+	for arg, want := range map[string]string{
+		"--only=nosuch": "choose from targets, slow, set, ", "--rounds=0": "above zero", "--elements=5": "at least 1000",
+		"get": "--only", "--only=set --plot=p.svg": "add sweep", "--earlier=nosuch": "--earlier: ",
+	} {
 		if _, _, err := parseFlags(strings.Fields(arg), io.Discard); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", arg, err)
 		}

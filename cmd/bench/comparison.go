@@ -15,7 +15,7 @@ type comparison struct {
 
 type pairing struct {
 	ours, theirs *setup
-	least        float64 // the target for the ratio of their rates
+	goal         goal
 }
 
 func (c comparison) measure(ctx context.Context, s settings) (results []result, _ error) {
@@ -40,7 +40,7 @@ func (c comparison) measure(ctx context.Context, s settings) (results []result, 
 		return nil, err
 	}
 	for _, p := range c.pairings {
-		results = append(results, contenders[p.ours].against(contenders[p.theirs], p.least))
+		results = append(results, contenders[p.ours].against(contenders[p.theirs], p.goal))
 		if h := heaps[p.ours]; h != nil {
 			results = append(results, result{
 				about: "  peak heap meanwhile", folkmoot: p.ours.name + ": " + mebibytes(h.peak),
@@ -49,4 +49,24 @@ func (c comparison) measure(ctx context.Context, s settings) (results []result, 
 		}
 	}
 	return results, nil
+}
+
+// versusRedis compares one member with default flags and a durable Redis. Both start empty, and get the same load.
+func versusRedis(g goal, loadOn func(context.Context, settings, *server) (*contender, error)) measurement {
+	return one(func(ctx context.Context, s settings) (result, error) {
+		var pair [2]*contender
+		for i, u := range []*setup{bolt, durableRedis} {
+			sv, err := u.empty(ctx, s)
+			if err == nil {
+				pair[i], err = loadOn(ctx, s, sv)
+			}
+			if err != nil {
+				return result{}, err
+			}
+		}
+		if err := takeTurns(ctx, s, pair[:]...); err != nil {
+			return result{}, err
+		}
+		return pair[0].against(pair[1], g), nil
+	})
 }

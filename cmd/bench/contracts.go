@@ -24,10 +24,10 @@ type governing struct {
 
 var (
 	governedSet = governing{"key:team%d:*", func(n int) []any {
-		return []any{"SET", fmt.Sprint("team500:", n), strings.Repeat("v", valueBytes)}
+		return []any{"SET", fmt.Sprint("team500:", n), textValue}
 	}}
 	governedDoc = governing{"team%d/**", func(n int) []any {
-		return []any{"DOC.WRITE", fmt.Sprintf(`{"path":"team500/%d.md","content":"# Plan\n\n%s\n"}`, n, strings.Repeat("v", valueBytes))}
+		return []any{"DOC.WRITE", fmt.Sprintf(`{"path":"team500/%d.md","content":"# Plan\n\n%s\n"}`, n, textValue)}
 	}}
 )
 

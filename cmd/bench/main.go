@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"slices"
@@ -22,6 +24,7 @@ import (
 // settings are what every scenario is given.
 type settings struct {
 	program   string
+	earlier   string // another version of the program; empty for none
 	dir       string // for data; each scenario gets an empty one
 	rounds    int
 	roundTime time.Duration
@@ -85,20 +88,22 @@ func measure(ctx context.Context, sc scenario, s settings) (_ []result, err erro
 
 func parseFlags(args []string, progress io.Writer) (s settings, chosen []scenario, err error) {
 	var names []string
-	for _, sc := range scenarios {
-		names = append(names, sc.name)
+	named := maps.Clone(groups)
+	for _, sc := range allScenarios() {
+		names, named[sc.name] = append(names, sc.name), []scenario{sc}
 	}
 	flags := pflag.NewFlagSet("bench", pflag.ContinueOnError)
 	flags.SetOutput(progress)
 	flags.StringVar(&s.program, "folkmoot", "bin/folkmoot", "the program to measure")
+	flags.StringVar(&s.earlier, "earlier", "", "an earlier release's `PROGRAM`, with which to compare a restart")
 	flags.StringVar(&s.dir, "dir", "", "a folder on the disk to measure (default: the program's own, as /tmp may be in memory)")
 	flags.IntVar(&s.rounds, "rounds", 3, "rounds for each server in a comparison")
-	flags.DurationVar(&s.roundTime, "round-time", 8*time.Second, "about how long a round lasts")
+	flags.DurationVar(&s.roundTime, "round-time", 8*time.Second, "about how long the longest rounds last; the others are a share of it")
 	flags.IntVar(&s.trials, "trials", 7, "trials of each timing")
 	flags.IntVar(&s.elements, "elements", 1_000_000, "elements in a large collection, and keys in a large store; other stores have a tenth")
 	flags.StringVar(&s.plot, "plot", "", "an SVG `FILE` for the sweep's plot of throughput against latency")
 	flags.IntVar(&s.backupMiB, "backup-mib", 2048, "the data to back up and restore, in MiB")
-	only := flags.StringSlice("only", names, "the scenarios to run")
+	only := flags.StringSlice("only", names, "the scenarios to run; targets stands for those with a floor and an aim, and slow for their writes with slow syncs")
 	if err := flags.Parse(args); err != nil {
 		return s, nil, err
 	}
@@ -111,11 +116,16 @@ func parseFlags(args []string, progress io.Writer) (s settings, chosen []scenari
 		return s, nil, fmt.Errorf("--elements must be at least %d, the size of a small collection", smallCollection)
 	}
 	for _, name := range *only {
-		i := slices.Index(names, strings.ToLower(name))
-		if i < 0 {
-			return s, nil, fmt.Errorf("no scenario is named %q; choose from %s", name, strings.Join(names, ", "))
+		found := named[strings.ToLower(name)]
+		if found == nil {
+			return s, nil, fmt.Errorf("no scenario is named %q; choose from targets, slow, %s", name, strings.Join(names, ", "))
 		}
-		chosen = append(chosen, scenarios[i])
+		chosen = append(chosen, found...)
+	}
+	if s.earlier != "" {
+		if _, err := exec.LookPath(s.earlier); err != nil {
+			return s, nil, fmt.Errorf("--earlier: %w", err)
+		}
 	}
 	if s.plot != "" && !slices.ContainsFunc(chosen, func(sc scenario) bool { return sc.name == "sweep" }) {
 		return s, nil, errors.New("--plot draws the sweep; add sweep to --only")

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"encoding/xml"
 	"io"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"folkmoot/cmd/internal/process"
 )
@@ -21,11 +23,15 @@ func TestRealEveryScenarioReports(t *testing.T) {
 	}
 	var out strings.Builder
 	plot := filepath.Join(t.TempDir(), "plot.svg")
-	if err := run(t.Context(), []string{"--folkmoot", program, "--rounds=1", "--round-time=100ms", "--trials=1", "--elements=2000", "--backup-mib=8", "--plot", plot}, &out, io.Discard); err != nil {
+	args := []string{
+		"--folkmoot", program, "--earlier", program, "--plot", plot,
+		"--rounds=1", "--round-time=100ms", "--trials=1", "--elements=2000", "--backup-mib=8",
+	}
+	if err := run(t.Context(), args, &out, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	for _, sc := range scenarios {
-		if !regexp.MustCompile(`(?m)^` + sc.name + ` \| .* \| .*\d (ms|MiB).*(: met|: MISSED|-)$`).MatchString(out.String()) {
+	for _, sc := range allScenarios() {
+		if !regexp.MustCompile(`(?m)^` + sc.name + ` \| .* \| .*\d (ms|MiB).*(: met|: not yet|-)$`).MatchString(out.String()) {
 			t.Errorf("no figures for %s in:\n%s", sc.name, &out)
 		}
 	}
@@ -76,6 +82,34 @@ func TestRealTheScriptsKeepPrioritiesAndFences(t *testing.T) {
 	for i, fence := range []int64{2, 1, 1} {
 		if err := q.complete(ctx, "000000000002", fence); (err == nil) != (i == 1) {
 			t.Errorf("completion %d, under fence %d, gave %v", i, fence, err)
+		}
+	}
+}
+
+func TestRealASlowSyncDelaysEveryWriteOfEveryServer(t *testing.T) {
+	const delay, writes = 20 * time.Millisecond, 10
+	program, err := process.Build(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, u := range []*setup{bolt, wal, durableRedis} {
+		writing := scenario{measure: func(ctx context.Context, s settings) ([]result, error) {
+			sv, err := u.empty(ctx, s)
+			if err != nil {
+				return nil, err
+			}
+			got, err := redisBenchmark(ctx, sv, load{"SET", 1, 1}, writes)
+			if got.rate > 1/delay.Seconds() {
+				t.Errorf("%s took %.0f writes a second from one client", u.name, got.rate)
+			}
+			return nil, err
+		}}
+		err := withSlowSyncs(delay, func() error {
+			_, err := measure(t.Context(), writing, settings{program: program, dir: t.TempDir(), keys: 100})
+			return err
+		})
+		if err != nil {
+			t.Error(err)
 		}
 	}
 }

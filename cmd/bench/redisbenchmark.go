@@ -11,19 +11,21 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
 // load is what redis-benchmark sends.
 type load struct {
-	command           string
+	command           string // the name of one of its tests, or a command and its arguments with a space between each
 	clients, pipeline int
 }
 
 // on makes a contender of the load on a server.
 func (l load) on(sv *server) *contender {
+	doing, _, _ := strings.Cut(l.command, " ")
 	return &contender{
-		name: sv.name, doing: l.command,
+		name: sv.name, doing: doing,
 		leastRequests: max(200, 10*l.clients*l.pipeline), // the tool's clock counts whole milliseconds
 		send:          func(ctx context.Context, requests int) (sample, error) { return redisBenchmark(ctx, sv, l, requests) },
 	}
@@ -33,11 +35,16 @@ func (l load) on(sv *server) *contender {
 func redisBenchmark(ctx context.Context, sv *server, l load, requests int) (sample, error) {
 	host, port, _ := net.SplitHostPort(sv.addr)
 	args := []string{
-		"-h", host, "-p", port, "--csv", "-t", l.command, "-c", strconv.Itoa(l.clients), "-P", strconv.Itoa(l.pipeline),
+		"-h", host, "-p", port, "--csv", "-c", strconv.Itoa(l.clients), "-P", strconv.Itoa(l.pipeline),
 		"-n", strconv.Itoa(requests), "-d", strconv.Itoa(valueBytes), "-r", strconv.Itoa(sv.keys),
 	}
 	if sv.caFile != "" {
 		args = append(args, "--tls", "--cacert", sv.caFile, "-a", sv.token)
+	}
+	if words := strings.Split(l.command, " "); len(words) > 1 {
+		args = append(args, words...)
+	} else {
+		args = append(args, "-t", l.command)
 	}
 	cmd := exec.CommandContext(ctx, "redis-benchmark", args...)
 	var complaints bytes.Buffer

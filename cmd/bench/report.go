@@ -22,22 +22,30 @@ type result struct {
 	about                    string // if not the scenario's
 	folkmoot, against, ratio string
 	target                   string // empty where a figure is only reported
-	met                      bool
+	aim                      string // beyond the target; empty for none
+	met, reached             bool   // the target and the aim
 }
 
 func (r result) cells() []string {
-	verdict := r.target + ": MISSED"
-	if r.target == "" {
-		verdict = "-"
-	} else if r.met {
-		verdict = r.target + ": met"
+	return []string{
+		r.about, r.folkmoot, cmp.Or(r.against, "-"), cmp.Or(r.ratio, "-"),
+		verdict(r.target, r.met, "MISSED"), verdict(r.aim, r.reached, "not yet"),
 	}
-	return []string{r.about, r.folkmoot, cmp.Or(r.against, "-"), cmp.Or(r.ratio, "-"), verdict}
+}
+
+func verdict(goal string, met bool, otherwise string) string {
+	switch {
+	case goal == "":
+		return "-"
+	case met:
+		return goal + ": met"
+	}
+	return goal + ": " + otherwise
 }
 
 func report(out io.Writer, results []result) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\nSCENARIO\tFOLKMOOT\tAGAINST\tRATIO\tTARGET")
+	fmt.Fprintln(table, "\nSCENARIO\tFOLKMOOT\tAGAINST\tRATIO\tTARGET\tAIM")
 	for _, r := range results {
 		fmt.Fprintln(table, strings.Join(r.cells(), "\t"))
 	}
@@ -55,7 +63,7 @@ func describe(ctx context.Context, out io.Writer, s settings) error {
 		fmt.Fprintf(out, "%s\n", version)
 	}
 	fmt.Fprintf(out, "%s/%s, %d cores%s, shared by servers and clients; data in %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), hardware(), s.dir)
-	fmt.Fprintf(out, "%d-byte values, %d keys; medians of %d interleaved rounds of about %s; %d trials of each timing\n",
+	fmt.Fprintf(out, "%d-byte values, %d keys; medians of %d interleaved rounds of up to about %s; %d trials of each timing\n",
 		valueBytes, s.keys, s.rounds, s.roundTime, s.trials)
 	fmt.Fprintf(out, "a large collection has %d elements, and a small one %d\n\n", s.elements, smallCollection)
 	return nil

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -14,11 +16,13 @@ const (
 type scenario struct {
 	name    string // for --only
 	about   string
-	measure func(context.Context, settings) ([]result, error)
+	measure measurement
 }
 
+type measurement = func(context.Context, settings) ([]result, error)
+
 // one suits a measurement that gives a single line.
-func one(measure func(context.Context, settings) (result, error)) func(context.Context, settings) ([]result, error) {
+func one(measure func(context.Context, settings) (result, error)) measurement {
 	return func(ctx context.Context, s settings) ([]result, error) {
 		r, err := measure(ctx, s)
 		return []result{r}, err
@@ -30,21 +34,22 @@ var (
 	gets = load{"GET", manyClients, 1}
 )
 
+var textValue = strings.Repeat("v", valueBytes)
+
+// groups are the names in --only that stand for several scenarios.
+var groups = map[string][]scenario{"targets": slices.Concat(writeTargets, otherTargets), "slow": onSlowDisk(writeTargets)}
+
+func allScenarios() []scenario { return slices.Concat(groups["targets"], groups["slow"], scenarios) }
+
+// scenarios are those in no group.
 var scenarios = []scenario{
-	{"set", "SET, 50 clients", comparison{sets, []pairing{
-		{bolt, durableRedis, 0.65}, {wal, durableRedis, 1}, {hipaa, bolt, noTarget},
+	{"set-one", "SET, one client", comparison{load{"SET", 1, 1}, []pairing{{wal, durableRedis, goal{floor: 0.8}}}}.measure},
+	{"set-hipaa", "SET, 50 clients", comparison{sets, []pairing{{hipaa, bolt, noTarget}}}.measure},
+	{"get-setups", "GET, 50 clients", comparison{gets, []pairing{
+		{boltTrio, memoryRedis, goal{floor: 0.55}}, {hipaa, bolt, noTarget}, {bolt, tinyCache, noTarget},
 	}}.measure},
-	{"set-one", "SET, one client", comparison{load{"SET", 1, 1}, []pairing{{wal, durableRedis, 0.8}}}.measure},
-	{"set-pipeline", "SET, 50 clients, pipeline 16", comparison{load{"SET", manyClients, 16}, []pairing{{wal, durableRedis, 0.75}}}.measure},
-	{"get", "GET, 50 clients", comparison{gets, []pairing{
-		{bolt, memoryRedis, 0.9}, {boltTrio, memoryRedis, 0.55}, {hipaa, bolt, noTarget}, {bolt, tinyCache, noTarget},
-	}}.measure},
-	{"get-pipeline", "GET, 50 clients, pipeline 16", comparison{load{"GET", manyClients, 16}, []pairing{
-		{bolt, memoryRedis, 0.9}, {bolt, tinyCache, noTarget},
-	}}.measure},
-	{"etcd", "SET on the leader of three, 50 clients", replication{{boltTrio, 2}, {walTrio, 2.5}}.measure},
+	{"get-cache", "GET, 50 clients, pipeline 16", comparison{load{"GET", manyClients, 16}, []pairing{{bolt, tinyCache, noTarget}}}.measure},
 	{"signals", "receive one agent's signals, against KEYS and GET", one(receiveSignals)},
-	{"work", "claim and complete a task, 50 workers, against Lua", one(workOnTasks)},
 	{"idle", "resident memory of an idle member", one(idleMemory)},
 	{"tenfold", "ten times the keys", tenfold},
 	{"large-values", "values of 4 KiB with --cache-size 64MiB", one(largeValues)},

@@ -31,6 +31,7 @@ var (
 	tinyCache    = &setup{"--cache-size 64KiB", startMember, []string{"--cache-size", "64KiB"}}
 	hipaa        = &setup{"--profile hipaa", startSafeguarded, []string{"--profile", "hipaa"}}
 	durableRedis = &setup{"Redis, fsync always", startRedis, []string{"--appendonly", "yes", "--appendfsync", "always"}}
+	redisTrio    = &setup{"Redis, two replicas, WAITAOF", startRedisTrio, durableRedis.flags}
 	memoryRedis  = &setup{"Redis in memory", startRedis, []string{"--appendonly", "no"}}
 )
 
@@ -133,6 +134,30 @@ func startRedis(ctx context.Context, s settings, flags []string) (*server, error
 	}
 	s.atEnd(func() { _ = p.Stop() }) // Kill could orphan a child that rewrites the log
 	return &server{addr: addr}, p.Until(ctx, func(ctx context.Context) error { return listening(ctx, addr) })
+}
+
+const redisReplicas = 2
+
+// startRedisTrio gives a primary, once each of its replicas has synced a write.
+func startRedisTrio(ctx context.Context, s settings, flags []string) (*server, error) {
+	primary, err := startRedis(ctx, s, append([]string{"--repl-diskless-sync-delay", "0"}, flags...))
+	if err != nil {
+		return nil, err
+	}
+	host, port, _ := net.SplitHostPort(primary.addr)
+	for range redisReplicas {
+		replica := &setup{"a replica", startRedis, append([]string{"--replicaof", host, port}, flags...)}
+		if _, err := replica.empty(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	client := process.RedisClient(primary.addr, "")
+	defer client.Close()
+	pipeline := client.Pipeline()
+	pipeline.Set(ctx, key(0), "", 0)
+	pipeline.Do(ctx, "WAITAOF", 1, redisReplicas, 0)
+	_, err = pipeline.Exec(ctx)
+	return primary, err
 }
 
 func listening(ctx context.Context, addr string) error {

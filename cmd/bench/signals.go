@@ -21,7 +21,7 @@ type message struct {
 
 // receiveSignals has one agent fetch its ten signals, where every key is a signal to somebody.
 func receiveSignals(ctx context.Context, s settings) (result, error) {
-	const target, receiver = 20, "agent0"
+	const receiver = "agent0"
 	agents := s.keys / signalsEach
 	to := func(n int) string { return fmt.Sprint("agent", n%agents) }
 	signal := func(n int) string { return fmt.Sprintf(`{"type":"progress","to":%q,"data":%d,"ttl":"1h"}`, to(n), n) }
@@ -59,7 +59,7 @@ func receiveSignals(ctx context.Context, s settings) (result, error) {
 	if err := takeTurns(ctx, s, ours, theirs); err != nil {
 		return result{}, err
 	}
-	return ours.against(theirs, target), nil
+	return ours.against(theirs, goal{floor: 20}), nil
 }
 
 func receiving(name string, want []message, receive func(context.Context) ([]message, error)) *contender {

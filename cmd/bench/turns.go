@@ -23,6 +23,8 @@ type contender struct {
 	name, doing   string
 	send          func(ctx context.Context, requests int) (sample, error)
 	leastRequests int
+	prepare       func(ctx context.Context, requests int) error // if not nil, runs before each round's clock starts
+	check         func(ctx context.Context) error               // if not nil, runs after each round
 
 	lastRate float64
 	rates    []float64
@@ -37,7 +39,16 @@ func (c *contender) String() string {
 func (c *contender) round(ctx context.Context, lasting time.Duration) (sample, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*lasting+process.Patience)
 	defer cancel()
-	got, err := c.send(ctx, max(c.leastRequests, int(c.lastRate*lasting.Seconds())))
+	requests := max(c.leastRequests, int(c.lastRate*lasting.Seconds()))
+	if c.prepare != nil {
+		if err := c.prepare(ctx, requests); err != nil {
+			return sample{}, fmt.Errorf("%s, before a round: %w", c.name, err)
+		}
+	}
+	got, err := c.send(ctx, requests)
+	if err == nil && c.check != nil {
+		err = c.check(ctx)
+	}
 	if err != nil {
 		return got, fmt.Errorf("%s: %w", c.name, err)
 	}
@@ -62,21 +73,30 @@ func takeTurns(ctx context.Context, s settings, contenders ...*contender) error 
 				return err
 			}
 			c.rates, c.p99s = append(c.rates, got.rate), append(c.p99s, got.p99)
-			fmt.Fprintf(s.progress, "  %-24s %-8s %7.0f/s, p99 %s\n", c.name, c.doing, got.rate, milliseconds(got.p99))
+			fmt.Fprintf(s.progress, "  %-24s %-11s %7.0f/s, p99 %s\n", c.name, c.doing, got.rate, milliseconds(got.p99))
 		}
 		slices.Reverse(order) // what a server leaves for the background must not always fall on the same neighbour
 	}
 	return nil
 }
 
-const noTarget = 0
+// goal is the ratio of two rates that must be reached, and a higher one to aim for. Either may be zero, for none.
+type goal struct{ floor, aim float64 }
 
-// against judges the ratio of two median rates.
-func (c *contender) against(other *contender, least float64) result {
-	ratio := median(c.rates) / median(other.rates)
-	r := result{folkmoot: c.String(), against: other.String(), ratio: fmt.Sprintf("%.2f", ratio), met: ratio >= least}
-	if least != noTarget {
-		r.target = fmt.Sprint("at least ", least)
+var noTarget goal
+
+// over is the ratio of two median rates.
+func (c *contender) over(other *contender) float64 { return median(c.rates) / median(other.rates) }
+
+// against judges that ratio.
+func (c *contender) against(other *contender, g goal) result {
+	ratio := c.over(other)
+	r := result{folkmoot: c.String(), against: other.String(), ratio: fmt.Sprintf("%.2f", ratio)}
+	if g.floor != 0 {
+		r.target, r.met = fmt.Sprint("at least ", g.floor), ratio >= g.floor
+	}
+	if g.aim != 0 {
+		r.aim, r.reached = fmt.Sprint(g.aim), ratio >= g.aim
 	}
 	return r
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -19,8 +20,8 @@ type queue interface {
 }
 
 // workOnTasks counts tasks claimed and then completed, which is two durable writes on either side.
+// Only Folkmoot also remembers each request_id, so that the call can be sent again.
 func workOnTasks(ctx context.Context, s settings) (result, error) {
-	const target = 1
 	member, err := wal.empty(ctx, s)
 	if err != nil {
 		return result{}, err
@@ -33,24 +34,25 @@ func workOnTasks(ctx context.Context, s settings) (result, error) {
 	if err := takeTurns(ctx, s, ours, theirs); err != nil {
 		return result{}, err
 	}
-	return ours.against(theirs, target), nil
+	return ours.against(theirs, goal{0.7, 1.2}), nil
 }
 
-// draining adds a round's tasks before its clock starts.
 func draining(name string, q queue) *contender {
 	added := 0
-	return &contender{name: name, doing: "tasks", leastRequests: 4 * manyClients, send: func(ctx context.Context, tasks int) (sample, error) {
-		if err := q.add(ctx, added, added+tasks); err != nil {
-			return sample{}, err
-		}
-		added += tasks
-		got, err := drive(ctx, manyClients, tasks, func(ctx context.Context, _ int) error { return doTask(ctx, q) })
-		if err != nil {
-			return got, err
-		}
-		completed, err := q.completed(ctx)
-		return got, wantCount("completed tasks", completed, added, err)
-	}}
+	return &contender{
+		name: name, doing: "tasks", leastRequests: 4 * manyClients,
+		prepare: func(ctx context.Context, tasks int) error {
+			added += tasks
+			return q.add(ctx, added-tasks, added)
+		},
+		send: func(ctx context.Context, tasks int) (sample, error) {
+			return drive(ctx, manyClients, tasks, func(ctx context.Context, _ int) error { return doTask(ctx, q) })
+		},
+		check: func(ctx context.Context) error {
+			completed, err := q.completed(ctx)
+			return wantCount("completed tasks", completed, added, err)
+		},
+	}
 }
 
 func doTask(ctx context.Context, q queue) error {
@@ -75,11 +77,12 @@ func (q nativeQueue) add(ctx context.Context, from, to int) error {
 }
 
 func (q nativeQueue) claim(ctx context.Context) (string, error) {
-	return q.client.Do(ctx, "TASK.CLAIM", `{"team":"bench"}`).Text()
+	return q.client.Do(ctx, "TASK.CLAIM", fmt.Sprintf(`{"team":"bench","request_id":"%016x"}`, rand.Uint64())).Text()
 }
 
 func (q nativeQueue) complete(ctx context.Context, id string, fence int64) error {
-	return q.client.Do(ctx, "TASK.COMPLETE", fmt.Sprintf(`{"id":%q,"fence":%d,"result":%s}`, id, fence, taskResult)).Err()
+	input := fmt.Sprintf(`{"id":%q,"fence":%d,"result":%s,"request_id":"%016x"}`, id, fence, taskResult, rand.Uint64())
+	return q.client.Do(ctx, "TASK.COMPLETE", input).Err()
 }
 
 func (q nativeQueue) completed(ctx context.Context) (int64, error) {
