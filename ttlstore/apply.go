@@ -97,7 +97,9 @@ func (s *Store) takeOver(last *state, tx *Tx, changes []byte) *state {
 			next.values = append(next.values, c.value) // earlier states share the slice, but never look past their own length
 		}
 		was, now := done.was, done.result()
-		s.pending.note(was, now)
+		if s.pending.note(was, now); was != nil && (now == nil || now.id != was.id) {
+			was.holder.forgetValue()
+		}
 		if was != nil && was.Header != nil || now != nil && now.Header != nil {
 			next.touched = append(next.touched, Touch{was, now})
 		}

@@ -19,6 +19,7 @@ type Record struct {
 	// bytes, so a cached value cannot be stale.
 	id        uint64
 	valueHash uint64
+	holder    *version // the version that put the value, which later ones share if they only amend it
 }
 
 // digest is the record's share of the checksum, which is a sum so that the

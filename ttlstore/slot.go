@@ -18,7 +18,8 @@ type slot struct {
 // version is one of a slot's records.
 type version struct {
 	Record
-	older atomic.Pointer[version]
+	older  atomic.Pointer[version]
+	cached atomic.Pointer[byte] // the first byte of its value, while that is in the cache
 }
 
 // newSlot also returns a copy of name. A short one shares the slot's allocation, which

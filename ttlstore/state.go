@@ -79,7 +79,7 @@ func (st *state) nextID() uint64 { return st.firstID + uint64(len(st.values)) }
 func (st *state) add(r Record) (isNew bool) {
 	v := &version{Record: r}
 	added, name := newSlot(r.Name)
-	v.Name = name
+	v.Name, v.holder = name, v
 	added.push(v)
 	if _, repeated := names(st).Load(name, added); repeated {
 		return false

@@ -22,7 +22,7 @@ type Stats struct {
 // Stats returns the store's figures.
 func (s *Store) Stats() Stats {
 	return Stats{
-		Records: names(s.state.Load()).Len(), CacheBytes: s.cache.MaxCost() - s.cache.RemainingCost(),
-		CacheHits: s.cacheHits.Load(), CacheMisses: s.cacheMisses.Load(),
+		Records: names(s.state.Load()).Len(), CacheBytes: s.cache.policy.MaxCost() - s.cache.policy.RemainingCost(),
+		CacheHits: s.cache.hits.Load(), CacheMisses: s.cache.misses.Load(),
 	}
 }

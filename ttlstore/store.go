@@ -19,8 +19,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/dgraph-io/ristretto/v2"
-
 	"folkmoot/ttlstore/durable"
 )
 
@@ -62,21 +60,12 @@ type Stamp struct {
 	Offset int64  // how far Time runs ahead of the wall clock
 }
 
-// valueCache is what the store uses of ristretto. See opaque for why it is an interface.
-type valueCache interface {
-	Get(id uint64) ([]byte, bool)
-	Set(id uint64, value []byte, cost int64) bool
-	MaxCost() int64
-	RemainingCost() int64
-	Close()
-}
-
 // Store is safe for concurrent use, except that calls to Apply and Restore
 // must not overlap.
 type Store struct {
 	path  string
 	opts  Options
-	cache valueCache
+	cache cache
 	state atomic.Pointer[state]
 
 	resealing chan struct{} // has room for one
@@ -103,9 +92,6 @@ type Store struct {
 	hurry   chan struct{}
 	closing chan struct{}
 	running sync.WaitGroup
-
-	cacheHits, cacheMisses atomic.Uint64
-	cacheFull              atomic.Bool
 }
 
 // Open opens the store in the file at path, and creates it if it is missing.
@@ -133,12 +119,7 @@ func Open(path string, opts Options) (*Store, error) {
 		err = durable.SyncDir(filepath.Dir(path)) // a new file's name must outlast a power cut too
 	}
 	if err == nil {
-		s.cache, err = ristretto.NewCache(&ristretto.Config[uint64, []byte]{
-			MaxCost:     opts.CacheBytes,
-			NumCounters: max(opts.CacheBytes/64, 1024),
-			BufferItems: 64,
-			OnEvict:     func(*ristretto.Item[[]byte]) { s.cacheFull.Store(true) },
-		})
+		err = s.cache.open(opts.CacheBytes)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), f.db.Close())
@@ -168,7 +149,7 @@ func (s *Store) Close() error {
 	err := s.Checkpoint()
 	s.fail(ErrClosed)
 	err = errors.Join(err, s.state.Load().file.db.Close())
-	s.cache.Close()
+	s.cache.policy.Close()
 	return err
 }
 

@@ -168,6 +168,7 @@ func (tx *Tx) versionAfter(c change, was *Record) *version {
 			now.Header = &Header{Keys: was.Header.Keys, Data: was.Header.Data}
 		}
 	default:
+		now.holder = now
 		now.Tag, now.Expires, now.Size, now.valueHash = c.tag, c.expires, len(c.value), xxhash.Sum64(c.value)
 		now.id, tx.fresh = tx.state.nextID()+uint64(len(tx.fresh)), append(tx.fresh, c.value)
 		if c.kind == putWithHeader {

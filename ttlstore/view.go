@@ -34,7 +34,8 @@ type View struct {
 		record *Record
 	}
 
-	loops int // open on state's own trees
+	loops     int // open on state's own trees
+	cacheHits uint64
 }
 
 // View pins the current state. Expiry is judged by that state's own time, so
@@ -94,6 +95,7 @@ func (f *file) endView(disk *bolt.Tx) (ended bool) {
 func (v *View) Close() {
 	if v.state.file.endView(v.disk) {
 		v.base.pin.views.Add(-1)
+		v.store.cache.hits.Add(v.cacheHits)
 	}
 }
 
@@ -135,9 +137,6 @@ func (v *View) Lapsed(name string) (Record, bool) {
 	return Record{}, false
 }
 
-// A full cache is offered only some of the values that it lacked. Judging one costs as much as reading it, and a hot one soon comes again.
-const offerOneIn = 7
-
 // Value returns the value of a record from this view. The caller must not modify it.
 func (v *View) Value(r Record) ([]byte, error) {
 	if r.Size == 0 {
@@ -146,14 +145,13 @@ func (v *View) Value(r Record) ([]byte, error) {
 	if value, ok := v.unwritten(r.id); ok {
 		return value, nil
 	}
-	if value, ok := v.store.cache.Get(r.id); ok {
-		v.store.cacheHits.Add(1)
+	if value := v.store.cache.get(&r); value != nil {
+		v.cacheHits++
 		return value, nil
 	}
-	misses := v.store.cacheMisses.Add(1)
 	value, err := v.written(r.id)
-	if err == nil && (!v.store.cacheFull.Load() || misses%offerOneIn == 0) {
-		v.store.cache.Set(r.id, value, int64(len(value)))
+	if err == nil {
+		v.store.cache.offer(&r, value)
 	}
 	return value, err
 }
