@@ -2,7 +2,6 @@
 package request
 
 import (
-	"bufio"
 	"bytes"
 	"io"
 	"math"
@@ -40,7 +39,7 @@ func (e ProtocolError) Error() string { return "Protocol error: " + string(e) }
 
 // Reader splits a client's input into commands.
 type Reader struct {
-	in     *bufio.Reader
+	in     buffer
 	limits op.Limits
 	admit  func() error
 
@@ -53,7 +52,7 @@ type Reader struct {
 
 // NewReader reads from in. It asks admit before a command goes past a guest's limits, and an error refuses the command.
 func NewReader(in io.Reader, limits op.Limits, admit func() error) *Reader {
-	return &Reader{in: bufio.NewReaderSize(in, BufferBytes), limits: limits, admit: admit}
+	return &Reader{in: buffer{in: in, space: make([]byte, BufferBytes)}, limits: limits, admit: admit}
 }
 
 // Next returns the words of a command, which are the caller's to keep. An
@@ -65,11 +64,10 @@ func (r *Reader) Next() (words [][]byte, err error) {
 		return nil, err
 	}
 	for len(words) == 0 {
-		first, err := r.in.Peek(1)
-		if err != nil {
+		if err := r.in.need(1); err != nil {
 			return nil, err
 		}
-		if first[0] == '*' {
+		if r.in.unread[0] == '*' {
 			words, err = r.array()
 		} else {
 			words, err = r.inline()
@@ -145,7 +143,7 @@ func (r *Reader) checkSize(size, total int) error {
 
 func (r *Reader) skipRefused() error {
 	for ; ; r.skipWords-- {
-		_, err := r.in.Discard(r.skipBytes)
+		err := r.in.skip(r.skipBytes)
 		if r.skipBytes = 0; err != nil || r.skipWords == 0 {
 			return err
 		}
@@ -185,45 +183,48 @@ func (r *Reader) word(size int) ([]byte, error) {
 		word, r.slab = r.slab[:0:size], r.slab[size:]
 	}
 	for len(word) < size {
-		if len(word) == cap(word) {
-			if _, err := r.in.Peek(1); err != nil {
-				return nil, err
-			}
-			room := min(size, 2*(len(word)+r.in.Buffered()))
-			r.held += room - len(word)
-			word = append(make([]byte, 0, room), word...)
-		}
-		n, err := r.in.Read(word[len(word):cap(word)])
-		if word = word[:len(word)+n]; err != nil {
+		if err := r.in.need(1); err != nil {
 			return nil, err
 		}
+		arrived := r.in.take(size - len(word))
+		if len(word)+len(arrived) > cap(word) {
+			room := min(size, 2*(len(word)+len(arrived)))
+			r.held += room - cap(word)
+			word = append(make([]byte, 0, room), word...)
+		}
+		word = append(word, arrived...)
 	}
-	end, err := r.in.Peek(2)
-	if err != nil {
+	if err := r.in.need(2); err != nil {
 		return nil, err
 	}
-	if string(end) != "\r\n" {
+	if string(r.in.take(2)) != "\r\n" {
 		return nil, ProtocolError("expected CRLF after a bulk string; its length counts bytes")
 	}
-	_, err = r.in.Discard(2)
-	return word, err
+	return word, nil
 }
 
 // line returns a line without its ending, or with tooLong its start. It is valid until the next read.
 func (r *Reader) line(tooLong ProtocolError) ([]byte, error) {
 	var start []byte
 	for {
-		if _, err := r.in.Peek(1); err != nil {
+		if err := r.in.need(1); err != nil {
 			return nil, err
 		}
-		arrived, _ := r.in.Peek(r.in.Buffered())
-		line, _, ended := bytes.Cut(arrived, []byte("\n"))
-		_, _ = r.in.Discard(min(len(line)+1, len(arrived))) // they are buffered
+		line := r.in.unread
+		end := bytes.IndexByte(line, '\n')
+		ended := end >= 0
+		if ended {
+			line = line[:end]
+		}
+		r.in.take(len(line) + 1)
 		if start != nil || !ended {
 			start, r.held = append(start, line...), r.held+len(line)
 			line = start
 		}
-		if line = bytes.TrimSuffix(line, []byte("\r")); len(line) > MaxInlineBytes {
+		if last := len(line) - 1; last >= 0 && line[last] == '\r' {
+			line = line[:last]
+		}
+		if len(line) > MaxInlineBytes {
 			return line, tooLong
 		}
 		if ended {
