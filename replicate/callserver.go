@@ -57,6 +57,7 @@ func callProtocols() (*http.Protocols, *http.HTTP2Config) {
 func (n *Node) callServer() *http.Server {
 	routes := map[string]http.HandlerFunc{
 		askPath:     n.serveAsk,
+		relayPath:   n.serveRelay,
 		probePath:   control(n.serveProbe),
 		termPath:    control(func(context.Context, struct{}) (uint64, error) { return n.term(), nil }),
 		confirmPath: control(func(ctx context.Context, _ struct{}) (uint64, error) { return n.leaderRounds.share(ctx) }),

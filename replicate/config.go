@@ -115,6 +115,8 @@ type Config struct {
 	// Serve answers a member's Ask, and may block. ctx ends when the asker
 	// cancels, its connection breaks, or this member stops.
 	Serve func(ctx context.Context, request []byte) []byte
+	// Relayed takes a message that a member has sent with Relay. Its error goes back to that member.
+	Relayed func(message []byte) error
 	// Admit spends an invite's secret for a joiner, on whichever member that
 	// dialled. It may be repeated for the same id, and should refuse an id
 	// that has since been removed. The text of its error goes to the joiner.

@@ -32,7 +32,7 @@ const patience = 5 * time.Second
 type Config struct {
 	Member *op.Member
 	Store  *ttlstore.Store
-	// Raft needs all but Machine, Lead, Serve, Checksum and Format. The engine shares its Clock, Logger and Fatal.
+	// Raft needs all but Machine, Lead, Serve, Relayed, Checksum and Format. The engine shares its Clock, Logger and Fatal.
 	Raft replicate.Config
 	// Crashed says that the last run may have lost audit records.
 	Crashed bool
@@ -66,6 +66,7 @@ type Engine struct {
 
 	clock     clusterClock
 	observers []op.Observer
+	receiver  *receiver
 	readers   wakeups
 	tickets   tickets
 	signIns   *signIns
@@ -92,6 +93,8 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	for _, observerOf := range e.member.Catalog.Observers {
 		e.observers = append(e.observers, observerOf(e.member))
 	}
+	e.receiver = newReceiver(e)
+	cfg.Raft.Relayed = e.receiver.receive
 	e.lifeline.Store(newLifeline())
 	e.clock.source = cfg.Raft.Clock
 	e.clock.reach(e.store.Stamp().Time)

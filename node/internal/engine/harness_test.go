@@ -96,7 +96,7 @@ func duration(text string) time.Duration {
 var ok = reply.JSON("ok")
 
 var testFeature = op.Feature{
-	Observers: []func(*op.Member) op.Observer{shelves.Observer},
+	Observers: []func(*op.Member) op.Observer{shelves.Observer, radios.Observer},
 	Rows: []*op.Row{
 		command("post", "write", func(tx *op.Tx, text string) (reply.Reply, error) {
 			post(tx, parcel{Text: text, About: op.About{Subjects: []op.Subject{op.Subject(fmt.Sprintf("%.20s", text))}}}, op.Never)
@@ -163,6 +163,10 @@ var testFeature = op.Feature{
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			return joined(slices.Values(slices.Sorted(maps.Keys(s.keys))))
+		}),
+		command("announce", "write", func(tx *op.Tx, text string) (reply.Reply, error) {
+			tx.Emit("news", []byte(text))
+			return ok, nil
 		}),
 		command("time", "", func(tx *op.Tx, _ string) (reply.Reply, error) {
 			return reply.JSON(tx.Time().Format(time.DateOnly)), nil

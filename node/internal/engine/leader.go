@@ -50,6 +50,7 @@ type leader struct {
 	engine *Engine
 	term   uint64
 	inbox  chan *job
+	relay  *relay
 	ended  chan struct{}
 
 	scheduler scheduler
@@ -66,8 +67,14 @@ type leader struct {
 // submit hands a request to this member's leadership, and waits for the outcome.
 func (e *Engine) submit(ctx context.Context, q request) ([]op.Result, error) {
 	l := e.leader.Load()
+	if l == nil || l.term != q.Term {
+		return nil, replicate.ErrNotApplied
+	}
+	if results, err := l.tryRelay(ctx, &q); results != nil || err != nil {
+		return results, err
+	}
 	j := &job{request: q, ctx: ctx, arrived: e.clock.now(), queued: stopwatch(), done: make(chan struct{})}
-	if l == nil || l.term != q.Term || !l.enqueue(j) {
+	if !l.enqueue(j) {
 		return nil, replicate.ErrNotApplied
 	}
 	var gone <-chan struct{}
@@ -103,7 +110,7 @@ func (l *leader) enqueue(j *job) bool {
 
 // lead runs batches, one after another, until the term ends.
 func (e *Engine) lead(ctx context.Context, term uint64) {
-	l := &leader{engine: e, term: term, inbox: make(chan *job, inboxLength), ended: make(chan struct{})}
+	l := &leader{engine: e, term: term, relay: newRelay(), inbox: make(chan *job, inboxLength), ended: make(chan struct{})}
 	// Commit an entry at once, as a migration does too. After it, nothing that an earlier leader proposed can still be applied.
 	if e.migrated.Load() {
 		l.carried = &job{task: func(b *batch) { b.forced = true }}

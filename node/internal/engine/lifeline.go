@@ -11,9 +11,6 @@ import (
 // touchEvery is how often a member makes sure that it is current, whether or not a client asks.
 const touchEvery = time.Second
 
-// listeners is an observer with subscribers. It must close them when the member is cut off, or they would miss events unawares.
-type listeners interface{ CutOff() }
-
 // lifeline is a context that ends when the member has gone without a majority for as long as a call would wait.
 type lifeline struct {
 	context.Context
@@ -44,11 +41,7 @@ func (e *Engine) keepInTouch(ctx context.Context) {
 			continue
 		}
 		e.lifeline.Swap(newLifeline()).cut()
-		for _, o := range e.observers {
-			if l, ok := o.(listeners); ok {
-				l.CutOff()
-			}
-		}
+		e.receiver.cutOff()
 	}
 }
 

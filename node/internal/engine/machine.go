@@ -27,6 +27,8 @@ type entry struct {
 	Events  []op.Event  `cbor:"6,keyasint,omitempty"`
 	// Tickets name the requests that it answers.
 	Tickets []uint64 `cbor:"7,keyasint,omitempty"`
+	// Relayed marks an entry that has a place among the broadcasts, and names the last one before it. See relay.
+	Relayed *position `cbor:"8,keyasint,omitempty"`
 }
 
 // machine applies the log. It runs no handler, so members cannot diverge.
@@ -45,6 +47,10 @@ func (m machine) Apply(index uint64, data []byte) error {
 	if at.Index = index; en.Base != at.ID {
 		m.proposal.Load().settle(en, false)
 		return m.store.Apply(at, nil)
+	}
+	if en.Relayed != nil {
+		m.receiver.enter(&en)
+		defer m.receiver.leave(en.ID)
 	}
 	at.Seq, at.ID, at.Time, at.Offset = at.Seq+1, en.ID, en.Time, en.Offset
 	m.clock.reach(en.Time)

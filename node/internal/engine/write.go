@@ -55,7 +55,7 @@ func (e *Engine) write(ctx context.Context, who op.Principal, calls []op.Call) [
 		// Do so even if the client has gone, or its waiting call could still take something.
 		err = e.barrier(context.WithoutCancel(ctx), q.Ticket)
 		switch applied := e.tickets.close(q.Ticket); {
-		case applied || err != nil:
+		case applied || err != nil || onlyRelayed(calls): // a relayed call leaves no ticket in the log
 			return failAll(calls, errUnknown)
 		case caller.Err() != nil:
 			return failAll(calls, errGaveUp)

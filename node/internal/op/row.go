@@ -31,6 +31,9 @@ type Spec struct {
 	// WhenFull lets a write store a little in a full cluster, because it deletes, or winds work up.
 	WhenFull bool
 
+	// Relayed is set on a write that stores nothing, and only emits events for a Broker. It needs the log only to be audited.
+	Relayed bool
+
 	// Here keeps a read on the member that received it, because it uses that member's memory.
 	Here bool
 	// Unconfirmed is Here, and answers without a majority from state that may be stale.

@@ -29,6 +29,8 @@ type Scope struct {
 	Events []Event
 	// EventBytes is the size of the topics and data in Events.
 	EventBytes int
+	// Addressees are the members that must get Events. See Tx.Address.
+	Addressees []string
 	// Invoke runs a call through the whole path, inside the parent's transaction.
 	Invoke func(parent *Tx, call *Call) (reply.Reply, error)
 	// Requests remembers the writes that had a request_id.

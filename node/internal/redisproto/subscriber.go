@@ -9,8 +9,10 @@ import (
 type Subscriber interface {
 	// Reader returns who would read a message now, and in what format.
 	Reader() (op.Principal, reply.Format)
-	// Push sends one reply, given in parts that it keeps and does not modify.
-	Push(parts ...[]byte)
+	// Push queues one reply, given in two parts that it keeps and does not modify. Flush must follow.
+	Push(head, body []byte)
+	// Flush sends what is queued. If direct is set, the caller itself writes what the socket takes at once.
+	Flush(direct bool)
 	// Drop closes the connection.
 	Drop()
 }

@@ -28,7 +28,8 @@ type outbox struct {
 	broken   func()
 
 	mu      sync.Mutex
-	changed sync.Cond
+	posted  sync.Cond // wakes the goroutine
+	sent    sync.Cond // wakes await
 	backlog [][]byte
 	unsent  int // the backlog, and what the writer has taken from it
 	// The backlog keeps a part until all of it is written. Of those bytes, some are counted as
@@ -37,6 +38,7 @@ type outbox struct {
 	counted    share.Part
 
 	started bool
+	writing bool // the goroutine has been woken, and has not yet run out of work
 	closed  bool
 	writer  sync.WaitGroup
 }
@@ -44,7 +46,7 @@ type outbox struct {
 // newOutbox calls broken if a write fails.
 func newOutbox(socket net.Conn, account *share.Account, broken func()) *outbox {
 	o := &outbox{socket: socket, writeNow: newImmediateWriter(socket), broken: broken, counted: share.Part{Account: account}}
-	o.changed.L = &o.mu
+	o.posted.L, o.sent.L = &o.mu, &o.mu
 	return o
 }
 
@@ -69,14 +71,15 @@ func (o *outbox) deliver(p []byte, borrowed bool) int {
 			rest = bytes.Clone(rest)
 		}
 		o.post(rest)
+		o.wakeWriter()
 		o.counted.Set(o.counted.Bytes() + len(rest))
 	}
 	return o.unsent
 }
 
-// share is send for parts that it may keep, and leaves all the writing to the
-// goroutine. It sends nothing, and returns false, if more than limit is unsent.
-func (o *outbox) share(parts [][]byte, limit int) bool {
+// share queues parts that it may keep. A few bytes wait for flush, so that they leave together.
+// It queues nothing, and returns false, if more than limit is unsent.
+func (o *outbox) share(limit int, parts ...[]byte) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.unsent > limit {
@@ -85,18 +88,51 @@ func (o *outbox) share(parts [][]byte, limit int) bool {
 	if !o.closed {
 		o.post(parts...)
 	}
+	if o.unsent > gatherBytes {
+		o.wakeWriter()
+	}
 	return true
+}
+
+var gatherings = sync.Pool{New: func() any { return new([gatherBytes]byte) }}
+
+// flush sends what share has queued. If direct is set and the goroutine is idle, a short backlog is written at once.
+func (o *outbox) flush(direct bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if direct && !o.writing && !o.closed && o.writeNow != nil && o.unsent <= gatherBytes {
+		room := gatherings.Get().(*[gatherBytes]byte)
+		defer gatherings.Put(room)
+		gathered := room[:0]
+		for _, p := range o.backlog {
+			gathered = append(gathered, p...)
+		}
+		clear(o.backlog)
+		o.backlog, o.unsent = o.backlog[:0], 0
+		o.letGo(len(gathered))
+		if rest := gathered[o.writeNow(gathered):]; len(rest) > 0 {
+			o.post(bytes.Clone(rest))
+		}
+		o.sent.Broadcast()
+	}
+	if len(o.backlog) > 0 {
+		o.wakeWriter()
+	}
 }
 
 func (o *outbox) post(parts ...[]byte) {
 	for _, p := range parts {
 		o.backlog, o.unsent, o.kept = append(o.backlog, p), o.unsent+len(p), o.kept+len(p)
 	}
-	if !o.started {
+}
+
+// wakeWriter leaves the backlog to the goroutine.
+func (o *outbox) wakeWriter() {
+	if o.writing = true; !o.started && !o.closed {
 		o.started = true
 		o.writer.Go(o.drain)
 	}
-	o.changed.Broadcast()
+	o.posted.Signal()
 }
 
 // weighOverdue counts the shared parts that have waited since it was last called.
@@ -110,6 +146,10 @@ func (o *outbox) weighOverdue() {
 func (o *outbox) forget(bytes int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.letGo(bytes)
+}
+
+func (o *outbox) letGo(bytes int) {
 	o.kept, o.seen = o.kept-bytes, max(o.seen-bytes, 0)
 	o.counted.Set(max(o.counted.Bytes()-bytes, 0))
 }
@@ -126,7 +166,7 @@ func (o *outbox) await(unsent int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for o.unsent > unsent && !o.closed {
-		o.changed.Wait()
+		o.sent.Wait()
 	}
 }
 
@@ -167,9 +207,13 @@ func (o *outbox) Write(p []byte) (written int, err error) {
 func (o *outbox) take() (backlog [][]byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for o.backlog == nil && !o.closed {
-		o.changed.Wait()
+	for len(o.backlog) == 0 {
+		if o.writing = false; o.closed {
+			return nil
+		}
+		o.posted.Wait()
 	}
+	o.writing = true
 	backlog, o.backlog = o.backlog, nil
 	return backlog
 }
@@ -178,11 +222,12 @@ func (o *outbox) update(change func()) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	change()
-	o.changed.Broadcast()
+	o.sent.Broadcast()
 }
 
 // close waits for the writer. Close the socket first.
 func (o *outbox) close() {
 	o.update(func() { o.closed = true })
+	o.posted.Signal()
 	o.writer.Wait()
 }

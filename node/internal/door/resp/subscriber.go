@@ -83,14 +83,17 @@ func (c *conn) Reader() (op.Principal, reply.Format) {
 }
 
 // Push implements redisproto.Subscriber.
-func (c *conn) Push(parts ...[]byte) {
-	if c.ctx.Err() == nil && !c.out.share(parts, maxUnreadBytes) {
+func (c *conn) Push(head, body []byte) {
+	if c.ctx.Err() == nil && !c.out.share(maxUnreadBytes, head, body) {
 		c.kill()
 		c.server.slowWarning.Do(func() {
 			go c.server.log.Warn("closed a subscriber that was not reading its messages", "from", c.origin.Addr) // the log must not wait
 		})
 	}
 }
+
+// Flush implements redisproto.Subscriber.
+func (c *conn) Flush(direct bool) { c.out.flush(direct) }
 
 // Drop implements redisproto.Subscriber.
 func (c *conn) Drop() { c.kill() }

@@ -23,6 +23,7 @@ type broker struct {
 	joined    uint64
 	listeners map[string]*listener // by id
 	audiences [shard + 1]map[string]audience
+	pushed    []*listener // those that are unflushed
 }
 
 // audience is those who listen to one name.
@@ -30,7 +31,8 @@ type audience map[*listener]bool
 
 type listener struct {
 	redisproto.Subscriber
-	names [shard + 1]map[string]bool
+	names     [shard + 1]map[string]bool
+	unflushed bool
 }
 
 // Broker is the observer that delivers messages. [Start] opens it to doors.
@@ -128,7 +130,7 @@ func (b *broker) follow(c change) {
 	if len(c.Names) == 0 {
 		confirm(reply.Null{})
 	}
-	l.Push(confirmations)
+	b.push(l, confirmations, nil)
 }
 
 // Census counts the names that this member's own subscribers listen to.
@@ -139,21 +141,41 @@ func Census(m *op.Member) redisproto.Subscriptions {
 	return redisproto.Subscriptions{Channels: len(b.audiences[channel]), Patterns: len(b.audiences[pattern]), Shards: len(b.audiences[shard])}
 }
 
+// Carries implements op.Broker.
+func (*broker) Carries(topic string) bool {
+	return topic == messageTopic || topic == changeTopic || topic == keyspace.NotificationTopic
+}
+
 // Applied implements op.Observer.
-func (b *broker) Applied(tx *op.Tx, effects op.Effects) {
+func (b *broker) Applied(tx *op.Tx, effects op.Effects) { b.handOut(tx, effects.Events, 0) }
+
+// Relayed implements op.Broker.
+func (b *broker) Relayed(tx *op.Tx, events []op.Event) { b.handOut(tx, events, maxDirectWrites) }
+
+// maxDirectWrites is how many subscribers get their relayed messages from the goroutine that brings them, which
+// is quicker than waking another. The rest are written to in parallel. The log must not wait for any such write.
+const maxDirectWrites = 4
+
+func (b *broker) handOut(tx *op.Tx, events []op.Event, directWrites int) {
+	if len(events) == 0 {
+		return
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if len(b.listeners) == 0 {
 		return
 	}
 	d := delivery{broker: b, tx: tx}
-	for _, event := range effects.Events {
+	defer b.flush(directWrites)
+	for _, event := range events {
 		switch event.Topic {
 		case changeTopic:
-			b.follow(decode[change](event))
+			var c change
+			tx.Check(codec.Decode(event.Data, &c))
+			b.follow(c)
 		case messageTopic:
-			m := decode[message](event)
-			d.send(m.Kind, string(m.Channel), m.Text, func(op.Caller) bool { return true })
+			k, name, text := cutNameKey(event.Data)
+			d.send(k, string(name), text, func(op.Caller) bool { return true })
 		case keyspace.NotificationTopic:
 			n := keyspace.ParseNotification(event.Data)
 			for _, m := range n.Messages {
@@ -163,14 +185,24 @@ func (b *broker) Applied(tx *op.Tx, effects op.Effects) {
 	}
 }
 
-func decode[T any](event op.Event) (value T) {
-	if err := codec.Decode(event.Data, &value); err != nil {
-		panic(op.Abort{Err: err})
+// push queues one reply for a listener. The flush that follows sends it, with others in one write.
+func (b *broker) push(l *listener, head, body []byte) {
+	if !l.unflushed {
+		l.unflushed, b.pushed = true, append(b.pushed, l)
 	}
-	return value
+	l.Push(head, body)
 }
 
-// delivery hands out the messages of one entry, by the rights that hold after it.
+func (b *broker) flush(directWrites int) {
+	for _, l := range b.pushed {
+		l.Flush(len(b.pushed) <= directWrites)
+		l.unflushed = false
+	}
+	clear(b.pushed)
+	b.pushed = b.pushed[:0]
+}
+
+// delivery hands out the messages of one entry or broadcast, by the rights that hold after it.
 type delivery struct {
 	*broker
 	tx      *op.Tx
@@ -178,7 +210,7 @@ type delivery struct {
 	work    int                         // of matching patterns
 }
 
-// maxMatchWork bounds the bytes matched for one entry, which holds up the member's log meanwhile.
+// maxMatchWork bounds the bytes matched for one entry or broadcast, which holds up the member's log meanwhile.
 const maxMatchWork = 1 << 27
 
 func (d *delivery) caller(who op.Principal) *op.Caller {
@@ -196,11 +228,24 @@ func (d *delivery) caller(who op.Principal) *op.Caller {
 	return known
 }
 
+// heads are what comes before a message's channel and text, in each format.
+type heads [reply.RESP3 + 1][]byte
+
+var messageHeads = [...]heads{channel: headsOf("message"), shard: headsOf("smessage")}
+
+func headsOf(heading ...string) heads {
+	// The empty items stand for the channel and the text, so that the count includes those.
+	head := append(reply.Push(reply.Texts(heading...)), reply.Encoded{}, reply.Encoded{})
+	return heads{reply.RESP2: head.AppendTo(nil, reply.RESP2), reply.RESP3: head.AppendTo(nil, reply.RESP3)}
+}
+
+// framingBytes is room for the lengths and line ends of two strings.
+const framingBytes = 32
+
 // send encodes the channel and the text once, for all who receive them.
 func (d *delivery) send(k kind, name string, text []byte, mayRead func(op.Caller) bool) {
 	var body []byte
-	tell := func(listeners audience, heading ...string) {
-		var heads [reply.RESP3 + 1][]byte
+	tell := func(listeners audience, heads heads) {
 		for l := range listeners {
 			who, format := l.Reader()
 			caller := d.caller(who)
@@ -211,15 +256,13 @@ func (d *delivery) send(k kind, name string, text []byte, mayRead func(op.Caller
 				continue
 			}
 			if body == nil {
-				body = reply.Bulk(text).AppendTo(reply.Text(name).AppendTo(nil, format), format)
+				body = make([]byte, 0, len(name)+len(text)+framingBytes)
+				body = reply.Bulk(text).AppendTo(reply.Text(name).AppendTo(body, format), format)
 			}
-			if heads[format] == nil { // it counts the body's two items, and leaves them out
-				heads[format] = append(reply.Push(reply.Texts(heading...)), reply.Encoded{}, reply.Encoded{}).AppendTo(nil, format)
-			}
-			l.Push(heads[format], body)
+			d.push(l, heads[format], body)
 		}
 	}
-	tell(d.audiences[k][name], k.prefix()+"message")
+	tell(d.audiences[k][name], messageHeads[k])
 	if k != channel || d.work > maxMatchWork {
 		return
 	}
@@ -230,7 +273,7 @@ func (d *delivery) send(k kind, name string, text []byte, mayRead func(op.Caller
 				l.Drop()
 			}
 		} else if d.compiled.get(glob).Match(name) {
-			tell(listeners, "pmessage", glob)
+			tell(listeners, headsOf("pmessage", glob))
 		}
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"folkmoot/node/internal/codec"
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
@@ -16,10 +16,9 @@ import (
 
 const messageTopic = "message"
 
-type message struct {
-	_             struct{} `cbor:",toarray"`
-	Kind          kind
-	Channel, Text []byte
+// encodeMessage gives the data of a message's event: its channel's nameKey, and then its text.
+func encodeMessage(nameKey string, text []byte) []byte {
+	return append(append(make([]byte, 0, len(nameKey)+len(text)), nameKey...), text...)
 }
 
 // isReserved reports whether clients take a channel's messages for the server's own word.
@@ -40,36 +39,40 @@ func (k kind) publish(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if isReserved(name) {
 		return nil, op.Denied("only the server publishes keyspace notifications and +switch-master; use another channel")
 	}
-	var members roster
-	var reached reply.Int
-	for s := range k.receivers(tx, name) {
-		if members == nil { // a message that nobody would receive needs no place in the log
-			members = rosterOf(tx)
-			tx.Emit(messageTopic, codec.Encode(message{Kind: k, Channel: args[0], Text: args[1]}))
-		}
-		reached += reply.Flag(members.reaches(s))
+	key, receivers := k.nameKey(name), receivers{tx: tx, self: cluster.Raft(tx.Member()).ID()}
+	for s := range named(tx, key) {
+		receivers.add(s)
 	}
-	return reached, nil
-}
-
-// receivers yields the subscriptions that a message to the channel is for.
-func (k kind) receivers(tx *op.Tx, name string) iter.Seq[subscription] {
-	return func(yield func(subscription) bool) {
-		for s := range named(tx, k.nameKey(name)) {
-			if !yield(s) {
-				return
-			}
-		}
-		if k != channel {
-			return
-		}
+	if k == channel {
 		patterns := &Broker.Of(tx.Member()).compiled
 		for s := range named(tx, pattern.key()) {
-			if patterns.get(s.name).Match(name) && !yield(s) {
-				return
+			if patterns.get(s.name).Match(name) {
+				receivers.add(s)
 			}
 		}
 	}
+	if receivers.any {
+		tx.Emit(messageTopic, encodeMessage(key, args[1]))
+	}
+	return receivers.reached, nil
+}
+
+// receivers tallies the subscriptions that one message is for.
+type receivers struct {
+	tx      *op.Tx
+	self    string
+	members roster // nil until a subscription is on another member
+	any     bool
+	reached reply.Int
+}
+
+func (r *receivers) add(s subscription) {
+	member := memberOf(s.subscriber)
+	if member != r.self && r.members == nil {
+		r.members = rosterOf(r.tx)
+	}
+	r.tx.Address(member)
+	r.any, r.reached = true, r.reached+reply.Flag(member == r.self || r.members[member])
 }
 
 // compiled holds the patterns that were used lately.

@@ -1,8 +1,9 @@
 // Package pubsub is publish and subscribe, across members.
 //
 // Subscriptions are records in the store, so the leader can count a message's
-// receivers. Messages, and changes of subscription, are events in the log, so
-// each member's broker delivers to exactly those who were counted, in one order.
+// receivers. Messages and changes of subscription are events, which every member
+// gets in one order, so each broker delivers to exactly those who were counted.
+// A message is relayed without the log, unless it is part of a write or is audited.
 package pubsub
 
 import (
@@ -33,13 +34,15 @@ const (
 
 // Rows are the commands.
 var Rows = slices.Concat(
-	logged(command.Family("pubsub", []command.Def{
+	writes(command.Family("pubsub", []command.Def{
 		{Name: "subscribe", Arity: -2, Flags: subscribeFlags, Run: channel.subscribe, Help: "Listen to channels."},
 		{Name: "psubscribe", Arity: -2, Flags: subscribeFlags, Run: pattern.subscribe, Help: "Listen to the channels that match patterns."},
 		{Name: "ssubscribe", Arity: -2, Flags: subscribeFlags, Run: shard.subscribe, Help: "Listen to shard channels."},
 		{Name: "unsubscribe", Arity: -1, Flags: subscribeFlags, Run: channel.unsubscribe, Help: "Stop listening to the channels named, or to all."},
 		{Name: "punsubscribe", Arity: -1, Flags: subscribeFlags, Run: pattern.unsubscribe, Help: "Stop listening to the patterns named, or to all."},
 		{Name: "sunsubscribe", Arity: -1, Flags: subscribeFlags, Run: shard.unsubscribe, Help: "Stop listening to the shard channels named, or to all."},
+	})),
+	relayed(command.Family("pubsub", []command.Def{
 		{Name: "publish", Arity: 3, Flags: publishFlags, Tier: tiers.Contributor, Run: channel.publish, Help: "Send a message to a channel's subscribers on every member, and count them."},
 		{Name: "spublish", Arity: 3, Flags: publishFlags, Tier: tiers.Contributor, Run: shard.publish, Help: "Send a message to a shard channel's subscribers on every member, and count them."},
 	})),
@@ -54,8 +57,16 @@ var Rows = slices.Concat(
 	[]*op.Row{sweepRow},
 )
 
-// logged marks rows that go through the log, though Redis does not call them writes.
-func logged(rows []*op.Row) []*op.Row {
+// relayed marks writes that store nothing.
+func relayed(rows []*op.Row) []*op.Row {
+	for _, row := range rows {
+		row.Relayed = true
+	}
+	return writes(rows)
+}
+
+// writes marks rows that the leader must run, though Redis does not call them writes.
+func writes(rows []*op.Row) []*op.Row {
 	for _, row := range rows {
 		row.Writes = true
 	}

@@ -1,7 +1,6 @@
 package pubsub
 
 import (
-	"encoding/binary"
 	"iter"
 	"strings"
 
@@ -32,7 +31,13 @@ type subscription struct {
 func (k kind) key() string { return string([]byte{byte(k)}) }
 
 func (k kind) nameKey(name string) string {
-	return string(binary.BigEndian.AppendUint16([]byte{byte(k)}, uint16(len(name)))) + name
+	return string([]byte{byte(k), byte(len(name) >> 8), byte(len(name))}) + name
+}
+
+// cutNameKey reads the nameKey at the start of data.
+func cutNameKey[T string | []byte](data T) (k kind, name, rest T) {
+	end := 3 + int(data[1])<<8 + int(data[2])
+	return kind(data[0]), data[3:end], data[end:]
 }
 
 func (s subscription) add(tx *op.Tx) {
@@ -49,8 +54,7 @@ func (s subscription) remove(tx *op.Tx) {
 func named(tx *op.Tx, prefix string) iter.Seq[subscription] {
 	return func(yield func(subscription) bool) {
 		for r := range byName.Ascend(tx, table.Prefix(prefix)) {
-			end := 3 + int(r.Name[1])<<8 + int(r.Name[2])
-			if !yield(subscription{r.Name[end:], kind(r.Name[0]), r.Name[3:end]}) {
+			if k, name, subscriber := cutNameKey(r.Name); !yield(subscription{subscriber, k, name}) {
 				return
 			}
 		}
