@@ -70,6 +70,12 @@ func TestEachCheckPassesASoundHistoryAndReportsASpoiledOne(t *testing.T) {
 				{Stale, func(ops []Op) { ops[3].Got, ops[5].Lists = 0, lists{{2, 3}} }},
 				{Wrong, func(ops []Op) { ops[3].Got, ops[5].Lists = 3, lists{{1}} }}},
 		},
+		"publish": {
+			[]Op{{Do: "subscribe", Lists: lists{{3, 4, 5, 6}}}, {Do: "subscribe", Lists: lists{{3, 4, 5}}},
+				{Do: "publish"}, {Do: "publish", Outcome: Unknown}, {Do: "publish"}, {Do: "publish"}, {Do: final}},
+			[]spoiling{answer(Wrong, 1, 0, ids{3, 5}), answer(Lost, 0, 0, ids{3, 4, 6}), answer(Lost, 0, 0, ids{3, 4, 6, 5}),
+				answer(Duplicated, 1, 0, ids{3, 3}), outcome(Phantom, 3, Unavailable)},
+		},
 		"task": {
 			[]Op{{Do: "task.add"}, {Do: "task.claim", Args: ids{1}, Got: 7}, {Do: "task.claim", Args: ids{1}, Got: 8},
 				{Do: "task.complete", Args: ids{1, 7}, Outcome: conflict}, {Do: "task.complete", Args: ids{1, 8}}, {Do: final, Lists: lists{{1}, {8}}}},

@@ -29,7 +29,7 @@ type Workload struct {
 }
 
 // All are the workloads of a campaign.
-var All = []*Workload{registers, appends, counters, bank, expiry, queues, tasks, locks, promotions, revocations}
+var All = []*Workload{registers, appends, counters, bank, expiry, queues, messages, tasks, locks, promotions, revocations}
 
 func workloadOf(key string) *Workload {
 	name, _, _ := strings.Cut(key, "-")
