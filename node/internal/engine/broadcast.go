@@ -19,7 +19,7 @@ const (
 
 // position places a broadcast among the entries of the log.
 type position struct {
-	After  uint64 // the ID of the last marked entry before it
+	After  uint64 // the ID of the last anchor before it
 	Number uint64 // counted from 1 after that entry
 }
 

@@ -42,7 +42,7 @@ func (b *batch) commit(ctx context.Context) error {
 	for _, j := range b.answered {
 		en.Tickets = append(en.Tickets, j.Ticket)
 	}
-	b.leader.relay.mark(e, &en)
+	b.leader.relay.anchor(e, &en)
 	return e.propose(ctx, en)
 }
 

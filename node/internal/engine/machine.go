@@ -27,7 +27,7 @@ type entry struct {
 	Events  []op.Event  `cbor:"6,keyasint,omitempty"`
 	// Tickets name the requests that it answers.
 	Tickets []uint64 `cbor:"7,keyasint,omitempty"`
-	// Relayed marks an entry that has a place among the broadcasts, and names the last one before it. See relay.
+	// Relayed is set in an anchor, and names the last broadcast before it. See relay.
 	Relayed *position `cbor:"8,keyasint,omitempty"`
 }
 

@@ -10,18 +10,18 @@ import (
 	"folkmoot/node/internal/op"
 )
 
-var errLateBroadcast = errors.New("the broadcast does not follow the last marked entry that this member has applied")
+var errLateBroadcast = errors.New("the broadcast does not follow the last anchor that this member has applied")
 
-// receiver gives broadcasts to this member's brokers, each in its place among the marked entries.
+// receiver gives broadcasts to this member's brokers, each in its place among the anchors.
 //
 // It holds at most one that is staged. That one is delivered when its release arrives, or the next broadcast, or an
-// entry whose mark includes it. It is dropped if the mark leaves it out. If the member cannot learn which it was,
+// anchor that counts it. It is dropped if the anchor leaves it out. If the member cannot learn which it was,
 // because the leader has changed or is silent, it closes its subscribers.
 type receiver struct {
 	engine  *Engine
 	brokers []op.Broker
 
-	after   atomic.Uint64 // the ID of the last marked entry that was applied; it changes under mu
+	after   atomic.Uint64 // the ID of the last anchor that was applied; it changes under mu
 	changed chan struct{} // wakes await
 
 	mu     sync.Mutex
@@ -51,7 +51,7 @@ func (r *receiver) carriesAny(events []op.Event) bool {
 	return false
 }
 
-// await reports whether the marked entry with this ID is the last that was applied, or soon becomes so.
+// await reports whether the anchor with this ID is the last that was applied, or soon becomes so.
 func (r *receiver) await(id uint64) bool {
 	var late <-chan time.Time
 	for r.after.Load() != id {
@@ -67,7 +67,7 @@ func (r *receiver) await(id uint64) bool {
 	return true
 }
 
-// enter settles what is staged, before a marked entry is applied. Call leave once the observers have seen the entry.
+// enter settles what is staged, before an anchor is applied. Call leave once the observers have seen the entry.
 func (r *receiver) enter(en *entry) {
 	r.mu.Lock()
 	switch {
@@ -107,7 +107,7 @@ func (r *receiver) receive(message []byte) error {
 	if b.After != r.after.Load() {
 		return errLateBroadcast
 	}
-	if r.staged != nil { // It was released, or a marked entry would have followed it.
+	if r.staged != nil { // It was released, or an anchor would have followed it.
 		r.deliver(r.unstage())
 	}
 	r.staged, r.giveUp = b, time.AfterFunc(patience, func() {

@@ -21,7 +21,7 @@ const (
 // relay is how a leader runs the calls that only emit events, such as PUBLISH, without the log and so without a sync.
 //
 // It runs them in rounds, as confirmed reads, and broadcasts each round's events: see broadcast. An entry that has
-// events for subscribers is marked, and rounds and marked entries take turns, which gives all those events one order.
+// events for subscribers is an anchor, and rounds and anchors take turns, which gives all those events one order.
 // Other entries neither wait for a round nor delay one. Whatever a round cannot do goes through the log like any
 // write: a call that must be audited, or one whose events are for a member that does not answer.
 type relay struct {
@@ -29,12 +29,12 @@ type relay struct {
 	queue     []*relayJob
 	withdrawn withdrawn
 
-	// turn is held to run a round or to mark an entry, and guards the fields below it.
+	// turn is held to run a round or to make an anchor, and guards the fields below it.
 	turn     chan struct{}
-	latest   position                 // of the last broadcast that was released, or else of the last marked entry
+	latest   position                 // of the last broadcast that was released, or else of the last anchor
 	avoiding map[string]time.Duration // members that have failed a round, and until when, by the stopwatch
 	// open is unset until the term's first entry, and after a broadcast that failed. Rounds then
-	// use the log, and the next entry is marked, so that members learn what became of what they hold.
+	// use the log, and the next entry is an anchor, so that members learn what became of what they hold.
 	open atomic.Bool
 }
 
@@ -61,7 +61,7 @@ func onlyRelayed(calls []op.Call) (only bool) {
 	return only
 }
 
-// tryRelay sees every request before the leader's loop does. It leaves to the loop one for which it returns neither results nor an error.
+// tryRelay sees every request before the leader's loop does. If it returns neither results nor an error, the loop must run it.
 func (l *leader) tryRelay(ctx context.Context, q *request) ([]op.Result, error) {
 	e, r := l.engine, l.relay
 	if q.Withdraw != 0 {
@@ -170,24 +170,24 @@ func (r *relayRound) full() bool {
 	return r.EventBytes >= maxBatchBytes || r.replyBytes >= maxResultBytes || stopwatch()-r.opened > maxRoundTime
 }
 
-// serve runs as much of a job as fits, up to the first call that has something to store.
+// serve runs as much of a job as fits, up to the first call that has something to store, or must wait.
 func (r *relayRound) serve(j *relayJob) {
 	for i := 0; i < len(j.calls) && (i == 0 || !r.full()); i++ {
 		events := len(r.Events)
-		result, _ := r.call(j.Who, &j.calls[i], false)
-		stores := len(r.records) > 0 || len(r.notes) > 0
-		if stores || result.Err != nil {
+		result, wait := r.call(j.Who, &j.calls[i], true)
+		stops := len(r.records) > 0 || len(r.notes) > 0 || wait != nil
+		if stops || result.Err != nil {
 			r.Events, r.records, r.notes = r.Events[:events], nil, nil
 		}
-		if stores {
+		if stops {
 			return
 		}
 		j.results, r.replyBytes = append(j.results, result), r.replyBytes+len(result.Body)
 	}
 }
 
-// mark must see each entry before it is proposed. If the entry needs a place among the broadcasts, it waits for the turn and gives it one.
-func (r *relay) mark(e *Engine, en *entry) {
+// anchor must see each entry before it is proposed. If that needs a place among the broadcasts, it waits for the turn and gives it one.
+func (r *relay) anchor(e *Engine, en *entry) {
 	if r.open.Load() && !e.receiver.carriesAny(en.Events) {
 		return
 	}

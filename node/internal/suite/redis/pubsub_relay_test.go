@@ -65,6 +65,15 @@ func TestAMessageNeedsNoEntry(t *testing.T) {
 	}
 }
 
+func TestAReadBehindAMessageStillWaits(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	c := dialAs(t, m, "")
+	m.Blocks(func() { c.Send("PUBLISH news 1\r\nXREAD BLOCK 0 STREAMS s 0\r\n") })
+	dialAs(t, m, "").Check("XADD s 1-1 k v", `"1-1"`)
+	c.Expect("0", `[["s", [["1-1"…`)
+}
+
 func TestMessagesKeepTheirPlaceAmongWrites(t *testing.T) {
 	t.Parallel()
 	const each = 120
