@@ -31,6 +31,10 @@ func openStore(t *testing.T, path string) bareStore {
 	dir, err := datadir.Open(path, "")
 	succeed(t, err)
 	store, err := ttlstore.Open(dir.Path(datadir.StoreFile), ttlstore.Options{Sealer: dir.Keyring})
+	if _, older := errors.AsType[*ttlstore.OlderFormatError](err); older {
+		succeed(t, format1.ConvertFile(dir.Path(datadir.StoreFile), dir.Keyring))
+		store, err = ttlstore.Open(dir.Path(datadir.StoreFile), ttlstore.Options{Sealer: dir.Keyring})
+	}
 	succeed(t, err)
 	s := bareStore{store, t, sync.OnceValue(func() ttlstore.Stamp {
 		succeed(t, errors.Join(store.Close(), dir.Close()))

@@ -124,15 +124,28 @@ func (n *Node) raftConfig() replicate.Config {
 	}
 }
 
+// openStore first converts a file of format 1.
+func (n *Node) openStore() (*ttlstore.Store, error) {
+	path := n.dir.Path(datadir.StoreFile)
+	opts := ttlstore.Options{Sealer: n.dir.Keyring, CacheBytes: n.cfg.CacheSize, Failed: func(err error) { go n.fail(err) }}
+	store, err := ttlstore.Open(path, opts)
+	if _, older := errors.AsType[*ttlstore.OlderFormatError](err); !older {
+		return store, err
+	}
+	n.cfg.Logger.Info("converting the store's file from format 1")
+	if err := format1.ConvertFile(path, opts.Sealer); err != nil {
+		return nil, err
+	}
+	return ttlstore.Open(path, opts)
+}
+
 // openEngine leaves nothing open if it fails.
 func (n *Node) openEngine(ctx context.Context) (*ttlstore.Store, error) {
 	cfg := n.cfg
 	if err := n.dir.CheckPages(); err != nil {
 		return nil, err
 	}
-	store, err := ttlstore.Open(n.dir.Path(datadir.StoreFile), ttlstore.Options{
-		Sealer: n.dir.Keyring, CacheBytes: cfg.CacheSize, Failed: func(err error) { go n.fail(err) },
-	})
+	store, err := n.openStore()
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,8 @@ const unusedAddress = "127.0.0.1:7380"
 // stopped is the files of a member that is not running.
 type stopped struct {
 	dir   *datadir.Dir
-	store *ttlstore.Store
+	stamp ttlstore.Stamp // the store's
+	older bool           // the store's file has format 1
 	raft  *replicate.Stopped
 }
 
@@ -35,19 +36,29 @@ func withStopped(cfg Config, fill func(*ttlstore.Store) error, work func(stopped
 	if err := s.dir.CheckPages(); err != nil {
 		return err
 	}
-	if s.store, err = ttlstore.Open(s.dir.Path(datadir.StoreFile), ttlstore.Options{Sealer: s.dir.Keyring}); err != nil {
+	if err := s.readStore(fill); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.store.Close()) }()
-	if fill != nil {
-		if err := fill(s.store); err != nil {
-			return err
-		}
-	}
-	if s.raft, err = replicate.OpenStopped(cfg.DataDir, s.dir.Keyring, s.store.Stamp().Index, cfg.logStore()); err != nil {
+	if s.raft, err = replicate.OpenStopped(cfg.DataDir, s.dir.Keyring, s.stamp.Index, cfg.logStore()); err != nil {
 		return err
 	}
 	return errors.Join(work(s), s.raft.Close())
+}
+
+// readStore leaves a file of format 1 as it is, so that a command that is refused changes nothing.
+func (s *stopped) readStore(fill func(*ttlstore.Store) error) error {
+	store, err := ttlstore.Open(s.dir.Path(datadir.StoreFile), ttlstore.Options{Sealer: s.dir.Keyring})
+	if older, ok := errors.AsType[*ttlstore.OlderFormatError](err); ok {
+		s.stamp, s.older = older.Stamp, true
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if fill != nil {
+		err = fill(store)
+	}
+	s.stamp = store.Stamp()
+	return errors.Join(err, store.Close())
 }
 
 // members returns the member's own seat, and the others as they answer now.
@@ -70,7 +81,7 @@ func (s stopped) members(ctx context.Context) (self replicate.Member, others []r
 func (s stopped) heardAt() (time.Time, error) {
 	entry, err := s.raft.LastUnapplied()
 	if entry == nil || err != nil {
-		at := s.store.Stamp()
+		at := s.stamp
 		return time.UnixMilli(at.Time - at.Offset).UTC(), err
 	}
 	return engine.EntryTime(entry)

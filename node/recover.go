@@ -11,6 +11,7 @@ import (
 
 	"folkmoot/node/internal/custody/backup"
 	"folkmoot/node/internal/datadir"
+	"folkmoot/node/internal/format1"
 	"folkmoot/node/internal/op"
 	"folkmoot/replicate"
 )
@@ -52,6 +53,11 @@ func Recover(ctx context.Context, cfg Config, confirm func(Survivor) error) erro
 		survivor.Name = self.Name
 		if err := confirm(survivor); err != nil {
 			return err
+		}
+		if s.older { // This also finds damage, which must come before the others are given up.
+			if err := format1.ConvertFile(s.dir.Path(datadir.StoreFile), s.dir.Keyring); err != nil {
+				return err
+			}
 		}
 		if err := s.dir.Write(recoveringFile, []byte(strings.Join(survivor.GivenUp, "\n"))); err != nil {
 			return err

@@ -3,6 +3,7 @@ package node_test
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -51,11 +52,16 @@ func spoilLargeValue(t *testing.T, m *nodetest.Member) {
 	db, err := bolt.Open(filepath.Join(m.Config.DataDir, datadir.StoreFile), 0o600, nil)
 	succeed(t, err)
 	succeed(t, errors.Join(db.Update(func(tx *bolt.Tx) error {
-		values := tx.Bucket([]byte("values"))
-		c := values.Cursor()
-		for key, value := c.First(); key != nil; key, value = c.Next() {
-			if len(value) > len(largeValue) {
-				return values.Put(key, flipAt(100)(slices.Clone(value)))
+		packs, values := tx.Bucket([]byte("packs")), []byte("values")
+		c := packs.Cursor()
+		for key, _ := c.First(); key != nil; key, _ = c.Next() {
+			table, start := packs.Bucket(key).Get([]byte("table")), 0
+			for row := range slices.Chunk(table, 10) { // an id, and where its value ends
+				end := int(binary.BigEndian.Uint16(row[8:]))
+				if end-start > len(largeValue) {
+					return packs.Bucket(key).Put(values, flipAt(start+100)(slices.Clone(packs.Bucket(key).Get(values))))
+				}
+				start = end
 			}
 		}
 		return errors.New("there is no large value")

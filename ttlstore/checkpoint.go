@@ -2,7 +2,6 @@ package ttlstore
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 )
@@ -15,9 +14,8 @@ type backlog struct {
 	firstID uint64    // the file has never held an id from here on
 	fresh   []*Record // by id from firstID; nil if it has gone again
 	amended map[uint64]*Record
-	// The ids of the file's records that have gone. Those that are large get no tombstone.
-	died, diedLarge []uint64
-	bytes           int64
+	died    []edit
+	bytes   int64
 }
 
 func newBacklog(firstID uint64) backlog {
@@ -30,12 +28,9 @@ func (b *backlog) note(was, now *Record) {
 	case was == nil || now != nil && now.id == was.id:
 	case was.id >= b.firstID:
 		b.fresh[was.id-b.firstID] = nil
-	case was.Size > maxTombstoneBytes:
-		delete(b.amended, was.id)
-		b.diedLarge = append(b.diedLarge, was.id)
 	default:
 		delete(b.amended, was.id)
-		b.died = append(b.died, was.id)
+		b.died = append(b.died, deathOf(was))
 	}
 	switch {
 	case now == nil:
@@ -64,59 +59,53 @@ func (s *Store) checkpointLoop() {
 	}
 }
 
-// Checkpoint makes every change applied so far durable, in one transaction.
+// Checkpoint makes every change applied so far durable, in one transaction. Then it lets the cleaner take some steps.
 func (s *Store) Checkpoint() error {
 	s.checkpointing.Lock()
 	defer s.checkpointing.Unlock()
 
 	s.mu.Lock()
 	s.trim() // in a store that is no longer written, nothing else does
-	st, work, failure := s.state.Load(), s.pending, s.failure
+	st, work, err := s.state.Load(), s.pending, s.failure
 	s.pending, s.inFlight = newBacklog(st.nextID()), work.bytes
 	s.mu.Unlock()
-	if failure != nil || work.bytes == 0 && st.stamp == s.written && len(s.tombstones.ids) == 0 {
-		return failure
+	if err == nil && (work.bytes > 0 || st.stamp != s.written) {
+		err = s.writeBacklog(st, work)
 	}
-	tombstones, swept := s.tombstones.after(work.died, names(st).Len())
-	slices.Sort(work.diedLarge)
-	swept = merged(swept, work.diedLarge)
+	if err == nil { // With this budget the cleaner can free as much as was just written, so it keeps up.
+		err = s.clean(st.file, liveToWaste*max(work.bytes, s.opts.CheckpointBytes))
+	}
+	s.fail(err)
+	return err
+}
 
-	var journalSum uint64
+func (s *Store) writeBacklog(st *state, work backlog) error {
+	edits, summary := work.edits(), fileSummary{summary: st.summary(), nextID: st.nextID()}
 	write := func(w *writer) error {
-		w.remove(swept)
-		w.putBacklog(st, work)
-		w.putTombstones(tombstones)
-		w.putSummary(st, journalSum)
-		return nil
+		w.putSummary(summary)
+		w.putFresh(st, work.fresh)
+		return w.putEdits(edits)
 	}
-	fileTx, err := st.file.update(func(w *writer) (err error) {
-		if w.tx.ID() <= st.fileTx {
-			return errRolledBack
-		}
-		if journalSum, err = w.journalSumAfter(st); err != nil {
+	err := st.file.update(func(w *writer) (err error) {
+		if summary.journalSum, err = w.journalSumAfter(st); err != nil {
 			return err
 		}
 		return write(w)
 	})
 	if err != nil {
-		err = fmt.Errorf("checkpoint to %s: %w", s.path, err)
-		s.fail(err)
-		return err
+		return fmt.Errorf("checkpoint to %s: %w", s.path, err)
 	}
-	s.written, s.tombstones = st.stamp, tombstones
-	s.release(st, fileTx)
+	s.written = st.stamp
+	s.release(st, st.file.lastTx)
 	s.draft.write(write)
 	return nil
 }
 
-func (w *writer) putBacklog(st *state, work backlog) {
-	for _, id := range slices.Sorted(maps.Keys(work.amended)) {
-		w.putRecord(work.amended[id])
-	}
-	for _, r := range work.fresh {
+// putFresh writes the records and the blocks that are only in memory.
+func (w *writer) putFresh(st *state, fresh []*Record) {
+	for _, r := range fresh {
 		if r != nil {
-			w.putRecord(r)
-			w.putValue(r.id, st.values[r.id-st.firstID])
+			w.putRecord(r, st.values[r.id-st.firstID])
 		}
 	}
 	blocks(st).Scan(func(number uint64, b block) bool {

@@ -14,12 +14,19 @@ import (
 	"folkmoot/ttlstore"
 )
 
+// fill makes two packs, each with a patch and a large value.
 func fill(s *ttlstore.Store) {
-	check(write(s, func(tx *ttlstore.Tx) {
-		tx.Put("patient/ada", []byte("diagnosis one"), 0, 0)
-		tx.Put("patient/bob", []byte("diagnosis two"), 0, 99)
-		tx.PutBlock(1, []byte("journal entry"))
-	}))
+	for _, patient := range []string{"patient/ada", "patient/bob"} {
+		check(write(s, func(tx *ttlstore.Tx) {
+			tx.Put(patient, []byte("diagnosis "+patient), 0, 99)
+			tx.Put(patient+"/scan", bytes.Repeat([]byte(patient), 4<<10), 0, 0)
+			tx.Put(patient+"/notes", bytes.Repeat([]byte(patient), 1<<10), 0, 0)
+			tx.Put(patient+"/visit", []byte("cancelled"), 0, 0)
+			tx.PutBlock(1, []byte("journal entry"))
+		}))
+		check(s.Checkpoint())
+		check(write(s, func(tx *ttlstore.Tx) { tx.Delete(patient + "/visit") }))
+	}
 }
 
 func filledFile(t *testing.T) string {
@@ -49,38 +56,62 @@ func edit(path, bucket string, change func(*bolt.Bucket) error) {
 	check(db.Close())
 }
 
-func flipBit(b *bolt.Bucket) error {
-	key, value := b.Cursor().First()
-	value = slices.Clone(value)
-	value[len(value)/2] ^= 1
-	return b.Put(key, value)
+// stored is one value in the file.
+type stored struct {
+	bucket *bolt.Bucket
+	key    []byte
 }
 
-func swapTwo(b *bolt.Bucket) error {
-	key1, value1 := b.Cursor().First()
-	key2, value2 := b.Cursor().Last()
-	return errors.Join(b.Put(key1, slices.Clone(value2)), b.Put(key2, slices.Clone(value1)))
+func (s stored) get() []byte { return slices.Clone(s.bucket.Get(s.key)) }
+
+type damage func(first, last stored) error
+
+// spoil damages a place, which is a bucket, or else a bucket and the key in each bucket inside it.
+func spoil(path, place string, harm damage) {
+	bucket, inner, nested := strings.Cut(place, "/")
+	edit(path, bucket, func(b *bolt.Bucket) error {
+		first, _ := b.Cursor().First()
+		last, _ := b.Cursor().Last()
+		if nested {
+			return harm(stored{b.Bucket(first), []byte(inner)}, stored{b.Bucket(last), []byte(inner)})
+		}
+		return harm(stored{b, first}, stored{b, last})
+	})
 }
 
-func dropFirst(b *bolt.Bucket) error {
-	key, _ := b.Cursor().First()
-	return b.Delete(key)
+func flipBit(first, _ stored) error {
+	value := first.get()
+	value[9] ^= 1
+	return first.bucket.Put(first.key, value)
+}
+
+func swapTwo(first, last stored) error {
+	value1, value2 := first.get(), last.get()
+	return errors.Join(first.bucket.Put(first.key, value2), last.bucket.Put(last.key, value1))
+}
+
+func dropFirst(first, _ stored) error {
+	if first.bucket.Bucket(first.key) != nil {
+		return first.bucket.DeleteBucket(first.key)
+	}
+	return first.bucket.Delete(first.key)
 }
 
 func TestDamageIsRefused(t *testing.T) {
 	if err := readAll(filledFile(t)); err != nil {
 		t.Fatalf("with no damage: %v", err)
 	}
-	for bucket, damages := range map[string]map[string]func(*bolt.Bucket) error{
-		"records": {"flipped bit": flipBit, "swapped": swapTwo, "missing": dropFirst},
-		"values":  {"flipped bit": flipBit, "swapped": swapTwo, "missing": dropFirst},
-		"meta":    {"flipped bit": flipBit, "swapped": swapTwo, "missing": dropFirst},
-		"blocks":  {"flipped bit": flipBit, "missing": dropFirst},
+	all := map[string]damage{"flipped bit": flipBit, "swapped": swapTwo, "missing": dropFirst}
+	for place, damages := range map[string]map[string]damage{
+		"packs/entries": all, "packs/table": all, "packs/values": all, "large/values": all, "patches": all, "meta": all,
+		"packs":  {"missing": dropFirst},
+		"large":  {"missing": dropFirst},
+		"blocks": {"flipped bit": flipBit, "missing": dropFirst},
 	} {
-		for name, damage := range damages {
-			t.Run(bucket+" "+name, func(t *testing.T) {
+		for name, harm := range damages {
+			t.Run(place+" "+name, func(t *testing.T) {
 				path := filledFile(t)
-				edit(path, bucket, damage)
+				spoil(path, place, harm)
 				if err := readAll(path); !errors.Is(err, ttlstore.ErrDamaged) {
 					t.Errorf("got %v", err)
 				}
@@ -91,28 +122,34 @@ func TestDamageIsRefused(t *testing.T) {
 
 func TestADamagedValueSparesTheOthers(t *testing.T) {
 	path := filledFile(t)
-	edit(path, "values", flipBit)
+	spoil(path, "packs/values", flipBit)
 	s := open(t, path, options("key"))
-	for range 2 { // the second time it must not come from the cache
+	for round := range 3 { // the second time it must not come from the cache, and the third time its pack has been cleaned
+		if round == 2 {
+			check(write(s, func(tx *ttlstore.Tx) { tx.Delete("patient/ada/notes") }))
+			if err := s.Checkpoint(); err != nil || s.Stats().CleanerSteps == 0 {
+				t.Fatalf("the cleaner took no step: %v", err)
+			}
+		}
 		if value, err := get(s, "patient/ada"); !errors.Is(err, ttlstore.ErrDamaged) || value != "" {
 			t.Errorf("the damaged value is %q, %v", value, err)
 		}
 	}
-	if value, err := get(s, "patient/bob"); value != "diagnosis two" {
+	if value, err := get(s, "patient/bob"); value != "diagnosis patient/bob" {
 		t.Errorf("the other value is %q, %v", value, err)
 	}
 }
 
 func TestAFileWithBrokenPagesIsRefused(t *testing.T) {
 	headBytes := 2 * os.Getpagesize() // bbolt's own checksums cover these
-	for name, damage := range map[string]func([]byte) []byte{
+	for name, harm := range map[string]func([]byte) []byte{
 		"cut short":   func(file []byte) []byte { return file[:headBytes] },
 		"zeroed":      func(file []byte) []byte { clear(file[headBytes:]); return file },
 		"not a store": func(file []byte) []byte { return bytes.Repeat([]byte("text"), len(file)/4) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filledFile(t)
-			check(os.WriteFile(path, damage(must(os.ReadFile(path))), 0o600))
+			check(os.WriteFile(path, harm(must(os.ReadFile(path))), 0o600))
 			if err := readAll(path); !errors.Is(err, ttlstore.ErrDamaged) {
 				t.Errorf("got %v", err)
 			}
@@ -145,7 +182,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 }
 
 func TestABrokenSnapshotChangesNothing(t *testing.T) {
-	stream, _ := snapshotOf(open(t, filledFile(t), options("key")))
+	stream, _ := snapshotOf(openFilled(t))
 	path := newPath(t)
 	s := open(t, path, options("another"))
 	check(put(s, "mine", "kept"))
@@ -174,7 +211,7 @@ func TestABrokenSnapshotChangesNothing(t *testing.T) {
 func TestAChangeFromALaterVersionIsNotDamage(t *testing.T) {
 	s := must(ttlstore.Open(filledFile(t), options("key")))
 	defer s.Close()
-	if err := s.Apply(ttlstore.Stamp{Index: 2, Seq: 2}, []byte{99, 0, 0, 0, 0}); err == nil || errors.Is(err, ttlstore.ErrDamaged) {
+	if err := s.Apply(ttlstore.Stamp{Index: 5, Seq: 5}, []byte{99, 0, 0, 0, 0}); err == nil || errors.Is(err, ttlstore.ErrDamaged) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -187,13 +224,13 @@ func TestBrokenChangesStopTheStoreAndNeverReachTheFile(t *testing.T) {
 	tx.Put("patient/cy", []byte("cut short"), 0, 0)
 	tx.Close()
 
-	cut := s.Apply(ttlstore.Stamp{Index: 2, Seq: 2}, tx.Changes()[:len(tx.Changes())-1])
+	cut := s.Apply(ttlstore.Stamp{Index: 5, Seq: 5}, tx.Changes()[:len(tx.Changes())-1])
 	for what, err := range map[string]error{"Apply": cut, "the next Apply": put(s, "a", "b"), "Close": s.Close()} {
 		if !errors.Is(err, ttlstore.ErrDamaged) {
 			t.Errorf("%s: %v", what, err)
 		}
 	}
-	if value, err := get(open(t, path, options("key")), "patient/ada"); value != "diagnosis one" {
+	if value, err := get(open(t, path, options("key")), "patient/ada"); value != "diagnosis patient/ada" {
 		t.Errorf("half of the changes were kept: %q, %v", value, err)
 	}
 }
@@ -215,10 +252,10 @@ func TestTheFileShowsNoNameOrValue(t *testing.T) {
 }
 
 func TestVerifyFindsWhatNoReadHasMet(t *testing.T) {
-	for _, bucket := range []string{"", "values", "blocks"} {
+	for _, bucket := range []string{"", "packs/values", "packs/table", "large/values", "blocks"} {
 		path := filledFile(t)
 		if bucket != "" {
-			edit(path, bucket, flipBit)
+			spoil(path, bucket, flipBit)
 		}
 		if err := open(t, path, options("key")).Verify(t.Context(), func() {}); errors.Is(err, ttlstore.ErrDamaged) != (bucket != "") {
 			t.Errorf("with a flipped bit in %q: %v", bucket, err)

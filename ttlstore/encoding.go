@@ -1,6 +1,9 @@
 package ttlstore
 
-import "fmt"
+import (
+	"fmt"
+	"unsafe"
+)
 
 // summary reveals a record that is missing from a file or a snapshot.
 type summary struct {
@@ -31,6 +34,21 @@ func (d *decoder) summary() summary {
 	return summary{stamp: at, records: d.number(), checksum: d.number()}
 }
 
+// fileSummary is what each checkpoint stores.
+type fileSummary struct {
+	summary
+	nextID     uint64
+	journalSum uint64
+}
+
+func (s fileSummary) appendTo(dst []byte) []byte {
+	return appendNumbers(s.summary.appendTo(dst), s.nextID, s.journalSum)
+}
+
+func (d *decoder) fileSummary() fileSummary {
+	return fileSummary{summary: d.summary(), nextID: d.number(), journalSum: d.number()}
+}
+
 func (r *Record) appendTo(dst []byte) []byte {
 	dst = appendNumbers(appendSized(dst, r.Name), r.Tag, r.Version, uint64(r.Expires), uint64(r.Size), r.valueHash)
 	if r.Header != nil {
@@ -39,14 +57,15 @@ func (r *Record) appendTo(dst []byte) []byte {
 	return dst
 }
 
-// record reads all that is left. Any bytes after the fixed fields are a header.
-func (d *decoder) record(id uint64) *Record {
+// record reads all that is left. Any bytes after the fixed fields are a header. The name points into the decoder's bytes.
+func (d *decoder) record(id uint64) Record {
+	name := d.sized()
 	r := Record{
-		Name: string(d.sized()), Tag: d.number(), Version: d.number(), Expires: int64(d.number()),
+		Name: unsafe.String(unsafe.SliceData(name), len(name)), Tag: d.number(), Version: d.number(), Expires: int64(d.number()),
 		Size: int(d.number()), valueHash: d.number(), id: id,
 	}
 	if len(d.rest) > 0 {
 		r.Header = d.header()
 	}
-	return &r
+	return r
 }

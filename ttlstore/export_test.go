@@ -8,3 +8,16 @@ func (s *Store) Versions(name string) (count int) {
 	}
 	return count
 }
+
+// SortedAsAtAStart shows the sort by itself. A start would hide a wrong order, since the tree takes any, only more slowly.
+func SortedAsAtAStart(names []string) (sorted []string) {
+	items := make([]sortItem, len(names))
+	for i, name := range names {
+		items[i].slot = slotOf(Record{Name: name})
+	}
+	sortByName(items, 0)
+	for _, item := range items {
+		sorted = append(sorted, item.slot.name())
+	}
+	return sorted
+}

@@ -16,21 +16,33 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// formatVersion covers the file and the snapshot stream. Format 1 is the same without headers.
+// formatVersion covers the file and the snapshot stream. A stream of format 1 is the same without headers.
 const formatVersion = 2
 
-// Every key is a number, and every value is sealed with its bucket and number
-// as associated data. The format version alone is in the clear.
+// Every key in these buckets is a number. Each sealed message has its number, and the first
+// letter of its bucket or of its key in a pack, as associated data. The format version is in the clear.
 var (
-	recordsBucket = []byte("records") // the index's entries, so that a start opens no value
-	valuesBucket  = []byte("values")
+	packsBucket   = []byte("packs")
+	patchesBucket = []byte("patches") // under the number of their pack
+	largeBucket   = []byte("large")   // the values that are too large for a pack
 	blocksBucket  = []byte("blocks")
 	metaBucket    = []byte("meta")
-	formatKey     = []byte("format")
+	buckets       = [][]byte{packsBucket, patchesBucket, largeBucket, blocksBucket, metaBucket}
+
+	formatKey = []byte("format") // in the meta bucket, beside the summary
 )
 
-// The numbers in the meta bucket.
-const summaryNumber, tombstonesNumber = 0, 1
+const summaryNumber = 0
+
+// OlderFormatError reports a file that must be converted before it can be opened. The file is left as it was.
+type OlderFormatError struct {
+	// Stamp is that of the file's last checkpoint.
+	Stamp Stamp
+}
+
+func (*OlderFormatError) Error() string {
+	return "the store has an older format, and must be converted"
+}
 
 // bbolt answers a damaged meta page by going back, without a word, to the transaction before.
 var errRolledBack = fmt.Errorf("%w: its last checkpoint is gone", ErrDamaged)
@@ -40,6 +52,10 @@ type file struct {
 	sealer Sealer
 	// viewed is read-locked by each view. Closing db would wait for them too, but stall a view that is just starting.
 	viewed sync.RWMutex
+
+	// Only the file's one writer uses these.
+	packs  []pack // in order
+	lastTx int
 }
 
 func openFile(path string, sealer Sealer) (*file, error) {
@@ -64,6 +80,15 @@ func openFile(path string, sealer Sealer) (*file, error) {
 	return f, nil
 }
 
+// reopen opens a file that was closed, and has been renamed to path.
+func (f *file) reopen(path string) (*file, error) {
+	opened, err := openFile(path, f.sealer)
+	if err == nil {
+		opened.packs, opened.lastTx = f.packs, f.lastTx
+	}
+	return opened, err
+}
+
 // guardPages reports broken pages as ErrDamaged. bbolt panics at a page that
 // makes no sense, and faults at one past the end of the file.
 func guardPages(read func() error) (err error) {
@@ -80,7 +105,7 @@ func guardPages(read func() error) (err error) {
 	return err
 }
 
-// ensureFormat prepares a new file, and refuses one of a later format.
+// ensureFormat prepares a new file, and refuses one of another format.
 func (f *file) ensureFormat() error {
 	var empty bool
 	err := f.db.View(func(tx *bolt.Tx) error {
@@ -90,7 +115,7 @@ func (f *file) ensureFormat() error {
 		}
 		if meta := tx.Bucket(metaBucket); meta != nil {
 			if version, err := strconv.ParseUint(string(meta.Get(formatKey)), 10, 64); err == nil {
-				return checkFormat(version)
+				return f.checkFormat(tx, version)
 			}
 		}
 		return fmt.Errorf("%w: it names no format", ErrDamaged)
@@ -98,16 +123,32 @@ func (f *file) ensureFormat() error {
 	if err != nil || !empty {
 		return err
 	}
-	_, err = f.update(func(w *writer) error {
-		for _, name := range [][]byte{recordsBucket, valuesBucket, blocksBucket, metaBucket} {
+	return f.update(func(w *writer) error {
+		for _, name := range buckets {
 			if _, err := w.tx.CreateBucket(name); err != nil {
 				return err
 			}
 		}
-		w.putSummary(newState(f, 1), 0)
-		return nil
+		w.putSummary(fileSummary{nextID: 1})
+		return w.tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(formatVersion)))
 	})
-	return err
+}
+
+// checkFormat relies on every format's summary beginning with the stamp.
+func (f *file) checkFormat(tx *bolt.Tx, version uint64) error {
+	if err := checkFormat(version); err != nil || version == formatVersion {
+		return err
+	}
+	last, err := f.readSummary(tx)
+	if err != nil {
+		return err
+	}
+	return &OlderFormatError{Stamp: last.stamp}
+}
+
+func (f *file) readSummary(tx *bolt.Tx) (fileSummary, error) {
+	plain, err := f.open(nil, metaBucket, summaryNumber, tx.Bucket(metaBucket).Get(numberKey(summaryNumber)))
+	return (&decoder{rest: plain}).fileSummary(), err
 }
 
 func checkFormat(version uint64) error {
@@ -117,24 +158,17 @@ func checkFormat(version uint64) error {
 	return nil
 }
 
-func numberKey(n uint64) []byte { return binary.BigEndian.AppendUint64(make([]byte, 0, 8), n) }
+func numberKey(n uint64) []byte { return binary.BigEndian.AppendUint64(make([]byte, 0, idBytes), n) }
 
-const associatedBytes = 9
-
-// appendAssociated ends with the number's key.
-func appendAssociated(dst, bucket []byte, n uint64) []byte {
-	return binary.BigEndian.AppendUint64(append(dst, bucket[0]), n)
+func appendAssociated(dst, kind []byte, n uint64) []byte {
+	return binary.BigEndian.AppendUint64(append(dst, kind[0]), n)
 }
 
-func (f *file) open(bucket []byte, n uint64, sealed []byte) ([]byte, error) {
-	return f.openInto(nil, make([]byte, 0, associatedBytes), bucket, n, sealed)
-}
-
-// openInto is open with buffers to reuse, for the plain bytes and for the associated data.
-func (f *file) openInto(plain, associated, bucket []byte, n uint64, sealed []byte) ([]byte, error) {
-	plain, err := f.sealer.Open(plain[:0], sealed, appendAssociated(associated[:0], bucket, n))
+// open appends to dst the message that was sealed under kind and n.
+func (f *file) open(dst, kind []byte, n uint64, sealed []byte) ([]byte, error) {
+	plain, err := f.sealer.Open(dst, sealed, appendAssociated(make([]byte, 0, 1+idBytes), kind, n))
 	if err != nil {
-		return nil, fmt.Errorf("%w: number %d in %s: %w", ErrDamaged, n, bucket, err)
+		return nil, fmt.Errorf("%w: number %d in %s: %w", ErrDamaged, n, kind, err)
 	}
 	return plain, nil
 }

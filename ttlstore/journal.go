@@ -11,7 +11,7 @@ func (v *View) Block(from uint64) (number uint64, data []byte, err error) {
 	err = guardPages(func() (err error) {
 		var sealed []byte
 		if number, sealed, data = v.seekBlock(from); sealed != nil {
-			data, err = v.state.file.open(blocksBucket, number, sealed)
+			data, err = v.state.file.open(nil, blocksBucket, number, sealed)
 		}
 		return err
 	})

@@ -2,86 +2,71 @@ package ttlstore
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	bolt "go.etcd.io/bbolt"
 )
 
-// loadRun records fit in a processor's cache, where they are sorted, so that each goes into the tree near the last.
-const loadRun = 8192
-
 // load rebuilds the index, and checks it against the last checkpoint's summary.
-func (f *file) load() (st *state, dead tombstones, err error) {
+func (f *file) load() (st *state, err error) {
 	err = f.db.View(func(tx *bolt.Tx) error {
-		if tx.Bucket(recordsBucket) == nil || tx.Bucket(valuesBucket) == nil || tx.Bucket(blocksBucket) == nil {
+		if slices.ContainsFunc(buckets, func(name []byte) bool { return tx.Bucket(name) == nil }) {
 			return fmt.Errorf("%w: a bucket is missing", ErrDamaged)
 		}
-		plain, err := f.open(metaBucket, summaryNumber, tx.Bucket(metaBucket).Get(numberKey(summaryNumber)))
+		want, err := f.readSummary(tx)
 		if err != nil {
 			return err
 		}
-		d := decoder{rest: plain}
-		want := d.summary()
-		st = newState(f, d.number())
-		st.stamp, st.fileTx = want.stamp, tx.ID()
-		st.slots.reserve(int(want.records))
-		if dead, err = f.loadTombstones(tx); err != nil {
-			return err
-		}
-		return cmp.Or(f.loadRecords(tx, dead, st), want.check(st), f.checkJournal(tx))
+		st = newState(f, want.nextID)
+		st.stamp, st.fileTx, f.lastTx = want.stamp, tx.ID(), tx.ID()
+		return cmp.Or(f.loadRecords(tx, st, int(want.records)), want.check(st), f.checkJournal(tx))
 	})
-	return st, dead, err
+	return st, err
 }
 
-// loadRecords opens and sorts on this goroutine, and builds the trees on another.
-func (f *file) loadRecords(tx *bolt.Tx, dead tombstones, into *state) (err error) {
-	runs := make(chan []*Record, 2)
-	var building sync.WaitGroup
-	var repeated error
-	building.Go(func() {
-		for run := range runs {
-			for _, r := range run {
-				if !into.add(*r) {
-					repeated = fmt.Errorf("%w: a dead record has no tombstone", ErrDamaged)
-				}
+// loadRecords opens the packs and builds the tree of names on this goroutine, and the rest of the index on another.
+// That one takes the records in order of id: it is their order in memory, and often nearly that of their deadlines.
+func (f *file) loadRecords(tx *bolt.Tx, into *state, expected int) error {
+	loaded := make(chan []*slot, 1024)
+	var indexing sync.WaitGroup
+	defer indexing.Wait()
+	indexing.Go(func() {
+		into.slots.reserve(expected)
+		for slots := range loaded {
+			for _, s := range slots {
+				into.enter(s)
 			}
 		}
 	})
-	defer func() {
-		close(runs)
-		building.Wait()
-		err = cmp.Or(err, repeated)
-	}()
 
-	var run []*Record
-	var plain []byte
-	associated := make([]byte, 0, associatedBytes)
-	cursor := tx.Bucket(recordsBucket).Cursor()
-	for key, sealed := cursor.First(); key != nil; key, sealed = cursor.Next() {
-		if len(key) != 8 {
-			return fmt.Errorf("%w: a record has no id", ErrDamaged)
-		}
-		id := binary.BigEndian.Uint64(key)
-		if dead.has(id) {
-			continue
-		}
-		if plain, err = f.openInto(plain, associated, recordsBucket, id, sealed); err != nil {
-			return err
-		}
-		if run = append(run, (&decoder{rest: plain}).record(id)); len(run) == loadRun {
-			runs <- sortedByName(run)
-			run = make([]*Record, 0, loadRun)
+	all := make([]sortItem, 0, expected)
+	if err := f.loadPacks(tx, loaded, &all); err != nil {
+		return err
+	}
+	sortByName(all, 0)
+	for _, item := range all {
+		if !into.order(item.slot) {
+			return fmt.Errorf("%w: a dead record is in no patch", ErrDamaged)
 		}
 	}
-	runs <- sortedByName(run)
 	return nil
 }
 
-func sortedByName(run []*Record) []*Record {
-	slices.SortFunc(run, func(a, b *Record) int { return strings.Compare(a.Name, b.Name) })
-	return run
+// loadPacks makes a slot for each live record. It sends those of each pack to loaded, which it closes, and adds them to all.
+func (f *file) loadPacks(tx *bolt.Tx, loaded chan<- []*slot, all *[]sortItem) error {
+	defer close(loaded)
+	for reader := (packReader{file: f, tx: tx}); ; {
+		if found, err := reader.readFrom(reader.pack.last + 1); !found || err != nil {
+			return err
+		}
+		f.packs = append(f.packs, reader.pack)
+		slots := make([]*slot, len(reader.live))
+		for i, e := range reader.live {
+			slots[i] = slotOf((&decoder{rest: e.encoded}).record(e.id))
+			*all = append(*all, sortItem{slot: slots[i]})
+		}
+		loaded <- slots
+	}
 }

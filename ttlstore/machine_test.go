@@ -16,13 +16,17 @@ import (
 
 const lastBlock = 5
 
+// Most values are short. A few fill a pack, or are too large for one.
+var valueBytes = []int{5: 900, 12: 20 << 10, 13: 32<<10 - 2, 19: 0}
+
 func TestBulkStoreAgreesWithAPlainModel(t *testing.T) {
-	root := t.TempDir()
+	root, cleanerSteps := t.TempDir(), uint64(0)
 	rapid.Check(t, func(t *rapid.T) {
 		m := &machine{dir: must(os.MkdirTemp(root, "")), model: model{entries: map[string]entry{}, blocks: map[uint64]string{}}}
 		m.store = must(ttlstore.Open(m.newPath(), options(m.key)))
 		defer func() {
 			m.closeStore()
+			cleanerSteps += m.cleanerSteps
 			check(os.RemoveAll(m.dir))
 		}()
 		t.Repeat(map[string]func(*rapid.T){
@@ -35,10 +39,13 @@ func TestBulkStoreAgreesWithAPlainModel(t *testing.T) {
 			"pin":        m.pin,
 			"overdue":    m.overdue,
 			"restart": func(t *rapid.T) {
-				[]func(*rapid.T){m.reopen, m.crash, m.replicate}[rapid.IntRange(0, 2).Draw(t, "reopen, crash or replicate")](t)
+				[]func(*rapid.T){m.reopen, m.crash, m.replicate, m.reseal}[rapid.IntRange(0, 3).Draw(t, "how")](t)
 			},
 		})
 	})
+	if cleanerSteps == 0 {
+		t.Error("the cleaner never ran")
+	}
 }
 
 type logEntry struct {
@@ -60,6 +67,8 @@ type machine struct {
 	log     []logEntry // the entry with index i is at i-1
 	durable uint64     // the index that must survive a crash
 	pins    []pinned
+
+	cleanerSteps uint64
 }
 
 func (m *machine) newPath() string {
@@ -68,11 +77,16 @@ func (m *machine) newPath() string {
 	return m.path
 }
 
-func (m *machine) closeStore() {
+func (m *machine) unpin() {
 	for _, p := range m.pins {
 		p.view.Close()
 	}
 	m.pins = nil
+}
+
+func (m *machine) closeStore() {
+	m.unpin()
+	m.cleanerSteps += m.store.Stats().CleanerSteps
 	check(m.store.Close())
 }
 
@@ -102,6 +116,9 @@ func (m *machine) transact(t *rapid.T, tx *ttlstore.Tx, now int64) (next model, 
 	for range rapid.IntRange(0, 16).Draw(t, "changes") {
 		name := rapid.SampledFrom(names).Draw(t, "name")
 		value := string(rapid.SliceOfN(rapid.Byte(), 0, 4).Draw(t, "value"))
+		if size := rapid.SampledFrom(valueBytes).Draw(t, "size"); size > 0 {
+			value += strings.Repeat(name+".", size)[:size]
+		}
 		tag := rapid.Uint64Range(0, lastBlock).Draw(t, "tag or block")
 		expires := rapid.SampledFrom([]int64{0, 0, now, now + 1, now + 2, now + 9}).Draw(t, "expires")
 		old, exists := next.entries[name]
@@ -230,6 +247,12 @@ func (m *machine) overdue(t *rapid.T) {
 func (m *machine) reopen(*rapid.T) {
 	m.closeStore()
 	m.store, m.durable = must(ttlstore.Open(m.path, options(m.key))), m.model.stamp.Index
+}
+
+func (m *machine) reseal(t *rapid.T) {
+	m.unpin()
+	check(m.store.Reseal(t.Context()))
+	m.durable = m.model.stamp.Index
 }
 
 // crash goes on from a copy of the file as it is now, and the log.

@@ -1,7 +1,6 @@
 package ttlstore
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -28,16 +27,18 @@ func (s *Store) draftPath() string { return s.path + ".resealing" }
 // catch up. It is guarded by Store.checkpointing.
 type draft struct {
 	from, to *file
-	left     []keyRange
-	tx       int
-	err      error
+	// What is still to be copied.
+	ids, blocks numberRange
+	err         error
 }
 
-// keyRange is the range of numbers in one bucket that is still to be copied.
-type keyRange struct {
-	bucket     []byte
+type numberRange struct {
 	next, last uint64
+	done       bool
 }
+
+// passed notes that everything up to n has been copied.
+func (r *numberRange) passed(n uint64) { r.next, r.done = n+1, n >= r.last }
 
 // Reseal seals all that the store holds afresh, into a new file that replaces
 // the old one, while reads and changes go on. That gives free space back, and
@@ -101,17 +102,24 @@ func (s *Store) beginDraft() (*draft, error) {
 
 	s.checkpointing.Lock()
 	defer s.checkpointing.Unlock()
-	d := &draft{from: s.state.Load().file, to: to, left: []keyRange{{bucket: metaBucket, last: tombstonesNumber}}}
-	d.err = d.read(func(tx *bolt.Tx) error {
-		for _, bucket := range [][]byte{recordsBucket, valuesBucket, blocksBucket} {
-			if last, _ := tx.Bucket(bucket).Cursor().Last(); last != nil {
-				d.left = append(d.left, keyRange{bucket: bucket, last: binary.BigEndian.Uint64(last)})
-			}
-		}
-		return nil
-	})
+	d := &draft{from: s.state.Load().file, to: to}
+	d.write(func(w *writer) error { return d.read(func(from *bolt.Tx) error { return d.begin(from, w) }) })
 	s.draft = d
 	return d, nil
+}
+
+// begin copies the summary, and notes where the records and the blocks end.
+func (d *draft) begin(from *bolt.Tx, w *writer) error {
+	summary, err := d.from.readSummary(from)
+	if err != nil {
+		return err
+	}
+	w.putSummary(summary)
+	d.ids.last = summary.nextID - 1
+	if last, _ := from.Bucket(blocksBucket).Cursor().Last(); last != nil {
+		d.blocks.last = binary.BigEndian.Uint64(last)
+	}
+	return nil
 }
 
 func (d *draft) read(look func(*bolt.Tx) error) error {
@@ -121,7 +129,7 @@ func (d *draft) read(look func(*bolt.Tx) error) error {
 // write keeps an error to itself, because a draft that fails must not fail the store.
 func (d *draft) write(change func(*writer) error) {
 	if d != nil && d.err == nil {
-		d.tx, d.err = d.to.update(change)
+		d.err = d.to.update(change)
 	}
 }
 
@@ -136,9 +144,9 @@ func (s *Store) advance(ctx context.Context, d *draft) (old *file, err error) {
 		d.err = errRestoring
 	}
 	d.write(func(w *writer) error {
-		return d.read(func(from *bolt.Tx) error { return d.copyStep(from, w, s.tombstones) })
+		return d.read(func(from *bolt.Tx) error { return d.copyStep(from, w) })
 	})
-	if d.err == nil && len(d.left) > 0 {
+	if d.err == nil && !d.blocks.done {
 		return nil, nil
 	}
 	s.draft = nil
@@ -156,40 +164,76 @@ func (s *Store) advance(ctx context.Context, d *draft) (old *file, err error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.moveTo(d.to, d.tx)
+	s.moveTo(d.to)
 	return d.from, err
 }
 
-func (d *draft) copyStep(from *bolt.Tx, w *writer, dead tombstones) error {
-	for size := 0; len(d.left) > 0; d.left = d.left[1:] {
-		left := &d.left[0]
-		byRecordID := bytes.Equal(left.bucket, recordsBucket) || bytes.Equal(left.bucket, valuesBucket)
-		cursor := from.Bucket(left.bucket).Cursor()
-		for key, sealed := cursor.Seek(numberKey(left.next)); key != nil; key, sealed = cursor.Next() {
-			if len(key) != 8 || binary.BigEndian.Uint64(key) > left.last {
-				break
-			}
-			if left.next = binary.BigEndian.Uint64(key); size >= resealStepBytes {
-				return nil
-			}
-			if byRecordID && dead.has(left.next) {
+// copyStep copies the records first, and then the blocks.
+func (d *draft) copyStep(from *bolt.Tx, w *writer) error {
+	room, err := d.copyRecords(from, w, resealStepBytes)
+	if err != nil || !d.ids.done {
+		return err
+	}
+	return d.copyBlocks(from, w, room)
+}
+
+// copyRecords goes by id, not by pack, since the cleaner may merge packs between two steps.
+func (d *draft) copyRecords(from *bolt.Tx, w *writer, room int) (left int, err error) {
+	packs, values := packReader{file: d.from, tx: from}, valueReader{}
+	for !d.ids.done {
+		p := d.from.packFrom(d.ids.next)
+		if p == nil {
+			d.ids.done = true
+			break
+		}
+		if err := packs.readKnown(*p); err != nil {
+			return 0, err
+		}
+		for _, e := range packs.live {
+			if e.id < d.ids.next || e.id > d.ids.last {
 				continue
 			}
-			plain, err := d.from.open(left.bucket, left.next, sealed)
-			if err != nil {
-				return err
+			if room <= 0 {
+				d.ids.next = e.id
+				return 0, nil
 			}
-			w.put(left.bucket, left.next, plain)
-			size += len(sealed) + recordOverheadBytes
+			var value []byte
+			if (&decoder{rest: e.encoded}).record(e.id).Size > 0 {
+				if value, err = values.read(d.from, from, e.id); err != nil {
+					return 0, err
+				}
+			}
+			w.putEntry(e, value)
+			room -= len(value) + len(e.encoded) + recordOverheadBytes
 		}
+		d.ids.passed(p.last)
 	}
+	return room, nil
+}
+
+func (d *draft) copyBlocks(from *bolt.Tx, w *writer, room int) error {
+	cursor := from.Bucket(blocksBucket).Cursor()
+	for key, sealed := cursor.Seek(numberKey(d.blocks.next)); len(key) == idBytes; key, sealed = cursor.Next() {
+		number := binary.BigEndian.Uint64(key)
+		if room <= 0 || d.blocks.done {
+			return nil
+		}
+		data, err := d.from.open(nil, blocksBucket, number, sealed)
+		if err != nil {
+			return err
+		}
+		w.put(blocksBucket, number, data)
+		d.blocks.passed(number)
+		room -= len(sealed) + recordOverheadBytes
+	}
+	d.blocks.done = true
 	return nil
 }
 
 // moveTo needs mu. Record ids are the same in both files, so index and cache stay as they are.
-func (s *Store) moveTo(f *file, fileTx int) {
+func (s *Store) moveTo(f *file) {
 	next := s.state.Load().fork()
-	next.file, next.fileTx = f, fileTx
+	next.file, next.fileTx = f, f.lastTx
 	s.state.Store(next)
 }
 
@@ -201,11 +245,15 @@ func (s *Store) swapClosed(d *draft) error {
 	if moving == nil {
 		moving = os.Rename(s.draftPath(), s.path)
 	}
-	f, err := openFile(s.path, s.opts.Sealer) // either file is whole
+	whole := d.to
+	if moving != nil {
+		whole = d.from
+	}
+	f, err := whole.reopen(s.path)
 	if err != nil {
 		s.setFailure(err)
 		return err
 	}
-	s.moveTo(f, 0)
+	s.moveTo(f)
 	return moving
 }

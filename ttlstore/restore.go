@@ -58,11 +58,11 @@ func (s *Store) receive(snapshot *bufio.Reader) (*state, error) {
 		return nil, err
 	}
 	// Ids go on from the old state's, so nothing in the cache can be mistaken for a new value.
-	in := receiver{snapshot: snapshot, sum: xxhash.New(), want: d.summary(), state: newState(nil, s.state.Load().nextID())}
+	in := receiver{snapshot: snapshot, sum: xxhash.New(), want: d.summary(), state: newState(f, s.state.Load().nextID())}
 	addFrame(in.sum, head, body)
 	in.state.stamp = in.want.stamp
 	for err == nil && !in.done {
-		_, err = f.update(in.step)
+		err = f.update(in.step)
 	}
 	return in.state, errors.Join(err, f.db.Close())
 }
@@ -89,7 +89,7 @@ func (in *receiver) step(w *writer) error {
 				return fmt.Errorf("%w: the snapshot fails its checksum", ErrDamaged)
 			}
 			in.done = true
-			w.putSummary(st, in.journalSum)
+			w.putSummary(fileSummary{st.summary(), st.nextID(), in.journalSum})
 			return in.want.check(st)
 		}
 		addFrame(in.sum, head, body)
@@ -106,11 +106,10 @@ func (in *receiver) step(w *writer) error {
 			return fmt.Errorf("%w: a value in the snapshot fails its checksum", ErrDamaged)
 		}
 		st.firstID++
-		if !st.add(*r) {
+		if !st.add(r) {
 			return fmt.Errorf("%w: the snapshot repeats a name", ErrDamaged)
 		}
-		w.putRecord(r)
-		w.putValue(r.id, body)
+		w.putRecord(&r, body)
 	}
 	return nil
 }
@@ -150,10 +149,9 @@ func (s *Store) swapIn(st *state) (err error) {
 	if err := durable.Rename(s.incomingPath(), s.path); err != nil {
 		return err
 	}
-	if st.file, err = openFile(s.path, s.opts.Sealer); err != nil {
+	if st.file, err = st.file.reopen(s.path); err != nil {
 		return err
 	}
-	s.tombstones = tombstones{}
 	s.adopt(st)
 	return nil
 }

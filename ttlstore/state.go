@@ -75,18 +75,33 @@ func (st *state) fork() *state {
 func (st *state) nextID() uint64 { return st.firstID + uint64(len(st.values)) }
 
 // add enters a record in a state that is being loaded, and reports whether its name is new.
-// It copies the name. Records that come in order of name are added fastest.
 func (st *state) add(r Record) (isNew bool) {
-	v := &version{Record: r}
-	added, name := newSlot(r.Name)
-	v.Name, v.holder = name, v
-	added.push(v)
-	if _, repeated := names(st).Load(name, added); repeated {
-		return false
+	added := slotOf(r)
+	if isNew = st.order(added); isNew {
+		st.enter(added)
 	}
+	return isNew
+}
+
+// slotOf makes a slot that has one version. It copies the name.
+func slotOf(r Record) *slot {
+	v := &version{Record: r}
+	made, name := newSlot(r.Name)
+	v.Name, v.holder = name, v
+	made.push(v)
+	return made
+}
+
+// order is the part of add that changes the tree of names. It is fastest for slots that come in order of name.
+func (st *state) order(added *slot) (isNew bool) {
+	_, repeated := names(st).Load(added.name(), added)
+	return !repeated
+}
+
+// enter is the rest of add. It may run while another goroutine calls order.
+func (st *state) enter(added *slot) {
 	st.slots.add(added)
-	st.account(nil, &v.Record)
-	return true
+	st.account(nil, &added.newest.Load().Record)
 }
 
 // account keeps all but the tree of names in step when a record changes from was to now. Either may be nil.

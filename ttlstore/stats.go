@@ -17,12 +17,14 @@ type Stats struct {
 	CacheBytes int64
 	// CacheHits and CacheMisses count the reads of values that a checkpoint had written.
 	CacheHits, CacheMisses uint64
+	// CleanerSteps counts the transactions that have rewritten packs.
+	CleanerSteps uint64
 }
 
 // Stats returns the store's figures.
 func (s *Store) Stats() Stats {
 	return Stats{
 		Records: names(s.state.Load()).Len(), CacheBytes: s.cache.policy.MaxCost() - s.cache.policy.RemainingCost(),
-		CacheHits: s.cache.hits.Load(), CacheMisses: s.cache.misses.Load(),
+		CacheHits: s.cache.hits.Load(), CacheMisses: s.cache.misses.Load(), CleanerSteps: s.cleanerSteps.Load(),
 	}
 }

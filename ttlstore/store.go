@@ -73,7 +73,6 @@ type Store struct {
 
 	checkpointing sync.Mutex // taken before mu
 	written       Stamp      // of the last checkpoint
-	tombstones    tombstones // as of the last checkpoint
 	draft         *draft     // of the reseal that is running, if any
 
 	mu       sync.Mutex // held to replace the state
@@ -92,6 +91,8 @@ type Store struct {
 	hurry   chan struct{}
 	closing chan struct{}
 	running sync.WaitGroup
+
+	cleanerSteps atomic.Uint64
 }
 
 // Open opens the store in the file at path, and creates it if it is missing.
@@ -112,7 +113,7 @@ func Open(path string, opts Options) (*Store, error) {
 	}
 	var st *state
 	err = guardPages(func() (err error) {
-		st, s.tombstones, err = f.load()
+		st, err = f.load()
 		return err
 	})
 	if err == nil {

@@ -3,7 +3,9 @@ package ttlstore_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -87,5 +89,20 @@ func TestASnapshotCanBeClosedHalfRead(t *testing.T) {
 	must(snapshot.Read(make([]byte, 1)))
 	if err := snapshot.Close(); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAStartOrdersNamesThatShareLongPrefixes(t *testing.T) {
+	random, unique := rand.New(rand.NewPCG(1, 2)), map[string]bool{}
+	for range 5000 {
+		var name string
+		for range random.IntN(7) {
+			name += []string{"\x00", "\xff", "a", "seven b", "a much longer part"}[random.IntN(5)]
+		}
+		unique[name] = true
+	}
+	shuffled := slices.Collect(maps.Keys(unique))
+	if got := ttlstore.SortedAsAtAStart(shuffled); !slices.Equal(got, slices.Sorted(maps.Keys(unique))) {
+		t.Errorf("the order begins %q", got[:10])
 	}
 }

@@ -2,7 +2,6 @@ package ttlstore
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"math"
 
@@ -21,8 +20,9 @@ func (s *Store) Checksum() uint64 { return s.state.Load().checksum }
 // beside everything else, and calls rest after each.
 func (s *Store) Verify(ctx context.Context, rest func()) error {
 	var name string
-	var number uint64
+	var id, number uint64
 	for _, step := range []func(*View) (bool, error){
+		func(v *View) (bool, error) { return v.verifyPacks(&id) },
 		func(v *View) (bool, error) { return v.verifyRecords(&name) },
 		func(v *View) (bool, error) { return v.verifyBlocks(&number) },
 		func(v *View) (bool, error) { return true, v.checkJournal() },
@@ -47,6 +47,18 @@ func (s *Store) Verify(ctx context.Context, rest func()) error {
 	return nil
 }
 
+// verifyPacks opens the index entries and the patches.
+func (v *View) verifyPacks(next *uint64) (done bool, err error) {
+	reader := packReader{file: v.state.file, tx: v.disk}
+	for size := 0; size < verifyStepBytes; size += len(reader.plain) + recordOverheadBytes {
+		if found, err := reader.readFrom(*next); !found || err != nil {
+			return true, err
+		}
+		*next = reader.pack.last + 1
+	}
+	return false, nil
+}
+
 func (v *View) verifyRecords(next *string) (done bool, err error) {
 	done, size := true, 0
 	v.scan(*next, func(r *Record) bool {
@@ -54,18 +66,15 @@ func (v *View) verifyRecords(next *string) (done bool, err error) {
 			*next, done = r.Name, false
 			return false
 		}
-		if size += r.Size + recordOverheadBytes; r.id < v.state.firstID {
-			err = v.verifyRecord(r)
+		if size += r.Size + recordOverheadBytes; r.Size > 0 && r.id < v.state.firstID {
+			err = v.verifyValue(r)
 		}
 		return err == nil
 	})
 	return done, err
 }
 
-func (v *View) verifyRecord(r *Record) error {
-	if _, err := v.state.file.open(recordsBucket, r.id, v.disk.Bucket(recordsBucket).Get(numberKey(r.id))); err != nil || r.Size == 0 {
-		return err
-	}
+func (v *View) verifyValue(r *Record) error {
 	value, err := v.written(r.id)
 	if err == nil && xxhash.Sum64(value) != r.valueHash {
 		err = fmt.Errorf("%w: value %d fails its checksum", ErrDamaged, r.id)
@@ -97,22 +106,9 @@ func sumJournal(tx *bolt.Tx) (sum uint64) {
 	return sum
 }
 
-// storedJournalSum works it out for a file that an earlier version wrote.
-func (f *file) storedJournalSum(tx *bolt.Tx) (uint64, error) {
-	plain, err := f.open(metaBucket, summaryNumber, tx.Bucket(metaBucket).Get(numberKey(summaryNumber)))
-	if err != nil {
-		return 0, err
-	}
-	d := decoder{rest: plain}
-	if _, _ = d.summary(), d.number(); len(d.rest) < 8 {
-		return sumJournal(tx), nil
-	}
-	return binary.BigEndian.Uint64(d.rest), nil
-}
-
 func (f *file) checkJournal(tx *bolt.Tx) error {
-	want, err := f.storedJournalSum(tx)
-	if err == nil && want != sumJournal(tx) {
+	want, err := f.readSummary(tx)
+	if err == nil && want.journalSum != sumJournal(tx) {
 		err = fmt.Errorf("%w: a block of the journal is missing", ErrDamaged)
 	}
 	return err
@@ -124,7 +120,8 @@ func (v *View) checkJournal() error {
 
 // journalSumAfter gives the sum that the file will have once st's blocks are written.
 func (w *writer) journalSumAfter(st *state) (uint64, error) {
-	sum, err := w.storedJournalSum(w.tx)
+	last, err := w.readSummary(w.tx)
+	sum := last.journalSum
 	blocks(st).Scan(func(number uint64, b block) bool {
 		if w.tx.Bucket(blocksBucket).Get(numberKey(number)) != nil {
 			sum -= blockDigest(number)

@@ -2,7 +2,6 @@ package ttlstore
 
 import (
 	"errors"
-	"fmt"
 	"iter"
 	"math"
 	"sort"
@@ -14,10 +13,11 @@ import (
 // View is one state of the store, unaffected by later changes. It is for one
 // goroutine, and must be closed.
 type View struct {
-	store *Store
-	state *state // in a Tx, a copy of base whose trees have its changes
-	base  *state
-	disk  *bolt.Tx
+	store  *Store
+	state  *state // in a Tx, a copy of base whose trees have its changes
+	base   *state
+	disk   *bolt.Tx
+	reader *valueReader
 
 	now     int64
 	cutoff  int64 // records that expire at or before it are absent
@@ -164,18 +164,6 @@ func (v *View) unwritten(id uint64) ([]byte, bool) {
 		return st.values[id-st.firstID], true
 	}
 	return nil, false
-}
-
-func (v *View) written(id uint64) (value []byte, err error) {
-	err = guardPages(func() (err error) {
-		sealed := v.disk.Bucket(valuesBucket).Get(numberKey(id))
-		if sealed == nil {
-			return fmt.Errorf("%w: value %d is missing", ErrDamaged, id)
-		}
-		value, err = v.state.file.open(valuesBucket, id, sealed)
-		return err
-	})
-	return value, err
 }
 
 // Ascend yields the live records with from <= name < to, in order. Changes

@@ -1,88 +1,161 @@
 package ttlstore
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
-	"strconv"
+	"slices"
+	"sync"
 
 	bolt "go.etcd.io/bbolt"
 )
 
-// bbolt keeps what it is given until the commit. Short values are sealed into slabs, to save an allocation each.
-const slabBytes, slabValueBytes = 32 << 10, 2 << 10
+// packSlackBytes is the room that a pack leaves for its last row, two seals and
+// bbolt's own headers. Full packs then take the same number of pages, so each fits where another was.
+const packSlackBytes = 256
+
+var packBuffers = sync.Pool{New: func() any { return new([packBytes]byte) }}
 
 // writer keeps the first error of a transaction's writes.
 type writer struct {
 	*file
-	tx                     *bolt.Tx
-	scratch, context, slab []byte
-	err                    error
+	tx  *bolt.Tx
+	err error
+
+	// The pack that is being filled.
+	filling                pack
+	entries, table, values []byte
+
+	made             []pack             // in order
+	borrowed         []*[packBytes]byte // bbolt keeps what it is given until the commit
+	scratch, context []byte
 }
 
-// update runs one durable transaction and returns its id.
-func (f *file) update(write func(*writer) error) (id int, err error) {
-	err = guardPages(func() error {
+// update runs one durable transaction. Records must be put in order of id, and
+// no pack that it makes may overlap one that stays. After an error the file must not be written again.
+func (f *file) update(write func(*writer) error) error {
+	w := &writer{file: f}
+	err := guardPages(func() error {
 		return f.db.Update(func(tx *bolt.Tx) error {
-			id = tx.ID()
-			w := &writer{file: f, tx: tx}
-			err := write(w)
-			return cmp.Or(err, w.err)
+			if tx.ID() <= f.lastTx {
+				return errRolledBack
+			}
+			w.tx, f.lastTx = tx, tx.ID()
+			if err := write(w); err != nil {
+				return err
+			}
+			w.endPack()
+			return w.err
 		})
 	})
-	return id, err
+	for _, buffer := range w.borrowed {
+		packBuffers.Put(buffer)
+	}
+	f.packs = mergePacks(slices.DeleteFunc(f.packs, func(p pack) bool { return p.records == 0 }), w.made)
+	return err
+}
+
+// mergePacks works from the end, where most packs are added.
+func mergePacks(packs, added []pack) []pack {
+	kept := len(packs)
+	packs = append(packs, added...)
+	for at := len(packs) - 1; len(added) > 0; at-- {
+		if next := added[len(added)-1]; kept == 0 || packs[kept-1].last < next.last {
+			packs[at], added = next, added[:len(added)-1]
+		} else {
+			kept--
+			packs[at] = packs[kept]
+		}
+	}
+	return packs
+}
+
+func (w *writer) keepError(err error) { w.err = cmp.Or(w.err, err) }
+
+func (w *writer) seal(dst, kind []byte, n uint64, plain []byte) []byte {
+	w.context = appendAssociated(w.context[:0], kind, n)
+	return w.sealer.Seal(dst, plain, w.context)
 }
 
 func (w *writer) put(bucket []byte, n uint64, plain []byte) {
 	b := w.tx.Bucket(bucket)
 	b.FillPercent = 1 // numbers only grow, so no page needs room for more
-	w.context = appendAssociated(w.context[:0], bucket, n)
-	w.err = cmp.Or(w.err, b.Put(w.context[1:], w.seal(plain))) // it copies the key
-}
-
-func (w *writer) seal(plain []byte) []byte {
-	if len(plain) > slabValueBytes {
-		return w.sealer.Seal(nil, plain, w.context)
-	}
-	if cap(w.slab) < 2*slabValueBytes {
-		w.slab = make([]byte, 0, slabBytes)
-	}
-	sealed := w.sealer.Seal(w.slab, plain, w.context)
-	w.slab = sealed[len(sealed):]
-	return sealed
+	w.keepError(b.Put(numberKey(n), w.seal(nil, bucket, n, plain)))
 }
 
 func (w *writer) delete(bucket []byte, n uint64) {
-	w.err = cmp.Or(w.err, w.tx.Bucket(bucket).Delete(numberKey(n)))
+	w.keepError(w.tx.Bucket(bucket).Delete(numberKey(n)))
 }
 
-// remove deletes records and their values.
-func (w *writer) remove(ids []uint64) {
-	key := make([]byte, 8)
-	for _, bucket := range [][]byte{recordsBucket, valuesBucket} {
-		cursor := w.tx.Bucket(bucket).Cursor()
-		for _, id := range ids {
-			binary.BigEndian.PutUint64(key, id)
-			if found, _ := cursor.Seek(key); bytes.Equal(found, key) {
-				w.err = cmp.Or(w.err, cursor.Delete())
-			}
-		}
+// putBucket makes a bucket under the number n, from keys that are each followed by a value.
+func (w *writer) putBucket(parent []byte, n uint64, keysAndValues ...[]byte) {
+	b, err := w.tx.Bucket(parent).CreateBucket(numberKey(n))
+	for i := 0; i < len(keysAndValues) && err == nil; i += 2 {
+		err = b.Put(keysAndValues[i], keysAndValues[i+1])
 	}
+	w.keepError(err)
 }
 
-func (w *writer) putRecord(r *Record) {
+func (w *writer) putRecord(r *Record, value []byte) {
 	w.scratch = r.appendTo(w.scratch[:0])
-	w.put(recordsBucket, r.id, w.scratch)
+	w.putEntry(packEntry{r.id, w.scratch}, value)
 }
 
-func (w *writer) putValue(id uint64, value []byte) {
-	if len(value) > 0 {
-		w.put(valuesBucket, id, value)
+// putEntry seals a value, and adds it to the pack that is being filled.
+func (w *writer) putEntry(e packEntry, value []byte) {
+	if len(value) > maxPackedValueBytes {
+		w.putBucket(largeBucket, e.id, valuesKey, w.seal(nil, valuesKey, e.id, value))
+		value = nil
+	}
+	if w.makeRoom(e, value); len(value) > 0 {
+		w.values = w.seal(w.values, valuesKey, e.id, value)
+	}
+	w.addRow(e)
+}
+
+// moveEntry is putEntry for a value that is sealed already.
+func (w *writer) moveEntry(e packEntry, sealed []byte) {
+	w.makeRoom(e, sealed)
+	w.values = append(w.values, sealed...)
+	w.addRow(e)
+}
+
+func (w *writer) makeRoom(e packEntry, value []byte) {
+	if len(w.entries)+len(w.table)+len(w.values)+len(e.encoded)+len(value) > packBytes-packSlackBytes {
+		w.endPack()
+	}
+	if w.filling.records == 0 {
+		buffer := packBuffers.Get().(*[packBytes]byte)
+		w.borrowed = append(w.borrowed, buffer)
+		w.filling.first, w.values = e.id, buffer[:0]
 	}
 }
 
-// putSummary also writes the format. So an older file keeps its own until it is first changed.
-func (w *writer) putSummary(st *state, journalSum uint64) {
-	w.err = cmp.Or(w.err, w.tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(formatVersion))))
-	w.put(metaBucket, summaryNumber, binary.BigEndian.AppendUint64(appendNumbers(st.summary().appendTo(nil), st.nextID()), journalSum))
+func (w *writer) addRow(e packEntry) {
+	w.entries = e.appendTo(w.entries, w.filling.last)
+	w.table = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint64(w.table, e.id), uint16(len(w.values)))
+	w.filling.last = e.id
+	w.filling.records++
 }
+
+// endPack writes the pack that is being filled, if it has a record.
+func (w *writer) endPack() {
+	p := w.filling
+	if p.records == 0 {
+		return
+	}
+	tableAt, entriesAt := len(w.values), len(w.values)+len(w.table)
+	all := w.seal(append(w.values, w.table...), entriesKey, p.last, w.entries)
+	w.putBucket(packsBucket, p.last, entriesKey, all[entriesAt:], tableKey, all[tableAt:entriesAt], valuesKey, all[:tableAt])
+	p.bytes = len(all)
+	w.made = append(w.made, p)
+	w.filling, w.entries, w.table, w.values = pack{}, w.entries[:0], w.table[:0], nil
+}
+
+// removePack leaves alone the large values that the pack's records have.
+func (w *writer) removePack(p *pack) {
+	w.keepError(w.tx.Bucket(packsBucket).DeleteBucket(numberKey(p.last)))
+	w.delete(patchesBucket, p.last)
+	p.records = 0
+}
+
+func (w *writer) putSummary(s fileSummary) { w.put(metaBucket, summaryNumber, s.appendTo(nil)) }

@@ -1,10 +1,10 @@
-// Package format1 converts the records of format 1 to those of this version.
+// Package format1 converts the store's file and the records of format 1 to those of this version.
 //
 // In format 1, a table's record was the JSON {"labels": […], "value": …}, and each index, lease
 // and deadline had records of its own. Each old space has a rule, which keeps, converts or drops it.
 // The engine runs the steps on the leader as ordinary writes, while nothing else reads or expires.
 //
-// No other package knows format 1's records, and only package node imports this one.
+// No other package knows format 1's file or records, and only package node imports this one.
 package format1
 
 import (

@@ -127,6 +127,7 @@ func (s scrape) storage(stats ttlstore.Stats, dataDir string) {
 	s.gauge("cache_bytes", "Values in the cache.", float64(stats.CacheBytes))
 	s.counter("cache_hits_total", "Values that were read from the cache.", stats.CacheHits)
 	s.counter("cache_misses_total", "Values that were read from the store's file.", stats.CacheMisses)
+	s.counter("cleaner_steps_total", "Transactions in which the store took back the room of dead records.", stats.CleanerSteps)
 }
 
 func (s scrape) policy(tx *op.Tx) {

@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -19,6 +20,8 @@ import (
 )
 
 const replaceMember = "in a cluster, start it, and it repairs itself or says why it cannot; alone, restore a backup"
+
+const olderFormat = "; its records have an older format, and are migrated once it starts"
 
 // Stopped examines the directory of a member that is not running, and holds its lock meanwhile.
 // Of the cluster it knows what that member last heard. The name is empty if the directory does not open.
@@ -82,28 +85,37 @@ func (e *examination) read(ctx context.Context, dir *datadir.Dir) error {
 		return err
 	}
 	store, err := ttlstore.Open(dir.Path(datadir.StoreFile), ttlstore.Options{Sealer: dir.Keyring})
-	if err != nil {
+	if older, ok := errors.AsType[*ttlstore.OlderFormatError](err); ok {
+		e.findings[0].Detail += olderFormat
+		_, err := e.membership(ctx, dir, older.Stamp)
+		return err
+	} else if err != nil {
 		return err
 	}
 	defer store.Close()
-	raft, err := replicate.OpenStopped(e.DataDir, dir.Keyring, store.Stamp().Index, "")
-	if err != nil {
+	isMember, err := e.membership(ctx, dir, store.Stamp())
+	if !isMember || store.Stamp().Index == 0 { // the second, if it was killed before its first checkpoint
 		return err
+	}
+	return e.state(store)
+}
+
+func (e *examination) membership(ctx context.Context, dir *datadir.Dir, applied ttlstore.Stamp) (isMember bool, err error) {
+	raft, err := replicate.OpenStopped(e.DataDir, dir.Keyring, applied.Index, "")
+	if err != nil {
+		return false, err
 	}
 	defer raft.Close()
 	if raft.ID() == "" {
 		e.add(Finding{checkMajority, Fail, "it never became a member of a cluster", "start it with a new --join invite"})
-		return nil
+		return false, nil
 	}
 	members, err := raft.Members(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
 	e.add(e.majority(members, raft.ID()))
-	if store.Stamp().Index == 0 { // it was killed before its first checkpoint
-		return nil
-	}
-	return e.state(store)
+	return true, nil
 }
 
 // majority is the one that the member would find.
@@ -149,7 +161,7 @@ func (e *examination) state(store *ttlstore.Store) (err error) {
 		e.add(fine(checkClocks, "it is %s here, and the member's last entry is of %s", stamp(e.now), stamp(tx.Time())))
 	}
 	if !table.CurrentMigration(tx).Finished() {
-		e.findings[0].Detail += "; its records have an older format, and are migrated once it starts"
+		e.findings[0].Detail += olderFormat
 		return nil
 	}
 	e.add(append(backups(tx, e.now, e.Machine, e.limits), space(tx), stewards(tx, e.now))...)

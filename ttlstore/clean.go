@@ -1,0 +1,98 @@
+package ttlstore
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// The cleaner takes back the room of dead records. It rewrites a run of neighbouring packs as fewer
+// packs, under the same ids, so nothing changes in memory and the values need no new seal.
+const (
+	// liveToWaste is the least ratio of live bytes to wasted ones at which the cleaner rests. Under
+	// uniform overwrites, the worst of all, it then copies 0.7 bytes for each that a checkpoint writes.
+	liveToWaste = 2
+	// packOverheadBytes is about what a pack takes beyond its bytes. Counting it gets small packs merged.
+	packOverheadBytes = 4 << 10
+	// runBytes bounds the cost of a run. Of the packs that a longer run becomes, more are full.
+	runBytes = 8 * packBytes
+	// cleanStepBytes bounds the cost of one transaction. The next can reuse the pages that it frees.
+	cleanStepBytes = 2 << 20
+)
+
+// run is the packs of a file from one position up to another.
+type run struct {
+	from, to    int
+	live, waste int // in bytes
+}
+
+// cost counts the bytes that cleaning the run would copy, and something for opening each pack.
+func (r run) cost() int { return r.live + (r.to-r.from)*packOverheadBytes }
+
+// runs divides packs into runs. A run that is one pack without a patch has no waste.
+func runs(packs []pack) (all []run) {
+	for i, p := range packs {
+		if len(all) == 0 || all[len(all)-1].cost() >= runBytes {
+			all = append(all, run{from: i, waste: -packOverheadBytes})
+		}
+		r, live := &all[len(all)-1], max(p.bytes-p.deadBytes, 0)
+		r.to, r.live, r.waste = i+1, r.live+live, r.waste+p.bytes-live+p.patchBytes+packOverheadBytes
+	}
+	return all
+}
+
+// planStep chooses the runs that waste most for what they hold, until the others waste little enough.
+// It returns them in the file's order.
+func planStep(packs []pack) (chosen []run, cost int) {
+	all, excess := runs(packs), int64(0)
+	for _, r := range all {
+		excess += int64(liveToWaste*r.waste - r.live)
+	}
+	if excess <= 0 {
+		return nil, 0
+	}
+	slices.SortFunc(all, func(a, b run) int {
+		return cmp.Compare(int64(a.live)*int64(b.waste), int64(b.live)*int64(a.waste))
+	})
+	for ; excess > 0 && cost < cleanStepBytes && len(chosen) < len(all); chosen = all[:len(chosen)+1] {
+		next := all[len(chosen)]
+		excess, cost = excess-int64(liveToWaste*next.waste), cost+next.cost()
+	}
+	slices.SortFunc(chosen, func(a, b run) int { return cmp.Compare(a.from, b.from) })
+	return chosen, cost
+}
+
+// clean takes steps until the file wastes little enough, or they have cost the budget. It needs Store.checkpointing.
+func (s *Store) clean(f *file, budget int64) error {
+	for budget > 0 {
+		chosen, cost := planStep(f.packs)
+		if len(chosen) == 0 {
+			break
+		}
+		if err := f.update(func(w *writer) error { return w.rewrite(chosen) }); err != nil {
+			return fmt.Errorf("clean %s: %w", s.path, err)
+		}
+		s.cleanerSteps.Add(1)
+		budget -= int64(cost)
+	}
+	return nil
+}
+
+func (w *writer) rewrite(chosen []run) error {
+	reader := packReader{file: w.file, tx: w.tx}
+	for i, r := range chosen {
+		if i > 0 && chosen[i-1].to != r.from {
+			w.endPack()
+		}
+		for at := r.from; at < r.to; at++ {
+			if err := reader.readKnown(w.packs[at]); err != nil {
+				return err
+			}
+			w.removePack(&w.packs[at]) // its pages stay readable until the commit
+			for _, e := range reader.live {
+				w.moveEntry(e, reader.values.sealed(e.id))
+			}
+		}
+	}
+	return nil
+}
