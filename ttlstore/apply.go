@@ -28,6 +28,7 @@ func (s *Store) Apply(at Stamp, changes []byte) error {
 		}
 	}
 	next := s.takeOver(last, tx, changes)
+	tx.returnBuffers(changes)
 	s.editions++
 	next.stamp, next.edition, next.pin = at, s.editions, &pin{seq: at.Seq}
 	s.pending.bytes += int64(len(changes))
@@ -55,6 +56,7 @@ func (s *Store) replay(on *state, seq uint64, changes []byte) (*Tx, error) {
 	}
 	tx := newTx(&View{store: s, state: on, base: on}, seq)
 	for d := (decoder{rest: changes}); len(d.rest) > 0; {
+		tx.borrowBuffers()
 		c, name := d.change()
 		if err := c.check(d.short); err != nil {
 			return nil, err
@@ -71,9 +73,6 @@ func (s *Store) takeOver(last *state, tx *Tx, changes []byte) *state {
 	// A checkpoint or a reseal may have ended since tx began.
 	next.firstID, next.values, next.file, next.fileTx = last.firstID, last.values, last.file, last.fileTx
 	next.blocks, next.touched = last.fork().blocks, nil
-	if len(changes) > 0 {
-		s.lastSize.Store(&txSize{len(changes), len(tx.steps)})
-	}
 
 	keeps := s.spareKeeps
 	d := decoder{rest: changes}

@@ -68,6 +68,7 @@ func TestViewsFindTheirOwnNamesWhileOthersComeAndGo(t *testing.T) {
 				for range 2000 {
 					step := 1 + random.Uint64N(steps)
 					wanted := name(step, random.Uint64N(each))
+					v.Prefetch("", [][]byte{[]byte(wanted)}, true) // which must bear the same changes
 					if _, found := v.Get(wanted); found != exists(step, v.Stamp().Seq) {
 						t.Errorf("at %d, Get(%s) = %t", v.Stamp().Seq, wanted, found)
 						break

@@ -85,8 +85,8 @@ type Store struct {
 	pins       []*pin     // of earlier states that may have a view, the oldest first
 	spareKeeps []replaced // for the next Apply to reuse
 
-	prepared atomic.Value           // the last *Tx that was closed with changes; see opaque for why it has no type
-	lastSize atomic.Pointer[txSize] // of the last one that was applied
+	prepared atomic.Value // the last *Tx that was closed with changes; see opaque for why it has no type
+	spare    atomic.Pointer[buffers]
 
 	hurry   chan struct{}
 	closing chan struct{}
@@ -102,7 +102,6 @@ func Open(path string, opts Options) (*Store, error) {
 	opts.CheckpointBytes = cmp.Or(opts.CheckpointBytes, 16<<20)
 
 	s := &Store{path: path, opts: opts, hurry: make(chan struct{}, 1), closing: make(chan struct{})}
-	s.lastSize.Store(&txSize{})
 	s.caughtUp, s.resealing = sync.NewCond(&s.mu), make(chan struct{}, 1)
 	if err := errors.Join(removeIfPresent(s.incomingPath()), removeIfPresent(s.draftPath())); err != nil {
 		return nil, err

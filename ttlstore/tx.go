@@ -8,11 +8,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// A Tx starts with room for as much as the last one did, within these.
-const maxPresizedBytes, maxPresizedSteps = 1 << 20, 1 << 12
-
-type txSize struct{ bytes, steps int }
-
 // Tx is a view that also shows its own changes. It changes nothing in the
 // store: hand [Tx.Changes] to [Store.Apply] for that. It must be closed.
 //
@@ -20,9 +15,7 @@ type txSize struct{ bytes, steps int }
 // wait in its steps, and reach their slots only when it is applied.
 type Tx struct {
 	*View
-	seq     uint64 // the Version of what it changes
-	changes []byte
-	header  []byte // scratch space
+	seq uint64 // the Version of what it changes
 }
 
 // step is what one change did to a slot, or else to the journal.
@@ -82,6 +75,7 @@ func (tx *Tx) Put(name string, value []byte, tag uint64, expires int64) {
 
 // PutWithHeader is Put for a record that has a header. Amend keeps the header, and Put drops it.
 func (tx *Tx) PutWithHeader(name string, value []byte, tag uint64, expires int64, h Header) {
+	tx.borrowBuffers()
 	tx.header = h.appendTo(tx.header[:0])
 	tx.record(name, change{kind: putWithHeader, value: value, tag: tag, expires: expires, header: tx.header})
 }
@@ -110,19 +104,13 @@ func (tx *Tx) Delete(name string) {
 
 // record encodes a change, and makes it.
 func (tx *Tx) record(name string, c change) {
-	if tx.changes == nil {
-		tx.changes = make([]byte, 0, min(tx.store.lastSize.Load().bytes*9/8, maxPresizedBytes))
-	}
+	tx.borrowBuffers()
 	tx.changes = c.appendTo(tx.changes, name)
 	tx.apply(name, c)
 }
 
 // apply makes one change, and adds one step. It keeps no reference to name.
 func (tx *Tx) apply(name string, c change) {
-	if tx.steps == nil {
-		steps := min(tx.store.lastSize.Load().steps*9/8, maxPresizedSteps)
-		tx.steps, tx.fresh, tx.lastStep = make([]step, 0, steps), make([][]byte, 0, steps), make(map[string]int, steps)
-	}
 	tx.leaveLoops()
 	if c.kind.isBlock() {
 		tx.steps = append(tx.steps, step{blocks: blocks(tx.state).Copy()})
@@ -211,9 +199,11 @@ func (tx *Tx) Rollback(to Savepoint) {
 			delete(tx.lastStep, name)
 		}
 	}
+	clear(tx.steps[to.steps:]) // the next transaction may reuse them
+	clear(tx.fresh[to.values:])
 	tx.changes, tx.steps, tx.fresh, tx.found.record = tx.changes[:to.changes], tx.steps[:to.steps], tx.fresh[:to.values], nil
 }
 
 // Changes returns the changes so far, encoded for [Store.Apply], where they
-// take the Seq after the view's. The bytes are valid until the next Rollback.
+// take the Seq after the view's. The bytes are valid until the next Rollback, or until a copy of them is applied.
 func (tx *Tx) Changes() []byte { return tx.changes }

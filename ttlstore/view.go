@@ -23,10 +23,7 @@ type View struct {
 	cutoff  int64 // records that expire at or before it are absent
 	overdue bool
 
-	// Only a Tx has these.
-	steps    []step         // one for each change
-	lastStep map[string]int // of each name that has one
-	fresh    [][]byte       // values put, with ids from state.nextID()
+	buffers // only a Tx uses them
 
 	// found is the last record that was found or made, since a name is often looked up twice running.
 	found struct {

@@ -21,8 +21,8 @@ const (
 type batch struct {
 	*run
 	leader   *leader
-	answered []*job // once the batch is committed
-	opened   time.Time
+	answered []*job        // once the batch is committed
+	opened   time.Duration // by the stopwatch
 	calls    int
 	noticed  int  // events whose waiters have been woken
 	forced   bool // commit even with no effects
@@ -39,14 +39,14 @@ func (l *leader) begin() (*batch, error) {
 	}
 	at := stampAt(tx.View, now)
 	at.Offset = e.clock.offset(at.Time, at.Offset)
-	b := &batch{run: e.newRun(tx.View, tx, at), leader: l, opened: time.Now()}
+	b := &batch{run: e.newRun(tx.View, tx, at), leader: l, opened: stopwatch()}
 	b.freeDisk = e.disk.Free()
 	return b, nil
 }
 
 func (b *batch) full() bool {
 	return b.effectBytes()+b.recordBytes >= maxBatchBytes || b.calls >= maxBatchCalls || b.replyBytes >= maxBatchReplyBytes ||
-		b.calls > 0 && time.Since(b.opened) > maxBatchTime
+		b.callEnd-b.opened > maxBatchTime
 }
 
 // expire removes a bounded number of expired records and fires their timers, and sees to records that are due.
@@ -117,7 +117,10 @@ func (b *batch) serve(j *job) {
 	}
 
 	j.results = make([]op.Result, 0, len(j.calls))
-	for i, bytes := 0, 0; i < len(j.calls) && (i == 0 || bytes < maxResultBytes && !b.full()); i++ {
+	for i, bytes, prefetched := 0, 0, 0; i < len(j.calls) && (i == 0 || bytes < maxResultBytes && !b.full()); i++ {
+		if i == prefetched {
+			prefetched += b.prefetch(j.calls[i:])
+		}
 		b.calls++
 		var before mark
 		if i > 0 && j.calls[i].Row.Waits {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"time"
 
 	"folkmoot/node/internal/core/audit"
@@ -37,12 +38,37 @@ type run struct {
 		at                       time.Duration
 		effectBytes, recordBytes int
 	}
+	callEnd time.Duration // of the last such call
 }
 
-func (e *Engine) newRun(view *ttlstore.View, writer *ttlstore.Tx, at ttlstore.Stamp) *run {
-	r := &run{engine: e, Scope: op.Scope{Member: e.member, View: view, Writer: writer, Now: op.Instant(at.Time), Offset: at.Offset}}
-	r.Invoke, r.Requests = r.nested, requestTable{}
+// runs are reused, because a read of one key would otherwise allocate little else.
+var runs = sync.Pool{New: func() any {
+	r := new(run)
+	r.Invoke = r.nested
 	return r
+}}
+
+func (e *Engine) newRun(view *ttlstore.View, writer *ttlstore.Tx, at ttlstore.Stamp) *run {
+	r := runs.Get().(*run)
+	r.engine, r.Member, r.Requests = e, e.member, requestTable{}
+	r.View, r.Writer, r.Now, r.Offset = view, writer, op.Instant(at.Time), at.Offset
+	return r
+}
+
+// recycle lets another run reuse r's memory. Calling it is optional.
+func (r *run) recycle() {
+	invoke := r.Invoke
+	*r = run{}
+	r.Invoke = invoke
+	runs.Put(r)
+}
+
+// prefetch returns how many of the calls may run before it is worth calling again.
+func (r *run) prefetch(calls []op.Call) (covered int) {
+	if prefetch := r.Member.Catalog.Prefetch; prefetch != nil && (len(calls) > 1 || len(calls[0].Args) > 3) {
+		return prefetch(r.BeginOutermost(&calls[0]), calls)
+	}
+	return len(calls)
 }
 
 // call runs a call that came from a door. If the handler asks to wait and mayWait is set, it returns the Wait and no result.
@@ -50,7 +76,7 @@ func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *o
 	tx := r.BeginOutermost(call)
 	r.shown = nil
 	r.callStart.at, r.callStart.effectBytes, r.callStart.recordBytes = stopwatch(), r.effectBytes(), r.recordBytes
-	defer r.engine.reportTime(tx, r.callStart.at)
+	defer r.reportTime(tx)
 	answer, err := r.attempt(tx, func() (reply.Reply, error) {
 		var err error
 		r.policy, _ = identity.CurrentPolicy(tx)

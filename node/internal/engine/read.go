@@ -96,9 +96,13 @@ func (e *Engine) readAt(now int64, who op.Principal, calls []op.Call, mayWait bo
 	}
 	defer view.Close()
 	r := e.newRun(view, nil, stampAt(view, now))
+	defer r.recycle()
 	r.spare = calls[0].Room[:0]
 	seen.results = make([]op.Result, 0, len(calls))
-	for i, bytes := 0, 0; i < len(calls) && bytes < maxResultBytes && seen.wait == nil; i++ {
+	for i, bytes, prefetched := 0, 0, 0; i < len(calls) && bytes < maxResultBytes && seen.wait == nil; i++ {
+		if i == prefetched {
+			prefetched += r.prefetch(calls[i:])
+		}
 		result, wait := r.call(who, &calls[i], mayWait)
 		if wait != nil && i > 0 {
 			break

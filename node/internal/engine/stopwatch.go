@@ -12,8 +12,8 @@ var stopwatchZero = time.Now()
 func stopwatch() time.Duration { return time.Since(stopwatchZero) }
 
 // reportTime reports one run of a handler, so waiting for a turn, a key or the log does not count.
-func (e *Engine) reportTime(tx *op.Tx, started time.Duration) {
-	if e.timed != nil {
-		e.timed(tx, stopwatch()-started)
+func (r *run) reportTime(tx *op.Tx) {
+	if r.callEnd = stopwatch(); r.engine.timed != nil {
+		r.engine.timed(tx, r.callEnd-r.callStart.at)
 	}
 }

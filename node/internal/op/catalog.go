@@ -10,6 +10,9 @@ type Feature struct {
 	Rows      []*Row
 	Observers []func(*Member) Observer // see PerMember.Observer
 	Seeds     []func(*Tx)              // run once, as a cluster is founded
+	// Prefetch brings what the next calls will read into the processor's cache, and returns how many
+	// of them it has covered, at least one. tx is the first call's. At most one feature has it.
+	Prefetch func(tx *Tx, calls []Call) (covered int)
 }
 
 // Catalog is the operation table, with the rest of what its features add.
@@ -30,6 +33,9 @@ func NewCatalog(features ...Feature) *Catalog {
 		}
 		c.Observers = append(c.Observers, f.Observers...)
 		c.Seeds = append(c.Seeds, f.Seeds...)
+		if f.Prefetch != nil {
+			c.Prefetch = f.Prefetch
+		}
 	}
 	slices.SortFunc(c.Rows, func(a, b *Row) int { return strings.Compare(a.Name, b.Name) })
 	return c

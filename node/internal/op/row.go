@@ -71,7 +71,7 @@ type Syntax interface {
 // Need returns what the row demands of its caller.
 func (r *Row) Need() tiers.Need { return tiers.Need{Tier: r.Tier, Human: r.Human} }
 
-// Call is one use of a row. The path may keep Args, so a door must not reuse them.
+// Call is one use of a row. The path may keep Args, so a door must not reuse them. It keeps nothing else once it has answered.
 type Call struct {
 	Row *Row
 	// Args are a command's words after its name, or a native operation's JSON input.

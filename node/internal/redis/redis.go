@@ -53,6 +53,7 @@ var Feature = op.Feature{
 		pubsub.Rows,
 		config.Rows,
 	),
+	Prefetch:  keyspace.Prefetch,
 	Seeds:     []func(*op.Tx){keyspace.Seed},
 	Observers: []func(*op.Member) op.Observer{keyspace.Deletions.Observer, pubsub.Broker.Observer},
 }

@@ -42,12 +42,15 @@ func Command(spec op.Spec, syntax Syntax, run Handler) *op.Row {
 }
 
 // Keys implements op.Syntax.
-func (s *Syntax) Keys(name string, args [][]byte) (keys [][]byte) {
+func (s *Syntax) Keys(name string, args [][]byte) [][]byte { return s.AppendKeys(nil, name, args) }
+
+// AppendKeys adds the command's keys to a list.
+func (s *Syntax) AppendKeys(keys [][]byte, name string, args [][]byte) [][]byte {
 	if s.FindKeys != nil {
-		return s.FindKeys(args)
+		return append(keys, s.FindKeys(args)...)
 	}
 	if s.FirstKey == 0 {
-		return nil
+		return keys
 	}
 	nameWords, last := 1+strings.Count(name, "|"), s.LastKey
 	if last < 0 {

@@ -103,6 +103,11 @@ func (s *Space) Get(tx *op.Tx, key string) (op.Record, bool) {
 	return s.own(tx.View().Get(s.prefix + key))
 }
 
+// Prefetch makes it quicker to get the keys that are these suffixes after prefix, and their values if asked.
+func (s *Space) Prefetch(tx *op.Tx, prefix string, suffixes [][]byte, values bool) {
+	tx.View().Prefetch(s.prefix+prefix, suffixes, values)
+}
+
 // Has reports whether there is a record under key.
 func (s *Space) Has(tx *op.Tx, key string) bool {
 	_, found := tx.View().Get(s.prefix + key)

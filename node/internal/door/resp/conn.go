@@ -1,7 +1,6 @@
 package resp
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -88,10 +87,10 @@ type conn struct {
 
 	queue      []op.Call // read, and not yet run
 	queueBytes int
-	lastQueued int      // a client's pipelines tend to have one length
-	answers    []answer // the door's own, among the queue's
-	replies    []byte   // not yet in the outbox
-	ending     bool     // nothing more may run
+	workspace  *workspace // that the queue is in, or nil
+	answers    []answer   // the door's own, among the queue's
+	replies    []byte     // not yet in the outbox
+	ending     bool       // nothing more may run
 }
 
 func newConn(s *Server, socket net.Conn, id int64) *conn {
@@ -223,9 +222,9 @@ func (c *conn) turnAway(why *op.Error) {
 		defer time.AfterFunc(lingerTimeout, c.kill).Stop()
 	}
 	c.endTransaction()
-	c.commands, c.replies, c.in.ahead = nil, nil, bytes.Buffer{}
+	c.commands, c.replies = nil, nil
 	c.pending.Set(0)
-	c.in.kept.Set(0)
+	c.in.release()
 	select {
 	case c.server.turnedAway <- struct{}{}:
 		c.sayGoodbye()

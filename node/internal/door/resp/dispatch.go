@@ -17,17 +17,27 @@ const (
 	maxQueueBytes     = 512 << 10
 	maxQueueAnswers   = 4 * maxQueueCalls
 	wordOverheadBytes = 24
-	maxPresizedCalls  = 128
 	// flushBytes of replies leave without waiting for the rest.
 	flushBytes = 64 << 10
 	// maxUnsentBytes of replies may wait for a client before its commands stop running.
 	maxUnsentBytes = 256 << 10
 )
 
-// rooms are lent for the results of reads, so that a short one is never allocated.
-var rooms = sync.Pool{New: func() any { return new([roomBytes]byte) }}
+// workspace is lent to a connection from when it queues a command until it has the replies. So a short
+// pipeline allocates neither its queue nor the results of its reads, and an idle connection holds neither.
+type workspace struct {
+	calls [64]op.Call
+	room  [roomBytes]byte
+}
 
 const roomBytes = 8 << 10
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+func (w *workspace) giveBack(usedCalls int) {
+	clear(w.calls[:min(usedCalls, len(w.calls))])
+	workspaces.Put(w)
+}
 
 // dispatch queues one command, or runs it after those queued if it cannot travel with them.
 func (c *conn) dispatch(words [][]byte) {
@@ -68,8 +78,9 @@ func size(args [][]byte) (bytes int) {
 }
 
 func (c *conn) enqueue(call op.Call) {
-	if c.queue == nil {
-		c.queue = make([]op.Call, 0, c.lastQueued)
+	if c.queue == nil && !call.Row.Waits { // which could keep the workspace for long
+		c.workspace = workspaces.Get().(*workspace)
+		c.queue = c.workspace.calls[:0]
 	}
 	c.queue, c.queueBytes = append(c.queue, call), c.queueBytes+size(call.Args)
 	if len(c.queue) >= maxQueueCalls || c.queueBytes >= maxQueueBytes {
@@ -91,17 +102,12 @@ func (c *conn) answer(r reply.Reply) {
 }
 
 func (c *conn) runQueue() {
-	calls, answers := c.queue, c.answers
-	c.queue, c.queueBytes, c.answers = nil, 0, answers[:0] // the path may keep the calls
-	if len(calls) > 0 {
-		c.lastQueued = min(len(calls), maxPresizedCalls)
+	calls, answers, work := c.queue, c.answers, c.workspace
+	c.queue, c.queueBytes, c.answers, c.workspace = nil, 0, answers[:0], nil
+	if work != nil {
+		defer work.giveBack(len(calls))
 	}
 	var results []op.Result
-	var room *[roomBytes]byte
-	if len(calls) > 0 && !calls[0].Row.Writes && !calls[0].Row.Waits {
-		room = rooms.Get().(*[roomBytes]byte)
-		defer rooms.Put(room)
-	}
 	for done := 0; !c.ending || len(results) > 0; done++ {
 		for ; len(answers) > 0 && answers[0].after == done; answers = answers[1:] {
 			c.server.counts.Commands.Add(1)
@@ -111,8 +117,8 @@ func (c *conn) runQueue() {
 			return
 		}
 		if len(results) == 0 {
-			if room != nil {
-				calls[done].Room = room[:]
+			if work != nil {
+				calls[done].Room = work.room[:]
 			}
 			if !calls[done].Row.Waits {
 				results = c.do(c.ctx, calls[done:])

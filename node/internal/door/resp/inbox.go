@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"sync"
 	"time"
 
 	"folkmoot/node/internal/door/resp/request"
@@ -18,10 +19,13 @@ const (
 	largeReadWithin = 250 * time.Millisecond
 )
 
+var largeBuffers = sync.Pool{New: func() any { return new([largeReadBytes]byte) }}
+
 // inbox is a client's input, with what has been read ahead of the reader.
 type inbox struct {
 	socket net.Conn
 	ahead  bytes.Buffer
+	large  *[largeReadBytes]byte // borrowed for ahead, or nil
 	kept   share.Part
 	err    error // that follows ahead
 	busy   bool  // the last read left more behind, as far as can be told
@@ -33,14 +37,17 @@ func (in *inbox) buffered() int { return in.ahead.Len() }
 func (in *inbox) Read(p []byte) (n int, err error) {
 	if in.buffered() == 0 && in.err == nil {
 		if !in.busy {
-			in.ahead = bytes.Buffer{}
-			in.kept.Set(0)
+			in.release()
 			n, in.err = in.socket.Read(p)
 			if in.busy = n == len(p); n > 0 {
 				return n, nil // TLS gives the last bytes with their EOF, which must wait until they are answered
 			}
 		} else {
 			// This may undo an interrupt, so it returns, even with nothing, for the caller to look again.
+			if in.ahead.Cap() == 0 {
+				in.large = largeBuffers.Get().(*[largeReadBytes]byte)
+				in.ahead = *bytes.NewBuffer(in.large[:0])
+			}
 			_ = in.socket.SetReadDeadline(time.Now().Add(largeReadWithin)) // a dead socket fails the read too
 			if err := in.fill(largeReadBytes); !errors.Is(err, os.ErrDeadlineExceeded) {
 				in.err = err
@@ -53,6 +60,15 @@ func (in *inbox) Read(p []byte) (n int, err error) {
 		return 0, in.err
 	}
 	return in.ahead.Read(p)
+}
+
+// release lets go of the buffer, with whatever is in it.
+func (in *inbox) release() {
+	if in.large != nil {
+		largeBuffers.Put(in.large)
+	}
+	in.ahead, in.large = bytes.Buffer{}, nil
+	in.kept.Set(0)
 }
 
 // fill reads once, with room for at least size bytes.
