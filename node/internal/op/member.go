@@ -16,7 +16,7 @@ type Member struct {
 	// Hipaa follows the cluster's profile, for doors, which cannot read the policy.
 	Hipaa atomic.Bool
 	// Decoded keeps the records that table.Table.Peek has decoded.
-	Decoded sync.Map
+	Decoded Cache
 
 	copies sync.Map // by *PerMember
 
