@@ -25,7 +25,8 @@ func startWard(ctx context.Context, s settings) (w ward, stop func(), err error)
 		return w, nil, err
 	}
 	var added struct{ Token string }
-	if err := cluster[0].Call(ctx, "identity.add", map[string]any{"name": "worker", "tier": "contributor"}, &added); err != nil {
+	worker := map[string]any{"name": "worker", "tier": "contributor", "roles": []string{"nurse"}}
+	if err := cluster[0].Call(ctx, "identity.add", worker, &added); err != nil {
 		cluster.Kill()
 		return w, nil, err
 	}
@@ -35,10 +36,13 @@ func startWard(ctx context.Context, s settings) (w ward, stop func(), err error)
 
 // readUnderGrants compares reads of tagged memories by the holder of many grants with the same
 // reads by a human steward, who needs none. They go in pipelines, so that the network does not hide their cost.
-// Its text is a grant's subject, with a place for a number.
-type readUnderGrants string
+// Each is of another subject, and each subject has a grant of its own.
+type readUnderGrants struct {
+	to      string
+	subject string // of a grant, with a place for a number
+}
 
-func (subject readUnderGrants) measure(ctx context.Context, s settings) (result, error) {
+func (r readUnderGrants) measure(ctx context.Context, s settings) (result, error) {
 	const manyGrants, pipelined, turnsPerTrial, target = 10_000, 200, 40, 1.1
 	w, stop, err := startWard(ctx, s)
 	if err != nil {
@@ -48,7 +52,7 @@ func (subject readUnderGrants) measure(ctx context.Context, s settings) (result,
 	grants, value := min(s.elements, manyGrants), strings.Repeat("v", valueBytes)
 	for _, command := range []func(n int) []any{
 		func(n int) []any {
-			return []any{"ACCESS.GRANT", fmt.Sprintf(`{"to":"worker","subject":%q}`, fmt.Sprintf(string(subject), n))}
+			return []any{"ACCESS.GRANT", fmt.Sprintf(`{"to":%q,"subject":%q}`, r.to, fmt.Sprintf(r.subject, n))}
 		},
 		func(n int) []any {
 			return []any{"MEMORY.STASH", fmt.Sprintf(`{"key":"k%d","value":%q,"subjects":["MRN-%[1]d-A"]}`, n, value)}
@@ -78,7 +82,10 @@ func (subject readUnderGrants) measure(ctx context.Context, s settings) (result,
 }
 
 // claimPastHidden compares a claim behind many more urgent tasks that the worker may not see with one behind few.
-func claimPastHidden(ctx context.Context, s settings) (result, error) {
+// Its text is the subject of the worker's grant.
+type claimPastHidden string
+
+func (grant claimPastHidden) measure(ctx context.Context, s settings) (result, error) {
 	const manyTasks, claimsPerTrial, target = 100_000, 100, 1.5
 	var wards [2]ward
 	for i, hidden := range []int{min(s.elements, manyTasks), smallCollection} {
@@ -89,12 +96,12 @@ func claimPastHidden(ctx context.Context, s settings) (result, error) {
 		defer stop()
 		err = inBulk(ctx, w.admin, 0, hidden+s.trials*claimsPerTrial, func(n int) []any {
 			if n >= hidden {
-				return []any{"TASK.ADD", `{"team":"bench","type":"t","subjects":["mine"]}`}
+				return []any{"TASK.ADD", `{"team":"bench","type":"t","subjects":["MRN-0-icu"]}`}
 			}
 			return []any{"TASK.ADD", fmt.Sprintf(`{"team":"bench","type":"t","priority":1,"subjects":["MRN-%d"]}`, n)}
 		})
 		if err == nil {
-			err = w.admin.Do(ctx, "ACCESS.GRANT", `{"to":"worker","subject":"mine"}`).Err()
+			err = w.admin.Do(ctx, "ACCESS.GRANT", fmt.Sprintf(`{"to":"worker","subject":%q}`, grant)).Err()
 		}
 		if wards[i] = w; err != nil {
 			return result{}, err
@@ -105,7 +112,7 @@ func claimPastHidden(ctx context.Context, s settings) (result, error) {
 		for i, w := range wards {
 			began := time.Now()
 			claimed, err := w.worker.Do(ctx, "TASK.CLAIM", `{"team":"bench"}`).Text()
-			if err != nil || !strings.Contains(claimed, `"mine"`) {
+			if err != nil || !strings.Contains(claimed, "icu") {
 				return result{}, fmt.Errorf("a claim gave %.200q, %w", claimed, err)
 			}
 			costs[i] = append(costs[i], time.Since(began))

@@ -17,7 +17,10 @@ import (
 )
 
 // Feature is the operations on grants.
-var Feature = op.Feature{Rows: []*op.Row{grantOp, revokeOp, listOp, emergencyOp, acknowledgeOp}}
+var Feature = op.Feature{
+	Rows:      []*op.Row{grantOp, revokeOp, listOp, emergencyOp, acknowledgeOp},
+	Observers: []func(*op.Member) op.Observer{grantIndexes.Observer},
+}
 
 func init() {
 	table.AddGuard(table.Guard{
@@ -66,7 +69,7 @@ func knowsEach(tx *op.Tx, who op.Caller, canonical iter.Seq[string]) bool {
 		return true
 	}
 	for subject := range canonical {
-		if !named.Has(tx, namedKey(op.Author(who.Name), subject)) && !covered(tx, who, subject) {
+		if !covered(tx, who, subject) {
 			return false
 		}
 	}
@@ -75,22 +78,34 @@ func knowsEach(tx *op.Tx, who op.Caller, canonical iter.Seq[string]) bool {
 
 // covered reports whether any grant that an identity holds, in any way, matches a canonical subject.
 func covered(tx *op.Tx, who op.Caller, subject string) bool {
-	return slices.ContainsFunc(holders(tx, who), func(holder string) bool { return granted(tx, holder, subject) })
+	var buffer [4]string // so that a usual check allocates nothing
+	names := appendHolders(buffer[:0], tx, who)
+	if granted, known := grantedInMemory(tx, names, subject); known {
+		return granted
+	}
+	return slices.ContainsFunc(names, func(holder string) bool { return grantedInStore(tx, holder, subject) })
 }
 
 // KnowsEveryone reports whether Knows is true of any subject.
 func KnowsEveryone(tx *op.Tx) bool {
-	return governs(tx.Caller) || slices.ContainsFunc(holders(tx, tx.Caller), func(holder string) bool {
-		_, found := byHolder.Lookup(tx, grantKey(holder, everySubject))
-		return found
-	})
+	return governs(tx.Caller) || slices.ContainsFunc(holders(tx, tx.Caller), func(holder string) bool { return holdsEveryone(tx, holder) })
+}
+
+// Lifted reports whether a grant of everyone to everyone has turned need to know off.
+func Lifted(tx *op.Tx) bool { return holdsEveryone(tx, identity.Everyone) }
+
+func holdsEveryone(tx *op.Tx, holder string) bool {
+	_, found := byHolder.Lookup(tx, grantKey(holder, everySubject))
+	return found
 }
 
 func governs(c op.Caller) bool { return c.Human && c.Tier >= tiers.Steward || c.Door == op.DoorServer }
 
 // holders returns each name under which the caller may have been given a grant.
-func holders(tx *op.Tx, who op.Caller) []string {
-	names := []string{op.Author(who.Name), identity.Everyone}
+func holders(tx *op.Tx, who op.Caller) []string { return appendHolders(nil, tx, who) }
+
+func appendHolders(names []string, tx *op.Tx, who op.Caller) []string {
+	names = append(names, op.Author(who.Name), identity.Everyone)
 	for _, role := range who.Roles {
 		if holds(tx, who, role) {
 			names = append(names, table.RoleAudience(role))

@@ -34,7 +34,7 @@ type Grant struct {
 var (
 	grantIDs = table.IDs{Prefix: "grant_", Counter: "grant"}
 	grants   = table.New[Grant]("access.grant")
-	byHolder = table.NewIndex(grants, "holder", func(g Grant) []string { return []string{grantKey(g.To, g.Subject.Canonical())} })
+	byHolder = table.NewIndex(grants, "holder", func(g Grant) []string { return []string{g.key()} })
 )
 
 func init() {
@@ -54,6 +54,8 @@ func init() {
 	}, byHolder)
 }
 
+func (g Grant) key() string { return grantKey(g.To, g.Subject.Canonical()) }
+
 // labels make a grant that names one person go with that person's erasure.
 func (g Grant) labels() []op.Label {
 	if isGlob(string(g.Subject)) {
@@ -64,11 +66,8 @@ func (g Grant) labels() []op.Label {
 
 // grantChanged has the calls that wait judged again, since they may now find more, or be refused.
 func grantChanged(tx *op.Tx, was, now *Grant) {
-	g := cmp.Or(was, now)
-	if subject := g.Subject.Canonical(); !isGlob(subject) {
-		noteNamed(tx, g.To, subject)
-	}
-	holder := g.To
+	advanceGeneration(tx)
+	holder := cmp.Or(was, now).To
 	if strings.HasPrefix(holder, table.RoleAudience("")) {
 		holder = identity.Everyone
 	}

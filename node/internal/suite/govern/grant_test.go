@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"path"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 func TestAReadFollowsTheGrantsInForce(t *testing.T) {
 	t.Parallel()
 	m := nodetest.Start(t)
-	reader := m.Do(m.Admin, "identity.add", `{"name":"reader","roles":["nurse"]}`)["token"].(string)
+	reader := m.Do(m.Admin, "identity.add", `{"name":"reader","kind":"human","tier":"contributor","roles":["nurse"]}`)["token"].(string)
 	m.Agent("other", "observer")
 	subjects := []string{"a", "ab", "abc", "abd", "b", "ba", "é"}
 	for _, subject := range subjects {
@@ -28,7 +29,8 @@ func TestAReadFollowsTheGrantsInForce(t *testing.T) {
 	var inForce []grant
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
-	for range 300 {
+	conn := signIn(t, m, reader)
+	for round := range 300 {
 		switch step := random.IntN(5); {
 		case step < 2:
 			g := grant{to: pick("reader", "reader", "role:nurse", "*", "other"), ends: m.Clock.Elapsed() + time.Duration(1+random.IntN(3))*time.Minute}
@@ -44,16 +46,45 @@ func TestAReadFollowsTheGrantsInForce(t *testing.T) {
 			m.Clock.Advance(15 * time.Second)
 			inForce = slices.DeleteFunc(inForce, func(g grant) bool { return g.ends <= m.Clock.Elapsed() })
 		}
-		for _, subject := range subjects {
+		for i, subject := range subjects {
 			want := slices.ContainsFunc(inForce, func(g grant) bool {
 				matches, _ := path.Match(g.pattern, subject)
 				return matches && g.to != "other"
 			})
-			if _, err := m.Try(reader, "memory.retrieve", fmt.Sprintf(`{"agent":"admin","key":%q}`, subject)); (err == nil) != want {
+			input := fmt.Sprintf(`{"agent":"admin","key":%q}`, subject)
+			if _, err := m.Try(reader, "memory.retrieve", input); (err == nil) != want {
 				t.Fatalf("reading %s under %v: %v", subject, inForce, err)
+			}
+			if i != round%len(subjects) {
+				continue
+			}
+			// A batch that has changed a grant cannot use the grants in memory.
+			emergency := fmt.Sprintf(`ACCESS.EMERGENCY '{"subject":"someone-%d","reason":"r"}'`, round)
+			if got := pipeline(conn, "MULTI", emergency, "MEMORY.RETRIEVE '"+input+"'", "EXEC")[3]; strings.Contains(got, "value") != want {
+				t.Fatalf("reading %s in a transaction under %v: %s", subject, inForce, got)
 			}
 		}
 	}
+}
+
+func TestAGrantCountsInItsOwnBatchAndAfterARestart(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	lee := m.Human("lee", "contributor")
+	for _, subject := range []string{"a", "b"} {
+		m.Do(m.Admin, "memory.stash", fmt.Sprintf(`{"key":%q,"value":"chart","ttl":"2h","subjects":[%[1]q]}`, subject))
+	}
+	const read = `{"agent":"admin","key":"a"}`
+	got := pipeline(signIn(t, m, lee), "MULTI", `ACCESS.EMERGENCY '{"subject":"a","reason":"r"}'`, "MEMORY.RETRIEVE '"+read+"'", "EXEC")
+	if !strings.Contains(got[3], "chart") {
+		t.Errorf("the transaction gave %q", got)
+	}
+	m.Restart()
+	m.WantError(lee, "memory.retrieve", `{"agent":"admin","key":"b"}`, "denied", "access.grant")
+	m.Clock.Advance(time.Hour - time.Millisecond)
+	m.Do(lee, "memory.retrieve", read)
+	m.Clock.Advance(time.Millisecond)
+	m.WantError(lee, "memory.retrieve", read, "denied", "access.grant")
 }
 
 func TestAGrantOrAnEmergencyThatMakesNoSenseIsRefused(t *testing.T) {

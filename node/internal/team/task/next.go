@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"iter"
+	"slices"
 	"strings"
 
 	"folkmoot/node/internal/core/access"
@@ -13,32 +14,46 @@ import (
 
 // A key of byGroup is a queue, a group of pending tasks, NUL, and the task's place in the order of claiming.
 // Each task is in two groups: that of its author, and that of the tasks with exactly its subjects.
+// If it has subjects, that group has two names, so that either end of a grant's glob finds it.
 var byGroup = table.NewIndex(tasks, "group", task.groupKeys)
 
-const authorGroup, subjectGroup, untaggedGroup = "a", "s", "u"
+const authorGroup, subjectGroup, reversedGroup, untaggedGroup = "a", "s", "r", "u"
+
+// endOfSubject follows the first subject in a group's name.
+const endOfSubject = "\x01"
 
 func (t task) groupKeys() (keys []string) {
 	if t.State != pending {
 		return nil
 	}
-	place, alike := "\x00"+table.Sortable(t.urgency()), t.groupBySubjects()
+	place, alike := "\x00"+table.Sortable(t.urgency()), t.groupsBySubjects()
 	for _, q := range t.queues() {
-		keys = append(keys, q+authorGroup+op.Author(t.AddedBy)+place, q+alike+place)
+		keys = append(keys, q+authorGroup+op.Author(t.AddedBy)+place)
+		for _, group := range alike {
+			keys = append(keys, q+group+place)
+		}
 	}
 	return keys
 }
 
-// groupBySubjects starts with the task's first subject, so that a grant's prefix finds the group.
-func (t task) groupBySubjects() string {
+// groupsBySubjects returns names that start with the task's first subject, forward and backward.
+func (t task) groupsBySubjects() []string {
 	subjects := t.And(op.About{}).Subjects // sorted
 	if len(subjects) == 0 {
-		return untaggedGroup
+		return []string{untaggedGroup}
 	}
 	digest := sha256.New()
 	for _, subject := range subjects {
 		digest.Write([]byte(subject.Canonical() + "\x00"))
 	}
-	return subjectGroup + subjects[0].Canonical() + "\x01" + hex.EncodeToString(digest.Sum(nil)[:8])
+	first, rest := subjects[0].Canonical(), endOfSubject+hex.EncodeToString(digest.Sum(nil)[:8])
+	return []string{subjectGroup + first + rest, reversedGroup + reversed(first) + rest}
+}
+
+func reversed(text string) string {
+	letters := []rune(text)
+	slices.Reverse(letters)
+	return string(letters)
 }
 
 // mayClaim asks for more than the right to read: a worker whose grant has ended can read the attempt that it gave up.
@@ -75,7 +90,7 @@ func nextInOrder(tx *op.Tx, queue string, steps int) (id string, settled bool) {
 
 func nextByGroup(tx *op.Tx, queue string, steps int) (best string, settled bool) {
 	var bestPlace string
-	for prefix := range openGroups(tx) {
+	for prefix := range openGroups(tx, queue) {
 		for span := table.Prefix(queue + prefix); ; {
 			if steps--; steps < 0 {
 				return "", false
@@ -96,7 +111,7 @@ func nextByGroup(tx *op.Tx, queue string, steps int) (best string, settled bool)
 }
 
 // openGroups yields prefixes that cover every group in which the caller could claim a task.
-func openGroups(tx *op.Tx) iter.Seq[string] {
+func openGroups(tx *op.Tx, queue string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		if !yield(authorGroup+op.Author(tx.Caller.Name)+"\x00") || !yield(untaggedGroup) {
 			return
@@ -105,8 +120,20 @@ func openGroups(tx *op.Tx) iter.Seq[string] {
 			yield(subjectGroup)
 			return
 		}
-		access.GrantedPrefixes(tx)(func(prefix string) bool { return yield(subjectGroup + prefix) })
+		access.GrantedEnds(tx)(func(ends access.Ends) bool { return yield(narrowerEnd(tx, queue, ends)) })
 	}
+}
+
+// narrowerEnd returns a prefix of every group that a grant could cover. It goes by the end that leaves fewer tasks to look at.
+func narrowerEnd(tx *op.Tx, queue string, ends access.Ends) string {
+	forward, backward := subjectGroup+ends.Prefix, reversedGroup+reversed(ends.Suffix)
+	switch {
+	case ends.Whole:
+		return forward + endOfSubject
+	case ends.Suffix != "" && byGroup.Count(tx, table.Prefix(queue+backward)) < byGroup.Count(tx, table.Prefix(queue+forward)):
+		return backward
+	}
+	return forward
 }
 
 // firstOfGroup returns the span's first entry whose task is not being erased. A caller who may

@@ -1,0 +1,155 @@
+package access
+
+import (
+	"slices"
+	"sync"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
+)
+
+// grantIndex is a member's copy of byHolder in hash tables. A check takes a few lookups there, where a seek
+// in the store's tree would add a third to the cost of a read.
+//
+// It follows the log, so it has the grants of one state only. A call that sees any other, because its
+// view is older or its batch has changed a grant, finds that the generations differ, and asks the store.
+type grantIndex struct {
+	mu         sync.RWMutex
+	generation uint64
+	holders    map[string]*holderGrants
+	keys       map[string]string // each grant's key in byHolder, by its id
+}
+
+// holderGrants finds one holder's grants by the literal prefixes of their patterns.
+type holderGrants struct {
+	byPrefix map[string][]indexedGrant
+	lengths  []int // that prefixes have or had, in order
+}
+
+type indexedGrant struct {
+	id, pattern string
+	expires     op.Instant
+}
+
+var (
+	grantIndexes op.PerMember[grantIndex]
+	// changes has one record, which is written with every change of a grant. Its version is the generation.
+	changes = table.NewSpace("access.changed")
+	// currentIndex is nil in a batch that has changed a grant.
+	currentIndex = table.NewSetting(func(tx *op.Tx) *indexAt {
+		if generation := generationOf(tx); generation <= tx.Seq() {
+			return &indexAt{grantIndexes.Of(tx.Member()), generation}
+		}
+		return nil
+	}, changes)
+)
+
+// indexAt is a member's index, and the generation that it must have to answer for a call.
+type indexAt struct {
+	index      *grantIndex
+	generation uint64
+}
+
+func generationOf(tx *op.Tx) uint64 {
+	r, _ := changes.Get(tx, "")
+	return r.Version
+}
+
+func advanceGeneration(tx *op.Tx) { changes.Put(tx, "", nil, 0, op.Never) }
+
+// Rebuild implements op.Observer.
+func (x *grantIndex) Rebuild(tx *op.Tx) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.holders, x.keys = nil, nil
+	for key, id := range byHolder.Entries(tx, table.All) {
+		x.add(id, key, grants.Expires(tx, id))
+	}
+	x.generation = generationOf(tx)
+}
+
+// Applied implements op.Observer.
+func (x *grantIndex) Applied(tx *op.Tx, effects op.Effects) {
+	generation := generationOf(tx)
+	if generation == x.generation { // only this goroutine writes it
+		return
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for id := range grants.Changed(effects) {
+		x.remove(id)
+		if g, found := grants.GetUnchecked(tx, id); found {
+			x.add(id, g.key(), grants.Expires(tx, id))
+		}
+	}
+	x.generation = generation
+}
+
+func (x *grantIndex) add(id, key string, expires op.Instant) {
+	if x.keys == nil {
+		x.holders, x.keys = map[string]*holderGrants{}, map[string]string{}
+	}
+	holder, prefix, pattern := splitKey(key)
+	h := x.holders[holder]
+	if h == nil {
+		h = &holderGrants{byPrefix: map[string][]indexedGrant{}}
+		x.holders[holder] = h
+	}
+	x.keys[id], h.byPrefix[prefix] = key, append(h.byPrefix[prefix], indexedGrant{id, pattern, expires})
+	if at, found := slices.BinarySearch(h.lengths, len(prefix)); !found {
+		h.lengths = slices.Insert(h.lengths, at, len(prefix))
+	}
+}
+
+func (x *grantIndex) remove(id string) {
+	key, found := x.keys[id]
+	if !found {
+		return
+	}
+	delete(x.keys, id)
+	holder, prefix, _ := splitKey(key)
+	h := x.holders[holder]
+	rest := slices.DeleteFunc(h.byPrefix[prefix], func(g indexedGrant) bool { return g.id == id })
+	if h.byPrefix[prefix] = rest; len(rest) == 0 {
+		delete(h.byPrefix, prefix)
+	}
+	if len(h.byPrefix) == 0 {
+		delete(x.holders, holder)
+	}
+}
+
+// grantedInMemory reports whether any of the holders has a grant for a canonical subject.
+// If known is false, the index is not of the state that the call sees.
+func grantedInMemory(tx *op.Tx, holders []string, subject string) (granted, known bool) {
+	at := currentIndex.Get(tx)
+	if at == nil {
+		return false, false
+	}
+	x := at.index
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	if x.generation != at.generation {
+		return false, false
+	}
+	for _, holder := range holders {
+		if h := x.holders[holder]; h != nil && h.cover(tx, subject) {
+			return true, true
+		}
+	}
+	return false, true
+}
+
+func (h *holderGrants) cover(tx *op.Tx, subject string) bool {
+	for _, n := range slices.Backward(h.lengths) {
+		if n > len(subject) {
+			continue
+		}
+		for _, g := range h.byPrefix[subject[:n]] {
+			// Once a grant's time has come, the store says whether it has expired, since that goes by committed time.
+			if covers(g.pattern, subject) && (g.expires == op.Never || g.expires > tx.Now() || grants.Has(tx, g.id)) {
+				return true
+			}
+		}
+	}
+	return false
+}
