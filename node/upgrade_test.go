@@ -188,7 +188,8 @@ func TestAnOldContractWithALineThatIsNowRefusedStaysInForce(t *testing.T) {
 	f.start()
 	f.want(`bob doc.read {"path":"orders.md"}`, "denied")
 	f.want(`doc doc.append {"path":"orders.md","content":"Drink.\n"}`, `"version":2`)
-	f.want(`doc doc.write {"path":"psych/ann.md","content":"x"}`, "denied") // The line never gave that.
+	f.want(`doc doc.write {"path":"psych/ann.md","content":"x"}`, `"role":"doctor"`)
+	f.want(`bob doc.read {"path":"psych/ann.md"}`, "denied")
 
 	f.want("admin doctor {}", "the contract is in force", "psych/")
 	content := decodeAnswer(f.run("admin contract.show {}")).(map[string]any)["content"]

@@ -132,7 +132,7 @@ func (q *question) any(right right) bool {
 // granting returns the actor's roles that have one of the rights.
 func (q *question) granting(rights ...right) (roles []*Role) {
 	for _, m := range q.matches {
-		if slices.Contains(rights, m.right) && m.own && q.contract.Holds(q.who, m.role.Name) {
+		if slices.Contains(rights, m.right) && m.own && (!m.onlyOpen || q.owner == nil) && q.contract.Holds(q.who, m.role.Name) {
 			roles = append(roles, m.role)
 		}
 	}
@@ -183,6 +183,8 @@ func (q *question) change() Verdict {
 	switch {
 	case roles != nil:
 		return notNow
+	case q.owner == nil && q.named.Kind == Key && q.contract.Confines(q.who) && q.granting(reads) == nil:
+		return q.allow(nil, "no role writes it, so the tiers decide, unless another has created it: it is outside the read surface")
 	case q.owner == nil && !q.confined():
 		return q.allow(nil, "no role writes it, so the tiers decide")
 	case q.owner == nil:

@@ -76,6 +76,13 @@ func (c *Contract) Confines(who Actor) bool {
 	return c.binds(who) && (!who.Human || who.Tier < tiers.Steward)
 }
 
+// ReadsEveryKey reports whether one of the actor's roles names all the keys that are open.
+func (c *Contract) ReadsEveryKey(who Actor) bool {
+	return slices.ContainsFunc(c.indexes[Key].byPrefix[""], func(r *rule) bool {
+		return r.right == reads && r.pattern == "*" && r.exceptions == nil && c.Holds(who, r.role.Name)
+	})
+}
+
 // binds is true even if the contract lacks the actor's roles, so that a retired one never widens what it may do.
 func (c *Contract) binds(who Actor) bool { return len(who.Roles) > 0 && len(c.roles) > 0 }
 

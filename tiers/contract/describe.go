@@ -115,6 +115,9 @@ func (c *Contract) describeCommon(text *prose, confined bool) {
 	text.list("These are append-only, so only an approved proposal changes what is there: %s.", SpellAll(c.appendOnly))
 	text.list("These are views, which no agent role that writes anything else may read: %s.", SpellAll(c.views))
 	text.line("- A # starts the heading of a section, key: marks Redis keys, memory: an agent's memories, session: and team: what is in those, and * and ** are wildcards.")
+	if strings.Contains(text.String(), openMark+marks[Key]) {
+		text.line("- open:key: stands for those of the keys that no role writes or appends to.")
+	}
 	if strings.Contains(text.String(), self) {
 		text.line("- {self} stands for the name of each holder.")
 	}

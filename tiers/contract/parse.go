@@ -24,28 +24,40 @@ const (
 )
 
 // Parse reads a contract in YAML. Its error has a line of text for each fault, which starts with the fault's line number.
-func Parse(text string) (*Contract, error) { return parse(text, false) }
+func Parse(text string) (*Contract, error) { return parse(text, strictly) }
 
-// Load reads a contract that has been in force. If Parse refuses it, it may be from a release that
-// looked for no slips and knew only documents and keys. It then means what it did there, and has Slips.
+// Load reads a contract that has been in force. If Parse refuses it, it may be from a release that looked
+// for no slips and knew only documents and keys. It then has Slips, and closes what each seems to as well.
 func Load(text string) (*Contract, error) {
 	c, refusal := Parse(text)
 	if refusal == nil {
 		return c, nil
 	}
-	c, err := parse(text, true)
+	if _, err := parse(text, asWritten); err != nil {
+		return nil, err
+	}
+	c, err := parse(text, asMeant)
 	if err == nil {
 		c.slips = strings.Split(refusal.Error(), "\n")
 	}
 	return c, err
 }
 
-func parse(text string, lenient bool) (*Contract, error) {
+// reading is what a parser makes of a slip.
+type reading uint8
+
+const (
+	strictly  reading = iota // it is a fault
+	asWritten                // it is a name like any other
+	asMeant                  // it also stands for what it seems to
+)
+
+func parse(text string, how reading) (*Contract, error) {
 	root, err := decode(text)
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{Contract: &Contract{byName: map[string]*Role{}}, lenient: lenient}
+	p := &parser{Contract: &Contract{byName: map[string]*Role{}}, reading: how}
 	p.fields(root, "the contract", map[string]func(*yaml.Node){
 		"roles":       p.readRoles,
 		"append_only": func(n *yaml.Node) { p.appendOnly = p.resources(n) },
@@ -54,7 +66,8 @@ func parse(text string, lenient bool) (*Contract, error) {
 	if p.faults == nil {
 		p.validate()
 	}
-	if p.faults != nil {
+	// What was meant may give a resource two writers, say. Both then write it, which is better than that it stays open.
+	if p.faults != nil && how != asMeant {
 		return nil, p.report()
 	}
 	return p.Contract, nil
@@ -81,7 +94,7 @@ type parser struct {
 	*Contract
 	faults  []fault
 	items   int
-	lenient bool // see Load
+	reading reading
 }
 
 type fault struct {
@@ -179,15 +192,15 @@ func (p *parser) each(n *yaml.Node, visit func(item *yaml.Node, listed bool)) {
 func (p *parser) resource(n *yaml.Node, listed bool) Resource {
 	before, text := len(p.faults), p.text(n)
 	text = text[:min(len(text), 4096)] // what is longer is refused either way
-	if kind, _ := cutMark(strings.TrimSpace(text)); p.lenient && kind.ReadOnly() {
-		text = "/" + strings.TrimSpace(text)
+	if p.reading != strictly {
+		text = asFormerly(text)
 	}
 	r, err := parseResource(text, n.Line)
 	switch {
 	case len(p.faults) > before:
 	case err != nil:
 		p.fault(n.Line, "%.80q %v", text, err)
-	case !p.lenient:
+	case p.reading == strictly:
 		if advice := cmp.Or(slipIn(text), slipInYAML(n, listed)); advice != "" {
 			p.fault(n.Line, "%.80q %s", text, advice)
 		}
@@ -195,8 +208,31 @@ func (p *parser) resource(n *yaml.Node, listed bool) Resource {
 	return r
 }
 
-func (p *parser) resources(n *yaml.Node) (all []Resource) {
-	p.each(n, func(item *yaml.Node, listed bool) { all = append(all, p.resource(item, listed)) })
+func (p *parser) resources(n *yaml.Node) []Resource {
+	all, _ := p.resourcesAndExceptions(n)
+	return all
+}
+
+// resourcesAndExceptions finds exceptions only in a contract that is read as it was meant.
+func (p *parser) resourcesAndExceptions(n *yaml.Node) (all, exceptions []Resource) {
+	p.each(n, func(item *yaml.Node, listed bool) {
+		written := p.resource(item, listed)
+		all = append(all, written)
+		if text := asFormerly(p.text(item)); p.reading == asMeant && cmp.Or(slipIn(text), slipInYAML(item, listed)) != "" {
+			meant, excepted := mended(text, item.Line)
+			all = append(all, slices.DeleteFunc(meant, func(r Resource) bool { return r.String() == written.String() })...)
+			exceptions = append(exceptions, excepted...)
+		}
+	})
+	return all, exceptions
+}
+
+// surface reads a role's reads. Only there does an exception close anything: in writes, it would open what it names.
+func (p *parser) surface(n *yaml.Node) []Resource {
+	all, exceptions := p.resourcesAndExceptions(n)
+	for i := range all {
+		all[i].exceptions = exceptions
+	}
 	return all
 }
 
@@ -216,7 +252,7 @@ func (p *parser) readRole(n *yaml.Node, r *Role) {
 	p.fields(n, "a role", map[string]func(*yaml.Node){
 		"parent":   func(n *yaml.Node) { r.Parent, r.parentLine = p.text(n), n.Line },
 		"decider":  func(n *yaml.Node) { r.Decider, r.deciderLine = p.text(n), n.Line },
-		"reads":    func(n *yaml.Node) { r.Reads = p.resources(n) },
+		"reads":    func(n *yaml.Node) { r.Reads = p.surface(n) },
 		"writes":   func(n *yaml.Node) { r.Writes = p.resources(n) },
 		"appends":  func(n *yaml.Node) { r.Appends = p.resources(n) },
 		"output":   func(n *yaml.Node) { r.Output = p.resource(n, false) },

@@ -13,6 +13,7 @@ import (
 
 const (
 	self        = "{self}"
+	openMark    = "open:"
 	maxKeyGlob  = 256
 	selfStandIn = "\ue000" // hides {self} from the syntax of globs
 )
@@ -25,6 +26,9 @@ type Resource struct {
 	section string // folded, or {self}; empty for a whole document
 	title   title
 	line    int
+
+	onlyOpen   bool       // it stands only for those of its keys that no role writes or appends to
+	exceptions []Resource // that it leaves out; only Load gives it any
 
 	// These take {self} for any name.
 	paths  pathglob.Glob // in lower case
@@ -42,6 +46,7 @@ func parseResource(text string, line int) (Resource, error) {
 		return r, errors.New("has a private-use character; remove it")
 	}
 	text = strings.TrimSpace(selfInAnyCase.ReplaceAllString(text, self))
+	text, r.onlyOpen = cutOpen(text)
 	if r.kind, text = cutMark(text); r.kind != Document {
 		err = r.parseNames(text)
 	} else {
@@ -58,6 +63,16 @@ func parseResource(text string, line int) (Resource, error) {
 		return r, errors.New("could stand for two identities at once; use {self} once, with wildcards on one side only and a / or : between")
 	}
 	return r, nil
+}
+
+// cutOpen takes the mark off a resource such as open:key:*.
+func cutOpen(text string) (rest string, found bool) {
+	if len(text) > len(openMark) && strings.EqualFold(text[:len(openMark)], openMark) {
+		if kind, _ := cutMark(text[len(openMark):]); kind == Key {
+			return text[len(openMark):], true
+		}
+	}
+	return text, false
 }
 
 var selfInAnyCase = regexp.MustCompile(`(?i)\{ *self *\}`)
@@ -106,7 +121,12 @@ func (r Resource) pathsFor(name string) (pathglob.Glob, error) {
 }
 
 // String returns the resource as a contract writes it, or nothing for the zero Resource.
-func (r Resource) String() string { return spell(r.kind, r.pattern, r.heading) }
+func (r Resource) String() string {
+	if r.onlyOpen {
+		return openMark + spell(r.kind, r.pattern, r.heading)
+	}
+	return spell(r.kind, r.pattern, r.heading)
+}
 
 // Kind returns what sort of thing the resource names.
 func (r Resource) Kind() Kind { return r.kind }
@@ -124,6 +144,11 @@ func (r Resource) personal() bool { return r.section == self || strings.Contains
 
 // names reports whether the resource names the target's document or key for any identity.
 func (r Resource) names(t Target) bool {
+	for i := range r.exceptions {
+		if except := &r.exceptions[i]; except.kind == r.kind && except.names(t) {
+			return false
+		}
+	}
 	if r.kind != Document {
 		return strings.HasPrefix(t.Name, r.prefix) && r.keys.matches(t.Name, len(r.prefix))
 	}

@@ -54,7 +54,8 @@ var (
 
 // slipIn returns the advice for the first slip in a resource that parseResource accepts, or nothing.
 func slipIn(text string) string {
-	kind, name := cutMark(strings.TrimSpace(selfInAnyCase.ReplaceAllString(text, self)))
+	text, _ = cutOpen(strings.TrimSpace(selfInAnyCase.ReplaceAllString(text, self)))
+	kind, name := cutMark(text)
 	heading := ""
 	if kind == Document {
 		name, heading, _ = strings.Cut(name, "#")

@@ -29,6 +29,8 @@ func (p *parser) validate() {
 	for _, r := range rules {
 		switch {
 		case r.right == reads:
+		case r.onlyOpen:
+			p.fault(r.line, "%s can stand only in a role's reads; write it without %s", r, openMark)
 		case r.kind == Key:
 			p.keyPrefixes = append(p.keyPrefixes, r.prefix)
 		case r.kind.ReadOnly():
@@ -163,7 +165,7 @@ func (c *comparer) checkViews(r *Role) {
 	}
 	for _, res := range slices.Concat(r.Reads, r.changes()) {
 		for _, view := range c.views {
-			if c.overlap(res, view) {
+			if !res.onlyOpen && c.overlap(res, view) { // a check keeps the view from the role in any case
 				c.fault(res.line, "%s reads %s, which takes in the view %s, and also writes other things; a view cannot be a role's input, so narrow one of them", r.Name, res, view)
 			}
 		}

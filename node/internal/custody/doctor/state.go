@@ -38,7 +38,7 @@ func space(tx *op.Tx) Finding {
 func contractSlips(tx *op.Tx) (findings []Finding) {
 	for _, slip := range contracts.Current(tx).Slips() {
 		f := Explained(checkContract, Warn, slip, "mend that line")
-		f.Detail = "the contract is in force, but may not close what it seems to: " + f.Detail
+		f.Detail = "the contract is in force, and contract.show has how this line is read: " + f.Detail
 		f.Advice += ", and use contract.apply"
 		findings = append(findings, f)
 	}

@@ -26,14 +26,16 @@ func (db DB) contractShows(name string, t tag) bool {
 	if !scope.Governed() && (!access.Confined(tx) || isCreator(tx, t)) {
 		return true
 	}
-	return scope.Check(contracts.Actor(tx, tx.Caller), contract.Read, keyTarget(name)).Allowed
+	who := contracts.Actor(tx, tx.Caller)
+	v := scope.Check(who, contract.Read, keyTarget(name))
+	return v.Allowed || v.Owner == "" && isCreator(tx, t) && scope.Check(who, contract.Append, keyTarget(name)).Allowed
 }
 
-// admitToSurface refuses a holder of roles to read a key that is open to others, but not in its surface.
-// As with a key about a person, one who could create the key may see that it is absent.
+// admitToSurface refuses a holder of roles any use of a key that is open to others, but not in its surface.
+// One who could create the key may see that it is absent.
 func (k *Key) admitToSurface(scope contract.Scope) error {
 	tx, name := k.db.tx, k.Name()
-	if k.use&reading == 0 || !access.Confined(tx) || k.db.contractShows(name, k.tag()) || !k.Exists() && k.db.mayCreate(name) {
+	if !access.Confined(tx) || k.db.contractShows(name, k.tag()) || !k.Exists() && k.db.mayCreate(name) {
 		return nil
 	}
 	tx.Touch("key", name)
@@ -55,6 +57,9 @@ func (k *Key) admit() error {
 	}
 	if k.grant = grantIn(scope, who, target); k.grant.upTo == nothing && !scope.Check(who, contract.Read, target).Allowed {
 		return k.refusal()
+	}
+	if k.grant.role == "" { // it may be append-only, and yet no role's
+		return k.admitToSurface(scope)
 	}
 	return nil
 }
@@ -112,6 +117,9 @@ func (db DB) settleAll() error {
 	// Only a human steward sees every key. To anyone else, success would tell that no closed key is there.
 	if !isHumanSteward(db.tx.Caller) && len(db.contract.KeyPrefixes()) > 0 {
 		return op.Denied("the contract governs keys, so %s needs a human steward; delete or move the keys that you may change by name", db.tx.Call.Row.Name)
+	}
+	if access.Confined(db.tx) && !db.contract.ReadsEveryKey(who) {
+		return op.Denied("%s would change keys outside the read surface of %s; delete or move keys by name", db.tx.Call.Row.Name, who.Name)
 	}
 	for k, scope := range db.governed() {
 		k.grant = grantIn(scope, who, keyTarget(k.Name()))

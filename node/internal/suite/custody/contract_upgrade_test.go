@@ -23,6 +23,7 @@ func TestAStoredContractThatApplyWouldRefuseStaysInForce(t *testing.T) {
 	for _, path := range []string{"chart/ann.md", "team:notes.md"} {
 		s.WantError(outsider, "doc.write", nodetest.Object("path", path, "content", "x"), "denied", "its writer is doctor")
 	}
+	s.WantError(outsider, "doc.write", `{"path":"psych/ann.md","content":"x"}`, "denied", "only doctor appends")
 	shown := s.Do(s.Admin, "contract.show", ``)
 	for _, warnings := range []any{shown["warnings"], s.Do(s.Admin, "doctor", ``)["findings"]} {
 		if !strings.Contains(fmt.Sprint(warnings), `line 4: "psych/" ends with a slash`) {

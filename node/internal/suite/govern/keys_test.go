@@ -208,3 +208,44 @@ func TestARoleReadsOnlyTheKeysInItsSurfaceAndThoseThatItCreated(t *testing.T) {
 	free.Check("DEL chart mine", "2")
 	listener.Expect(`["message", "__keyevent@0__:del", "mine"]`)
 }
+
+func TestARoleChangesNoKeyThatItMayNotRead(t *testing.T) {
+	t.Parallel()
+	f := startFirm(t, `{roles: {cook: {reads: ["key:menu:*"]}}}`)
+	free, cook := f.redis("bot:"), f.redis("cook")
+	pipeline(free, "SET menu:today soup", "SET chart secret")
+	pipeline(cook, "SET mine 1", "SADD set m")
+	f.refuseCommands(cook, "outside the read surface",
+		"SET chart v", "MSET mine 2 chart v", "DEL chart", "UNLINK chart", "EXPIRE chart 0", "RENAME mine chart", "COPY mine chart REPLACE",
+		"SUNIONSTORE chart set", "SUNIONSTORE chart absent", `EVAL "return redis.call('DEL', 'chart')" 0`)
+	f.Do(f.Admin, "identity.update", `{"name":"cook","tier":"steward"}`)
+	f.refuseCommands(cook, "outside the read surface", "FLUSHDB", "FLUSHALL", "SWAPDB 0 1")
+	free.Check("MGET chart mine", `["secret", "1"]`)
+	cook.Check("DEL mine menu:today absent", "2")
+	wantPhrases(t, f.Do(f.as("cook"), "contract.check", `{"action":"write","resource":"key:chart"}`)["reason"], "unless another has created it")
+
+	f.apply(`{roles: {cook: {reads: ["open:key:*"]}}}`)
+	cook.Check("FLUSHDB", "OK")
+	f.apply(`{roles: {cook: {}}, append_only: ["key:log*"]}`)
+	cook.Check("APPEND log2 a", "1")
+	cook.Check("APPEND log2 b", "2")
+	free.Check("APPEND log secret", "6")
+	f.refuseCommands(cook, "outside the read surface", "APPEND log x", "GETEX log")
+}
+
+func TestARoleMayNameEveryKeyThatNoRoleWrites(t *testing.T) {
+	t.Parallel()
+	const doctor = `doctor: {writes: ["key:chart:*"], appends: ["key:log"]}`
+	f := startFirm(t, "roles: {cook: {}, "+doctor+"}")
+	f.Want(f.Admin, "contract.apply", in("content", `roles: {cook: {reads: ["open:key:*"]}, `+doctor+"}"),
+		`{"changes":[{"name":"cook","change":"gains","what":"read","resource":"key:*","note":"except key:chart:*, key:log"}]}`)
+	cook := f.redis("cook")
+	pipeline(f.redis("doctor"), "SET chart:1 secret", "RPUSH log secret")
+	f.redis("bot:").Check("SET menu soup", "OK")
+	cook.Check("GETSET menu stew", `"soup"`)
+	cook.Check("KEYS *", `["menu"]`)
+	f.refuseCommands(cook, "outside the read surface", "GET chart:1", "LRANGE log 0 -1")
+	wantPhrases(t, f.Do(f.as("cook"), "contract.show", ``)["text"], "read open:key:*", "that no role writes or appends to")
+	f.WantError(f.Admin, "contract.apply", in("content", `roles: {a: {writes: ["open:key:*"]}}`), "invalid", "only in a role's reads")
+	f.WantError(f.Admin, "contract.apply", in("content", `roles: {a: {reads: ["open:key:a:"]}}`), "invalid", "add * for all")
+}

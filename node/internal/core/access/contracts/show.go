@@ -30,7 +30,7 @@ type shown struct {
 	Diagram  string     `json:"diagram" help:"the whole contract, in Mermaid"`
 	Content  string     `json:"content" help:"the YAML that was applied"`
 	Roles    []roleData `json:"roles"`
-	Warnings []string   `json:"warnings,omitempty" help:"lines that may not close what they seem to, which contract.apply now refuses"`
+	Warnings []string   `json:"warnings,omitempty" help:"lines that contract.apply now refuses; roles shows how they are read"`
 }
 
 type roleData struct {
