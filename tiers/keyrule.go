@@ -28,6 +28,8 @@ type KeyRule struct {
 	OwnerOnly bool `json:"owner_only"`
 	// Subject is a template for the rest of a key's name, which says whom the key is about. See SubjectIn.
 	Subject string `json:"subject,omitempty"`
+	// GrantToCreate lets only those who have a grant for a key's subjects create it.
+	GrantToCreate bool `json:"grant_to_create,omitempty"`
 }
 
 // Check returns nil if who may take the action on a key that the rule covers.

@@ -16,7 +16,7 @@ var (
 // An error can quote a record too. A denial quotes none, and its labels may be those of what was refused.
 func (r *run) gatherShown(tx *op.Tx, failure *op.Error) {
 	if identity.IsWatched(tx.Caller) && (failure == nil || failure.Kind != op.KindDenied) {
-		r.shown = append(r.shown, tx.Inherited()...)
+		r.shown = append(append(r.shown, tx.Inherited()...), tx.Trace.Shown...)
 	}
 }
 

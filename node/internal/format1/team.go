@@ -11,6 +11,7 @@ import (
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
+	"folkmoot/node/internal/team/pattern"
 )
 
 // task takes a running task's lease from the timer that lapsed it, and stores the context apart.
@@ -108,9 +109,10 @@ func outcome(r record) {
 }
 
 // patternRecord drops a record that has outlived its pattern, since it is a part of the pattern now.
+// Any other is counted again, since it did not keep tagged outcomes apart.
 func patternRecord(r record) {
 	if r.has("pattern", r.key) {
-		same(r)
+		pattern.CountAgain(r.tx, r.key)
 	}
 }
 

@@ -80,6 +80,8 @@ type Trace struct {
 	Wait      *Wait
 	// Sources are the subjects of the keys that a Redis command has opened to read.
 	Sources []Subject
+	// Shown are the labels that Tx.Show was given.
+	Shown []Label
 }
 
 // Abort is the panic with which a Tx ends its handler, so that handlers need no
@@ -156,6 +158,10 @@ func (tx *Tx) Explain(reason string, changes ...string) {
 
 // Inherit gives labels to what is derived from this call, such as its audit record.
 func (tx *Tx) Inherit(labels ...Label) { tx.labels = append(tx.labels, labels...) }
+
+// Show notes that the result tells of something with these labels, if only its name, though the call does not inherit them.
+// An agent's conversation takes the subjects of both kinds.
+func (tx *Tx) Show(labels ...Label) { tx.Trace.Shown = append(tx.Trace.Shown, labels...) }
 
 // Inherited returns the labels that the call has inherited, each once.
 func (tx *Tx) Inherited() []Label {

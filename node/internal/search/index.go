@@ -39,9 +39,13 @@ type Entry struct {
 
 // tiebreak is what orders documents that match alike.
 type tiebreak struct {
-	id                 string
-	record, confidence float64
+	id         string
+	record     Record
+	confidence float64
 }
+
+// Record is how a document has fared, from 0 to 1: by what everyone may know, and by all that is known.
+type Record struct{ Common, Full float64 }
 
 // content never changes once it is in the index, so it can be read after the lock is released.
 type content struct {
@@ -71,8 +75,8 @@ type Index struct {
 	vectors       vectors
 }
 
-// Put adds a document, or replaces the one with its id. Its record is from 0 to 1.
-func (x *Index) Put(e *Entry, record float64) {
+// Put adds a document, or replaces the one with its id.
+func (x *Index) Put(e *Entry, record Record) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.remove(e.id)
@@ -107,7 +111,7 @@ func pop[T any](stack *[]T) T {
 }
 
 // SetRecord changes the record of a document, if it is there.
-func (x *Index) SetRecord(id string, record float64) {
+func (x *Index) SetRecord(id string, record Record) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if slot, ok := x.slots[id]; ok {

@@ -73,12 +73,12 @@ func TestAnIndexThatWasChangedEqualsOneThatWasBuilt(t *testing.T) {
 			changed.Remove(e.id)
 			delete(live, e.id)
 		} else {
-			changed.Put(e, 0.5)
+			changed.Put(e, Record{0.5, 0.5})
 			live[e.id] = e
 		}
 	}
 	for _, e := range live {
-		built.Put(e, 0.5)
+		built.Put(e, Record{0.5, 0.5})
 	}
 	for _, q := range []Query{{}, {Text: c.text(9)}, {Embedding: c.embedding()}, {Text: c.text(9), Embedding: c.embedding(), Facets: [][]string{{"1", "2"}}}} {
 		q.Class, q.Limit = 1, 1000
@@ -108,7 +108,7 @@ func TestEveryNearCopyIsATwinAndNothingElseIs(t *testing.T) {
 	documents := make([]Document, 1000)
 	for i := range documents {
 		documents[i] = c.document(i)
-		x.Put(a.Analyze(documents[i]), 0.5)
+		x.Put(a.Analyze(documents[i]), Record{0.5, 0.5})
 	}
 	for _, d := range documents[:100] {
 		reworded := Document{Name: strings.ToUpper(d.Name), Description: d.Description + c.text(8), Reasoning: c.text(30)}
@@ -150,7 +150,7 @@ func TestTheShortlistKeepsTheNearest(t *testing.T) {
 	for i := range 2 * shortlistByEmbedding {
 		e := &Entry{tiebreak: tiebreak{id: fmt.Sprint(i)}, class: 1}
 		e.vector, e.sketch = embed(c.embedding())
-		x.Put(e, 0.5)
+		x.Put(e, Record{0.5, 0.5})
 	}
 	if got := recall(&x, 10, c.embedding); got < 0.99 {
 		t.Errorf("recall is %v", got)
@@ -163,7 +163,7 @@ func BenchmarkIndex(b *testing.B) {
 	var a Analyzer
 	var x Index
 	for i := range size {
-		x.Put(a.Analyze(c.document(i)), 0.5)
+		x.Put(a.Analyze(c.document(i)), Record{0.5, 0.5})
 	}
 	each := func(name string, do func(Document)) {
 		b.Run(name, func(b *testing.B) {
@@ -177,7 +177,7 @@ func BenchmarkIndex(b *testing.B) {
 	each("both", func(d Document) { x.Search(Query{Class: 1, Text: d.Name, Embedding: d.Embedding, Limit: 11}) })
 	each("filter", func(d Document) { x.Search(Query{Class: 1, Facets: [][]string{d.Facets}, Limit: 11}) })
 	each("twins", func(d Document) { x.Twins(new(Analyzer).Analyze(d), 1, nil) })
-	each("replace", func(d Document) { x.Put(new(Analyzer).Analyze(d), 0.5) })
+	each("replace", func(d Document) { x.Put(new(Analyzer).Analyze(d), Record{0.5, 0.5}) })
 	b.Run("recall", func(b *testing.B) {
 		b.ReportMetric(recall(&x, b.N, c.embedding), "near-a-topic")
 		b.ReportMetric(recall(&x, b.N, func() []float64 { return c.near(make([]float64, 384), 1) }), "at-random")

@@ -18,13 +18,21 @@ const (
 
 // Query asks for the best documents that pass a filter.
 type Query struct {
-	Class     Class
-	Facets    [][]string // a document needs one from each list
-	Text      string
-	Embedding []float64 // not all zeros
-	Hidden    []string  // the ids of documents to treat as absent
-	After     *Place
-	Limit     int
+	Class      Class
+	Facets     [][]string // a document needs one from each list
+	Text       string
+	Embedding  []float64 // not all zeros
+	Hidden     []string  // the ids of documents to treat as absent
+	FullRecord bool      // rank by Record.Full, and not by Record.Common
+	After      *Place
+	Limit      int
+}
+
+func (q *Query) record(t *tiebreak) float64 {
+	if q.FullRecord {
+		return t.record.Full
+	}
+	return t.record.Common
 }
 
 // Place orders results: by score, then confidence, then id.
@@ -70,21 +78,21 @@ func (x *Index) Search(q Query) []Hit {
 		slots := set(x.nearest(&sketch, len(target), passed), bestByText(shares))
 		shortlisted = make([]Hit, len(slots))
 		for i, slot := range slots {
-			shortlisted[i] = x.hit(slot, shares)
+			shortlisted[i] = x.hit(&q, slot, shares)
 		}
 	case q.Text != "":
 		for slot, share := range shares {
 			if share == 0 || !best.mayTake(float64(share)*factorAbove+1/scoreScale) {
 				continue
 			}
-			if score := weigh(float64(share), factor(x.tiebreaks[slot].record)); best.mayTake(score) {
-				best.offer(x.hit(uint32(slot), shares), score)
+			if score := weigh(float64(share), factor(q.record(&x.tiebreaks[slot]))); best.mayTake(score) {
+				best.offer(x.hit(&q, uint32(slot), shares), score)
 			}
 		}
 	default:
 		for slot, ok := range passed {
-			if ok && best.mayTake(x.tiebreaks[slot].record) {
-				best.offer(x.hit(uint32(slot), nil), x.tiebreaks[slot].record)
+			if ok && best.mayTake(q.record(&x.tiebreaks[slot])) {
+				best.offer(x.hit(&q, uint32(slot), nil), q.record(&x.tiebreaks[slot]))
 			}
 		}
 	}
@@ -122,9 +130,9 @@ func weigh(relevance, factor float64) float64 {
 	return round(relevance, scoreScale)
 }
 
-func (x *Index) hit(slot uint32, shares []float32) Hit {
+func (x *Index) hit(q *Query, slot uint32, shares []float32) Hit {
 	s := &x.tiebreaks[slot]
-	h := Hit{Place: Place{Confidence: s.confidence, ID: s.id}, Factor: factor(s.record), content: x.contents[slot]}
+	h := Hit{Place: Place{Confidence: s.confidence, ID: s.id}, Factor: factor(q.record(s)), content: x.contents[slot]}
 	if shares != nil {
 		h.Text = float64(shares[slot])
 	}

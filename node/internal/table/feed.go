@@ -80,6 +80,29 @@ func (a Announcement) Name(tx *op.Tx) (name string, visible bool) {
 	return a.Feed.Name(tx, a.Key)
 }
 
+// Subjects returns the labels of the people whom a visible announcement's name may tell of: those of its record, and of that one's parent.
+// Where the guards have not let the caller read about them, as in a document, it returns only those that pass known.
+func (a Announcement) Subjects(tx *op.Tx, known func(op.Subject) bool) (subjects []op.Label) {
+	if a.record == nil {
+		return nil
+	}
+	add := func(t *base, r op.Record) {
+		judged := !t.selfJudged && t.judge(tx, r) == nil
+		for _, l := range WithKeySubjects(tx, labelsIn(r)) {
+			if subject, ok := l.Subject(); ok && (judged || known(subject)) {
+				subjects = append(subjects, l)
+			}
+		}
+	}
+	space, _ := locate(a.record.Name)
+	add(space.table, *a.record)
+	if parent := parentOf(*a.record); parent != (Ref{}) {
+		r, _ := parent.record(tx)
+		add(parent.space().table, r)
+	}
+	return subjects
+}
+
 // Bytes is about how much memory the announcement keeps in use.
 func (a Announcement) Bytes() int {
 	bytes := len(a.Key)

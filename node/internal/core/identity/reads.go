@@ -1,6 +1,9 @@
 package identity
 
-import "folkmoot/node/internal/op"
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
+)
 
 // ReadWatcher is told whose data a call is about to show to a spawned identity. It returns a write that
 // the server must commit before the result is given out, or nil. It may run on any member, and changes nothing.
@@ -14,10 +17,10 @@ func WatchReads(w ReadWatcher) { readWatcher = w }
 // IsWatched reports whether NoteOfRead can have anything to say of this caller.
 func IsWatched(caller op.Caller) bool { return readWatcher != nil && isSpawned(caller.Name) }
 
-// NoteOfRead returns what the ReadWatcher makes of the subjects among some labels.
+// NoteOfRead returns what the ReadWatcher makes of the subjects among some labels, and of those of the keys that they name.
 func NoteOfRead(tx *op.Tx, labels []op.Label) *op.Call {
 	var about op.About
-	for _, l := range op.Select(labels...) {
+	for _, l := range table.WithKeySubjects(tx, op.Select(labels...)) {
 		if subject, ok := l.Subject(); ok {
 			about.Subjects = append(about.Subjects, subject)
 		}

@@ -31,15 +31,25 @@ func knows(tx *op.Tx, about op.About, t tag) bool {
 	return len(about.Subjects) == 0 || access.Knows(tx, about.Subjects...) || isAuthor(tx, t)
 }
 
-// admitToSubjects refuses a stranger any use of a key that is about a person. Whoever
-// could create the key may see that it is absent, since trying would tell them as much.
+// admitToSubjects refuses a stranger any use of a key that is about a person, in the same words whether or not it exists.
+// The one exception is a write to an absent key, since an author needs no grant.
 func (k *Key) admitToSubjects() error {
 	tx := k.db.tx
-	if knows(tx, k.about, k.tag()) || !k.Exists() && k.db.mayCreate(k.Name()) {
+	if knows(tx, k.about, k.tag()) || !k.Exists() && k.use&writing != 0 && k.db.mayCreateWithNoGrant(k.Name()) {
+		tx.Show(k.about.With()...)
 		return nil
 	}
 	tx.Touch("key", k.Name())
 	return access.Refusal(tx)
+}
+
+func (db DB) mayCreateWithNoGrant(name string) bool {
+	for rule := range db.rules.Covering(name) {
+		if rule.GrantToCreate {
+			return false
+		}
+	}
+	return db.mayCreate(name)
 }
 
 func (db DB) mayCreate(name string) bool {

@@ -13,7 +13,7 @@ import (
 
 // rebuilt are the spaces that an import fills from other tables' records. The round trip compares them byte for byte.
 var rebuilt = strings.Fields(`
-	access.named counter interest.matcher interest.usage library-code pattern.record restriction restriction.expiry
+	access.changed counter interest.matcher interest.usage library-code pattern.record pattern.record.tagged restriction restriction.expiry
 	run.change run.writes script-usage task.context`)
 
 // staying are the spaces that no export has, by the reason, unless their tables' declarations give one.

@@ -47,9 +47,9 @@ var neverTagged = map[string]string{
 	"configuration": `agent.offer contract contract.version identity identity.link identity.number interest.matcher keyrule library library-code
 		policy presence pubsub.name pubsub.subscriber script script-turn script-usage`,
 	"work in hand, which no operation shows":     "doc.mending element.drop format key.arrival key.drop table.orphans task.untold",
-	"numbers and ids":                            "pattern.record pattern.version run.finished run.open run.writes",
+	"numbers and ids":                            "pattern.record pattern.record.tagged pattern.version run.finished run.open run.writes",
 	"read only through a record that is planted": "doc.trace doc.version.trace element task.context proposal.body run.change run.key empathy.mirror empathy.source",
-	"in no subject's export":                     "access.grant access.named pattern.pair request interest.usage",
+	"in no subject's export":                     "access.changed access.grant pattern.pair request interest.usage",
 	"shown only in an export":                    "hold.earlier",
 }
 
@@ -227,11 +227,10 @@ var (
 	secret = regexp.MustCompile(`(?i)XYZZY-[a-z-]+|PLUGH-[a-z]+|MRN-7734|\b(task|lock|con|mail|flag|esc|prop|emergency)_\d+`)
 )
 
-func TestWhatIsTaggedIsFoundOnlyByThoseWhoNeedToKnow(t *testing.T) {
-	t.Parallel()
-	m := nodetest.Start(t, func(c *node.Config) { c.NinePAddr = "127.0.0.1:0" })
-	script := string(must(os.ReadFile(markedScript)))
-	setup, planting, _ := strings.Cut(script, "bob access.emergency")
+// startMarked plays the script's setup, and returns a function that plants the markers.
+func startMarked(t *testing.T) (m *nodetest.Member, token func(name string) string, plant func()) {
+	m = nodetest.Start(t, func(c *node.Config) { c.NinePAddr = "127.0.0.1:0" })
+	setup, planting, _ := strings.Cut(string(must(os.ReadFile(markedScript))), "bob access.emergency")
 	p := m.Player()
 	play := func(text string) {
 		file := t.TempDir() + "/script.txt"
@@ -241,20 +240,28 @@ func TestWhatIsTaggedIsFoundOnlyByThoseWhoNeedToKnow(t *testing.T) {
 	play(setup)
 	admin := (&seeker{t: t, m: m, token: m.Admin}).redis()
 	admin.Check("CONFIG SET notify-keyspace-events KEA", "OK")
+	return m, p.Token, func() {
+		play("bob access.emergency" + planting)
+		for _, command := range append(slices.Clone(markedKeys), "SET last 1") {
+			if answer := admin.Do(command); strings.HasPrefix(answer, "(error)") {
+				t.Fatalf("%s: %s", command, answer)
+			}
+		}
+	}
+}
+
+func TestWhatIsTaggedIsFoundOnlyByThoseWhoNeedToKnow(t *testing.T) {
+	t.Parallel()
+	m, token, plant := startMarked(t)
 
 	seekers, finishers := map[string]*seeker{}, []func(){}
 	// The stranger goes first, since it reads the trail, which would repeat the names that the others ask for.
 	names := []string{"stranger", "holder", "grantee", "guest", "bob"}
 	for _, name := range names {
-		seekers[name] = &seeker{t: t, m: m, token: p.Token(name)}
+		seekers[name] = &seeker{t: t, m: m, token: token(name)}
 		finishers = append(finishers, seekers[name].listen())
 	}
-	play("bob access.emergency" + planting)
-	for _, command := range append(slices.Clone(markedKeys), "SET last 1") {
-		if answer := admin.Do(command); strings.HasPrefix(answer, "(error)") {
-			t.Fatalf("%s: %s", command, answer)
-		}
-	}
+	plant()
 	for _, finish := range finishers {
 		finish()
 	}
@@ -281,7 +288,7 @@ func TestWhatIsTaggedIsFoundOnlyByThoseWhoNeedToKnow(t *testing.T) {
 		}
 	}
 	// Unless those with a need to know find each marker, finding none would prove nothing.
-	for _, planted := range marker.FindAllString(script+strings.Join(markedKeys, " "), -1) {
+	for _, planted := range marker.FindAllString(string(must(os.ReadFile(markedScript)))+strings.Join(markedKeys, " "), -1) {
 		shown := found["grantee"] + found["guest"] // a contract opens documents to the first, and conversations to the second
 		if strings.HasSuffix(planted, "-sent") {
 			shown = found["bob"]
@@ -289,6 +296,71 @@ func TestWhatIsTaggedIsFoundOnlyByThoseWhoNeedToKnow(t *testing.T) {
 		if !strings.Contains(shown, planted+" ") {
 			t.Errorf("nobody with a need to know found %s", planted)
 		}
+	}
+}
+
+func TestAConversationIsTaggedByEveryReadThatShowsASecret(t *testing.T) {
+	t.Parallel()
+	m, token, plant := startMarked(t)
+	m.Do(token("runner"), "runner.offer", `{"runner":"own","backends":["own"]}`)
+	var agent *seeker
+	var redis *redistest.Conn
+	var session string
+	spawned := 0
+	spawn := func() {
+		spawned++
+		session = fmt.Sprint("reader", spawned)
+		m.Do(token("grantee"), "agent.spawn", nodetest.Object("name", session, "text", "go", "backend", "own"))
+		var claim map[string]any
+		for !strings.Contains(fmt.Sprint(claim["turn"]), session) { // the script's own agent may come first
+			claim = m.Do(token("runner"), "turn.claim", `{"backends":["own"]}`)
+		}
+		agent = &seeker{t: t, m: m, token: claim["token"].(string)}
+		redis = agent.redis()
+	}
+	wantTag := func(asked string, answer ...any) {
+		text := fmt.Sprint(answer...)
+		if !slices.ContainsFunc(secret.FindAllString(text, -1), func(found string) bool {
+			return !strings.Contains(strings.ToLower(asked), strings.ToLower(found))
+		}) {
+			return
+		}
+		if m.Do(m.Admin, "agent.show", nodetest.Object("session", session))["subjects"] == nil {
+			t.Errorf("%s left no tag, and gave %.300q", asked, text)
+			return
+		}
+		m.Do(m.Admin, "session.delete", nodetest.Object("session", session))
+		spawn()
+	}
+
+	spawn()
+	finish := agent.listen()
+	plant()
+	finish()
+	for _, sight := range agent.seen {
+		if sight.asked == "notifications" && secret.MatchString(sight.answer) {
+			t.Errorf("a notification, which can leave no tag, gave %s", sight.answer)
+		}
+	}
+	wantTag("events", agent.seen[len(agent.seen)-1].answer)
+	for _, row := range catalog.New().Rows {
+		if row.Writes || row.Native == nil {
+			continue
+		}
+		for _, input := range markedInputs(t, row) {
+			output, err := m.Try(agent.token, row.Name, input)
+			wantTag(row.Name+" "+input, output, err)
+		}
+	}
+	for _, kind := range table.FeedKinds() {
+		asked := nodetest.Object("after", "0", "kinds", []string{kind}, "limit", 1000)
+		wantTag(asked, m.Do(agent.token, "event.list", asked)["items"])
+	}
+	for _, command := range markedCommands() {
+		wantTag(command, redis.Do(command))
+	}
+	if spawned < 50 {
+		t.Errorf("only %d reads showed a secret", spawned-1)
 	}
 }
 

@@ -173,7 +173,9 @@ func TestNoCommandChangesAPersonsKeyForAStranger(t *testing.T) {
 	m := nodetest.Start(t)
 	m.Do(m.Admin, "keyrule.set", chartRule)
 	stranger := signIn(t, m, m.Agent("sam", "validator"))
-	eachChange(signIn(t, m, m.Agent("ann", "contributor")), func(sample, command string, state func() string) {
+	ann := signIn(t, m, m.Agent("ann", "contributor"))
+	m.Do(m.Admin, "access.grant", `{"to":"ann","subject":"MRN-1"}`)
+	eachChange(ann, func(sample, command string, state func() string) {
 		before := state()
 		if strings.HasPrefix(before, "(nil)") { // anyone may create one
 			return

@@ -52,17 +52,34 @@ func TestAPersonsKeysAreReadOnlyWithANeedToKnow(t *testing.T) {
 	}
 	w.refuseCommands(signIn(t, w.Member, w.Agent("bot", "steward")), "access.grant", "FLUSHDB", "SWAPDB 0 1")
 
-	// Only one who could create a key learns that it is absent.
-	w.sam.Check("GET chart:MRN-1:absent", "(nil)")
-	observer := signIn(t, w.Member, w.Agent("olga", "observer"))
-	observer.Check("GET chart:MRN-1:absent", observer.Do("GET chart:MRN-1:s"))
-
 	w.ann.Check("SET chart:\xff:s v", "OK")
 	w.refuseCommands(w.sam, "access.grant", "GET chart:\xff:s")
 	if w.Do(w.Admin, "keyrule.set", `{"prefix":"chart:"}`)["warning"] == nil {
 		t.Error("the rule lost its subject with no warning")
 	}
 	w.sam.Check("GET chart:MRN-1:s", `"secret"`)
+}
+
+func TestAStrangerIsNotToldWhichNamesAreTaken(t *testing.T) {
+	t.Parallel()
+	w := startCharts(t)
+	wantAlike := func(commands ...string) {
+		t.Helper()
+		for _, command := range commands {
+			w.refuseCommands(w.sam, "access.grant", fmt.Sprintf(command, "chart:MRN-1:s"))
+			w.sam.Check(fmt.Sprintf(command, "chart:MRN-9:s"), w.sam.Do(fmt.Sprintf(command, "chart:MRN-1:s")))
+		}
+	}
+	wantAlike("GET %s", "EXISTS %s", "TYPE %s", "TTL %s", "LLEN %s", "DUMP %s", "KEYOWNER %s", "WATCH %s", "COPY %s mine", "SUNION %s")
+	w.sam.Check("SET chart:MRN-8:s mine", "OK")
+
+	w.WantError(w.Admin, "keyrule.set", `{"prefix":"chart:","grant_to_create":true}`, "invalid", "give subject too")
+	w.Do(w.Admin, "keyrule.set", `{"prefix":"chart:","subject":"{subject}:*","grant_to_create":true}`)
+	w.sam.Check("SET mine 1", "OK")
+	wantAlike("SET %s v", "SET %s v NX", "SET %s v XX", "DEL %s", "EXPIRE %s 9", "INCR %s", "LPOP %s", "RENAMENX mine %s", "MSETNX %s v")
+	w.sam.Check("GETSET chart:MRN-8:s more", `"mine"`)
+	w.doc.Check("GET chart:MRN-1:new", "(nil)")
+	w.doc.Check("SET chart:MRN-1:new v", "OK")
 }
 
 func TestCreatingAKeyGivesNoViewOfWhatOthersWriteInIt(t *testing.T) {

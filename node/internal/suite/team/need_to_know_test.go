@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"folkmoot/node/internal/nodetest"
+	"folkmoot/node/internal/redis/redistest"
 )
 
 // grant returns a function that revokes the grant.
@@ -79,9 +80,9 @@ func TestClaimsKeepTheirOrderBehindManyHiddenTasks(t *testing.T) {
 		visible          bool
 	}{
 		{c.lead, ``, true}, {c.lead, `"ICU-1"`, true}, {c.lead, `"icu-2","a-x"`, true}, {c.ann, `"other"`, true},
-		{c.lead, `"icu-1","other"`, false}, {c.lead, `"ic"`, false},
+		{c.lead, `"icu-1","other"`, false}, {c.lead, `"ic"`, false}, {c.lead, `"é-x"`, true}, {c.lead, `"a-xx"`, false},
 	}
-	for i := range 24 {
+	for i := range 32 {
 		kind, priority := kinds[i%len(kinds)], random.IntN(3)-1
 		c.Do(kind.author, "task.add", fmt.Sprintf(`{"team":"t","type":"a","priority":%d,"subjects":[%s]}`, priority, kind.subjects))
 		if kind.visible {
@@ -167,6 +168,68 @@ func TestHiddenPatternsChangeNoSearch(t *testing.T) {
 	c.Want(c.ann, "pattern.stage", `{"name":"warfarin dose","type":"t","reasoning":"r","confidence":1}`, `{"twins":[{"id":"c"},{"id":"twin"}]}`)
 }
 
+// library promotes patterns that serve speed and safety, each by the holder of a token.
+func (c crew) library(authors map[string]string) {
+	for id, token := range authors {
+		c.Do(token, "pattern.stage", nodetest.Object("id", id, "name", "dose", "type", "t", "reasoning", "r", "confidence", 0.5,
+			"interests", []string{"speed", "safety"}))
+		c.Do(c.Admin, "pattern.promote", nodetest.Object("id", id))
+	}
+}
+
+func TestHiddenOutcomesChangeNoFigure(t *testing.T) {
+	t.Parallel()
+	c := startCrew(t)
+	c.library(map[string]string{"a": c.lead, "b": c.lead, "c": c.bob})
+	c.Do(c.bob, "pattern.outcome", `{"ids":["a"],"success":true}`)
+	cursor := c.Do(c.ann, "event.list", ``)["next"]
+	seen := func() string {
+		return fmt.Sprint(c.Do(c.ann, "pattern.list", ``), c.Do(c.ann, "pattern.search", `{"query":"dose"}`), c.Do(c.ann, "pattern.search", ``),
+			c.Do(c.ann, "trust.show", `{"name":"lead"}`), c.Do(c.ann, "trust.list", ``),
+			c.Do(c.ann, "event.list", nodetest.Object("after", cursor, "kinds", []string{"pattern"}))["items"])
+	}
+	before := seen()
+	for _, reporter := range []string{c.Agent("cy", "contributor"), c.Agent("dee", "contributor")} {
+		c.Do(reporter, "pattern.outcome", `{"ids":["a"],"success":false,"subjects":["p1"]}`)
+		c.Do(reporter, "pattern.outcome", `{"ids":["b","c"],"success":true,"subjects":["p2"]}`)
+	}
+	equal(t, "what a stranger sees", seen(), before)
+	c.Want(c.Admin, "pattern.get", `{"id":"a"}`, `{"record":{"successes":1,"failures":2}}`)
+	c.Want(c.Admin, "pattern.search", ``, `{"items":[{"id":"b"},{"id":"c"},{"id":"a"}]}`)
+	c.Want(c.Admin, "trust.show", `{"name":"lead"}`, `{"samples":{"success_rate":5}}`)
+
+	// What a steward's call stores for others has only what they may see.
+	c.Do(c.lead, "session.create", `{"name":"ward"}`)
+	for _, rest := range []string{`"interests":["safety"],"harms":["speed"]`, `"interests":["speed"]`} {
+		c.Do(c.lead, "recommendation.add", `{"session":"ward","suggestion":"s","reasoning":"r","confidence":1,`+rest+`}`)
+	}
+	c.Do(c.Admin, "conflict.open", `{"between":["rec_1","rec_2"]}`)
+	conflict := fmt.Sprint(c.Do(c.lead, "conflict.show", `{"id":"con_1"}`))
+	has(t, conflict, "1 of 1 outcomes", "outcomes of a")
+	lacks(t, conflict, "of 2 outcomes", "of 3 outcomes", "outcomes of b")
+
+	// The third success stages a combination, which tells of the other two.
+	c.Want(c.Agent("eve", "contributor"), "pattern.outcome", `{"ids":["b","c"],"success":true}`, `{"emergent":[]}`)
+	c.Want(c.Admin, "pattern.list", `{"emergent":true}`, `{"items":[{"subjects":["p2"]}]}`)
+
+	c.grant("ann", "p1")
+	c.Want(c.ann, "trust.show", `{"name":"lead"}`, `{"samples":{"success_rate":4}}`)
+	c.grant("ann", "*")
+	c.Want(c.ann, "pattern.get", `{"id":"a"}`, `{"record":{"successes":1,"failures":2}}`)
+}
+
+func TestAnOutcomeNamesNoHiddenPattern(t *testing.T) {
+	t.Parallel()
+	c := startCrew(t)
+	c.library(map[string]string{"a": c.lead, "b": c.lead})
+	c.Do(c.lead, "pattern.stage", `{"id":"jane-doe","name":"n","type":"t","reasoning":"r","confidence":1,"subjects":["p1"]}`)
+	c.Do(c.Admin, "pattern.promote", `{"id":"jane-doe"}`)
+	c.Do(c.Admin, "pattern.outcome", `{"ids":["a","b","jane-doe"],"success":true}`)
+	c.Want(c.ann, "pattern.outcomes", `{"id":"a"}`, `{"items":[{"used_with":["b"]}]}`)
+	c.Want(c.ann, "trust.show", `{"name":"lead"}`, `{"samples":{"success_rate":2}}`)
+	c.Want(c.lead, "pattern.outcomes", `{"id":"a"}`, `{"items":[{"used_with":["b","jane-doe"]}]}`)
+}
+
 func TestAConflictShowsItsSessionNothingOfOtherPeople(t *testing.T) {
 	t.Parallel()
 	c := startCrew(t)
@@ -237,6 +300,27 @@ func TestAConversationTakesTheTagOfWhatItsTokenReads(t *testing.T) {
 	has(t, c.Do(c.lead, "agent.chat", nurse)["text"].(string), "without the session's variables", "a biopsy")
 	c.wantHidden(runner, "agent.chat", nurse)
 	c.wantHidden(c.bob, "agent.chat", nurse)
+}
+
+func TestAConversationTakesTheTagOfTheKeysThatItsTokenUses(t *testing.T) {
+	t.Parallel()
+	c := newCrew(nodetest.StartCluster(t, 3).Follower())
+	c.grant("ann", "p?")
+	c.Do(c.lead, "session.create", `{"name":"ward"}`)
+	c.Do(c.Admin, "keyrule.set", `{"prefix":"chart:","subject":"{subject}"}`)
+	_, token, _ := c.claimTurn()
+	admin, agent := redistest.Dial(t, c.RedisAddr()), redistest.Dial(t, c.RedisAddr())
+	admin.Check("AUTH "+c.Admin, "OK")
+	admin.Check("MSET chart:p1 a chart:p2 b chart:p3 c chart:secret d", "OK")
+	agent.Check("AUTH "+token, "OK")
+	agent.Check("GET chart:p1", `"a"`)
+	agent.Check(`EVAL "return redis.error_reply(redis.call('GET', 'chart:p2'))" 0`, "(error)…")
+	agent.Check("MULTI", "OK")
+	agent.Check("GETDEL chart:p3", "QUEUED")
+	agent.Check("EXEC", `["c"]`)
+	agent.Check("SET chart:p4 e", "OK")
+	agent.Check("GET chart:secret", "(error) NOPERM…")
+	c.Want(c.ann, "agent.show", `{"session":"ward"}`, `{"subjects":["p0","p1","p2","p3","p4"]}`)
 }
 
 func TestAHeldConversationStaysAboutOnePerson(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"folkmoot/node/internal/core/access"
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
@@ -63,6 +65,9 @@ func list(tx *op.Tx, in listInput) (page, error) {
 		}
 		if name, visible := c.Name(tx); visible {
 			out.Items = append(out.Items, event{c.at.String(), c.Feed.Kind, name})
+			if identity.IsWatched(tx.Caller) {
+				tx.Show(c.Subjects(tx, func(subject op.Subject) bool { return access.Knows(tx, subject) })...)
+			}
 		}
 		if len(out.Items) == (op.Page{Limit: in.Limit}).Size() {
 			out.Next = c.at.String()

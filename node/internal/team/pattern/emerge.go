@@ -67,7 +67,7 @@ func witness(tx *op.Tx, used []Pattern, in outcomeInput) (staged []string) {
 		case 0:
 			pairs.Delete(tx, p.key())
 		case reportersToEmerge:
-			staged = append(staged, emerge(tx, usedByAll(used, p.Successes), p.Successes))
+			staged = append(staged, emerge(tx, usedByAll(used, p.Successes), p))
 		default:
 			pairs.Put(tx, p.key(), p)
 		}
@@ -81,12 +81,21 @@ func usedByAll(used []Pattern, successes []testimony) []Pattern {
 	})
 }
 
-func emerge(tx *op.Tx, parts []Pattern, successes []testimony) (id string) {
+func emerge(tx *op.Tx, parts []Pattern, proven pair) (id string) {
 	for _, p := range pairsAmong(parts) {
 		p.Emerged = true
 		pairs.Put(tx, p.key(), p)
 	}
-	p := combination(tx, parts, successes).pattern(tx)
+	d := combination(tx, parts, proven.Successes)
+	// It says who succeeded with what, so it is about whomever those outcomes are about.
+	for _, t := range proven.Successes {
+		for _, o := range reportsOf(tx, proven.IDs[0], t.Reporter) {
+			if slices.Contains(o.UsedWith, proven.IDs[1]) {
+				d.About = d.And(o.About)
+			}
+		}
+	}
+	p := d.pattern(tx)
 	p.Emergent = true
 	return stageNew(tx, p, derivedTTL).ID
 }
@@ -127,7 +136,7 @@ func combination(tx *op.Tx, parts []Pattern, successes []testimony) Derived {
 	return d
 }
 
-// forgetTestimony takes an outcome that has been erased out of the pairs that it spoke for.
+// forgetTestimony takes an outcome that is gone out of the pairs that it spoke for.
 func forgetTestimony(tx *op.Tx, o Outcome) {
 	for _, other := range o.UsedWith {
 		key := pair{IDs: [2]string{min(o.Pattern, other), max(o.Pattern, other)}}.key()

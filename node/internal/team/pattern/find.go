@@ -30,10 +30,11 @@ func findInLibrary(tx *op.Tx, id string) (Pattern, error) {
 	return Pattern{}, op.Precondition("%s is %s, and not yet in the library; a validator must promote it first", p.ID, p.Status)
 }
 
-// Find returns the current version of a pattern, with its record.
+// Find returns the current version of a pattern, with the record that everyone may see.
 func Find(tx *op.Tx, id string) (Pattern, error) {
 	p, err := find(tx, id)
-	return withRecord(tx, p), err
+	p.Record = recordOf(tx, p.ID, access.Lifted(tx))
+	return p, err
 }
 
 // MayRead reports whether there is a pattern with this id that the caller may read.
@@ -47,9 +48,13 @@ func hidden(tx *op.Tx) []string {
 	return slices.DeleteFunc(indexOf(tx).Tagged(), func(id string) bool { return MayRead(tx, id) })
 }
 
-func withRecord(tx *op.Tx, p Pattern) Pattern {
-	p.Record, _ = records.Get(tx, p.ID)
-	return p
+// Nameable returns ids for a result. It takes out those that could be of patterns that the caller may not read.
+func Nameable(tx *op.Tx, ids []string) []string {
+	ids = slices.DeleteFunc(ids, func(id string) bool { return !MayRead(tx, id) && !access.KnowsEveryone(tx) })
+	for _, id := range ids {
+		tx.Show(patterns.Ref(id).Labels(tx)...)
+	}
+	return ids
 }
 
 // shown adds to a stored version what callers see beside it.
@@ -57,7 +62,8 @@ func shown(tx *op.Tx, p Pattern) Pattern {
 	if p.Status == Active && revisions.MayRead(tx, p.ID) {
 		p.Pending = p.Version + 1
 	}
-	return withTwins(tx, withRecord(tx, p))
+	p.Record = recordOf(tx, p.ID, access.KnowsEveryone(tx))
+	return withTwins(tx, p)
 }
 
 // Waiting yields, by id, the patterns and revisions that wait for a validator.

@@ -37,21 +37,22 @@ func (o *indexer) Applied(tx *op.Tx, effects op.Effects) {
 	if ids := slices.Compact(slices.Sorted(patterns.Changed(effects))); len(ids) > 0 {
 		reindex(tx, x, slices.Values(ids), min(len(ids), runtime.GOMAXPROCS(0)))
 	}
-	for id := range records.Changed(effects) {
-		x.SetRecord(id, recordScore(tx, id))
+	for _, t := range []table.Table[Record]{records, taggedRecords} {
+		for id := range t.Changed(effects) {
+			x.SetRecord(id, recordScore(tx, id))
+		}
 	}
 }
 
-func recordScore(tx *op.Tx, id string) float64 {
-	record, _ := records.GetUnchecked(tx, id)
-	return record.Score()
+func recordScore(tx *op.Tx, id string) search.Record {
+	return search.Record{Common: recordOf(tx, id, false).Score(), Full: recordOf(tx, id, true).Score()}
 }
 
 // reindex reads the store on this goroutine, and leaves decoding and analysis to workers.
 func reindex(tx *op.Tx, x *search.Index, ids iter.Seq[string], workers int) {
 	type job struct {
 		encoded []byte
-		record  float64
+		record  search.Record
 	}
 	jobs := make(chan job, 16*workers)
 	var group errgroup.Group

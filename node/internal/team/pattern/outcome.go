@@ -12,31 +12,6 @@ import (
 	"folkmoot/tiers"
 )
 
-// Record is how a pattern has fared: the latest outcome from each reporter whom it does not credit.
-type Record struct {
-	Successes int `json:"successes"`
-	Failures  int `json:"failures"`
-}
-
-// Score estimates the chance of success by Laplace's rule, so it is a half with no outcomes.
-func (r Record) Score() float64 {
-	return float64(r.Successes+1) / float64(r.Successes+r.Failures+2)
-}
-
-// count adds whichever of one reporter's two outcomes is the later. The first may be nil.
-func (r *Record) count(changed *storedOutcome, o storedOutcome, times int) {
-	if changed != nil && changed.Number > o.Number {
-		o = *changed
-	}
-	switch {
-	case !o.Counts:
-	case o.Success:
-		r.Successes += times
-	default:
-		r.Failures += times
-	}
-}
-
 // Outcome is what one reporter last said of one author's work on a pattern.
 type Outcome struct {
 	Pattern    string    `json:"pattern"`
@@ -55,6 +30,8 @@ type Outcome struct {
 }
 
 func (o Outcome) key() string { return o.Pattern + "/" + o.Reporter + "/" + o.Author }
+
+func (o Outcome) tagged() bool { return len(o.Subjects) > 0 }
 
 // storedOutcome is an outcome as it is stored and exported.
 type storedOutcome struct {
@@ -105,7 +82,7 @@ func report(tx *op.Tx, in outcomeInput) (reported, error) {
 			Note: in.Note, UsedWith: slices.Concat(ids[:i], ids[i+1:]), At: tx.Time(), Number: number, About: in.About,
 			Author: p.ChangedBy, Confidence: p.Confidence, Synthesis: p.Synthesis && p.ChangedBy == p.DiscoveredBy,
 		}
-		if len(o.Subjects) > 0 { // It names the pattern, so it is not one person's alone if that is about another.
+		if o.tagged() { // It names the pattern, so it is not one person's alone if that is about another.
 			o.About = o.And(p.About)
 		}
 		outcomes.Put(tx, o.key(), storedOutcome{Outcome: o, InTrust: o.Counts})
@@ -115,63 +92,47 @@ func report(tx *op.Tx, in outcomeInput) (reported, error) {
 			out.NotCounted = append(out.NotCounted, p.ID)
 		}
 	}
-	out.Emergent = witness(tx, used, in)
+	out.Emergent = Nameable(tx, witness(tx, used, in))
 	return out, nil
 }
 
-// recount keeps a pattern's record in step with its outcomes. When a reporter's latest
-// outcome is erased, what they said of an earlier author's work counts in its place.
-func recount(tx *op.Tx, was, now *storedOutcome) {
-	o := cmp.Or(now, was)
-	if !patterns.Has(tx, o.Pattern) {
+// outcomeChanged keeps a pattern's record and its pairs in step with its outcomes.
+func outcomeChanged(tx *op.Tx, was, now *storedOutcome) {
+	if !patterns.Has(tx, cmp.Or(now, was).Pattern) {
 		return
 	}
-	other := latestOutcome(tx, o.Pattern, o.Reporter, o.key())
-	record, _ := records.GetUnchecked(tx, o.Pattern)
-	record.count(was, other, -1)
-	record.count(now, other, 1)
-	records.Put(tx, o.Pattern, record)
-	if now == nil {
-		forgetTestimony(tx, o.Outcome)
+	recount(tx, was, now)
+	// A combination takes its subjects from the outcomes that it rests on, so a tagged one speaks only while it is there.
+	if now == nil || was != nil && was.tagged() && was.Number != now.Number {
+		forgetTestimony(tx, was.Outcome)
 	}
-}
-
-// latestOutcome passes over the outcome under exceptKey. It returns one that does not count if the reporter has made no other.
-func latestOutcome(tx *op.Tx, id, reporter, exceptKey string) (latest storedOutcome) {
-	for key, o := range outcomes.ScanUnchecked(tx, table.Prefix(id+"/"+reporter+"/")) {
-		if o.Number > latest.Number && key != exceptKey {
-			latest = o
-		}
-	}
-	return latest
 }
 
 // discountOutcome takes a reporter out of the record of a pattern that has come to credit them.
 // What they said of an earlier author's work stays in that author's trust.
 func discountOutcome(tx *op.Tx, id, reporter string) {
-	if o := latestOutcome(tx, id, reporter, ""); o.Counts {
-		o.Counts = false
-		outcomes.Put(tx, o.key(), o)
-	}
-}
-
-// OutcomesOfUnchecked yields the outcomes that count on an author's work, latest first, but for those being erased.
-// They are for figures that must be the same whoever asks, and must not be shown.
-func OutcomesOfUnchecked(tx *op.Tx, author string) iter.Seq[Outcome] {
-	return func(yield func(Outcome) bool) {
-		erasing := table.Erasing(tx)
-		for _, key := range byAuthor.Entries(tx, table.Prefix(author+"/")) {
-			o, _ := outcomes.GetUnchecked(tx, key)
-			if (erasing == nil || !erasing.Covers(outcomes.Labels(o)...)) && !yield(o.Outcome) {
-				return
-			}
+	latest := latestOutcomes(reportsOf(tx, id, reporter))[reporter]
+	for _, o := range []storedOutcome{latest.untagged, latest.all} {
+		if o.Counts {
+			o.Counts = false
+			outcomes.Put(tx, o.key(), o)
 		}
 	}
 }
 
-// MayReadOutcome reports whether the caller may read an outcome and its pattern.
-func MayReadOutcome(tx *op.Tx, o Outcome) bool {
-	return MayRead(tx, o.Pattern) && outcomes.MayRead(tx, o.key())
+// OutcomesOf yields the outcomes that count on an author's work, latest first, if the caller may read them and their patterns.
+// They are for figures, which name nobody, so the call does not inherit their subjects.
+func OutcomesOf(tx *op.Tx, author string) iter.Seq[Outcome] {
+	return func(yield func(Outcome) bool) {
+		for _, key := range byAuthor.Entries(tx, table.Prefix(author+"/")) {
+			if id, _, _ := strings.Cut(key, "/"); !MayRead(tx, id) || !outcomes.MayRead(tx, key) {
+				continue
+			}
+			if o, _ := outcomes.GetUnchecked(tx, key); !yield(o.Outcome) {
+				return
+			}
+		}
+	}
 }
 
 // Authors yields, after the one given, those who have outcomes that count.
@@ -198,5 +159,8 @@ var outcomesOp = op.Read(op.Spec{
 		return op.List[Outcome]{}, err
 	}
 	all := outcomes.Scan(tx, table.Prefix(p.ID+"/").After(in.After))
-	return op.CollectAs(tx, in.Page, all, func(o storedOutcome) (Outcome, bool) { return o.Outcome, true }), nil
+	return op.CollectAs(tx, in.Page, all, func(o storedOutcome) (Outcome, bool) {
+		o.UsedWith = Nameable(tx, o.UsedWith)
+		return o.Outcome, true
+	}), nil
 })

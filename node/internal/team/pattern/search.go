@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/search"
@@ -66,7 +67,7 @@ const cursorFormat = "%g/%g/%s"
 func (in searchInput) query(tx *op.Tx) (search.Query, error) {
 	q := search.Query{
 		Class: classes[cmp.Or(in.Status, Active)], Facets: serving(tx, op.Strings(in.Interests)),
-		Text: strings.TrimSpace(in.Query), Embedding: in.Embedding, Hidden: hidden(tx),
+		Text: strings.TrimSpace(in.Query), Embedding: in.Embedding, Hidden: hidden(tx), FullRecord: access.KnowsEveryone(tx),
 	}
 	if in.Type != "" {
 		q.Facets = append(q.Facets, []string{facet(typeFacet, in.Type)})
@@ -167,15 +168,17 @@ type Finder struct {
 // NewFinder returns the library as the call sees it.
 func NewFinder(tx *op.Tx) Finder { return Finder{tx, hidden(tx)} }
 
-// Serving returns up to limit active patterns that serve all these interests, with their
-// records: the best record first, then by confidence, then by id. The call inherits their subjects.
+// Serving returns up to limit active patterns that serve all these interests, with the records that
+// everyone may see: the best record first, then by confidence, then by id. The call inherits their subjects.
 func (f Finder) Serving(interests []string, limit int) []Pattern {
 	tx, found := f.tx, []Pattern{}
 	if limit <= 0 {
 		return found
 	}
-	for _, p := range ranked(tx, search.Query{Class: classes[Active], Facets: serving(tx, interests), Hidden: f.hidden, Limit: limit}) {
-		if found = append(found, withRecord(tx, p)); len(found) == limit {
+	q := search.Query{Class: classes[Active], Facets: serving(tx, interests), Hidden: f.hidden, FullRecord: access.Lifted(tx), Limit: limit}
+	for _, p := range ranked(tx, q) {
+		p.Record = recordOf(tx, p.ID, q.FullRecord)
+		if found = append(found, p); len(found) == limit {
 			break
 		}
 	}

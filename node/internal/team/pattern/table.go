@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 )
@@ -15,8 +16,10 @@ var (
 	past      = table.New[Pattern]("pattern.past")     // superseded versions and rejected revisions, by pastKey
 	outcomes  = table.New[storedOutcome]("pattern.outcome")
 	pairs     = table.New[pair]("pattern.pair")
-	// records is apart from patterns, so that an outcome does not rewrite a large pattern.
+	// records is apart from patterns, so that an outcome does not rewrite a large pattern. It counts the untagged outcomes.
 	records = table.New[Record]("pattern.record")
+	// taggedRecords has what the tagged outcomes add to that, or take from it.
+	taggedRecords = table.New[Record]("pattern.record.tagged")
 	// An id that is staged again after it expired goes on from its last version,
 	// so that if_version cannot pass for content that the validator never saw.
 	lastVersions = table.New[int]("pattern.version")
@@ -78,14 +81,16 @@ func init() {
 		},
 		Text:       func(o storedOutcome) []string { return []string{o.Note} },
 		Overwrites: func(was, now storedOutcome) bool { return was.Number != now.Number },
-		Changed:    recount,
+		Changed:    outcomeChanged,
 		Import:     func(tx *op.Tx, o *storedOutcome) error { outcomeNumbers.SkipTo(tx, o.Number); return nil },
 	})
-	table.Declare(records, table.Spec[Record]{
+	record := table.Spec[Record]{
 		Parent:    patterns,
 		ParentKey: func(id string, _ Record) string { return id },
 		Export:    table.Export{Never: "an import counts the outcomes again"},
-	})
+	}
+	table.Declare(records, record)
+	table.Declare(taggedRecords, record)
 	table.Declare(pairs, table.Spec[pair]{
 		Key:       pair.key,
 		Parent:    patterns,
@@ -109,6 +114,9 @@ func init() {
 	table.Announce("pattern", func(tx *op.Tx, id string) (string, bool) {
 		return id, !patterns.Has(tx, id) || MayRead(tx, id)
 	}, patterns, revisions, records)
+	table.Announce("pattern", func(tx *op.Tx, id string) (string, bool) {
+		return id, patterns.Has(tx, id) && access.KnowsEveryone(tx)
+	}, taggedRecords)
 }
 
 // Whole points to a pattern, for the export of what is part of it.

@@ -43,21 +43,21 @@ func show(tx *op.Tx, in showInput) (report, error) {
 		return report{}, err
 	}
 	var outcomes []pattern.Outcome
-	for o := range pattern.OutcomesOfUnchecked(tx, who.Name) {
+	for o := range pattern.OutcomesOf(tx, who.Name) {
 		if outcomes = append(outcomes, o); len(outcomes) == maxOutcomes {
 			break
 		}
 	}
 	f := measure(outcomes)
-	f.Sources = sources(tx, outcomes)
+	f.Sources = pattern.Nameable(tx, sources(outcomes))
 	return report{who.Name, who.Tier, f, judge(f, who)}, nil
 }
 
-// sources names the patterns last reported on. The figures count every outcome, but this only those that the caller may read.
-func sources(tx *op.Tx, latestFirst []pattern.Outcome) []string {
+// sources names the patterns last reported on.
+func sources(latestFirst []pattern.Outcome) []string {
 	ids := []string{}
 	for _, o := range latestFirst {
-		if len(ids) < maxSources && !slices.Contains(ids, o.Pattern) && pattern.MayReadOutcome(tx, o) {
+		if len(ids) < maxSources && !slices.Contains(ids, o.Pattern) {
 			ids = append(ids, o.Pattern)
 		}
 	}
@@ -77,8 +77,8 @@ func list(tx *op.Tx, page op.Page) (op.List[report], error) {
 	page.Limit = min(page.Size(), maxListed)
 	return op.Collect(tx, page, func(yield func(string, report) bool) {
 		for name := range pattern.Authors(tx, page.After) {
-			// The server, and the authors of an imported library, are no identities.
-			if s, err := show(tx, showInput{name}); err == nil && !yield(name, s) {
+			// The server, and the authors of an imported library, are no identities. Another may have only outcomes that are hidden.
+			if s, err := show(tx, showInput{name}); err == nil && s.Samples.SuccessRate > 0 && !yield(name, s) {
 				return
 			}
 		}

@@ -111,6 +111,8 @@ type setInput struct {
 	Delete    tiers.Tier `json:"delete,omitempty" choices:"contributor,validator,steward" help:"the tier that may delete them (default as for write); with owner_only, that may delete another's"`
 	OwnerOnly bool       `json:"owner_only,omitempty" help:"let only a key's creator change it"`
 	Subject   string     `json:"subject,omitempty" max:"256" help:"a template for the rest of the name that says whom a key is about, such as {subject}:*"`
+
+	GrantToCreate bool `json:"grant_to_create,omitempty" help:"with subject, let only those who have a grant create a key, so that no write tells others which names are taken"`
 }
 
 type applied struct {
@@ -121,6 +123,7 @@ type applied struct {
 func set(tx *op.Tx, in setInput) (applied, error) {
 	return put(tx, tiers.KeyRule{
 		Prefix: *in.Prefix, Read: in.Read, Write: in.Write, Delete: in.Delete, OwnerOnly: in.OwnerOnly, Subject: in.Subject,
+		GrantToCreate: in.GrantToCreate,
 	})
 }
 
@@ -128,6 +131,9 @@ func put(tx *op.Tx, rule tiers.KeyRule) (applied, error) {
 	out, rules := applied{KeyRule: rule}, Current(tx)
 	if err := rule.CheckSubject(); err != nil {
 		return out, op.Invalid("subject is not a template for the rest of a key's name: %v", err)
+	}
+	if rule.GrantToCreate && rule.Subject == "" {
+		return out, op.Invalid("grant_to_create is for keys that are about people; give subject too")
 	}
 	others := rules.without(rule.Prefix)
 	if len(others) >= maxRules {
