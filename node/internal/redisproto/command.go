@@ -27,7 +27,10 @@ type Syntax struct {
 }
 
 // HasFlag reports whether the command has one of Redis's flags.
-func (s *Syntax) HasFlag(flag string) bool { return slices.Contains(strings.Fields(s.Flags), flag) }
+func (s *Syntax) HasFlag(flag string) bool {
+	// A script asks for each command that it calls, so the usual answer must not split the flags.
+	return strings.Contains(s.Flags, flag) && slices.Contains(strings.Fields(s.Flags), flag)
+}
 
 // Handler runs a Redis command, given the words after its name, of which there
 // are as many as its arity demands.

@@ -2,6 +2,7 @@ package scripting
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -84,7 +85,8 @@ func (r *run) invoke(m *sandbox.Machine) (reply.Reply, error) {
 	case row.Writes && r.readOnly:
 		return nil, op.Invalid("Write commands are not allowed from read-only scripts.")
 	}
-	answer, err := r.tx.Invoke(&op.Call{Row: row, Args: args, Format: r.format, DB: r.db})
+	r.call = op.Call{Row: row, Args: args, Format: r.format, DB: r.db}
+	answer, err := r.tx.Invoke(&r.call)
 	if err == nil && row.Name == "select" {
 		err = r.selectDB(args[0])
 	}
@@ -109,29 +111,41 @@ func commandWords(m *sandbox.Machine, limits op.Limits) ([][]byte, error) {
 	}
 	words, bytes := make([][]byte, m.GetTop()), 0
 	for i := range words {
-		var text string
 		switch v := m.Get(i + 1).(type) {
 		case lua.LString:
-			text = string(v)
+			bytes += len(v)
 		case lua.LNumber:
-			text = numberWord(float64(v))
+			bytes += numberWordBytes
 		default:
 			return nil, op.Invalid("Lua redis lib command arguments must be strings or integers")
 		}
-		if bytes += len(text); bytes > limits.EffectBytes() {
+		if bytes > limits.EffectBytes() {
 			return nil, sandbox.Exceeded("sent a command of more than %d MiB", limits.EffectBytes()>>20)
 		}
-		words[i] = []byte(text)
+	}
+	// The words share one allocation. Each is clipped, so that appending to it leaves the next alone.
+	room := make([]byte, 0, bytes)
+	for i := range words {
+		switch v := m.Get(i + 1).(type) {
+		case lua.LString:
+			room = append(room, v...)
+		case lua.LNumber:
+			room = appendNumberWord(room, float64(v))
+		}
+		words[i], room = slices.Clip(room), room[len(room):]
 	}
 	return words, nil
 }
 
-// numberWord loses no digit, where Lua's own conversion keeps 14.
-func numberWord(f float64) string {
+// numberWordBytes is room for the longest number.
+const numberWordBytes = 24
+
+// appendNumberWord loses no digit, where Lua's own conversion keeps 14.
+func appendNumberWord(dst []byte, f float64) []byte {
 	if n := sandbox.Truncate(f); float64(n) == f {
-		return strconv.FormatInt(n, 10)
+		return strconv.AppendInt(dst, n, 10)
 	}
-	return reply.Double(f).String()
+	return append(dst, reply.Double(f).String()...)
 }
 
 func errorReply(m *sandbox.Machine) int {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 
 	lua "github.com/yuin/gopher-lua"
 
@@ -24,9 +25,16 @@ func luaString(m *sandbox.Machine, data []byte) lua.LString {
 
 // fromReply reads a reply off the wire, so that a script sees just what a client of that protocol would.
 func fromReply(m *sandbox.Machine, answer reply.Reply, format reply.Format) lua.LValue {
-	w := wire{m, answer.AppendTo(nil, format)}
+	room := wireRooms.Get().(*[wireRoomBytes]byte)
+	defer wireRooms.Put(room)
+	w := wire{m, answer.AppendTo(room[:0], format)}
 	return w.value()
 }
+
+// wireRooms are lent for replies on their way into a script, so that a short one is never allocated.
+var wireRooms = sync.Pool{New: func() any { return new([wireRoomBytes]byte) }}
+
+const wireRoomBytes = 8 << 10
 
 type wire struct {
 	m    *sandbox.Machine
@@ -35,8 +43,8 @@ type wire struct {
 
 func (w *wire) value() lua.LValue {
 	m := w.m
-	line, rest, _ := bytes.Cut(w.rest, []byte("\r\n"))
-	kind, line := line[0], line[1:]
+	end := bytes.IndexByte(w.rest, '\r')
+	kind, line, rest := w.rest[0], w.rest[1:end], w.rest[end+2:]
 	w.rest = rest
 	switch kind {
 	case '+':

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	lua "github.com/yuin/gopher-lua"
@@ -39,8 +38,9 @@ type run struct {
 	name     string // a script's SHA-1, or a function's name
 	readOnly bool
 	started  time.Time
-	halt     atomic.Pointer[op.Error]
+	machine  *sandbox.Machine // set while it is among the active runs
 
+	call   op.Call // the command that is running
 	db     int
 	format reply.Format // in which the script sees replies
 	// loading collects functions while a library's own code runs, and is nil otherwise.
@@ -75,12 +75,7 @@ func (r *run) protected(body func(*sandbox.Machine)) (*sandbox.Failure, error) {
 		return nil, errBusy
 	}
 	defer active.leave(r)
-	m := machines.Get().(*sandbox.Machine)
-	failure, err := m.Run(r, &r.halt, func() { body(m) })
-	if err == nil {
-		machines.Put(m)
-	}
-	return failure, err
+	return r.machine.Run(r, func() { body(r.machine) })
 }
 
 func errorText(raised lua.LValue) string {
@@ -126,6 +121,7 @@ func (a *activeRuns) enter(r *run) bool {
 			return false
 		}
 	}
+	r.machine = machines.Get().(*sandbox.Machine)
 	a.Lock()
 	defer a.Unlock()
 	r.started, a.runs[r] = time.Now(), true
@@ -142,6 +138,10 @@ func (a *activeRuns) leave(r *run) {
 	if delete(a.runs, r); !r.tx.InBatch() {
 		<-a.readers
 		<-a.ownOf(r)
+	}
+	// Only now can no kill reach the machine. One that still has its host was not wiped.
+	if !r.machine.Spent() && r.machine.Host == nil {
+		machines.Put(r.machine)
 	}
 }
 
@@ -162,7 +162,7 @@ func kill(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
 	container := strings.TrimSuffix(tx.Call.Row.Name, "|kill")
 	killed := false
 	eachRun(tx, container == "function", func(r *run) {
-		r.halt.CompareAndSwap(nil, op.Invalid("Script killed by user with %s KILL... It had no effect.", strings.ToUpper(container)))
+		r.machine.Halt(op.Invalid("Script killed by user with %s KILL... It had no effect.", strings.ToUpper(container)))
 		killed = true
 	})
 	if !killed {

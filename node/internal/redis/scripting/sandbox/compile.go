@@ -24,7 +24,8 @@ const (
 
 // Program is compiled Lua, which any number of machines may run at once.
 type Program struct {
-	proto *lua.FunctionProto
+	proto      *lua.FunctionProto
+	setsGlobal bool
 	// Bytes is about how much memory it takes.
 	Bytes int
 }
@@ -52,7 +53,14 @@ func Compile(name, source string) (program *Program, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Program{proto: proto, Bytes: len(source) + trim(proto)}, nil
+	return &Program{proto: proto, setsGlobal: setsGlobal(proto), Bytes: len(source) + trim(proto)}, nil
+}
+
+// setsGlobal reports whether a function, or one inside it, has an assignment to a global.
+func setsGlobal(p *lua.FunctionProto) bool {
+	const operandBits = 26
+	sets := func(instruction uint32) bool { return int(instruction>>operandBits) == lua.OP_SETGLOBAL }
+	return slices.ContainsFunc(p.Code, sets) || slices.ContainsFunc(p.FunctionPrototypes, setsGlobal)
 }
 
 func tooMuchSource(limit int, what string) error {

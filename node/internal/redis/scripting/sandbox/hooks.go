@@ -18,8 +18,7 @@ const (
 
 var hooks = Library{hookSet: set, hookConcat: concat, hookMade: made, hookKey: constructorKey, hookNumber: loopBound}
 
-// install makes the globals. A program's own environment holds only the hooks,
-// so that setting any global reaches __newindex.
+// install makes the globals, and the two environments through which programs see them.
 func (m *Machine) install(libraries map[string]Library) {
 	m.sealed = m.build(nil, lua.LNil)
 	m.strict = m.build(Library{"__index": missingGlobal}, lua.LNil)
@@ -30,7 +29,9 @@ func (m *Machine) install(libraries map[string]Library) {
 			m.globals.RawSetString(name, m.build(library, m.sealed))
 		}
 	}
-	m.env = m.build(hooks, m.build(Library{"__index": m.globals, "__newindex": refuseChange}, lua.LNil))
+	toGlobals := m.build(Library{"__index": m.globals, "__newindex": refuseChange}, lua.LNil)
+	m.guardedEnv, m.directEnv = m.build(hooks, toGlobals), m.build(hooks, toGlobals)
+	m.globals.ForEach(m.directEnv.RawSet)
 
 	forStrings := m.build(stringArithmetic, m.sealed)
 	forStrings.RawSetString("__index", m.globals.RawGetString("string"))

@@ -7,6 +7,7 @@ package sandbox
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"sync/atomic"
@@ -52,19 +53,25 @@ type Machine struct {
 	// outside the pcall that catches it. So each pcall has a thread of its own.
 	threads []*lua.LState
 	depth   int
+	used    int            // how many of the threads this run has used
 	entry   *lua.LFunction // at the bottom of each thread's stack
 	body    func()         // what entry runs
 
 	nextItem *lua.LFunction // what ipairs returns
 
-	env, globals   *lua.LTable
+	globals *lua.LTable
+	// guardedEnv holds only the hooks, so that setting any global reaches __newindex, which refuses.
+	// directEnv holds the libraries too, which saves two lookups. It is for programs that set no global.
+	guardedEnv, directEnv *lua.LTable
+
 	sealed, strict *lua.LTable // the metatables that mark libraries and globals as read-only
 
-	halt    *atomic.Pointer[op.Error]
-	raising bool // the error on its way is not the virtual machine's own
-	line    int  // of the latest error
+	halt    atomic.Pointer[op.Error]
+	timer   *time.Timer // sets halt
+	raising bool        // the error on its way is not the virtual machine's own
+	line    int         // of the latest error
 	random  uint64
-	local   map[any]any
+	local   []any
 	memory
 }
 
@@ -89,32 +96,42 @@ func New(libraries map[string]Library) *Machine {
 	m.threads = []*lua.LState{m.LState}
 	m.SetContext(ticker{context.Background(), m})
 	m.entry, m.nextItem = m.NewFunction(m.enter), m.wrap(nextItem)
+	m.timer = time.AfterFunc(math.MaxInt64, func() { m.Halt(errTime) })
+	m.timer.Stop()
 	m.install(libraries)
 	return m
 }
 
-// Run calls body, which may use the machine. Storing an error in halt stops it,
-// as passing a limit does: Run then returns that error, and the machine is spent.
-func (m *Machine) Run(host any, halt *atomic.Pointer[op.Error], body func()) (*Failure, error) {
-	m.Host, m.halt, m.random = host, halt, rand.Uint64()
-	timer := time.AfterFunc(MaxTime, func() { halt.CompareAndSwap(nil, errTime) })
+// Run calls body, which may use the machine. If it passes a limit or is halted, Run returns that error.
+func (m *Machine) Run(host any, body func()) (*Failure, error) {
+	m.Host, m.random = host, rand.Uint64()
+	m.timer.Reset(MaxTime)
 	failure := m.protect(body)
-	timer.Stop()
-	if err := halt.Load(); err != nil {
+	if !m.timer.Stop() { // Its function may have yet to run, and must not halt the next script.
+		m.Halt(errTime)
+	}
+	if err := m.halt.Load(); err != nil {
 		return nil, err
 	}
 
 	if len(m.threads) > keptThreads {
 		m.threads = append([]*lua.LState(nil), m.threads[:keptThreads]...)
 	}
-	for _, thread := range m.threads {
+	for _, thread := range m.threads[:min(m.used, len(m.threads))] {
 		thread.SetTop(firstRegisters) // overwrites what is left in them
 		thread.SetTop(0)
 	}
-	m.Host, m.body, m.local, m.memory = nil, nil, nil, memory{}
+	clear(m.local)
+	m.Host, m.body, m.local, m.used, m.memory = nil, nil, m.local[:0], 0, memory{}
 	m.SetInput(lua.LNil, lua.LNil)
 	return failure, nil
 }
+
+// Halt ends the run with that error, unless it has one already. Any goroutine may call it.
+func (m *Machine) Halt(err *op.Error) { m.halt.CompareAndSwap(nil, err) }
+
+// Spent reports whether the machine has been halted. It then runs nothing more.
+func (m *Machine) Spent() bool { return m.halt.Load() != nil }
 
 // SetInput sets the globals KEYS and ARGV.
 func (m *Machine) SetInput(keys, args lua.LValue) {
@@ -124,19 +141,22 @@ func (m *Machine) SetInput(keys, args lua.LValue) {
 
 // Local returns the T that belongs to this run, which starts as given.
 func Local[T any](m *Machine, initial T) *T {
-	key := (*T)(nil)
-	if m.local == nil {
-		m.local = map[any]any{}
+	for _, value := range m.local {
+		if found, ok := value.(*T); ok {
+			return found
+		}
 	}
-	if m.local[key] == nil {
-		m.local[key] = &initial
-	}
-	return m.local[key].(*T)
+	fresh := new(initial)
+	m.local = append(m.local, fresh)
+	return fresh
 }
 
 // Function returns a program as a value that can be called.
 func (m *Machine) Function(p *Program) *lua.LFunction {
-	return &lua.LFunction{Env: m.env, Proto: p.proto}
+	if p.setsGlobal {
+		return &lua.LFunction{Env: m.guardedEnv, Proto: p.proto}
+	}
+	return &lua.LFunction{Env: m.directEnv, Proto: p.proto}
 }
 
 // Apply calls a function for its first result.
@@ -150,13 +170,13 @@ func (m *Machine) Apply(function lua.LValue, args ...lua.LValue) lua.LValue {
 
 // Stop ends the run in a way that the script cannot catch.
 func (m *Machine) Stop(err *op.Error) {
-	m.halt.CompareAndSwap(nil, err)
+	m.Halt(err)
 	panic(thrown(lua.LNil))
 }
 
 // Tick ends a run that is to stop. Every loop of a length that a script chooses must call it.
 func (m *Machine) Tick() {
-	if m.halt.Load() != nil {
+	if m.Spent() {
 		panic(thrown(lua.LNil))
 	}
 }
@@ -191,6 +211,7 @@ func (m *Machine) protect(body func()) *Failure {
 	outer, held := m.LState, m.held
 	m.LState, m.body = m.threads[m.depth], body
 	m.depth++
+	m.used = max(m.used, m.depth)
 	m.Push(m.entry)
 	err := m.PCall(0, 0, nil)
 	m.depth--

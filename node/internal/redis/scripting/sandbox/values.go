@@ -126,6 +126,8 @@ func FormatNumber(f float64, digits int) string {
 		return "inf"
 	case math.IsInf(f, -1):
 		return "-inf"
+	case f != 0 && f == math.Trunc(f) && math.Abs(f) < math.Pow10(min(digits, 15)): // the usual case, and far quicker
+		return strconv.FormatInt(int64(f), 10)
 	}
 	return strconv.FormatFloat(f, 'g', digits, 64)
 }
@@ -149,6 +151,9 @@ var hexWithoutExponent = regexp.MustCompile(`^[+-]?0[xX][0-9a-fA-F.]+$`)
 
 // ParseNumber reads what C's strtod does, with any space around it.
 func ParseNumber(text string) (float64, bool) {
+	if n, ok := parseDigits(text); ok {
+		return n, true
+	}
 	if text = strings.Trim(text, spaces); len(text) > maxNumberBytes || strings.Contains(text, "_") {
 		return 0, false
 	}
@@ -157,6 +162,21 @@ func ParseNumber(text string) (float64, bool) {
 	}
 	f, err := strconv.ParseFloat(text, 64)
 	return f, err == nil || errors.Is(err, strconv.ErrRange)
+}
+
+// parseDigits reads the usual number, which is few enough digits to be exact.
+func parseDigits(text string) (n float64, ok bool) {
+	const exactDigits = 15
+	if text == "" || len(text) > exactDigits {
+		return 0, false
+	}
+	for _, c := range []byte(text) {
+		if c < '0' || c > '9' {
+			return 0, false
+		}
+		n = n*10 + float64(c-'0')
+	}
+	return n, true
 }
 
 // Buffer builds a string, within the script's limits.
