@@ -18,6 +18,8 @@ type Member struct {
 	Format int
 	// Skew is how far its wall clock is ahead of this member's.
 	Skew time.Duration
+	// Silent is how long it has failed every probe.
+	Silent time.Duration
 	// Stalled says that its disk hangs. Differs says that its Checksum was not
 	// this member's, when the two were last compared at the same entry.
 	Stalled, Differs bool
@@ -36,6 +38,9 @@ func (n *Node) Members() []Member {
 			seen := n.peer(s.ID).lastSeen()
 			m.Address, m.Reachable, m.Applied, m.Skew = cmp.Or(seen.address, s.Address), seen.reachable, seen.applied, seen.skew
 			m.Stalled, m.Differs, m.Format = seen.reachable && seen.stalled, seen.differs, seen.format
+			if seen.failures > 0 {
+				m.Silent = time.Since(seen.silentSince)
+			}
 		}
 		members = append(members, m)
 	}

@@ -139,6 +139,7 @@ func (r *relay) serve(e *Engine, jobs []*relayJob) (b broadcast, addressees []st
 	}
 	defer view.Close()
 	round := relayRound{run: e.newRun(view, nil, stampAt(view, now)), opened: stopwatch()}
+	defer round.recycle()
 	for ; served < len(jobs) && (served == 0 || !round.full()); served++ {
 		if j := jobs[served]; !r.isWithdrawn(j.Ticket) {
 			round.serve(j)

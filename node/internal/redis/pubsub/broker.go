@@ -79,6 +79,10 @@ func (b *broker) Rebuild(*op.Tx) { b.CutOff() }
 func (b *broker) CutOff() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.dropAll()
+}
+
+func (b *broker) dropAll() {
 	for _, l := range b.listeners {
 		l.Drop()
 	}
@@ -143,7 +147,7 @@ func Census(m *op.Member) redisproto.Subscriptions {
 
 // Carries implements op.Broker.
 func (*broker) Carries(topic string) bool {
-	return topic == messageTopic || topic == changeTopic || topic == keyspace.NotificationTopic
+	return topic == messageTopic || topic == changeTopic || topic == lostTopic || topic == keyspace.NotificationTopic
 }
 
 // Applied implements op.Observer.
@@ -173,6 +177,10 @@ func (b *broker) handOut(tx *op.Tx, events []op.Event, directWrites int) {
 			var c change
 			tx.Check(codec.Decode(event.Data, &c))
 			b.follow(c)
+		case lostTopic:
+			if string(event.Data) == b.sweeper.life {
+				b.dropAll()
+			}
 		case messageTopic:
 			k, name, text := cutNameKey(event.Data)
 			d.send(k, string(name), text, func(op.Caller) bool { return true })

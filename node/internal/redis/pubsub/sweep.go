@@ -3,6 +3,7 @@ package pubsub
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,15 +21,32 @@ const (
 	// sweepWithin bounds one try, for which a connection that is closing waits.
 	sweepWithin = time.Second
 	sweepRetry  = 250 * time.Millisecond
+
+	// A member that has been silent for lostAfter loses its subscribers. Until then, their messages need the log.
+	lostAfter     = 5 * time.Second
+	lookLostEvery = time.Second
 )
 
+// lostTopic tells a member, if it comes back, that it must close its subscribers. The event's data is its life.
+const lostTopic = "subscribers lost"
+
+// lostMembers returns the ids of those that this member has not heard from for lostAfter.
+func lostMembers(m *op.Member) (ids []string) {
+	for _, other := range cluster.Raft(m).Members() {
+		if other.Silent >= lostAfter {
+			ids = append(ids, other.ID)
+		}
+	}
+	return ids
+}
+
 // sweepRow takes a member's present life, and then subscribers of it who have left.
-// It drops their subscriptions, and those of its earlier lives and of former members.
+// It drops their subscriptions, and those of its earlier lives, of former members and of lost ones.
 // It answers whether there is more to do.
 var sweepRow = &op.Row{Spec: op.Spec{Name: "pubsub.sweep", Tier: tiers.Steward, Internal: true}, Writes: true, Run: sweep}
 
 func sweep(tx *op.Tx) (reply.Reply, error) {
-	life, members := string(tx.Call.Args[0]), rosterOf(tx)
+	life, members, lost := string(tx.Call.Args[0]), rosterOf(tx), lostMembers(tx.Member())
 	var gone []string
 	for _, id := range tx.Call.Args[1:] {
 		gone = append(gone, string(id))
@@ -36,6 +54,9 @@ func sweep(tx *op.Tx) (reply.Reply, error) {
 	for other := nextLife(tx, ""); other != ""; other = nextLife(tx, table.Prefix(other).To) {
 		if _, member := members[memberOf(other)]; !member || other != life && memberOf(other) == memberOf(life) {
 			gone = append(gone, other)
+		} else if slices.Contains(lost, memberOf(other)) {
+			gone = append(gone, other)
+			tx.Emit(lostTopic, []byte(other))
 		}
 	}
 	swept := 0
@@ -118,9 +139,13 @@ func (s *sweeper) try(ids ...[]byte) bool {
 }
 
 func (s *sweeper) run() {
-	for {
+	for m, look := s.path.Member(), time.Tick(lookLostEvery); ; {
 		select {
 		case <-s.due:
+		case <-look:
+			if leader, _ := cluster.Raft(m).Leader(); !leader.Local || lostMembers(m) == nil {
+				continue
+			}
 		case <-s.running.Done():
 			return
 		}

@@ -285,6 +285,19 @@ func TestMessagesSurviveAPartitionAndAFailover(t *testing.T) {
 	}
 }
 
+func TestASilentMemberLosesItsSubscribers(t *testing.T) {
+	t.Parallel()
+	cluster, links := startLinked(t)
+	subscribers := subscribeEverywhere(t, cluster.Members)
+	heal := links[cluster.Members[2].Name()].cut(t)
+	eventually(t, dialAs(t, cluster.Members[0], ""), "PUBSUB NUMSUB news", `["news", 2]`)
+	awaitRelaying(t, cluster.Members[0], subscribers[:2])
+	heal()
+	if _, closed := readUntil(subscribers[2], ""); !closed {
+		t.Error("the subscriber that has missed messages is still open")
+	}
+}
+
 func TestALeaderThatIsCutOffPublishesNothing(t *testing.T) {
 	t.Parallel()
 	cluster, links := startLinked(t)
