@@ -23,6 +23,7 @@ import (
 	"folkmoot/node/internal/redis/config"
 	"folkmoot/node/internal/redis/scripting/sandbox"
 	"folkmoot/node/internal/runner"
+	"folkmoot/node/internal/table"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
 )
@@ -127,7 +128,7 @@ func (n *Node) raftConfig() replicate.Config {
 // openStore first converts a file of format 1.
 func (n *Node) openStore() (*ttlstore.Store, error) {
 	path := n.dir.Path(datadir.StoreFile)
-	opts := ttlstore.Options{Sealer: n.dir.Keyring, CacheBytes: n.cfg.CacheSize, Failed: func(err error) { go n.fail(err) }}
+	opts := ttlstore.Options{Sealer: n.dir.Keyring, CacheBytes: n.cfg.CacheSize, Family: table.Family, Failed: func(err error) { go n.fail(err) }}
 	store, err := ttlstore.Open(path, opts)
 	if _, older := errors.AsType[*ttlstore.OlderFormatError](err); !older {
 		return store, err

@@ -31,6 +31,7 @@ func (s *Store) Apply(at Stamp, changes []byte) error {
 	tx.returnBuffers(changes)
 	s.editions++
 	next.stamp, next.edition, next.pin = at, s.editions, &pin{seq: at.Seq}
+	next.advanceTallies()
 	s.pending.bytes += int64(len(changes))
 	s.state.Store(next)
 	s.pins = append(s.pins, last.pin)

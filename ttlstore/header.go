@@ -186,7 +186,7 @@ func (v *View) yieldEntry(e *Entry, steps int, yield func(string, Record) bool) 
 // CountEntries returns how many entries of live records have from <= key < to, without visiting them.
 func (v *View) CountEntries(from, to string) int {
 	n := max(v.entryRank(to)-v.entryRank(from), 0)
-	v.eachDue(func(r *Record) {
+	v.eachDue(!v.state.tallies.anyHeaded(), func(r *Record) {
 		first, _ := slices.BinarySearch(r.Keys(), from)
 		if end, _ := slices.BinarySearch(r.Keys(), to); first < end && !v.live(r) {
 			n -= end - first

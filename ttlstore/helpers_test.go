@@ -57,8 +57,10 @@ func (g gcm) Open(dst, sealed, associated []byte) ([]byte, error) {
 
 // options leave checkpoints to the test.
 func options(key string) ttlstore.Options {
-	return ttlstore.Options{Sealer: newSealer(key), CacheBytes: 64 << 10, CheckpointEvery: time.Hour}
+	return ttlstore.Options{Sealer: newSealer(key), CacheBytes: 64 << 10, CheckpointEvery: time.Hour, Family: family}
 }
+
+func family(name string) string { return name[:min(len(name), 1)] }
 
 func newPath(t *testing.T) string { return filepath.Join(t.TempDir(), "store") }
 

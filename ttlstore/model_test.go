@@ -105,6 +105,15 @@ func (m model) agree(t *rapid.T, v *ttlstore.View, cutoff int64) {
 	slices.SortStableFunc(expiring, func(a, b entry) int { return int(a.deadline() - b.deadline()) })
 	same("Expiring", slices.Collect(v.Expiring(after)), expiring)
 
+	var sum int64
+	ahead := m.sorted(func(e entry) bool { return family(e.name) == family(from) && e.deadline() > cutoff })
+	for _, e := range ahead {
+		sum += e.deadline()
+	}
+	if got := v.Ahead(family(from)); got.Count != len(ahead) || got.Mean() != sum/int64(max(len(ahead), 1)) {
+		t.Fatalf("Ahead has %d with the mean %d, want %d with the sum %d", got.Count, got.Mean(), len(ahead), sum)
+	}
+
 	m.agreeOnEntries(t, v, live)
 	m.agreeOnBlocks(t, v)
 }

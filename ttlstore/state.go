@@ -19,6 +19,7 @@ type state struct {
 	edition   uint64 // differs between any two indexes that one store has had
 	names     opaque
 	deadlines opaque
+	tallies   tallies
 	entries   opaque  // the secondary index
 	touched   []Touch // see View.Touched
 	checksum  uint64
@@ -68,7 +69,7 @@ func (st *state) fork() *state {
 	defer st.forking.Unlock()
 	next := *st
 	next.names, next.deadlines, next.blocks = names(st).Copy(), deadlines(st).Copy(), blocks(st).Copy()
-	next.entries = entries(st).Copy()
+	next.entries, next.tallies.own = entries(st).Copy(), false
 	return &next
 }
 
@@ -121,6 +122,8 @@ func (st *state) account(was, now *Record) {
 			deadlines(st).Set(now)
 		}
 	}
+	st.tallies.count(now, +1)
+	st.tallies.count(was, -1)
 	if was.Keys() != nil || now.Keys() != nil {
 		st.reindex(was, now)
 	}

@@ -46,6 +46,9 @@ type Options struct {
 	// CheckpointBytes of unwritten changes start a checkpoint early; at twice
 	// that, Apply waits for it. The default is 16 MiB.
 	CheckpointBytes int64
+	// Family returns the start of a name, which groups it with others. The store keeps a tally of each
+	// family's deadlines, for [View.Ahead] and [View.Count], so there should be few. By default there is one.
+	Family func(name string) string
 	// Failed, if set, is told once why the store takes no more changes. It must not block or use the store.
 	Failed func(error)
 }
@@ -133,6 +136,7 @@ func Open(path string, opts Options) (*Store, error) {
 func (s *Store) adopt(st *state) {
 	s.editions++
 	st.edition, st.pin, s.pins = s.editions, &pin{seq: st.stamp.Seq}, nil
+	st.startTallies(s.opts.Family)
 	s.written = st.stamp
 	s.pending = newBacklog(st.nextID())
 	s.state.Store(st)

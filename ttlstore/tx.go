@@ -68,9 +68,11 @@ func (tx *Tx) leadsFrom(st *state, seq uint64, changes []byte) bool {
 	return tx != nil && tx.base.edition == st.edition && seq == tx.seq && bytes.Equal(tx.changes, changes)
 }
 
-// Put stores value under name. The caller must not modify value while tx is open.
-func (tx *Tx) Put(name string, value []byte, tag uint64, expires int64) {
+// Put stores value under name, and reports whether no record was there, live or lapsed.
+// The caller must not modify value while tx is open.
+func (tx *Tx) Put(name string, value []byte, tag uint64, expires int64) (added bool) {
 	tx.record(name, change{kind: putRecord, value: value, tag: tag, expires: expires})
+	return tx.steps[len(tx.steps)-1].was == nil
 }
 
 // PutWithHeader is Put for a record that has a header. Amend keeps the header, and Put drops it.
@@ -95,11 +97,13 @@ func (tx *Tx) Amend(name string, tag uint64, expires int64) {
 	}
 }
 
-// Delete removes the record under name, live or lapsed.
-func (tx *Tx) Delete(name string) {
-	if _, r := tx.find(name); r != nil {
+// Delete removes the record under name, live or lapsed, and reports whether there was one.
+func (tx *Tx) Delete(name string) (found bool) {
+	_, r := tx.find(name)
+	if r != nil {
 		tx.record(name, change{kind: deleteRecord})
 	}
+	return r != nil
 }
 
 // record encodes a change, and makes it.

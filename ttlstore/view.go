@@ -212,9 +212,11 @@ func (v *View) endLoop(began *state) {
 }
 
 // Count returns the number of live records with from <= name < to, without visiting them.
+// It visits the lapsed ones only if the range has part of a family that has any.
 func (v *View) Count(from, to string) int {
-	n := max(v.Rank(to)-v.Rank(from), 0)
-	v.eachDue(func(r *Record) {
+	lapsed, tallied := v.state.tallies.lapsedIn(from, to)
+	n := max(v.Rank(to)-v.Rank(from), 0) - lapsed
+	v.eachDue(tallied, func(r *Record) {
 		if from <= r.Name && r.Name < to && !v.live(r) {
 			n--
 		}
@@ -233,15 +235,20 @@ func (v *View) Meet(from, to string) {
 	}
 }
 
-// eachDue visits the records whose deadline has passed.
-func (v *View) eachDue(visit func(*Record)) {
-	deadlines(v.state).Scan(func(r *Record) bool {
+// eachDue visits the records whose deadline has passed, but for those that the tallies count as passed if skipTallied is set.
+func (v *View) eachDue(skipTallied bool, visit func(*Record)) {
+	each := func(r *Record) bool {
 		if r.Deadline() > max(v.now, v.cutoff) {
 			return false
 		}
 		visit(r)
 		return true
-	})
+	}
+	if applied := v.state.stamp.Time; !skipTallied {
+		deadlines(v.state).Scan(each)
+	} else if applied < max(v.now, v.cutoff) {
+		deadlines(v.state).Ascend(&Record{Expires: applied + 1}, each)
+	}
 }
 
 // First returns the first record whose name is at least from, even if it has lapsed.

@@ -39,7 +39,9 @@ var textValue = strings.Repeat("v", valueBytes)
 // groups are the names in --only that stand for several scenarios.
 var groups = map[string][]scenario{"targets": slices.Concat(writeTargets, otherTargets), "slow": onSlowDisk(writeTargets)}
 
-func allScenarios() []scenario { return slices.Concat(groups["targets"], groups["slow"], scenarios) }
+func allScenarios() []scenario {
+	return slices.Concat(groups["targets"], groups["slow"], scenarios, keyScenarios)
+}
 
 // scenarios are those in no group.
 var scenarios = []scenario{

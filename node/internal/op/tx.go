@@ -206,13 +206,18 @@ func (tx *Tx) Rehearse(work func()) {
 
 // Value returns the bytes of a record. The handler must not modify them.
 func (tx *Tx) Value(r Record) []byte {
-	tx.readBytes += r.Size
-	if limit := tx.Member().Limits.ReplyBytes(); tx.readBytes > limit && tx.Call.Row.Syntax != nil {
-		panic(Abort{PastCap("the command reads more than %d MiB; ask for less at a time", limit>>20)})
-	}
+	tx.CountRead(r.Size)
 	value, err := tx.scope.View.Value(r)
 	tx.Check(err)
 	return value
+}
+
+// CountRead counts bytes toward the limit on what a Redis command reads, and ends one that passes it. Value calls it.
+func (tx *Tx) CountRead(bytes int) {
+	tx.readBytes += bytes
+	if limit := tx.Member().Limits.ReplyBytes(); tx.readBytes > limit && tx.Call.Row.Syntax != nil {
+		panic(Abort{PastCap("the command reads more than %d MiB; ask for less at a time", limit>>20)})
+	}
 }
 
 // Block returns the journal's first block whose number is at least from, or nil.

@@ -129,7 +129,7 @@ func statsInfo(tx *op.Tx) []infoField {
 func keyspaceInfo(tx *op.Tx) (fields []infoField) {
 	for number, db := range keyspace.TakeCensus(tx) {
 		if db.Keys > 0 {
-			fields = append(fields, infoField{"db" + strconv.Itoa(number), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%.0f", db.Keys, db.Expiring, db.MeanTTLMillis)})
+			fields = append(fields, infoField{"db" + strconv.Itoa(number), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%d", db.Keys, db.Expiring, db.MeanTTLMillis)})
 		}
 	}
 	return fields

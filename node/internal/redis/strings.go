@@ -25,6 +25,9 @@ func stringOrNull(key *keyspace.Key) reply.Reply {
 	if key.Type() != keyspace.String {
 		return reply.Null{}
 	}
+	if key.IsChunked() {
+		return reply.Joined(slices.Collect(key.Pieces(0, key.Size())))
+	}
 	return reply.Bulk(key.Value())
 }
 
@@ -90,7 +93,7 @@ func getRange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if from == to || start < 0 && start > end {
 		return reply.Bulk{}, nil
 	}
-	return reply.Bulk(key.Value()[from:to]), nil
+	return reply.Joined(slices.Collect(key.Pieces(int(from), int(to)))), nil
 }
 
 func setRange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -109,14 +112,12 @@ func setRange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err := keyspace.CheckSize(tx, uint64(offset)+uint64(len(patch))); err != nil {
 		return nil, err
 	}
-	value := make([]byte, max(key.Size(), int(offset)+len(patch)))
-	copy(value, key.Value())
-	copy(value[offset:], patch)
-	return reply.Int(len(value)), key.Update("setrange", keyspace.String, value)
+	err = key.Patch("setrange", keyspace.Patch{Offset: int(offset), Data: patch})
+	return reply.Int(key.Size()), err
 }
 
 func appendString(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	key := keyspace.Selected(tx).Write(args[0], keyspace.String)
-	value := slices.Concat(key.Value(), args[1])
-	return reply.Int(len(value)), key.Update("append", keyspace.String, value)
+	end := key.Size()
+	return reply.Int(end + len(args[1])), key.Patch("append", keyspace.Patch{Offset: end, Data: args[1]})
 }

@@ -39,7 +39,7 @@ var rawSpaces []*Space
 func DeclareRaw(of Source, spec RawSpec) {
 	space := of.source()
 	if spec.Remove == nil {
-		spec.Remove = space.Delete
+		spec.Remove = func(tx *op.Tx, key string) { space.Delete(tx, key) }
 	}
 	space.raw, rawSpaces = &spec, append(rawSpaces, space)
 }

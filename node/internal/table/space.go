@@ -21,6 +21,7 @@ type Space struct {
 	feed     *Feed
 	table    *base // if its records are a table's
 	raw      *RawSpec
+	part     func(key string) string // see Divide
 }
 
 var spaces = map[string]*Space{}
@@ -34,6 +35,13 @@ func NewSpace(name string) *Space {
 	return spaces[name]
 }
 
+// Under returns the part of the space whose keys start with prefix, in which keys lack that prefix.
+func (s *Space) Under(prefix string) Space {
+	part := *s
+	part.prefix += prefix
+	return part
+}
+
 // Names returns the name of every table, space and timer that has been declared.
 func Names() []string { return slices.Sorted(maps.Keys(spaces)) }
 
@@ -41,6 +49,19 @@ func Names() []string { return slices.Sorted(maps.Keys(spaces)) }
 func locate(name string) (*Space, string) {
 	space, key, _ := strings.Cut(name, "\x00")
 	return spaces[space], key
+}
+
+// Divide splits the space into a few parts, each with the keys that start alike. Part returns that start.
+func (s *Space) Divide(part func(key string) string) { s.part = part }
+
+// Family is for ttlstore.Options. A family is a space, or a part of one that is divided.
+func Family(name string) string {
+	space, key := locate(name)
+	size := len(name) - len(key)
+	if space != nil && space.part != nil {
+		size += len(space.part(key))
+	}
+	return name[:size]
 }
 
 // Span is the keys with From <= key < To. An empty To has no end.
@@ -127,8 +148,9 @@ func (s *Space) writer(tx *op.Tx) *ttlstore.Tx {
 }
 
 // Put stores value, which the handler must not modify afterwards. The tag is kept in memory.
-func (s *Space) Put(tx *op.Tx, key string, value []byte, tag uint64, expires op.Instant) {
-	s.writer(tx).Put(s.prefix+key, value, tag, int64(expires))
+// It reports whether there was no record under key, live or lapsed.
+func (s *Space) Put(tx *op.Tx, key string, value []byte, tag uint64, expires op.Instant) (added bool) {
+	return s.writer(tx).Put(s.prefix+key, value, tag, int64(expires))
 }
 
 // Amend changes a record's tag and expiry without rewriting its value.
@@ -136,8 +158,10 @@ func (s *Space) Amend(tx *op.Tx, key string, tag uint64, expires op.Instant) {
 	s.writer(tx).Amend(s.prefix+key, tag, int64(expires))
 }
 
-// Delete removes the record under key, if there is one.
-func (s *Space) Delete(tx *op.Tx, key string) { s.writer(tx).Delete(s.prefix + key) }
+// Delete removes the record under key, and reports whether there was one.
+func (s *Space) Delete(tx *op.Tx, key string) (found bool) {
+	return s.writer(tx).Delete(s.prefix + key)
+}
 
 // Ascend yields the span's records in order. Changes made during the loop do not affect it.
 func (s *Space) Ascend(tx *op.Tx, span Span) iter.Seq[op.Record] {
@@ -160,10 +184,11 @@ func (s *Space) Keys(tx *op.Tx, span Span) iter.Seq[string] {
 	}
 }
 
-// Expiring yields the records that have yet to expire, soonest first. It walks those of every space.
-func (s *Space) Expiring(tx *op.Tx) iter.Seq[op.Record] {
-	return s.ownAll(tx.View().Expiring(int64(tx.Now())))
-}
+// Deadlines is a number of deadlines, with their mean.
+type Deadlines = ttlstore.Deadlines
+
+// Expiring returns the expiries that one part of a divided space has yet to reach, without visiting its records.
+func (s *Space) Expiring(tx *op.Tx, part string) Deadlines { return tx.View().Ahead(s.prefix + part) }
 
 // Count returns the number of records in the span, without visiting them.
 func (s *Space) Count(tx *op.Tx, span Span) int { return tx.View().Count(span.within(s.prefix)) }

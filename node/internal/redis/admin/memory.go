@@ -52,11 +52,11 @@ func parseSamples(options [][]byte) (int, error) {
 
 // estimate spreads its samples evenly, since a type may keep records of several kinds.
 func estimate(c *keyspace.Collection, samples int) int {
-	count := c.Count(table.All)
+	count, ranks := c.Count(table.All), c.Ranks(table.All)
 	samples = min(samples, count)
 	var bytes float64
 	for i := range samples {
-		e, _ := c.At(table.All, i*count/samples)
+		e := ranks.At(i * count / samples)
 		bytes += float64(len(e.Name) + e.Size)
 	}
 	return int(bytes * float64(count) / float64(max(samples, 1)))

@@ -34,39 +34,13 @@ func parseOffset(word []byte, unitBits int64) (int64, error) {
 	return n * unitBits, nil
 }
 
-// bitmap is a string, followed by as many zeros as a reader wants.
-type bitmap []byte
-
-func (b bitmap) bit(offset int64) byte {
-	if offset/8 >= int64(len(b)) {
-		return 0
-	}
-	return b[offset/8] >> (7 - offset%8) & 1
-}
-
-func (b bitmap) setBit(offset int64, bit byte) {
-	shift := 7 - offset%8
-	b[offset/8] = b[offset/8]&^(1<<shift) | bit<<shift
-}
-
-// editable returns a copy of the key's string that reaches at least to the bit at last.
-func editable(tx *op.Tx, key *keyspace.Key, last int64) (bitmap, error) {
-	size := max(int64(key.Size()), last/8+1)
-	if err := keyspace.CheckSize(tx, uint64(size)); err != nil {
-		return nil, err
-	}
-	b := make(bitmap, size)
-	copy(b, key.Value())
-	return b, nil
-}
-
 func getBit(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	offset, err := parseOffset(args[1], 1)
 	if err != nil {
 		return nil, err
 	}
 	key := keyspace.Selected(tx).Read(args[0], keyspace.String)
-	return reply.Int(bitmap(key.Value()).bit(offset)), nil
+	return reply.Int(open(&key).bit(offset)), nil
 }
 
 func setBit(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -79,16 +53,10 @@ func setBit(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, op.Invalid("bit is not an integer or out of range")
 	}
 	key := keyspace.Selected(tx).Write(args[0], keyspace.String)
-	b, err := editable(tx, &key, offset)
-	if err != nil {
-		return nil, err
-	}
+	b := open(&key)
 	was := b.bit(offset)
-	if was == byte(bit) && len(b) == key.Size() {
-		return reply.Int(was), nil
-	}
 	b.setBit(offset, byte(bit))
-	return reply.Int(was), key.Update("setbit", keyspace.String, b)
+	return reply.Int(was), b.save(offset)
 }
 
 // operators each fold a source into a result that is at least as long.

@@ -34,14 +34,14 @@ func parseField(kind, offset []byte) (f field, err error) {
 	return f, err
 }
 
-func (f field) get(b bitmap) (n int64) {
+func (f field) get(b *bitmap) (n int64) {
 	for i := range f.width {
 		n = n<<1 | int64(b.bit(f.offset+i))
 	}
 	return f.wrap(n)
 }
 
-func (f field) set(b bitmap, n int64) {
+func (f field) set(b *bitmap, n int64) {
 	for i := range f.width {
 		b.setBit(f.offset+i, byte(n>>(f.width-1-i))&1)
 	}
@@ -71,7 +71,7 @@ type step struct {
 	overflow string // "wrap", "sat" or "fail"
 }
 
-func (s step) run(b bitmap) reply.Reply {
+func (s step) run(b *bitmap) reply.Reply {
 	old := s.get(b)
 	if s.verb == "get" {
 		return reply.Int(old)
@@ -130,7 +130,7 @@ func parseSteps(rest [][]byte) (steps []step, lastWritten int64, err error) {
 	return steps, lastWritten, nil
 }
 
-func runSteps(steps []step, b bitmap) reply.Array {
+func runSteps(steps []step, b *bitmap) reply.Array {
 	results := make(reply.Array, len(steps))
 	for i, s := range steps {
 		results[i] = s.run(b)
@@ -147,19 +147,13 @@ func bitField(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, err
 	case lastWritten < 0:
 		key := db.Read(args[0], keyspace.String)
-		return runSteps(steps, key.Value()), nil
+		return runSteps(steps, open(&key)), nil
 	case !tx.Call.Row.Writes:
 		return nil, op.Invalid("BITFIELD_RO only supports the GET subcommand")
 	}
 
 	key := db.Write(args[0], keyspace.String)
-	b, err := editable(tx, &key, lastWritten)
-	if err != nil {
-		return nil, err
-	}
+	b := open(&key)
 	results := runSteps(steps, b)
-	if bytes.Equal(b, key.Value()) {
-		return results, nil
-	}
-	return results, key.Update("setbit", keyspace.String, b)
+	return results, b.save(lastWritten)
 }

@@ -2,6 +2,7 @@ package bitmaps
 
 import (
 	"encoding/binary"
+	"iter"
 	"math/bits"
 
 	"folkmoot/node/internal/op"
@@ -28,19 +29,32 @@ func parseUnit(word []byte) (unitBits int64, err error) {
 	return 0, command.ErrSyntax
 }
 
-// within returns the offsets from <= offset < to that the extent covers in b.
-func (e extent) within(b bitmap) (from, to int64) {
-	units := int64(len(b)) * 8 / e.unitBits
+// within returns the offsets from <= offset < to that the extent covers in the key's string.
+func (e extent) within(key *keyspace.Key) (from, to int64) {
+	units := int64(key.Size()) * 8 / e.unitBits
 	from, to = command.Between(e.start, max(e.end, -units), units) // an end before the string still takes its first unit
 	return from * e.unitBits, to * e.unitBits
 }
 
-// chunk returns the next bits from an offset, and how many they are: 64 where it can, or else one.
-func (b bitmap) chunk(from, to int64) (chunk uint64, size int64) {
-	if from%8 == 0 && to-from >= 64 {
-		return binary.BigEndian.Uint64(b[from/8:]), 64
+// words yields the bits with from <= offset < to, and how many each word has: 64 where it can, or else one.
+func words(key *keyspace.Key, from, to int64) iter.Seq2[uint64, int64] {
+	return func(yield func(uint64, int64) bool) {
+		offset, start := from, from/8*8 // of the next bit, and of its piece
+		for piece := range key.Pieces(int(from/8), int((to+7)/8)) {
+			end := min(start+int64(len(piece))*8, to)
+			for offset < end {
+				rest := piece[(offset-start)/8:]
+				word, size := uint64(rest[0]>>(7-offset%8)&1), int64(1)
+				if offset%8 == 0 && end-offset >= 64 {
+					word, size = binary.BigEndian.Uint64(rest), 64
+				}
+				if offset += size; !yield(word, size) {
+					return
+				}
+			}
+			start = end
+		}
 	}
-	return uint64(b.bit(from)), 1
 }
 
 func bitCount(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -52,10 +66,10 @@ func bitCount(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if e.start < 0 && e.start > e.end {
 		return reply.Int(0), nil
 	}
-	b, count := bitmap(key.Value()), 0
-	for from, to := e.within(b); from < to; {
-		chunk, size := b.chunk(from, to)
-		count, from = count+bits.OnesCount64(chunk), from+size
+	from, to := e.within(&key)
+	count := 0
+	for word := range words(&key, from, to) {
+		count += bits.OnesCount64(word)
 	}
 	return reply.Int(count), nil
 }
@@ -91,15 +105,14 @@ func bitPos(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return reply.Int(-bit), nil // all zeros: the first is at 0, and there is no one
 	}
 
-	b := bitmap(key.Value())
-	from, to := e.within(b)
-	for offset := from; offset < to; {
-		chunk, size := b.chunk(offset, to)
+	from, to := e.within(&key)
+	offset := from
+	for word, size := range words(&key, from, to) {
 		if bit == 0 {
-			chunk ^= 1<<size - 1
+			word ^= 1<<size - 1
 		}
-		if offset += size; chunk != 0 {
-			return reply.Int(offset - int64(bits.Len64(chunk))), nil
+		if offset += size; word != 0 {
+			return reply.Int(offset - int64(bits.Len64(word))), nil
 		}
 	}
 	if hasEnd := len(args) > 3; bit == 0 && !hasEnd && from < to {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"math"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,7 +47,7 @@ func Int(word []byte) (int64, error) {
 // Float reads a double as Redis does: infinity is one, and NaN or what overflows is not.
 func Float(word []byte) (float64, error) {
 	text := strings.ToLower(string(word[:min(len(word), longDoubleBytes)]))
-	if len(word) >= longDoubleBytes || !floatSyntax.MatchString(text) {
+	if len(word) >= longDoubleBytes || !isFloat(text) {
 		return 0, ErrNotFloat
 	}
 	if strings.Contains(text, "x") && !strings.Contains(text, "p") {
@@ -112,7 +111,31 @@ const (
 	longDoubleBytes  = 5 << 10
 )
 
-var floatSyntax = regexp.MustCompile(`^[+-]?(inf|infinity|[0-9.]+(e[+-]?[0-9]{1,8})?|0x[0-9a-f.]+(p[+-]?[0-9]{1,8})?)$`)
+// isFloat reports whether lower-case text has the shape of a decimal or hexadecimal number, or is infinity.
+func isFloat(text string) bool {
+	const decimal, longestExponent = "0123456789", 8
+	if text = unsigned(text); text == "inf" || text == "infinity" {
+		return true
+	}
+	digits, mark := decimal+".", "e"
+	if rest, hex := strings.CutPrefix(text, "0x"); hex {
+		text, digits, mark = rest, decimal+"abcdef.", "p"
+	}
+	mantissa, exponent, scaled := strings.Cut(text, mark)
+	exponent = unsigned(exponent)
+	return spelledWith(mantissa, digits) && (!scaled || spelledWith(exponent, decimal) && len(exponent) <= longestExponent)
+}
+
+func unsigned(text string) string {
+	if text != "" && (text[0] == '+' || text[0] == '-') {
+		return text[1:]
+	}
+	return text
+}
+
+func spelledWith(text, letters string) bool {
+	return text != "" && strings.TrimLeft(text, letters) == ""
+}
 
 // AddFloats returns the sum of two numbers in text, as INCRBYFLOAT stores it.
 func AddFloats(a, b []byte) ([]byte, error) {
@@ -136,7 +159,7 @@ func longDouble(word []byte) *big.Float {
 		return nil
 	}
 	text := strings.ToLower(string(word))
-	if !floatSyntax.MatchString(text) {
+	if !isFloat(text) {
 		return nil
 	}
 	f, _, err := big.ParseFloat(strings.TrimSuffix(text, "inity"), 0, longDoubleBits, big.ToNearestEven)

@@ -74,10 +74,10 @@ func hstrlen(hash *keyspace.Collection, fields [][]byte) reply.Reply {
 	return reply.Int(e.Size)
 }
 
-func hlen(hash *keyspace.Collection, _ [][]byte) reply.Reply { return reply.Int(hash.Count(table.All)) }
+func hlen(hash *keyspace.Collection, _ [][]byte) reply.Reply { return reply.Int(hash.Len()) }
 
 func hkeys(hash *keyspace.Collection, _ [][]byte) reply.Reply {
-	var fields reply.Array
+	fields := make(reply.Array, 0, hash.Len())
 	for e := range hash.Ascend(table.All) {
 		fields = append(fields, reply.Text(e.Name))
 	}
@@ -85,15 +85,15 @@ func hkeys(hash *keyspace.Collection, _ [][]byte) reply.Reply {
 }
 
 func hvals(hash *keyspace.Collection, _ [][]byte) reply.Reply {
-	var values reply.Array
+	values := make(reply.Bulks, 0, hash.Len())
 	for e := range hash.Ascend(table.All) {
-		values = append(values, reply.Bulk(hash.Value(e)))
+		values = append(values, hash.Value(e))
 	}
 	return values
 }
 
 func hgetall(hash *keyspace.Collection, _ [][]byte) reply.Reply {
-	var pairs reply.Map
+	pairs := make(reply.Map, 0, 2*hash.Len())
 	for e := range hash.Ascend(table.All) {
 		pairs = append(pairs, reply.Text(e.Name), reply.Bulk(hash.Value(e)))
 	}
@@ -130,11 +130,11 @@ func hset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, redisproto.WrongArity(tx.Call.Row.Name)
 	}
 	hash := write(tx, args[0])
-	before := hash.Count(table.All)
+	before := hash.Len()
 	for pair := range slices.Chunk(args[1:], 2) {
 		hash.Put(string(pair[0]), pair[1], 0)
 	}
-	return reply.Int(hash.Count(table.All) - before), hash.Save("hset")
+	return reply.Int(hash.Len() - before), hash.Save("hset")
 }
 
 func hmset(tx *op.Tx, args [][]byte) (reply.Reply, error) {

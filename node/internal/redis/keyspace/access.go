@@ -109,7 +109,7 @@ func (db DB) allowAll(actions ...tiers.KeyAction) error {
 }
 
 // SetCreator hands an existing key to another identity, as its author. The caller has decided that it may.
-func (k *Key) SetCreator(number uint64) { k.setTag(tag(number<<creatorShift) | tag(k.Type())) }
+func (k *Key) SetCreator(number uint64) { k.setTag(tag(number<<creatorShift) | tag(k.tag().form())) }
 
 func (k *Key) setTag(t tag) {
 	keys.Amend(k.db.tx, k.path, uint64(t), op.Instant(k.record.Expires))

@@ -53,7 +53,7 @@ func (k *Key) resumeArrival(holds Type, items int) (*Collection, error) {
 		return nil, op.Conflict("the start of this key is gone, as after a flush or an erasure in mid-import; begin anew with --again")
 	}
 	arrivals.Delete(tx, k.path)
-	c.prefix, c.Header = string(a.Prefix), a.Header
+	c.open(root{prefix: string(a.Prefix), length: uncounted, header: a.Header})
 	return c, nil
 }
 

@@ -76,7 +76,7 @@ func (o outline) items(from int) iter.Seq[json.RawMessage] {
 				}
 				continue
 			}
-			first, _ := o.c.At(s.Names, skip)
+			first := o.c.Ranks(s.Names).At(skip)
 			for e := range o.c.Ascend(table.Span{From: first.Name, To: s.Names.To}) {
 				if !yield(op.Encode(s.Item(e))) {
 					return

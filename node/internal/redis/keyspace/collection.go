@@ -1,16 +1,17 @@
 package keyspace
 
 import (
-	"encoding/binary"
+	"bytes"
 	"iter"
+	"slices"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 )
 
-// A collection's key holds its id and then a header. Each element is a record
-// under that id, so changing one costs the same however many there are, and
-// the key can be renamed or deleted without touching them.
+// A collection's key holds a [root]. Each element is a record under the root's
+// id, so changing one costs the same however many there are, and the key can
+// be renamed or deleted without touching them.
 var (
 	elements      = table.NewSpace("element")
 	collectionIDs = table.Counter("collection")
@@ -27,9 +28,12 @@ type Collection struct {
 
 	key     *Key
 	holds   Type
-	prefix  string // empty until the first element
+	prefix  string      // empty until the first element
+	space   table.Space // the elements under prefix
+	length  int         // see Len; it may be uncounted
+	gaps    gaps
 	expires op.Instant
-	stored  string // the key's value, while that is this collection
+	stored  []byte // the key's value, while that is this collection
 	altered bool   // an element has been removed or changed
 	filled  bool   // an element has been stored
 }
@@ -39,9 +43,8 @@ type Collection struct {
 func (k *Key) Collection(holds Type) *Collection {
 	c := k.NewCollection(holds)
 	if k.Exists() {
-		value := k.Value()
-		c.prefix, c.Header = splitCollection(value)
-		c.stored, c.expires = string(value), k.Expires()
+		c.stored, c.expires = k.Value(), k.Expires()
+		c.open(parseRoot(c.stored))
 	}
 	return c
 }
@@ -50,9 +53,15 @@ func (k *Key) Collection(holds Type) *Collection {
 // the key holds, with no expiry. Until then the old value can still be read.
 func (k *Key) NewCollection(holds Type) *Collection { return &Collection{key: k, holds: holds} }
 
-func splitCollection(value []byte) (prefix string, header []byte) {
-	_, size := binary.Uvarint(value)
-	return string(value[:size]), value[size:]
+func (c *Collection) open(r root) {
+	c.prefix, c.space, c.length, c.Header, c.gaps = r.prefix, elements.Under(r.prefix), r.length, r.header, nil
+	if r.hasGaps {
+		c.gaps = loadGaps(c.tx(), r.prefix)
+	}
+}
+
+func (c *Collection) root() root {
+	return root{prefix: c.prefix, length: c.Len(), hasGaps: len(c.gaps) > 0, header: c.Header}
 }
 
 func (t Type) isCollection() bool { return t > String }
@@ -62,13 +71,6 @@ func (c *Collection) tx() *op.Tx { return c.key.db.tx }
 // Exists reports whether the collection's key does.
 func (c *Collection) Exists() bool { return c.key.Exists() }
 
-func (c *Collection) span(names table.Span) table.Span {
-	if c.prefix == "" {
-		return table.Span{To: "\x00"} // no id is zero
-	}
-	return Under(c.prefix, names)
-}
-
 // Under returns the span of the names, each with prefix before it.
 func Under(prefix string, names table.Span) table.Span {
 	if names.To == "" {
@@ -77,17 +79,12 @@ func Under(prefix string, names table.Span) table.Span {
 	return table.Span{From: prefix + names.From, To: prefix + names.To}
 }
 
-func (c *Collection) own(e Element, found bool) (Element, bool) {
-	if !found || c.prefix == "" {
-		return Element{}, false
-	}
-	e.Name = e.Name[len(c.prefix):]
-	return e, true
-}
-
 // Get returns the element of that name.
 func (c *Collection) Get(name string) (Element, bool) {
-	return c.own(elements.Get(c.tx(), c.prefix+name))
+	if c.prefix == "" || c.gaps.covering(name) != nil {
+		return Element{}, false
+	}
+	return c.space.Get(c.tx(), name)
 }
 
 // Has reports whether there is an element of that name.
@@ -108,83 +105,82 @@ func (c *Collection) Put(name string, value []byte, tag uint64) {
 	}
 	c.notePut(name, value, tag)
 	c.ensureID()
-	elements.Put(c.tx(), c.prefix+name, value, tag, op.Never)
+	c.uncover(name)
+	if c.space.Put(c.tx(), name, value, tag, op.Never) {
+		c.count(name, +1)
+	}
 }
 
 func (c *Collection) ensureID() {
 	if c.prefix == "" {
-		c.prefix = varint(collectionIDs.Next(c.tx()))
+		c.open(root{prefix: newPrefix(c.tx()), header: c.Header})
 	}
 }
 
 // Delete removes the element of that name, if there is one.
 func (c *Collection) Delete(name string) {
-	if c.prefix != "" {
+	if c.prefix == "" || c.gaps.covering(name) != nil {
+		return
+	}
+	if c.space.Delete(c.tx(), name) {
 		c.altered = true
-		elements.Delete(c.tx(), c.prefix+name)
+		c.count(name, -1)
 	}
 }
 
 // Clear removes every element of a saved collection, in constant time. The key keeps its expiry.
 func (c *Collection) Clear() {
 	c.key.release()
-	c.prefix, c.altered = "", true
+	c.open(root{header: c.Header})
+	c.altered = true
 }
 
 // Ascend yields the span's elements in order. Changes made during the loop do not affect it.
 func (c *Collection) Ascend(names table.Span) iter.Seq[Element] {
-	return c.owned(elements.Ascend(c.tx(), c.span(names)))
+	return c.walk(names, (*table.Space).Ascend, slices.All)
 }
 
 // Descend yields what Ascend does, in reverse.
 func (c *Collection) Descend(names table.Span) iter.Seq[Element] {
-	return c.owned(elements.Descend(c.tx(), c.span(names)))
+	return c.walk(names, (*table.Space).Descend, slices.Backward)
 }
 
-func (c *Collection) owned(records iter.Seq[op.Record]) iter.Seq[Element] {
+// walk yields the elements of each part of the span that lies outside the gaps.
+func (c *Collection) walk(
+	names table.Span,
+	within func(*table.Space, *op.Tx, table.Span) iter.Seq[Element],
+	order func([]table.Span) iter.Seq2[int, table.Span],
+) iter.Seq[Element] {
+	if c.prefix != "" && len(c.gaps) == 0 {
+		return within(&c.space, c.tx(), names)
+	}
+	parts := c.parts(names)
 	return func(yield func(Element) bool) {
-		for r := range records {
-			if e, _ := c.own(r, true); !yield(e) {
-				return
+		for _, part := range order(parts) {
+			for e := range within(&c.space, c.tx(), part) {
+				if !yield(e) {
+					return
+				}
 			}
 		}
 	}
-}
-
-// Count returns the number of elements in the span, in logarithmic time.
-func (c *Collection) Count(names table.Span) int {
-	span := c.span(names)
-	return max(elements.Rank(c.tx(), span.To)-elements.Rank(c.tx(), span.From), 0)
-}
-
-// At returns the span's element that has i others before it, in logarithmic time.
-func (c *Collection) At(names table.Span, i int) (Element, bool) {
-	span := c.span(names)
-	e, ok := elements.At(c.tx(), elements.Rank(c.tx(), span.From)+i)
-	return c.own(e, ok && span.From <= e.Name && e.Name < span.To)
-}
-
-func (c *Collection) isEmpty() bool {
-	for range c.Ascend(table.All) {
-		return false
-	}
-	return true
 }
 
 // Save ends a change to the collection, which it reports as event, or not at all
 // if that is empty. A collection with no elements left is deleted, unless it is a stream.
 func (c *Collection) Save(event Event) error {
-	k := c.key
+	k, was := c.key, c.key.tag()
 	if err := k.allowPut(c.expires); err != nil {
 		return err
 	}
-	if c.holds != Stream && c.isEmpty() {
-		if c.stored != "" {
+	if c.holds != Stream && c.Len() == 0 {
+		if c.stored != nil {
 			if err := k.changed(event, altering); err != nil {
 				return err
 			}
 		}
-		c.prefix, c.stored, c.expires, c.Header = "", "", op.Never, nil
+		c.open(root{})
+		c.stored, c.expires = nil, op.Never
 		return k.Delete("del")
 	}
 
@@ -195,24 +191,24 @@ func (c *Collection) Save(event Event) error {
 	}
 	did := c.effectOfSave(event)
 	c.ensureID()
-	switch value := c.prefix + string(c.Header); {
-	case value == c.stored:
-		keys.Amend(c.tx(), k.path, k.record.Tag, op.Instant(k.record.Expires))
-	case c.stored == "":
+	if c.stored == nil {
 		k.release()
-		fallthrough
-	default:
-		k.store(c.holds, []byte(value), c.expires)
+	}
+	switch value := c.root().encode(); {
+	case !bytes.Equal(value, c.stored):
+		k.store(c.holds, value, c.expires)
 		c.stored = value
+	case k.tag() != was || k.record.Version <= c.tx().Seq(): // WATCH needs a new version, and a batch's writes share one
+		keys.Amend(c.tx(), k.path, k.record.Tag, op.Instant(k.record.Expires))
 	}
 	return k.changed(event, did)
 }
 
-// Abandon removes the elements whose names start with prefix, in constant time: most
-// go later. The type must never again look at, or write, a name with that prefix.
+// Abandon removes the elements whose names start with prefix, in constant time: most go later.
+// None may be an item, and the type must never again look at, or write, a name with that prefix.
 func (c *Collection) Abandon(prefix string) {
 	c.altered = true
-	if c.prefix != "" && dropElements(c.tx(), c.prefix+prefix, droppedAtOnce) {
-		droppingElements.Set(c.tx(), c.prefix+prefix, c.tx().Now())
+	if c.prefix != "" {
+		dropUnder(c.tx(), c.prefix+prefix, droppedAtOnce)
 	}
 }

@@ -55,10 +55,13 @@ func selects(labels op.Selection, name string, about op.About) bool {
 	return len(labels) > 0 && (labels.CoversKey(name) || labels.Covers(about.With()...))
 }
 
-func nameIn(path string) string {
+// idIn returns the id that starts a key's path, or an element's.
+func idIn(path string) string {
 	_, size := binary.Uvarint([]byte(path[:min(len(path), binary.MaxVarintLen64)]))
-	return path[size:]
+	return path[:size]
 }
+
+func nameIn(path string) string { return path[len(idIn(path)):] }
 
 // Erase removes a key whatever the rules say. Its path is its database's id, as Change has it, and then its name.
 func Erase(tx *op.Tx, path string) {
@@ -66,7 +69,7 @@ func Erase(tx *op.Tx, path string) {
 	if !found {
 		return
 	}
-	releaseElements(tx, r)
+	releaseElements(tx, r, droppedAtOnce)
 	removeRecord(tx, path)
 	if db, ok := holding(tx, path); ok {
 		(&Key{db: db, path: path}).announce("del", tag(r.Tag))

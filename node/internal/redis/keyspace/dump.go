@@ -45,6 +45,7 @@ func (k *Key) Contents(limit int) (Contents, error) {
 	const partOverhead = 16
 	c := k.Collection(k.Type())
 	all, size := Contents{Holds: k.Type(), Value: c.Header}, 0
+	all.Elements = make([]Part, 0, min(c.Count(table.All), limit/partOverhead))
 	for e := range c.Ascend(table.All) {
 		if size += partOverhead + len(e.Name) + e.Size; size > limit {
 			return Contents{}, op.TooLarge("the key holds more than %d MiB, which is too much to copy at once; copy it in parts", limit>>20)

@@ -46,7 +46,7 @@ func (c *Collection) notePut(name string, value []byte, tag uint64) {
 // effectOfSave is that of all that was done to the collection since it was opened.
 func (c *Collection) effectOfSave(event Event) effect {
 	switch {
-	case c.stored == "": // it is new, or takes the place of what the key held
+	case c.stored == nil: // it is new, or takes the place of what the key held
 		return c.key.effectOfPut(event, c.expires)
 	case c.holds == Stream && isDelivery(event):
 		return bookkeeping
@@ -54,7 +54,7 @@ func (c *Collection) effectOfSave(event Event) effect {
 		return altering
 	case c.holds == Stream && event == "xadd": // its header counts the entries
 		return adding
-	case c.holds != Stream && c.stored == c.prefix+string(c.Header): // a list's tells of an insertion in the middle
+	case c.holds != Stream && bytes.Equal(parseRoot(c.stored).header, c.Header): // a list's tells of an insertion in the middle
 		return adding
 	}
 	return altering
@@ -67,5 +67,5 @@ func isDelivery(event Event) bool {
 
 // bringsContent reports whether a Save stores items, and not only removes some or notes their delivery.
 func (c *Collection) bringsContent(event Event) bool {
-	return c.stored == "" || c.filled && (c.holds != Stream || event == "xadd")
+	return c.stored == nil || c.filled && (c.holds != Stream || event == "xadd")
 }

@@ -205,7 +205,7 @@ func (all codecs) restore(tx *op.Tx, address string, data json.RawMessage, expir
 	if have := p.From + p.count; have < p.Total {
 		c.pauseArrival(have)
 	} else {
-		k.arrive(p.holds, []byte(c.prefix+string(c.Header)), p.piece, expires)
+		k.arrive(p.holds, c.root().encode(), p.piece, expires)
 	}
 	return nil
 }

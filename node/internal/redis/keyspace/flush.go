@@ -61,10 +61,10 @@ var droppingKeys = table.NewStepper("key.drop", func(tx *op.Tx, prefix string) (
 		if budget <= 0 {
 			return true
 		}
-		if budget -= 1 + len(r.Name)/256; typeOf(r).isCollection() {
+		if budget -= 1 + len(r.Name)/256; tag(r.Tag).hasElements() {
 			budget -= droppedAtOnce / 2
 		}
-		releaseElements(tx, r)
+		releaseElements(tx, r, droppedAtOnce)
 		keys.Delete(tx, r.Name)
 	}
 	return false

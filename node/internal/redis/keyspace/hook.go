@@ -39,7 +39,7 @@ func (k *Key) runHooks(event Event) error {
 		change := Change{DB: k.db.prefix, Key: k.Name(), Deleted: !k.Exists(), Expires: k.Expires()}
 		change.OnlyExpiry = k.Exists() && (event == "expire" || event == "persist")
 		if k.Type() == String {
-			change.Value = tx.Value(k.record)
+			change.Value = k.value()
 		}
 		if err := hook.Run(tx, change); err != nil {
 			return err

@@ -18,6 +18,9 @@ const (
 	Hash
 	Stream
 
+	// chunked is the stored form of a long String. Only tag.form gives it.
+	chunked
+
 	// Any opens a key whatever it holds.
 	Any Type = 1<<7 - 1
 )
@@ -31,8 +34,18 @@ const (
 	creatorShift     = 8
 )
 
-func (t tag) holds() Type     { return Type(t) & Any }
+func (t tag) form() Type      { return Type(t) & Any }
 func (t tag) creator() uint64 { return uint64(t >> creatorShift) }
+
+func (t tag) holds() Type {
+	if t.form() == chunked {
+		return String
+	}
+	return t.form()
+}
+
+// hasElements reports whether the key's value is a [root].
+func (t tag) hasElements() bool { return t.form() > String }
 
 var typeNames = map[Type]string{None: "none", String: "string", List: "list", Set: "set", SortedSet: "zset", Hash: "hash", Stream: "stream"}
 
@@ -67,9 +80,7 @@ func (k *Key) Name() string { return k.path[len(k.db.prefix):] }
 func (k *Key) Exists() bool { return k.Type() != None }
 
 // Type returns what the key holds.
-func (k *Key) Type() Type { return typeOf(k.record) }
-
-func typeOf(r op.Record) Type { return tag(r.Tag).holds() }
+func (k *Key) Type() Type { return k.tag().holds() }
 
 // Creator returns the Caller.Number of the identity that brought the key into being.
 func (k *Key) Creator() uint64 { return k.tag().creator() }
@@ -80,20 +91,6 @@ func (k *Key) Expires() op.Instant {
 		return op.Never
 	}
 	return keys.Due(k.db.tx, k.record)
-}
-
-// Size returns the length of Value without reading it.
-func (k *Key) Size() int { return k.record.Size }
-
-// Value returns the key's bytes, which must not be modified, or nil if it is absent.
-func (k *Key) Value() []byte {
-	if k.use&reading == 0 {
-		panic("a key that was opened only to be overwritten was asked for its value")
-	}
-	if !k.Exists() {
-		return nil
-	}
-	return k.db.tx.Value(k.record)
 }
 
 // CheckSize refuses a value past the limit. Put does so too: call this before building a large one.
@@ -110,6 +107,14 @@ func (k *Key) Put(event Event, holds Type, value []byte, expires op.Instant) err
 	if err := CheckSize(k.db.tx, uint64(len(value))); err != nil {
 		return err
 	}
+	return k.write(event, expires, func() {
+		k.release()
+		k.store(holds, value, expires)
+	})
+}
+
+// write judges and reports a change to the key's value, which store makes.
+func (k *Key) write(event Event, expires op.Instant, store func()) error {
 	if err := k.allowPut(expires); err != nil {
 		return err
 	}
@@ -120,15 +125,20 @@ func (k *Key) Put(event Event, holds Type, value []byte, expires op.Instant) err
 		return err
 	}
 	did := k.effectOfPut(event, expires)
-	k.release()
-	k.store(holds, value, expires)
+	store()
 	return k.changed(event, did)
 }
 
 // release disposes of what the key holds, before that is replaced or deleted.
-func (k *Key) release() { releaseElements(k.db.tx, k.record) }
+func (k *Key) release() {
+	atOnce := droppedAtOnce
+	if k.IsChunked() {
+		atOnce = chunksDroppedAtOnce
+	}
+	releaseElements(k.db.tx, k.record, atOnce)
+}
 
-func (k *Key) store(holds Type, value []byte, expires op.Instant) {
+func (k *Key) store(form Type, value []byte, expires op.Instant) {
 	tx, owner := k.db.tx, k.record.Tag&^uint64(Any)
 	if !k.Exists() {
 		owner = tx.Caller.Number << creatorShift
@@ -136,7 +146,10 @@ func (k *Key) store(holds Type, value []byte, expires op.Instant) {
 			expired(tx, r)
 		}
 	}
-	keys.Put(tx, k.path, value, owner|uint64(holds), k.spared(expires))
+	if form == String && len(value) > maxWholeBytes {
+		form, value = chunked, newChunks(tx, value).encode()
+	}
+	keys.Put(tx, k.path, value, owner|uint64(form), k.spared(expires))
 }
 
 // Update is Put that keeps the expiry.
@@ -175,12 +188,13 @@ func (k *Key) Rename(from, to Event, target *Key) error {
 	if err := k.allow(tiers.DeleteKey); err != nil {
 		return err
 	}
-	holds, value, expires := k.Type(), k.Value(), k.Expires()
+	k.checkReading()
+	form, value, expires := k.tag().form(), k.db.tx.Value(k.record), k.Expires()
 	removeRecord(k.db.tx, k.path) // and not release: the elements go with the value
 	if err := k.changed(from, altering); err != nil {
 		return err
 	}
-	return target.Put(to, holds, value, expires)
+	return target.Put(to, form, value, expires)
 }
 
 func (k *Key) hasPassed(t op.Instant) bool { return t != op.Never && t <= k.db.tx.Now() }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
 	"folkmoot/ttlstore"
 )
 
@@ -82,7 +83,7 @@ func begin(t *testing.T, hooks ...Hook) *op.Tx {
 }
 
 func beginScope(t *testing.T, hooks ...Hook) (*op.Scope, *op.Tx) {
-	store, err := ttlstore.Open(filepath.Join(t.TempDir(), "store"), ttlstore.Options{Sealer: unsealed{}})
+	store, err := ttlstore.Open(filepath.Join(t.TempDir(), "store"), ttlstore.Options{Sealer: unsealed{}, Family: table.Family})
 	if err != nil {
 		t.Fatal(err)
 	}

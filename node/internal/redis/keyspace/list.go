@@ -8,8 +8,6 @@ import (
 
 	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/access/keyrule"
-	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/redisproto"
 	"folkmoot/node/internal/table"
 )
 
@@ -133,28 +131,4 @@ func (db DB) Random() (chosen Key, found bool) {
 		}
 	}
 	return chosen, seen > 0
-}
-
-// Census describes one database.
-type Census struct {
-	Keys, Expiring int
-	MeanTTLMillis  float64
-}
-
-// TakeCensus describes every database. It visits each record that has an expiry.
-func TakeCensus(tx *op.Tx) (all [redisproto.Databases]Census) {
-	byPrefix := map[string]*Census{}
-	for number := range all {
-		db := Numbered(tx, number)
-		all[number].Keys, byPrefix[db.prefix] = db.Size(), &all[number]
-	}
-	anyDB := Numbered(tx, 0)
-	for r := range keys.Expiring(tx) {
-		name := nameIn(r.Name)
-		if c := byPrefix[strings.TrimSuffix(r.Name, name)]; c != nil && anyDB.shows(name, tag(r.Tag)) {
-			c.Expiring++
-			c.MeanTTLMillis += (float64(r.Expires-int64(tx.Now())) - c.MeanTTLMillis) / float64(c.Expiring)
-		}
-	}
-	return all
 }

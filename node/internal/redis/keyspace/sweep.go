@@ -14,38 +14,47 @@ func init() { table.OnExpiry(keys, expired) }
 const (
 	droppedAtOnce  = 32
 	droppedPerStep = 256
+	// chunksDroppedAtOnce covers the longest string by default, so that a SET leaves no sweep for the next to wait behind.
+	chunksDroppedAtOnce = 1024
 )
 
 var droppingElements = table.NewStepper("element.drop", func(tx *op.Tx, prefix string) bool {
-	return dropElements(tx, prefix, droppedPerStep)
+	return dropElements(tx, table.Prefix(prefix), droppedPerStep)
 })
 
-func dropElements(tx *op.Tx, prefix string, most int) (more bool) {
+func dropElements(tx *op.Tx, names table.Span, most int) (more bool) {
 	const mostBytes = 64 << 10 // of names, which the log carries
+	var dropped []string       // afterwards, since a change during the loop would copy the index's path again
 	bytes := 0
-	for r := range elements.Ascend(tx, table.Prefix(prefix)) {
-		if most--; most < 0 || bytes > mostBytes {
-			return true
+	for r := range elements.Ascend(tx, names) {
+		if more = len(dropped) == most || bytes > mostBytes; more {
+			break
 		}
-		elements.Delete(tx, r.Name)
-		bytes += len(r.Name)
+		dropped, bytes = append(dropped, r.Name), bytes+len(r.Name)
 	}
-	return false
+	for _, name := range dropped {
+		elements.Delete(tx, name)
+	}
+	return more
+}
+
+// dropUnder removes some of the elements under a prefix at once, and the rest later.
+func dropUnder(tx *op.Tx, prefix string, atOnce int) {
+	if dropElements(tx, table.Prefix(prefix), atOnce) {
+		droppingElements.Set(tx, prefix, tx.Now())
+	}
 }
 
 // releaseElements disposes of the elements of a key's record, which is going.
-func releaseElements(tx *op.Tx, r op.Record) {
-	if !typeOf(r).isCollection() {
-		return
-	}
-	if prefix, _ := splitCollection(tx.Value(r)); dropElements(tx, prefix, droppedAtOnce) {
-		droppingElements.Set(tx, prefix, tx.Now())
+func releaseElements(tx *op.Tx, r op.Record, atOnce int) {
+	if tag(r.Tag).hasElements() {
+		dropUnder(tx, parseRoot(tx.Value(r)).prefix, atOnce)
 	}
 }
 
 // expired follows the removal of a key whose time has come.
 func expired(tx *op.Tx, r op.Record) {
-	releaseElements(tx, r)
+	releaseElements(tx, r, droppedAtOnce)
 	if db, ok := holding(tx, r.Name); ok {
 		(&Key{db: db, path: r.Name}).announce("expired", tag(r.Tag))
 	}

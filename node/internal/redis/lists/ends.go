@@ -13,7 +13,7 @@ import (
 func (s side) push(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	l := write(tx, args[0])
 	l.add(s, args[1:]...)
-	return reply.Int(l.length()), l.Save(s.pushed())
+	return reply.Int(l.Len()), l.Save(s.pushed())
 }
 
 func (s side) pushExisting(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -96,7 +96,7 @@ func (r popRequest) take(tx *op.Tx) (key reply.Reply, items reply.Array, err err
 		if !l.Exists() {
 			continue
 		}
-		for range min(r.count, int64(l.length())) {
+		for range min(r.count, int64(l.Len())) {
 			e, _ := l.end(r.from)
 			items = append(items, reply.Bulk(l.Value(e)))
 			l.Delete(e.Name)

@@ -4,11 +4,10 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
-	"folkmoot/node/internal/table"
 )
 
 func llen(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	return reply.Int(read(tx, args[0]).length()), nil
+	return reply.Int(read(tx, args[0]).Len()), nil
 }
 
 func lindex(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -49,10 +48,10 @@ func lrange(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, err
 	}
 	l := read(tx, args[0])
-	span, count := l.between(start, stop)
-	items := make(reply.Array, 0, count)
-	for e := range l.Ascend(span) {
-		items = append(items, reply.Bulk(l.Value(e)))
+	from, count := l.between(start, stop)
+	items := make(reply.Bulks, 0, count)
+	for e := range l.Items(from, count) {
+		items = append(items, l.Value(e))
 	}
 	return items, nil
 }
@@ -66,42 +65,16 @@ func ltrim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if !l.Exists() {
 		return reply.OK, nil
 	}
-	if kept, count := l.between(start, stop); l.cheaperToCopy(kept, l.length()-count) {
-		values := make([][]byte, 0, count)
-		for e := range l.Ascend(kept) {
-			values = append(values, l.Value(e))
-		}
+	if from, kept := l.between(start, stop); kept == 0 {
 		l.Clear()
-		l.add(right, values...)
 	} else {
-		for _, dropped := range []table.Span{{To: kept.From}, {From: kept.To}} {
-			for e := range l.Ascend(dropped) {
-				l.Delete(e.Name)
-			}
-		}
+		l.Trim(from, l.Len()-from-kept)
 	}
 	return reply.OK, l.Save("ltrim")
 }
 
-// cheaperToCopy reports whether writing the kept items again puts less in the log than deleting the others.
-func (l list) cheaperToCopy(kept table.Span, dropped int) bool {
-	const changeBytes = 32 // roughly, besides the value
-	saved := dropped * changeBytes
-	for e := range l.Ascend(kept) {
-		if saved -= changeBytes + e.Size; saved <= 0 {
-			return false
-		}
-	}
-	return true
-}
-
-// between returns the span and the number of the items from start to stop, both included.
-func (l list) between(start, stop int64) (table.Span, int) {
-	from, to := command.Between(start, stop, int64(l.length()))
-	if from == to {
-		return table.Span{From: "\x00", To: "\x00"}, 0
-	}
-	first, _ := l.At(table.All, int(from))
-	last, _ := l.At(table.All, int(to-1))
-	return table.Span{From: first.Name, To: last.Name + "\x00"}, int(to - from)
+// between returns the first index and the number of the items from start to stop, both included.
+func (l list) between(start, stop int64) (first, count int) {
+	from, to := command.Between(start, stop, int64(l.Len()))
+	return int(from), int(to - from)
 }

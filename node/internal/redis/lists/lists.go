@@ -86,18 +86,16 @@ func write(tx *op.Tx, name []byte) list {
 	return list{keyspace.Selected(tx).WriteCollection(name, keyspace.List)}
 }
 
-func (l list) length() int { return l.Count(table.All) }
-
 // at returns the element at an index. A negative one counts from the tail.
 func (l list) at(index int64) (keyspace.Element, bool) {
-	length := int64(l.length())
+	length := int64(l.Len())
 	if index < 0 {
 		index += length
 	}
 	if index < 0 || index >= length {
 		return keyspace.Element{}, false
 	}
-	return l.At(table.All, int(index))
+	return l.Item(int(index)), true
 }
 
 // from yields every element, starting at one end.
@@ -109,10 +107,10 @@ func (l list) from(end side) iter.Seq[keyspace.Element] {
 }
 
 func (l list) end(which side) (keyspace.Element, bool) {
-	if which == left {
-		return l.At(table.All, 0)
+	for e := range l.from(which) {
+		return e, true
 	}
-	return l.at(-1)
+	return keyspace.Element{}, false
 }
 
 func (l list) set(name string, value []byte) { l.Put(name, value, checksum(value)) }

@@ -26,7 +26,7 @@ func linsert(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		index++
 	}
 	l.insert(index, args[3])
-	return reply.Int(l.length()), l.Save("linsert")
+	return reply.Int(l.Len()), l.Save("linsert")
 }
 
 func lrem(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -109,7 +109,7 @@ func parseSearch(args [][]byte) (s search, counted bool, err error) {
 func (s search) in(l list, value []byte) (indexes []int) {
 	index, step := 0, 1
 	if s.rank < 0 {
-		index, step = l.length()-1, -1
+		index, step = l.Len()-1, -1
 	}
 	matches, skip, visited := l.matcher(value), max(s.rank, -s.rank)-1, int64(0)
 	for e := range l.from(startOf(s.rank)) {

@@ -3,81 +3,51 @@ package sets
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/redis/unordered"
 	"folkmoot/node/internal/redisproto"
-	"folkmoot/node/internal/table"
 )
 
-// operand is a set that goes into a combination.
-type operand struct {
-	*keyspace.Collection
-	size int
-}
-
 // combination yields members in order. Its work grows no faster than the sets' sizes added together.
-type combination func(first operand, others []operand) iter.Seq[string]
+type combination func(sets []unordered.Plain) iter.Seq[unordered.Member]
 
 // combine opens each of the keys after the first only once, however often it is named.
-func combine(tx *op.Tx, names [][]byte, how combination) iter.Seq[string] {
-	var sets []operand
+func combine(tx *op.Tx, names [][]byte, how combination) iter.Seq[unordered.Member] {
+	var sets []unordered.Plain
 	opened := map[string]bool{}
 	for i, name := range names {
 		if opened[string(name)] {
 			continue
 		}
 		opened[string(name)] = i > 0
-		set := read(tx, name)
-		sets = append(sets, operand{set, set.Count(table.All)})
+		sets = append(sets, unordered.Plain{Collection: read(tx, name)})
 	}
-	return how(sets[0], sets[1:])
+	return how(sets)
 }
 
-func intersection(first operand, others []operand) iter.Seq[string] {
-	sets := append([]operand{first}, others...)
-	slices.SortFunc(sets, func(a, b operand) int { return cmp.Compare(a.size, b.size) })
-	return func(yield func(string) bool) {
-		for e := range sets[0].Ascend(table.All) {
-			lacks := func(set operand) bool { return !set.Has(e.Name) }
-			if !slices.ContainsFunc(sets[1:], lacks) && !yield(e.Name) {
+func intersection(sets []unordered.Plain) iter.Seq[unordered.Member] {
+	slices.SortFunc(sets, func(a, b unordered.Plain) int { return cmp.Compare(a.Len(), b.Len()) })
+	return func(yield func(unordered.Member) bool) {
+		for m := range sets[0].Members() {
+			lacks := func(set unordered.Plain) bool { return !set.Has(m.Name) }
+			if !slices.ContainsFunc(sets[1:], lacks) && !yield(m) {
 				return
 			}
 		}
 	}
 }
 
-func union(first operand, others []operand) iter.Seq[string] {
-	all := gather(append(others, first)...)
-	return slices.Values(slices.Sorted(maps.Keys(all)))
+func union(sets []unordered.Plain) iter.Seq[unordered.Member] {
+	return slices.Values(slices.Compact(unordered.Merge(sets)))
 }
 
-func difference(first operand, others []operand) iter.Seq[string] {
-	left := gather(first)
-	for _, other := range others {
-		if other.size > first.size {
-			maps.DeleteFunc(left, func(member string, _ struct{}) bool { return other.Has(member) })
-			continue
-		}
-		for e := range other.Ascend(table.All) {
-			delete(left, e.Name)
-		}
-	}
-	return slices.Values(slices.Sorted(maps.Keys(left)))
-}
-
-func gather(sets ...operand) map[string]struct{} {
-	all := map[string]struct{}{}
-	for _, set := range sets {
-		for e := range set.Ascend(table.All) {
-			all[e.Name] = struct{}{}
-		}
-	}
-	return all
+func difference(sets []unordered.Plain) iter.Seq[unordered.Member] {
+	return slices.Values(unordered.Subtract(sets))
 }
 
 func listing(how combination) redisproto.Handler {
@@ -85,7 +55,7 @@ func listing(how combination) redisproto.Handler {
 		result := combine(tx, args, how)
 		var items reply.Set
 		for member := range result {
-			items = append(items, reply.Text(member))
+			items = append(items, reply.Text(member.Name))
 		}
 		return items, nil
 	}
@@ -97,9 +67,9 @@ func storing(how combination) redisproto.Handler {
 		result := combine(tx, args[1:], how)
 		target := key.NewCollection(keyspace.Set)
 		for member := range result {
-			target.Put(member, nil, 0)
+			target.Put(member.Name, nil, 0)
 		}
-		return reply.Int(target.Count(table.All)), target.Save(keyspace.Event(tx.Call.Row.Name))
+		return reply.Int(target.Len()), target.Save(keyspace.Event(tx.Call.Row.Name))
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/unordered"
-	"folkmoot/node/internal/table"
 )
 
 // Rows are the set commands.
@@ -80,7 +79,7 @@ func smove(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func scard(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	return reply.Int(read(tx, args[0]).Count(table.All)), nil
+	return reply.Int(read(tx, args[0]).Len()), nil
 }
 
 func sismember(tx *op.Tx, args [][]byte) (reply.Reply, error) {

@@ -51,7 +51,7 @@ func xadd(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, err
 	}
 	_, err = trim.apply(s)
-	return s.last.reply(), err
+	return s.last, err
 }
 
 // newID is the id that XADD is asked for, parts of which may be left to the server.
@@ -100,12 +100,12 @@ func xsetid(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, err
 	}
 	s := writeStream(tx, args[0])
-	switch _, top := s.ends(entries); {
+	switch {
 	case !s.Exists():
 		return nil, command.ErrNoSuchKey
 	case last.before(s.maxDeleted):
 		return nil, op.Invalid("The ID specified in XSETID is smaller than current max_deleted_entry_id")
-	case last.before(top):
+	case last.before(s.top(entries)):
 		return nil, op.Invalid("The ID specified in XSETID is smaller than the target stream top item")
 	case added != unknown && added < s.length():
 		return nil, op.Invalid("The entries_added specified in XSETID is smaller than the target stream length")

@@ -35,7 +35,7 @@ func (cl *claiming) claim(c *consumer, i id) {
 	switch {
 	case isPending && !exists:
 		g.forget(p)
-		cl.gone = append(cl.gone, i.reply())
+		cl.gone = append(cl.gone, i)
 		return
 	case isPending && s.since(p.delivered) < cl.minIdle, !isPending && (!exists || !cl.force):
 		return
@@ -49,7 +49,7 @@ func (cl *claiming) claim(c *consumer, i id) {
 		p.deliveries++
 	}
 	if c.take(p); cl.justID {
-		cl.claimed = append(cl.claimed, i.reply())
+		cl.claimed = append(cl.claimed, i)
 	} else {
 		cl.claimed = append(cl.claimed, s.entryReply(e))
 	}
@@ -153,7 +153,7 @@ func xautoclaim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		cl.claim(c, idOf(e.Name))
 	}
 	c.touch(len(cl.claimed) > 0)
-	return reply.Array{next.reply(), cl.claimed, cl.gone}, g.stream.saveGroups()
+	return reply.Array{next, cl.claimed, cl.gone}, g.stream.saveGroups()
 }
 
 func (cl *claiming) parseAutoOptions(rest [][]byte) (count int64, err error) {

@@ -55,7 +55,7 @@ type pendingItem struct {
 }
 
 // MarshalText implements encoding.TextMarshaler.
-func (i id) MarshalText() ([]byte, error) { return []byte(i.String()), nil }
+func (i id) MarshalText() ([]byte, error) { return i.appendText(nil), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (i *id) UnmarshalText(text []byte) (err error) {

@@ -74,20 +74,21 @@ func (g *group) serve(r *reading, position id) (batch reply.Array, err error) {
 // deliver hands over entries that the group has not delivered yet.
 func (c *consumer) deliver(count int64, noAck bool) (batch reply.Array) {
 	g, s := c.group, c.group.stream
-	var counts census
 	for e := range limited(s.Ascend(entries.after(g.delivered)), count) {
-		if batch = append(batch, s.entryReply(e)); len(batch) == 1 {
-			counts = s.census()
-		}
-		if g.advance(idOf(e.Name), counts); !noAck {
+		batch = append(batch, s.entryReply(e))
+	}
+	if len(batch) == 0 {
+		return nil
+	}
+	counts := s.census()
+	for _, given := range batch { // apart from the scan, during which a change would copy the index's path again
+		if g.advance(given.(entry).id, counts); !noAck {
 			p, _ := g.pending(g.delivered) // there is one if XGROUP SETID has gone back
 			p.delivered, p.deliveries = s.tx.Now(), 1
 			c.take(p)
 		}
 	}
-	if len(batch) > 0 {
-		g.put()
-	}
+	g.put()
 	return batch
 }
 
@@ -98,7 +99,7 @@ func (c *consumer) redeliver(after id, count int64) (batch reply.Array) {
 		i := idOf(owned.Name)
 		e, ok := s.Get(entries.name(i))
 		if !ok {
-			batch = append(batch, reply.Array{i.reply(), reply.NullArray{}})
+			batch = append(batch, reply.Array{i, reply.NullArray{}})
 			continue
 		}
 		p, _ := c.group.pending(i)

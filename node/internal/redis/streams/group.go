@@ -146,8 +146,7 @@ type census struct {
 }
 
 func (s *stream) census() census {
-	first, _ := s.ends(entries)
-	return census{first: first, last: s.last, maxDeleted: s.maxDeleted, length: s.length(), added: s.added}
+	return census{first: s.first(entries), last: s.last, maxDeleted: s.maxDeleted, length: s.length(), added: s.added}
 }
 
 func (c census) hasGapsFrom(i id) bool {

@@ -24,11 +24,18 @@ var (
 	errBadID = op.Invalid("Invalid stream ID specified as stream command argument")
 )
 
-func (i id) String() string {
-	return strconv.FormatUint(i.ms, 10) + "-" + strconv.FormatUint(i.seq, 10)
+// maxIDText is the length of maxID as text.
+const maxIDText = 41
+
+func (i id) appendText(dst []byte) []byte {
+	return strconv.AppendUint(append(strconv.AppendUint(dst, i.ms, 10), '-'), i.seq, 10)
 }
 
-func (i id) reply() reply.Reply { return reply.Text(i.String()) }
+// AppendTo implements reply.Reply.
+func (i id) AppendTo(dst []byte, f reply.Format) []byte {
+	var text [maxIDText]byte
+	return reply.Bulk(i.appendText(text[:0])).AppendTo(dst, f)
+}
 
 func (i id) before(other id) bool {
 	return cmp.Or(cmp.Compare(i.ms, other.ms), cmp.Compare(i.seq, other.seq)) < 0

@@ -20,10 +20,10 @@ func streamInfo(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		// There is no such tree, but typed clients demand the fields.
 		reply.Text("radix-tree-keys"), reply.Int(0),
 		reply.Text("radix-tree-nodes"), reply.Int(0),
-		reply.Text("last-generated-id"), s.last.reply(),
-		reply.Text("max-deleted-entry-id"), s.maxDeleted.reply(),
+		reply.Text("last-generated-id"), s.last,
+		reply.Text("max-deleted-entry-id"), s.maxDeleted,
 		reply.Text("entries-added"), reply.Int(s.added),
-		reply.Text("recorded-first-entry-id"), counts.first.reply(),
+		reply.Text("recorded-first-entry-id"), counts.first,
 	}
 	if len(args) == 1 {
 		return append(info,
@@ -70,7 +70,7 @@ func parseFull(words [][]byte) (int64, error) {
 func (g *group) progressInfo(counts census) reply.Map {
 	lag, known := g.lag(counts)
 	return reply.Map{
-		reply.Text("last-delivered-id"), g.delivered.reply(),
+		reply.Text("last-delivered-id"), g.delivered,
 		reply.Text("entries-read"), intOrNull(g.read, g.read != unknown),
 		reply.Text("lag"), intOrNull(lag, known),
 	}
@@ -86,7 +86,7 @@ func intOrNull(n int64, known bool) reply.Reply {
 func (g *group) fullInfo(counts census, most int64) reply.Map {
 	var pendings, consumers reply.Array
 	for p := range limited(g.pendingOn(g.pendingIndex().all(), 0), most) {
-		pendings = append(pendings, reply.Array{p.id.reply(), reply.Bulk(p.ownerName), g.stream.wallMillis(p.delivered), reply.Int(p.deliveries)})
+		pendings = append(pendings, reply.Array{p.id, reply.Bulk(p.ownerName), g.stream.wallMillis(p.delivered), reply.Int(p.deliveries)})
 	}
 	for c := range g.consumers() {
 		consumers = append(consumers, c.fullInfo(most))
@@ -99,7 +99,7 @@ func (c *consumer) fullInfo(most int64) reply.Map {
 	s := c.group.stream
 	var pendings reply.Array
 	for p := range limited(c.group.pendingOn(c.owned().all(), 0), most) {
-		pendings = append(pendings, reply.Array{p.id.reply(), s.wallMillis(p.delivered), reply.Int(p.deliveries)})
+		pendings = append(pendings, reply.Array{p.id, s.wallMillis(p.delivered), reply.Int(p.deliveries)})
 	}
 	return reply.Map{
 		reply.Text("name"), reply.Text(c.name),

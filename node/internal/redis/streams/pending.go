@@ -90,8 +90,8 @@ func xpending(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 			owners = append(owners, reply.Texts(c.name, strconv.Itoa(count)))
 		}
 	}
-	first, last := g.stream.ends(g.pendingIndex())
-	return reply.Array{reply.Int(total), first.reply(), last.reply(), owners}, nil
+	first, last := g.stream.first(g.pendingIndex()), g.stream.top(g.pendingIndex())
+	return reply.Array{reply.Int(total), first, last, owners}, nil
 }
 
 func listPending(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -130,7 +130,7 @@ func listPending(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		listed = c.owned()
 	}
 	for p := range limited(g.pendingOn(listed.between(first, last), minIdle), max(count, 0)) {
-		items = append(items, reply.Array{p.id.reply(), reply.Bulk(p.ownerName), reply.Int(g.stream.since(p.delivered)), reply.Int(p.deliveries)})
+		items = append(items, reply.Array{p.id, reply.Bulk(p.ownerName), reply.Int(g.stream.since(p.delivered)), reply.Int(p.deliveries)})
 	}
 	return items, nil
 }

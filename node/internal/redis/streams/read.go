@@ -30,7 +30,7 @@ func xread(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		// "$" means after what is there now, and not after what is there when the wait ends.
 		retry := slices.Clone(args[:len(args)-len(positions)])
 		for _, position := range positions {
-			retry = append(retry, []byte(position.String()))
+			retry = append(retry, position.appendText(nil))
 		}
 		keyspace.Selected(tx).Wait(keyspace.Stream, r.keys, r.block, retry)
 	}
@@ -43,7 +43,7 @@ func (s *stream) position(word []byte) (id, error) {
 	case "$":
 		return s.last, nil
 	case "+":
-		if _, top := s.ends(entries); top != minID {
+		if top := s.top(entries); top != minID {
 			return top.previous(), nil
 		}
 		return minID, nil
@@ -150,6 +150,9 @@ const maxRepeats = 8
 
 // checkRepeats keeps a short command from asking for one stream's entries many times over.
 func checkRepeats(keys [][]byte) error {
+	if len(keys) <= maxRepeats {
+		return nil
+	}
 	seen := map[string]int{}
 	for _, key := range keys {
 		if seen[string(key)]++; seen[string(key)] > maxRepeats {

@@ -123,7 +123,7 @@ func (t *trimming) excess(s *stream) (n int64) {
 	}
 	limit := int64(defaultTrimLimit)
 	if t.hasLimit {
-		limit = min(cmp.Or(t.limit, maxRemoved), maxRemoved)
+		limit = cmp.Or(t.limit, unlimited)
 	}
 	if n = min(n, limit); n == s.length() { // the last run may be short
 		return n
@@ -132,14 +132,9 @@ func (t *trimming) excess(s *stream) (n int64) {
 }
 
 func (t *trimming) apply(s *stream) (removed int64, err error) {
-	switch removed = t.excess(s); {
-	case removed == 0:
+	if removed = t.excess(s); removed == 0 {
 		return 0, nil
-	case removed > maxRemoved:
-		return 0, op.TooLarge("the trim would remove %d entries at once, and the limit is %d; trim in steps, or with ~", removed, maxRemoved)
 	}
-	for e := range limited(s.Ascend(entries.all()), removed) {
-		s.Delete(e.Name)
-	}
+	s.Trim(int(removed), 0)
 	return removed, s.save("xtrim")
 }

@@ -20,7 +20,7 @@ import (
 //	m group o consumer id                    none: it lists what the consumer has pending
 //
 // A stream never gives out a number twice, so what a destroyed group leaves is out of reach at once.
-const entries idIndex = "e"
+const entries idIndex = keyspace.StreamItems
 
 const groupPrefix, memberPrefix = "g", "m"
 
@@ -73,17 +73,19 @@ func (s *stream) nextNumber() uint64 {
 	return s.numbered
 }
 
-func (s *stream) length() int64 { return int64(s.Count(entries.all())) }
+func (s *stream) length() int64 { return int64(s.Len()) }
 
-// ends returns the first and last ids in an idIndex, or minID if it is empty.
-func (s *stream) ends(of idIndex) (first, last id) {
-	for e := range limited(s.Ascend(of.all()), 1) {
-		first = idOf(e.Name)
+// first returns the first id in an idIndex, or minID if it is empty.
+func (s *stream) first(of idIndex) id { return firstID(s.Ascend(of.all())) }
+
+// top returns the last id in an idIndex, or minID if it is empty.
+func (s *stream) top(of idIndex) id { return firstID(s.Descend(of.all())) }
+
+func firstID(elements iter.Seq[keyspace.Element]) id {
+	for e := range elements {
+		return idOf(e.Name)
 	}
-	for e := range limited(s.Descend(of.all()), 1) {
-		last = idOf(e.Name)
-	}
-	return first, last
+	return minID
 }
 
 func packFields(words [][]byte) []byte {
@@ -98,13 +100,22 @@ func packFields(words [][]byte) []byte {
 	return value
 }
 
-func (s *stream) entryReply(e keyspace.Element) reply.Reply {
-	var fields reply.Array
-	for value := unpacker(s.Value(e)); len(value) > 0; {
-		fields = append(fields, reply.Bulk(value.bytes()))
-	}
-	return reply.Array{idOf(e.Name).reply(), fields}
+// entry is an entry as a reply: its id, and its packed fields and values.
+type entry struct {
+	id     id
+	fields unpacker
 }
+
+// AppendTo implements reply.Reply.
+func (e entry) AppendTo(dst []byte, f reply.Format) []byte {
+	words := make(reply.Bulks, 0, 16)
+	for len(e.fields) > 0 {
+		words = append(words, e.fields.bytes())
+	}
+	return words.AppendTo(e.id.AppendTo(reply.AppendArrayStart(dst, 2), f), f)
+}
+
+func (s *stream) entryReply(e keyspace.Element) reply.Reply { return entry{idOf(e.Name), s.Value(e)} }
 
 func (s *stream) entryReplies(found iter.Seq[keyspace.Element], most int64) (replies reply.Array) {
 	for e := range limited(found, most) {
@@ -117,11 +128,11 @@ const unlimited = math.MaxInt64
 
 func limited[T any](all iter.Seq[T], most int64) iter.Seq[T] {
 	return func(yield func(T) bool) {
-		left := most
-		for item := range all {
-			if left--; left < 0 || !yield(item) {
-				return
-			}
+		if left := most; left > 0 {
+			all(func(item T) bool {
+				left--
+				return yield(item) && left > 0
+			})
 		}
 	}
 }

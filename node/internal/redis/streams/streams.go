@@ -41,7 +41,7 @@ const (
 	maxNameBytes = 1 << 10
 	// maxDelivered bounds what one call delivers or claims from a stream. The next call gets the rest.
 	maxDelivered = 100_000
-	// maxRemoved bounds the entries that one call trims, or drops with their consumer.
+	// maxRemoved bounds the entries that one call drops with their consumer.
 	maxRemoved = 1_000_000
 )
 

@@ -1,5 +1,5 @@
-// Package unordered is what hashes and sets share: elements that clients know by
-// name, and remove, scan or choose among at random.
+// Package unordered is what hashes, sets and sorted sets share: elements that clients know by
+// name, and remove, scan, combine or choose among at random.
 package unordered
 
 import (
@@ -21,11 +21,11 @@ const maxRepeated = 1 << 20
 
 // Pick returns up to count different elements, or for a negative count exactly that many, which may repeat.
 func Pick(tx *op.Tx, c *keyspace.Collection, count int64) ([]keyspace.Element, error) {
-	switch size := c.Count(table.All); {
+	switch size := c.Len(); {
 	case count >= int64(size) || size == 0:
 		return slices.Collect(c.Ascend(table.All)), nil
 	case count >= 0:
-		return PickDistinct(c, table.All, int(count)), nil
+		return PickDistinct(c, int(count)), nil
 	case count < -maxRepeated:
 		return nil, op.TooLarge("value is out of range: a negative count may ask for at most %d elements; ask for fewer at a time", maxRepeated)
 	default:
@@ -33,10 +33,10 @@ func Pick(tx *op.Tx, c *keyspace.Collection, count int64) ([]keyspace.Element, e
 	}
 }
 
-// PickDistinct returns count different elements of a span that has as many.
+// PickDistinct returns count different items of a collection that has as many.
 // It begins a shuffle of the ranks, and remembers only those that it has moved.
-func PickDistinct(c *keyspace.Collection, names table.Span, count int) []keyspace.Element {
-	size, moved := c.Count(names), make(map[int]int, count)
+func PickDistinct(c *keyspace.Collection, count int) []keyspace.Element {
+	size, ranks, moved := c.Len(), c.ItemRanks(), make(map[int]int, count)
 	rankAt := func(i int) int {
 		if rank, ok := moved[i]; ok {
 			return rank
@@ -46,16 +46,16 @@ func PickDistinct(c *keyspace.Collection, names table.Span, count int) []keyspac
 	picked := make([]keyspace.Element, count)
 	for i := range picked {
 		chosen := i + rand.IntN(size-i)
-		picked[i], _ = c.At(names, rankAt(chosen))
+		picked[i] = ranks.At(rankAt(chosen))
 		moved[chosen] = rankAt(i)
 	}
 	return picked
 }
 
 func pickRepeated(c *keyspace.Collection, size, count, mostBytes int) ([]keyspace.Element, error) {
-	picked, bytes := make([]keyspace.Element, count), 0
+	picked, ranks, bytes := make([]keyspace.Element, count), c.ItemRanks(), 0
 	for i := range picked {
-		picked[i], _ = c.At(table.All, rand.IntN(size))
+		picked[i] = ranks.At(rand.IntN(size))
 		if bytes += len(picked[i].Name); bytes > mostBytes {
 			return nil, op.TooLarge("the reply would have more than %d MiB; ask for fewer at a time", mostBytes>>20)
 		}
@@ -73,13 +73,11 @@ func FirstName(picked []keyspace.Element) reply.Reply {
 
 // Remove deletes the elements of those names, and counts the ones that were there.
 func Remove(c *keyspace.Collection, names [][]byte, event keyspace.Event) (reply.Int, error) {
-	var removed reply.Int
+	before := c.Len()
 	for _, name := range names {
-		if e, ok := c.Get(string(name)); ok {
-			c.Delete(e.Name)
-			removed++
-		}
+		c.Delete(string(name))
 	}
+	removed := reply.Int(before - c.Len())
 	if removed == 0 {
 		return 0, nil
 	}
@@ -107,7 +105,7 @@ func Scan(holds keyspace.Type) redisproto.Handler {
 		if err != nil {
 			return nil, err
 		}
-		if c.Count(table.All) <= onePage {
+		if c.Len() <= onePage {
 			request.Count = onePage
 		}
 

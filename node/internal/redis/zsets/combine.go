@@ -3,20 +3,20 @@ package zsets
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/redis/unordered"
 	"folkmoot/node/internal/table"
 )
 
 // operator is a way to combine sets.
 type operator struct {
+	// apply yields members in order of name, with their scores.
 	apply func(inputs []input, merge aggregate) iter.Seq2[string, float64]
 	// weighs is whether it takes WEIGHTS and AGGREGATE.
 	weighs bool
@@ -54,6 +54,7 @@ func zeroIfNaN(f float64) float64 {
 
 func (o operator) list(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	entries, withScores, err := o.run(tx, args, false)
+	sortByScore(entries)
 	return listing(entries, withScores), err
 }
 
@@ -97,9 +98,6 @@ func (o operator) run(tx *op.Tx, args [][]byte, stores bool) (entries []Entry, w
 	for member, score := range o.apply(inputs, merge) {
 		entries = append(entries, Entry{member, score})
 	}
-	slices.SortFunc(entries, func(a, b Entry) int {
-		return cmp.Or(cmp.Compare(a.Score, b.Score), strings.Compare(a.Member, b.Member))
-	})
 	return entries, withScores, nil
 }
 
@@ -133,7 +131,7 @@ func checkRepeats(inputs []input) error {
 	seen, again := map[string]bool{}, 0
 	for _, in := range inputs {
 		if seen[in.key] {
-			again += in.size
+			again += in.Len()
 		}
 		seen[in.key] = true
 	}
@@ -145,29 +143,29 @@ func checkRepeats(inputs []input) error {
 
 // smallestFirst is the order in which Redis adds scores up, and the cheapest in which to intersect.
 func smallestFirst(inputs []input) []input {
-	return slices.SortedStableFunc(slices.Values(inputs), func(a, b input) int { return cmp.Compare(a.size, b.size) })
+	return slices.SortedStableFunc(slices.Values(inputs), func(a, b input) int { return cmp.Compare(a.Len(), b.Len()) })
 }
 
 func unite(inputs []input, merge aggregate) iter.Seq2[string, float64] {
-	totals := map[string]float64{}
-	for _, in := range smallestFirst(inputs) {
-		for member, score := range in.members() {
-			score = zeroIfNaN(score * in.weight)
-			if total, seen := totals[member]; seen {
-				score = merge(total, score)
+	return func(yield func(string, float64) bool) {
+		for all := unordered.Merge(smallestFirst(inputs)); len(all) > 0; {
+			member, total := all[0].Name, all[0].Score
+			for all = all[1:]; len(all) > 0 && all[0].Name == member; all = all[1:] {
+				total = merge(total, all[0].Score)
 			}
-			totals[member] = score
+			if !yield(member, total) {
+				return
+			}
 		}
 	}
-	return maps.All(totals)
 }
 
 func intersect(inputs []input, merge aggregate) iter.Seq2[string, float64] {
 	inputs = smallestFirst(inputs)
 	return func(yield func(string, float64) bool) {
 	members:
-		for member, score := range inputs[0].members() {
-			total := zeroIfNaN(score * inputs[0].weight)
+		for m := range inputs[0].Members() {
+			member, total := m.Name, m.Score
 			for _, in := range inputs[1:] {
 				score, found := in.score(member)
 				if !found {
@@ -182,22 +180,14 @@ func intersect(inputs []input, merge aggregate) iter.Seq2[string, float64] {
 	}
 }
 
-// subtract visits the smaller side of each pair, so that many small inputs cost no more than a few large ones.
 func subtract(inputs []input, _ aggregate) iter.Seq2[string, float64] {
-	left := maps.Collect(inputs[0].members())
-	for _, in := range inputs[1:] {
-		if in.size < len(left) {
-			for member := range in.members() {
-				delete(left, member)
+	return func(yield func(string, float64) bool) {
+		for _, m := range unordered.Subtract(inputs) {
+			if !yield(m.Name, m.Score) {
+				return
 			}
-			continue
 		}
-		maps.DeleteFunc(left, func(member string, _ float64) bool {
-			_, found := in.score(member)
-			return found
-		})
 	}
-	return maps.All(left)
 }
 
 // input is one operand of a union, intersection or difference:
@@ -206,7 +196,6 @@ type input struct {
 	key      string
 	elements *keyspace.Collection
 	plain    bool
-	size     int
 	weight   float64
 }
 
@@ -236,10 +225,8 @@ func openInput(tx *op.Tx, name []byte) (input, error) {
 	switch key.Type() {
 	case keyspace.Set:
 		in.elements, in.plain = key.Collection(keyspace.Set), true
-		in.size = in.elements.Count(table.All)
 	case keyspace.SortedSet, keyspace.None:
 		in.elements = key.Collection(keyspace.SortedSet)
-		in.size = Set{in.elements}.size()
 	default:
 		return input{}, keyspace.ErrWrongType
 	}
@@ -253,13 +240,28 @@ func (in input) score(member string) (float64, bool) {
 	return 1, in.elements.Has(member)
 }
 
-func (in input) members() iter.Seq2[string, float64] {
-	if !in.plain {
-		return Members(in.elements)
-	}
-	return func(yield func(string, float64) bool) {
-		for e := range in.elements.Ascend(table.All) {
-			if !yield(e.Name, 1) {
+// Len implements unordered.Operand.
+func (in input) Len() int { return in.elements.Len() }
+
+// Has implements unordered.Operand.
+func (in input) Has(member string) bool {
+	_, found := in.score(member)
+	return found
+}
+
+// Members implements unordered.Operand. The scores are weighted.
+func (in input) Members() iter.Seq[unordered.Member] {
+	return func(yield func(unordered.Member) bool) {
+		names := table.Prefix(byMember)
+		if in.plain {
+			names = table.All
+		}
+		for e := range in.elements.Ascend(names) {
+			member, score := e.Name, 1.0
+			if !in.plain {
+				member, score = e.Name[len(byMember):], math.Float64frombits(e.Tag)
+			}
+			if !yield(unordered.Member{Name: member, Score: zeroIfNaN(score * in.weight)}) {
 				return
 			}
 		}

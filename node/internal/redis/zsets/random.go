@@ -28,7 +28,7 @@ func randomMembers(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	case s.size() == 0 || count >= int64(s.size()):
 		entries = s.slice(ranks{0, s.size()}, highest)
 	case count >= 0:
-		for _, e := range unordered.PickDistinct(s.elements, inOrder, int(count)) {
+		for _, e := range unordered.PickDistinct(s.elements, int(count)) {
 			entries = append(entries, entryOf(e))
 		}
 	default:
@@ -41,9 +41,9 @@ func (s Set) sampleWithRepeats(count int64, maxBytes int) ([]Entry, error) {
 	if count > maxRepeats {
 		return nil, op.TooLarge("the count asks for %d members, and the limit is %d; ask for fewer at a time", count, maxRepeats)
 	}
-	size, entries, bytes := s.size(), make([]Entry, count), 0
+	size, ranks, entries, bytes := s.size(), s.elements.ItemRanks(), make([]Entry, count), 0
 	for i := range entries {
-		entries[i] = s.at(rand.IntN(size))
+		entries[i] = entryOf(ranks.At(rand.IntN(size)))
 		if bytes += len(entries[i].Member); bytes > maxBytes {
 			return nil, op.TooLarge("the reply would have more than %d MiB; ask for fewer members at a time", maxBytes>>20)
 		}

@@ -6,10 +6,12 @@
 package zsets
 
 import (
+	"cmp"
 	"encoding/binary"
 	"iter"
 	"math"
 	"slices"
+	"strings"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
@@ -20,7 +22,7 @@ import (
 // What the names of the two kinds of element start with. These are stored.
 const (
 	byMember = "m"
-	byScore  = "s"
+	byScore  = keyspace.SortedSetItems
 
 	scorePrefixBytes = len(byScore) + 8
 )
@@ -46,13 +48,33 @@ func write(tx *op.Tx, name []byte) Set {
 }
 
 // Store puts entries, whose members all differ, in place of whatever a key holds, and answers with their number.
+// It reorders the entries.
 func Store(tx *op.Tx, name []byte, event keyspace.Event, entries []Entry) (reply.Reply, error) {
 	key := keyspace.Selected(tx).Overwrite(name)
 	s := Set{key.NewCollection(keyspace.SortedSet)}
-	for _, e := range entries {
-		s.put(e)
-	}
+	s.putAll(entries)
 	return reply.Int(len(entries)), s.elements.Save(event)
+}
+
+// putAll is put for many, which it reorders. The store takes names much faster in order.
+func (s Set) putAll(entries []Entry) {
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Member, b.Member) })
+	for _, e := range entries {
+		s.putByMember(e)
+	}
+	sortByScore(entries)
+	for _, e := range entries {
+		s.putByScore(e)
+	}
+}
+
+func sortByScore(entries []Entry) {
+	slices.SortFunc(entries, func(a, b Entry) int {
+		if a.Score != b.Score {
+			return cmp.Compare(a.Score, b.Score)
+		}
+		return strings.Compare(a.Member, b.Member)
+	})
 }
 
 // Members yields the members of a sorted set with their scores, lowest first.
@@ -80,16 +102,13 @@ func (s Set) Scored(from, to float64) iter.Seq[Entry] {
 	return entriesOf(s.elements.Ascend(table.Span{From: scorePrefix(from), To: scorePrefix(to)}))
 }
 
-func (s Set) size() int { return s.elements.Count(inOrder) }
+func (s Set) size() int { return s.elements.Len() }
 
 // before counts the entries that are ordered before an element's name.
 func (s Set) before(name string) int { return s.elements.Count(table.Span{From: byScore, To: name}) }
 
 // at returns the entry of a rank that the set has.
-func (s Set) at(rank int) Entry {
-	e, _ := s.elements.At(inOrder, rank)
-	return entryOf(e)
-}
+func (s Set) at(rank int) Entry { return entryOf(s.elements.Item(rank)) }
 
 // slice returns the entries of the ranks, starting at one end.
 func (s Set) slice(r ranks, from end) []Entry {
@@ -97,10 +116,8 @@ func (s Set) slice(r ranks, from end) []Entry {
 		return nil
 	}
 	entries := make([]Entry, 0, r.size())
-	for e := range entriesOf(s.elements.Ascend(table.Span{From: s.at(r.from).name(), To: inOrder.To})) {
-		if entries = append(entries, e); len(entries) == r.size() {
-			break
-		}
+	for e := range s.elements.Items(r.from, r.size()) {
+		entries = append(entries, entryOf(e))
 	}
 	if from == highest {
 		slices.Reverse(entries)
@@ -110,10 +127,12 @@ func (s Set) slice(r ranks, from end) []Entry {
 
 // put adds a member, or gives one a new score once its old place is deleted.
 func (s Set) put(e Entry) {
-	tag := scoreBits(e.Score)
-	s.elements.Put(byMember+e.Member, nil, tag)
-	s.elements.Put(e.name(), nil, tag)
+	s.putByMember(e)
+	s.putByScore(e)
 }
+
+func (s Set) putByMember(e Entry) { s.elements.Put(byMember+e.Member, nil, scoreBits(e.Score)) }
+func (s Set) putByScore(e Entry)  { s.elements.Put(e.name(), nil, scoreBits(e.Score)) }
 
 func (s Set) remove(entries ...Entry) {
 	for _, e := range entries {

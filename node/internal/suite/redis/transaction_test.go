@@ -93,10 +93,11 @@ func TestATierThatForbidsOneCommandDiscardsAll(t *testing.T) {
 func TestPassingTheCapOnEffectsUndoesAll(t *testing.T) {
 	t.Parallel()
 	c := dial(t, nodetest.Start(t, func(c *node.Config) { c.MaxValueSize = 1 << 20 }))
+	c.Check("SETRANGE zeros 1000000 x", "1000001")
 	c.Send("MULTI\r\nSETRANGE big 2000000 x\r\nSET k 1\r\nEXEC\r\nMULTI\r\nSET k 2\r\n")
 	c.Expect("OK", "QUEUED", "QUEUED", "[(error) ERR string exceeds…", "OK", "QUEUED")
 	for i := range 70 {
-		c.Check("SETRANGE big"+strconv.Itoa(i)+" 1000000 x", "QUEUED")
+		c.Check("BITOP NOT big"+strconv.Itoa(i)+" zeros", "QUEUED")
 	}
 	c.Check("EXEC", "(error) ERR the transaction had no effect…")
 	c.Check("MGET k big0", `["1", (nil)]`)
