@@ -45,7 +45,7 @@ func together(calls []op.Call) (prefix []op.Call, writes bool) {
 	for i := range min(len(calls), maxTogether) {
 		row := calls[i].Row
 		alone := row.Finish != nil
-		staysHere := row.Here || row.Unconfirmed || i == 0 && row.Waits && !row.Writes
+		staysHere := row.Here || row.Unconfirmed || i == 0 && !row.Writes && calls[0].MayWait()
 		if i > 0 && (alone || staysHere && writes || row.Writes && here || bytes > maxBatchBytes) {
 			break
 		}
@@ -69,7 +69,7 @@ func argBytes(calls []op.Call) (bytes int) {
 // failAll gives each call the error. If the first can wait and certainly had no effect, it alone
 // fails, because ending a wait must not fail the calls behind it.
 func failAll(calls []op.Call, err error) []op.Result {
-	if len(calls) > 1 && calls[0].Row.Waits && op.AsError(err).Kind != op.KindUnknown {
+	if len(calls) > 1 && calls[0].MayWait() && op.AsError(err).Kind != op.KindUnknown {
 		calls = calls[:1]
 	}
 	results := make([]op.Result, len(calls))

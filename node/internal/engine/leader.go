@@ -66,6 +66,7 @@ type leader struct {
 
 // submit hands a request to this member's leadership, and waits for the outcome.
 func (e *Engine) submit(ctx context.Context, q request) ([]op.Result, error) {
+	e.prepare(q.calls)
 	l := e.leader.Load()
 	if l == nil || l.term != q.Term {
 		return nil, replicate.ErrNotApplied

@@ -16,6 +16,14 @@ const (
 	largeReadBytes = 64 << 10
 )
 
+// prepare parses the calls' input on the caller's goroutine, so that it takes none of the leader's time.
+func (e *Engine) prepare(calls []op.Call) {
+	defer func() { _ = recover() }() // the call's run panics again, and that is reported
+	for i := range calls {
+		calls[i].Prepare(e.member.Limits)
+	}
+}
+
 // take returns the job whose turn it is, or nil.
 func (l *leader) take() (j *job) {
 	if j, l.carried = l.carried, nil; j != nil {

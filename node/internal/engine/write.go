@@ -30,12 +30,12 @@ type request struct {
 	calls []op.Call
 }
 
-func (q *request) waits() bool { return len(q.calls) > 0 && q.calls[0].Row.Waits }
+func (q *request) waits() bool { return len(q.calls) > 0 && q.calls[0].MayWait() }
 
 // write gets calls run by the leader, wherever that is, through any failover.
 func (e *Engine) write(ctx context.Context, who op.Principal, calls []op.Call) []op.Result {
 	caller := ctx
-	if calls[0].Row.Waits {
+	if calls[0].MayWait() {
 		var release func()
 		ctx, release = e.whileInTouch(ctx)
 		defer release()

@@ -82,7 +82,7 @@ func (m *Metrics) Called(doorName string, calls []op.Call, results []op.Result, 
 	}
 	d.ok.Add(float64(succeeded))
 	switch {
-	case calls[0].Row.Waits:
+	case calls[0].MayWait():
 	case wrote:
 		d.writes.Observe(took.Seconds())
 	default:

@@ -2,20 +2,13 @@ package op
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
-
-// rawFields is an input object whose values are still JSON.
-type rawFields map[string]json.RawMessage
-
-// maxInputFields is far above what any operation has, and keeps a refusal quick.
-const maxInputFields = 100
 
 func (c *Call) input() []byte {
 	if len(c.Args) == 0 {
@@ -24,94 +17,65 @@ func (c *Call) input() []byte {
 	return c.Args[0]
 }
 
-// splitObject reads a JSON object. No input is an empty one.
-func splitObject(input []byte) (rawFields, error) {
-	input = bytes.TrimSpace(bytes.TrimPrefix(input, []byte("\ufeff")))
-	fields := rawFields{}
-	switch {
-	case len(input) == 0:
-		return fields, nil
-	case !utf8.Valid(input):
-		return nil, Invalid("the input is not UTF-8 text, but UTF-16, another encoding or binary; save it as UTF-8, and encode binary data, for example in base64")
-	case input[0] != '{':
-		return nil, Invalid(`the input must be a JSON object, such as {"name":"x"}`)
-	case nestsDeeperThan(input, MaxJSONDepth+1):
-		return nil, TooLarge("the input nests more than %d levels deep; flatten it", MaxJSONDepth)
-	}
-	// Tokens rather than Unmarshal, which would let a repeated field pass.
-	decoder := json.NewDecoder(bytes.NewReader(input))
-	_, err := decoder.Token()
-	for err == nil && decoder.More() {
-		var key json.Token
-		if key, err = decoder.Token(); err != nil {
-			break
-		}
-		name, _ := key.(string)
-		if fields[name] != nil {
-			return nil, Invalid("the field %.80q appears twice; keep one", name)
-		}
-		if len(fields) == maxInputFields {
-			return nil, TooLarge("the input has more than %d fields", maxInputFields)
-		}
-		var value json.RawMessage
-		err = decoder.Decode(&value)
-		fields[name] = value
-	}
-	if end, _ := decoder.Token(); err != nil || end != json.Delim('}') || decoder.InputOffset() != int64(len(input)) {
-		return nil, syntaxError(json.Unmarshal(input, new(struct{})))
-	}
-	return fields, nil
+// parsedInput is all that can be learnt from a native call's input without the store.
+type parsedInput struct {
+	value     any // a pointer to the row's input type
+	resources []string
+	requestID string
+	digest    [sha256.Size]byte // see requestDigest; zero without a requestID
+	err       error
 }
 
-func syntaxError(err error) *Error {
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return Invalid("the input is not valid JSON: %v, at byte %d", err, syntax.Offset)
+// Prepare parses and validates a native call's input ahead of its run, so that the leader's loop need not.
+// The next run uses the outcome up, because a handler may modify its input.
+func (c *Call) Prepare(limits Limits) {
+	if c.Row.Native != nil && c.parsed == nil {
+		c.parsed = c.Row.parse(c.input(), limits)
 	}
-	return Invalid("the input is not valid JSON: %v", err)
 }
 
-func nestsDeeperThan(input []byte, limit int) bool {
-	depth, inString := 0, false
-	for i := 0; i < len(input) && depth <= limit; i++ {
-		switch c := input[i]; {
-		case c == '"':
-			inString = !inString
-		case inString && c == '\\':
-			i++
-		case inString:
-		case c == '{' || c == '[':
-			depth++
-		case c == '}' || c == ']':
-			depth--
-		}
+func (r *Row) parse(input []byte, limits Limits) *parsedInput {
+	if len(input) > limits.InputBytes() {
+		return &parsedInput{err: limits.InputTooLarge()}
 	}
-	return depth > limit
+	given, err := splitObject(input)
+	p := &parsedInput{resources: r.Native.resources(given), err: err}
+	if err != nil {
+		return p
+	}
+	p.value = reflect.New(r.Native.input).Interface()
+	if p.err = r.decode(given, limits, p); p.err == nil && p.requestID != "" {
+		p.digest = requestDigest(r, given)
+	}
+	return p
 }
 
 // decode fills the input struct, and the request id beside it.
-func (r *Row) decode(given rawFields, limits Limits, input any) (requestID string, err error) {
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if !slices.ContainsFunc(r.Native.Input, func(f Field) bool { return f.Name == name }) {
-			return "", Invalid("unknown field %.80q; %s takes %s", name, r.Name, fieldNames(r.Native.Input))
+func (r *Row) decode(given rawFields, limits Limits, into *parsedInput) error {
+	fields := r.Native.Input
+	for _, g := range given {
+		if !slices.ContainsFunc(fields, func(f Field) bool { return f.Name == string(g.name) }) {
+			return Invalid("unknown field %.80q; %s takes %s", g.name, r.Name, fieldNames(fields))
 		}
 	}
-	for _, f := range r.Native.Input {
-		target := reflect.ValueOf(&requestID).Elem()
+	for i := range fields {
+		f := &fields[i]
+		target := reflect.ValueOf(&into.requestID).Elem()
 		if f.index != nil {
-			target = reflect.ValueOf(input).Elem().FieldByIndex(f.index)
+			target = reflect.ValueOf(into.value).Elem().FieldByIndex(f.index)
 		}
-		raw := given[f.Name]
+		raw := given.get(f.Name)
 		absent := raw == nil || f.Type != TypeJSON && string(raw) == "null"
 		if !absent {
 			if err := f.decode(raw, limits, target); err != nil {
-				return "", err
+				return err
 			}
 		}
 		if f.Required && (absent || target.Kind() == reflect.String && strings.TrimSpace(target.String()) == "") {
-			return "", Invalid("%s needs %s: %s", r.Name, f.Name, f.Help)
+			return Invalid("%s needs %s: %s", r.Name, f.Name, f.Help)
 		}
 	}
-	return requestID, nil
+	return nil
 }
 
 func fieldNames(fields []Field) string {
@@ -131,7 +95,7 @@ var typeHints = map[FieldType]string{
 	TypeStrings: "a list of strings", TypeNumbers: "a list of numbers", TypeObjects: "a list of objects",
 }
 
-func (f Field) decode(raw json.RawMessage, limits Limits, target reflect.Value) error {
+func (f *Field) decode(raw json.RawMessage, limits Limits, target reflect.Value) error {
 	if f.Choices != nil {
 		raw = bytes.ToLower(raw)
 		if !slices.Contains(f.Choices, strings.Trim(string(raw), `"`)) {
@@ -152,7 +116,7 @@ func (f Field) decode(raw json.RawMessage, limits Limits, target reflect.Value) 
 	return f.checkLimits(reflect.Indirect(target), limits)
 }
 
-func (f Field) checkLimits(value reflect.Value, limits Limits) error {
+func (f *Field) checkLimits(value reflect.Value, limits Limits) error {
 	switch {
 	case f.bounds != nil:
 		if n := value.Convert(reflect.TypeFor[float64]()).Float(); n < f.bounds[0] || n > f.bounds[1] {

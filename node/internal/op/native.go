@@ -55,32 +55,19 @@ func native(spec Spec, writes bool, handler any, run untypedHandler) *Row {
 	row := &Row{Spec: spec, Writes: writes, Native: n}
 	row.Waits = slices.ContainsFunc(n.Input, func(f Field) bool { return f.Name == "wait" })
 	row.Run = func(tx *Tx) (reply.Reply, error) {
-		limits := tx.Member().Limits
-		if len(tx.Call.input()) > limits.InputBytes() {
-			return nil, limits.InputTooLarge()
+		tx.Call.Prepare(tx.Member().Limits)
+		in := tx.Call.parsed
+		if tx.Call.parsed, tx.Trace.Resources = nil, in.resources; in.err != nil {
+			return nil, in.err
 		}
-		given, err := splitObject(tx.Call.input())
-		tx.Trace.Resources = n.resources(given)
-		if err != nil {
-			return nil, err
-		}
-		in := reflect.New(input).Interface()
-		requestID, err := row.decode(given, limits, in)
-		if err != nil {
-			return nil, err
-		}
-		return once(tx, requestID, given, func() (any, error) { return run(tx, in) })
+		return once(tx, in, run)
 	}
 	return row
 }
 
 // Check returns why a native row would refuse this input before running.
 func (r *Row) Check(tx *Tx, input any) error {
-	given, err := splitObject(Encode(input))
-	if err == nil {
-		_, err = r.decode(given, tx.Member().Limits, reflect.New(r.Native.input).Interface())
-	}
-	return err
+	return r.parse(Encode(input), tx.Member().Limits).err
 }
 
 // InputTooLarge is the refusal of an input past InputBytes.
@@ -89,14 +76,14 @@ func (l Limits) InputTooLarge() *Error {
 }
 
 func (n *Native) resources(given rawFields) []string {
-	var name string
-	switch {
+	switch name := given.get(n.resourceField); {
 	case n.resourceKind == "":
 		return nil
-	case json.Unmarshal(given[n.resourceField], &name) != nil:
+	case name == nil || name[0] != '"':
 		return []string{n.resourceKind}
+	default:
+		return []string{Resource(n.resourceKind, string(unquote(name)))}
 	}
-	return []string{Resource(n.resourceKind, name)}
 }
 
 // Then adds to a native row the work that no transaction can do, such as moving

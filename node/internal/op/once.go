@@ -34,40 +34,66 @@ func requestKey(caller, requestID string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// once runs a handler, unless the caller has had this request applied already.
-// run returns a pointer to its result.
-func once(tx *Tx, requestID string, given rawFields, run func() (any, error)) (reply.Reply, error) {
-	var key string
-	var digest [sha256.Size]byte
-	if requestID != "" {
-		key = requestKey(tx.Caller.Name, requestID)
-		delete(given, "wait")                                          // a retry waits only for the time that is left
-		digest = sha256.Sum256(Encode([]any{tx.Call.Row.Name, given})) // sorts and compacts the fields
-		if earlier, ok := tx.scope.Requests.Get(tx, key); ok {
-			if earlier.Digest == nil {
-				return nil, Conflict("request_id %q was applied, and what it concerned has since been erased; use a new id", requestID)
-			}
-			if !bytes.Equal(earlier.Digest, digest[:]) {
-				return nil, Conflict("request_id %q was used for another input within the last hour; use a new id", requestID)
-			}
-			tx.Trace.Op = "request.replay" // so that the trail shows the write once
-			return reply.JSON(earlier.Result), nil
+// requestDigest tells a retry from another input under the same id. It hashes the row's name and the
+// fields as a compact JSON list, and leaves out wait, since a retry waits only for the time that is left.
+func requestDigest(row *Row, given rawFields) [sha256.Size]byte {
+	text := bytes.NewBuffer(make([]byte, 0, 256))
+	text.WriteString(`["` + row.Name + `",{`)
+	separator := `"`
+	for _, f := range given {
+		if string(f.name) != "wait" {
+			text.WriteString(separator + string(f.name) + `":`)
+			_ = json.Compact(text, f.value) // it is valid
+			separator = `,"`
 		}
 	}
+	text.WriteString("}]")
+	return sha256.Sum256(text.Bytes())
+}
 
-	out, err := run()
+// once runs a handler, unless the caller has had this request applied already.
+func once(tx *Tx, in *parsedInput, run untypedHandler) (reply.Reply, error) {
+	var key string
+	if in.requestID != "" {
+		key = requestKey(tx.Caller.Name, in.requestID)
+		if earlier, ok := tx.scope.Requests.Get(tx, key); ok {
+			return replay(tx, in, earlier)
+		}
+	}
+	out, err := run(tx, in.value)
 	if err != nil {
 		return nil, err
 	}
-	result := reply.JSON(Encode(out))
-	if requestID != "" && tx.Trace.Wait == nil {
-		for _, f := range tx.Call.Row.Native.Output {
-			if f.Secret {
-				reflect.ValueOf(out).Elem().FieldByIndex(f.index).SetZero()
-			}
+	result := Encode(out)
+	if in.requestID != "" && tx.Trace.Wait == nil {
+		kept := result
+		if clearSecrets(tx.Call.Row.Native.Output, out) {
+			kept = Encode(out)
 		}
 		tx.Inherit(AuthorLabel(tx.Caller.Name))
-		tx.scope.Requests.Put(tx, key, Request{digest[:], Encode(out), tx.Inherited()})
+		tx.scope.Requests.Put(tx, key, Request{in.digest[:], kept, tx.Inherited()})
 	}
-	return result, nil
+	return reply.JSON(result), nil
+}
+
+func replay(tx *Tx, in *parsedInput, earlier Request) (reply.Reply, error) {
+	switch {
+	case earlier.Digest == nil:
+		return nil, Conflict("request_id %q was applied, and what it concerned has since been erased; use a new id", in.requestID)
+	case !bytes.Equal(earlier.Digest, in.digest[:]):
+		return nil, Conflict("request_id %q was used for another input within the last hour; use a new id", in.requestID)
+	}
+	tx.Trace.Op = "request.replay" // so that the trail shows the write once
+	return reply.JSON(earlier.Result), nil
+}
+
+// clearSecrets empties the secret fields of the result that out points to, and reports whether it has any.
+func clearSecrets(fields []Field, out any) (found bool) {
+	for i := range fields {
+		if fields[i].Secret {
+			reflect.ValueOf(out).Elem().FieldByIndex(fields[i].index).SetZero()
+			found = true
+		}
+	}
+	return found
 }

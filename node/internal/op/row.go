@@ -6,6 +6,7 @@
 package op
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 
@@ -30,6 +31,8 @@ type Spec struct {
 	Adds bool
 	// WhenFull lets a write store a little in a full cluster, because it deletes, or winds work up.
 	WhenFull bool
+	// WaitsUnasked is set on a native operation that waits even if its input has no wait.
+	WaitsUnasked bool
 
 	// Relayed is set on a write that stores nothing, and only emits events for a Broker. It needs the log only to be audited.
 	Relayed bool
@@ -82,6 +85,17 @@ type Call struct {
 	Stale bool
 	// Room, on the first of some calls, is space that their results' bodies may use. The door keeps it for as long as it needs them.
 	Room []byte
+
+	parsed *parsedInput // see Prepare
+}
+
+// MayWait reports whether the call could ask to wait. It is cheap, and errs towards true.
+func (c *Call) MayWait() bool {
+	if !c.Row.Waits || c.Row.Native == nil || c.Row.WaitsUnasked {
+		return c.Row.Waits
+	}
+	// A field's name may be spelled with escapes.
+	return bytes.Contains(c.input(), []byte(`"wait"`)) || bytes.Contains(c.input(), []byte(`\u`))
 }
 
 // Keys returns the keys that a command names.
@@ -116,7 +130,7 @@ func (c *Call) Subjects(ran bool) []Label {
 	}
 	var about About
 	fields, _ := splitObject(c.input())
-	if given := fields["subjects"]; len(given) > 2*maxSubjects*MaxSubjectBytes || json.Unmarshal(given, &about.Subjects) != nil || len(about.Subjects) > maxSubjects {
+	if given := fields.get("subjects"); len(given) > 2*maxSubjects*MaxSubjectBytes || json.Unmarshal(given, &about.Subjects) != nil || len(about.Subjects) > maxSubjects {
 		return nil
 	}
 	return about.With()

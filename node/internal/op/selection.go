@@ -21,9 +21,11 @@ const ErasedTopic = "erased"
 type Selection []Label
 
 // Select makes a Selection.
-func Select(labels ...Label) Selection {
-	sorted := slices.SortedStableFunc(slices.Values(labels), Label.Compare)
-	return slices.CompactFunc(sorted, func(a, b Label) bool { return a.Compare(b) == 0 })
+func Select(labels ...Label) Selection { return selectInPlace(append([]Label(nil), labels...)) }
+
+func selectInPlace(labels []Label) Selection {
+	slices.SortStableFunc(labels, Label.Compare)
+	return slices.CompactFunc(labels, func(a, b Label) bool { return a.Compare(b) == 0 })
 }
 
 // UnmarshalJSON sorts the labels again, since format 1 and its exports sorted subjects by their spelling.

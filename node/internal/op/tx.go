@@ -165,7 +165,7 @@ func (tx *Tx) Show(labels ...Label) { tx.Trace.Shown = append(tx.Trace.Shown, la
 
 // Inherited returns the labels that the call has inherited, each once.
 func (tx *Tx) Inherited() []Label {
-	return Select(slices.Concat(tx.labels, tx.scanned)...)
+	return selectInPlace(slices.Concat(tx.labels, tx.scanned))
 }
 
 // Scanned notes that a scan is about to yield a record with these labels. The call

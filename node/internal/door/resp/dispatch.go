@@ -120,7 +120,7 @@ func (c *conn) runQueue() {
 			if work != nil {
 				calls[done].Room = work.room[:]
 			}
-			if !calls[done].Row.Waits {
+			if !calls[done].MayWait() {
 				results = c.do(c.ctx, calls[done:])
 			} else if results = c.wait(calls[done:]); len(results) == 0 {
 				return
