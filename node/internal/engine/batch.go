@@ -62,7 +62,9 @@ func (b *batch) expire() {
 			b.Writer.Delete(r.Name)
 			b.fire(table.AfterExpiry(current))
 		} else if b.isAsItWas(r) {
-			b.fire(func(tx *op.Tx) { table.AtDeadline(tx, r) })
+			if !b.fire(func(tx *op.Tx) { table.AtDeadline(tx, r) }) {
+				b.fire(func(tx *op.Tx) { table.PostponeDeadline(tx, r) })
+			}
 			if b.isAsItWas(r) {
 				b.Writer.ClearDue(r.Name)
 			}
@@ -76,13 +78,15 @@ func (b *batch) isAsItWas(r ttlstore.Record) bool {
 	return found && r.Header != nil && current.Header == r.Header
 }
 
-func (b *batch) fire(timer func(*op.Tx)) {
+func (b *batch) fire(timer func(*op.Tx)) (succeeded bool) {
 	if timer == nil {
-		return
+		return true
 	}
-	if err := b.asServer(timer); err != nil {
-		b.engine.log.Error("a timer failed and was dropped", "error", err)
+	err := b.asServer(timer)
+	if err != nil {
+		b.engine.log.Error("a timer failed and had no effect", "error", err)
 	}
+	return err == nil
 }
 
 func (b *batch) untilDue() time.Duration {
@@ -123,10 +127,10 @@ func (b *batch) serve(j *job) {
 		}
 		b.calls++
 		var before mark
-		if i > 0 && j.calls[i].Row.Waits {
+		if i > 0 && j.calls[i].MayWait() {
 			before = b.mark()
 		}
-		result, wait := b.call(j.Who, &j.calls[i], j.calls[i].Row.Waits)
+		result, wait := b.call(j.Who, &j.calls[i], j.calls[i].MayWait())
 		if wait != nil && i > 0 {
 			b.undo(before)
 			b.records, b.recordBytes = b.records[:before.records], b.callStart.recordBytes

@@ -77,7 +77,7 @@ func (t *base) decode(tx *op.Tx, r op.Record) any {
 // current is decode, allowing for a deadline that the leader has yet to reach.
 func (t *base) current(tx *op.Tx, r op.Record) any {
 	value := t.decode(tx, r)
-	if due := op.Instant(r.Due()); t.lapses && due != op.Never && due <= tx.Now() {
+	if due := op.Instant(r.Due()); t.lapses && (r.Tag == overdueTag || due != op.Never && due <= tx.Now()) {
 		t.spec.lapse(tx, value)
 	}
 	return value

@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"time"
 
 	"folkmoot/node/internal/op"
 )
@@ -62,6 +63,29 @@ func AtDeadline(tx *op.Tx, r op.Record) {
 	if value := t.current(tx, r); !t.spec.timeout(tx, value) {
 		t.put(tx, ref.Key, value, t.space.Due(tx, r))
 	}
+}
+
+// retryDeadlineAfter is how long a record waits if what its deadline called for has failed.
+const retryDeadlineAfter = 10 * time.Second
+
+// overdueTag marks a record whose deadline has passed, although its header has a later one from PostponeDeadline.
+const overdueTag = 1
+
+// PostponeDeadline has AtDeadline run again later for a record of the store, because it has just failed.
+// Reads go on applying Lapse meanwhile.
+func PostponeDeadline(tx *op.Tx, r op.Record) {
+	r, _ = tx.View().Get(r.Name) // a hold may have changed its expiry
+	header := *r.Header
+	header.Due = int64(tx.Now().Add(retryDeadlineAfter))
+	tx.Writer().PutWithHeader(r.Name, tx.Value(r), overdueTag, r.Expires, header)
+}
+
+// AnyDue reports whether the leader has yet to deal with some expiry or deadline that has passed, in any table.
+func AnyDue(tx *op.Tx) bool {
+	for r := range tx.View().Expiring(0) {
+		return r.Deadline() <= int64(tx.Now())
+	}
+	return false
 }
 
 // Swept reports whether all that had expired by an instant has been removed, and all long work begun by then is done.

@@ -90,9 +90,17 @@ var (
 		Text:      func(b bed) []string { return []string{b.Note} },
 		Lease:     func(b bed) table.Lease { return b.Lease },
 		Lapse:     func(_ *op.Tx, b *bed) { b.End(); b.Freed++ },
+		Changed:   failWhileJammed,
 		Export:    table.Export{Never: "it is a test's"},
 	})
 )
+
+// failWhileJammed fails each write of a bed while there is a ward named jam.
+func failWhileJammed(tx *op.Tx, _, _ *bed) {
+	if wards.Has(tx, "jam") {
+		tx.Check(op.Conflict("the beds are jammed"))
+	}
+}
 
 type bedInput struct {
 	Ward  string   `json:"ward"`
@@ -204,6 +212,23 @@ func TestALeaseLapsesOnceAndOnTimeHoweverManyAreDue(t *testing.T) {
 	nodetest.Eventually(t, "every lapse is stored", func() bool { return s.Do(s.Admin, "ward.census", `{"ward":"w"}`)["leased"] == 0.0 })
 	s.Restart()
 	s.Want(s.Admin, "bed.show", `{"ward":"w","name":"b999"}`, lapsed)
+}
+
+func TestALapseThatFailsIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	s.Do(s.Admin, "ward.open", `{"ward":"w","name":"b","count":1,"lease":"1m"}`)
+	s.Do(s.Admin, "ward.open", `{"ward":"jam"}`)
+	const lapsed = `{"holder":null,"freed":1}`
+	for range 2 {
+		s.Clock.Advance(time.Minute)
+		s.Want(s.Admin, "ward.census", `{"ward":"w"}`, `{"leased":1}`)
+		s.Want(s.Admin, "bed.show", `{"ward":"w","name":"b0"}`, lapsed)
+	}
+	s.Do(s.Admin, "ward.close", `{"ward":"jam"}`)
+	s.Clock.Advance(time.Minute)
+	s.Want(s.Admin, "ward.census", `{"ward":"w"}`, `{"leased":0}`)
+	s.Want(s.Admin, "bed.show", `{"ward":"w","name":"b0"}`, lapsed)
 }
 
 // meter counts what the log has carried.
