@@ -30,7 +30,7 @@ type Announced interface{ announceIn(*Feed) }
 
 func (s *Space) announceIn(f *Feed) { s.feed = f }
 func (t *base) announceIn(f *Feed)  { t.space.feed = f }
-func (x *index) announceIn(f *Feed) { indexFeeds[x.prefix] = f }
+func (x *index) announceIn(f *Feed) { indexFeeds[x.prefix], x.table.space.indexAnnounced = f, true }
 
 // Announce declares a feed. A key that one entry changes in several of its sources is announced once.
 // An index announces each entry that comes or goes, as its key, a slash and its record's key.
@@ -117,12 +117,17 @@ func (a Announcement) Bytes() int {
 func Changes(tx *op.Tx, effects op.Effects) iter.Seq2[uint64, Announcement] {
 	return func(yield func(uint64, Announcement) bool) {
 		position, touched := uint64(0), tx.View().Touched()
+		var changes []Change
 		for name := range ttlstore.Changed(effects.Changes) {
-			changes := []Change{recordChange(tx, name)}
+			spaceName, stored, _ := bytes.Cut(name, []byte{0})
+			space := spaces[string(spaceName)]
+			changes = append(changes[:0], recordChange(tx, space, stored))
 			var record *op.Record
 			if len(touched) > 0 && touched[0].Latest().Name == string(name) {
-				for _, e := range touched[0].Reindexed() {
-					changes = append(changes, entryChange(e))
+				if space != nil && space.indexAnnounced {
+					for _, e := range touched[0].Reindexed() {
+						changes = append(changes, entryChange(e))
+					}
 				}
 				record, touched = touched[0].Latest(), touched[1:]
 			}
@@ -135,14 +140,15 @@ func Changes(tx *op.Tx, effects op.Effects) iter.Seq2[uint64, Announcement] {
 	}
 }
 
-// recordChange returns the change to the record that has a name in the store, or zero if no feed announces it.
-func recordChange(tx *op.Tx, name []byte) Change {
-	spaceName, _, _ := bytes.Cut(name, []byte{0})
-	space := spaces[string(spaceName)]
+// recordChange returns the change to a record of a space, or zero if no feed announces it.
+func recordChange(tx *op.Tx, space *Space, stored []byte) Change {
 	if space == nil || space.feed == nil {
 		return Change{}
 	}
-	key := refAt(string(name)).Key
+	key := string(stored)
+	if space.table != nil {
+		key = space.table.ids.key(key)
+	}
 	if x := space.feed.while; x != nil && !x.Has(tx, "", key) {
 		return Change{}
 	}

@@ -17,21 +17,25 @@ const (
 	indexKey  = "x" // the index's name, NUL, a key of the index's
 )
 
+const usualKeyBytes = 24
+
 // headerOf returns what travels with a record: its entries in every index, its deadline, and who may read it.
 func (t *base) headerOf(stored string, value any, f facts, labels op.Selection) ttlstore.Header {
 	if t.sharesAudience && f.parentKey != "" {
 		f.audience = append(slices.Clip(f.audience), t.parent.source().table.Ref(f.parentKey).Audience())
 	}
-	h := ttlstore.Header{Due: int64(f.deadline), Data: strings.Join(append([]string{f.author, f.resource}, f.audience...), "\x00")}
-	if h.Data == "\x00" {
-		h.Data = ""
+	h := ttlstore.Header{Due: int64(f.deadline), Keys: make([]string, 0, len(labels)+2*len(t.indexes))}
+	var text joiner
+	text.all.Grow(cap(h.Keys) * usualKeyBytes)
+	if f.author != "" || f.resource != "" || len(f.audience) > 0 {
+		h.Data = strings.Join(append([]string{f.author, f.resource}, f.audience...), "\x00")
 	}
 	for _, label := range labels {
-		key := labelKey + string(label.Canonical())
-		if key[len(labelKey):] != string(label) {
-			key += "\x00" + string(label)
+		if canonical := label.Canonical(); canonical == label {
+			h.Keys = append(h.Keys, text.join(labelKey, string(label)))
+		} else {
+			h.Keys = append(h.Keys, text.join(labelKey, string(canonical), "\x00", string(label)))
 		}
-		h.Keys = append(h.Keys, key)
 	}
 	if f.parentKey != "" {
 		parent := t.parent.source().table
@@ -48,12 +52,23 @@ func (t *base) headerOf(stored string, value any, f facts, labels op.Selection) 
 	}
 	for _, x := range t.indexes {
 		for _, key := range x.keys(value) {
-			h.Keys = append(h.Keys, x.prefix+key)
+			h.Keys = append(h.Keys, text.join(x.prefix, key))
 		}
 	}
 	slices.Sort(h.Keys)
 	h.Keys = slices.Compact(h.Keys)
 	return h
+}
+
+// joiner concatenates short strings, so that many share one allocation.
+type joiner struct{ all strings.Builder }
+
+func (j *joiner) join(parts ...string) string {
+	start := j.all.Len()
+	for _, part := range parts {
+		j.all.WriteString(part)
+	}
+	return j.all.String()[start:]
 }
 
 // labelsOf returns a record's subjects, its author, and the other labels that its Spec gives it.

@@ -16,7 +16,9 @@ const SortableBytes = 16
 func Sortable(n uint64) string {
 	var bytes [8]byte
 	binary.BigEndian.PutUint64(bytes[:], n)
-	return hex.EncodeToString(bytes[:])
+	var digits [SortableBytes]byte
+	hex.Encode(digits[:], bytes[:])
+	return string(digits[:])
 }
 
 // ParseSortable reverses Sortable.

@@ -3,6 +3,7 @@ package table
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/ttlstore"
@@ -90,6 +91,26 @@ func (x *index) Lookup(tx *op.Tx, key string) (recordKey string, found bool) {
 		return recordKey, true
 	}
 	return "", false
+}
+
+// FirstKey returns the first of the index's keys in a span. It reads no record.
+func (x *index) FirstKey(tx *op.Tx, span Span) (key string, found bool) {
+	for key := range x.Entries(tx, span) {
+		return key, true
+	}
+	return "", false
+}
+
+// KeysOf yields, in order, the keys that the record under recordKey has in the index. It reads no record.
+func (x *index) KeysOf(tx *op.Tx, recordKey string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		r, _ := x.table.record(tx, recordKey)
+		for _, headerKey := range r.Keys() {
+			if key, own := strings.CutPrefix(headerKey, x.prefix); own && !yield(key) {
+				return
+			}
+		}
+	}
 }
 
 // Has reports whether the record under recordKey has the index's key. It reads no record.

@@ -113,7 +113,11 @@ func (t *base) restrictWrite(tx *op.Tx, stored string, old op.Record, labels op.
 	if old.Header == nil && len(labels) == 0 {
 		return expires
 	}
-	r, had, labels := Restricted(tx), WithKeySubjects(tx, labelsIn(old)), WithKeySubjects(tx, labels)
+	r := Restricted(tx)
+	if len(r.Erasing) == 0 && !r.suspends() {
+		return expires
+	}
+	had, labels := WithKeySubjects(tx, labelsIn(old)), WithKeySubjects(tx, labels)
 	if erasing := Erasing(tx); erasing.Covers(had...) || erasing.Covers(labels...) {
 		panic(op.Abort{Err: ErrErasing})
 	}

@@ -22,6 +22,8 @@ type Space struct {
 	table    *base // if its records are a table's
 	raw      *RawSpec
 	part     func(key string) string // see Divide
+
+	indexAnnounced bool // some index of its table has a feed
 }
 
 var spaces = map[string]*Space{}

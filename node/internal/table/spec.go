@@ -64,6 +64,8 @@ type Spec[T any] struct {
 	// Changed runs after each write, import, removal and expiry of a record, to wake waiters and keep
 	// totals. was is nil for a new record, and now for one that has gone. It must modify neither.
 	Changed func(tx *op.Tx, was, now *T)
+	// IgnoresReplaced gives Changed a nil was for every write, which spares decoding the value that the write replaces.
+	IgnoresReplaced bool
 	// Remove replaces Delete when an erasure, or the removal of its parent, takes the record.
 	// It may do a part of the work: it is called again for as long as the record is there.
 	Remove func(tx *op.Tx, key string, value T)
@@ -92,7 +94,7 @@ func Declare[T any](t Table[T], spec Spec[T]) Table[T] {
 	t.base.declare(&spec, options{
 		kind: spec.Kind, transient: spec.Transient, selfJudged: spec.SelfJudged, ids: spec.IDs, parent: spec.Parent, queue: spec.Decision.Kind, export: spec.Export,
 		timed: spec.Lease != nil || spec.Deadline != nil, lapses: spec.Lapse != nil, watched: spec.Changed != nil,
-		sharesAudience: spec.SharesAudience, preserved: spec.Overwrites != nil,
+		sharesAudience: spec.SharesAudience, preserved: spec.Overwrites != nil, ignoresReplaced: spec.IgnoresReplaced,
 		mends: spec.Mend != nil, ownRemoval: spec.Remove != nil, erasesMore: spec.AlsoErases != nil,
 		shares: spec.Shared != nil, divisible: spec.Divisible,
 	})
@@ -110,7 +112,7 @@ type options struct {
 	queue      string
 	export     Export
 
-	sharesAudience, preserved bool
+	sharesAudience, preserved, ignoresReplaced bool
 
 	// These say which functions the Spec has, so that no record is decoded in vain.
 	timed, lapses, watched, mends, ownRemoval, erasesMore, shares bool

@@ -17,7 +17,7 @@ func (t *base) put(tx *op.Tx, key string, value any, expires op.Instant) {
 	} else {
 		t.clearRemains(tx, t.ids.stored(key))
 	}
-	if existed && t.watched {
+	if existed && t.watched && !t.ignoresReplaced {
 		was = t.decode(tx, old)
 	}
 	t.store(tx, key, old, value, expires)

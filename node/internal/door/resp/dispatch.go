@@ -78,7 +78,7 @@ func size(args [][]byte) (bytes int) {
 }
 
 func (c *conn) enqueue(call op.Call) {
-	if c.queue == nil && !call.Row.Waits { // which could keep the workspace for long
+	if c.queue == nil && !call.MayWait() { // which could keep the workspace for long
 		c.workspace = workspaces.Get().(*workspace)
 		c.queue = c.workspace.calls[:0]
 	}

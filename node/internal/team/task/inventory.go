@@ -31,9 +31,7 @@ func teamNames(tx *op.Tx, prefix string) iter.Seq[string] {
 }
 
 func firstTeam(tx *op.Tx, span table.Span) string {
-	for key := range listed.Entries(tx, span) {
-		team, _, _ := strings.Cut(key, "/")
-		return team
-	}
-	return ""
+	key, _ := listed.FirstKey(tx, span)
+	team, _, _ := strings.Cut(key, "/")
+	return team
 }

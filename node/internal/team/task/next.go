@@ -4,44 +4,60 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"iter"
+	"math"
 	"slices"
-	"strings"
 
 	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 )
 
-// A key of byGroup is a queue, a group of pending tasks, NUL, and the task's place in the order of claiming.
-// Each task is in two groups: that of its author, and that of the tasks with exactly its subjects.
-// If it has subjects, that group has two names, so that either end of a grant's glob finds it.
-var byGroup = table.NewIndex(tasks, "group", task.groupKeys)
+// ready has the pending tasks. A key is a queue, a group of its tasks, and the task's urgency.
+// So each group is in the order of claiming: the highest priority first, and then the oldest.
+var ready = table.NewIndex(tasks, "ready", task.readyKeys)
 
-const authorGroup, subjectGroup, reversedGroup, untaggedGroup = "a", "s", "r", "u"
+// Each group's name starts with one of these. Every task is either tagged or untagged.
+const (
+	untaggedGroup = "u"
+	taggedGroup   = "t"
+	subjectGroup  = "s" // the tasks with exactly the same subjects
+	reversedGroup = "r" // the same under another name, so that either end of a grant's glob finds them
+	authorGroup   = "a" // one author's tasks of one type; it is only in the queue of every type
+)
 
 // endOfSubject follows the first subject in a group's name.
 const endOfSubject = "\x01"
 
-func (t task) groupKeys() (keys []string) {
+func (t task) readyKeys() []string {
 	if t.State != pending {
 		return nil
 	}
-	place, alike := "\x00"+table.Sortable(t.urgency()), t.groupsBySubjects()
+	groups := []string{untaggedGroup}
+	if len(t.Subjects) > 0 {
+		groups = append(t.groupsBySubjects(), taggedGroup)
+	}
+	urgency := table.Sortable(uint64(t.Priority) ^ math.MaxInt64) // lowest for the highest priority
+	keys := append(make([]string, 0, 1+2*len(groups)), t.queue().ofAuthor(t.AddedBy)+urgency)
 	for _, q := range t.queues() {
-		keys = append(keys, q+authorGroup+op.Author(t.AddedBy)+place)
-		for _, group := range alike {
-			keys = append(keys, q+group+place)
+		for _, group := range groups {
+			keys = append(keys, q+group+urgency)
 		}
 	}
 	return keys
 }
 
+// ofAuthor starts the keys of each group of an author's tasks that the queue covers.
+func (q queue) ofAuthor(name string) string {
+	prefix := queue{team: q.team}.key() + authorGroup + op.Author(name) + "\x00"
+	if q.kind == "" {
+		return prefix
+	}
+	return prefix + q.key()
+}
+
 // groupsBySubjects returns names that start with the task's first subject, forward and backward.
 func (t task) groupsBySubjects() []string {
 	subjects := t.And(op.About{}).Subjects // sorted
-	if len(subjects) == 0 {
-		return []string{untaggedGroup}
-	}
 	digest := sha256.New()
 	for _, subject := range subjects {
 		digest.Write([]byte(subject.Canonical() + "\x00"))
@@ -56,91 +72,114 @@ func reversed(text string) string {
 	return string(letters)
 }
 
-// mayClaim asks for more than the right to read: a worker whose grant has ended can read the attempt that it gave up.
-func mayClaim(tx *op.Tx, id string) bool {
-	return tasks.Test(tx, id, func(t task) bool { return tx.Caller.SameAuthor(t.AddedBy) || access.Knows(tx, t.Subjects...) })
+// anyPending reports whether the queue has a pending task, which the caller may not be able to read.
+func (q queue) anyPending(tx *op.Tx) bool {
+	_, found := ready.FirstKey(tx, table.Prefix(q.key()))
+	return found
 }
 
-// next returns the id of a queue's most urgent task that the caller may claim, or "".
+// next returns a queue's most urgent task that the caller may claim, or nil.
 //
 // Walking the queue is quick unless many hidden tasks come first. Looking at each group that the caller's grants
 // could cover is quick unless those are many. So it tries each in turn, with twice as many steps every time.
-func next(tx *op.Tx, queue string) string {
-	for steps := 8; ; steps *= 2 {
-		if id, settled := nextInOrder(tx, queue, steps); settled {
-			return id
-		}
-		if id, settled := nextByGroup(tx, queue, steps); settled {
-			return id
-		}
+func next(tx *op.Tx, from queue) *task {
+	s := search{tx: tx, from: from}
+	for steps := 8; !s.inOrder(steps) && !s.byGroup(steps); {
+		steps *= 2
 	}
+	return s.best
 }
 
-func nextInOrder(tx *op.Tx, queue string, steps int) (id string, settled bool) {
-	for _, id := range ready.Entries(tx, table.Prefix(queue)) {
-		if mayClaim(tx, id) {
-			return id, true
-		}
-		if steps--; steps == 0 {
-			return "", false
-		}
-	}
-	return "", true
+// search is the state of next. Its ways of looking report whether they settled it within their steps.
+type search struct {
+	tx   *op.Tx
+	from queue
+
+	best    *task
+	urgency string
+	number  uint64
 }
 
-func nextByGroup(tx *op.Tx, queue string, steps int) (best string, settled bool) {
-	var bestPlace string
-	for prefix := range openGroups(tx, queue) {
-		for span := table.Prefix(queue + prefix); ; {
-			if steps--; steps < 0 {
-				return "", false
+// consider makes an entry's task the best, if it is more urgent and the caller may claim it.
+// It reports false if the task is more urgent and the caller may not.
+func (s *search) consider(key, id string) bool {
+	urgency := key[len(key)-table.SortableBytes:]
+	number, _ := ids.Parse(id)
+	if s.best != nil && (urgency > s.urgency || urgency == s.urgency && number >= s.number) {
+		return true
+	}
+	// The right to read is not enough: a worker whose grant has ended can read the attempt that it gave up.
+	return tasks.Test(s.tx, id, func(t task) bool {
+		if !s.tx.Caller.SameAuthor(t.AddedBy) && !access.Knows(s.tx, t.Subjects...) {
+			return false
+		}
+		s.best, s.urgency, s.number = &t, urgency, number
+		return true
+	})
+}
+
+func (s *search) inOrder(steps int) (settled bool) {
+	for _, group := range []string{untaggedGroup, taggedGroup} {
+		for key, id := range ready.Entries(s.tx, table.Prefix(s.from.key()+group)) {
+			if s.consider(key, id) {
+				break
 			}
-			key, id := firstOfGroup(tx, span)
+			if steps--; steps == 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (s *search) byGroup(steps int) (settled bool) {
+	for prefix := range openGroups(s.tx, s.from) {
+		for span := table.Prefix(prefix); ; {
+			if steps--; steps < 0 {
+				return false
+			}
+			key, id := firstOfGroup(s.tx, span)
 			if id == "" {
 				break
 			}
-			group, urgency, _ := strings.Cut(key[len(queue):], "\x00")
-			number, _ := ids.Parse(id)
-			if place := urgency + table.Sortable(number); (best == "" || place < bestPlace) && mayClaim(tx, id) {
-				best, bestPlace = id, place
-			}
-			span.From = table.Prefix(queue + group + "\x00").To
+			s.consider(key, id)
+			span.From = table.Prefix(key[:len(key)-table.SortableBytes]).To
 		}
 	}
-	return best, true
+	return true
 }
 
 // openGroups yields prefixes that cover every group in which the caller could claim a task.
-func openGroups(tx *op.Tx, queue string) iter.Seq[string] {
+func openGroups(tx *op.Tx, from queue) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		if !yield(authorGroup+op.Author(tx.Caller.Name)+"\x00") || !yield(untaggedGroup) {
+		if !yield(from.ofAuthor(tx.Caller.Name)) || !yield(from.key()+untaggedGroup) {
 			return
 		}
 		if access.KnowsEveryone(tx) {
-			yield(subjectGroup)
+			yield(from.key() + taggedGroup)
 			return
 		}
-		access.GrantedEnds(tx)(func(ends access.Ends) bool { return yield(narrowerEnd(tx, queue, ends)) })
+		access.GrantedEnds(tx)(func(ends access.Ends) bool { return yield(narrowerEnd(tx, from, ends)) })
 	}
 }
 
 // narrowerEnd returns a prefix of every group that a grant could cover. It goes by the end that leaves fewer tasks to look at.
-func narrowerEnd(tx *op.Tx, queue string, ends access.Ends) string {
-	forward, backward := subjectGroup+ends.Prefix, reversedGroup+reversed(ends.Suffix)
+func narrowerEnd(tx *op.Tx, from queue, ends access.Ends) string {
+	forward, backward := from.key()+subjectGroup+ends.Prefix, from.key()+reversedGroup+reversed(ends.Suffix)
 	switch {
 	case ends.Whole:
 		return forward + endOfSubject
-	case ends.Suffix != "" && byGroup.Count(tx, table.Prefix(queue+backward)) < byGroup.Count(tx, table.Prefix(queue+forward)):
+	case ends.Suffix != "" && ready.Count(tx, table.Prefix(backward)) < ready.Count(tx, table.Prefix(forward)):
 		return backward
 	}
 	return forward
 }
 
 // firstOfGroup returns the span's first entry whose task is not being erased. A caller who may
-// not claim that one may claim no other of its group, but for those in the caller's own group.
+// not claim that one may claim no other of its group, but for those in the caller's own groups.
 func firstOfGroup(tx *op.Tx, span table.Span) (key, id string) {
 	erasing := table.Erasing(tx)
-	for key, id := range byGroup.Entries(tx, span) {
+	for key, id := range ready.Entries(tx, span) {
 		if erasing == nil || !erasing.Covers(tasks.Ref(id).Labels(tx)...) {
 			return key, id
 		}

@@ -35,11 +35,11 @@ type teamRef struct {
 	Team op.Name `json:"team" help:"the team's name"`
 }
 
-func page(tx *op.Tx, queue string, wanted state, p op.Page) (op.List[task], error) {
+func page(tx *op.Tx, of queue, wanted state, p op.Page) (op.List[task], error) {
 	if err := ids.CheckCursor(p.After); err != nil {
 		return op.List[task]{}, err
 	}
-	return op.CollectAs(tx, p, listed.Find(tx, listKey(queue, wanted), p.After), func(t task) (task, bool) {
+	return op.CollectAs(tx, p, listed.Find(tx, of.listKey(wanted), p.After), func(t task) (task, bool) {
 		return shown(tx, t), wanted == "" || t.State == wanted // its lease may only just have lapsed
 	}), nil
 }
@@ -55,7 +55,7 @@ var listOp = op.Read(op.Spec{
 	Help: "List a team's tasks, oldest first.",
 	Tier: tiers.Observer, Resource: "team:team",
 }, func(tx *op.Tx, in listInput) (op.List[task], error) {
-	return page(tx, queue(string(in.Team), ""), in.State, in.Page)
+	return page(tx, queue{team: string(in.Team)}, in.State, in.Page)
 })
 
 type resultsInput struct {
@@ -69,7 +69,7 @@ var resultsOp = op.Read(op.Spec{
 	Help: "List a team's completed tasks with their results, oldest first.",
 	Tier: tiers.Observer, Resource: "team:team",
 }, func(tx *op.Tx, in resultsInput) (op.List[task], error) {
-	return page(tx, queue(string(in.Team), in.Type), completed, in.Page)
+	return page(tx, queue{string(in.Team), in.Type}, completed, in.Page)
 })
 
 type counts struct {
@@ -90,6 +90,6 @@ var countOp = op.Read(op.Spec{
 })
 
 func countsOf(tx *op.Tx, team string) counts {
-	count := func(s state) int { return listed.CountReadable(tx, table.Only(listKey(queue(team, ""), s))) }
+	count := func(s state) int { return listed.CountReadable(tx, table.Only(queue{team: team}.listKey(s))) }
 	return counts{count(blocked), count(pending), count(running), count(completed), count(dead), count(cancelled)}
 }

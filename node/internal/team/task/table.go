@@ -2,7 +2,6 @@ package task
 
 import (
 	"encoding/json"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -17,11 +16,9 @@ var (
 	// contexts are large and never change, so they are kept apart from their tasks, under the same ids.
 	contexts = table.New[json.RawMessage]("task.context")
 
-	ready      = table.NewIndex(tasks, "ready", task.readyKeys)
 	returning  = table.NewIndex(tasks, "returning", task.returningKeys)
 	listed     = table.NewIndex(tasks, "listed", task.listKeys)
 	dependants = table.NewIndex(tasks, "waiting_for", func(t task) []string { return t.WaitingFor })
-	stateOf    = table.NewIndex(tasks, "state", func(t task) []string { return []string{t.ID + "/" + string(t.State)} })
 )
 
 func init() {
@@ -42,6 +39,8 @@ func init() {
 		Mend:       mend,
 		Shared:     othersDependants,
 		Export:     table.Export{Counters: []table.Counter{fences}},
+
+		IgnoresReplaced: true,
 	})
 	table.Declare(contexts, table.Spec[json.RawMessage]{
 		Parent:    tasks,
@@ -51,49 +50,37 @@ func init() {
 	table.Announce("task", table.ByKey, tasks)
 }
 
-// queue names a team's tasks of one type, or of every type if that is empty.
-// A type may hold any character, so its length keeps queues apart.
-func queue(team, kind string) string { return team + "/" + strconv.Itoa(len(kind)) + ":" + kind + "/" }
+// queue is a team's tasks of one type, or of every type if kind is empty.
+type queue struct{ team, kind string }
 
-// queues has the task's own type first, so that a waiter who takes only that is served before one who takes anything.
-func (t task) queues() []string { return []string{queue(t.Team, t.Type), queue(t.Team, "")} }
+// key starts the queue's keys in an index. A type may hold any character, so its length keeps queues apart.
+func (q queue) key() string { return q.team + "/" + strconv.Itoa(len(q.kind)) + ":" + q.kind + "/" }
 
-// topic wakes a queue's waiters. One that may not claim the task passes the turn on.
-func topic(queue string) string { return "task/" + queue }
+func (t task) queue() queue { return queue{t.Team, t.Type} }
 
-func (t task) inQueues(order uint64) (keys []string) {
-	for _, q := range t.queues() {
-		keys = append(keys, q+table.Sortable(order))
-	}
-	return keys
-}
+// queues returns the keys of the task's two queues. Its own type is first, so that
+// a waiter who takes only that is served before one who takes anything.
+func (t task) queues() [2]string { return [...]string{t.queue().key(), queue{team: t.Team}.key()} }
 
-// readyKeys put the pending tasks in the order of claiming: the highest priority first, and then the oldest.
-func (t task) readyKeys() []string {
-	if t.State != pending {
-		return nil
-	}
-	return t.inQueues(t.urgency())
-}
+// topic wakes the waiters of the queue that has a key. One that may not claim the task passes the turn on.
+func topic(queueKey string) string { return "task/" + queueKey }
 
-// urgency is lowest for the highest priority.
-func (t task) urgency() uint64 { return uint64(t.Priority) ^ math.MaxInt64 }
-
-// returningKeys put the running tasks that have an attempt left in the order in which their leases end.
+// returningKeys put each type's running tasks that have an attempt left in the order in which their leases end.
 func (t task) returningKeys() []string {
 	if t.State != running || t.Attempts >= t.MaxAttempts {
 		return nil
 	}
-	return t.inQueues(uint64(t.Until))
+	return []string{t.queue().key() + table.Sortable(uint64(t.Until))}
 }
 
 // listKey is where a queue's tasks in one state are listed, or all of them if that is empty.
-func listKey(queue string, s state) string { return queue + string(s) }
+func (q queue) listKey(s state) string { return q.key() + string(s) }
 
 func (t task) listKeys() []string {
-	keys := []string{listKey(queue(t.Team, ""), ""), listKey(queue(t.Team, ""), t.State)}
+	team := queue{team: t.Team}
+	keys := append(make([]string, 0, 3), team.listKey(""), team.listKey(t.State))
 	if t.State == completed {
-		keys = append(keys, listKey(queue(t.Team, t.Type), completed))
+		keys = append(keys, t.queue().listKey(completed))
 	}
 	return keys
 }
@@ -127,8 +114,10 @@ func create(tx *op.Tx, t task, expires op.Instant) {
 
 // stateByID returns a task's state without reading it, or "" if there is no such task.
 func stateByID(tx *op.Tx, id string) state {
-	for key := range stateOf.Entries(tx, table.Prefix(id+"/")) {
-		return state(strings.TrimPrefix(key, id+"/"))
+	for key := range listed.KeysOf(tx, id) {
+		if s := key[strings.LastIndexByte(key, '/')+1:]; s != "" {
+			return state(s)
+		}
 	}
 	return ""
 }

@@ -33,11 +33,8 @@ var teamsOp = op.Read(op.Spec{
 
 // teamAfter steps over all of one team's keys at once. A team is stored nowhere but at the start of those.
 func teamAfter(tx *op.Tx, name string) string {
-	rest, first := table.Span{From: table.Prefix(name + "/").To}, ""
-	for key := range listed.Entries(tx, rest) {
-		first = key
-		break
-	}
+	rest := table.Span{From: table.Prefix(name + "/").To}
+	first, _ := listed.FirstKey(tx, rest)
 	for key := range presences.Keys(tx, rest) {
 		if first == "" || key < first {
 			first = key

@@ -33,28 +33,42 @@ type claimed struct {
 }
 
 func claim(tx *op.Tx, in claimInput) (claimed, error) {
-	from := queue(string(in.Team), in.Type)
+	from := queue{string(in.Team), in.Type}
 	recoverLapsed(tx.AsServer(), from)
-	id := next(tx, from)
-	if id == "" {
-		anyHidden := ready.Count(tx, table.Prefix(from)) > 0
-		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{topic(from)}, PassOn: anyHidden})
+	t := next(tx, from)
+	if t == nil {
+		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{topic(from.key())}, PassOn: from.anyPending(tx)})
 		return claimed{}, nil
 	}
-	t, _ := tasks.Visit(tx, id)
 	t.State, t.Attempts, t.Lease = running, t.Attempts+1, table.Grant(tx, fences, in.Lease.Or(defaultLease))
-	tasks.Put(tx, t.ID, t)
+	tasks.Put(tx, t.ID, *t)
 	tx.About("task", t.ID)
-	return claimed{new(shown(tx, t)), t.Fence}, nil
+	*t = shown(tx, *t)
+	return claimed{t, t.Fence}, nil
 }
 
 // recoverLapsed stores a queue's lapsed tasks as pending. The leader does that too, but can fall behind when many lapse at once.
-func recoverLapsed(tx *op.Tx, queue string) {
+func recoverLapsed(tx *op.Tx, from queue) {
+	if !table.AnyDue(tx) {
+		return
+	}
+	types := table.Prefix(from.key())
+	if from.kind == "" {
+		types = table.Prefix(from.team + "/")
+	}
 	budget := table.NewBudget(tx)
-	for _, t := range returning.Scan(tx, table.Span{From: queue, To: queue + table.Sortable(uint64(tx.Now())+1)}) {
-		if tasks.Put(tx, t.ID, t); !budget.Spend() {
+	for {
+		key, found := returning.FirstKey(tx, types)
+		if !found {
 			return
 		}
+		ofType := key[:len(key)-table.SortableBytes]
+		for _, t := range returning.Scan(tx, table.Span{From: ofType, To: ofType + table.Sortable(uint64(tx.Now())+1)}) {
+			if tasks.Put(tx, t.ID, t); !budget.Spend() {
+				return
+			}
+		}
+		types.From = table.Prefix(ofType).To
 	}
 }
 
