@@ -68,8 +68,10 @@ func (r readUnderGrants) measure(ctx context.Context, s settings) (result, error
 		for place := range clients {
 			i := (turn + place) % len(clients)
 			pipeline := clients[i].Pipeline()
+			// The two read different memories. Otherwise whoever came second would find them in the processor's cache.
+			first := (turn*len(clients) + place) * pipelined
 			for n := range pipelined {
-				pipeline.Do(ctx, "MEMORY.RETRIEVE", fmt.Sprintf(`{"agent":"admin","key":"k%d"}`, (turn*pipelined+n)*7919%grants))
+				pipeline.Do(ctx, "MEMORY.RETRIEVE", fmt.Sprintf(`{"agent":"admin","key":"k%d"}`, (first+n)*7919%grants))
 			}
 			began := time.Now()
 			if _, err := pipeline.Exec(ctx); err != nil {

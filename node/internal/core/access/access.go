@@ -6,7 +6,6 @@
 package access
 
 import (
-	"iter"
 	"slices"
 
 	"folkmoot/node/internal/core/access/contracts"
@@ -30,10 +29,16 @@ func init() {
 }
 
 func needToKnow(tx *op.Tx, h table.Header) error {
-	if knowsEach(tx, tx.Caller, h.Subjects()) || Involved(tx, h) {
-		return nil
+	for subject := range h.Subjects() {
+		if governs(tx.Caller) || covered(tx, tx.Caller, subject) {
+			continue
+		}
+		if Involved(tx, h) {
+			break
+		}
+		return Refusal(tx)
 	}
-	return Refusal(tx)
+	return nil
 }
 
 // Involved reports whether the caller is a record's author, or in its audience.
@@ -55,25 +60,7 @@ func Knows(tx *op.Tx, subjects ...op.Subject) bool { return KnownTo(tx, tx.Calle
 
 // KnownTo is Knows for any identity, such as the one whose proposal the caller approves.
 func KnownTo(tx *op.Tx, who op.Caller, subjects ...op.Subject) bool {
-	return knowsEach(tx, who, func(yield func(string) bool) {
-		for _, subject := range subjects {
-			if !yield(subject.Canonical()) {
-				return
-			}
-		}
-	})
-}
-
-func knowsEach(tx *op.Tx, who op.Caller, canonical iter.Seq[string]) bool {
-	if governs(who) {
-		return true
-	}
-	for subject := range canonical {
-		if !covered(tx, who, subject) {
-			return false
-		}
-	}
-	return true
+	return governs(who) || !slices.ContainsFunc(subjects, func(s op.Subject) bool { return !covered(tx, who, s.Canonical()) })
 }
 
 // covered reports whether any grant that an identity holds, in any way, matches a canonical subject.

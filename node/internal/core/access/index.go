@@ -22,13 +22,24 @@ type grantIndex struct {
 
 // holderGrants finds one holder's grants by the literal prefixes of their patterns.
 type holderGrants struct {
-	byPrefix map[string][]indexedGrant
+	byPrefix map[string]indexedGrant
 	lengths  []int // that prefixes have or had, in order
 }
 
+// indexedGrant starts a list of the grants that have one prefix. Most are alone, and so cost no further fetch from memory.
 type indexedGrant struct {
 	id, pattern string
 	expires     op.Instant
+	next        *indexedGrant
+}
+
+// without returns the list less one grant, or nil.
+func (g indexedGrant) without(id string) *indexedGrant {
+	if g.id == id {
+		return g.next
+	}
+	g.next = g.next.without(id)
+	return &g
 }
 
 var (
@@ -92,10 +103,14 @@ func (x *grantIndex) add(id, key string, expires op.Instant) {
 	holder, prefix, pattern := splitKey(key)
 	h := x.holders[holder]
 	if h == nil {
-		h = &holderGrants{byPrefix: map[string][]indexedGrant{}}
+		h = &holderGrants{byPrefix: map[string]indexedGrant{}}
 		x.holders[holder] = h
 	}
-	x.keys[id], h.byPrefix[prefix] = key, append(h.byPrefix[prefix], indexedGrant{id, pattern, expires})
+	g := indexedGrant{id: id, pattern: pattern, expires: expires}
+	if others, found := h.byPrefix[prefix]; found {
+		g.next = new(others)
+	}
+	x.keys[id], h.byPrefix[prefix] = key, g
 	if at, found := slices.BinarySearch(h.lengths, len(prefix)); !found {
 		h.lengths = slices.Insert(h.lengths, at, len(prefix))
 	}
@@ -109,8 +124,9 @@ func (x *grantIndex) remove(id string) {
 	delete(x.keys, id)
 	holder, prefix, _ := splitKey(key)
 	h := x.holders[holder]
-	rest := slices.DeleteFunc(h.byPrefix[prefix], func(g indexedGrant) bool { return g.id == id })
-	if h.byPrefix[prefix] = rest; len(rest) == 0 {
+	if rest := h.byPrefix[prefix].without(id); rest != nil {
+		h.byPrefix[prefix] = *rest
+	} else {
 		delete(h.byPrefix, prefix)
 	}
 	if len(h.byPrefix) == 0 {
@@ -144,7 +160,8 @@ func (h *holderGrants) cover(tx *op.Tx, subject string) bool {
 		if n > len(subject) {
 			continue
 		}
-		for _, g := range h.byPrefix[subject[:n]] {
+		first, found := h.byPrefix[subject[:n]]
+		for g := &first; found && g != nil; g = g.next {
 			// Once a grant's time has come, the store says whether it has expired, since that goes by committed time.
 			if covers(g.pattern, subject) && (g.expires == op.Never || g.expires > tx.Now() || grants.Has(tx, g.id)) {
 				return true
