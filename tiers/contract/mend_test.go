@@ -29,15 +29,17 @@ func wantReaders(t *testing.T, text, resources string, holder, outsider bool) {
 func TestAStoredSlipClosesWhatItSeemsTo(t *testing.T) {
 	for closed, values := range map[string][]string{
 		"psych/a.md psych/b/c.md": {
-			`[psych/]`, `['psych\']`, `[psych**]`, `[psych/**.md]`, `["{psych/,b}"]`, `[psych /**]`, `[psych/ **]`, `[psych/.*]`, `["^psych/.*$"]`,
-			`[“psych/**”]`, `[‘psych/**’]`, `[psych/**"]`, "[psy\u200bch/**]", `[psych/＊＊]`, `-psych/**`, `["* psych/**"]`, `["{b, psych}/**"]`,
-			`psych/, **`,
+			`[psych/]`, `['psych\']`, `[psych**]`, `[psych/**.md]`, `["{psych/,b}"]`, `[psych /**]`, `[psych/ **]`,
+			`[psych/.*]`, `["^psych/.*$"]`,
+			`[“psych/**”]`, `[‘psych/**’]`, `[psych/**"]`, "[psy\u200bch/**]",
+			`[psych/＊＊]`, `-psych/**`, `["* psych/**"]`, `["{b, psych}/**"]`, `psych/, **`,
 		},
 		"a/x.md b/x.md": {`a/** b/**`, `a/, b/`, `a/ b/`, `"a/**; b/**"`, `[a/，b/]`, `“a/**”, “b/**”`, `-a/** - b/**`},
 		"a.md b.md":     {`a.md, b.md`, `a.md b.md`, `[a.md b.md]`, `"a.md | b.md"`},
 		"a b":           {`a b`},
 		"key:a:1 key:b:2": {
-			`["key:{a,b}:*"]`, `key:a:*,key:b:*`, `key:a:* key:b:*`, `key:a:*, b:*`, `["key:a:", "key:b:.*"]`, `["keys:a:*", "key :b:*"]`, `[“key:a:*”, "b:*"]`,
+			`["key:{a,b}:*"]`, `key:a:*,key:b:*`, `key:a:* key:b:*`, `key:a:*, b:*`,
+			`["key:a:", "key:b:.*"]`, `["keys:a:*", "key :b:*"]`, `[“key:a:*”, "b:*"]`,
 		},
 		"a.md#A a.md#B":        {`["a.md#{A,B}"]`, `a.md#A, B`, `["a.md#A#B"]`, `[“a.md#A”, “a.md#B”]`},
 		"psych/a.md#Notes":     {`["psych/#Notes"]`},

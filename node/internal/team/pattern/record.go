@@ -90,7 +90,8 @@ func outcomesUnder(tx *op.Tx, prefix string) (all []storedOutcome) {
 	return all
 }
 
-// recount follows the change of one outcome. When a reporter's latest is erased, what they said of an earlier author's work counts in its place.
+// recount follows the change of one outcome.
+// When a reporter's latest is erased, what they said of an earlier author's work counts in its place.
 func recount(tx *op.Tx, was, now *storedOutcome) {
 	o := cmp.Or(now, was)
 	others := slices.DeleteFunc(reportsOf(tx, o.Pattern, o.Reporter), func(other storedOutcome) bool { return other.key() == o.key() })
