@@ -55,28 +55,53 @@ func (b Backup) readLedgers(m archive.Manifest) (ledgers []ledgerFile, err error
 	return ledgers, nil
 }
 
-// applyLedger repeats only the erasures that the state has no record of, so what was written after one that it knows stays.
-func (n *Node) applyLedger(ctx context.Context, file ledgerFile, m archive.Manifest) (AppliedLedger, error) {
-	var missed erase.Ledger
+// applyLedgers repeats the erasures since the backup, and then ends the access that its own cluster had ended.
+func (n *Node) applyLedgers(ctx context.Context, files []ledgerFile, m archive.Manifest, shared string, r *Restored) (err error) {
+	var latest erase.Ledger
+	for _, file := range files {
+		missed, err := n.openLedger(file)
+		if err != nil {
+			return err
+		}
+		shares, err := missed.Replay(shared, func(call op.Call) ([]byte, error) {
+			if err := n.finishErasures(ctx); err != nil {
+				return nil, err
+			}
+			return op.DoOne(ctx, n.engine, op.Server, call)
+		})
+		if err != nil {
+			return fmt.Errorf("cannot repeat the erasures of %s: %w", file.path, err)
+		}
+		r.Add(shares)
+		own := missed.Cluster == m.Cluster
+		r.Ledgers = append(r.Ledgers, AppliedLedger{file.path, missed.WrittenAt, own, len(missed.Entries)})
+		// Another cluster's ledger says nothing of what the backup's own did meanwhile.
+		if own && !missed.WrittenAt.Before(r.HonouredUntil) {
+			r.HonouredUntil, latest = missed.WrittenAt, missed
+		}
+	}
+	if count := len(r.Shared) + r.Unlisted; count > 0 && shared == "" {
+		return op.Conflict("erasures since the backup reach what in it is also another's, or untagged (records and lines: %d), "+
+			"and nobody has chosen for that; restore again with --shared keep to leave it, or --shared erase to destroy it too", count)
+	}
+	if err := n.finishErasures(ctx); err != nil { // the backup may have caught one at work
+		return err
+	}
+	r.Narrowed, err = backup.Narrow(ctx, n.engine, latest)
+	return err
+}
+
+// openLedger leaves only the erasures that the state has no record of, so what was written after one that it knows stays.
+func (n *Node) openLedger(file ledgerFile) (missed erase.Ledger, _ error) {
 	var untrusted error
 	err := n.engine.Look(func(tx *op.Tx) {
 		missed, untrusted = file.Open(signing.PublicKey(tx))
 		missed = missed.Unknown(tx)
 	})
-	if err != nil {
-		return AppliedLedger{}, err
-	} else if untrusted != nil {
-		return AppliedLedger{}, file.refusal(untrusted)
+	if untrusted != nil {
+		err = file.refusal(untrusted)
 	}
-	for _, call := range missed.Replay() {
-		if err := n.finishErasures(ctx); err != nil {
-			return AppliedLedger{}, err
-		}
-		if _, err := op.DoOne(ctx, n.engine, op.Server, call); err != nil {
-			return AppliedLedger{}, fmt.Errorf("cannot repeat the erasures of %s: %w", file.path, err)
-		}
-	}
-	return AppliedLedger{file.path, missed.WrittenAt, missed.Cluster == m.Cluster, len(missed.Entries)}, nil
+	return missed, err
 }
 
 // finishErasures returns once a member that is alone has none pending.

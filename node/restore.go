@@ -8,6 +8,7 @@ import (
 
 	"folkmoot/node/internal/custody/backup"
 	"folkmoot/node/internal/custody/backup/archive"
+	"folkmoot/node/internal/custody/erase"
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/op"
 	"folkmoot/replicate"
@@ -24,6 +25,8 @@ type Backup struct {
 	// LedgerDir is a folder in which to find more, such as the one that the backup is in.
 	Ledgers   []string
 	LedgerDir string
+	// Shared is "keep" or "erase": the choice for what an erasure that made none reaches of another's in this backup.
+	Shared string
 }
 
 // Restored says what a restored directory holds.
@@ -33,6 +36,10 @@ type Restored struct {
 	// HonouredUntil is the time before which every erasure of the backup's cluster holds.
 	HonouredUntil time.Time       `json:"erasures_honoured_until"`
 	Ledgers       []AppliedLedger `json:"ledgers"`
+	// Shares are what Backup.Shared decided. If that was needed and missing, Restore returns them with a conflict.
+	erase.Shares
+	// Narrowed is the access that had ended by HonouredUntil, and has been ended again.
+	backup.Narrowed
 	// Hipaa is set if the cluster has that profile, so that the member starts only with its safeguards.
 	Hipaa bool `json:"hipaa,omitempty"`
 }
@@ -43,6 +50,9 @@ type Restored struct {
 // erased. Of cfg it uses DataDir, KeyFile, Name, LogStore, Clock and Logger.
 func Restore(ctx context.Context, cfg Config, from Backup) (_ Restored, err error) {
 	if cfg, err = cfg.withDefaults(); err != nil {
+		return Restored{}, err
+	}
+	if err := erase.CheckChoice(from.Shared); err != nil {
 		return Restored{}, err
 	}
 	passphrase, err := archive.NewPassphrase(from.Passphrase)
@@ -80,20 +90,10 @@ func Restore(ctx context.Context, cfg Config, from Backup) (_ Restored, err erro
 			return err
 		}
 		restored.Hipaa = policy.Hipaa()
-		for _, ledger := range ledgers {
-			applied, err := n.applyLedger(ctx, ledger, file.Manifest)
-			if err != nil {
-				return err
-			}
-			// Another cluster's ledger says nothing of what the backup's own erased meanwhile.
-			if restored.Ledgers = append(restored.Ledgers, applied); applied.Own && applied.WrittenAt.After(restored.HonouredUntil) {
-				restored.HonouredUntil = applied.WrittenAt
-			}
-		}
-		return n.finishErasures(ctx) // the backup may have caught one at work
+		return n.applyLedgers(ctx, ledgers, file.Manifest, from.Shared, &restored)
 	})
 	if err != nil {
-		return Restored{}, err
+		return Restored{Shares: restored.Shares}, err
 	}
 	return restored, staging.Publish()
 }

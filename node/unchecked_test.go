@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"folkmoot/node/internal/nodetest"
 )
 
 // A read that no guard judges, and that the audit trail does not note, must be one that somebody has thought about.
@@ -25,17 +27,8 @@ func TestEveryUncheckedReadIsListedWithItsReason(t *testing.T) {
 			listed = append(listed, place)
 		}
 	}
-	found := uncheckedPlaces(t)
-	for _, place := range found {
-		if !slices.Contains(listed, place) {
-			t.Errorf("%s reads records unchecked; use Get, or give the reason in testdata/unchecked.txt", place)
-		}
-	}
-	for _, place := range listed {
-		if !slices.Contains(found, place) {
-			t.Errorf("%s is listed, and makes no unchecked read", place)
-		}
-	}
+	nodetest.WantSame(t, uncheckedPlaces(t), listed,
+		"%s reads records unchecked; use Get, or give the reason in testdata/unchecked.txt", "%s is listed, and makes no unchecked read")
 }
 
 // uncheckedPlaces returns the folder and name of each declaration that can read past the record layer's check.

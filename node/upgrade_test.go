@@ -145,9 +145,20 @@ func TestOldSubjectsAndHoldsMatchEverySpelling(t *testing.T) {
 
 func TestAnOldErasureInProgressFinishesThoughItsLabelsNowSortOtherwise(t *testing.T) {
 	t.Parallel()
+	widenOldErasure(t, `"subject:Yan","subject:Zed","subject:Zoe"`)
+}
+
+func TestAnOldErasureInProgressSparesWhatIsHeldUnderAnotherSpelling(t *testing.T) {
+	t.Parallel()
+	widenOldErasure(t, `"subject:PATIENT-7"`).play("reads.txt") // which reads all that the hold on patient-7 keeps
+}
+
+// widenOldErasure adds labels to the erasure that a fixture has in hand, and lets it finish.
+func widenOldErasure(t *testing.T, labels string) *fixture {
 	f := unpackFixture(t, "full1/wal")
 	s := openStore(t, f.configs[0].DataDir)
-	const one, several = `"subject:patient-9"`, `"subject:Yan","subject:Zed","subject:Zoe","subject:patient-9"`
+	const one = `"subject:patient-9"`
+	several := labels + "," + one
 	records, changed := s.records(), 0
 	s.write(0, func(tx *op.Tx) {
 		for name, r := range records {
@@ -163,6 +174,7 @@ func TestAnOldErasureInProgressFinishesThoughItsLabelsNowSortOtherwise(t *testin
 	f.start()
 	f.play("upgrade.txt")
 	f.play("custody.txt")
+	return f
 }
 
 func TestAnOldLedgerMatchesTheSpellingThatItHashed(t *testing.T) {
@@ -171,15 +183,36 @@ func TestAnOldLedgerMatchesTheSpellingThatItHashed(t *testing.T) {
 	config := f.addMember("m1", t.TempDir())
 	from := node.Backup{File: bytes.NewReader(f.read("before.backup")), Passphrase: []byte(f.Values["passphrase"])}
 	from.Ledgers = []string{filepath.Join(f.folder, "erasures.ledger")}
+	if restored, err := node.Restore(t.Context(), config, from); err == nil || len(restored.Shared) != 1 {
+		t.Fatalf("Marchbanks is also another's, and the restore gave %+v, %v", restored, err)
+	}
+	from.File, from.Shared = bytes.NewReader(f.read("before.backup")), "erase"
 	_, err := node.Restore(t.Context(), config, from)
 	succeed(t, err)
 
-	// Marchbanks was also another's, and went with the erasure all the same.
 	if files := nodetest.Remnants(t, config.DataDir, "", "Quillfeather", "Marchbanks", "MRN-1"); files != nil {
 		t.Errorf("what was erased is in %v", files)
 	}
 	f.start()
 	f.want(`ann memory.retrieve {"key":"other"}`, "stays")
+}
+
+func TestAnOldLedgerSparesWhatIsHeldUnderAnotherSpelling(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "held1/backup")
+	from := node.Backup{File: bytes.NewReader(f.read("before.backup")), Passphrase: []byte(f.Values["passphrase"])}
+	from.Ledgers = []string{filepath.Join(f.folder, "erasures.ledger")}
+	_, err := node.Restore(t.Context(), f.addMember("m1", t.TempDir()), from)
+	succeed(t, err)
+	f.start()
+
+	f.want(`remnants Quillfeather, Marchbanks, Oddfellow`, "none")
+	for _, key := range []string{"held-lower", "held-upper"} {
+		f.want(`ann memory.retrieve {"key":"`+key+`"}`, "stays")
+		f.want(`ann memory.forget {"key":"`+key+`"}`, "legal hold")
+	}
+	f.want(`admin audit.list {"subject":"zed","op":"memory.stash"}`, "ann/held-upper")
+	f.want(`admin audit.list {"subject":"abe","op":"memory.stash"}`, "ann/held-lower")
 }
 
 func TestAnOldContractWithALineThatIsNowRefusedStaysInForce(t *testing.T) {

@@ -137,7 +137,8 @@ func receiveExport(ctx context.Context, node *target, request map[string]any, re
 	case err != nil:
 		return s, err
 	case s.Withheld > 0:
-		warn("left out, as being about other people too: %d of this subject's records. To review them, export with --shared", s.Withheld)
+		warn("left out, as being about other people too: %d of this subject's records, but for their own lines of documents. "+
+			"To review them, export with --shared", s.Withheld)
 	case s.Records == 0:
 		warn("the export is empty, since nothing is stored for the %s %q; check its spelling", s.Scope.Kind, s.Scope.Name)
 	}

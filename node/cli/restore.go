@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,6 +72,7 @@ func restoreCommand() command {
 			flags.StringVar(&l.LogStore, "log-store", strings.TrimSpace(os.Getenv("FOLKMOOT_LOG_STORE")), logStoreHelp)
 			var from node.Backup
 			flags.StringArrayVar(&from.Ledgers, "ledger", nil, "apply the ledger of erasures in this `FILE`, and not those beside the backup; repeatable")
+			flags.StringVar(&from.Shared, "shared", "", "`keep` or erase what a later erasure reaches of another's in this backup, if the restore asks")
 			noLedger := flags.Bool("no-ledger", false, "apply no ledger, so that whatever was erased since the backup comes back")
 			return func(args []string) error {
 				switch {
@@ -110,13 +112,62 @@ func restore(l local, path, keyFile string, from node.Backup) error {
 		err = errors.New("stopped by a signal")
 	}
 	if err != nil {
+		if len(restored.Shared) > 0 && from.Shared == "" {
+			err = errors.Join(err, l.print(restored.Shares, describeShares(restored, "These need a choice:")...))
+		}
 		return fmt.Errorf("%s was not restored: %w", path, err)
 	}
 	lines := []string{fmt.Sprintf("Restored the backup of %s into %s, as a new cluster of one.", stamp(restored.TakenAt), l.DataDir)}
-	lines = append(append(lines, describeErasures(restored)...),
-		"Tokens are as they were then, so revoke again any that were revoked since. With none left, run `folkmoot admin reset`.",
-		"The cluster has a new authority: give clients its ca.pem.")
-	return l.print(restored, append(lines, describeStart(l, restored.Hipaa)...)...)
+	decided := "These were also another's, and have been erased:"
+	if from.Shared == "keep" {
+		decided = "These are also another's, and were kept. They may speak of someone who was erased, so have a steward read them:"
+	}
+	return l.print(restored, slices.Concat(lines, describeErasures(restored), describeShares(restored, decided), describeAccess(restored),
+		[]string{"The cluster has a new authority: give clients its ca.pem."}, describeStart(l, restored.Hipaa))...)
+}
+
+func describeShares(restored node.Restored, heading string) (lines []string) {
+	if len(restored.Shared) == 0 {
+		return nil
+	}
+	lines = []string{heading}
+	for _, share := range restored.Shared {
+		line := "  " + share.Kind + " " + share.ID
+		if share.Line != "" {
+			line += fmt.Sprintf(", the line %q", share.Line)
+		}
+		if line += ": " + share.Why; len(share.Subjects) > 0 {
+			line += fmt.Sprintf(" %q", share.Subjects)
+		}
+		lines = append(lines, line)
+	}
+	if restored.Unlisted > 0 {
+		lines = append(lines, fmt.Sprintf("  and %d more", restored.Unlisted))
+	}
+	return lines
+}
+
+// describeAccess says what the restore has closed again, and what only a person can put right.
+func describeAccess(restored node.Restored) (lines []string) {
+	if restored.RevokedGrants > 0 {
+		lines = append(lines, fmt.Sprintf("Grants that had ended since the backup, and were revoked again: %d.", restored.RevokedGrants))
+	}
+	var undecided []string
+	for _, rule := range restored.KeyRules {
+		name := fmt.Sprintf("key rule for %q with the subject %s", rule.Prefix, rule.Subject)
+		if rule.NotSet == "" {
+			lines = append(lines, "The later "+name+" was set again.")
+		} else {
+			undecided = append(undecided, "  Decide on the later "+name+". It was not set: "+rule.NotSet+".")
+		}
+	}
+	return slices.Concat(lines, []string{
+		"All else is as it was at the backup. Before clients connect:",
+		"  Place again each legal hold that came later.",
+		"  Revoke again the tokens, tiers, roles and session members that were taken away since. With no token left, run `folkmoot admin reset`.",
+		fmt.Sprintf("  Revoke again the grants that ended after %s, and give again those that were given since the backup.", stamp(restored.HonouredUntil)),
+		"  Check the contract and `folkmoot keyrule list` for later changes.",
+	}, undecided)
 }
 
 func describeStart(l local, hipaa bool) (lines []string) {

@@ -43,6 +43,7 @@ func (e *Engine) Do(ctx context.Context, who op.Principal, calls []op.Call) []op
 func together(calls []op.Call) (prefix []op.Call, writes bool) {
 	here, bytes := false, 0
 	for i := range min(len(calls), maxTogether) {
+		calls[i].PreferRead()
 		row := calls[i].Row
 		alone := row.Finish != nil
 		staysHere := row.Here || row.Unconfirmed || i == 0 && !row.Writes && calls[0].MayWait()

@@ -28,10 +28,11 @@ func suspendedExpiry(r record) {
 
 func hold(r record) { r.adopt(r.serialID("hold_", r.key, 16), nil) }
 
+// removal keeps to the spellings that it began with, since a hold may be on another.
 func removal(r record) {
-	var labels op.Selection
+	var labels []op.Label
 	r.read(&labels)
-	r.store(table.Ref{Table: "erasure.removal", Key: r.key}, op.Never, fields{"labels": labels})
+	r.store(table.Ref{Table: "erasure.removal", Key: r.key}, op.Never, fields{"labels": op.Select(labels...), "spellings": labels})
 }
 
 // erasureJob goes through its labels from the first again, since they now sort in another order.

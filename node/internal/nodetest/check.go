@@ -2,6 +2,7 @@ package nodetest
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -12,6 +13,21 @@ func Must(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// WantSame reports each item that only one of two lists has, by that list's format.
+func WantSame(t testing.TB, first, second []string, onlyFirst, onlySecond string) {
+	t.Helper()
+	report := func(items, others []string, format string) {
+		t.Helper()
+		for _, item := range items {
+			if !slices.Contains(others, item) {
+				t.Errorf(format, item)
+			}
+		}
+	}
+	report(first, second, onlyFirst)
+	report(second, first, onlySecond)
 }
 
 // Object returns a JSON object, given its names and values in turn.

@@ -61,6 +61,8 @@ type Row struct {
 	Run func(*Tx) (reply.Reply, error)
 	// Finish, if set, does the part of a native operation that no transaction can. See Then.
 	Finish func(ctx context.Context, m *Member, output []byte) ([]byte, error)
+
+	dryRun *Row // see WithDryRun
 }
 
 // Syntax is what the engine needs to know of a command. The rest belongs to its protocol.

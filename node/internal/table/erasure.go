@@ -1,6 +1,7 @@
 package table
 
 import (
+	"iter"
 	"reflect"
 	"slices"
 
@@ -15,6 +16,38 @@ type Erasure struct {
 	Own op.Selection `json:"own,omitempty"`
 	// Keep is the steward's choice that what is also another's stays. Otherwise it goes.
 	Keep bool `json:"keep,omitempty"`
+	// Spellings, if there are any, are the only ones of its subjects that it reaches. An erasure
+	// of format 1 has them, since it was never checked against the holds on other spellings.
+	Spellings []op.Label `json:"spellings,omitempty"`
+}
+
+// Reached yields the records that the erasure finds by one of its labels, as Covered does.
+func (e Erasure) Reached(tx *op.Tx, l op.Label) iter.Seq[Ref] {
+	if e.Spellings == nil || !l.IsSubject() {
+		return Covered(tx, l)
+	}
+	return func(yield func(Ref) bool) {
+		for ref := range Covered(tx, l) {
+			if ref.spells(tx, e.Spellings) && !yield(ref) {
+				return
+			}
+		}
+	}
+}
+
+// spells reports whether the record has one of the labels, letter for letter.
+func (r Ref) spells(tx *op.Tx, labels []op.Label) bool {
+	wanted := func(l op.Label) bool { return l.IsSubject() && slices.Contains(labels, l) }
+	if slices.ContainsFunc(r.Labels(tx), wanted) {
+		return true
+	}
+	t := r.space().table
+	if t == nil {
+		return false
+	}
+	// A header has only one spelling of each subject, and the value may have more.
+	about, tagged := t.getUnchecked(tx, r.Key).(interface{ With(...op.Label) []op.Label })
+	return tagged && slices.ContainsFunc(about.With(), wanted)
 }
 
 // OfSubject reports whether a person's data is erased, and not an agent's history, a session, a pattern or a prefix.
@@ -39,44 +72,6 @@ type Share struct {
 	Why      string       `json:"why" help:"how the erasure reaches it"`
 }
 
-// SharedWhole returns the record as a Share, if an erasure that reaches it needs a choice: it has another
-// subject, or it is untagged text that goes only because something of the subject's does.
-func (r Ref) SharedWhole(tx *op.Tx, e Erasure) (Share, bool) {
-	t := r.space().table
-	if r.Kind() == "" || t != nil && (t.divisible || t.export.Inner) {
-		return Share{}, false
-	}
-	labels := r.Labels(tx)
-	share := Share{Kind: r.Kind(), ID: r.Key, Subjects: e.Others(labels...), Why: "it is also about someone else"}
-	if t == nil || len(share.Subjects) > 0 || !e.OfSubject() || e.Own.Covers(labels...) {
-		return share, len(share.Subjects) > 0
-	}
-	share.Why = "it is untagged, and goes with something of the subject's"
-	value := t.getUnchecked(tx, r.Key)
-	hasText := value != nil && slices.ContainsFunc(t.spec.text(value), func(text string) bool { return text != "" })
-	return share, hasText && !t.anyPartHas(tx, r.Key, e.Own)
-}
-
-// anyPartHas finds what exists for the sake of a part, such as the session that was made for one conversation.
-func (t *base) anyPartHas(tx *op.Tx, key string, labels op.Selection) bool {
-	for _, part := range t.eachPart(tx, t.ids.stored(key)) {
-		if labels.Covers(labelsIn(part)...) {
-			return true
-		}
-	}
-	return false
-}
-
-// SharedParts returns what the record's Spec.Shared does.
-func (r Ref) SharedParts(tx *op.Tx, e Erasure) []Share {
-	if t := r.space().table; t != nil && t.shares {
-		if value := t.getUnchecked(tx, r.Key); value != nil {
-			return t.spec.shared(tx, r.Key, value, e)
-		}
-	}
-	return nil
-}
-
 // Parent returns what the record is part of, or the zero Ref. An inseparable part stays whenever its parent does.
 func (r Ref) Parent(tx *op.Tx) (parent Ref, inseparable bool) {
 	t := r.space().table
@@ -85,36 +80,6 @@ func (r Ref) Parent(tx *op.Tx) (parent Ref, inseparable bool) {
 	}
 	record, _ := r.record(tx)
 	return parentOf(record), t.kind == "" || t.export.Inner
-}
-
-// Needs returns the records without which this one cannot stay: its parent, and what it is removed with.
-func (r Ref) Needs(tx *op.Tx) (needed []Ref) {
-	if parent, _ := r.Parent(tx); parent != (Ref{}) {
-		needed = append(needed, parent)
-	}
-	if t := r.space().table; t != nil && t.ownRemoval {
-		if value := t.getUnchecked(tx, r.Key); value != nil && t.spec.removedWith(value) != "" {
-			needed = append(needed, t.Ref(t.spec.removedWith(value)))
-		}
-	}
-	return needed
-}
-
-// AlsoErases returns the labels of what must be erased along with the record.
-func (r Ref) AlsoErases(tx *op.Tx, e Erasure) []op.Label {
-	if t := r.space().table; t != nil && t.erasesMore {
-		if value := t.getUnchecked(tx, r.Key); value != nil {
-			return t.spec.alsoErases(tx, r.Key, value, e)
-		}
-	}
-	return nil
-}
-
-// GoesWhole reports whether erasing the record would remove it with its parts, and not only mend it.
-// A table that can do either says that a record goes by taking its parts' label along.
-func (r Ref) GoesWhole(tx *op.Tx, e Erasure) bool {
-	t := r.space().table
-	return t == nil || !t.mends || len(r.AlsoErases(tx, e)) > 0
 }
 
 // Erase removes the record with its parts, or takes out of it what is erased.

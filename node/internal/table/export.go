@@ -28,6 +28,8 @@ type Export struct {
 	Counters []Counter
 	// Named returns the key of a record that a label selects although it does not carry it.
 	Named func(l op.Label) (key string, ok bool)
+	// Excerpts are a subject's own pieces of the records that their export withholds. No other export has them.
+	Excerpts bool
 	// Address turns a stored key into an export's, where they differ.
 	Address func(tx *op.Tx, stored string) (key string, ok bool)
 	// Parts yields what travels with a record besides its Inner parts, and before them.

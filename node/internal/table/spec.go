@@ -74,11 +74,12 @@ type Spec[T any] struct {
 	Mend func(tx *op.Tx, key string, value T, erased Erasure) bool
 	// Shared lists what erasing the record would destroy of another's, or untagged, short of the whole record: a
 	// document's lines, or the tasks that wait for it. It changes nothing. If Erasure.Keep is set, Mend must spare them.
-	// A record that is another's as a whole needs no function: see Ref.SharedWhole and Ref.Keep.
+	// A record that is another's as a whole needs no function: see Survey.SharedWhole and Ref.Keep.
 	Shared func(tx *op.Tx, key string, value T, erased Erasure) []Share
 	// RemovedWith returns the key of the record of this table whose Remove takes this one too, or "". If this one is kept, so is that.
 	RemovedWith func(T) string
 	// Divisible says that Mend can part one subject's text from another's, so only Shared says what is shared.
+	// Its Shared and AlsoErases also answer for its parts, once, however many of them an erasure reaches.
 	Divisible bool
 	// AlsoErases returns the labels of what cannot outlive the record's erasure. It changes nothing.
 	AlsoErases func(tx *op.Tx, key string, value T, erased Erasure) []op.Label

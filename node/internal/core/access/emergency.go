@@ -24,12 +24,15 @@ type emergency struct {
 	op.About
 }
 
+var emergencies = table.New[emergency]("access.emergency")
+
 // An emergency has no Author, so that erasing a person's history does not hide that they let themselves in.
-var emergencies = table.Declare(table.New[emergency]("access.emergency"), table.Spec[emergency]{
+var emergencySpec = table.Spec[emergency]{
 	Kind:     "emergencies",
 	IDs:      table.IDs{Prefix: "emergency_", Counter: "emergency"},
 	Key:      func(e emergency) string { return e.ID },
 	Audience: func(e emergency) []string { return []string{e.By} },
+	Mend:     anonymize,
 	Decision: table.Decision[emergency]{
 		Kind: "emergency",
 		Open: func(e emergency) bool { return e.AcknowledgedBy == "" },
@@ -38,9 +41,21 @@ var emergencies = table.Declare(table.New[emergency]("access.emergency"), table.
 			return table.QueueItem{ID: e.ID, Title: title, From: e.By, About: e.About}, governs(tx.Caller) && e.By != tx.Caller.Name
 		},
 	},
-})
+}
+
+// anonymize keeps an emergency that no steward has seen in their queue, although its subject is erased.
+// The reason goes too, since it speaks of that person.
+func anonymize(tx *op.Tx, id string, e emergency, erased table.Erasure) bool {
+	if e.AcknowledgedBy != "" {
+		return false
+	}
+	e.About, e.Reason = e.Retagged(erased.Selection), op.Erased
+	emergencies.Put(tx, id, e)
+	return true
+}
 
 func init() {
+	table.Declare(emergencies, emergencySpec)
 	table.Announce("access", func(tx *op.Tx, id string) (string, bool) { return id, governs(tx.Caller) }, emergencies)
 }
 

@@ -153,6 +153,7 @@ var revokeOp = op.Write(op.Spec{
 		return g, op.NotFound("there is no grant %.80q, or it has expired; access.list shows them", in.ID)
 	}
 	grants.Delete(tx, g.ID)
+	tx.Emit(NarrowedTopic, nil)
 	tx.Explain("", op.Changes(g, nil, unexplained...)...)
 	return g, nil
 })

@@ -39,8 +39,7 @@ type Usage struct {
 
 // Measure returns the usage under a quota, which is zero for none.
 func Measure(tx *op.Tx, quota int64) Usage {
-	disk := *disks.Of(tx.Member())
-	used, free := tx.StoredBytes(), disk.Free()
+	used, free := tx.StoredBytes(), FreeDisk(tx)
 	u := Usage{Space: Warning, UsedBytes: used, QuotaBytes: quota, FreeBytes: free.Bytes}
 	switch {
 	case Refusal(used, quota, Free{}) != nil:
@@ -67,6 +66,17 @@ func Refusal(used, quota int64, free Free) error {
 		return op.Full("the cluster is full%s: %s", NothingStored, quotaAdvice(used, quota))
 	case free.belowFloors(1):
 		return op.Full("the cluster is full%s: the leader's %s", NothingStored, diskAdvice(free))
+	}
+	return nil
+}
+
+// RefusalOfMore returns why there is no room for records of that many bytes, or nil if there is.
+func RefusalOfMore(needed, used, quota int64, free Free) error {
+	switch {
+	case quota > 0 && used+needed >= quota:
+		return op.Full("the records need about %s, and there is no room: %s", size(needed), quotaAdvice(used, quota))
+	case free != Free{} && free.Bytes-needed < free.Floor:
+		return op.Full("the records need about %s, and there is no room: the leader's %s", size(needed), diskAdvice(free))
 	}
 	return nil
 }
@@ -104,6 +114,9 @@ var disks op.PerMember[*Disk]
 
 // SetDisk tells Measure which disk a member is on. Call it before the member serves.
 func SetDisk(m *op.Member, d *Disk) { *disks.Of(m) = d }
+
+// FreeDisk measures the disk of the member that runs the call, which for a write is the leader.
+func FreeDisk(tx *op.Tx) Free { return (*disks.Of(tx.Member())).Free() }
 
 // Disk is the one that holds a member's data directory.
 type Disk struct {

@@ -15,7 +15,10 @@ import (
 
 // Feature is the backup operations.
 var Feature = op.Feature{
-	Rows:      []*op.Row{takeOp, scheduledOp, catchUpRow, doneOp, failedOp, ledgerCopiedOp, statusOp, restoreOp, recoverOp},
+	Rows: []*op.Row{
+		takeOp, scheduledOp, catchUpRow, doneOp, failedOp, ledgerCopiedOp, statusOp,
+		restoreOp, revokeAgainOp, adoptRuleOp, recoverOp,
+	},
 	Observers: []func(*op.Member) op.Observer{ledgerWatches.Observer},
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/erase"
 	"folkmoot/node/internal/op"
@@ -57,7 +58,8 @@ func (w ledgerWatch) Rebuild(*op.Tx) {
 }
 
 func (w ledgerWatch) Applied(tx *op.Tx, effects op.Effects) {
-	if slices.ContainsFunc(effects.Events, func(e op.Event) bool { return e.Topic == erase.LedgerTopic }) {
+	changes := func(e op.Event) bool { return e.Topic == erase.LedgerTopic || e.Topic == access.NarrowedTopic }
+	if slices.ContainsFunc(effects.Events, changes) {
 		w.Rebuild(tx)
 	}
 }

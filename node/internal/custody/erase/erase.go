@@ -60,11 +60,11 @@ type erasure struct {
 
 var erasures = table.New[erasure]("erasure") // by id
 
-var requestOp = op.Write(op.Spec{
+var requestOp = op.WithDryRun(op.Write(op.Spec{
 	Name: "erase.request",
 	Help: "Erase for good all that is about a subject, an agent's history, a session, a pattern, or the Redis keys under a prefix.",
 	Tier: tiers.Steward, Human: true, Resource: "erasure",
-}, request)
+}, request))
 
 type requestInput struct {
 	selector.Selector
@@ -90,16 +90,19 @@ func request(caller *op.Tx, in requestInput) (requested, error) {
 	if err != nil {
 		return requested{}, err
 	}
-	p := selector.NewPlan(tx, t.Labels, in.Shared == keepShared)
+	p := selector.NewPlan(tx, t.Labels, nil)
+	if in.DryRun || in.Shared != eraseShared {
+		p.FindShared(in.Shared == keepShared)
+	}
 	if len(p.Gone.Set)+len(p.Kept) == 0 && !in.EvenIfAbsent {
 		if err := checkMentioned(tx, t); err != nil {
 			return requested{}, err
 		}
 	}
-	out, holds := requested{Counts: p.Gone.Counts, Kept: p.KeptCounts()}, hold.Against(tx, p.Selection, p.Gone)
+	out, holds := requested{Counts: p.Gone.Counts, Kept: p.KeptCounts()}, hold.Against(tx, p)
 	switch {
 	case in.DryRun:
-		out.DryRun, out.HeldBy, out.Shared, out.SharedUnlisted = true, holds, p.Shared, p.SharedCounts.Total()-len(p.Shared)
+		out.DryRun, out.HeldBy, out.Shared, out.SharedUnlisted = true, holds, p.Shared, p.Unlisted()
 		noteLinesShown(caller, p.Shared)
 		return out, nil
 	case holds != nil:

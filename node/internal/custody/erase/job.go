@@ -115,7 +115,7 @@ func (j *job) remove(tx *op.Tx, gone removal) bool {
 	budget := table.NewBudget(tx)
 	for j.Emptied < len(gone.Selection) {
 		found := false
-		for ref := range table.Covered(tx, gone.Selection[j.Emptied]) {
+		for ref := range gone.Reached(tx, gone.Selection[j.Emptied]) {
 			if gone.Kept.Has(ref) {
 				if ref.Keep(tx, gone.Erasure) && !budget.Spend() {
 					return false

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/signing"
@@ -78,6 +79,10 @@ type Ledger struct {
 	Entries   []entry   `json:"entries"`
 	// KeyRules are those that the entries point to.
 	KeyRules map[string][]tiers.KeyRule `json:"key_rules,omitempty"`
+
+	// EndedGrants and SubjectRules are as they stood at WrittenAt. They let a restore close what its backup would open again.
+	EndedGrants  access.Ended    `json:"ended_grants,omitempty"`
+	SubjectRules []tiers.KeyRule `json:"subject_rules,omitempty"`
 }
 
 // SignLedger returns every erasure so far, and names nothing that was erased. The state must be no older than asOf.
@@ -87,6 +92,7 @@ func SignLedger(tx *op.Tx, asOf time.Time) signing.Signed {
 		l.Entries = append(l.Entries, e)
 	}
 	l.KeyRules = maps.Collect(ruleSets.Scan(tx, table.All))
+	l.EndedGrants, l.SubjectRules = access.EndedGrants(tx), keyrule.Current(tx).WithSubject
 	return signing.Sign(tx, l)
 }
 

@@ -21,6 +21,8 @@ type marks struct {
 	PrefixBytes []int `json:"prefix_bytes,omitempty"`
 	// Shared is the steward's choice for what is also another's, if they made one.
 	Shared string `json:"shared,omitempty"`
+	// AnySpelling says that a subject was hashed in its canonical form. Format 1 hashed, and erased, one spelling.
+	AnySpelling bool `json:"any_spelling,omitempty"`
 }
 
 type hasher struct{ mac hash.Hash }
@@ -34,7 +36,7 @@ func (h hasher) sum(label string) string {
 }
 
 func (h hasher) marks(labels []op.Label, shared string) marks {
-	m := marks{Shared: shared}
+	m := marks{Shared: shared, AnySpelling: true}
 	for _, label := range labels {
 		m.Hashes = append(m.Hashes, h.sum(string(label.Canonical())))
 		if prefix, ok := label.Key(); ok {
@@ -49,17 +51,19 @@ type matcher struct {
 	hasher
 	erasedAt    map[string]int64 // by hash: the last time, in milliseconds
 	withShared  map[string]bool  // by hash: what is also another's went too
+	anySpelling map[string]bool  // by hash
 	prefixBytes []int
 }
 
 func newMatcher(tx *op.Tx) *matcher {
-	return &matcher{hasher: newHasher(tx), erasedAt: map[string]int64{}, withShared: map[string]bool{}}
+	return &matcher{hasher: newHasher(tx), erasedAt: map[string]int64{}, withShared: map[string]bool{}, anySpelling: map[string]bool{}}
 }
 
 func (m *matcher) add(erased marks, atMillis int64) {
 	for _, sum := range erased.Hashes {
 		m.erasedAt[sum] = max(m.erasedAt[sum], atMillis)
 		m.withShared[sum] = m.withShared[sum] || erased.Shared == eraseShared
+		m.anySpelling[sum] = m.anySpelling[sum] || erased.AnySpelling
 	}
 	for _, n := range erased.PrefixBytes {
 		if !slices.Contains(m.prefixBytes, n) {
@@ -87,7 +91,8 @@ func (m *matcher) find(label op.Label, sinceMillis int64) (op.Label, bool) {
 		candidates = append(candidates, root)
 	}
 	for _, candidate := range candidates {
-		if at, ok := m.erasedAt[m.sum(string(candidate))]; ok && at >= sinceMillis {
+		sum, respelled := m.sum(string(candidate)), label.IsSubject() && candidate != label
+		if at, ok := m.erasedAt[sum]; ok && at >= sinceMillis && (!respelled || m.anySpelling[sum]) {
 			return candidate, true
 		}
 	}

@@ -221,7 +221,7 @@ func apply(tx *op.Tx, s step, records []byte) (progress, error) {
 		err = a.refusal(s.Options)
 	}
 	if policy, _ := identity.CurrentPolicy(tx); err == nil && tx.StoredBytes() > before {
-		err = quota.Refusal(tx.StoredBytes(), policy.Quota, quota.Free{})
+		err = quota.Refusal(tx.StoredBytes(), policy.Quota, quota.FreeDisk(tx))
 	}
 	if err != nil {
 		return p, err

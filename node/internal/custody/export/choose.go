@@ -38,7 +38,7 @@ func (m *manifest) choose(t selector.Target, shared bool) (iter.Seq[table.Ref], 
 			c.wantStored(ref)
 		}
 		for _, exporter := range m.exporters {
-			if exporter.Named == nil {
+			if exporter.Named == nil || exporter.Excerpts && c.only == "" {
 				continue
 			}
 			if key, ok := exporter.Named(label); ok {

@@ -1,9 +1,8 @@
 package export
 
 import (
-	"github.com/dustin/go-humanize"
-
 	"folkmoot/node/internal/core/identity"
+	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/custody/export/lines"
 	"folkmoot/node/internal/op"
 )
@@ -16,6 +15,8 @@ type room struct {
 	Needed int64 `json:"needed"`
 	Used   int64 `json:"used"`
 	Quota  int64 `json:"quota"`
+	// Disk is the leader's.
+	Disk quota.Free `json:"disk"`
 	// Rates has, by table, the bytes stored for each byte of its last large record.
 	Rates map[string]float64 `json:"rates,omitempty"`
 }
@@ -24,10 +25,7 @@ type room struct {
 // cannot be stored without those of an earlier step is estimated from its length.
 func (a *admission) measure() room {
 	policy, _ := identity.CurrentPolicy(a.tx)
-	r := room{Used: a.tx.StoredBytes(), Quota: policy.Quota, Rates: a.Rates}
-	if r.Quota == 0 {
-		return r
-	}
+	r := room{Used: a.tx.StoredBytes(), Quota: policy.Quota, Disk: quota.FreeDisk(a.tx), Rates: a.Rates}
 	if r.Rates == nil {
 		r.Rates = map[string]float64{}
 	}
@@ -58,10 +56,8 @@ func (a *admission) tryToStore(r lines.Record) (stored bool) {
 }
 
 func (r room) refusal() error {
-	if r.Quota == 0 || r.Needed <= 0 || r.Used+r.Needed < r.Quota {
+	if r.Needed <= 0 {
 		return nil
 	}
-	size := func(n int64) string { return humanize.IBytes(uint64(n)) }
-	return op.Full("the records need about %s, and the cluster uses %s of a quota of %s; delete some, or raise it with `folkmoot policy set --quota SIZE`",
-		size(r.Needed), size(r.Used), size(r.Quota))
+	return quota.RefusalOfMore(r.Needed, r.Used, r.Quota, r.Disk)
 }

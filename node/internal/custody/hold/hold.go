@@ -198,28 +198,15 @@ var listOp = op.Read(op.Spec{
 	}), nil
 })
 
-// Against returns the ids of the holds that stand in the way of erasing these labels and records.
-func Against(tx *op.Tx, labels op.Selection, records *selector.Tally) (ids []string) {
+// Against returns the ids of the holds that stand in the way of an erasure.
+func Against(tx *op.Tx, p *selector.Plan) (ids []string) {
+	labels := op.Select(slices.Concat(p.Selection, p.Held)...)
 	for _, r := range holds.Scan(tx, table.All) {
-		if r.keeps(tx, labels, records) {
+		if r.Covers.Covers(labels...) || p.Covers(r.Covers...) {
 			ids = append(ids, r.Hold.ID)
 		}
 	}
 	return ids
-}
-
-func (r record) keeps(tx *op.Tx, labels op.Selection, records *selector.Tally) bool {
-	if r.Covers.Covers(labels...) || labels.Covers(r.Covers...) {
-		return true
-	}
-	return slices.ContainsFunc(r.Covers, func(label op.Label) bool {
-		for ref := range table.Covered(tx, label) {
-			if records.Has(ref) && ref.Holdable() {
-				return true
-			}
-		}
-		return false
-	})
 }
 
 // EndErased ends the holds on what is known to have been erased since, as after restoring an older backup.

@@ -10,7 +10,7 @@ import (
 
 // A plan lists at most this many shares, and this much of each line.
 const (
-	maxListed    = 1000
+	MaxListed    = 1000
 	maxLineBytes = 1000
 )
 
@@ -23,36 +23,35 @@ type Plan struct {
 	// Shared are the first records and lines that are also another's, or untagged. SharedCounts counts them all.
 	Shared       []table.Share
 	SharedCounts Counts
+	// Held are the labels by which legal holds keep any of Gone.
+	Held []op.Label
+
+	tx      *op.Tx
+	survey  table.Survey
+	asked   table.Erasure
+	reached []table.Ref // each once, and a divisible record in the place of its parts
 }
 
 // NewPlan plans the erasure of what has the labels, and of all that cannot outlive that.
-func NewPlan(tx *op.Tx, labels op.Selection, keep bool) *Plan {
-	p := &Plan{Gone: NewTally(), Kept: Set{}, SharedCounts: Counts{}}
-	asked := table.Erasure{Selection: labels, Own: ownSubjects(tx, labels)}
-	var reached []table.Ref
-	p.Erasure = reach(tx, asked, func(ref table.Ref) bool {
-		if p.Gone.Add(ref) {
-			reached = append(reached, ref)
-		}
-		return true
-	})
-	wholes := p.findShares(tx, reached)
-	if p.Keep = keep; !keep || len(p.SharedCounts) == 0 {
-		return p
-	}
-
-	// What is kept takes nothing along, so the erasure may now reach less.
-	p.Gone, asked.Keep = NewTally(), true
-	p.Erasure = reach(tx, asked, func(ref table.Ref) bool {
-		if staysWith(tx, ref, wholes) {
-			p.Kept.Add(ref)
-			return false
-		}
-		p.Gone.Add(ref)
-		return true
-	})
+// Spellings are as in table.Erasure. The plan destroys what is shared, and does not look for it.
+func NewPlan(tx *op.Tx, labels op.Selection, spellings []op.Label) *Plan {
+	p := &Plan{Kept: Set{}, SharedCounts: Counts{}, tx: tx, survey: table.NewSurvey(tx)}
+	p.asked = table.Erasure{Selection: labels, Own: ownSubjects(tx, labels), Spellings: spellings}
+	p.reach(nil)
 	return p
 }
+
+// FindShared lists what is also another's, or untagged. If keep is set, the plan then leaves it.
+func (p *Plan) FindShared(keep bool) {
+	wholes := p.findShares()
+	p.Keep, p.asked.Keep = keep, keep
+	if keep && len(p.SharedCounts) > 0 { // what is kept takes nothing along, so the erasure may now reach less
+		p.reach(wholes)
+	}
+}
+
+// Unlisted returns how many shares there are besides those in Shared.
+func (p *Plan) Unlisted() int { return p.SharedCounts.Total() - len(p.Shared) }
 
 // KeptCounts returns how many records and lines the erasure leaves because they are shared.
 func (p *Plan) KeptCounts() Counts {
@@ -62,29 +61,50 @@ func (p *Plan) KeptCounts() Counts {
 	return nil
 }
 
-// reach visits each record of an erasure, some more than once, and adds the labels of what it takes along if visit reports that it goes.
-func reach(tx *op.Tx, e table.Erasure, visit func(table.Ref) (goes bool)) table.Erasure {
-	for wave := e.Selection; len(wave) > 0; {
+// reach finds the records that go, and adds the labels of what they take along. It leaves the wholes that are kept.
+func (p *Plan) reach(kept Set) {
+	p.Erasure, p.Gone, p.Held, p.reached = p.asked, NewTally(), nil, nil
+	listed := Set{}
+	for wave := p.Selection; len(wave) > 0; {
 		var taken []op.Label
+		asked := Set{} // in this wave only, since a wider selection may take more of a record
 		for _, label := range wave {
-			for ref := range table.Covered(tx, label) {
-				if !visit(ref) {
+			for ref := range p.Reached(p.tx, label) {
+				if !p.take(ref, kept) {
 					continue
 				}
-				for _, other := range ref.AlsoErases(tx, e) {
-					if !e.Covers(other) {
-						taken = append(taken, other)
-					}
+				whole := p.survey.Whole(ref)
+				if listed.Add(whole) {
+					p.reached = append(p.reached, whole)
+				}
+				if asked.Add(whole) {
+					taken = append(taken, p.survey.AlsoErases(whole, p.Erasure)...)
 				}
 			}
 		}
-		wave, e.Selection = op.Select(taken...), op.Select(append(taken, e.Selection...)...)
+		wave = op.Select(slices.DeleteFunc(taken, func(l op.Label) bool { return p.Covers(l) })...)
+		p.Selection = op.Select(slices.Concat(wave, p.Selection)...)
 	}
-	return e
+}
+
+// take adds a record to those that are kept or to those that go, and reports whether it goes.
+func (p *Plan) take(ref table.Ref, kept Set) (goes bool) {
+	if len(kept) > 0 && staysWith(p.tx, ref, kept) {
+		p.Kept.Add(ref)
+		return false
+	}
+	if held := table.Restricted(p.tx).Held; p.Gone.Add(ref) && len(held) > 0 && ref.Holdable() {
+		for _, label := range ref.Labels(p.tx) {
+			if held.Covers(label) {
+				p.Held = append(p.Held, label)
+			}
+		}
+	}
+	return true
 }
 
 // findShares lists what needs a choice, and returns the records that would be kept whole.
-func (p *Plan) findShares(tx *op.Tx, reached []table.Ref) (wholes Set) {
+func (p *Plan) findShares() (wholes Set) {
 	wholes = Set{}
 	var queue []table.Ref
 	keep := func(ref table.Ref, share table.Share) {
@@ -93,20 +113,20 @@ func (p *Plan) findShares(tx *op.Tx, reached []table.Ref) (wholes Set) {
 		queue = append(queue, ref)
 	}
 	listed := map[[2]string]bool{} // since several records can lead to one, as to a task that waits for them all
-	for _, ref := range reached {
-		for _, share := range ref.SharedParts(tx, p.Erasure) {
+	for _, ref := range p.reached {
+		for _, share := range p.survey.SharedParts(ref, p.Erasure) {
 			if whole := [2]string{share.Kind, share.ID}; share.Line != "" || !listed[whole] {
 				listed[whole] = true
 				p.list(share)
 			}
 		}
-		if share, shared := ref.SharedWhole(tx, p.Erasure); shared {
+		if share, shared := p.survey.SharedWhole(ref, p.Erasure); shared {
 			keep(ref, share)
 		}
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
-		for _, ref := range queue[0].Needs(tx) {
-			if p.Gone.Has(ref) && !wholes.Has(ref) && ref.GoesWhole(tx, p.Erasure) {
+		for _, ref := range p.survey.Needs(queue[0]) {
+			if p.Gone.Has(ref) && !wholes.Has(ref) && p.survey.GoesWhole(ref, p.Erasure) {
 				keep(ref, table.Share{Kind: ref.Kind(), ID: ref.Key, Why: "something shared is part of it"})
 			}
 		}
@@ -123,7 +143,7 @@ func (p *Plan) list(share table.Share) {
 	if len(share.Line) > maxLineBytes {
 		share.Line = strings.ToValidUTF8(share.Line[:maxLineBytes], "") + "…"
 	}
-	if len(p.Shared) < maxListed {
+	if len(p.Shared) < MaxListed {
 		p.Shared = append(p.Shared, share)
 	}
 }

@@ -35,8 +35,12 @@ type Set map[uint64]bool
 
 func hashOf(ref table.Ref) uint64 { return xxhash.Sum64String(ref.Table + "\x00" + ref.Key) }
 
-// Add adds the record.
-func (s Set) Add(ref table.Ref) { s[hashOf(ref)] = true }
+// Add adds the record, and reports whether it is new.
+func (s Set) Add(ref table.Ref) bool {
+	before := len(s)
+	s[hashOf(ref)] = true
+	return len(s) > before
+}
 
 // Has reports whether the record has been added.
 func (s Set) Has(ref table.Ref) bool { return s[hashOf(ref)] }
@@ -52,10 +56,9 @@ func NewTally() *Tally { return &Tally{Set{}, Counts{}} }
 
 // Add counts the record, and reports whether it is new.
 func (t *Tally) Add(ref table.Ref) bool {
-	if t.Has(ref) {
+	if !t.Set.Add(ref) {
 		return false
 	}
-	t.Set.Add(ref)
 	if kind := ref.Kind(); kind != "" {
 		t.Counts[kind]++
 	}

@@ -56,9 +56,9 @@ func goesWhole(tx *op.Tx, path string, erased table.Erasure) bool {
 }
 
 // erasesPath has the path of a document that goes whole taken out of the audit trail.
-func erasesPath(tx *op.Tx, _ string, e entry, erased table.Erasure) []op.Label {
-	if e.Version.Version == 1 && goesWhole(tx, e.Path, erased) {
-		return []op.Label{op.Label(op.Resource("doc", e.Path))}
+func erasesPath(tx *op.Tx, path string, _ head, erased table.Erasure) []op.Label {
+	if goesWhole(tx, path, erased) {
+		return []op.Label{op.Label(op.Resource("doc", path))}
 	}
 	return nil
 }

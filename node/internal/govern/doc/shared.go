@@ -66,36 +66,29 @@ func fatesIn(tx *op.Tx, path string, erased table.Erasure) []fate {
 
 func (f fate) needsChoice() bool { return f.why != "" }
 
-// sharedLines is the Spec.Shared of versions. The first that an erasure reaches answers for the whole document.
-func sharedLines(tx *op.Tx, key string, e entry, erased table.Erasure) []table.Share {
-	for earlier := range entries.KeysBackward(tx, table.Span{From: e.Path + "#", To: key}) {
-		if erased.Covers(entries.Ref(earlier).Labels(tx)...) {
-			return nil
-		}
-	}
-	if mendings.Has(tx, e.Path) { // so its versions do not follow from one another
+// sharedLines is the Spec.Shared of documents.
+func sharedLines(tx *op.Tx, path string, h head, erased table.Erasure) []table.Share {
+	if mendings.Has(tx, path) { // so its versions do not follow from one another
 		panic(op.Abort{Err: table.ErrErasing})
 	}
-	if erased.Keep = true; goesWhole(tx, e.Path, erased) {
+	if erased.Keep = true; goesWhole(tx, path, erased) {
 		return nil
 	}
-	s := search{path: e.Path, fates: fatesIn(tx, e.Path, erased), needed: goesBy(tx, e.Path)}
+	s := search{walk: walk{tx: tx, path: path}, fates: fatesIn(tx, path, erased), needed: goesBy(tx, path)}
 	s.listed, s.headings, s.agents = map[string]bool{}, map[string]bool{}, map[string]bool{}
-	h, _ := heads.GetUnchecked(tx, e.Path)
-	for version := 1; version <= h.Version; version++ {
-		if s.bytes += len(s.text); s.bytes > maxSearchedBytes || len(s.shares) > maxSharedLines {
-			why := fmt.Sprintf("it is too long to list: the versions from %d on may have more such lines, which doc.diff shows", version)
-			return append(s.shares, table.Share{Kind: "documents", ID: e.Path, Why: why})
+	ofAgent := slices.ContainsFunc(erased.Selection, func(l op.Label) bool { return l == op.AuthorLabel(l.Name()) })
+	for s.version < h.Version {
+		if s.bytes > maxSearchedBytes || len(s.shares) > maxSharedLines {
+			why := fmt.Sprintf("it is too long to list: the versions from %d on may have more such lines, which doc.diff shows", s.version+1)
+			return append(s.shares, table.Share{Kind: "documents", ID: path, Why: why})
 		}
-		written, _ := entries.GetUnchecked(tx, versionKey(e.Path, version))
-		d, _ := deltas.GetUnchecked(tx, versionKey(e.Path, version))
-		v, _ := versionTraces.Get(tx, versionKey(e.Path, version))
-		before := s.text
-		s.text, s.marks = d.applied(before), v.applied(s.marks)
-		s.findMarked(d, v)
-		s.findHeadings(v)
-		if erased.Covers(op.AuthorLabel(written.UpdatedBy)) {
-			s.findEdits(before)
+		s.next()
+		s.findHeadings(s.findMarked())
+		if !ofAgent {
+			continue
+		}
+		if e, _ := entries.GetUnchecked(tx, versionKey(path, s.version)); erased.Covers(op.AuthorLabel(e.UpdatedBy)) {
+			s.findEdits()
 		}
 	}
 	return s.shares
@@ -103,14 +96,12 @@ func sharedLines(tx *op.Tx, key string, e entry, erased table.Erasure) []table.S
 
 // search goes through a document's versions for the lines that need a choice.
 type search struct {
-	path   string
+	walk
 	fates  []fate
 	needed func(markdown.Block) bool
+	bytes  int // searched so far
 
-	text  string // of the version that it has come to
-	marks []int
-	bytes int // searched so far
-
+	blocks   map[string]bool // the ids of those in the last version that was parsed
 	headings map[string]bool // the subject's, that have yet to be listed
 	agents   map[string]bool // the lines that are the erased agent's alone
 	listed   map[string]bool
@@ -130,30 +121,51 @@ func (s *search) parse(text string) lined {
 	return storedLines(text)
 }
 
-// findMarked lists the lines whose marks need a choice.
-func (s *search) findMarked(d delta, v versionTrace) {
-	// The lines before and after these have the text and the marks that they had in the version before.
-	from := min(v.Keep, strings.Count(s.text[:d.Keep], "\n"))
-	to := len(s.marks) - min(v.Tail, strings.Count(s.text[len(s.text)-d.Tail:], "\n"))
-	i := -1
-	for line := range strings.SplitSeq(s.text, "\n") {
-		if i++; i >= from && i < to && s.fates[s.marks[i]].needsChoice() && !isBlank(line) {
-			s.list(line, s.fates[s.marks[i]])
+// effect is what the lines that a version changed may do to the subject's headings.
+type effect struct {
+	reshapes bool // one may be, or may have been, a heading or what hides one
+	stays    bool // one would stay if what is shared were kept
+}
+
+// findMarked lists the changed lines whose marks need a choice.
+func (s *search) findMarked() (e effect) {
+	for line, mark := range s.changed() {
+		s.bytes += len(line)
+		if isBlank(line) {
+			continue
 		}
+		f := s.fates[mark]
+		if f.needsChoice() {
+			s.list(line, f)
+		}
+		e.reshapes, e.stays = e.reshapes || mayShape(line), e.stays || !f.drops(table.Erasure{Keep: true})
 	}
+	for line := range strings.Lines(s.replaced) {
+		e.reshapes = e.reshapes || mayShape(line)
+	}
+	return e
+}
+
+// mayShape reports whether a line may be a heading, its underline, a code fence or the start of HTML.
+func mayShape(line string) bool {
+	line = strings.TrimSpace(line)
+	return line != "" && (strings.ContainsAny(line[:1], "#=`~<") || strings.Trim(line, "-") == "")
 }
 
 // findHeadings lists the subject's headings that have other lines under them, since one may be the subject's name.
-// It passes over a version that wrote neither about the subject nor under one of their headings.
-func (s *search) findHeadings(v versionTrace) {
+// Parsing is slow, so it passes over a version that can neither have made such a heading nor have put a line that stays under one.
+func (s *search) findHeadings(e effect) {
 	ofSubject := func(mark int) bool { return s.fates[mark].ofSubject }
-	under := func(wrote spot) bool {
+	under := slices.ContainsFunc(s.trace.Wrote, func(wrote spot) bool {
 		return slices.ContainsFunc(wrote.Headings, func(heading string) bool { return s.headings[heading] })
-	}
-	if !slices.ContainsFunc(v.Touched, ofSubject) && !slices.ContainsFunc(v.Wrote, under) {
+	})
+	reshapes := e.reshapes || slices.ContainsFunc(s.trace.Wrote, func(wrote spot) bool { return !s.blocks[wrote.id()] })
+	mayMake, mayCover := reshapes && slices.ContainsFunc(s.trace.Touched, ofSubject), under && (reshapes || e.stays)
+	if !mayMake && !mayCover {
 		return
 	}
-	text, dropped := s.parse(s.text), make([]bool, len(s.marks))
+	text, dropped := s.parse(string(s.text)), make([]bool, len(s.marks))
+	s.blocks = setOf(text.ids)
 	for i, mark := range s.marks {
 		dropped[i] = s.fates[mark].drops(table.Erasure{Keep: true})
 	}
@@ -173,14 +185,14 @@ func (s *search) findHeadings(v versionTrace) {
 }
 
 // findEdits lists the lines that a version of the erased agent's made from another's.
-func (s *search) findEdits(before string) {
-	if added, appended := strings.CutPrefix(s.text, endLine(before)); appended {
+func (s *search) findEdits() {
+	if added, only := s.inserted(); only {
 		for line := range strings.Lines(added) {
 			s.agents[strings.Clone(strings.TrimRight(line, " \t\n"))] = true
 		}
 		return
 	}
-	c := compare(s.parse(before), s.parse(s.text))
+	c := compare(s.parse(s.before()), s.parse(string(s.text)))
 	edits := c.editsOf(func(line int) bool { return !s.agents[c.old.lines[line].text] })
 	for _, i := range c.added {
 		if line := c.next.lines[i].text; edits[i] {

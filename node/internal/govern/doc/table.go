@@ -24,15 +24,16 @@ var (
 // A document is exported whole, since each version is stored as its difference from the one before.
 // The deltas are declared last, and so come last, which is how headOf knows that an import has brought it all.
 func init() {
-	table.Declare(heads, table.Spec[head]{Kind: "documents", SelfJudged: true, Divisible: true, Mend: mender(heads)})
+	table.Declare(heads, table.Spec[head]{
+		Kind: "documents", SelfJudged: true,
+		Divisible: true, Mend: mender(heads), Shared: sharedLines, AlsoErases: erasesPath,
+	})
 	declarePart(texts, table.Spec[delta]{Kind: "document_texts", Text: func(d delta) []string { return []string{d.Text} }})
 	declarePart(entries, table.Spec[entry]{
 		Kind:       "document_versions",
 		Author:     func(e entry) string { return e.UpdatedBy },
 		Text:       func(e entry) []string { return []string{e.Reason} },
 		SelfJudged: true,
-		Shared:     sharedLines,
-		AlsoErases: erasesPath,
 	})
 	declarePart(deltas, table.Spec[delta]{Kind: "document_texts"})
 	table.ExportAs(deltas, table.Form[delta]{

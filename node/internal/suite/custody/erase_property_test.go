@@ -182,7 +182,11 @@ func TestBulkAnErasureTakesAllOfItsSubjectAndNothingOfTheOthers(t *testing.T) {
 			now := h.exportOf(subject, false)
 			for line := range strings.Lines(own[subject]) {
 				released := strings.Contains(line, `"state":"blocked"`) // it waits no more for an erased task
-				if spares && !released && !strings.Contains(now, line) {
+				lost := !strings.Contains(now, line)
+				if isExcerpt(line) { // it gains the lines that were kept, or gives way to the whole document
+					lost = slices.ContainsFunc(markers.FindAllString(line, -1), func(marker string) bool { return !strings.Contains(now, marker) })
+				}
+				if spares && !released && lost {
 					h.t.Errorf("the export of %s has lost or changed %s", subject, line)
 				}
 			}

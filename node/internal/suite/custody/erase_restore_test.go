@@ -17,6 +17,7 @@ import (
 	"folkmoot/node/internal/custody/backup/archive"
 	"folkmoot/node/internal/custody/erase"
 	"folkmoot/node/internal/nodetest"
+	"folkmoot/node/internal/op"
 )
 
 const passphrase = "correct horse battery"
@@ -53,6 +54,12 @@ func awaitLedger(t *testing.T, dir, text string) (path string) {
 		return false
 	})
 	return path
+}
+
+func (w *team) saveLedger() []string {
+	path := filepath.Join(w.t.TempDir(), "saved.json")
+	must(w.t, os.WriteFile(path, []byte(text(w.Do(w.Admin, "erase.ledger", ""))), 0o600))
+	return []string{path}
 }
 
 // restore leaves the member stopped, with the new directory as its own.
@@ -219,10 +226,8 @@ func TestBulkARestoreRepeatsTheErasureOfAnAgentASessionAndAPattern(t *testing.T)
 	for _, selector := range []string{`"agent":"bob"`, `"session":"Zebra"`, `"pattern":"Zebra"`} {
 		w.erase(selector)
 	}
-	ledger := filepath.Join(t.TempDir(), "saved.json")
-	must(t, os.WriteFile(ledger, []byte(text(w.Do(w.Admin, "erase.ledger", ""))), 0o600))
 
-	_, err := w.restore(file, node.Backup{Ledgers: []string{ledger}})
+	_, err := w.restore(file, node.Backup{Ledgers: w.saveLedger()})
 	if must(t, err); w.Remnants("Zebra") != nil || w.Remnants("quokka") == nil {
 		t.Errorf("the directory has traces in %v, or has lost another's memory", w.Remnants("Zebra"))
 	}
@@ -240,10 +245,8 @@ func TestBulkARestoreRepeatsAnErasureByTheKeyRulesOfItsTime(t *testing.T) {
 	w.Do(w.Admin, "keyrule.remove", `{"prefix":"lab:"}`)
 	w.Do(w.Admin, "keyrule.set", `{"prefix":"bed:","subject":"{subject}"}`)
 	w.await(w.erase(`"prefix":"bed:","shared":"keep"`))
-	ledger := filepath.Join(t.TempDir(), "saved.json")
-	must(t, os.WriteFile(ledger, []byte(text(w.Do(w.Admin, "erase.ledger", ""))), 0o600))
 
-	_, err := w.restore(file, node.Backup{Ledgers: []string{ledger}})
+	_, err := w.restore(file, node.Backup{Ledgers: w.saveLedger()})
 	if must(t, err); w.Remnants("Zebra") != nil || w.Remnants("zebra") != nil {
 		t.Errorf("the directory has traces in %v and %v", w.Remnants("Zebra"), w.Remnants("zebra"))
 	}
@@ -251,5 +254,75 @@ func TestBulkARestoreRepeatsAnErasureByTheKeyRulesOfItsTime(t *testing.T) {
 	w.dial()
 	w.redis.Check("KEYS *", `["bed:B", "bed:C", "lab:B"]`)
 	w.redis.Check("AUTH "+w.bob, "OK")
-	w.redis.Check("GET bed:B", `"1"`) // since the rules are the backup's own
+	w.redis.Check("GET lab:B", `"1"`) // since that rule had been removed again
+	w.redis.Check("GET bed:B", "(error) NOPERM…")
+}
+
+func TestBulkARestoreAsksBeforeAnErasureTakesWhatWasSharedOnlyInTheBackup(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, nodetest.Start(t))
+	w.stash(w.ann, "own", "Zebra")
+	w.stash(w.ann, "joint", "Zebra", "Bea")
+	w.stash(w.ann, "chosen", "Cy", "Bea")
+	w.stash(w.bob, "chart", "Di")
+	file := w.backUp()
+	w.Do(w.ann, "memory.forget", `{"key":"joint"}`)
+	w.erase(`"subject":"Cy","shared":"erase"`)
+	id := w.erase(`"subject":"Zebra"`)
+	w.erase(`"subject":"Di"`)
+	w.erase(`"agent":"bob"`) // which needs no choice once Di's chart has gone
+	ledgers := w.saveLedger()
+
+	restored, err := w.restore(file, node.Backup{Ledgers: ledgers})
+	wantError(t, err, op.KindConflict, "--shared keep")
+	if left, _ := os.ReadDir(filepath.Dir(w.Config.DataDir)); len(left) > 0 || len(restored.Shared) != 1 || restored.Shared[0].ID != "ann/joint" {
+		t.Errorf("the refused restore left %v, and lists %+v", left, restored.Shared)
+	}
+	_, err = w.restore(file, node.Backup{Ledgers: ledgers, Shared: "kept"})
+	wantError(t, err, op.KindInvalid, "keep or erase")
+
+	for choice, left := range map[string]string{"keep": `[{"key":"joint","subjects":["[erased]","Bea"]}]`, "erase": `[]`} {
+		restored, err = w.restore(file, node.Backup{Ledgers: ledgers, Shared: choice})
+		if must(t, err); len(restored.Shared) != 1 || w.Remnants("Zebra") != nil {
+			t.Errorf("with %s, it lists %+v, and the name is in %v", choice, restored.Shared, w.Remnants("Zebra"))
+		}
+		w.Restart()
+		w.Want(w.Admin, "memory.list", `{"agent":"ann"}`, `{"items":`+left+`}`)
+		w.Want(w.Admin, "memory.list", `{"agent":"bob"}`, `{"items":[]}`)
+		w.Want(w.Admin, "erase.status", `{"id":"`+id+`"}`, `{"state":"done","shared":"`+choice+`"}`)
+	}
+}
+
+func TestARestoreClosesWhatWasClosedSinceItsBackup(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	w := newTeam(t, nodetest.Start(t, backingUpTo(dir)))
+	for _, subject := range []string{"A", "B", "C", "D", "E"} {
+		w.do(w.Admin, "access.grant", `{"to":"bob","subject":%q}`, subject)
+	}
+	w.Do(w.Admin, "keyrule.set", `{"prefix":"bed:","subject":"{subject}/*"}`)
+	w.Do(w.Admin, "keyrule.set", `{"prefix":"lab:","write":"steward"}`)
+	w.redis.Check("MSET chart:A:x 1 chart:B:x 1 lab:A 1", "OK")
+	file := w.backUp()
+
+	w.Do(w.Admin, "keyrule.set", chartRule)
+	w.Do(w.Admin, "keyrule.set", `{"prefix":"bed:","subject":"{subject}"}`)
+	w.Do(w.Admin, "keyrule.set", `{"prefix":"lab:","subject":"{subject}"}`)
+	awaitLedger(t, dir, "lab:") // The clock stands still, so only these changes can have it written.
+	for _, id := range []string{"grant_1", "grant_3", "grant_5"} {
+		w.do(w.Admin, "access.revoke", `{"id":%q}`, id)
+	}
+	awaitLedger(t, dir, "[5,5]")
+
+	restored, err := w.restore(file, node.Backup{LedgerDir: dir})
+	must(t, err)
+	wantText(t, text(restored), []string{`"revoked_grants":3`, `"not_set":"the backup's rule has the subject {subject}/*"`}, nil)
+	w.Restart()
+	w.Want(w.Admin, "access.list", `{}`, `{"items":[{"subject":"B"},{"subject":"D"}]}`)
+	w.Want(w.Admin, "keyrule.list", `{}`,
+		`{"items":[{"subject":"{subject}/*"},{"prefix":"chart:"},{},{},{"write":"steward","subject":"{subject}"}]}`)
+	w.WantTrail(`{"op":"restore.revoke","resource":"grant:grant_3"}`, `[{"outcome":"ok"}]`)
+	w.dial()
+	w.redis.Check("AUTH "+w.bob, "OK")
+	w.redis.Check("KEYS *", `["chart:B:x"]`)
 }

@@ -1,7 +1,10 @@
 package custody_test
 
 import (
+	"cmp"
 	"fmt"
+	"io"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -152,4 +155,39 @@ func TestASelectorThatMatchesNothingGetsNearSpellings(t *testing.T) {
 	w.Do(w.ann, "memory.forget", `{"key":"chart"}`)
 	w.await(w.erase(`"subject":"MRN-1234"`)) // only the trail has it now
 	wantText(t, w.trail(), nil, []string{"ann/chart"})
+}
+
+func TestAnEmergencyReachesTheStewardsAlthoughItsSubjectIsErased(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, nodetest.Start(t))
+	lee := w.Human("lee", "observer")
+	for range 2 {
+		w.Do(lee, "access.emergency", `{"subject":"Zebra","reason":"Zebra fell"}`)
+	}
+	w.Do(w.Admin, "access.acknowledge", `{"id":"emergency_1"}`)
+	w.await(w.erase(`"subject":"zebra"`))
+
+	w.Want(w.Admin, "queue.list", `{"kind":"emergency"}`, `{"items":[{"id":"emergency_2","from":"lee","subjects":["[erased]"]}]}`)
+	if files := w.Remnants("Zebra"); files != nil {
+		t.Errorf("the name is still in %v", files)
+	}
+	w.Want(w.Admin, "access.list", `{}`, `{"items":[]}`)
+	w.WantError(w.Admin, "access.acknowledge", `{"id":"emergency_1"}`, "not_found", "")
+	w.Want(w.Admin, "access.acknowledge", `{"id":"emergency_2"}`, `{"by":"lee","reason":"[erased]"}`)
+}
+
+func TestADryRunIsAReadUnlessItHasARequestID(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, nodetest.Start(t))
+	w.stash(w.ann, "chart", "Al")
+	const reads = `folkmoot_call_duration_seconds_count{door="http",kind="read"} 1` + "\n"
+	for _, input := range []string{`"dry_run":true`, `"dry_run":true,"request_id":"a"`, `"dry_run":false`} {
+		answer, err := w.Post(w.Admin, "erase.request", `{"subject":"Al","reason":"r",`+input+`}`)
+		must(t, err)
+		response, err := http.Get(w.URL() + "/metrics")
+		must(t, err)
+		metrics, err := io.ReadAll(response.Body)
+		must(t, cmp.Or(err, response.Body.Close()))
+		wantText(t, string(answer)+string(metrics), []string{`"memories":1`, reads}, nil)
+	}
 }

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"folkmoot/node"
 	"folkmoot/node/internal/custody/export"
 	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/op"
@@ -24,7 +26,6 @@ func TestAnImportsCheckKnowsTheRoomThatItNeeds(t *testing.T) {
 	t.Parallel()
 	for name, from := range map[string]site{"every feature": furnished(t), "a long list": withLongList(t)} {
 		file, to := from.export(""), from.beside()
-		to.Do(to.Admin, "policy.set", `{"quota":"1GiB"}`)
 		var needed, used float64
 		check := func(body []byte) ([]byte, error) {
 			answer, err := to.step(body)
@@ -72,3 +73,23 @@ func TestAnImportThatStoppedInsideAKeyIsFinishedDaysLater(t *testing.T) {
 	to.load(file, export.Options{})
 	to.redis("admin").Check("LLEN list", "6000")
 }
+
+func TestAnImportLeavesTheDisksFloorFree(t *testing.T) {
+	t.Parallel()
+	from, full := startSite(t), at(t, nodetest.Start(t, func(c *node.Config) { c.MinFree = 1 << 50 }))
+	from.Do(from.Admin, "memory.stash", `{"key":"k","value":1}`)
+	file := from.export("")
+	full.refuses(file, export.Options{DryRun: true}, op.KindFull, "nothing was imported", "--min-free")
+
+	// The disk fills after the check, which is told that it has this much above its floor.
+	for spare, words := range map[int]string{10: "the records need about", 10_000: "the cluster is full"} {
+		_, err := send(file, func(body []byte) ([]byte, error) {
+			answer, err := full.step(body)
+			return diskInAnswer.ReplaceAll(answer, fmt.Appendf(nil, `"disk":{"Bytes":%d,"Floor":1000}`, 1000+spare)), err
+		}, export.Options{})
+		wantError(t, err, op.KindFull, words, "--min-free")
+	}
+	full.WantError(full.Admin, "memory.retrieve", `{"key":"k"}`, "not_found", "")
+}
+
+var diskInAnswer = regexp.MustCompile(`"disk":{[^}]*}`)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"folkmoot/node/internal/datadir"
+	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/table"
 	"folkmoot/ttlstore"
 )
@@ -93,14 +94,5 @@ func (s site) stored() (all []string) {
 
 func wantSame(t *testing.T, before, after []string) {
 	t.Helper()
-	for _, line := range before {
-		if !slices.Contains(after, line) {
-			t.Errorf("lost: %.700s", line)
-		}
-	}
-	for _, line := range after {
-		if !slices.Contains(before, line) {
-			t.Errorf("new: %.700s", line)
-		}
-	}
+	nodetest.WantSame(t, before, after, "lost: %.700s", "new: %.700s")
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/custody/export"
+	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/op"
 )
 
@@ -20,7 +21,8 @@ func TestEveryFeaturesDataComesBackWhole(t *testing.T) {
 	file := from.export("")
 	counts := survey(t, file).Counts
 	for _, table := range carried() {
-		if counts[table] == 0 && table != "proposal.body" { // which is in its proposal's line
+		// A body is in its proposal's line, and only a subject's export has excerpts.
+		if counts[table] == 0 && table != "proposal.body" && table != "doc.excerpt" {
 			t.Errorf("no record of %s is tested; add one to testdata/after.txt", table)
 		}
 	}
@@ -103,7 +105,7 @@ func TestASelectedExportHasThatAndNoMore(t *testing.T) {
 	from := furnished(t)
 	janes := []string{"Jane Roe <&>", "Jane Roe slept", "Jane Roe left", "Call Jane Roe", "Jane Roe has a cough", "It helped Jane Roe", "Sum up Jane Roe"}
 	for request, c := range map[string]struct{ has, lacks []string }{
-		`{"subject":"jane"}`:               {append(janes, `"withheld":2`), []string{"John", "john", "bed 1", "Backfill", `"table":"identity",`, `"table":"key"`}},
+		`{"subject":"jane"}`:               {append(janes, `"withheld":2`, "bed 1"), []string{"John", "john", "bed 2", "Backfill", `"table":"identity",`, `"table":"key"`}},
 		`{"subject":"jane","shared":true}`: {append(janes, "shares with John Doe", "bed 1"), []string{"John Doe slept", "John Doe is awake", "withheld"}},
 		`{"agent":"docs_agent"}`:           {[]string{`"table":"identity","key":"docs_agent"`, "shares with", "One in fifty", "Do not"}, []string{"Cache it", "Jane Roe slept"}},
 		`{"session":"ward"}`:               {[]string{"Jane Roe slept", "John Doe slept", "WARD", "Write up", `"table":"conflict"`}, []string{"release_2.4", "has a cough"}},
@@ -116,7 +118,7 @@ func TestASelectedExportHasThatAndNoMore(t *testing.T) {
 			to := from.beside()
 			to.load(file, export.Options{})
 			waits := func(line string) bool {
-				return strings.HasPrefix(line, `{"table":"agent.request"`) || strings.HasPrefix(line, `{"table":"agent",`)
+				return strings.HasPrefix(line, `{"table":"agent.request"`) || strings.HasPrefix(line, `{"table":"agent",`) || isExcerpt(line)
 			}
 			wantSame(t, slices.DeleteFunc(records(file), waits), slices.DeleteFunc(records(to.export(request)), waits))
 			to.Want(to.Admin, "doc.read", `{"path":"notes/jane.md"}`, `{"content":"# Chart\nJane Roe has a cough.\n"}`)
@@ -125,6 +127,43 @@ func TestASelectedExportHasThatAndNoMore(t *testing.T) {
 	}
 	from.WantTrail(`{"op":"export.take","resource":"subject:jane"}`, `[{"actor":"admin"},{"actor":"admin"}]`)
 }
+
+func TestASubjectsExportHasTheirOwnLinesOfADocumentAboutOthersToo(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, nodetest.Start(t))
+	w.grantAll()
+	write := func(operation, path, content string, subjects ...string) {
+		w.Do(w.ann, operation, text(map[string]any{"path": path, "content": content, "subjects": subjects}))
+	}
+	write("doc.write", "ward.md", "Handover.\n")
+	write("doc.append", "ward.md", "warfarin 5 mg", "Bea")
+	write("doc.append", "ward.md", "a cough\nslept well", "Al")
+	write("doc.append", "ward.md", "share a room", "Al", "Bea")
+	write("doc.write", "ward.md", "Handover.\nwarfarin 2 mg\nslept well\nshare a room\n", "Al")
+	write("doc.append", "ward.md", "slept well", "al")
+	write("doc.write", "quokka.md", "a sprain\n", "Bea")
+	write("doc.append", "quokka.md", "visited", "Al")
+	write("doc.write", "own.md", "whole\n", "Al")
+
+	s := at(t, w.Member)
+	file := s.export(`{"subject":"AL"}`)
+	wantText(t, file, []string{`"key":"own.md"`, `"withheld":2`}, []string{"Bea", "warfarin", "room", "sprain", "quokka", "Handover"})
+	line := func(text string, version int) string {
+		return fmt.Sprintf(`{"text":%q,"version":%d,"updated_at":%q,"updated_by":"ann"}`, text, version, nodetest.Epoch.Format(time.RFC3339))
+	}
+	const start = `{"table":"doc.excerpt","key":"AL","labels":["subject:AL"],"value":`
+	wantSame(t, []string{
+		fmt.Sprintf(start+`{"lines":[%s]}}`+"\n", line("visited", 2)),
+		fmt.Sprintf(start+`{"path":"ward.md","lines":[%s,%[1]s],"earlier":[%s],"withheld":2}}`+"\n", line("slept well", 3), line("a cough", 3)),
+	}, slices.DeleteFunc(records(file), func(record string) bool { return !isExcerpt(record) }))
+	wantText(t, s.export(`{"subject":"Al","shared":true}`)+s.export(""), nil, []string{"doc.excerpt"})
+
+	to := s.beside()
+	to.load(file, export.Options{})
+	to.Want(to.Admin, "doc.list", `{}`, `{"items":[{"path":"own.md"}]}`)
+}
+
+func isExcerpt(record string) bool { return strings.HasPrefix(record, `{"table":"doc.excerpt"`) }
 
 func TestOnlyAHumanStewardExportsOrImports(t *testing.T) {
 	t.Parallel()

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
@@ -38,6 +39,7 @@ func storeNewSubjects(tx *op.Tx, all []tiers.KeyRule) error {
 		}
 	}
 	tx.EmitToAll(identity.RightsTopic(identity.Everyone)) // so that blocked commands are judged again
+	tx.Emit(access.NarrowedTopic, nil)
 	return nil
 }
 
