@@ -28,6 +28,7 @@ type batch struct {
 	forced   bool // commit even with no effects
 
 	replyBytes int
+	overrun    int // bytes that timers wrote beyond their half of the batch
 }
 
 func (l *leader) begin() (*batch, error) {
@@ -45,13 +46,16 @@ func (l *leader) begin() (*batch, error) {
 }
 
 func (b *batch) full() bool {
-	return b.effectBytes()+b.recordBytes >= maxBatchBytes || b.calls >= maxBatchCalls || b.replyBytes >= maxBatchReplyBytes ||
+	return b.effectBytes()-b.overrun+b.recordBytes >= maxBatchBytes || b.calls >= maxBatchCalls || b.replyBytes >= maxBatchReplyBytes ||
 		b.callEnd-b.opened > maxBatchTime
 }
 
 // expire removes a bounded number of expired records and fires their timers, and sees to records that are due.
 // It leaves half the batch to callers, so that a mass expiry stalls nobody.
 func (b *batch) expire() {
+	// One step of long work may be larger, or slower, than a whole batch.
+	// If that counted, no caller would have a turn until the work ended.
+	defer func() { b.overrun, b.opened = max(0, b.effectBytes()-maxBatchBytes/2), stopwatch() }()
 	seen := 0
 	for r := range b.View.Expiring(0) {
 		if seen++; r.Deadline() > int64(b.Now) || seen > maxBatchExpired || b.effectBytes() > maxBatchBytes/2 {

@@ -37,7 +37,9 @@ type mended struct {
 // One step rewrites at most this many versions, or this much text.
 const (
 	mendedPerStep      = 200
-	mendedBytesPerStep = 2 << 20
+	mendedBytesPerStep = 512 << 10
+	// mendCost is how many times a byte of that text counts against a table.Budget, so that a batch takes one full step.
+	mendCost = 4
 )
 
 // isTheirs reports whether the write was tagged with the subject, or made by the agent.
@@ -139,6 +141,7 @@ func (m *mending) rewriteVersions(tx *op.Tx, path string, h head, erased table.E
 		was, next := m.Last, storedLines(d.applied(old.Text))
 		reached, unnamed := m.Last.advance(compare(old, next), e, erased, needed)
 		e.Leftover = m.Last.leftover(next, was.Headings, e, erased)
+		tx.Charge(mendCost * len(next.Text))
 		old, bytes, m.Unnamed = next, bytes+len(next.Text), m.Unnamed || unnamed || len(e.Leftover) > 0
 
 		differs := was.Text != was.Clean || m.Last.Text != m.Last.Clean

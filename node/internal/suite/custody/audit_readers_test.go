@@ -132,6 +132,7 @@ func TestACommandOnManyKeysIsFoundAndErasedUnderEachSubject(t *testing.T) {
 	}
 	w.redis.Check(command, "OK")
 	w.await(w.erase(`"subject":"Zebra"`))
+	w.Do(w.Admin, "keyrule.remove", `{"prefix":"chart:"}`) // so that only the records' own labels find them
 	for _, subject := range []string{"p0", "p77", "p149"} {
 		w.WantTrail(fmt.Sprintf(`{"subject":%q}`, subject), fmt.Sprintf(`[{"resource":"key:chart:%s:a"}]`, subject))
 	}

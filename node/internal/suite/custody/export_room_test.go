@@ -70,7 +70,9 @@ func TestAnImportThatStoppedInsideAKeyIsFinishedDaysLater(t *testing.T) {
 	}, export.Options{})
 	wantError(t, err, op.KindUnknown, "and perhaps up to")
 	to.Clock.Advance(6 * 24 * time.Hour)
-	to.load(file, export.Options{})
+	if result := to.load(file, export.Options{}); result.Earlier == 0 {
+		t.Errorf("it began again: %+v", result)
+	}
 	to.redis("admin").Check("LLEN list", "6000")
 }
 

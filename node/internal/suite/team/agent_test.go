@@ -179,7 +179,9 @@ func TestAChildThatAnErasureKeepsIsNotEndedWithItsParent(t *testing.T) {
 	s := newStage(t, nodetest.Start(t))
 	s.Do(s.Admin, "access.grant", `{"to":"*","subject":"*"}`)
 	s.Do(s.ada, "agent.spawn", `{"name":"top","text":"plan","subjects":["al"]}`)
-	kid := s.Do(s.claim().Token, "agent.spawn", `{"name":"kid","text":"part","subjects":["bea"]}`)["session"]
+	kid := s.Do(s.claim().Token, "agent.spawn", `{"name":"kid","text":"part"}`)["session"]
+	// The parent does not hear of bea, so it is kept only for its child's sake.
+	s.Do(s.Admin, "agent.set", fmt.Sprintf(`{"session":%q,"plan":"more","subjects":["bea"]}`, kid))
 	s.Do(s.Admin, "erase.request", `{"subject":"al","reason":"r","shared":"keep"}`)
 	s.Want(s.Admin, "agent.list", fmt.Sprintf(`{"session":%q}`, kid), `{"items":[{"name":"kid"}]}`)
 }
