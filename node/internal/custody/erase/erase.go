@@ -104,6 +104,7 @@ func request(caller *op.Tx, in requestInput) (requested, error) {
 	case in.DryRun:
 		out.DryRun, out.HeldBy, out.Shared, out.SharedUnlisted = true, holds, p.Shared, p.Unlisted()
 		noteLinesShown(caller, p.Shared)
+		caller.Explain("", "kind: "+t.Kind, "dry_run: true")
 		return out, nil
 	case holds != nil:
 		return requested{}, op.Denied("a legal hold keeps some of this (%s), so nothing was erased; end it first with hold.release", strings.Join(holds, ", "))

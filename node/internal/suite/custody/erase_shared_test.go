@@ -190,4 +190,5 @@ func TestADryRunIsAReadUnlessItHasARequestID(t *testing.T) {
 		must(t, cmp.Or(err, response.Body.Close()))
 		wantText(t, string(answer)+string(metrics), []string{`"memories":1`, reads}, nil)
 	}
+	wantText(t, text(w.Trail(`{"op":"erase.request"}`, 3)), []string{"kind: subject; dry_run: true"}, nil)
 }
