@@ -165,7 +165,7 @@ func describeAccess(restored node.Restored) (lines []string) {
 		"All else is as it was at the backup. Before clients connect:",
 		"  Place again each legal hold that came later.",
 		"  Revoke again the tokens, tiers, roles and session members that were taken away since. With no token left, run `folkmoot admin reset`.",
-		fmt.Sprintf("  Revoke again the grants that ended after %s, and give again those that were given since the backup.", stamp(restored.HonouredUntil)),
+		"  Revoke again the grants that ended after " + stamp(restored.HonouredUntil) + ", and give again those given since the backup.",
 		"  Check the contract and `folkmoot keyrule list` for later changes.",
 	}, undecided)
 }

@@ -191,9 +191,6 @@ func (tx *Tx) View() *ttlstore.View { return tx.scope.View }
 // MovedBytes returns how much the call has read, and its batch has written.
 func (tx *Tx) MovedBytes() int { return tx.readBytes + len(tx.Pending().Changes) }
 
-// Charge counts work that moves few bytes, such as parsing, as if the call had read this many.
-func (tx *Tx) Charge(bytes int) { tx.readBytes += bytes }
-
 // Invoke runs another call as the same caller, authorized and audited like any
 // other. It never waits. If it fails, its own changes are undone.
 func (tx *Tx) Invoke(call *Call) (reply.Reply, error) { return tx.scope.Invoke(tx, call) }

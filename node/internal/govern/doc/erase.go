@@ -141,7 +141,7 @@ func (m *mending) rewriteVersions(tx *op.Tx, path string, h head, erased table.E
 		was, next := m.Last, storedLines(d.applied(old.Text))
 		reached, unnamed := m.Last.advance(compare(old, next), e, erased, needed)
 		e.Leftover = m.Last.leftover(next, was.Headings, e, erased)
-		tx.Charge(mendCost * len(next.Text))
+		tx.CountRead(mendCost * len(next.Text))
 		old, bytes, m.Unnamed = next, bytes+len(next.Text), m.Unnamed || unnamed || len(e.Leftover) > 0
 
 		differs := was.Text != was.Clean || m.Last.Text != m.Last.Clean

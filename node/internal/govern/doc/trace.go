@@ -203,7 +203,7 @@ func retrace(tx *op.Tx, path string, from, last int) (done int, err error) {
 		}
 		next := storedLines(d.applied(old.Text))
 		versionTraces.Put(tx, key, t.advance(old, next, &e, nil))
-		tx.Charge(mendCost * len(next.Text))
+		tx.CountRead(mendCost * len(next.Text))
 		old = next
 	}
 	traces.Put(tx, path, t)
