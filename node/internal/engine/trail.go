@@ -115,7 +115,7 @@ func printable(text string, limit int) string {
 
 // admitted returns the records to keep. Anonymous callers' records are rate limited, except for writes that took effect.
 func (r *run) admitted() []audit.Record {
-	var kept []audit.Record
+	kept := slices.Grow([]audit.Record(nil), len(r.records))
 	for _, rec := range r.records {
 		if !rec.anonymous || rec.stored || r.engine.recorder.allowance.Admit(rec.Record) {
 			kept = append(kept, rec.Record)

@@ -105,15 +105,26 @@ func (f *Field) decode(raw json.RawMessage, limits Limits, target reflect.Value)
 	if target.Kind() == reflect.Slice && f.Type != TypeJSON && len(raw) > 1<<20 {
 		return TooLarge("%s is longer than 1 MiB; send fewer items", f.Name)
 	}
-	if kept, ok := target.Addr().Interface().(*json.RawMessage); ok {
-		*kept = raw // already checked, and perhaps large
-	} else if err := json.Unmarshal(raw, target.Addr().Interface()); err != nil {
+	if err := unmarshalValid(raw, target.Addr().Interface()); err != nil {
 		if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped || f.Type == TypeTime {
 			return Invalid("%s must be %s", f.Name, typeHints[f.Type])
 		}
 		return Invalid("%s: %v", f.Name, err)
 	}
 	return f.checkLimits(reflect.Indirect(target), limits)
+}
+
+// unmarshalValid is json.Unmarshal for a value that is known to be valid, so that text and users' JSON are not scanned again.
+func unmarshalValid(raw json.RawMessage, into any) error {
+	if kept, ok := into.(*json.RawMessage); ok {
+		*kept = raw
+		return nil
+	}
+	if text, ok := into.(*string); ok && raw[0] == '"' {
+		*text = string(unquote(raw))
+		return nil
+	}
+	return json.Unmarshal(raw, into)
 }
 
 func (f *Field) checkLimits(value reflect.Value, limits Limits) error {

@@ -101,6 +101,16 @@ func unquote(quoted []byte) []byte {
 	return []byte(text)
 }
 
+// compact returns a valid JSON value without the space between its tokens.
+func compact(value []byte) []byte {
+	if value[0] != '{' && value[0] != '[' || !bytes.ContainsAny(value, " \t\r\n") {
+		return value
+	}
+	var out bytes.Buffer
+	_ = json.Compact(&out, value) // it is valid
+	return out.Bytes()
+}
+
 func syntaxError(err error) *Error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return Invalid("the input is not valid JSON: %v, at byte %d", err, syntax.Offset)

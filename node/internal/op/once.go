@@ -17,9 +17,9 @@ var requestIDField = Field{
 
 // Request is a write that was applied. Once what it concerned has been erased, it is empty.
 type Request struct {
-	Digest []byte          `json:"digest"`
-	Result json.RawMessage `json:"result"`
-	Labels []Label         `json:"inherited"`
+	Digest []byte          `json:"digest" cbor:"1,keyasint"`
+	Result json.RawMessage `json:"result" cbor:"2,keyasint"`
+	Labels []Label         `json:"inherited" cbor:"3,keyasint"`
 }
 
 // Requests keeps each Request for an hour.
@@ -37,18 +37,15 @@ func requestKey(caller, requestID string) string {
 // requestDigest tells a retry from another input under the same id. It hashes the row's name and the
 // fields as a compact JSON list, and leaves out wait, since a retry waits only for the time that is left.
 func requestDigest(row *Row, given rawFields) [sha256.Size]byte {
-	text := bytes.NewBuffer(make([]byte, 0, 256))
-	text.WriteString(`["` + row.Name + `",{`)
+	text := append(append(append(make([]byte, 0, 512), `["`...), row.Name...), `",{`...)
 	separator := `"`
 	for _, f := range given {
 		if string(f.name) != "wait" {
-			text.WriteString(separator + string(f.name) + `":`)
-			_ = json.Compact(text, f.value) // it is valid
-			separator = `,"`
+			text = append(append(append(text, separator...), f.name...), `":`...)
+			text, separator = append(text, compact(f.value)...), `,"`
 		}
 	}
-	text.WriteString("}]")
-	return sha256.Sum256(text.Bytes())
+	return sha256.Sum256(append(text, "}]"...))
 }
 
 // once runs a handler, unless the caller has had this request applied already.

@@ -130,8 +130,9 @@ func Append(tx *op.Tx, records []Record) {
 	}
 	seq, end := head(tx)
 	b := block{First: seq + 1, Written: tx.Now(), Previous: end, Links: make([]link, len(records))}
+	random := newSalts(2 * saltBytes * len(records))
 	for i, r := range records {
-		b.Links[i] = r.link()
+		b.Links[i] = r.link(random)
 		seq++
 		end = b.Links[i].follow(end, seq)
 	}

@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -158,8 +159,8 @@ func erasing(subject string) Redaction {
 func TestWhatAnIndivisibleRecordMustKeepIsCarriedOver(t *testing.T) {
 	tx, _ := begin(t)
 	r := Record{AtMillis: 5, Actor: "ann", Op: "memory.list", Resource: "memory:ann", Labels: op.About{Subjects: []op.Subject{"cy", "di"}}.With()}
-	old := r.link()
-	old.About = newText(r.words(), false) // as format 1 wrote it
+	old := r.link(new(salts))
+	old.About = newText(r.words(), false, new(salts)) // as format 1 wrote it
 	end := old.follow(digest{}, 1)
 	tx.PutBlock(1, codec.Encode(block{First: 1, Links: []link{old}}))
 	heads.Put(tx, "", end[:], 1, op.Never)
@@ -195,5 +196,21 @@ func TestAnExportedLabelCannotBeChangedOrPassedOffAsErased(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestNoSaltIsUsedTwice(t *testing.T) {
+	tx, _ := begin(t)
+	plain := Record{Actor: "ann", Resource: "memory:ann"}
+	tagged := Record{Actor: "ann", Resource: "memory:ann", Labels: op.About{Subjects: []op.Subject{"cy", "di"}}.With()}
+	Append(tx, []Record{plain, tagged, plain, tagged, plain})
+	seen := map[string]bool{string(make([]byte, saltBytes)): true}
+	for _, l := range holding(tx, 1).Links {
+		for salt := range slices.Chunk(slices.Concat(l.Actor.Salt, l.About.Salt), saltBytes) {
+			seen[string(salt)] = true
+		}
+	}
+	if want := 1 + 3*2 + 2*4; len(seen) != want {
+		t.Errorf("there are %d different salts, not %d", len(seen)-1, want-1)
 	}
 }

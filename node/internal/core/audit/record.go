@@ -77,11 +77,11 @@ func (r Record) words() []string {
 }
 
 // link makes the text divisible only if it has a subject, whom another's erasure must leave. The rest is cheaper whole.
-func (r Record) link() link {
+func (r Record) link(from *salts) link {
 	return link{
 		AtMillis: r.AtMillis, Op: r.Op, Outcome: r.Outcome, Door: r.Door, Count: r.Count,
-		Actor: newText([]string{r.Actor}, false),
-		About: newText(r.words(), slices.ContainsFunc(r.Labels, op.Label.IsSubject)),
+		Actor: newText([]string{r.Actor}, false, from),
+		About: newText(r.words(), slices.ContainsFunc(r.Labels, op.Label.IsSubject), from),
 	}
 }
 

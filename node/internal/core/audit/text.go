@@ -24,14 +24,30 @@ const saltBytes = 16
 // divisibleTag starts the commitment of a divisible text. It is no salt's length, so the forms cannot pass for each other.
 const divisibleTag = "words"
 
-func newText(words []string, divisible bool) text {
+// salts are random bytes that were drawn ahead, since drawing many costs little more than drawing one.
+type salts []byte
+
+func newSalts(size int) *salts {
+	s := make(salts, size)
+	rand.Read(s)
+	return &s
+}
+
+// take uses up some of the bytes, or draws others if too few are left.
+func (s *salts) take(size int) (salt []byte) {
+	if size > len(*s) {
+		return *newSalts(size)
+	}
+	salt, *s = (*s)[:size:size], (*s)[size:]
+	return salt
+}
+
+func newText(words []string, divisible bool, from *salts) text {
 	size := saltBytes
 	if divisible {
 		size = saltSize(words...)
 	}
-	t := text{Words: words, Salt: make([]byte, size)}
-	rand.Read(t.Salt)
-	return t
+	return text{Words: words, Salt: from.take(size)}
 }
 
 // saltSize returns how much of a divisible text's Salt belongs to the words.
@@ -60,10 +76,10 @@ func (t text) commitment() []byte {
 	case !t.divisible():
 		return commit(t.Salt, t.Words...)
 	}
-	each, salts := make([]string, len(t.Words)), t.Salt
+	each, rest := make([]string, len(t.Words)), t.Salt
 	for i, word := range t.Words {
-		own := salts[:saltSize(word)]
-		if salts = salts[len(own):]; word != op.Erased {
+		own := rest[:saltSize(word)]
+		if rest = rest[len(own):]; word != op.Erased {
 			own = commit(own, word)
 		}
 		each[i] = string(own)
@@ -82,10 +98,10 @@ func (t text) reducedTo(words []string) text {
 	case !t.divisible() || allErased(words):
 		return t.dropped()
 	}
-	reduced, salts := text{Words: words}, t.Salt
+	reduced, rest := text{Words: words}, t.Salt
 	for i, word := range t.Words {
-		own := salts[:saltSize(word)]
-		if salts = salts[len(own):]; word != words[i] {
+		own := rest[:saltSize(word)]
+		if rest = rest[len(own):]; word != words[i] {
 			own = commit(own, word)
 		}
 		reduced.Salt = append(reduced.Salt, own...)

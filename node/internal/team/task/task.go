@@ -39,27 +39,28 @@ var states = []state{blocked, pending, running, completed, dead, cancelled}
 
 func (s state) final() bool { return s == completed || s == cancelled }
 
+// A task is written three times or more, so its stored fields have numbers in place of names.
 type task struct {
-	ID          string          `json:"id"`
-	Team        string          `json:"team"`
-	Type        string          `json:"type"`
-	State       state           `json:"state"`
-	Description string          `json:"description"`
-	Priority    int64           `json:"priority"`
+	ID          string          `json:"id" cbor:"1,keyasint,omitempty"`
+	Team        string          `json:"team" cbor:"2,keyasint,omitempty"`
+	Type        string          `json:"type" cbor:"3,keyasint,omitempty"`
+	State       state           `json:"state" cbor:"4,keyasint,omitempty"`
+	Description string          `json:"description" cbor:"5,keyasint,omitempty"`
+	Priority    int64           `json:"priority" cbor:"6,keyasint,omitempty"`
 	Context     json.RawMessage `json:"context,omitempty" cbor:"-"` // see contexts
-	DependsOn   []string        `json:"depends_on"`
-	WaitingFor  []string        `json:"waiting_for,omitempty"` // the dependencies still to complete
-	Attempts    int             `json:"attempts"`
-	MaxAttempts int             `json:"max_attempts"`
-	AddedBy     string          `json:"added_by"`
-	AddedAt     time.Time       `json:"added_at"`
+	DependsOn   []string        `json:"depends_on" cbor:"7,keyasint"`
+	WaitingFor  []string        `json:"waiting_for,omitempty" cbor:"8,keyasint,omitempty"` // the dependencies still to complete
+	Attempts    int             `json:"attempts" cbor:"9,keyasint,omitempty"`
+	MaxAttempts int             `json:"max_attempts" cbor:"10,keyasint,omitempty"`
+	AddedBy     string          `json:"added_by" cbor:"11,keyasint,omitempty"`
+	AddedAt     time.Time       `json:"added_at" cbor:"12,keyasint,omitzero"`
 	table.Lease                 // while it runs. The fence stays that of the latest claim.
-	Result      json.RawMessage `json:"result,omitempty"`
-	CompletedBy string          `json:"completed_by,omitempty"`
-	CompletedAt time.Time       `json:"completed_at,omitzero"`
-	LastFailure *setback        `json:"last_failure,omitempty"`
-	Cancelled   *setback        `json:"cancelled,omitempty"`
-	KeepSeconds float64         `json:"keep_seconds"`
+	Result      json.RawMessage `json:"result,omitempty" cbor:"13,keyasint,omitempty"`
+	CompletedBy string          `json:"completed_by,omitempty" cbor:"14,keyasint,omitempty"`
+	CompletedAt time.Time       `json:"completed_at,omitzero" cbor:"15,keyasint,omitzero"`
+	LastFailure *setback        `json:"last_failure,omitempty" cbor:"16,keyasint,omitempty"`
+	Cancelled   *setback        `json:"cancelled,omitempty" cbor:"17,keyasint,omitempty"`
+	KeepSeconds float64         `json:"keep_seconds" cbor:"18,keyasint,omitempty"`
 	op.About
 
 	// These are worked out by shown.
