@@ -70,7 +70,7 @@ func (r *run) invoke(m *sandbox.Machine) (reply.Reply, error) {
 	if r.loading != nil {
 		return nil, op.Invalid("a library cannot call commands while it loads; call them inside its functions")
 	}
-	words, err := commandWords(m, r.tx.Member().Limits)
+	words, err := r.commandWords(m)
 	if err != nil {
 		return nil, err
 	}
@@ -105,11 +105,14 @@ func (r *run) selectDB(word []byte) error {
 	return err
 }
 
-func commandWords(m *sandbox.Machine, limits op.Limits) ([][]byte, error) {
+// commandWords returns a list that its next call reuses. The words themselves are never overwritten.
+func (r *run) commandWords(m *sandbox.Machine) ([][]byte, error) {
 	if m.GetTop() == 0 {
 		return nil, op.Invalid("Please specify at least one argument for this redis lib call")
 	}
-	words, bytes := make([][]byte, m.GetTop()), 0
+	clear(r.words)
+	r.words = slices.Grow(r.words[:0], max(m.GetTop(), usualWords))[:m.GetTop()]
+	words, bytes, limits := slices.Clip(r.words), 0, r.tx.Member().Limits
 	for i := range words {
 		switch v := m.Get(i + 1).(type) {
 		case lua.LString:
@@ -137,8 +140,10 @@ func commandWords(m *sandbox.Machine, limits op.Limits) ([][]byte, error) {
 	return words, nil
 }
 
-// numberWordBytes is room for the longest number.
-const numberWordBytes = 24
+const (
+	usualWords      = 12
+	numberWordBytes = 24 // is room for the longest number
+)
 
 // appendNumberWord loses no digit, where Lua's own conversion keeps 14.
 func appendNumberWord(dst []byte, f float64) []byte {

@@ -25,6 +25,9 @@ func luaString(m *sandbox.Machine, data []byte) lua.LString {
 
 // fromReply reads a reply off the wire, so that a script sees just what a client of that protocol would.
 func fromReply(m *sandbox.Machine, answer reply.Reply, format reply.Format) lua.LValue {
+	if n, ok := answer.(reply.Int); ok { // the usual reply, which is the same in every protocol
+		return lua.LNumber(n)
+	}
 	room := wireRooms.Get().(*[wireRoomBytes]byte)
 	defer wireRooms.Put(room)
 	w := wire{m, answer.AppendTo(room[:0], format)}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha1" //nolint:gosec // Redis names scripts by it
 	"encoding/hex"
 	"strings"
+	"unsafe"
 
 	lua "github.com/yuin/gopher-lua"
 
@@ -44,10 +45,12 @@ func readInput(words [][]byte) (input, error) {
 	}
 }
 
+// stringList does not copy the words, since nothing changes a call's arguments while it runs.
 func stringList(m *sandbox.Machine, words [][]byte) *lua.LTable {
 	list := m.NewList(len(words))
 	for i, word := range words {
-		m.PutItem(list, i+1, luaString(m, word))
+		m.Charge(len(word))
+		m.PutItem(list, i+1, lua.LString(unsafe.String(unsafe.SliceData(word), len(word))))
 	}
 	return list
 }

@@ -40,7 +40,8 @@ type run struct {
 	started  time.Time
 	machine  *sandbox.Machine // set while it is among the active runs
 
-	call   op.Call // the command that is running
+	call   op.Call  // the command that is running
+	words  [][]byte // of that command
 	db     int
 	format reply.Format // in which the script sees replies
 	// loading collects functions while a library's own code runs, and is nil otherwise.
