@@ -37,10 +37,11 @@ type outbox struct {
 	kept, seen int
 	counted    share.Part
 
-	started bool
-	writing bool // the goroutine has been woken, and has not yet run out of work
-	closed  bool
-	writer  sync.WaitGroup
+	started   bool
+	writing   bool // the goroutine has been woken, and has not yet run out of work
+	postponed bool // see postponeFlush
+	closed    bool
+	writer    sync.WaitGroup
 }
 
 // newOutbox calls broken if a write fails.
@@ -100,7 +101,10 @@ var gatherings = sync.Pool{New: func() any { return new([gatherBytes]byte) }}
 func (o *outbox) flush(direct bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if direct && !o.writing && !o.closed && o.writeNow != nil && o.unsent <= gatherBytes {
+	if o.postponed {
+		return
+	}
+	if direct && len(o.backlog) > 0 && !o.writing && !o.closed && o.writeNow != nil && o.unsent <= gatherBytes {
 		room := gatherings.Get().(*[gatherBytes]byte)
 		defer gatherings.Put(room)
 		gathered := room[:0]
@@ -118,6 +122,14 @@ func (o *outbox) flush(direct bool) {
 	if len(o.backlog) > 0 {
 		o.wakeWriter()
 	}
+}
+
+// postponeFlush makes flush do nothing until resumeFlush.
+func (o *outbox) postponeFlush() { o.update(func() { o.postponed = true }) }
+
+func (o *outbox) resumeFlush() {
+	o.update(func() { o.postponed = false })
+	o.flush(true)
 }
 
 func (o *outbox) post(parts ...[]byte) {

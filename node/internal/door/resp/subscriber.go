@@ -29,6 +29,10 @@ func (c *conn) subscribe(row *op.Row, names [][]byte) {
 	if c.subscriberID == nil {
 		c.subscriberID = c.broker().Join(c)
 	}
+	if !c.isSubscribed() { // Whoever reads the confirmation must find the connection counted as a subscriber.
+		c.out.postponeFlush()
+		defer c.out.resumeFlush()
+	}
 	result := c.doAlone(c.call(row, append([][]byte{c.subscriberID}, names...)))
 	if result.Err != nil && result.Err.Kind != op.KindUnknown {
 		c.writeResult(result)
