@@ -3,6 +3,7 @@ package access
 import (
 	"slices"
 	"sync"
+	"unique"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
@@ -22,15 +23,27 @@ type grantIndex struct {
 
 // holderGrants finds one holder's grants by the literal prefixes of their patterns.
 type holderGrants struct {
-	byPrefix map[string]indexedGrant
+	byPrefix map[prefixKey]indexedGrant
 	lengths  []int // that prefixes have or had, in order
+}
+
+// prefixKey has the start of a prefix within itself, so that comparing a usual one fetches nothing more from memory.
+type prefixKey struct {
+	start [24]byte // padded with NUL, which no subject has
+	rest  string
+}
+
+func keyOfPrefix(prefix string) (key prefixKey) {
+	key.rest = prefix[copy(key.start[:], prefix):]
+	return key
 }
 
 // indexedGrant starts a list of the grants that have one prefix. Most are alone, and so cost no further fetch from memory.
 type indexedGrant struct {
-	id, pattern string
-	expires     op.Instant
-	next        *indexedGrant
+	id      string
+	glob    unique.Handle[string] // the pattern after its prefix, which many grants have alike
+	expires op.Instant
+	next    *indexedGrant
 }
 
 // without returns the list less one grant, or nil.
@@ -103,14 +116,15 @@ func (x *grantIndex) add(id, key string, expires op.Instant) {
 	holder, prefix, pattern := splitKey(key)
 	h := x.holders[holder]
 	if h == nil {
-		h = &holderGrants{byPrefix: map[string]indexedGrant{}}
+		h = &holderGrants{byPrefix: map[prefixKey]indexedGrant{}}
 		x.holders[holder] = h
 	}
-	g := indexedGrant{id: id, pattern: pattern, expires: expires}
-	if others, found := h.byPrefix[prefix]; found {
+	g := indexedGrant{id: id, glob: unique.Make(pattern[len(prefix):]), expires: expires}
+	alike := keyOfPrefix(prefix)
+	if others, found := h.byPrefix[alike]; found {
 		g.next = new(others)
 	}
-	x.keys[id], h.byPrefix[prefix] = key, g
+	x.keys[id], h.byPrefix[alike] = key, g
 	if at, found := slices.BinarySearch(h.lengths, len(prefix)); !found {
 		h.lengths = slices.Insert(h.lengths, at, len(prefix))
 	}
@@ -123,11 +137,11 @@ func (x *grantIndex) remove(id string) {
 	}
 	delete(x.keys, id)
 	holder, prefix, _ := splitKey(key)
-	h := x.holders[holder]
-	if rest := h.byPrefix[prefix].without(id); rest != nil {
-		h.byPrefix[prefix] = *rest
+	h, alike := x.holders[holder], keyOfPrefix(prefix)
+	if rest := h.byPrefix[alike].without(id); rest != nil {
+		h.byPrefix[alike] = *rest
 	} else {
-		delete(h.byPrefix, prefix)
+		delete(h.byPrefix, alike)
 	}
 	if len(h.byPrefix) == 0 {
 		delete(x.holders, holder)
@@ -135,10 +149,10 @@ func (x *grantIndex) remove(id string) {
 }
 
 // grantedInMemory reports whether any of the holders has a grant for a canonical subject.
-// If known is false, the index is not of the state that the call sees.
+// If known is false, ask the store: the index is not of the state that the call sees, or the subject is no name.
 func grantedInMemory(tx *op.Tx, holders []string, subject string) (granted, known bool) {
 	at := currentIndex.Get(tx)
-	if at == nil {
+	if at == nil || subject == op.Erased {
 		return false, false
 	}
 	x := at.index
@@ -160,10 +174,10 @@ func (h *holderGrants) cover(tx *op.Tx, subject string) bool {
 		if n > len(subject) {
 			continue
 		}
-		first, found := h.byPrefix[subject[:n]]
+		first, found := h.byPrefix[keyOfPrefix(subject[:n])]
 		for g := &first; found && g != nil; g = g.next {
 			// Once a grant's time has come, the store says whether it has expired, since that goes by committed time.
-			if covers(g.pattern, subject) && (g.expires == op.Never || g.expires > tx.Now() || grants.Has(tx, g.id)) {
+			if matches(g.glob.Value(), subject[n:]) && (g.expires == op.Never || g.expires > tx.Now() || grants.Has(tx, g.id)) {
 				return true
 			}
 		}

@@ -49,12 +49,6 @@ func matches(pattern, subject string) bool {
 	return strings.Trim(pattern[pi:], "*") == ""
 }
 
-// covers reports whether a grant's pattern is for a canonical subject.
-// The mark of an erased subject is no name, so it suits no glob but that of everyone.
-func covers(pattern, subject string) bool {
-	return matches(pattern, subject) && (subject != op.Erased || pattern == subject || pattern == everySubject)
-}
-
 // grantKey is a grant's key in byHolder: its holder, its pattern's literal prefix and its pattern, with NUL between them.
 func grantKey(holder, pattern string) string {
 	return holder + "\x00" + literalPrefix(pattern) + "\x00" + pattern
@@ -80,7 +74,8 @@ func grantedInStore(tx *op.Tx, holder, subject string) bool {
 				start = commonPrefix(start, prefix)
 				break
 			}
-			if covers(pattern, subject) {
+			// The mark of an erased subject is no name, so it suits no glob but that of everyone.
+			if matches(pattern, subject) && (subject != op.Erased || pattern == subject || pattern == everySubject) {
 				return true
 			}
 		}

@@ -18,7 +18,7 @@ func TestAReadFollowsTheGrantsInForce(t *testing.T) {
 	m := nodetest.Start(t)
 	reader := m.Do(m.Admin, "identity.add", `{"name":"reader","kind":"human","tier":"contributor","roles":["nurse"]}`)["token"].(string)
 	m.Agent("other", "observer")
-	subjects := []string{"a", "ab", "abc", "abd", "b", "ba", "é"}
+	subjects := []string{"a", "ab", "abc", "abd", "b", "ba", "é", strings.Repeat("b", 30) + "c", strings.Repeat("b", 30) + "d"}
 	for _, subject := range subjects {
 		m.Do(m.Admin, "memory.stash", fmt.Sprintf(`{"key":%q,"value":1,"ttl":"30d","subjects":[%[1]q]}`, subject))
 	}
