@@ -38,7 +38,7 @@ func wantValue(t *testing.T, m *nodetest.Member, key, want string) {
 // plant leaves a deleted value in the member's log, and in a free page of its store.
 func plant(t *testing.T, m *nodetest.Member) {
 	t.Helper()
-	must(t, dial(t, m).MSet(t.Context(), "gone", strings.Repeat(gone, 2000), "kept", kept).Err())
+	must(t, dial(t, m).MSet(t.Context(), "gone", strings.Repeat(gone, 20000), "kept", kept).Err())
 	wantValue(t, m, "kept", kept) // so a follower has applied it
 	m.Restart()
 	must(t, dial(t, m).Del(t.Context(), "gone").Err())
