@@ -140,3 +140,25 @@ func appendRun(dst []byte, value uint8, length int) []byte {
 	}
 	return append(dst, byte(length-1))
 }
+
+// addDense returns a dense value with the elements added, or nil if they change nothing. It unpacks only their registers.
+func (e encoded) addDense(elements [][]byte) (changed encoded) {
+	for _, element := range elements {
+		register, position := place(element)
+		// Four registers share three bytes.
+		at, shift := headerBytes+register/4*3, register%4*registerBits
+		packed := uint32(e[at]) | uint32(e[at+1])<<8 | uint32(e[at+2])<<16
+		held := packed >> shift % (1 << registerBits)
+		if uint32(position) <= held {
+			continue
+		}
+		if changed == nil {
+			e = slices.Clone(e)
+			e[headerBytes-1] |= staleBit
+			changed = e
+		}
+		packed += (uint32(position) - held) << shift
+		e[at], e[at+1], e[at+2] = byte(packed), byte(packed>>8), byte(packed>>16)
+	}
+	return changed
+}

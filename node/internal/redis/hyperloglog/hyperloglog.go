@@ -22,6 +22,13 @@ func add(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
+	if old[layoutAt] == denseLayout {
+		value := old.addDense(args[1:])
+		if value == nil {
+			return reply.Int(0), nil
+		}
+		return reply.Int(1), key.Update("pfadd", keyspace.String, value)
+	}
 	var s sketch
 	if len(args) > 1 {
 		if err := s.merge(old); err != nil {

@@ -21,14 +21,18 @@ type sketch struct {
 
 // add reports whether the element changed the sketch.
 func (s *sketch) add(element []byte) bool {
-	hash := murmur64A(element)
-	register := &s.registers[hash%registerCount]
-	position := uint8(bits.TrailingZeros64(hash>>indexBits|1<<patternBits) + 1)
-	if position <= *register {
+	register, position := place(element)
+	if position <= s.registers[register] {
 		return false
 	}
-	*register = position
+	s.registers[register] = position
 	return true
+}
+
+// place returns an element's register, and the least that this must hold once the element has been added.
+func place(element []byte) (register int, position uint8) {
+	hash := murmur64A(element)
+	return int(hash % registerCount), uint8(bits.TrailingZeros64(hash>>indexBits|1<<patternBits) + 1)
 }
 
 // murmur64A is Appleby's MurmurHash64A, with Redis's seed.
