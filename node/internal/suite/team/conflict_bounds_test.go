@@ -135,3 +135,28 @@ func TestOutcomesDoNotFillAnEscalatedConflict(t *testing.T) {
 	}
 	m.Do(m.Token("perf"), "conflict.evidence", `{"id":"con_1","option":"opt_1","interest":"i0","satisfied":true,"source":"s"}`)
 }
+
+func TestWarningsArePagedPastManyLeasesThatNeedNone(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t)
+	m.Do(m.Admin, "session.create", `{"name":"pr"}`)
+	m.advise(2, "perf", `"latency"`, `"security"`)
+	m.advise(1, "sec", `"security"`, `"cost"`)
+	m.many(2100, "perf", "lock.acquire", func(i int) string {
+		return fmt.Sprintf(`{"paths":["file%d"],"ttl":%q}`, i, map[bool]string{true: "10s", false: "1h"}[i%100 == 0])
+	})
+	m.Do(m.Token("sec"), "lock.acquire", `{"paths":["other"],"ttl":"10s"}`)
+	m.Do(m.Token("sec"), "pattern.stage", `{"type":"t","name":"n","reasoning":"r","confidence":0.5,"ttl":"1m"}`)
+
+	kinds, pages := map[any]int{}, 0
+	for after := ""; pages == 0 || after != ""; pages++ {
+		page := m.Do(m.Admin, "team.anticipate", fmt.Sprintf(`{"session":"pr","after":%q}`, after))
+		for _, item := range page["items"].([]any) {
+			kinds[item.(map[string]any)["kind"]]++
+		}
+		after = page["next"].(string)
+	}
+	if got, want := fmt.Sprint(kinds, pages), "map[conflict:2 lock:22 pattern:1] 2"; got != want {
+		t.Errorf("got these kinds and pages: %s; want %s", got, want)
+	}
+}

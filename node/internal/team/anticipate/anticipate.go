@@ -47,13 +47,15 @@ func anticipate(tx *op.Tx, in input) (op.List[item], error) {
 	f := newForecast(tx, s.ID)
 	page := op.Collect(tx, in.Page, func(yield func(string, item) bool) {
 		if in.After < predictionCursor {
-			for _, w := range warnings(tx, participants(tx, s)) {
-				if w.cursor() > in.After && !yield(w.cursor(), w) {
+			for cursor, w := range f.warnings(participants(tx, s), in.After) {
+				if !yield(cursor, w) {
 					return
 				}
 			}
 		}
-		f.predictions(in.After)(yield)
+		if f.stoppedAt == "" {
+			f.predictions(in.After)(yield)
+		}
 	}, nil)
 	if page.Next == "" {
 		page.Next = f.stoppedAt

@@ -22,7 +22,7 @@ const (
 	maxSearches = 500
 )
 
-// forecast is one page's search for conflicts.
+// forecast is one page's search for warnings and conflicts.
 type forecast struct {
 	tx        *op.Tx
 	sessionID string

@@ -63,10 +63,10 @@ type Claim struct {
 	op.About
 }
 
-// LeasedTo yields the locks that an agent holds, oldest first.
-func LeasedTo(tx *op.Tx, agent string) iter.Seq[Claim] {
+// LeasedTo yields the locks that an agent holds, oldest first, after the one given.
+func LeasedTo(tx *op.Tx, agent, after string) iter.Seq[Claim] {
 	return func(yield func(Claim) bool) {
-		for _, r := range table.LeasedTo(tx, locks, agent, "") {
+		for _, r := range table.LeasedTo(tx, locks, agent, after) {
 			if !r.Lost && !yield(Claim{r.ID, r.Paths, r.Lease, r.About}) {
 				return
 			}

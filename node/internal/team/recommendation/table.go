@@ -146,10 +146,14 @@ func HarmedBy(tx *op.Tx, m interest.Matcher, r Recommendation) iter.Seq[string] 
 // Authors returns those who have a recommendation in a session that the caller may read.
 func Authors(tx *op.Tx, sessionID string) (names []string) {
 	prefix := sessionID + "/"
-	for key, id := range byAuthor.Entries(tx, table.Prefix(prefix)) {
-		if MayRead(tx, id) {
-			names = append(names, key[len(prefix):])
+	for rest, more := table.Prefix(prefix), true; more; {
+		more = false
+		for key, id := range byAuthor.Entries(tx, rest) {
+			if more = MayRead(tx, id); more { // so the author's others can be stepped over
+				names, rest.From = append(names, key[len(prefix):]), table.Only(key).To
+				break
+			}
 		}
 	}
-	return slices.Compact(names)
+	return names
 }

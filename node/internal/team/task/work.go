@@ -169,10 +169,10 @@ func fail(tx *op.Tx, in failInput) (task, error) {
 	return shown(tx, t), nil
 }
 
-// LeasedTo yields the tasks that an agent is working on, oldest first.
-func LeasedTo(tx *op.Tx, agent string) iter.Seq[Claim] {
+// LeasedTo yields the tasks that an agent is working on, oldest first, after the one given.
+func LeasedTo(tx *op.Tx, agent, after string) iter.Seq[Claim] {
 	return func(yield func(Claim) bool) {
-		for _, t := range table.LeasedTo(tx, tasks, agent, "") {
+		for _, t := range table.LeasedTo(tx, tasks, agent, after) {
 			if t.Active(tx) && !yield(Claim{t.ID, t.Team, t.Lease, t.About}) {
 				return
 			}
