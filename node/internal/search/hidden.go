@@ -1,15 +1,12 @@
 package search
 
-import (
-	"maps"
-	"slices"
-)
+import "maps"
 
-// Tagged returns the ids of the documents that have subjects, which are all that can be hidden from a caller.
-func (x *Index) Tagged() []string {
+// Tagged returns by id the subjects of the documents that have any, which are all that can be hidden from a caller.
+func (x *Index) Tagged() map[string][]string {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return slices.Collect(maps.Keys(x.tagged))
+	return maps.Clone(x.tagged)
 }
 
 // exclusion is the documents that a query must treat as absent, even from the statistics that it ranks by.

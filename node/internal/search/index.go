@@ -61,7 +61,7 @@ type Index struct {
 	mu     sync.RWMutex
 	slots  map[string]uint32
 	free   []uint32
-	tagged map[string]bool // by id
+	tagged map[string][]string // subjects, by id
 
 	// By slot, and apart, since a scan is as fast as the memory that it reads.
 	classes    []Class // zero in a free slot
@@ -87,13 +87,13 @@ func (x *Index) Put(e *Entry, record Record) {
 	x.totalLength += int(e.length)
 	x.vectors.add(slot, len(c.vector), e.sketch)
 	if len(c.subjects) > 0 {
-		x.tagged[e.id] = true
+		x.tagged[e.id] = c.subjects
 	}
 }
 
 func (x *Index) freeSlot() (slot uint32) {
 	if x.slots == nil {
-		x.slots, x.tagged = map[string]uint32{}, map[string]bool{}
+		x.slots, x.tagged = map[string]uint32{}, map[string][]string{}
 	}
 	if len(x.free) > 0 {
 		return pop(&x.free)

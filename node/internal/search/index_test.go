@@ -2,56 +2,18 @@ package search
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"folkmoot/node/corpustest"
 )
 
-// corpus makes documents whose words follow Zipf's law, and whose embeddings
-// gather around topics and lean one way, as those of real models do.
-type corpus struct {
-	*rand.Rand
-	zipf   *rand.Zipf
-	topics [][]float64
-}
-
-func newCorpus(size int) *corpus {
-	c := &corpus{Rand: rand.New(rand.NewPCG(1, 2))}
-	c.zipf = rand.NewZipf(c.Rand, 1.1, 2, 50_000)
-	lean := c.near(make([]float64, size), 1)
-	for range 200 {
-		c.topics = append(c.topics, c.near(lean, 0.7))
-	}
-	return c
-}
-
-func (c *corpus) near(centre []float64, spread float64) []float64 {
-	v := slices.Clone(centre)
-	for i := range v {
-		v[i] += spread * c.NormFloat64()
-	}
-	return v
-}
-
-func (c *corpus) embedding() []float64 { return c.near(c.topics[c.IntN(len(c.topics))], 1) }
-
-func (c *corpus) text(length int) string {
-	var text []byte
-	for range length {
-		for n := c.zipf.Uint64() + 26; n > 0; n /= 26 {
-			text = append(text, byte('a'+n%26))
-		}
-		text = append(text, ' ')
-	}
-	return string(text)
-}
-
-func (c *corpus) document(i int) Document {
+func document(c *corpustest.Corpus, i int) Document {
 	return Document{
-		ID: fmt.Sprint("p", i), Class: 1, Name: c.text(5), Description: c.text(25), Reasoning: c.text(30),
-		Embedding: c.embedding(), Facets: []string{fmt.Sprint(i % 7)},
+		ID: fmt.Sprint("p", i), Class: 1, Name: c.Text(5), Description: c.Text(25), Reasoning: c.Text(30),
+		Embedding: c.Embedding(), Facets: []string{fmt.Sprint(i % 7)},
 	}
 }
 
@@ -64,11 +26,11 @@ func places(hits []Hit) (all []Place) {
 
 func TestAnIndexThatWasChangedEqualsOneThatWasBuilt(t *testing.T) {
 	t.Parallel()
-	c, live := newCorpus(16), map[string]*Entry{}
+	c, live := corpustest.New(16), map[string]*Entry{}
 	var a Analyzer
 	var changed, built Index
 	for range 2000 {
-		e := a.Analyze(c.document(c.IntN(200)))
+		e := a.Analyze(document(c, c.IntN(200)))
 		if c.IntN(3) == 0 {
 			changed.Remove(e.id)
 			delete(live, e.id)
@@ -80,7 +42,7 @@ func TestAnIndexThatWasChangedEqualsOneThatWasBuilt(t *testing.T) {
 	for _, e := range live {
 		built.Put(e, Record{0.5, 0.5})
 	}
-	for _, q := range []Query{{}, {Text: c.text(9)}, {Embedding: c.embedding()}, {Text: c.text(9), Embedding: c.embedding(), Facets: [][]string{{"1", "2"}}}} {
+	for _, q := range []Query{{}, {Text: c.Text(9)}, {Embedding: c.Embedding()}, {Text: c.Text(9), Embedding: c.Embedding(), Facets: [][]string{{"1", "2"}}}} {
 		q.Class, q.Limit = 1, 1000
 		want := places(built.Search(q))
 		var got []Place
@@ -102,17 +64,17 @@ func TestAnIndexThatWasChangedEqualsOneThatWasBuilt(t *testing.T) {
 
 func TestEveryNearCopyIsATwinAndNothingElseIs(t *testing.T) {
 	t.Parallel()
-	c := newCorpus(64)
+	c := corpustest.New(64)
 	var a Analyzer
 	var x Index
 	documents := make([]Document, 1000)
 	for i := range documents {
-		documents[i] = c.document(i)
+		documents[i] = document(c, i)
 		x.Put(a.Analyze(documents[i]), Record{0.5, 0.5})
 	}
 	for _, d := range documents[:100] {
-		reworded := Document{Name: strings.ToUpper(d.Name), Description: d.Description + c.text(8), Reasoning: c.text(30)}
-		for _, copied := range []Document{reworded, {Name: c.text(5), Embedding: c.near(d.Embedding, 0.3)}} {
+		reworded := Document{Name: strings.ToUpper(d.Name), Description: d.Description + c.Text(8), Reasoning: c.Text(30)}
+		for _, copied := range []Document{reworded, {Name: c.Text(5), Embedding: c.Near(d.Embedding, 0.3)}} {
 			if twins := x.Twins(a.Analyze(copied), 1, nil); len(twins) != 1 || twins[0].ID != d.ID {
 				t.Errorf("a copy of %s has the twins %v", d.ID, twins)
 			}
@@ -145,30 +107,30 @@ func recall(x *Index, queries int, embedding func() []float64) float64 {
 
 func TestTheShortlistKeepsTheNearest(t *testing.T) {
 	t.Parallel()
-	c := newCorpus(32)
+	c := corpustest.New(32)
 	var x Index
 	for i := range 2 * shortlistByEmbedding {
 		e := &Entry{tiebreak: tiebreak{id: fmt.Sprint(i)}, class: 1}
-		e.vector, e.sketch = embed(c.embedding())
+		e.vector, e.sketch = embed(c.Embedding())
 		x.Put(e, Record{0.5, 0.5})
 	}
-	if got := recall(&x, 10, c.embedding); got < 0.99 {
+	if got := recall(&x, 10, c.Embedding); got < 0.99 {
 		t.Errorf("recall is %v", got)
 	}
 }
 
 func BenchmarkIndex(b *testing.B) {
 	const size = 100_000
-	c := newCorpus(384)
+	c := corpustest.New(384)
 	var a Analyzer
 	var x Index
 	for i := range size {
-		x.Put(a.Analyze(c.document(i)), Record{0.5, 0.5})
+		x.Put(a.Analyze(document(c, i)), Record{0.5, 0.5})
 	}
 	each := func(name string, do func(Document)) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				do(c.document(c.IntN(size)))
+				do(document(c, c.IntN(size)))
 			}
 		})
 	}
@@ -179,7 +141,7 @@ func BenchmarkIndex(b *testing.B) {
 	each("twins", func(d Document) { x.Twins(new(Analyzer).Analyze(d), 1, nil) })
 	each("replace", func(d Document) { x.Put(new(Analyzer).Analyze(d), Record{0.5, 0.5}) })
 	b.Run("recall", func(b *testing.B) {
-		b.ReportMetric(recall(&x, b.N, c.embedding), "near-a-topic")
-		b.ReportMetric(recall(&x, b.N, func() []float64 { return c.near(make([]float64, 384), 1) }), "at-random")
+		b.ReportMetric(recall(&x, b.N, c.Embedding), "near-a-topic")
+		b.ReportMetric(recall(&x, b.N, func() []float64 { return c.Near(make([]float64, 384), 1) }), "at-random")
 	})
 }

@@ -11,10 +11,14 @@ import (
 // Guard may refuse a caller a record, which it knows by its header. It is
 // not asked about the server's own reads, or about records that have no header.
 type Guard struct {
-	Check func(tx *op.Tx, h Header) error
+	// Check returns nil for a record that the caller may read.
+	Check func(tx *op.Tx, h Header) Refusal
 	// Idle, if set, reports that Check would refuse this caller nothing, so that a count need visit no record.
 	Idle func(tx *op.Tx) bool
 }
+
+// Refusal puts a guard's verdict into words. A scan passes over many records, and has no use for them.
+type Refusal func(tx *op.Tx, h Header) error
 
 var guards []Guard
 

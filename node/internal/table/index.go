@@ -131,8 +131,10 @@ func (x *index) CountReadable(tx *op.Tx, span Span) (n int) {
 	if ReadsAll(tx) {
 		return x.Count(tx, span)
 	}
-	for _, key := range x.Entries(tx, span) {
-		if x.table.MayRead(tx, key) {
+	t := x.table
+	from, to := span.within(x.prefix)
+	for _, r := range t.entries(tx, ttlstore.Entry{Key: from}, to) {
+		if r.Name = r.Name[len(t.space.prefix):]; t.judge(tx, r) == nil {
 			n++
 		}
 	}

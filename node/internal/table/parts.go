@@ -53,15 +53,6 @@ func (t *base) removeParts(tx *op.Tx, stored string) {
 	}
 }
 
-func (t *base) finishRemovingParts(tx *op.Tx, stored string) {
-	name := t.space.prefix + stored
-	if _, pending := orphans.space.Lapsed(tx, name); pending {
-		for removeOrphans(tx.AsServer(), name) {
-		}
-		orphans.Cancel(tx, name)
-	}
-}
-
 func removeOrphans(tx *op.Tx, name string) (more bool) {
 	space, stored := locate(name)
 	budget := NewBudget(tx)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/tiers"
 	"folkmoot/ttlstore"
 )
 
@@ -15,6 +16,8 @@ type Decision[T any] struct {
 	// Kind names the queue, such as "proposal". Tables whose keys are alike may share one.
 	Kind string
 	Open func(T) bool
+	// Tier, if set, is the least that can decide any of them, so that the queue of a lower one reads none.
+	Tier tiers.Tier
 	// Item describes an open record, or reports false if it is not the caller's to decide.
 	Item func(tx *op.Tx, value T) (QueueItem, bool)
 }
@@ -28,6 +31,9 @@ type QueueItem struct {
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	Twins     any       `json:"twins,omitempty" help:"what it nearly repeats"`
 	op.About
+
+	// FindTwins, if set, gives Twins. It searches the library, so it is called only for those who want them.
+	FindTwins func() any `json:"-"`
 }
 
 // Queue yields what the caller may decide, in order of ID, starting after the one given.
@@ -54,6 +60,9 @@ func queuePrefix(kind string) string { return queueKey + kind + "\x00" }
 func (t *base) joinQueue() {
 	AddQueue(t.queue, func(tx *op.Tx, after string) iter.Seq[QueueItem] {
 		return func(yield func(QueueItem) bool) {
+			if tx.Caller.Tier < t.deciderTier {
+				return
+			}
 			t.eachUndecided(tx, after, func(owner *base, _ string, value any) bool {
 				item, theirs := owner.spec.item(tx, value)
 				return !theirs || yield(item)

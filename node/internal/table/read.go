@@ -11,16 +11,16 @@ import (
 var errBeingErased = errors.New("the record is being erased")
 
 // judge is the one point that every read of a record passes.
-func (t *base) judge(tx *op.Tx, r op.Record) error {
+func (t *base) judge(tx *op.Tx, r op.Record) Refusal {
 	if r.Header == nil || tx.Caller.Door == op.DoorServer {
 		return nil
 	}
 	if erasing := Erasing(tx); erasing != nil && erasing.Covers(WithKeySubjects(tx, labelsIn(r))...) {
-		return errBeingErased
+		return func(*op.Tx, Header) error { return errBeingErased }
 	}
 	for _, guard := range guards {
-		if err := guard.Check(tx, Header{t, r}); err != nil {
-			return err
+		if refusal := guard.Check(tx, Header{t, r}); refusal != nil {
+			return refusal
 		}
 	}
 	return nil
@@ -29,12 +29,15 @@ func (t *base) judge(tx *op.Tx, r op.Record) error {
 // admitted is judge for a record that the caller asked for by name, so that a refusal ends the call.
 func (t *base) admitted(tx *op.Tx, key string) (op.Record, bool) {
 	r, found := t.record(tx, key)
-	err := t.judge(tx, r)
-	if err != nil && !errors.Is(err, errBeingErased) {
+	refusal := t.judge(tx, r)
+	if refusal == nil {
+		return r, found
+	}
+	if err := refusal(tx, Header{t, r}); !errors.Is(err, errBeingErased) {
 		tx.Scanned(labelsIn(r)) // so that the trail shows the attempt under its subjects
 		panic(op.Abort{Err: err})
 	}
-	return r, found && err == nil
+	return r, false
 }
 
 func (t *base) get(tx *op.Tx, key string, passes func(any) bool) any {

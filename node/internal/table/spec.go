@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/tiers"
 )
 
 // Spec says what a table's records are. Every field is optional.
@@ -97,7 +98,7 @@ func Declare[T any](t Table[T], spec Spec[T]) Table[T] {
 		timed: spec.Lease != nil || spec.Deadline != nil, lapses: spec.Lapse != nil, watched: spec.Changed != nil,
 		sharesAudience: spec.SharesAudience, preserved: spec.Overwrites != nil, ignoresReplaced: spec.IgnoresReplaced,
 		mends: spec.Mend != nil, ownRemoval: spec.Remove != nil, erasesMore: spec.AlsoErases != nil,
-		shares: spec.Shared != nil, divisible: spec.Divisible,
+		shares: spec.Shared != nil, divisible: spec.Divisible, deciderTier: spec.Decision.Tier,
 	})
 	return t
 }
@@ -112,6 +113,8 @@ type options struct {
 	parent     Source
 	queue      string
 	export     Export
+
+	deciderTier tiers.Tier
 
 	sharesAudience, preserved, ignoresReplaced bool
 

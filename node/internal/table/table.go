@@ -40,7 +40,6 @@ type Untyped interface {
 
 	NextID(tx *op.Tx) string
 	Delete(tx *op.Tx, key string)
-	DeleteAtOnce(tx *op.Tx, key string)
 	DeleteMoved(tx *op.Tx, key string)
 }
 

@@ -12,7 +12,8 @@ import (
 type Timer struct {
 	space *Space
 	fire  func(tx *op.Tx, r op.Record)
-	steps bool // each record's tag says when its work began
+	// step is nil unless it is a stepper, each of whose records has a tag that says when its work began.
+	step func(tx *op.Tx, key string) (more bool)
 }
 
 // OnExpiry declares a function to run for each record of a space that expires,
@@ -31,12 +32,21 @@ func NewStepper(name string, step func(tx *op.Tx, key string) (more bool)) *Time
 			space.Put(tx, r.Name, nil, cmp.Or(r.Tag, uint64(r.Expires)), tx.Now())
 		}
 	})
-	t.steps = true
+	t.step = step
 	return t
 }
 
 // Set makes the timer fire once for key, at the given instant and at no other.
 func (t *Timer) Set(tx *op.Tx, key string, at op.Instant) { t.space.Put(tx, key, nil, 0, at) }
+
+// Finish does at once, as the server, all the steps that a stepper has left for key, if any.
+func (t *Timer) Finish(tx *op.Tx, key string) {
+	if _, pending := t.space.Lapsed(tx, key); pending {
+		for t.step(tx.AsServer(), key) {
+		}
+		t.Cancel(tx, key)
+	}
+}
 
 // Cancel undoes Set.
 func (t *Timer) Cancel(tx *op.Tx, key string) { t.space.Delete(tx, key) }
@@ -95,7 +105,7 @@ func Swept(tx *op.Tx, by op.Instant) bool {
 			break
 		}
 		space, _ := locate(r.Name)
-		stepping := space != nil && space.timer != nil && space.timer.steps
+		stepping := space != nil && space.timer != nil && space.timer.step != nil
 		if r.Deadline() <= int64(by) || stepping && r.Tag != 0 && r.Tag <= uint64(by) {
 			return false
 		}

@@ -58,12 +58,6 @@ func (t *base) Delete(tx *op.Tx, key string) {
 	t.removed(tx, r)
 }
 
-// DeleteAtOnce is Delete for a record whose parts can be seen without it. However many they are, they go in this call.
-func (t *base) DeleteAtOnce(tx *op.Tx, key string) {
-	t.Delete(tx, key)
-	t.finishRemovingParts(tx, t.ids.stored(key))
-}
-
 // DeleteMoved is Delete for a record that the call stores again, here or elsewhere. A hold allows that, and its parts stay.
 func (t *base) DeleteMoved(tx *op.Tx, key string) {
 	if r, found := t.record(tx, key); found {
@@ -102,7 +96,7 @@ func (t *base) clearRemains(tx *op.Tx, stored string) {
 		t.space.Delete(tx, stored)
 		t.removed(tx, r)
 	}
-	t.finishRemovingParts(tx, stored)
+	orphans.Finish(tx, t.space.prefix+stored)
 }
 
 // Adopt stores a record that an older format kept in another shape. fill sets it, given a pointer to it.

@@ -28,7 +28,7 @@ func init() {
 	})
 }
 
-func needToKnow(tx *op.Tx, h table.Header) error {
+func needToKnow(tx *op.Tx, h table.Header) table.Refusal {
 	for subject := range h.Subjects() {
 		if governs(tx.Caller) || covered(tx, tx.Caller, subject) {
 			continue
@@ -36,10 +36,13 @@ func needToKnow(tx *op.Tx, h table.Header) error {
 		if Involved(tx, h) {
 			break
 		}
-		return Refusal(tx)
+		return RefusalOfRecord
 	}
 	return nil
 }
+
+// RefusalOfRecord is Refusal for a guard.
+func RefusalOfRecord(tx *op.Tx, _ table.Header) error { return Refusal(tx) }
 
 // Involved reports whether the caller is a record's author, or in its audience.
 func Involved(tx *op.Tx, h table.Header) bool {

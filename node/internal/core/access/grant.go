@@ -168,6 +168,12 @@ var listOp = op.Read(op.Spec{
 	Tier: tiers.Observer, Resource: "grant",
 }, list)
 
+// These let a list with a filter read few grants, and still go from the oldest.
+var (
+	givenTo  = table.NewIndex(grants, "to", func(g Grant) []string { return []string{g.To} })
+	byPrefix = table.NewIndex(grants, "prefix", func(g Grant) []string { return []string{literalPrefix(g.Subject.Canonical())} })
+)
+
 type listInput struct {
 	To      string     `json:"to,omitempty" max:"256" help:"only those given to this identity, role:NAME or *"`
 	Subject op.Subject `json:"subject,omitempty" help:"only those that cover this person"`
@@ -179,7 +185,20 @@ func list(tx *op.Tx, in listInput) (op.List[Grant], error) {
 		return op.List[Grant]{}, err
 	}
 	own, subject := holders(tx, tx.Caller), in.Subject.Canonical()
-	return op.Collect(tx, in.Page, grants.Scan(tx, table.All.After(in.After)), func(g Grant) bool {
+	candidates := grants.Scan(tx, table.All.After(in.After))
+	switch {
+	case in.To != "":
+		candidates = givenTo.Find(tx, in.To, in.After)
+	case tx.Caller.Tier < tiers.Steward:
+		candidates = givenTo.FindAny(tx, own, in.After)
+	case subject != "":
+		var prefixes []string
+		for n := range len(subject) + 1 {
+			prefixes = append(prefixes, subject[:n])
+		}
+		candidates = byPrefix.FindAny(tx, prefixes, in.After)
+	}
+	return op.Collect(tx, in.Page, candidates, func(g Grant) bool {
 		return (tx.Caller.Tier >= tiers.Steward || slices.Contains(own, g.To)) &&
 			(in.To == "" || in.To == g.To) &&
 			(in.Subject == "" || matches(g.Subject.Canonical(), subject))

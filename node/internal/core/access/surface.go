@@ -23,8 +23,7 @@ func reader(tx *op.Tx) contract.Actor {
 	return contract.Actor{Subject: tx.Caller.Subject, Roles: tx.Caller.Roles}
 }
 
-// withinSurface does not name the record's team or session in a refusal, since the caller may know only its id.
-func withinSurface(tx *op.Tx, h table.Header) error {
+func withinSurface(tx *op.Tx, h table.Header) table.Refusal {
 	if !Confined(tx) {
 		return nil
 	}
@@ -32,7 +31,12 @@ func withinSurface(tx *op.Tx, h table.Header) error {
 	if resource == "" || CheckSurface(tx, resource) == nil || Involved(tx, h) {
 		return nil
 	}
-	target, _ := contract.ParseTarget(resource)
+	return outsideSurface
+}
+
+// outsideSurface does not name the record's team or session, since the caller may know only its id.
+func outsideSurface(tx *op.Tx, h table.Header) error {
+	target, _ := contract.ParseTarget(h.Resource(tx))
 	return op.Denied("this belongs to a %s that is outside the read surface of %s; contract.show lists what is inside", target.Kind, tx.Caller.Name)
 }
 

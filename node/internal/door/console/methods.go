@@ -80,7 +80,7 @@ func (*visit) FoldersOf(whole any) (folders []folder) {
 }
 
 // Queue returns the first page of what waits for this person, which every page needs.
-func (v *visit) Queue() (object, error) { return v.Try("queue.list") }
+func (v *visit) Queue() (object, error) { return v.Try("queue.list", "brief", true) }
 
 // MayWait reports whether the queue may hold something of a kind, or with an id the one thing.
 // The server leaves out of it what this person could not decide, so it says where to offer buttons.
@@ -90,7 +90,7 @@ func (v *visit) MayWait(kind string, id ...any) (bool, error) {
 	if len(id) > 0 {
 		wanted = append(wanted, "id", id[0])
 		if text(queue["next"]) != "" { // other kinds may have filled the page
-			queue, err = v.Call("queue.list", "kind", kind)
+			queue, err = v.Call("queue.list", "kind", kind, "brief", true)
 		}
 	}
 	return where(queue["items"], wanted...) != nil || text(queue["next"]) != "", err

@@ -3,6 +3,7 @@ package team_test
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -146,6 +147,39 @@ func TestStewardsDeprecateAndOnlyAHumanDeletes(t *testing.T) {
 	l.Want(ann, "pattern.history", `{"id":"p"}`, `{"items":[{"version":1,"record":null}]}`)
 	l.Want(ann, "trust.show", ``, `{"samples":{"success_rate":0}}`)
 	l.Want(l.as("r3"), "pattern.outcome", `{"ids":["p","q"],"success":true}`, `{"emergent":[]}`)
+}
+
+func TestADeletedPatternWithManyPartsCountsForNothingAtOnce(t *testing.T) {
+	t.Parallel()
+	l := startLibrary(t)
+	const groups, groupSize = 56, 19 // more pairs than one step removes
+	var adding sync.WaitGroup
+	l.add("ann", "z", 0.5, "")
+	l.add("bob", "a", 0.5, "")
+	used := make([]string, groups)
+	for group := range used {
+		for i := range groupSize {
+			used[group] += fmt.Sprintf("a%02d-%d ", group, i)
+		}
+		adding.Go(func() {
+			for id := range strings.FieldsSeq(used[group]) {
+				l.add("bob", id, 0.5, "")
+			}
+		})
+	}
+	adding.Wait()
+	for _, others := range used {
+		l.report("r1", others+"z", true)
+	}
+	last := used[groups-1] + "z"
+	l.report("r2", last, true)
+
+	l.Do(l.Admin, "pattern.delete", `{"id":"z"}`)
+	l.Want(l.as("ann"), "trust.show", ``, `{"samples":{"success_rate":0}}`)
+	l.add("ann", "z", 0.5, "")
+	if staged := l.report("r3", last, true)["emergent"].([]any); len(staged) > 0 {
+		t.Errorf("what was said of its namesake has staged %v", staged)
+	}
 }
 
 func TestARecordHasTheLatestOutcomeOfEachOtherReporter(t *testing.T) {

@@ -166,6 +166,7 @@ func TestStagingANearDuplicateNamesItsTwins(t *testing.T) {
 		s.Want(s.author, "pattern.get", `{"id":"copy"}`, `{"twins":`+twins+`}`)
 		s.Want(s.author, "pattern.list", `{"status":"staged"}`, `{"items":[{"twins":`+twins+`}]}`)
 		s.Want(s.Admin, "queue.list", "", `{"items":[{"twins":`+twins+`}]}`)
+		s.Want(s.Admin, "queue.list", `{"brief":true}`, `{"items":[{"twins":null}]}`)
 		s.Do(s.Admin, "pattern.delete", `{"id":"copy"}`)
 	}
 	s.Trail(`{"op":"queue.list","subject":"patient-1"}`, 3)

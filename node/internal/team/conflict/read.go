@@ -63,6 +63,6 @@ func list(tx *op.Tx, in listInput) (op.List[summary], error) {
 
 func queueItem(tx *op.Tx, c conflict) (table.QueueItem, bool) {
 	title := fmt.Sprintf("Resolve %s (%s, %s)", Listed(c.Between), c.Context, c.State)
-	theirs := tx.Caller.Tier >= tiers.Validator && c.visible(tx) && c.mayResolve(tx.Caller) == nil
+	theirs := c.visible(tx) && c.mayResolve(tx.Caller) == nil
 	return table.QueueItem{ID: c.ID, Title: title, From: c.OpenedBy, ExpiresAt: c.ExpiresAt, About: c.About}, theirs
 }

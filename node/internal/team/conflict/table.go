@@ -10,6 +10,7 @@ import (
 	"folkmoot/node/internal/team/pattern"
 	"folkmoot/node/internal/team/recommendation"
 	"folkmoot/node/internal/team/session"
+	"folkmoot/tiers"
 )
 
 // The table does not declare publicIDs, since private conflicts have other ids.
@@ -31,7 +32,9 @@ var conflicts = table.Declare(table.New[conflict]("conflict"), table.Spec[confli
 		}
 		return 0
 	},
-	Decision:   table.Decision[conflict]{Kind: "conflict", Open: func(c conflict) bool { return !c.State.settled() }, Item: queueItem},
+	Decision: table.Decision[conflict]{
+		Kind: "conflict", Open: func(c conflict) bool { return !c.State.settled() }, Tier: tiers.Validator, Item: queueItem,
+	},
 	AlsoErases: syntheses,
 	Export:     table.Export{Counters: []table.Counter{publicIDs.Counter}},
 	Import:     func(tx *op.Tx, c *conflict) error { publicIDs.Reserve(tx, c.ID); return nil },

@@ -31,6 +31,20 @@ type testimony struct {
 
 func (p pair) key() string { return p.IDs[0] + "/" + p.IDs[1] }
 
+// stalePairs has the id of each deleted pattern that is still the second of some pair.
+var stalePairs = table.NewStepper("pattern.pair.stale", removePairs)
+
+func removePairs(tx *op.Tx, second string) (more bool) {
+	budget := table.NewBudget(tx)
+	for _, key := range bySecond.Entries(tx, table.Only(second)) {
+		if !budget.Spend() {
+			return true
+		}
+		pairs.Delete(tx, key)
+	}
+	return false
+}
+
 func pairsAmong(sorted []Pattern) (found []pair) {
 	for i, a := range sorted {
 		for _, b := range sorted[i+1:] {
@@ -50,6 +64,7 @@ func witness(tx *op.Tx, used []Pattern, in outcomeInput) (staged []string) {
 	now := testimony{Reporter: tx.Caller.Name}
 	for _, p := range used {
 		now.IDs = append(now.IDs, p.ID)
+		stalePairs.Finish(tx, p.ID) // of an earlier pattern with this id
 	}
 
 	for _, p := range pairsAmong(used) {

@@ -49,16 +49,25 @@ type listInput struct {
 }
 
 func list(tx *op.Tx, in listInput) (op.List[Pattern], error) {
-	candidates := patterns.Scan(tx, table.All.After(in.After))
-	if in.Status == Staged {
-		candidates = Waiting(tx, in.After)
-	} else if in.Status != "" {
-		candidates = byStatus.Find(tx, string(in.Status), in.After)
-	}
-	return showPage(tx, in.Page, candidates, func(p Pattern) bool {
+	return showPage(tx, in.Page, in.candidates(tx), func(p Pattern) bool {
 		ofType := in.Type == "" || facet(typeFacet, in.Type) == facet(typeFacet, p.Type)
-		return ofType && (in.Emergent == nil || *in.Emergent == p.Emergent)
+		return ofType && (in.Status == "" || in.Status == p.Status) && (in.Emergent == nil || *in.Emergent == p.Emergent)
 	}), nil
+}
+
+// candidates come from the index of the filter that is likely to pass the fewest.
+func (in listInput) candidates(tx *op.Tx) iter.Seq2[string, Pattern] {
+	switch {
+	case in.Status == Staged:
+		return Waiting(tx, in.After)
+	case in.Emergent != nil && *in.Emergent:
+		return byKind.Find(tx, emergentKind, in.After)
+	case in.Type != "" && (in.Status == "" || in.Status == Active):
+		return byKind.Find(tx, facet(typeFacet, in.Type), in.After)
+	case in.Status != "":
+		return byStatus.Find(tx, string(in.Status), in.After)
+	}
+	return patterns.Scan(tx, table.All.After(in.After))
 }
 
 func showPage(tx *op.Tx, page op.Page, stored iter.Seq2[string, Pattern], keep func(Pattern) bool) op.List[Pattern] {

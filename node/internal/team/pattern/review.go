@@ -108,15 +108,18 @@ func settle(tx *op.Tx, p Pattern, verdict Status, decision Decision) Pattern {
 }
 
 func reviewItem(tx *op.Tx, p Pattern) (table.QueueItem, bool) {
-	if tx.Caller.Tier < tiers.Validator || p.isWorkOf(tx.Caller) {
+	if p.isWorkOf(tx.Caller) {
 		return table.QueueItem{}, false
 	}
 	item := table.QueueItem{ID: p.ID, Title: p.Name, From: p.ChangedBy, ExpiresAt: p.ExpiresAt, About: p.About}
 	if p.Revises != 0 {
 		item.Title = fmt.Sprintf("Version %d of %s", p.Version, p.Name)
 	}
-	if twins := withTwins(tx, p).Twins; twins != nil {
-		item.Twins = twins
+	item.FindTwins = func() any {
+		if twins := withTwins(tx, p).Twins; twins != nil {
+			return twins
+		}
+		return nil
 	}
 	return item, true
 }

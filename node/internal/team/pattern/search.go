@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 
 	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/identity/interest"
@@ -45,13 +46,14 @@ type match struct {
 
 func searchPatterns(tx *op.Tx, in searchInput) (op.List[match], error) {
 	page := op.Page{Limit: cmp.Or(in.Limit, defaultResults)}
-	q, err := in.query(tx)
+	f := NewFinder(tx)
+	q, err := in.query(f)
 	if err != nil {
 		return op.List[match]{}, err
 	}
 	q.Limit = page.Limit + 1 // to know whether there is more
 	return op.Collect(tx, page, func(yield func(string, match) bool) {
-		for hit, p := range ranked(tx, q) {
+		for hit, p := range f.ranked(q) {
 			p = shown(tx, p)
 			p.Embedding = nil // it would be most of the reply, and tells a reader nothing
 			cursor := fmt.Sprintf(cursorFormat, hit.Score, hit.Confidence, hit.ID)
@@ -64,10 +66,14 @@ func searchPatterns(tx *op.Tx, in searchInput) (op.List[match], error) {
 
 const cursorFormat = "%g/%g/%s"
 
-func (in searchInput) query(tx *op.Tx) (search.Query, error) {
+func (in searchInput) query(f Finder) (search.Query, error) {
+	tx := f.tx
 	q := search.Query{
 		Class: classes[cmp.Or(in.Status, Active)], Facets: serving(tx, op.Strings(in.Interests)),
-		Text: strings.TrimSpace(in.Query), Embedding: in.Embedding, Hidden: hidden(tx), FullRecord: access.KnowsEveryone(tx),
+		Text: strings.TrimSpace(in.Query), Embedding: in.Embedding, FullRecord: access.KnowsEveryone(tx),
+	}
+	if q.Text != "" || len(q.Embedding) > 0 { // scores and shortlists depend on all the patterns that count
+		q.Hidden = f.hidden()
 	}
 	if in.Type != "" {
 		q.Facets = append(q.Facets, []string{facet(typeFacet, in.Type)})
@@ -114,8 +120,9 @@ func serving(tx *op.Tx, interests []string) (facets [][]string) {
 }
 
 // ranked yields every hit in order, asking the index for q.Limit at a time. The store
-// has the last word: a pattern that has expired or changed its status is passed over.
-func ranked(tx *op.Tx, q search.Query) iter.Seq2[search.Hit, Pattern] {
+// has the last word: a pattern that has expired, has changed its status or is hidden is passed over.
+func (f Finder) ranked(q search.Query) iter.Seq2[search.Hit, Pattern] {
+	tx := f.tx
 	return func(yield func(search.Hit, Pattern) bool) {
 		for {
 			hits := indexOf(tx).Search(q)
@@ -127,7 +134,7 @@ func ranked(tx *op.Tx, q search.Query) iter.Seq2[search.Hit, Pattern] {
 			if len(hits) < q.Limit {
 				return
 			}
-			q.After, q.Limit = &hits[len(hits)-1].Place, 2*q.Limit
+			q.After, q.Limit, q.Hidden = &hits[len(hits)-1].Place, 2*q.Limit, f.hidden()
 		}
 	}
 }
@@ -159,14 +166,17 @@ func explain(q search.Query, hit search.Hit, record Record) string {
 	return strings.Join(append(reasons, outcomes), "; ")
 }
 
-// Finder searches the library for one call. It works out once which patterns are hidden from the caller.
+// Finder searches the library for one call. It works out which patterns are hidden
+// from the caller at most once, and only if it must, since that takes a look at every tagged one.
 type Finder struct {
 	tx     *op.Tx
-	hidden []string
+	hidden func() []string
 }
 
 // NewFinder returns the library as the call sees it.
-func NewFinder(tx *op.Tx) Finder { return Finder{tx, hidden(tx)} }
+func NewFinder(tx *op.Tx) Finder {
+	return Finder{tx, sync.OnceValue(func() []string { return hidden(tx) })}
+}
 
 // Serving returns up to limit active patterns that serve all these interests, with the records that
 // everyone may see: the best record first, then by confidence, then by id. The call inherits their subjects.
@@ -175,8 +185,8 @@ func (f Finder) Serving(interests []string, limit int) []Pattern {
 	if limit <= 0 {
 		return found
 	}
-	q := search.Query{Class: classes[Active], Facets: serving(tx, interests), Hidden: f.hidden, FullRecord: access.Lifted(tx), Limit: limit}
-	for _, p := range ranked(tx, q) {
+	q := search.Query{Class: classes[Active], Facets: serving(tx, interests), FullRecord: access.Lifted(tx), Limit: limit}
+	for _, p := range f.ranked(q) {
 		p.Record = recordOf(tx, p.ID, q.FullRecord)
 		if found = append(found, p); len(found) == limit {
 			break

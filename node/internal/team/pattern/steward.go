@@ -113,9 +113,11 @@ func deleteWhole(tx *op.Tx, in Ref) (deleted, error) {
 		return deleted{}, err
 	}
 	out := deleted{ID: p.ID, Versions: 1 + revisions.Count(tx, table.Only(p.ID)) + past.Count(tx, table.Prefix(p.ID+"/"))}
-	patterns.DeleteAtOnce(tx, p.ID)
-	for _, key := range bySecond.Entries(tx, table.Only(p.ID)) {
-		pairs.Delete(tx, key)
+	// Its other parts go in steps, and no read shows them meanwhile. A revision would be in the validators' queue.
+	revisions.Delete(tx, p.ID)
+	patterns.Delete(tx, p.ID)
+	if removePairs(tx, p.ID) {
+		stalePairs.Set(tx, p.ID, tx.Now())
 	}
 	return out, nil
 }

@@ -8,6 +8,7 @@ import (
 	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
+	"folkmoot/tiers"
 )
 
 var (
@@ -25,6 +26,13 @@ var (
 	lastVersions = table.New[int]("pattern.version")
 
 	byStatus = table.NewIndex(patterns, "status", func(p Pattern) []string { return []string{string(p.Status)} })
+	// byKind has each pattern's type as a facet, and emergentKind if the server combined it.
+	byKind = table.NewIndex(patterns, "kind", func(p Pattern) []string {
+		if p.Emergent {
+			return []string{facet(typeFacet, p.Type), emergentKind}
+		}
+		return []string{facet(typeFacet, p.Type)}
+	})
 	// byAuthor has the outcomes that count in an author's trust, the latest first.
 	byAuthor = table.NewIndex(outcomes, "author", func(o storedOutcome) []string {
 		if !o.InTrust {
@@ -36,6 +44,8 @@ var (
 	bySecond = table.NewIndex(pairs, "second", func(p pair) []string { return p.IDs[1:] })
 )
 
+const emergentKind = "emergent"
+
 // generatedIDs are for patterns whose authors choose no id. The table does not declare them, since it sorts ids as text.
 var generatedIDs = table.IDs{Prefix: "pat_", Counter: "pattern"}
 
@@ -43,7 +53,9 @@ const outcomeNumbers = table.Counter("pattern.outcome")
 
 func init() {
 	id := func(p Pattern) string { return p.ID }
-	review := table.Decision[Pattern]{Kind: "pattern", Open: func(p Pattern) bool { return p.Status == Staged }, Item: reviewItem}
+	review := table.Decision[Pattern]{
+		Kind: "pattern", Open: func(p Pattern) bool { return p.Status == Staged }, Tier: tiers.Validator, Item: reviewItem,
+	}
 
 	version := table.Spec[Pattern]{
 		Kind:      "pattern_versions",

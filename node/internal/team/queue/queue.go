@@ -17,7 +17,8 @@ var Feature = op.Feature{Rows: []*op.Row{op.Read(op.Spec{
 }, list)}}
 
 type listInput struct {
-	Kind string `json:"kind,omitempty" choices:"conflict,emergency,escalation,flag,gate,mail,pattern,proposal,task" help:"only this kind"`
+	Kind  string `json:"kind,omitempty" choices:"conflict,emergency,escalation,flag,gate,mail,pattern,proposal,task" help:"only this kind"`
+	Brief bool   `json:"brief,omitempty" help:"leave out twins, which take a search of the library for each pattern"`
 	op.Page
 }
 
@@ -32,6 +33,9 @@ func list(tx *op.Tx, in listInput) (op.List[table.QueueItem], error) {
 				afterID = ""
 			}
 			for item := range waiting(tx, afterID) {
+				if item.FindTwins != nil && !in.Brief {
+					item.Twins = item.FindTwins()
+				}
 				if item.Kind = kind; !yield(kind+"/"+item.ID, item) {
 					return
 				}

@@ -26,14 +26,14 @@ func KnowsEveryKey(tx *op.Tx) bool {
 	return len(Current(tx).WithSubject) == 0 || access.KnowsEveryone(tx)
 }
 
-func guardDerived(tx *op.Tx, h table.Header) error {
+func guardDerived(tx *op.Tx, h table.Header) table.Refusal {
 	rules := Current(tx)
 	if len(rules.WithSubject) == 0 {
 		return nil
 	}
 	for name := range h.KeyNames() {
 		if !access.Knows(tx, rules.About(name).Subjects...) && !access.Involved(tx, h) {
-			return access.Refusal(tx)
+			return access.RefusalOfRecord
 		}
 	}
 	return nil
