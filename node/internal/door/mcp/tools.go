@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"folkmoot/node/internal/op"
@@ -23,8 +24,10 @@ var describeTool, callTool = toolOf(menu.DescribeTool), toolOf(menu.CallTool)
 
 // announceTools registers the two tools that the SDK knows of. Done again, it tells the host that the list has changed.
 func (s *session) announceTools() {
-	s.server.AddTool(describeTool, s.answer(s.describe))
-	s.server.AddTool(callTool, s.answer(s.call))
+	// Hosts get the schemas from listTools. The SDK would encode and parse them here, for each sessionless request.
+	anyObject := &jsonschema.Schema{Type: "object"}
+	s.server.AddTool(&sdk.Tool{Name: describeTool.Name, InputSchema: anyObject}, s.answer(s.describe))
+	s.server.AddTool(&sdk.Tool{Name: callTool.Name, InputSchema: anyObject}, s.answer(s.call))
 }
 
 // allowed returns the operations that the caller may call now.
