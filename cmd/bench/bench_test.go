@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -62,10 +65,53 @@ func TestMedian(t *testing.T) {
 func TestBadFlagsSayWhatToDo(t *testing.T) {
 	for arg, want := range map[string]string{
 		"--only=nosuch": "choose from targets, slow, set, ", "--rounds=0": "above zero", "--elements=5": "at least 1000",
-		"get": "--only", "--only=set --plot=p.svg": "add sweep", "--earlier=nosuch": "--earlier: ",
+		"get": "--only", "--only=set --plot=p.svg": "add sweep", "--earlier=nosuch": "--earlier: ", "--calls=(": "--calls: ",
 	} {
 		if _, _, err := parseFlags(strings.Fields(arg), io.Discard); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", arg, err)
 		}
+	}
+}
+
+// The reference is generated from the catalog, and a test keeps it current.
+func TestEveryFamilyOfTheCatalogHasATimedCall(t *testing.T) {
+	reference, err := os.ReadFile("../../docs/reference.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	operations, commands, _ := strings.Cut(string(reference), "\n## Redis commands\n")
+	families := map[string][]string{}
+	for _, heading := range regexp.MustCompile(`(?m)^### (([a-z]+)[a-z_.]*)$`).FindAllStringSubmatch(operations, -1) {
+		families["the operations "+heading[2]] = append(families["the operations "+heading[2]], heading[1])
+	}
+	for _, section := range strings.Split(commands, "\n### ")[1:] {
+		family, _, _ := strings.Cut(section, "\n")
+		for _, row := range regexp.MustCompile("(?m)^\\| `([^ `]+).*").FindAllStringSubmatch(section, -1) {
+			if !strings.Contains(row[0], "| Refused") {
+				families["Redis's family "+family] = append(families["Redis's family "+family], row[1])
+			}
+		}
+	}
+	if families["the operations task"] == nil || families["Redis's family hash"] == nil {
+		t.Fatalf("the reference was misread as %v", families)
+	}
+	calls := slices.Concat(parseCalls(timedCalls)...)
+	for family, names := range families {
+		if !slices.ContainsFunc(calls, func(c call) bool { return slices.Contains(names, c.name()) }) {
+			t.Errorf("growth/calls.txt has no line for %s; add one for any of %v", family, names)
+		}
+	}
+}
+
+func TestACallCannotUseAFieldThatNoResultGave(t *testing.T) {
+	v := variables{n: 7, results: map[string]any{}}
+	if err := v.remember(`{"task":{"id":"task_1"},"fence":12345678,"turn":null}`); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := v.expand("${task.id} $fence key$n"); got != "task_1 12345678 key7" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if got, err := v.expand("${turn.agent}"); err == nil {
+		t.Errorf("got %q", got)
 	}
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -46,60 +45,6 @@ func (c collection) fill(ctx context.Context, client *redis.Client, key string, 
 		}
 	}
 	return nil
-}
-
-// adding gives the command that adds the nth element beyond size.
-func (c collection) adding(key string, size, n int) []any {
-	return append([]any{c.add, key}, c.element(size+1+n)...)
-}
-
-func popping(key string, _, _ int) []any { return []any{"LPOP", key} }
-
-func ranking(key string, size, _ int) []any { return []any{"ZRANK", key, member(1 + rand.IntN(size))} }
-
-// scaling compares the cost of a command on a large collection and on a small one, by turns.
-// Commands go in pipelines, so that the sync which they share does not hide their own cost.
-type scaling struct {
-	of      collection
-	command func(key string, size, n int) []any
-}
-
-func (sc scaling) measure(ctx context.Context, s settings) (result, error) {
-	const pipelined, turnsPerTrial, target = 200, 10, 3
-	client, stop, err := startAlone(ctx, s)
-	if err != nil {
-		return result{}, err
-	}
-	defer stop()
-	if err := sc.of.fill(ctx, client, "large", s.elements); err != nil {
-		return result{}, err
-	}
-	turns := min(s.trials*turnsPerTrial, s.elements/pipelined)
-	for turn := range turns { // a new small one for each turn, so that it stays small
-		if err := sc.of.fill(ctx, client, fmt.Sprint("small", turn), smallCollection); err != nil {
-			return result{}, err
-		}
-	}
-	var costs [2][]time.Duration
-	for turn := range turns {
-		for i, key := range []string{fmt.Sprint("small", turn), "large"} {
-			pipeline := client.Pipeline()
-			for n := range pipelined {
-				pipeline.Do(ctx, sc.command(key, []int{smallCollection, s.elements}[i], turn*pipelined+n)...)
-			}
-			began := time.Now()
-			if _, err := pipeline.Exec(ctx); err != nil {
-				return result{}, err
-			}
-			costs[i] = append(costs[i], time.Since(began))
-		}
-	}
-	small, large := median(costs[0]), median(costs[1])
-	ratio := large.Seconds() / small.Seconds()
-	return result{
-		folkmoot: fmt.Sprintf("%s against %s for %d", milliseconds(large), milliseconds(small), pipelined),
-		ratio:    fmt.Sprintf("%.2f", ratio), target: fmt.Sprint("at most ", target), met: ratio <= target,
-	}, nil
 }
 
 func startAlone(ctx context.Context, s settings) (client *redis.Client, stop func(), err error) {

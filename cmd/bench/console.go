@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"folkmoot/cmd/internal/process"
+	"folkmoot/node/corpustest"
 )
 
 const pageTarget = 200 * time.Millisecond
@@ -30,7 +31,7 @@ func (consolePages) measure(ctx context.Context, s settings) (result, error) {
 		return result{}, err
 	}
 	defer cluster.Kill()
-	m, w, patterns := cluster[0], newPatternWriter(0), s.elements/10
+	m, w, patterns := cluster[0], corpustest.New(0), s.elements/10
 	if err := fillLibrary(ctx, m, w, patterns); err != nil {
 		return result{}, err
 	}
@@ -50,7 +51,7 @@ func (consolePages) measure(ctx context.Context, s settings) (result, error) {
 
 	var medians []time.Duration
 	slowest := 0
-	pages := append([]string{"/library?query=" + url.QueryEscape(w.text(6))}, timedPages...)
+	pages := append([]string{"/library?query=" + url.QueryEscape(w.Text(6))}, timedPages...)
 	for i, page := range pages {
 		times := make([]time.Duration, s.trials)
 		for trial := range times {
@@ -71,7 +72,7 @@ func (consolePages) measure(ctx context.Context, s settings) (result, error) {
 }
 
 // fillPages has an agent leave that many audit records: outcomes, patterns and tasks that wait, signals, and the rest in its memory.
-func fillPages(ctx context.Context, m *process.Member, w *patternWriter, patterns, records int) error {
+func fillPages(ctx context.Context, m *process.Member, w *corpustest.Corpus, patterns, records int) error {
 	var agent struct{ Token string }
 	if err := m.Call(ctx, "identity.add", map[string]any{"name": "reviewer", "tier": "contributor"}, &agent); err != nil {
 		return err
@@ -84,7 +85,7 @@ func fillPages(ctx context.Context, m *process.Member, w *patternWriter, pattern
 	for i := 1; i <= records; i++ {
 		switch i % 1000 {
 		case 1:
-			pipeline.Do(ctx, "PATTERN.STAGE", fmt.Sprintf(`{"type":"fix","name":%q,"reasoning":%q,"confidence":0.8}`, w.text(5), w.text(30)))
+			pipeline.Do(ctx, "PATTERN.STAGE", fmt.Sprintf(`{"type":"fix","name":%q,"reasoning":%q,"confidence":0.8}`, w.Text(5), w.Text(30)))
 		case 2:
 			pipeline.Do(ctx, "SIGNAL.SEND", `{"session":"review","type":"progress","ttl":"1h"}`)
 		case 3, 4, 5, 6, 7:

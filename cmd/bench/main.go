@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -32,6 +33,7 @@ type settings struct {
 	elements  int // in a large collection, and keys in a large store
 	keys      int // in any other store
 	plot      string
+	calls     *regexp.Regexp // picks among the calls whose growth is timed
 	backupMiB int
 	progress  io.Writer
 	atEnd     func(func()) // defers to the end of the scenario
@@ -103,6 +105,7 @@ func parseFlags(args []string, progress io.Writer) (s settings, chosen []scenari
 	flags.IntVar(&s.elements, "elements", 1_000_000, "elements in a large collection, and keys in a large store; other stores have a tenth")
 	flags.StringVar(&s.plot, "plot", "", "an SVG `FILE` for the sweep's plot of throughput against latency")
 	flags.IntVar(&s.backupMiB, "backup-mib", 2048, "the data to back up and restore, in MiB")
+	calls := flags.String("calls", "", "in the scenario growth, time only the paragraphs with a call that matches this `REGEXP`")
 	only := flags.StringSlice("only", names, "the scenarios to run; targets stands for those with a floor and an aim, and slow for their writes with slow syncs")
 	if err := flags.Parse(args); err != nil {
 		return s, nil, err
@@ -121,6 +124,9 @@ func parseFlags(args []string, progress io.Writer) (s settings, chosen []scenari
 			return s, nil, fmt.Errorf("no scenario is named %q; choose from targets, slow, %s", name, strings.Join(names, ", "))
 		}
 		chosen = append(chosen, found...)
+	}
+	if s.calls, err = regexp.Compile(*calls); err != nil {
+		return s, nil, fmt.Errorf("--calls: %w", err)
 	}
 	if s.earlier != "" {
 		if _, err := exec.LookPath(s.earlier); err != nil {

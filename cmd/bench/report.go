@@ -65,7 +65,7 @@ func describe(ctx context.Context, out io.Writer, s settings) error {
 	fmt.Fprintf(out, "%s/%s, %d cores%s, shared by servers and clients; data in %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), hardware(), s.dir)
 	fmt.Fprintf(out, "%d-byte values, %d keys; medians of %d interleaved rounds of up to about %s; %d trials of each timing\n",
 		valueBytes, s.keys, s.rounds, s.roundTime, s.trials)
-	fmt.Fprintf(out, "a large collection has %d elements, and a small one %d\n\n", s.elements, smallCollection)
+	fmt.Fprintf(out, "a large collection has %d elements\n\n", s.elements)
 	return nil
 }
 

@@ -4,12 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
-	"slices"
 	"strings"
 	"time"
 
 	"folkmoot/cmd/internal/process"
+	"folkmoot/node/corpustest"
 )
 
 const (
@@ -28,7 +27,7 @@ func (librarySearch) measure(ctx context.Context, s settings) (result, error) {
 		return result{}, err
 	}
 	defer cluster.Kill()
-	m, w, size := cluster[0], newPatternWriter(200), s.elements/10
+	m, w, size := cluster[0], corpustest.New(embeddingSize), s.elements/10
 	if err := fillLibrary(ctx, m, w, size); err != nil {
 		return result{}, err
 	}
@@ -38,7 +37,7 @@ func (librarySearch) measure(ctx context.Context, s settings) (result, error) {
 	for _, kind := range []string{"text", "embedding", "both"} {
 		times := make([]time.Duration, s.trials*searchesInATrial)
 		for i := range times {
-			if times[i], err = timeSearch(ctx, m, w.search(kind)); err != nil {
+			if times[i], err = timeSearch(ctx, m, searchInput(w, kind)); err != nil {
 				return result{}, err
 			}
 		}
@@ -66,15 +65,15 @@ func timeSearch(ctx context.Context, m *process.Member, input map[string]any) (t
 	return time.Since(began), err
 }
 
-func fillLibrary(ctx context.Context, m *process.Member, w *patternWriter, size int) error {
+func fillLibrary(ctx context.Context, m *process.Member, w *corpustest.Corpus, size int) error {
 	client := m.Redis()
 	defer client.Close()
 	pipeline := client.Pipeline()
 	for i := 1; i <= size; i++ {
 		id := fmt.Sprint("p", i)
 		staging, err := json.Marshal(map[string]any{
-			"id": id, "type": "fix", "name": w.text(5), "description": w.text(25), "reasoning": w.text(30),
-			"confidence": 0.8, "tags": strings.Fields(w.text(2)), "embedding": w.embedding(),
+			"id": id, "type": "fix", "name": w.Text(5), "description": w.Text(25), "reasoning": w.Text(30),
+			"confidence": 0.8, "tags": strings.Fields(w.Text(2)), "embedding": embedding(w),
 		})
 		if err != nil {
 			return err
@@ -90,55 +89,21 @@ func fillLibrary(ctx context.Context, m *process.Member, w *patternWriter, size 
 	return nil
 }
 
-// patternWriter draws words by Zipf's law, and embeddings around its topics, if it has any.
-type patternWriter struct {
-	*rand.Rand
-	words  *rand.Zipf
-	topics [][]float32
-}
-
-func newPatternWriter(topics int) *patternWriter {
-	w := &patternWriter{Rand: rand.New(rand.NewPCG(1, 2))}
-	w.words = rand.NewZipf(w.Rand, 1.1, 2, 50_000)
-	for range topics {
-		w.topics = append(w.topics, w.near(make([]float32, embeddingSize)))
-	}
-	return w
-}
-
-func (w *patternWriter) near(centre []float32) []float32 {
-	v := slices.Clone(centre)
-	for i := range v {
-		v[i] += float32(w.NormFloat64() / 30)
+// embedding has the precision that models give, which halves its JSON.
+func embedding(w *corpustest.Corpus) (v []float32) {
+	for _, x := range w.Embedding() {
+		v = append(v, float32(x))
 	}
 	return v
 }
 
-func (w *patternWriter) embedding() []float32 {
-	if len(w.topics) == 0 {
-		return nil
-	}
-	return w.near(w.topics[w.IntN(len(w.topics))])
-}
-
-func (w *patternWriter) text(length int) string {
-	var text []byte
-	for range length {
-		for n := w.words.Uint64() + 26*26; n > 0; n /= 26 {
-			text = append(text, byte('a'+n%26))
-		}
-		text = append(text, ' ')
-	}
-	return string(text)
-}
-
-func (w *patternWriter) search(kind string) map[string]any {
+func searchInput(w *corpustest.Corpus, kind string) map[string]any {
 	input := map[string]any{}
 	if kind != "embedding" {
-		input["query"] = w.text(6)
+		input["query"] = w.Text(6)
 	}
 	if kind != "text" {
-		input["embedding"] = w.embedding()
+		input["embedding"] = embedding(w)
 	}
 	return input
 }
