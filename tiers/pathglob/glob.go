@@ -162,6 +162,26 @@ func literalPrefix(segments []segment) (prefix []rune, complete bool) {
 	return prefix, true
 }
 
+// Suffix returns what every matching path ends with, once a slash is added to its
+// start: ".go" for **/*.go, "/b" for a/**/b, and "/src/a.go" for src/a.go. So two
+// globs overlap only if the suffix of one ends with that of the other. Complete is as for Prefix.
+func (g Glob) Suffix() (suffix string, complete bool) {
+	mirror := Glob{}
+	for _, segments := range g.alternatives {
+		var backward []segment
+		for _, s := range slices.Backward(segments) {
+			s = slices.Clone(s)
+			slices.Reverse(s)
+			backward = append(backward, s)
+		}
+		mirror.alternatives = append(mirror.alternatives, backward)
+	}
+	prefix, complete := mirror.Prefix()
+	chars := []rune(prefix)
+	slices.Reverse(chars)
+	return string(chars), complete
+}
+
 // Overlaps reports whether any path matches both globs. It is exact, except
 // that the path may be one that Clean refuses as too long or blank, or composes further.
 func Overlaps(a, b Glob) bool {

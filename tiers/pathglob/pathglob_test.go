@@ -77,6 +77,14 @@ func TestPrefixIsAsLongAsItCanBe(t *testing.T) {
 	}
 }
 
+func TestSuffixIsAsLongAsItCanBe(t *testing.T) {
+	for text, want := range map[string]string{"src/**": "", "**/*.go": ".go", "src/a": "/src/a", "**/a": "/a", "{aé,bé}/s": "é/s"} {
+		if suffix, complete := parse(t, text).Suffix(); suffix != want || complete != (text == "src/a") {
+			t.Errorf("%s has the suffix %q, %v", text, suffix, complete)
+		}
+	}
+}
+
 // Each universe has a path for any two of its globs that overlap at all.
 func TestAgainstDoublestarOverEveryPath(t *testing.T) {
 	t.Run("characters", func(t *testing.T) {
@@ -115,6 +123,7 @@ func compare(t *testing.T, texts, paths []string) {
 		}
 		g, set := parse(t, text), new(big.Int)
 		prefix, complete := g.Prefix()
+		suffix, whole := g.Suffix()
 		for i, path := range paths {
 			if path == "." || path == ".." {
 				continue
@@ -125,6 +134,9 @@ func compare(t *testing.T, texts, paths []string) {
 			}
 			if want && (!strings.HasPrefix(path+"/", prefix) || complete && path+"/" != prefix) {
 				t.Fatalf("%s matches %s, but has the prefix %q, %v", text, path, prefix, complete)
+			}
+			if want && (!strings.HasSuffix("/"+path, suffix) || whole && "/"+path != suffix) {
+				t.Fatalf("%s matches %s, but has the suffix %q, %v", text, path, suffix, whole)
 			}
 			if want {
 				set.SetBit(set, i, 1)

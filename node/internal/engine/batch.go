@@ -65,7 +65,7 @@ func (b *batch) expire() {
 		if current, lapsed := b.View.Lapsed(r.Name); lapsed {
 			b.Writer.Delete(r.Name)
 			b.fire(table.AfterExpiry(current))
-		} else if b.isAsItWas(r) {
+		} else if due := r.Due(); due != 0 && due <= int64(b.Now) && b.isAsItWas(r) {
 			if !b.fire(func(tx *op.Tx) { table.AtDeadline(tx, r) }) {
 				b.fire(func(tx *op.Tx) { table.PostponeDeadline(tx, r) })
 			}
@@ -183,6 +183,7 @@ func (b *batch) resume(j *job, mayWait bool) (left bool) {
 	result, wait := b.call(j.Who, &j.calls[0], mayWait)
 	if wait != nil {
 		j.place.passOn = wait.PassOn
+		ws.enqueue(j, wait.Topics)
 		return false
 	}
 	ws.remove(j)

@@ -161,6 +161,9 @@ func (e *Engine) await(ctx context.Context, who op.Principal, call op.Call, wait
 				return failAll(calls, err)
 			}
 		}
+		if calls[0].Place = w.place(wait.Place); !mayWait {
+			calls[0].Place = 0
+		}
 		var results []op.Result
 		if results, wait = e.readCurrent(ctx, who, calls, mayWait); wait == nil {
 			return results

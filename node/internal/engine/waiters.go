@@ -2,6 +2,7 @@ package engine
 
 import (
 	"container/list"
+	"slices"
 	"time"
 
 	"folkmoot/node/internal/op"
@@ -13,6 +14,7 @@ type waiters struct {
 	byTopic  map[string]*list.List // of *job
 	byTicket map[uint64]*job
 	woken    []turn // still to be served
+	arrivals uint64
 }
 
 // turn wakes one job, or else a topic's waiters in order until one of them waits again.
@@ -25,6 +27,7 @@ type turn struct {
 // place is a job's position in the queue of each of its topics.
 type place struct {
 	in      map[string]*list.Element
+	arrival uint64 // orders every queue, whichever topics the job moves to
 	timeout *time.Timer
 	woken   bool // the job already has a turn of its own
 	passOn  bool // see op.Wait; from its latest run
@@ -40,7 +43,8 @@ func (l *leader) park(j *job, wait *op.Wait) {
 		call.Args = wait.Args
 		j.calls = []op.Call{call}
 	}
-	j.place = &place{in: map[string]*list.Element{}}
+	ws.arrivals++
+	j.place = &place{arrival: ws.arrivals}
 	j.place.timeout = time.AfterFunc(wait.For-j.Waited, func() {
 		l.enqueue(&job{task: func(b *batch) {
 			b.resume(j, false)
@@ -48,14 +52,39 @@ func (l *leader) park(j *job, wait *op.Wait) {
 		}})
 	})
 	ws.byTicket[j.Ticket] = j
-	for _, topic := range wait.Topics {
-		if ws.byTopic[topic] == nil {
-			ws.byTopic[topic] = list.New()
-		}
-		if j.place.in[topic] == nil {
-			j.place.in[topic] = ws.byTopic[topic].PushBack(j)
+	ws.enqueue(j, wait.Topics)
+}
+
+// enqueue puts a job in the queues of these topics and of no other, ahead of those that began to wait after it.
+func (ws *waiters) enqueue(j *job, topics []string) {
+	left := j.place.in
+	j.place.in = make(map[string]*list.Element, len(topics))
+	for _, topic := range topics {
+		if element := left[topic]; element != nil {
+			j.place.in[topic] = element
+			delete(left, topic)
+		} else if j.place.in[topic] == nil {
+			j.place.in[topic] = ws.insert(j, topic)
 		}
 	}
+	for topic, element := range left {
+		if ws.byTopic[topic].Remove(element); ws.byTopic[topic].Len() == 0 {
+			delete(ws.byTopic, topic)
+		}
+	}
+}
+
+func (ws *waiters) insert(j *job, topic string) *list.Element {
+	if ws.byTopic[topic] == nil {
+		ws.byTopic[topic] = list.New()
+	}
+	queue := ws.byTopic[topic]
+	for e := queue.Back(); e != nil; e = e.Prev() {
+		if e.Value.(*job).place.arrival < j.place.arrival {
+			return queue.InsertAfter(j, e)
+		}
+	}
+	return queue.PushFront(j)
 }
 
 func (ws *waiters) notice(event op.Event) {
@@ -63,13 +92,25 @@ func (ws *waiters) notice(event op.Event) {
 	case queue == nil:
 	case event.ToAll:
 		for e := queue.Front(); e != nil; e = e.Next() {
-			if j := e.Value.(*job); !j.place.woken {
-				j.place.woken, ws.woken = true, append(ws.woken, turn{job: j})
-			}
+			ws.giveTurn(e.Value.(*job))
 		}
 	default:
 		ws.woken = append(ws.woken, turn{topic: event.Topic})
 	}
+}
+
+// giveTurn wakes one job. Jobs that are woken together run in order of arrival, whichever topics woke them.
+func (ws *waiters) giveTurn(j *job) {
+	if j.place.woken {
+		return
+	}
+	at := len(ws.woken)
+	for ; at > 0; at-- {
+		if other := ws.woken[at-1].job; other == nil || other.place == nil || other.place.arrival < j.place.arrival {
+			break
+		}
+	}
+	j.place.woken, ws.woken = true, slices.Insert(ws.woken, at, turn{job: j})
 }
 
 // next returns the job that the first turn wakes, or nil if none is left.
@@ -79,7 +120,7 @@ func (ws *waiters) next() *job {
 		t.job.place.woken = false
 		return t.job
 	}
-	if t.after != nil && t.after.place != nil {
+	if t.after != nil && t.after.place != nil && t.after.place.in[t.topic] != nil {
 		if e := t.after.place.in[t.topic].Next(); e != nil {
 			return e.Value.(*job)
 		}
@@ -92,11 +133,7 @@ func (ws *waiters) next() *job {
 }
 
 func (ws *waiters) remove(j *job) {
-	for topic, element := range j.place.in {
-		if ws.byTopic[topic].Remove(element); ws.byTopic[topic].Len() == 0 {
-			delete(ws.byTopic, topic)
-		}
-	}
+	ws.enqueue(j, nil)
 	j.place.timeout.Stop()
 	j.place = nil
 	delete(ws.byTicket, j.Ticket)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"folkmoot/node/internal/op"
 )
@@ -12,6 +13,16 @@ import (
 type wakeup struct {
 	topics []string
 	woken  chan struct{}
+	// afresh is set when what the read has passed over may have come to suit it.
+	afresh atomic.Bool
+}
+
+// place returns where the next run may start to look, given where the last one stopped.
+func (w *wakeup) place(reached uint64) uint64 {
+	if w.afresh.Swap(false) {
+		return 0
+	}
+	return reached
 }
 
 type wakeups struct {
@@ -41,6 +52,7 @@ func (ws *wakeups) listen(w *wakeup, topics []string) (changed bool) {
 		ws.byTopic[topic][w] = true
 	}
 	w.topics = topics
+	w.afresh.Store(true) // it did not hear these topics' earlier events
 	return true
 }
 
@@ -58,7 +70,7 @@ func (ws *wakeups) wake(events []op.Event) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	for _, event := range events {
-		nudge(ws.byTopic[event.Topic])
+		nudge(ws.byTopic[event.Topic], event.ToAll)
 	}
 }
 
@@ -68,12 +80,15 @@ func (ws *wakeups) wakeAll() {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	for _, waiting := range ws.byTopic {
-		nudge(waiting)
+		nudge(waiting, true)
 	}
 }
 
-func nudge(waiting map[*wakeup]bool) {
+func nudge(waiting map[*wakeup]bool, afresh bool) {
 	for w := range waiting {
+		if afresh {
+			w.afresh.Store(true)
+		}
 		select {
 		case w.woken <- struct{}{}:
 		default:

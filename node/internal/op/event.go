@@ -19,7 +19,7 @@ func (tx *Tx) Emit(topic string, data []byte) {
 }
 
 // EmitToAll is Emit for waiting writes that are not alike: each gets a turn,
-// even after one before it has waited again.
+// even after one before it has waited again. Waiting reads lose their Place.
 func (tx *Tx) EmitToAll(topic string) {
 	tx.Writer()
 	tx.scope.Events = append(tx.scope.Events, Event{Topic: topic, ToAll: true})
@@ -30,13 +30,17 @@ func (tx *Tx) EmitToAll(topic string) {
 //
 // Reads all wake together. Writes queue for each topic, first come first
 // served, and the turn ends at the first that waits again: so choose topics
-// such that what does not serve one waiter would not serve the next.
+// such that what does not serve one waiter would not serve the next. A call that waits
+// again may name other topics, and keeps its order of arrival in their queues.
 type Wait struct {
 	Topics []string
 	// For is counted from the first run. Once it has passed, the result of the last run stands.
 	For time.Duration
 	// Args, if set, replace the call's for later runs, to pin a position such as "from now on".
 	Args [][]byte
+	// Place, if set, is how far a read has looked. Its next run has it as Call.Place, unless
+	// EmitToAll has said since that what it passed over may now suit it, as after a new grant.
+	Place uint64
 	// PassOn says that there is something which this write may not take, so the turn goes on to the next waiter.
 	PassOn bool
 	// Every, if set, also runs a read again at that pace, for what no event announces.

@@ -57,6 +57,8 @@ type Row struct {
 	Native *Native
 	Syntax Syntax // of a command
 
+	planning *Row // see Planned
+
 	// Run is the handler. If it returns an error, all that it changed is undone.
 	Run func(*Tx) (reply.Reply, error)
 	// Finish, if set, does the part of a native operation that no transaction can. See Then.
@@ -82,7 +84,10 @@ type Call struct {
 	// Args are a command's words after its name, or a native operation's JSON input.
 	Args   [][]byte
 	Format reply.Format
+	plan   *madePlan // see Planned
 	DB     int
+	// Place is the Wait.Place of a waiting read's last run, or zero if it must look at everything.
+	Place uint64
 	// Stale lets a read be answered from this member's state, unconfirmed.
 	Stale bool
 	// Room, on the first of some calls, is space that their results' bodies may use. The door keeps it for as long as it needs them.

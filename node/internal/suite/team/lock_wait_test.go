@@ -88,3 +88,43 @@ func TestRacersHoldALockOneAtATimeWithRisingFences(t *testing.T) {
 	}
 	racers.Wait()
 }
+
+func TestWaitersKeepTheirOrderAsTheyMoveFromOneBlockerToTheNext(t *testing.T) {
+	t.Parallel()
+	for _, order := range [][]string{{"lock_1", "lock_2"}, {"lock_2", "lock_1"}, nil} {
+		m := nodetest.Start(t)
+		// The first waiter finds lock_1 in its way, and the second finds lock_2.
+		m.Do(m.Admin, "lock.acquire", `{"paths":["src/b"],"ttl":"2m"}`)
+		first := await(t, m, "src/**")
+		m.Do(m.Admin, "lock.acquire", `{"paths":["src/a"],"ttl":"1m"}`)
+		second := await(t, m, "src/**")
+		for _, id := range order {
+			m.Do(m.Admin, "lock.release", nodetest.Object("id", id))
+		}
+		if order == nil { // both lapse in one batch, the second waiter's blocker first
+			m.Clock.Advance(2 * time.Minute)
+			m.Do(m.Admin, "lock.list", "")
+		}
+		first()
+		m.Do(m.Admin, "lock.release", `{"id":"lock_3"}`)
+		second()
+	}
+}
+
+func TestARequestIsComparedWithTheFewPathsThatEndAsItDoes(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	for n := range 101 { // more paths than one request may be compared with
+		paths := make([]string, 100)
+		for i := range paths {
+			paths[i] = fmt.Sprintf("src/%d/%d.go", n, i)
+		}
+		m.Do(m.Admin, "lock.acquire", nodetest.Object("paths", paths))
+	}
+	m.Do(m.Admin, "lock.acquire", `{"paths":["src/z/readme.md"]}`)
+	m.WantError(m.Admin, "lock.acquire", `{"paths":["src/**/*.md"]}`, "conflict", "src/z/readme.md")
+	m.Want(m.Admin, "lock.list", `{"path":"**/*.md"}`, `{"items":[{"id":"lock_102"}]}`)
+	m.Do(m.Admin, "lock.acquire", `{"paths":["**/*.txt"]}`)
+	m.Do(m.Admin, "lock.acquire", `{"paths":["src/zz/*.c"]}`)
+	m.WantError(m.Admin, "lock.acquire", `{"paths":["**/main.c"]}`, "conflict", "src/zz/*.c")
+}

@@ -123,3 +123,30 @@ func TestAWaitEndsWhenItsMemberLosesTheMajorityOrStops(t *testing.T) {
 		}
 	}
 }
+
+func TestAWaitingReceiverGetsWhatItPassedOverOnceItMay(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	bob := m.Agent("bob", "observer")
+	m.Do(m.Admin, "session.create", `{"name":"pr"}`)
+	for i, c := range []struct{ signal, operation, input string }{
+		{`{"type":"t","subjects":["p1"]}`, "access.grant", `{"to":"bob","subject":"p1"}`},
+		{`{"type":"t","session":"pr"}`, "session.add", `{"session":"pr","agent":"bob"}`},
+	} {
+		after := m.Do(bob, "signal.receive", "")["next"]
+		id := m.Do(m.Admin, "signal.send", c.signal)["id"]
+		pages := make(chan map[string]any, 1)
+		m.Blocks(func() {
+			go func() {
+				page, _ := m.Try(bob, "signal.receive", nodetest.Object("type", "t", "after", after, "wait", "1h"))
+				pages <- page
+			}()
+		})
+		m.Do(m.Admin, "signal.send", `{"type":"other"}`)
+		m.Do(m.Admin, "signal.send", `{"type":"t","subjects":["p2"]}`)
+		m.Do(m.Admin, c.operation, c.input)
+		if items, _ := (<-pages)["items"].([]any); len(items) != 1 || items[0].(map[string]any)["id"] != id {
+			t.Errorf("case %d: got %v, want signal %v", i, items, id)
+		}
+	}
+}

@@ -52,9 +52,7 @@ func acquire(tx *op.Tx, in acquireInput) (Lock, error) {
 		}
 		// A lock blocks even those who may not read it. One that has only just lapsed is still in the index.
 		if blocker, _ := locks.GetUnchecked(tx, o.id); !blocker.Lost {
-			if in.Wait > 0 {
-				tx.Wait(op.Wait{Topics: awaitedTopics(globs), For: time.Duration(in.Wait)})
-			}
+			tx.Wait(op.Wait{Topics: []string{freedTopic(o.id)}, For: time.Duration(in.Wait)})
 			return Lock{}, o.refusal(tx)
 		}
 	}

@@ -2,10 +2,8 @@ package lock
 
 import (
 	"iter"
-	"strings"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/table"
 	"folkmoot/tiers/pathglob"
 )
 
@@ -29,43 +27,6 @@ func (m mode) excludes() []mode {
 		return []mode{exclusive}
 	}
 	return []mode{exclusive, shared}
-}
-
-// pathKeys has a key for each path of a lock that is held: the lock's mode, the path's literal prefix, NUL, the fence, and the path.
-func (r record) pathKeys() (keys []string) {
-	if r.Lost {
-		return nil
-	}
-	for _, g := range r.globs() {
-		prefix, _ := g.Prefix()
-		keys = append(keys, string(r.mode())+prefix+"\x00"+table.Sortable(r.Fence)+g.String())
-	}
-	return keys
-}
-
-// near yields each locked path whose prefix does not rule out an overlap with g, and its lock's id.
-func near(tx *op.Tx, g pathglob.Glob, modes []mode) iter.Seq2[string, string] {
-	prefix, complete := g.Prefix()
-	var starts []string
-	for _, m := range modes {
-		for n := range len(prefix) {
-			starts = append(starts, string(m)+prefix[:n]+"\x00")
-		}
-		if complete { // a single path is not touched by what is below it
-			starts = append(starts, string(m)+prefix+"\x00")
-		} else {
-			starts = append(starts, string(m)+prefix)
-		}
-	}
-	return func(yield func(path, id string) bool) {
-		for _, start := range starts {
-			for key, id := range byPath.Entries(tx, table.Prefix(start)) {
-				if _, rest, _ := strings.Cut(key, "\x00"); !yield(rest[table.SortableBytes:], id) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // A comparison costs the product of the two globs' sizes, each taken as at least minSize.

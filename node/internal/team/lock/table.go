@@ -25,8 +25,7 @@ var (
 	ids   = table.IDs{Prefix: "lock_", Counter: "lock"}
 	locks = table.New[record]("lock")
 
-	byPath = table.NewIndex(locks, "path", record.pathKeys)
-	held   = table.NewIndex(locks, "held", func(r record) []string {
+	held = table.NewIndex(locks, "held", func(r record) []string {
 		if r.Lost {
 			return nil
 		}

@@ -119,7 +119,7 @@ func join(tx *op.Tx, s Session, agent string) error {
 		return op.TooLarge("%s is in %d sessions, which is the limit; delete those that are finished", agent, maxSessionsOfOne)
 	}
 	sessions.Put(tx, s.ID, s)
-	tx.Emit(JoinTopic(agent), nil)
+	tx.EmitToAll(JoinTopic(agent))
 	return nil
 }
 

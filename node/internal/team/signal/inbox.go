@@ -10,7 +10,7 @@ import (
 	"folkmoot/node/internal/team/session"
 )
 
-// Each signal is in one inbox, that of its audience. An inbox's name is also the topic that wakes its readers.
+// Each signal is in one inbox, that of its audience.
 const everyone = "signal.all"
 
 func agentInbox(name string) string { return "signal.to:" + name }
@@ -25,6 +25,11 @@ func (s signal) inbox() string {
 	}
 	return everyone
 }
+
+// topic wakes those who wait for one kind of signal in an inbox, or for any if kind is empty.
+func topic(inbox, kind string) string { return inbox + "/" + kind }
+
+func (s signal) topics() []string { return []string{topic(s.inbox(), ""), topic(s.inbox(), s.Type)} }
 
 // byInbox has keys of the form inbox/number/session/type. So receiving
 // costs only what the caller's own signals cost, and its filters read no value.
@@ -42,10 +47,13 @@ type entry struct {
 	sessionID, kind string
 }
 
-func parseEntry(key string) entry {
-	parts := strings.SplitN(key, "/", 4)
-	number, _ := table.ParseSortable(parts[1])
-	return entry{parts[0], number, parts[2], parts[3]}
+func parseEntry(key string) (e entry) {
+	var number string
+	e.inbox, key, _ = strings.Cut(key, "/")
+	number, key, _ = strings.Cut(key, "/")
+	e.sessionID, e.kind, _ = strings.Cut(key, "/")
+	e.number, _ = table.ParseSortable(number)
+	return e
 }
 
 func init() {
@@ -64,6 +72,25 @@ type query struct {
 	after           uint64
 	backward        bool
 	sessionID, kind string // empty for any
+}
+
+func (q query) topics() (topics []string) {
+	for _, inbox := range q.inboxes {
+		topics = append(topics, topic(inbox, q.kind))
+	}
+	return topics
+}
+
+// anyAfter reports whether the caller may read a chosen signal that follows a number.
+func (q query) anyAfter(tx *op.Tx, number uint64) bool {
+	const batch = 100
+	q.after = max(q.after, number)
+	for id := range q.matches(tx, batch) {
+		if signals.MayRead(tx, id) {
+			return true
+		}
+	}
+	return false
 }
 
 // matches yields each chosen signal's id, as its cursor and its key. It looks for a batch at a time,

@@ -64,7 +64,9 @@ func send(tx *op.Tx, in sendInput) (envelope, error) {
 	}
 	tx.About("signal", in.Type)
 	signals.PutUntil(tx, s.ID, s, tx.Now().Add(in.TTL.Or(defaultTTL)))
-	tx.Emit(s.inbox(), nil)
+	for _, topic := range s.topics() {
+		tx.Emit(topic, nil)
+	}
 	return s.envelope, nil
 }
 
@@ -105,12 +107,17 @@ func receive(tx *op.Tx, in receiveInput) (page op.List[signal], err error) {
 		}
 	}
 
-	page = op.Collect(tx, in.Page, signals.Follow(tx, q.matches(tx, in.Size()+1)), nil)
+	last := ids.Counter.Last(tx)
+	page.Items = []signal{}
+	// Whatever is found is looked for from the start, since the caller's rights may only just have changed.
+	if tx.Call.Place == 0 || q.anyAfter(tx, tx.Call.Place) {
+		page = op.Collect(tx, in.Page, signals.Follow(tx, q.matches(tx, in.Size()+1)), nil)
+	}
 	if page.Next == "" && !in.Newest { // everything so far has been looked at
-		page.Next = ids.Format(max(ids.Counter.Last(tx), q.after))
+		page.Next = ids.Format(max(last, q.after))
 	}
 	if len(page.Items) == 0 {
-		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: append(q.inboxes, session.JoinTopic(tx.Caller.Name))})
+		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: append(q.topics(), session.JoinTopic(tx.Caller.Name)), Place: last})
 	}
 	return page, nil
 }

@@ -17,7 +17,9 @@ var (
 		Labels:   signal.sessionLabel,
 		Text:     func(s signal) []string { return []string{s.Type, string(s.Data)} },
 		Import: func(tx *op.Tx, s *signal) error {
-			tx.Emit(s.inbox(), nil)
+			for _, topic := range s.topics() {
+				tx.EmitToAll(topic) // its id may be older than a waiter's place
+			}
 			return nil
 		},
 	})
