@@ -45,7 +45,7 @@ func together(calls []op.Call) (prefix []op.Call, writes bool) {
 	for i := range min(len(calls), maxTogether) {
 		calls[i].PreferRead()
 		row := calls[i].Row
-		alone := row.Finish != nil
+		alone := row.Finish != nil || row.Plans()
 		staysHere := row.Here || row.Unconfirmed || i == 0 && !row.Writes && calls[0].MayWait()
 		if i > 0 && (alone || staysHere && writes || row.Writes && here || bytes > maxBatchBytes) {
 			break

@@ -66,6 +66,9 @@ type leader struct {
 
 // submit hands a request to this member's leadership, and waits for the outcome.
 func (e *Engine) submit(ctx context.Context, q request) ([]op.Result, error) {
+	if len(q.calls) == 1 && q.calls[0].Row.Plans() {
+		q.calls = []op.Call{q.calls[0].WithPlan(func(read op.Call) { e.read(ctx, q.Who, []op.Call{read}) })}
+	}
 	e.prepare(q.calls)
 	l := e.leader.Load()
 	if l == nil || l.term != q.Term {

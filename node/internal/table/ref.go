@@ -68,12 +68,19 @@ func (r Ref) Holdable() bool {
 
 // Labels returns the record's labels, without reading its value.
 func (r Ref) Labels(tx *op.Tx) op.Selection {
+	var record op.Record
+	if r.space().raw == nil {
+		record, _ = r.record(tx)
+	}
+	return r.labelsOf(tx, record)
+}
+
+func (r Ref) labelsOf(tx *op.Tx, record op.Record) op.Selection {
 	if raw := r.space().raw; raw != nil && raw.About != nil {
 		return op.Select(raw.About(tx, r.Key).With(raw.Label(r.Key))...)
 	} else if raw != nil {
 		return op.Selection{raw.Label(r.Key)}
 	}
-	record, _ := r.record(tx)
 	return WithKeySubjects(tx, labelsIn(record))
 }
 

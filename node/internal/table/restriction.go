@@ -32,7 +32,7 @@ func Restricted(tx *op.Tx) Restriction {
 	return Restriction{}
 }
 
-// Restrict replaces the restriction. Expiries follow through Ref.Suspend and ResumeExpiries.
+// Restrict replaces the restriction. Expiries follow through SuspendExpiries and ResumeExpiries.
 func Restrict(tx *op.Tx, r Restriction) { restrictions.Put(tx, "", r) }
 
 func (r Restriction) suspends() bool { return len(r.Held) > 0 || r.Resuming }

@@ -1,12 +1,16 @@
 package table
 
-import "folkmoot/node/internal/op"
+import (
+	"encoding/binary"
+
+	"folkmoot/node/internal/op"
+)
 
 // A record that a hold keeps is stored with no expiry. The one that it would
 // have had is the tag here, under the record's name in the store.
 var suspended = NewSpace("restriction.expiry")
 
-// MaxSuspended bounds the expiries that one write may stop, as placing a hold must.
+// MaxSuspended bounds the expiries that one hold may stop. If they all fall due together, one batch has to stop them.
 const MaxSuspended = 100_000
 
 // Spare returns the expiry with which to store a record: the one given, or none if it is held.
@@ -32,14 +36,69 @@ func (s *Space) Due(tx *op.Tx, r op.Record) op.Instant {
 	return op.Instant(r.Expires)
 }
 
+// Expires reports whether the record has an expiry that no hold has stopped.
+func (r Ref) Expires(tx *op.Tx) bool {
+	record, _ := r.record(tx)
+	return record.Expires != 0
+}
+
 // Suspend stops the expiry of a record that has come under a hold, and reports whether it had one.
 func (r Ref) Suspend(tx *op.Tx) bool {
 	record, _ := r.record(tx)
-	if record.Expires == 0 || !r.Held(tx) {
+	return r.suspend(tx, record)
+}
+
+// suspend takes the record as it is stored, which may have lapsed.
+func (r Ref) suspend(tx *op.Tx, record op.Record) bool {
+	if record.Expires == 0 || !r.Holdable() || !Restricted(tx).Held.Covers(r.labelsOf(tx, record)...) {
 		return false
 	}
 	r.space().Amend(tx, record.Name, record.Tag, r.space().Spare(tx, record.Name, true, op.Instant(record.Expires)))
 	return true
+}
+
+// SuspendExpiries stops the expiry of every record that has just come under a hold. None of them expires after this call.
+//
+// A timer does the work in steps, going through all that expires in the order of its deadlines. The timer has
+// the earliest deadline that there is, so it fires before a batch removes anything or runs any call. Each step
+// goes at least as far as its batch's time. So no held record is ever seen to lapse, even after an outage.
+func SuspendExpiries(tx *op.Tx) {
+	suspending.Put(tx, "", binary.BigEndian.AppendUint64(nil, uint64(tx.Now())), 0, firstOfAll)
+}
+
+// suspending has that timer. Its value is when the hold was placed, and its tag the last deadline that is done.
+var suspending = NewSpace("restriction.suspending")
+
+func init() { OnExpiry(suspending, suspendNext) }
+
+const (
+	firstOfAll op.Instant = 1
+	// stepLooks bounds the records that a step looks at, most of which may not be held.
+	stepLooks = 4 * stepItems
+)
+
+func suspendNext(tx *op.Tx, timer op.Record) {
+	value := tx.Value(timer)
+	placed, budget := int64(binary.BigEndian.Uint64(value)), NewBudget(tx)
+	looked, spent, last := 0, false, int64(0)
+	for r := range tx.View().Expiring(int64(timer.Tag)) {
+		// A step can resume only from a deadline's first record. One that has suspended some of them finds fewer the next time.
+		deadline := r.Deadline()
+		if deadline > int64(tx.Now()) && (spent || looked >= stepLooks && deadline > last) {
+			suspending.Put(tx, "", value, uint64(deadline-1), firstOfAll)
+			return
+		}
+		looked, last = looked+1, deadline
+		// What had expired before the hold stays gone.
+		space, stored := locate(r.Name)
+		if space == nil || space.table == nil && space.raw == nil || r.Expires <= placed {
+			continue
+		}
+		ref := refAt(r.Name)
+		if r.Name = stored; ref.suspend(tx, r) {
+			spent = !budget.Spend()
+		}
+	}
 }
 
 // ResumeExpiries takes a step in giving back the expiries that no hold suspends any more.

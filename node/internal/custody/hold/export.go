@@ -39,6 +39,5 @@ func restore(tx *op.Tx, _ string, r record, _ op.Instant) error {
 	}
 	ids.Reserve(tx, r.Hold.ID)
 	r.Covers = op.Select(r.Covers...)
-	_, err := enforce(tx, r)
-	return err
+	return enforce(tx, r, surveyOf(tx, r.Covers))
 }

@@ -2,7 +2,6 @@
 package hold
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -73,60 +72,6 @@ func (in input) resolve(tx *op.Tx) (selector.Target, error) {
 		tx.Inherit(t.Label)
 	}
 	return t, err
-}
-
-var placeOp = op.Write(op.Spec{
-	Name: "hold.place",
-	Help: "Place a legal hold: what it covers, now or later, cannot be erased or deleted, and does not expire.",
-	Tier: tiers.Steward, Human: true, Adds: true, Resource: "hold",
-}, place)
-
-type placed struct {
-	ID      string          `json:"id"`
-	Counts  selector.Counts `json:"counts" help:"what it covers now, by kind"`
-	Warning string          `json:"warning,omitempty" help:"set if it covers nothing yet, with near spellings"`
-}
-
-func place(tx *op.Tx, in input) (placed, error) {
-	t, err := in.resolve(tx)
-	if err != nil {
-		return placed{}, err
-	}
-	switch earlier, found := find(tx, t.Label); {
-	case found:
-		return placed{}, op.Conflict("%s already holds this %s; hold.list shows why", earlier.Hold.ID, t.Kind)
-	case holds.Count(tx, table.All) >= maxHolds:
-		return placed{}, errTooMany
-	case table.Erasing(tx) != nil:
-		return placed{}, op.Unavailable("an erasure is still removing records; try again in a moment")
-	}
-	h := hold{ID: ids.Next(tx), Kind: t.Kind, Name: t.Name, Reason: in.Reason, PlacedBy: tx.Caller.Name, PlacedAt: tx.Time()}
-	tx.About("hold", h.ID)
-	tx.Explain(in.Reason, t.Kind+": "+t.Name)
-	counts, err := enforce(tx, record{h, t.Label, t.Labels})
-	out := placed{ID: h.ID, Counts: counts}
-	if err == nil && len(counts) == 0 {
-		out.Warning = "This hold covers nothing now, only what is written later" + cmp.Or(selector.Hint(t.Near(tx.AsServer())), ".")
-	}
-	return out, err
-}
-
-// enforce stores a hold, and stops the expiry of what it covers.
-func enforce(tx *op.Tx, r record) (selector.Counts, error) {
-	holds.Put(tx, r.Hold.ID, r)
-	restrict(tx)
-
-	server, tally, suspended := tx.AsServer(), selector.NewTally(), 0
-	for _, label := range r.Covers {
-		for ref := range table.Covered(server, label) {
-			if ref.Holdable() && tally.Add(ref) && ref.Suspend(server) {
-				if suspended++; suspended > table.MaxSuspended {
-					return nil, op.TooLarge("this covers more than %d records that expire, which is the limit for one hold; hold narrower parts first, such as longer prefixes", table.MaxSuspended)
-				}
-			}
-		}
-	}
-	return tally.Counts, nil
 }
 
 var releaseOp = op.Write(op.Spec{

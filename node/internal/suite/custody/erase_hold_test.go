@@ -103,3 +103,31 @@ func TestAHeldKeyIsNotErasedWithThePatternThatItOutlived(t *testing.T) {
 	w.erase(`"pattern":"p"`)
 	w.redis.Check("EXISTS empathy:staged:p", "0")
 }
+
+func TestALargeHoldProtectsFromTheMomentThatItIsAcknowledged(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, nodetest.Start(t))
+	w.redis.Check(`EVAL "for i=1,12000 do redis.call('SET',(i%2==0 and 'h:' or 'free:')..i,i,'PX',10000+i%7000) end" 0`, "(nil)")
+	w.Want(w.Admin, "hold.place", `{"prefix":"h:"}`, `{"counts":{"keys":6000}}`)
+	// Every key falls due at once, and the member stops, while most expiries have yet to be suspended.
+	w.Clock.Advance(time.Hour)
+	w.redis.Check("DBSIZE", "6000")
+	w.Restart()
+	w.dial()
+	w.redis.Check("DBSIZE", "6000")
+
+	w.Do(w.Admin, "hold.release", `{"prefix":"h:"}`)
+	w.Clock.Advance(time.Second)
+	nodetest.Eventually(t, "the keys have expired", func() bool { return w.redis.Do("DBSIZE") == "0" })
+}
+
+func TestAHoldBringsBackNothingThatHadExpired(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, nodetest.Start(t))
+	w.redis.Check(`EVAL "for i=1,8000 do redis.call('SET','h:'..i,i,'EX',10) end" 0`, "(nil)")
+	w.redis.Check("SET h:alive 1 EX 100", "OK")
+	w.Clock.Advance(time.Minute)
+	w.Want(w.Admin, "hold.place", `{"prefix":"h:"}`, `{"counts":{"keys":1}}`)
+	w.Clock.Advance(time.Hour)
+	w.redis.Check("KEYS *", `["h:alive"]`)
+}

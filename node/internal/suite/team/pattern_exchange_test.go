@@ -203,3 +203,35 @@ func TestALargeLibraryMovesInPages(t *testing.T) {
 	to.Do(to.Admin, "pattern.promote", `{"id":"pat_51","override":true}`)
 	to.WantError(to.Admin, "pattern.export", `{"after":"pat_50"}`, "too_large", "pat_51 and its history")
 }
+
+func TestImportsThatRaceStoreEachPatternOnce(t *testing.T) {
+	t.Parallel()
+	m := nodetest.StartCluster(t, 3).Follower()
+	var file strings.Builder
+	for i := range 300 {
+		fmt.Fprintf(&file, "- {id: p%d, type: t, name: n, reasoning: r, confidence: 1}\n", i)
+	}
+	const racers = 4
+	imported := make(chan any, racers)
+	for range racers {
+		go func() {
+			counts, err := m.Try(m.Admin, "pattern.import", importing(file.String()))
+			if err != nil {
+				t.Error(err)
+			}
+			imported <- counts["imported"]
+		}()
+	}
+	total := 0.0
+	for range racers {
+		n, _ := (<-imported).(float64)
+		total += n
+	}
+	if total != 300 {
+		t.Errorf("they imported %v patterns in all", total)
+	}
+	// Each call has its records once: one for each pattern, and one for each call that stored none.
+	if records := m.Trail(`{"op":"pattern.import","limit":1000}`, 300+racers); len(records) != 300+racers {
+		t.Errorf("the trail has %d records", len(records))
+	}
+}

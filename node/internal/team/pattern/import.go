@@ -12,11 +12,11 @@ import (
 	"folkmoot/tiers"
 )
 
-var importOp = op.Write(op.Spec{
+var importOp = op.Planned(op.Spec{
 	Name: "pattern.import",
 	Help: "Add a file's patterns to the library, with their history: all of them, or none. Nothing is overwritten.",
 	Tier: tiers.Steward, Human: true, Resource: "pattern",
-}, importFile)
+}, planImport, applyImport)
 
 type importInput struct {
 	Content string        `json:"content" max:"value" help:"the text of a library file"`
@@ -32,13 +32,28 @@ type importCounts struct {
 	DryRun   bool `json:"dry_run,omitempty"`
 }
 
-func importFile(tx *op.Tx, in importInput) (importCounts, error) {
+// importPlan is a file that has been parsed, checked and compared with the library. All that is left is to store it.
+type importPlan struct {
+	counts   importCounts
+	arrivals []arrival
+	skipped  []string
+}
+
+// arrival is a pattern that the library lacks, with its versions as they will be stored.
+type arrival struct {
+	filed
+	current Pattern
+	earlier []Pattern
+}
+
+func planImport(tx *op.Tx, in importInput) (importPlan, error) {
 	all, err := readLibrary(tx, in)
 	if err != nil {
-		return importCounts{}, err
+		return importPlan{}, err
 	}
-	out, mark := importCounts{DryRun: in.DryRun}, importMark{Source: importSource, By: tx.Caller.Name, At: tx.Time()}
+	var p importPlan
 	var clashes []string
+	mark := importMark{Source: importSource, By: tx.Caller.Name, At: tx.Time()}
 	for _, f := range all {
 		// What the file leaves out is filled in as it was the first time, so that a repeat is seen to be one.
 		existing, inUse := patterns.Get(tx, string(f.ID))
@@ -47,25 +62,54 @@ func importFile(tx *op.Tx, in importInput) (importCounts, error) {
 			filler = mark
 		}
 		if err := f.complete(tx, filler); err != nil {
-			return importCounts{}, placed("pattern "+string(f.ID), err)
+			return importPlan{}, placed("pattern "+string(f.ID), err)
 		}
 		switch {
 		case inUse && f.addsNothingTo(tx, existing):
-			out.Skipped++
+			p.skipped = append(p.skipped, existing.ID)
 		case inUse:
 			clashes = append(clashes, existing.ID)
 		default:
-			out.Imported, out.Versions, out.Outcomes = out.Imported+1, out.Versions+1+len(f.History), out.Outcomes+len(f.Outcomes)
-			if !in.DryRun {
-				f.admit(tx, mark)
-			}
+			p.add(f, mark)
 		}
 	}
 	if len(clashes) > 0 {
-		return importCounts{}, op.Conflict("nothing was imported, since the file has ids that are in use with other content (%d in all): %s; change them in the file, or use pattern.delete first",
-			len(clashes), strings.Join(clashes[:min(len(clashes), 20)], ", "))
+		return importPlan{}, op.Conflict("nothing was imported, since the file has ids that are in use with other content (%d in all): %s; "+
+			"change them in the file, or use pattern.delete first", len(clashes), strings.Join(clashes[:min(len(clashes), 20)], ", "))
 	}
-	return out, nil
+	p.counts.Imported, p.counts.Skipped, p.counts.DryRun = len(p.arrivals), len(p.skipped), in.DryRun
+	return p, nil
+}
+
+func (p *importPlan) add(f filed, mark importMark) {
+	a := arrival{filed: f, current: f.imported(string(f.ID), mark)}
+	for _, v := range f.History {
+		a.earlier = append(a.earlier, v.imported(string(f.ID), mark))
+	}
+	p.arrivals = append(p.arrivals, a)
+	p.counts.Versions += 1 + len(f.History)
+	p.counts.Outcomes += len(f.Outcomes)
+}
+
+// isOutdated reports whether one of the file's ids has been taken or freed since the plan was made.
+func (p *importPlan) isOutdated(tx *op.Tx) bool {
+	return slices.ContainsFunc(p.arrivals, func(a arrival) bool { return patterns.Has(tx, a.current.ID) }) ||
+		slices.ContainsFunc(p.skipped, func(id string) bool { return !patterns.Has(tx, id) })
+}
+
+func applyImport(tx *op.Tx, in importInput, p importPlan) (_ importCounts, err error) {
+	if in.DryRun {
+		return p.counts, nil
+	}
+	if p.isOutdated(tx) {
+		if p, err = planImport(tx, in); err != nil {
+			return importCounts{}, err
+		}
+	}
+	for i := range p.arrivals {
+		p.arrivals[i].admit(tx)
+	}
+	return p.counts, nil
 }
 
 func readLibrary(tx *op.Tx, in importInput) ([]filed, error) {
@@ -118,14 +162,13 @@ func asData(value any) (data any) {
 	return data
 }
 
-// admit stores a pattern that is complete.
-func (f filed) admit(tx *op.Tx, mark importMark) {
-	id := string(f.ID)
+func (f *arrival) admit(tx *op.Tx) {
+	id := f.current.ID
 	tx.Touch("pattern", id)
 	lastVersions.Delete(tx, id)
-	patterns.Put(tx, id, f.imported(id, mark))
-	for _, v := range f.History {
-		keepPast(tx, v.imported(id, mark))
+	patterns.Put(tx, id, f.current)
+	for _, v := range f.earlier {
+		keepPast(tx, v)
 	}
 	reserveIDs(tx, id)
 	reserveIDs(tx, f.Sources...)
