@@ -79,6 +79,7 @@ func mender[T any](t table.Table[T]) func(*op.Tx, string, T, table.Erasure) bool
 func mendDocument(tx *op.Tx, path string, labels []op.Label, erased table.Erasure) {
 	m, begun := mendings.GetUnchecked(tx, path)
 	if !begun {
+		settle(tx, path)
 		m = mending{Whole: goesWhole(tx, path, erased), For: labels, Last: mended{Born: isBorn(tx, path, erased)}}
 	}
 	h, _ := heads.GetUnchecked(tx, path)

@@ -18,12 +18,13 @@ func init() {
 }
 
 func headingsOf(tx *op.Tx, path string) (headings []string, size int) {
-	current, _ := texts.GetUnchecked(tx, path)
-	o, _ := markdown.Parse(current.Text) // a stored text is within the limits
+	h, _ := heads.GetUnchecked(tx, path)
+	text := textAt(tx, path, h, h.Version)
+	o, _ := markdown.Parse(text) // a stored text is within the limits
 	for _, b := range o.Blocks {
 		if b.Level > 0 {
 			headings = append(headings, b.Heading())
 		}
 	}
-	return headings, len(current.Text)
+	return headings, len(text)
 }

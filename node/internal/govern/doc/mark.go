@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
-
 	"folkmoot/node/internal/op"
 )
 
@@ -55,7 +53,7 @@ func (t *trace) markLines(c change, e *entry, readable func(mark int) bool) {
 	}
 	for _, i := range c.removed {
 		if t.Marks[t.Lines[i]].tagged() {
-			t.Removed = append(t.Removed, removedLine{Hash: xxhash.Sum64String(c.old.lines[i].text), Mark: t.Lines[i]})
+			t.Removed = append(t.Removed, removedLine{Hash: linePrint(c.old.lines[i].text), Mark: t.Lines[i]})
 		}
 	}
 	t.Lines, t.Removed = marks, t.Removed[max(0, len(t.Removed)-maxRemoved):]
@@ -115,22 +113,31 @@ func setOf(names []string) map[string]bool {
 	return set
 }
 
+// repeatable returns, by its fingerprint, the mark of each tagged line that a text has or lately had.
+func (t *trace) repeatable(text lined) map[uint64]int {
+	if t.sources != nil {
+		return t.sources
+	}
+	sources := map[uint64]int{}
+	for _, r := range t.Removed {
+		sources[r.Hash] = r.Mark
+	}
+	for i, number := range t.Lines {
+		if t.Marks[number].tagged() {
+			sources[linePrint(text.lines[i].text)] = number
+		}
+	}
+	return sources
+}
+
 // followRepeats passes on the subjects of a line that is copied, or brought back.
 // A writer who could not read that line has not copied it, and must not learn that it guessed right.
 func (m marking) followRepeats(e *entry, readable func(mark int) bool) {
-	sources := map[uint64]int{}
-	for _, r := range m.Removed {
-		sources[r.Hash] = r.Mark
-	}
-	for i, l := range m.old.lines {
-		if m.Marks[m.Lines[i]].tagged() {
-			sources[xxhash.Sum64String(l.text)] = m.Lines[i]
-		}
-	}
+	sources := m.repeatable(m.old)
 	repeats := map[int]int{}
 	for _, i := range m.added {
 		text := m.next.lines[i].text
-		if source, repeated := sources[xxhash.Sum64String(text)]; repeated && strings.ContainsFunc(text, isWordy) {
+		if source, repeated := sources[linePrint(text)]; repeated && strings.ContainsFunc(text, isWordy) {
 			repeats[i], e.Coincides = source, e.Coincides || readable != nil && !readable(source)
 		}
 	}

@@ -21,10 +21,12 @@ type need struct {
 func (n *need) trace() *trace {
 	if n.loaded == nil {
 		t, _ := traces.Get(n.tx, n.path)
-		n.loaded, n.opened = &t, map[int]bool{}
+		n.useTrace(new(t.whole(n.tx, n.path)))
 	}
 	return n.loaded
 }
+
+func (n *need) useTrace(t *trace) { n.loaded, n.opened = t, map[int]bool{} }
 
 func (n *need) knows(subjects ...op.Subject) bool { return access.KnownTo(n.tx, n.reader, subjects...) }
 

@@ -94,7 +94,7 @@ func (p Proposed) Admit(tx *op.Tx, ifVersion *int) (Extent, error) {
 
 // onEmpty returns the lens for an empty document at the same path.
 func (l lens) onEmpty() *lens {
-	l.loaded = &trace{}
+	l.useTrace(&trace{})
 	return &l
 }
 
@@ -104,7 +104,7 @@ func (d opened) proposedOn(s spot) bool { return s.isUnder(d.Section) && d.sees(
 func (p Proposed) VersionUnchecked(tx *op.Tx) int {
 	h, _ := heads.GetUnchecked(tx, p.Place.Path)
 	d := opened{Place: p.Place, lens: p.lens(tx)}
-	return d.lastVersion(h, d.proposedOn)
+	return d.lastVersion(h.whole(tx, d.Path), d.proposedOn)
 }
 
 // Preview judges the proposal by its proposer's present rights, and changes nothing.
@@ -141,8 +141,11 @@ func (p Proposed) Apply(tx *op.Tx, reason string, about op.About) (version int, 
 	if err != nil {
 		return 0, err
 	}
-	v, err := d.commit(tx, Version{
+	d, err = d.versioned(tx, Version{
 		UpdatedBy: p.By.Name, Role: d.roles[0], Proposal: p.ID, ApprovedBy: tx.Caller.Name, Reason: reason, About: about,
 	})
-	return v.Version, err
+	if err != nil {
+		return 0, err
+	}
+	return d.save(tx).Version, nil
 }

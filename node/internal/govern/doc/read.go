@@ -185,7 +185,7 @@ func list(tx *op.Tx, in listInput) (op.List[Version], error) {
 	latest := entries.Follow(tx, func(yield func(cursor, key string) bool) {
 		for path, h := range heads.Scan(tx, table.Prefix(prefix).After(in.After)) {
 			d = opened{lens: callersLens(tx, path)}
-			if version := d.lastVersion(h, d.reads); version > 0 && !yield(path, versionKey(path, version)) {
+			if version := d.lastVersion(h.whole(tx, path), d.reads); version > 0 && !yield(path, versionKey(path, version)) {
 				return
 			}
 		}

@@ -97,7 +97,7 @@ func LastVersionUnchecked(tx *op.Tx, path string) int {
 func VersionSeen(tx *op.Tx, who contract.Actor, path string, upTo int) int {
 	l, latest := newLens(tx, who, path), 0
 	writtenSince := heads.Test(tx, path, func(h head) bool {
-		latest = l.lastVersion(h, l.reads)
+		latest = l.lastVersion(h.whole(tx, path), l.reads)
 		return latest > upTo
 	})
 	if !writtenSince {

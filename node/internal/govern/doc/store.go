@@ -1,6 +1,7 @@
 package doc
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 
 const (
 	maxVersions = 1_000_000
-	// wholeEvery bounds how many deltas an old version is put together from.
+	// wholeEvery bounds how many deltas an old version is put together from, besides those of appends to a tail.
 	wholeEvery = 100
 	// maxSpots is twice the headings of a document, so that only long-removed ones are forgotten.
 	maxSpots = 10_000
@@ -91,43 +92,92 @@ func between(before, after string) delta {
 
 // textAt returns the whole text of a version that exists, whoever may read it. Version zero is empty.
 func textAt(tx *op.Tx, path string, h head, version int) string {
-	if version == h.Version {
-		current, _ := texts.GetUnchecked(tx, path)
-		return current.Text
+	stored := func() string {
+		base, _ := texts.GetUnchecked(tx, path)
+		return base.Text
 	}
-	return replayed(tx, path, version)
+	base := baseOf(tx, path, h)
+	if version == base {
+		return stored()
+	}
+	return replayed(tx, path, version, base, func() []byte { return []byte(stored()) })
 }
 
-// replayed puts a version together from its deltas.
-func replayed(tx *op.Tx, path string, version int) (text string) {
-	for v := version - (version-1)%wholeEvery; v <= version; v++ {
-		d, _ := deltas.GetUnchecked(tx, versionKey(path, v))
-		text = d.applied(text)
+// replayed puts a version together from its deltas. base and atBase are as in replay.
+func replayed(tx *op.Tx, path string, version, base int, atBase func() []byte) string {
+	return string(replay(version, base, atBase, func(version int) (keep, tail int, text []byte) {
+		d, _ := deltas.GetUnchecked(tx, versionKey(path, version))
+		return d.Keep, d.Tail, []byte(d.Text)
+	}))
+}
+
+// replay works out the text or the marks of a version. It goes back to one that is stored whole,
+// or to the base, which may be zero, and then applies each later change to one slice in place.
+func replay[E any](version, base int, atBase func() []E, changeIn func(version int) (keep, tail int, put []E)) (all []E) {
+	type change struct {
+		keep, tail int
+		put        []E
 	}
-	return text
+	var changes []change
+	for ; version > 0; version-- {
+		if version == base {
+			all = atBase()
+			break
+		}
+		keep, tail, put := changeIn(version)
+		if changes = append(changes, change{keep, tail, put}); keep == 0 && tail == 0 {
+			break
+		}
+	}
+	for _, c := range slices.Backward(changes) {
+		all = slices.Replace(all, c.keep, len(all)-c.tail, c.put...)
+	}
+	return all
 }
 
 // withWrite returns a head's spots as they are after one more version.
 func withWrite(earlier []lastWrite, e entry) []lastWrite {
-	spots, written := []lastWrite{}, map[string]bool{}
+	var latest []lastWrite
 	for _, s := range e.Wrote {
-		spots, written[s.id()] = append(spots, lastWrite{s, e.Version.Version}), true
+		latest = append(latest, lastWrite{s, e.Version.Version})
 	}
-	spots = append(spots, slices.DeleteFunc(earlier, func(w lastWrite) bool { return written[w.id()] })...)
-	return spots[:min(len(spots), maxSpots)]
+	return mergeSpots(latest, earlier, 0)
 }
 
-// save stores the version after h.
-func save(tx *op.Tx, h head, e entry, before, after string) {
-	if h.Version%wholeEvery == 0 {
-		before = ""
-	}
-	d := between(before, after)
-	d.About = e.About
+// save stores the draft as the next version, and returns what its writer may know of that.
+func (d draft) save(tx *op.Tx) Version {
+	e, h := d.entry, d.head
 	h.Version, h.Spots, h.About = e.Version.Version, withWrite(h.Spots, e), e.About
+	var change delta
+	if d.onTail != nil {
+		change = d.saveOnTail(tx, h)
+	} else {
+		change = d.saveWhole(tx, h)
+	}
+	change.About = e.About
 
-	heads.Put(tx, e.Path, h)
-	texts.Put(tx, e.Path, delta{Text: after, About: e.About})
-	entries.Put(tx, versionKey(e.Path, h.Version), e)
-	deltas.Put(tx, versionKey(e.Path, h.Version), d)
+	key := versionKey(d.Path, h.Version)
+	if len(e.Subjects) > 0 {
+		versionTraces.Put(tx, key, d.traced)
+	}
+	entries.Put(tx, key, e)
+	deltas.Put(tx, key, change)
+	v, _ := d.describe(e)
+	return v
+}
+
+// saveWhole stores a document's text, trace and head, which is given, and returns the version's delta.
+func (d *draft) saveWhole(tx *op.Tx, h head) delta {
+	// A version that was to be stored whole may have been an append to the tail. This one then takes its place.
+	before := d.before
+	t, _ := tails.Get(tx, d.Path)
+	if h.Version-d.head.Version%wholeEvery > cmp.Or(t.Base, d.head.Version) {
+		before, d.traced.Keep, d.traced.Tail, d.traced.Lines = "", 0, 0, d.trace().Lines
+	}
+	dropTail(tx, d.Path)
+	texts.Put(tx, d.Path, delta{Text: d.next.Text, About: h.About})
+	if !d.appending || !d.beginTail(tx, h, t.BySection) {
+		storeTogether(tx, d.Path, h, *d.trace())
+	}
+	return between(before, d.next.Text)
 }

@@ -1,6 +1,7 @@
 package doc
 
 import (
+	"cmp"
 	"slices"
 
 	"folkmoot/node/internal/op"
@@ -27,10 +28,14 @@ type trace struct {
 	Version int    `cbor:"version"`
 	Marks   []mark `cbor:"marks"` // the first is for the lines from before the document had a subject
 	Lines   []int  `cbor:"lines"` // the mark of each line of the current text
+	// LinesAt is set if Lines are those of an earlier version, as they are while the document has a tail.
+	LinesAt int `cbor:"lines_at,omitempty"`
 	// Spots take the place of the head's. Each has its marks.
 	Spots []lastWrite `cbor:"spots"`
 	// Removed are the latest tagged lines to have gone, in case a write without tags brings one back.
 	Removed []removedLine `cbor:"removed,omitempty"`
+
+	sources map[uint64]int // if set, what repeatable returns, since Lines are those of an abridgement
 }
 
 // versionTrace is the part of a trace that is about one version.
@@ -43,10 +48,6 @@ type versionTrace struct {
 	Wrote []spot `cbor:"wrote"`
 	// Touched are the marks of the write itself and of all that it changed, which its reason may speak of.
 	Touched []int `cbor:"touched,omitempty"`
-}
-
-func (v versionTrace) applied(before []int) []int {
-	return slices.Concat(before[:v.Keep], v.Lines, before[len(before)-v.Tail:])
 }
 
 func marksBetween(before, after []int) (v versionTrace) {
@@ -62,15 +63,15 @@ func marksBetween(before, after []int) (v versionTrace) {
 }
 
 // marksAt returns the mark of each line of a version, or nil if the document had no subject then.
-func (t *trace) marksAt(tx *op.Tx, path string, version int) (marks []int) {
-	if version == t.Version || t.Version == 0 {
+func (t *trace) marksAt(tx *op.Tx, path string, version int) []int {
+	base := cmp.Or(t.LinesAt, t.Version)
+	if version == base || t.Version == 0 {
 		return t.Lines
 	}
-	for v := version - (version-1)%wholeEvery; v <= version; v++ {
-		part, _ := versionTraces.Get(tx, versionKey(path, v))
-		marks = part.applied(marks)
-	}
-	return marks
+	return replay(version, base, func() []int { return slices.Clone(t.Lines) }, func(version int) (keep, tail int, marks []int) {
+		part, _ := versionTraces.Get(tx, versionKey(path, version))
+		return part.Keep, part.Tail, part.Lines
+	})
 }
 
 // subjectsOf returns whom a line is about.
@@ -193,7 +194,7 @@ func retrace(tx *op.Tx, path string, from, last int) (done int, err error) {
 	if t.Version != from-1 {
 		return 0, errMisfit
 	}
-	old := storedLines(replayed(tx, path, t.Version))
+	old := storedLines(replayed(tx, path, t.Version, 0, nil))
 	for bytes := 0; t.Version < last && bytes < mendedBytesPerStep; bytes += len(old.Text) {
 		key := versionKey(path, t.Version+1)
 		e, _ := entries.GetUnchecked(tx, key)

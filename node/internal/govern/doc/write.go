@@ -79,25 +79,45 @@ func endLine(text string) string {
 	return text + "\n"
 }
 
+func (in editInput) lens(tx *op.Tx, place Place) *lens {
+	l := callersLens(tx, place.Path)
+	l.appending = in.appends
+	return l
+}
+
+func (in editInput) version(tx *op.Tx) Version {
+	return Version{UpdatedBy: tx.Caller.Name, Reason: in.Reason, About: in.About}
+}
+
+func (in editInput) draft(tx *op.Tx, place Place, change edit) (draft, error) {
+	if in.appends {
+		if d, ok := draftOnTail(tx, place, in, change); ok {
+			return d, nil
+		}
+	}
+	d, err := in.lens(tx, place).current(tx, place).changed(tx, in.IfVersion, change, stamp{at: tx.Time()})
+	if err != nil {
+		return d, err
+	}
+	return d.versioned(tx, in.version(tx))
+}
+
 func write(tx *op.Tx, in editInput, change edit) (Version, error) {
 	place, err := in.Clean(tx)
 	if err != nil {
 		return Version{}, err
 	}
-	l := callersLens(tx, place.Path)
-	l.appending = in.appends
-	d, err := l.current(tx, place).changed(tx, in.IfVersion, change, stamp{at: tx.Time()})
+	d, err := in.draft(tx, place, change)
 	if err != nil {
 		return Version{}, err
 	}
-	v := Version{UpdatedBy: tx.Caller.Name, Reason: in.Reason, About: in.About}
 	for _, role := range d.roles {
-		v.Role, v.Run = role, contracts.CountWrite(tx, role)
-		if err := d.noteRun(tx, role, v.Run); err != nil {
+		d.entry.Role, d.entry.Run = role, contracts.CountWrite(tx, role)
+		if err := d.noteRun(tx, role, d.entry.Run); err != nil {
 			return Version{}, err
 		}
 	}
-	return d.commit(tx, v)
+	return d.save(tx), nil
 }
 
 // draft is a change that has been judged.
@@ -106,6 +126,12 @@ type draft struct {
 	before    string
 	old, next markdown.Outline
 	judgement
+
+	// versioned sets these.
+	entry  entry
+	traced versionTrace
+	// onTail is set if before, old and next are of the document's abridgement.
+	onTail *tailDraft
 }
 
 // current returns a draft that has yet to change anything.
@@ -113,6 +139,7 @@ func (l *lens) current(tx *op.Tx, place Place) draft {
 	d := draft{opened: opened{Place: place, lens: l}}
 	d.head = headOf(tx, place.Path)
 	d.before = textAt(tx, place.Path, d.head, d.head.Version)
+	l.trace().catchUp(tx, place.Path)
 	return d
 }
 
@@ -162,41 +189,29 @@ func (d draft) checkVersion(given *int) error {
 	return nil
 }
 
-func (d draft) commit(tx *op.Tx, v Version) (Version, error) {
+// versioned gives the change its entry, and moves the lens's trace on. It stores nothing.
+func (d draft) versioned(tx *op.Tx, v Version) (draft, error) {
 	own := v.About
 	v.Path, v.Version, v.UpdatedAt, v.About = d.Path, d.head.Version+1, tx.Time(), v.And(d.head.About)
 	switch {
 	case v.Version > maxVersions:
-		return Version{}, op.TooLarge("%s has %d versions, which is the limit; go on in another document", d.Path, maxVersions)
+		return d, op.TooLarge("%s has %d versions, which is the limit; go on in another document", d.Path, maxVersions)
 	case len(v.Subjects) > maxSubjects:
-		return Version{}, op.TooLarge("a document is about at most %d subjects over all its versions; go on in another", maxSubjects)
+		return d, op.TooLarge("a document is about at most %d subjects over all its versions; go on in another", maxSubjects)
 	}
-	e := entry{Version: v, Wrote: d.wrote, Own: own}
-	if err := heads.Ref(d.Path).CheckWidening(tx, own); err != nil {
-		return Version{}, err
+	d.entry = entry{Version: v, Wrote: d.wrote, Own: own}
+	if err := heads.Ref(d.Path).CheckWidening(tx, own); err != nil || len(v.Subjects) == 0 {
+		return d, err
 	}
-	if err := d.traceWrite(tx, &e); err != nil {
-		return Version{}, err
-	}
-	save(tx, d.head, e, d.before, d.next.Text)
-	v, _ = d.describe(e)
-	return v, nil
-}
 
-// traceWrite moves the document's trace on, or begins it with the first write that has a subject.
-func (d draft) traceWrite(tx *op.Tx, e *entry) error {
-	if len(e.Subjects) == 0 {
-		return nil
-	}
 	t := d.trace()
-	if t.Version == 0 {
+	if t.Version == 0 { // it begins with the first write that has a subject
 		t.Spots = slices.Clone(d.head.Spots)
 	}
-	versionTraces.Put(tx, versionKey(d.Path, e.Version.Version), t.advance(byLines(d.old), byLines(d.next), e, d.opens))
+	d.traced = t.advance(byLines(d.old), byLines(d.next), &d.entry, d.opens)
 	if t.size() > maxTraceSize {
-		return op.TooLarge("%s has %d pairs of a writer and a subject over all its versions, which is the limit; go on in another document",
+		return d, op.TooLarge("%s has %d pairs of a writer and a subject over all its versions, which is the limit; go on in another document",
 			d.Path, maxTraceSize)
 	}
-	traces.Put(tx, d.Path, *t)
-	return nil
+	return d, nil
 }

@@ -33,6 +33,8 @@ type Block struct {
 	BodyAt   int // where the heading ends in Text
 	// Closed is for the caller to set, on a block that its reader has no need to know.
 	Closed bool
+
+	ending ending
 }
 
 // Heading returns the block's own heading.
@@ -57,8 +59,10 @@ type Outline struct {
 
 // Normalize removes what differs between editors. CommonMark ends a line at a lone CR too.
 func Normalize(content string) string {
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(content, "\ufeff"))
+	return lineBreaks.Replace(strings.TrimPrefix(content, "\ufeff"))
 }
+
+var lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Parse reads a normalized document. Its error is a limit that the text is past.
 func Parse(source string) (Outline, error) { return parse(source, frontMatterEnd(source)) }
@@ -67,7 +71,7 @@ func Parse(source string) (Outline, error) { return parse(source, frontMatterEnd
 func ParseSection(source string) (Outline, error) { return parse(source, 0) }
 
 func parse(source string, frontMatter int) (Outline, error) {
-	if len(source) > MaxBytes || strings.Count(source, "\n") > maxLines {
+	if !WithinLimits(len(source), strings.Count(source, "\n"), 0) {
 		return Outline{}, fmt.Errorf("a document has at most 1 MiB and %d lines; go on in another", maxLines)
 	}
 	// The parser gets blank lines for the front matter, and a last heading to show whether one could follow.
@@ -81,6 +85,9 @@ func parse(source string, frontMatter int) (Outline, error) {
 	o := Outline{Text: source, Blocks: []Block{{}}, FrontMatter: frontMatter, Open: true}
 	err := ast.Walk(root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		heading, isHeading := n.(*ast.Heading)
+		if entering && !isHeading {
+			o.noteEnding(n)
+		}
 		switch {
 		case !entering:
 		case isHeading && n.Pos() > len(source):
@@ -106,7 +113,7 @@ func isProse(n ast.Node) bool {
 func (o *Outline) add(h *ast.Heading, source []byte) error {
 	raw := h.Lines().Value(source)
 	switch {
-	case len(o.Blocks)+len(o.Quoted) > maxHeadings:
+	case !WithinLimits(0, 0, o.HeadingCount()+1):
 		return fmt.Errorf("a document has at most %d headings; go on in another", maxHeadings)
 	case len(raw) > maxHeadingBytes: // a paragraph above ---, most likely, and no rule can name it
 		raw = []byte(strings.ToValidUTF8(string(raw[:maxHeadingBytes]), "") + "…")

@@ -26,6 +26,7 @@ var staying = map[string]string{
 	"numbered anew by each cluster":          "db element identity.number",
 	"leases and connections":                 "agent.offer pubsub.name pubsub.subscriber",
 	"work in hand, and caches":               "element.drop element.gap element.trim hold.cursor hold.resume key.drop script-turn table.orphans task.untold test.cleaning",
+	"found again from what travels":          "doc.prints restriction.suspending",
 }
 
 func carried() (tables []string) {

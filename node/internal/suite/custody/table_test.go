@@ -246,7 +246,10 @@ func (*meter) Rebuild(*op.Tx) {}
 // Applied leaves out the entries that only deliver audit records, which come at times of their own.
 func (m *meter) Applied(_ *op.Tx, effects op.Effects) {
 	names := slices.Collect(ttlstore.Changed(effects.Changes))
-	if slices.ContainsFunc(names, func(name []byte) bool { return strings.HasPrefix(string(name), "task") }) {
+	metered := func(name []byte) bool {
+		return strings.HasPrefix(string(name), "task") || strings.HasPrefix(string(name), "doc")
+	}
+	if slices.ContainsFunc(names, metered) {
 		m.changes.Add(int64(len(names)))
 		m.bytes.Add(int64(len(effects.Changes)))
 	}

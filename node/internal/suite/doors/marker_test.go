@@ -43,13 +43,14 @@ var markedKeys = []string{
 var neverTagged = map[string]string{
 	"the cluster's own state": `audit.base audit.head audit.receipt backup.begun backup.failure backup.good backup.ledger.failure cluster.invite
 		cluster.lacking cluster.redis counter db erasure erasure.job erasure.keyrules erasure.ledger erasure.marks erasure.removal erasure.resealing erasure.work
-		hold hold.cursor hold.resume import import.left redis.setting reseal restriction restriction.expiry signing`,
+		hold hold.cursor hold.resume import import.left redis.setting reseal restriction restriction.expiry restriction.suspending signing`,
 	"configuration": `agent.offer contract contract.version identity identity.link identity.number interest.matcher keyrule library library-code
 		policy presence pubsub.name pubsub.subscriber script script-turn script-usage`,
 	"work in hand, which no operation shows":     "doc.mending element.drop element.gap element.trim format key.arrival key.drop pattern.pair.stale table.orphans task.untold",
 	"numbers and ids":                            "pattern.record pattern.record.tagged pattern.version run.finished run.open run.writes",
 	"read only through a record that is planted": "doc.trace doc.version.trace element task.context proposal.body run.change run.key empathy.mirror empathy.source",
 	"in no subject's export":                     "access.changed access.grant pattern.pair request interest.usage",
+	"read only through a planted document":       "doc.earlier doc.earlier.trace doc.prints doc.tail",
 	"shown only in an export":                    "hold.earlier",
 }
 
