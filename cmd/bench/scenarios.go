@@ -40,7 +40,7 @@ var textValue = strings.Repeat("v", valueBytes)
 var groups = map[string][]scenario{"targets": slices.Concat(writeTargets, otherTargets), "slow": onSlowDisk(writeTargets)}
 
 func allScenarios() []scenario {
-	return slices.Concat(groups["targets"], groups["slow"], scenarios, keyScenarios)
+	return slices.Concat(groups["targets"], groups["slow"], scenarios, keyScenarios, bystanderScenarios)
 }
 
 // scenarios are those in no group.
