@@ -137,7 +137,8 @@ func (c *Call) Subjects(ran bool) []Label {
 	}
 	var about About
 	fields, _ := splitObject(c.input())
-	if given := fields.get("subjects"); len(given) > 2*maxSubjects*MaxSubjectBytes || json.Unmarshal(given, &about.Subjects) != nil || len(about.Subjects) > maxSubjects {
+	given := fields.get("subjects")
+	if len(given) > 2*maxSubjects*MaxSubjectBytes || json.Unmarshal(given, &about.Subjects) != nil || len(about.Subjects) > maxSubjects {
 		return nil
 	}
 	return about.With()
