@@ -39,7 +39,7 @@ const (
 type LogStore string
 
 const (
-	// Bolt is raft-boltdb, which syncs twice for each append.
+	// Bolt is a bbolt file, which syncs twice for each append.
 	Bolt LogStore = "bolt"
 	// WAL is segment files, which sync once.
 	WAL LogStore = "wal"

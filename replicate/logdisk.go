@@ -8,12 +8,9 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"github.com/hashicorp/raft-wal/segment"
-	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
@@ -32,13 +29,13 @@ const (
 	segmentsKey = "Segments"
 )
 
-// valueKeys is every key beside the entries. raft-boltdb cannot list them, and a reseal must copy them all.
+// valueKeys is every key beside the entries. A reseal must copy them all.
 var valueKeys = []string{termKey, voteTermKey, candidateKey, ownerKey, markerKey}
 
-// logDisk is raft-boltdb, and perhaps a wal for the entries, with everything in
+// logDisk is a boltLog, and perhaps a wal for the entries, with everything in
 // them sealed. That is also the checksum that they lack.
 type logDisk struct {
-	bolt    *raftboltdb.BoltStore
+	bolt    *boltLog
 	entries entryStore
 	sealer  Sealer
 }
@@ -79,7 +76,7 @@ func (d *logDisk) openEntries(o logOptions) error {
 	case err == nil:
 		d.entries = w
 		return w.load(list)
-	case !errors.Is(err, raftboltdb.ErrKeyNotFound):
+	case !errors.Is(err, errNoValue):
 		return damaged(o.dir, err)
 	}
 	if values, err := d.readValues(); o.store != WAL || err != nil || len(values) > 0 {
@@ -113,14 +110,7 @@ func (d logDisk) close() (err error) {
 func openBolt(dir, name string, sealer Sealer) (logDisk, error) {
 	disk := logDisk{sealer: sealer}
 	err := survive(func() (err error) {
-		disk.bolt, err = raftboltdb.New(raftboltdb.Options{
-			Path: filepath.Join(dir, name),
-			BoltOptions: &bbolt.Options{
-				Timeout:        time.Second,
-				NoFreelistSync: true,
-				FreelistType:   bbolt.FreelistMapType,
-			},
-		})
+		disk.bolt, err = openBoltLog(filepath.Join(dir, name))
 		return err
 	})
 	switch {
@@ -177,7 +167,7 @@ func (d logDisk) append(entries []*raft.Log) error {
 		*buffer = d.seal(*buffer, entry)
 		sealed[i] = withData(entry, (*buffer)[start:])
 	}
-	return survive(func() error { return d.bolt.StoreLogs(sealed) })
+	return survive(func() error { return d.bolt.store(sealed...) })
 }
 
 func (d logDisk) read(index uint64) (*raft.Log, error) {
@@ -211,13 +201,13 @@ func (d logDisk) set(key string, value []byte) error {
 }
 
 func (d logDisk) put(key string, value []byte) error {
-	return survive(func() error { return d.bolt.Set([]byte(key), d.sealer.Seal(nil, value, valueContext(key))) })
+	return survive(func() error { return d.bolt.set(key, d.sealer.Seal(nil, value, valueContext(key))) })
 }
 
 func (d logDisk) get(key string) ([]byte, error) {
 	var sealed []byte
 	err := survive(func() (err error) {
-		sealed, err = d.bolt.Get([]byte(key))
+		sealed, err = d.bolt.get(key)
 		return err
 	})
 	if err != nil {
@@ -235,7 +225,7 @@ func (d logDisk) readValues() (map[string][]byte, error) {
 	for _, key := range valueKeys {
 		if value, err := d.get(key); err == nil {
 			values[key] = value
-		} else if !errors.Is(err, raftboltdb.ErrKeyNotFound) {
+		} else if !errors.Is(err, errNoValue) {
 			return nil, err
 		}
 	}
@@ -250,6 +240,11 @@ type buffer []byte
 var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
 func borrowBuffer() *buffer { return buffers.Get().(*buffer) }
+
+func (b *buffer) Write(data []byte) (int, error) {
+	*b = append(*b, data...)
+	return len(data), nil
+}
 
 func (b *buffer) giveBack() {
 	if *b = (*b)[:0]; cap(*b) <= maxKeptAppendBytes {

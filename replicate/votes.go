@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
-
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 )
 
 // The methods in this file are raft.StableStore: the term and the last vote.
@@ -36,7 +34,7 @@ func (l *logStore) Get(key []byte) ([]byte, error) {
 	if value, found := l.values[string(key)]; found {
 		return value, nil
 	}
-	return nil, raftboltdb.ErrKeyNotFound // Bare, because Raft matches its text.
+	return nil, errNoValue
 }
 
 func (l *logStore) SetUint64(key []byte, value uint64) error {

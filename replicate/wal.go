@@ -35,7 +35,7 @@ const (
 type wal struct {
 	files        *segment.Filer
 	dir          string
-	large        raft.LogStore
+	large        *boltLog
 	save         func(list []byte) error
 	segmentBytes int64
 
@@ -148,7 +148,7 @@ func (w *wal) append(entries []*raft.Log, seal func(dst []byte, entry *raft.Log)
 		*buffer = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(*buffer, entry.Index), entry.Term)
 		*buffer = seal(append(*buffer, byte(entry.Type)), entry)
 		if sealed := (*buffer)[start+frameHeadBytes:]; len(sealed) > maxFrameBytes {
-			if err := w.large.StoreLog(withData(entry, sealed)); err != nil {
+			if err := w.large.store(withData(entry, sealed)); err != nil {
 				return err
 			}
 			*buffer = (*buffer)[:start+frameHeadBytes]
