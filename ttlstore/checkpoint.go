@@ -2,6 +2,7 @@ package ttlstore
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -72,8 +73,8 @@ func (s *Store) Checkpoint() error {
 	if err == nil && (work.bytes > 0 || st.stamp != s.written) {
 		err = s.writeBacklog(st, work)
 	}
-	if err == nil { // With this budget the cleaner can free as much as was just written, so it keeps up.
-		err = s.clean(st.file, liveToWaste*max(work.bytes, s.opts.CheckpointBytes))
+	if err == nil {
+		err = s.clean(st.file, work.bytes)
 	}
 	s.fail(err)
 	return err
@@ -103,9 +104,12 @@ func (s *Store) writeBacklog(st *state, work backlog) error {
 
 // putFresh writes the records and the blocks that are only in memory.
 func (w *writer) putFresh(st *state, fresh []*Record) {
-	for _, r := range fresh {
-		if r != nil {
-			w.putRecord(r, st.values[r.id-st.firstID])
+	for few := range slices.Chunk(fresh, PrefetchNames) {
+		runtime.KeepAlive(prefetchRecords(few))
+		for _, r := range few {
+			if r != nil {
+				w.putRecord(r, st.values[r.id-st.firstID])
+			}
 		}
 	}
 	blocks(st).Scan(func(number uint64, b block) bool {

@@ -9,9 +9,6 @@ import (
 // The cleaner takes back the room of dead records. It rewrites a run of neighbouring packs as fewer
 // packs, under the same ids, so nothing changes in memory and the values need no new seal.
 const (
-	// liveToWaste is the least ratio of live bytes to wasted ones at which the cleaner rests. Under
-	// uniform overwrites, the worst of all, it then copies 0.7 bytes for each that a checkpoint writes.
-	liveToWaste = 2
 	// packOverheadBytes is about what a pack takes beyond its bytes. Counting it gets small packs merged.
 	packOverheadBytes = 4 << 10
 	// runBytes bounds the cost of a run. Of the packs that a longer run becomes, more are full.
@@ -41,13 +38,23 @@ func runs(packs []pack) (all []run) {
 	return all
 }
 
+// allowedWaste keeps a file within twice its live bytes, even when another checkpoint of that size has been added.
+//
+// It is at most half of them. Under uniform overwrites, the worst of all, the cleaner then copies 0.7 bytes for each that
+// is written. It is at least a quarter, which costs 1.7, so a file that is no larger than a checkpoint can exceed the bound.
+func allowedWaste(live, checkpointBytes int64) int64 {
+	return min(max(live*4/5-checkpointBytes, live/4), live/2)
+}
+
 // planStep chooses the runs that waste most for what they hold, until the others waste little enough.
 // It returns them in the file's order.
-func planStep(packs []pack) (chosen []run, cost int) {
-	all, excess := runs(packs), int64(0)
+func planStep(packs []pack, checkpointBytes int64) (chosen []run, cost int) {
+	all := runs(packs)
+	var live, waste int64
 	for _, r := range all {
-		excess += int64(liveToWaste*r.waste - r.live)
+		live, waste = live+int64(r.live), waste+int64(r.waste)
 	}
+	excess := waste - allowedWaste(live, checkpointBytes)
 	if excess <= 0 {
 		return nil, 0
 	}
@@ -56,16 +63,17 @@ func planStep(packs []pack) (chosen []run, cost int) {
 	})
 	for ; excess > 0 && cost < cleanStepBytes && len(chosen) < len(all); chosen = all[:len(chosen)+1] {
 		next := all[len(chosen)]
-		excess, cost = excess-int64(liveToWaste*next.waste), cost+next.cost()
+		excess, cost = excess-int64(next.waste), cost+next.cost()
 	}
 	slices.SortFunc(chosen, func(a, b run) int { return cmp.Compare(a.from, b.from) })
 	return chosen, cost
 }
 
-// clean takes steps until the file wastes little enough, or they have cost the budget. It needs Store.checkpointing.
-func (s *Store) clean(f *file, budget int64) error {
-	for budget > 0 {
-		chosen, cost := planStep(f.packs)
+// clean follows a checkpoint of the given size, and needs Store.checkpointing. It takes steps until the
+// file wastes little enough, or they have cost twice a checkpoint. That frees as much as one adds, so it keeps up.
+func (s *Store) clean(f *file, checkpointBytes int64) error {
+	for budget := 2 * max(checkpointBytes, s.opts.CheckpointBytes); budget > 0; {
+		chosen, cost := planStep(f.packs, checkpointBytes)
 		if len(chosen) == 0 {
 			break
 		}

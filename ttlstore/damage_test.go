@@ -140,6 +140,19 @@ func TestADamagedValueSparesTheOthers(t *testing.T) {
 	}
 }
 
+func TestAPatchThatIsLostAfterTheStartBringsNoRecordBack(t *testing.T) {
+	s := must(ttlstore.Open(filledFile(t), options("key")))
+	defer s.Close()
+	check(ttlstore.LosePatches(s))
+	if err := s.Reseal(t.Context()); !errors.Is(err, ttlstore.ErrDamaged) {
+		t.Errorf("a reseal: %v", err)
+	}
+	check(write(s, func(tx *ttlstore.Tx) { tx.Delete("patient/ada/notes") }))
+	if err := s.Checkpoint(); !errors.Is(err, ttlstore.ErrDamaged) {
+		t.Errorf("the cleaner: %v", err)
+	}
+}
+
 func TestAFileWithBrokenPagesIsRefused(t *testing.T) {
 	headBytes := 2 * os.Getpagesize() // bbolt's own checksums cover these
 	for name, harm := range map[string]func([]byte) []byte{

@@ -15,9 +15,19 @@ func SortedAsAtAStart(names []string) (sorted []string) {
 	for i, name := range names {
 		items[i].slot = slotOf(Record{Name: name})
 	}
-	sortByName(items, 0)
+	sortByName(items, make([]sortItem, len(items)), 0)
 	for _, item := range items {
 		sorted = append(sorted, item.slot.name())
 	}
 	return sorted
+}
+
+// LosePatches removes every patch from the file of a store that is open.
+func LosePatches(s *Store) error {
+	return s.state.Load().file.update(func(w *writer) error {
+		for _, p := range w.packs {
+			w.delete(patchesBucket, p.last)
+		}
+		return nil
+	})
 }

@@ -49,6 +49,38 @@ func (v *View) Prefetch(prefix string, keys [][]byte, values bool) {
 	runtime.KeepAlive(prefetchSlots(slots[:count], values))
 }
 
+// prefetchBuckets is for slots that are about to be added to the table.
+func (t *hashTable) prefetchBuckets(slots []*slot) {
+	var buckets [PrefetchNames]*bucket
+	for i, s := range slots {
+		shard, _, home := t.locate(s.name())
+		if all := shard.all(); len(all) > 0 {
+			buckets[i] = &all[home&uint64(len(all)-1)]
+		}
+	}
+	for _, b := range buckets {
+		if b != nil {
+			b.marks.Load()
+		}
+	}
+}
+
+// prefetchRecords is like prefetchSlots, for records and their names. A record may be nil.
+func prefetchRecords(records []*Record) (sum uint64) {
+	var names [PrefetchNames]string
+	for i, r := range records {
+		if r != nil {
+			names[i], sum = r.Name, sum+r.valueHash
+		}
+	}
+	for _, name := range names {
+		if name != "" {
+			sum += uint64(name[0])
+		}
+	}
+	return sum
+}
+
 // prefetchSlots returns a sum of what it read, or the compiler would leave the reads out. A slot may be nil.
 func prefetchSlots(slots []*slot, values bool) (sum uint64) {
 	var versions [PrefetchNames]*version

@@ -78,7 +78,7 @@ func (st *state) nextID() uint64 { return st.firstID + uint64(len(st.values)) }
 // add enters a record in a state that is being loaded, and reports whether its name is new.
 func (st *state) add(r Record) (isNew bool) {
 	added := slotOf(r)
-	if isNew = st.order(added); isNew {
+	if isNew = st.order(added.name(), added); isNew {
 		st.enter(added)
 	}
 	return isNew
@@ -89,13 +89,13 @@ func slotOf(r Record) *slot {
 	v := &version{Record: r}
 	made, name := newSlot(r.Name)
 	v.Name, v.holder = name, v
-	made.push(v)
+	made.newest.Store(v)
 	return made
 }
 
 // order is the part of add that changes the tree of names. It is fastest for slots that come in order of name.
-func (st *state) order(added *slot) (isNew bool) {
-	_, repeated := names(st).Load(added.name(), added)
+func (st *state) order(name string, added *slot) (isNew bool) {
+	_, repeated := names(st).Load(name, added)
 	return !repeated
 }
 
