@@ -55,6 +55,8 @@ var scenarios = []scenario{
 	{"idle", "resident memory of an idle member", one(idleMemory)},
 	{"tenfold", "ten times the keys", tenfold},
 	{"large-values", "values of 4 KiB with --cache-size 64MiB", one(largeValues)},
+	{"cleaner", "the file and p99 while the cleaner works", cleanerAtWork},
+	{"amplification", "bytes written to the device for values of 100 KiB", writeAmplification},
 	{"sweep", "throughput against latency, from 1 to 200 clients", sweep},
 	{"start", "from exec to ready, on a new data directory", one(timing{trials: timeStarts, target: time.Second}.measure)},
 	{"failover", "writes resume after kill -9 of the leader of three", one(timing{trials: timeFailovers, target: 2 * time.Second}.measure)},

@@ -39,6 +39,7 @@ var faults = []fault{
 	{name: "clocks", weight: 2, stacks: true, inject: jumpAllClocks},
 	{name: "crash-snapshot", weight: 1, inject: crashInSnapshot},
 	{name: "crash-checkpoint", weight: 1, inject: crashInCheckpoint},
+	{name: "crash-cleaning", weight: 1, inject: crashInCleaning},
 	{name: "crash-compaction", weight: 1, inject: crashInCompaction},
 	{name: "crash-rotation", weight: 1, inject: crashInRotation},
 	{name: "crash-erasure", weight: 1, inject: crashInErasure},
