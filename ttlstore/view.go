@@ -135,20 +135,25 @@ func (v *View) Lapsed(name string) (Record, bool) {
 }
 
 // Value returns the value of a record from this view. The caller must not modify it.
-func (v *View) Value(r Record) ([]byte, error) {
+func (v *View) Value(r Record) ([]byte, error) { return v.value(&r, true) }
+
+// ValueOnce is Value for one that is unlikely to be read again soon, so it is not offered to the cache.
+func (v *View) ValueOnce(r Record) ([]byte, error) { return v.value(&r, false) }
+
+func (v *View) value(r *Record, offer bool) ([]byte, error) {
 	if r.Size == 0 {
 		return []byte{}, nil
 	}
 	if value, ok := v.unwritten(r.id); ok {
 		return value, nil
 	}
-	if value := v.store.cache.get(&r); value != nil {
+	if value := v.store.cache.get(r); value != nil {
 		v.cacheHits++
 		return value, nil
 	}
 	value, err := v.written(r.id)
-	if err == nil {
-		v.store.cache.offer(&r, value)
+	if err == nil && offer {
+		v.store.cache.offer(r, value)
 	}
 	return value, err
 }

@@ -208,6 +208,9 @@ func (b bulkCommand) stall(ctx context.Context, client *redis.Client, size int) 
 	if err != nil {
 		return 0, err
 	}
+	if err := awaitQuiet(ctx, client); err != nil {
+		return 0, err
+	}
 	done := make(chan error, 1)
 	go func() { done <- client.Do(ctx, words...).Err() }()
 	for more := true; more; more = len(done) == 0 {
@@ -218,4 +221,15 @@ func (b bulkCommand) stall(ctx context.Context, client *redis.Client, size int) 
 		longest = max(longest, time.Since(sent))
 	}
 	return longest, <-done
+}
+
+// awaitQuiet returns once the server's log stands still, so that what earlier commands left for later is done.
+func awaitQuiet(ctx context.Context, client *redis.Client) error {
+	for last := ""; ; time.Sleep(100 * time.Millisecond) {
+		role, err := client.Do(ctx, "ROLE").Result()
+		if err != nil || fmt.Sprint(role) == last {
+			return err
+		}
+		last = fmt.Sprint(role)
+	}
 }

@@ -212,6 +212,14 @@ func (tx *Tx) Value(r Record) []byte {
 	return value
 }
 
+// ValueOnce is Value for bytes that are unlikely to be read again soon. Not caching them is faster, and evicts nothing.
+func (tx *Tx) ValueOnce(r Record) []byte {
+	tx.CountRead(r.Size)
+	value, err := tx.scope.View.ValueOnce(r)
+	tx.Check(err)
+	return value
+}
+
 // CountRead counts bytes toward the limit on what a Redis command reads, and ends one that passes it. Value calls it.
 func (tx *Tx) CountRead(bytes int) {
 	tx.readBytes += bytes

@@ -2,6 +2,8 @@
 package hashes
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -131,9 +133,14 @@ func hset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	hash := write(tx, args[0])
 	before := hash.Len()
-	for pair := range slices.Chunk(args[1:], 2) {
-		hash.Put(string(pair[0]), pair[1], 0)
+	fields := make([]int, len(args)/2) // where each is among args
+	for i := range fields {
+		fields[i] = 1 + 2*i
 	}
+	slices.SortFunc(fields, func(a, b int) int { return cmp.Or(bytes.Compare(args[a], args[b]), a-b) })
+	hash.PutAll(len(fields), keyspace.PartsOf(fields, func(at int) keyspace.Part {
+		return keyspace.Part{Name: string(args[at]), Value: args[at+1]}
+	}))
 	return reply.Int(hash.Len() - before), hash.Save("hset")
 }
 

@@ -20,6 +20,8 @@ import (
 const (
 	pageBytes     = 256
 	maxChunkBytes = 32 << 10
+	// splitBytes is the most in each of the chunks that are left of one that a write has split.
+	splitBytes = 1 << 10
 	// mergedBytes is the size into which appended pages are merged, since each record takes memory.
 	mergedBytes = 4 << 10
 
@@ -114,7 +116,7 @@ func (s *chunks) write(offset int, data []byte) {
 	from, to := roundDown(offset, pageBytes), min(roundDown(end+pageBytes-1, pageBytes), length)
 	switch was := s.tailStart(); {
 	case from > was && len(s.header) > 0:
-		s.put(was, slices.Concat(s.header, zeros[len(s.header):pageBytes]))
+		s.put(was, slices.Concat(s.header, zeros[len(s.header):pageBytes]), pageBytes)
 	case from <= was && roundDown(was, mergedBytes) < roundDown(tailStart, mergedBytes):
 		from = min(from, roundDown(was, mergedBytes))
 	}
@@ -135,22 +137,22 @@ func (s *chunks) write(offset int, data []byte) {
 			elements.Delete(s.tx, chunk.Name)
 		}
 		if start < from {
-			s.put(start, s.tx.Value(chunk)[:from-start])
+			s.put(start, s.tx.Value(chunk)[:from-start], splitBytes)
 		}
 		if start+chunk.Size > to {
-			s.put(to, s.tx.Value(chunk)[to-start:])
+			s.put(to, s.tx.Value(chunk)[to-start:], splitBytes)
 		}
 	}
 	if to == length {
 		data, s.header, s.length = data[:tailStart-from], data[tailStart-from:], length
 	}
-	s.put(from, data)
+	s.put(from, data, maxChunkBytes)
 }
 
-// put stores whole pages, in chunks as large as their offsets allow.
-func (s *chunks) put(offset int, pages []byte) {
+// put stores whole pages, in chunks as large as their offsets allow, up to a power of two.
+func (s *chunks) put(offset int, pages []byte, largest int) {
 	for len(pages) > 0 {
-		size := 1 << min(bits.TrailingZeros(uint(offset|maxChunkBytes)), bits.Len(uint(len(pages)))-1)
+		size := 1 << min(bits.TrailingZeros(uint(offset|largest)), bits.Len(uint(len(pages)))-1)
 		elements.Put(s.tx, s.name(offset), pages[:size], 0, op.Never)
 		offset, pages = offset+size, pages[size:]
 	}

@@ -28,9 +28,9 @@ type Collection struct {
 
 	key     *Key
 	holds   Type
-	prefix  string      // empty until the first element
-	space   table.Space // the elements under prefix
-	length  int         // see Len; it may be uncounted
+	prefix  string // empty until the first element
+	storage storage
+	length  int // see Len; it may be uncounted
 	gaps    gaps
 	expires op.Instant
 	stored  []byte // the key's value, while that is this collection
@@ -54,14 +54,14 @@ func (k *Key) Collection(holds Type) *Collection {
 func (k *Key) NewCollection(holds Type) *Collection { return &Collection{key: k, holds: holds} }
 
 func (c *Collection) open(r root) {
-	c.prefix, c.space, c.length, c.Header, c.gaps = r.prefix, elements.Under(r.prefix), r.length, r.header, nil
-	if r.hasGaps {
-		c.gaps = loadGaps(c.tx(), r.prefix)
+	c.prefix, c.storage, c.length, c.Header, c.gaps = r.prefix, openStorage(c.tx(), r.prefix, r.unsettled), r.length, r.header, nil
+	if r.unsettled {
+		c.gaps, _ = loadGaps(c.tx(), r.prefix)
 	}
 }
 
 func (c *Collection) root() root {
-	return root{prefix: c.prefix, length: c.Len(), hasGaps: len(c.gaps) > 0, header: c.Header}
+	return root{prefix: c.prefix, length: c.Len(), unsettled: len(c.gaps) > 0 || c.storage.packed, header: c.Header}
 }
 
 func (t Type) isCollection() bool { return t > String }
@@ -81,10 +81,12 @@ func Under(prefix string, names table.Span) table.Span {
 
 // Get returns the element of that name.
 func (c *Collection) Get(name string) (Element, bool) {
-	if c.prefix == "" || c.gaps.covering(name) != nil {
-		return Element{}, false
+	if c.prefix != "" {
+		if e, found := c.storage.get(name); found && !c.isRemoved(e) {
+			return e, true
+		}
 	}
-	return c.space.Get(c.tx(), name)
+	return Element{}, false
 }
 
 // Has reports whether there is an element of that name.
@@ -93,21 +95,38 @@ func (c *Collection) Has(name string) bool {
 	return found
 }
 
-// Value returns an element's bytes, which must not be modified.
-func (c *Collection) Value(e Element) []byte { return c.tx().Value(e) }
+// Value returns an element's bytes, which must not be modified. Call it before you change that element.
+func (c *Collection) Value(e Element) []byte {
+	if isPacked(e) {
+		return c.storage.packedValue(e)
+	}
+	return c.tx().Value(e)
+}
+
+// ValueOnce is Value for bytes that are unlikely to be read again soon. See [op.Tx.ValueOnce].
+func (c *Collection) ValueOnce(e Element) []byte {
+	if isPacked(e) {
+		return c.storage.packedValue(e)
+	}
+	return c.tx().ValueOnce(e)
+}
 
 // Put adds or replaces an element. Value must not be modified afterwards.
 // A name or value past the limit ends the command, with no effect.
 func (c *Collection) Put(name string, value []byte, tag uint64) {
-	const typesOwnBytes = 32 // such as a score before a member
-	if err := CheckSize(c.tx(), uint64(max(len(name)-typesOwnBytes, len(value)))); err != nil {
-		panic(op.Abort{Err: err})
-	}
+	c.checkSize(name, value)
 	c.notePut(name, value, tag)
 	c.ensureID()
 	c.uncover(name)
-	if c.space.Put(c.tx(), name, value, tag, op.Never) {
+	if c.storage.put(name, value, tag) {
 		c.count(name, +1)
+	}
+}
+
+func (c *Collection) checkSize(name string, value []byte) {
+	const typesOwnBytes = 32 // such as a score before a member
+	if err := CheckSize(c.tx(), uint64(max(len(name)-typesOwnBytes, len(value)))); err != nil {
+		panic(op.Abort{Err: err})
 	}
 }
 
@@ -122,43 +141,36 @@ func (c *Collection) Delete(name string) {
 	if c.prefix == "" || c.gaps.covering(name) != nil {
 		return
 	}
-	if c.space.Delete(c.tx(), name) {
+	if c.storage.delete(name) {
 		c.altered = true
 		c.count(name, -1)
 	}
 }
 
-// Clear removes every element of a saved collection, in constant time. The key keeps its expiry.
-func (c *Collection) Clear() {
-	c.key.release()
-	c.open(root{header: c.Header})
-	c.altered = true
-}
-
-// Ascend yields the span's elements in order. Changes made during the loop do not affect it.
+// Ascend yields the span's elements in order. The loop may change those that it has reached, and any outside the span.
 func (c *Collection) Ascend(names table.Span) iter.Seq[Element] {
-	return c.walk(names, (*table.Space).Ascend, slices.All)
+	return c.walk(names, (*storage).ascend, slices.All)
 }
 
 // Descend yields what Ascend does, in reverse.
 func (c *Collection) Descend(names table.Span) iter.Seq[Element] {
-	return c.walk(names, (*table.Space).Descend, slices.Backward)
+	return c.walk(names, (*storage).descend, slices.Backward)
 }
 
 // walk yields the elements of each part of the span that lies outside the gaps.
 func (c *Collection) walk(
 	names table.Span,
-	within func(*table.Space, *op.Tx, table.Span) iter.Seq[Element],
+	scan func(*storage, table.Span) iter.Seq[Element],
 	order func([]table.Span) iter.Seq2[int, table.Span],
 ) iter.Seq[Element] {
 	if c.prefix != "" && len(c.gaps) == 0 {
-		return within(&c.space, c.tx(), names)
+		return scan(&c.storage, names)
 	}
 	parts := c.parts(names)
 	return func(yield func(Element) bool) {
 		for _, part := range order(parts) {
-			for e := range within(&c.space, c.tx(), part) {
-				if !yield(e) {
+			for e := range scan(&c.storage, part) {
+				if !c.isRemoved(e) && !yield(e) {
 					return
 				}
 			}

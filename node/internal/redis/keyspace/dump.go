@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"slices"
-	"strings"
 
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
@@ -30,7 +29,7 @@ type Part struct {
 
 // Find returns the element of that name.
 func (all Contents) Find(name string) (Part, bool) {
-	i, found := slices.BinarySearchFunc(all.Elements, name, func(e Part, name string) int { return strings.Compare(e.Name, name) })
+	i, found := run(all.Elements).search(name)
 	if !found {
 		return Part{}, false
 	}
@@ -50,7 +49,7 @@ func (k *Key) Contents(limit int) (Contents, error) {
 		if size += partOverhead + len(e.Name) + e.Size; size > limit {
 			return Contents{}, op.TooLarge("the key holds more than %d MiB, which is too much to copy at once; copy it in parts", limit>>20)
 		}
-		all.Elements = append(all.Elements, Part{Name: e.Name, Tag: e.Tag, Value: c.Value(e)})
+		all.Elements = append(all.Elements, Part{Name: e.Name, Tag: e.Tag, Value: c.ValueOnce(e)})
 	}
 	return all, nil
 }
@@ -62,9 +61,7 @@ func (k *Key) Fill(event Event, all Contents, expires op.Instant) error {
 	}
 	c := k.NewCollection(all.Holds)
 	c.Header, c.expires = all.Value, expires
-	for _, e := range all.Elements {
-		c.Put(e.Name, e.Value, e.Tag)
-	}
+	c.PutAll(len(all.Elements), slices.Values(all.Elements))
 	return c.Save(event)
 }
 

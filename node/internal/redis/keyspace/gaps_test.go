@@ -8,39 +8,37 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
+	"folkmoot/ttlstore"
 )
 
 func itemName(n int) string { return fmt.Sprintf("%06d", n) }
 
-func TestTrimmedItemsNeverShowAndAreSwept(t *testing.T) {
+func TestRunsAndGapsReadAsPlainElements(t *testing.T) {
 	for seed := range uint64(8) {
 		dice := rand.New(rand.NewPCG(seed, 0))
 		scope, tx := beginScope(t)
 		var want []string
-		for step := range 30 {
+		for step := range 40 {
 			c := Selected(tx).WriteCollection([]byte("k"), List)
-			if len(want) > 1 && dice.IntN(2) == 0 {
-				head := dice.IntN(len(want)) >> dice.IntN(3)
-				tail := dice.IntN(len(want)-head) >> dice.IntN(3)
-				before := len(tx.Pending().Changes)
-				c.Trim(head, tail)
-				if logged := len(tx.Pending().Changes) - before; logged > 4*droppedPerStep*32 {
-					t.Fatalf("a trim of %d items logs %d bytes", head+tail, logged)
+			switch n := len(want); {
+			case n > 1 && dice.IntN(2) == 0:
+				count := dice.IntN(n) >> dice.IntN(6)
+				from := []int{0, n - count, dice.IntN(n - count)}[dice.IntN(3)]
+				c.RemoveItems(from, count)
+				want = slices.Delete(want, from, from+count)
+			default:
+				var added []string
+				for from, n := dice.IntN(9000), 1+dice.IntN(3000)>>dice.IntN(6); n > 0; n-- {
+					from += 1 + dice.IntN(2)
+					added = append(added, itemName(from))
 				}
-				want = want[head : len(want)-tail]
-			} else {
-				from := dice.IntN(9000)
-				for n := range 1 + dice.IntN(3000)>>dice.IntN(8) {
-					c.Put(itemName(from+n), nil, 0)
-					want = append(want, itemName(from+n))
-				}
-				slices.Sort(want)
-				want = slices.Compact(want)
+				c.PutAll(leastPacked, PartsOf(added, func(name string) Part { return Part{Name: name, Value: []byte("of " + name)} }))
+				want = slices.Compact(slices.Sorted(slices.Values(append(want, added...))))
 			}
 			if err := c.Save("ltrim"); err != nil {
 				t.Fatal(err)
 			}
-			if dice.IntN(6) == 0 {
+			if dice.IntN(10) == 0 {
 				sweep(scope, tx)
 			}
 			if problem := differences(Selected(tx).ReadCollection([]byte("k"), List), want, dice); problem != "" {
@@ -48,9 +46,43 @@ func TestTrimmedItemsNeverShowAndAreSwept(t *testing.T) {
 			}
 		}
 		sweep(scope, tx)
-		if n := elements.Count(tx, table.All); n != len(want) || storedGaps.Count(tx, table.All) != 0 {
-			t.Errorf("seed %d: %d elements are stored for %d items, with %d gaps", seed, n, len(want), storedGaps.Count(tx, table.All))
+		left := storedGaps.Count(tx, table.All) + runs.Count(tx, table.All)
+		if n := elements.Count(tx, table.All); n != len(want) || left != 0 {
+			t.Errorf("seed %d: %d elements are stored for %d items, with %d gaps and runs", seed, n, len(want), left)
 		}
+	}
+}
+
+func TestACommandOnManyItemsChangesFewRecords(t *testing.T) {
+	const items = 64_000
+	scope, tx := beginScope(t)
+	changes := func(work func(c *Collection)) (n int) {
+		before, c := len(tx.Pending().Changes), Selected(tx).WriteCollection([]byte("k"), List)
+		work(c)
+		if err := c.Save("rpush"); err != nil {
+			t.Fatal(err)
+		}
+		for range ttlstore.Changed(tx.Pending().Changes[before:]) {
+			n++
+		}
+		return n
+	}
+	fill := func(c *Collection) {
+		c.PutAll(items, func(yield func(Part) bool) {
+			for n := 0; n < items && yield(Part{Name: itemName(n)}); n++ {
+			}
+		})
+	}
+	if n := changes(fill); n > items/runElements+10 {
+		t.Errorf("adding made %d changes", n)
+	}
+	// Deleting the key must take its runs too.
+	if n := changes(func(c *Collection) { c.RemoveItems(0, items) }); n > 2*droppedAtOnce+10 {
+		t.Errorf("removing made %d changes", n)
+	}
+	sweep(scope, tx)
+	if n := elements.Count(tx, table.All) + runs.Count(tx, table.All) + storedGaps.Count(tx, table.All); n != 0 {
+		t.Errorf("%d records are left", n)
 	}
 }
 
@@ -73,6 +105,10 @@ func differences(c *Collection, want []string, dice *rand.Rand) string {
 		return "Descend"
 	case !slices.Equal(names(slices.Collect(c.Items(i, len(want)-i))), want[i:]):
 		return "Items"
+	case string(c.Value(c.Item(i))) != "of "+want[i]:
+		return "Value"
+	case before > 0 && nth(c.Descend(table.Span{To: name}), 0).Name != want[before-1]:
+		return "Descend from a name"
 	case c.Has(name) != has:
 		return "Has"
 	case c.Count(table.Span{To: name}) != before:

@@ -19,6 +19,19 @@ var (
 	itemSpans    = [Stream + 1]table.Span{SortedSet: table.Prefix(SortedSetItems), Stream: table.Prefix(StreamItems)}
 )
 
+// Twins describes a type that keeps a second element, with the same tag, for each item. Removing a range of items removes their twins.
+type Twins struct {
+	// Of returns the name of an item's twin.
+	Of func(item Element) string
+	// ItemFor reverses Of. It returns "" for an element that is no twin.
+	ItemFor func(twin Element) string
+}
+
+var twins [Stream + 1]*Twins
+
+// DeclareTwins gives a type its Twins. Store an item before its twin.
+func DeclareTwins(holds Type, t Twins) { twins[holds] = &t }
+
 // nearEnd is how many items can be walked past in the time that it takes to find a rank.
 const nearEnd = 64
 
@@ -75,33 +88,26 @@ func (c *Collection) Items(from, count int) iter.Seq[Element] {
 	}
 }
 
-// Count returns the number of elements in the span, in logarithmic time.
+// Count returns the number of elements in the span, in logarithmic time. It counts the twins of items that are yet to be swept.
 func (c *Collection) Count(names table.Span) (n int) {
 	for _, part := range c.parts(names) {
-		n += c.stores(part)
+		n += c.storage.count(part)
 	}
 	return n
 }
 
-// stores counts the records in a span, in a gap or not.
-func (c *Collection) stores(names table.Span) int {
-	span := Under(c.prefix, names)
-	return max(elements.Rank(c.tx(), span.To)-elements.Rank(c.tx(), span.From), 0)
-}
-
 // Ranks finds the elements of a span by their position. It is good until the next change to any key.
 type Ranks struct {
-	c      *Collection
-	starts []int // the store's rank for each part of the span
-	sizes  []int // of all but the last part
+	parts []func(i int) Element // what the gaps leave of the span
+	sizes []int                 // of all but the last part
 }
 
 // Ranks returns the ranks of a span.
-func (c *Collection) Ranks(names table.Span) Ranks {
-	r, parts := Ranks{c: c}, c.parts(names)
+func (c *Collection) Ranks(names table.Span) (r Ranks) {
+	parts := c.parts(names)
 	for i, part := range parts {
-		if r.starts = append(r.starts, c.space.Rank(c.tx(), part.From)); i < len(parts)-1 {
-			r.sizes = append(r.sizes, c.stores(part))
+		if r.parts = append(r.parts, c.storage.ranks(part.From)); i < len(parts)-1 {
+			r.sizes = append(r.sizes, c.storage.count(part))
 		}
 	}
 	return r
@@ -113,8 +119,7 @@ func (r Ranks) At(i int) Element {
 	for ; part < len(r.sizes) && i >= r.sizes[part]; part++ {
 		i -= r.sizes[part]
 	}
-	e, _ := r.c.space.At(r.c.tx(), r.starts[part]+i)
-	return e
+	return r.parts[part](i)
 }
 
 // ItemRanks returns the ranks of the items, for a command that picks many.

@@ -8,13 +8,13 @@ import (
 
 // root is the value of a key that has elements: a collection, or a string in chunks.
 //
-// It is stored as a zero byte, a varint of the length and one bit for hasGaps, the
+// It is stored as a zero byte, a varint of the length and one bit for unsettled, the
 // prefix, and the header. Format 1 stored only the last two, and no prefix is zero.
 type root struct {
-	prefix  string // of the elements' names: an id as a varint, so that none starts another
-	length  int    // a collection's items, or a string's bytes
-	hasGaps bool   // it had some when it was saved
-	header  []byte
+	prefix    string // of the elements' names: an id as a varint, so that none starts another
+	length    int    // a collection's items, or a string's bytes
+	unsettled bool   // it had gaps or runs when it was saved
+	header    []byte
 }
 
 // uncounted is the length in a root of format 1.
@@ -26,7 +26,7 @@ func parseRoot(value []byte) root {
 	r := root{length: uncounted}
 	if value[0] == 0 {
 		n, size := binary.Uvarint(value[1:])
-		r.length, r.hasGaps, value = int(n>>1), n&1 != 0, value[1+size:]
+		r.length, r.unsettled, value = int(n>>1), n&1 != 0, value[1+size:]
 	}
 	_, size := binary.Uvarint(value)
 	r.prefix, r.header = string(value[:size]), value[size:]
@@ -35,7 +35,7 @@ func parseRoot(value []byte) root {
 
 func (r root) encode() []byte {
 	n := uint64(r.length) << 1
-	if r.hasGaps {
+	if r.unsettled {
 		n |= 1
 	}
 	value := make([]byte, 1, 1+binary.MaxVarintLen32+len(r.prefix)+len(r.header))

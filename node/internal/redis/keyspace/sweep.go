@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"iter"
 	"strings"
 
 	"folkmoot/node/internal/op"
@@ -19,28 +20,40 @@ const (
 )
 
 var droppingElements = table.NewStepper("element.drop", func(tx *op.Tx, prefix string) bool {
-	return dropElements(tx, table.Prefix(prefix), droppedPerStep)
+	return dropElements(tx, prefix, droppedPerStep)
 })
 
-func dropElements(tx *op.Tx, names table.Span, most int) (more bool) {
-	const mostBytes = 64 << 10 // of names, which the log carries
-	var dropped []string       // afterwards, since a change during the loop would copy the index's path again
-	bytes := 0
-	for r := range elements.Ascend(tx, names) {
-		if more = len(dropped) == most || bytes > mostBytes; more {
-			break
-		}
-		dropped, bytes = append(dropped, r.Name), bytes+len(r.Name)
+// dropElements deletes a few of the elements under a prefix, which may be longer than their collection's.
+func dropElements(tx *op.Tx, prefix string, most int) (more bool) {
+	if id := idIn(prefix); id != prefix && hasRuns(tx, id) {
+		return true // a run may have other elements too, so this waits until all are unpacked
 	}
-	for _, name := range dropped {
-		elements.Delete(tx, name)
+	for _, space := range []*table.Space{runs, elements} {
+		dropped, left := firstFew(space.Ascend(tx, table.Prefix(prefix)), most)
+		for _, r := range dropped {
+			space.Delete(tx, r.Name)
+		}
+		more = more || left
 	}
 	return more
 }
 
+// firstFew returns as many elements as one step may delete. Deleting each during the loop would copy the index's path again.
+func firstFew(all iter.Seq[Element], most int) (few []Element, more bool) {
+	const mostBytes = 64 << 10 // of names, which the log carries
+	bytes := 0
+	for e := range all {
+		if len(few) == most || bytes > mostBytes {
+			return few, true
+		}
+		few, bytes = append(few, e), bytes+len(e.Name)
+	}
+	return few, false
+}
+
 // dropUnder removes some of the elements under a prefix at once, and the rest later.
 func dropUnder(tx *op.Tx, prefix string, atOnce int) {
-	if dropElements(tx, table.Prefix(prefix), atOnce) {
+	if dropElements(tx, prefix, atOnce) {
 		droppingElements.Set(tx, prefix, tx.Now())
 	}
 }

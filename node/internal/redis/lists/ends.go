@@ -98,7 +98,7 @@ func (r popRequest) take(tx *op.Tx) (key reply.Reply, items reply.Array, err err
 		}
 		for range min(r.count, int64(l.Len())) {
 			e, _ := l.end(r.from)
-			items = append(items, reply.Bulk(l.Value(e)))
+			items = append(items, reply.Bulk(l.ValueOnce(e)))
 			l.Delete(e.Name)
 		}
 		if len(items) > 0 {
@@ -168,7 +168,7 @@ func (m move) run(tx *op.Tx) (reply.Reply, error) {
 	}
 	// The push comes first, so that a list of one that moves onto itself keeps its key and expiry.
 	e, _ := source.end(m.from)
-	value := source.Value(e)
+	value := source.ValueOnce(e)
 	target.add(m.to, value)
 	if err := target.Save(m.to.pushed()); err != nil {
 		return nil, err

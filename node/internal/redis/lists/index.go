@@ -65,11 +65,9 @@ func ltrim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if !l.Exists() {
 		return reply.OK, nil
 	}
-	if from, kept := l.between(start, stop); kept == 0 {
-		l.Clear()
-	} else {
-		l.Trim(from, l.Len()-from-kept)
-	}
+	from, kept := l.between(start, stop)
+	l.RemoveItems(from+kept, l.Len()-from-kept)
+	l.RemoveItems(0, from)
 	return reply.OK, l.Save("ltrim")
 }
 

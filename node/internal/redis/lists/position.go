@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/table"
 )
 
@@ -39,14 +40,20 @@ func (l list) add(at side, values ...[]byte) {
 	if e, ok := l.end(at); ok {
 		cell = positionOf(e.Name).cell
 	}
-	for _, value := range values {
-		if at == left {
-			cell--
-		} else {
-			cell++
-		}
-		l.set(position{cell: cell}.name(), value)
+	first := cell + 1
+	if at == left {
+		first = cell - uint64(len(values))
 	}
+	l.PutAll(len(values), func(yield func(keyspace.Part) bool) {
+		for i, value := range values {
+			if at == left {
+				value = values[len(values)-1-i]
+			}
+			if !yield(keyspace.Part{Name: position{cell: first + uint64(i)}.name(), Value: value, Tag: checksum(value)}) {
+				return
+			}
+		}
+	})
 }
 
 // insert gives the value an index. The header remembers where the latest insertion went.

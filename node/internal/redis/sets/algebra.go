@@ -65,10 +65,12 @@ func storing(how combination) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		key := keyspace.Selected(tx).Overwrite(args[0])
 		result := combine(tx, args[1:], how)
-		target := key.NewCollection(keyspace.Set)
+		var members []string
 		for member := range result {
-			target.Put(member.Name, nil, 0)
+			members = append(members, member.Name)
 		}
+		target := key.NewCollection(keyspace.Set)
+		putAll(target, members)
 		return reply.Int(target.Len()), target.Save(keyspace.Event(tx.Call.Row.Name))
 	}
 }

@@ -3,6 +3,7 @@ package sets
 
 import (
 	"bytes"
+	"slices"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
@@ -45,17 +46,23 @@ func sadd(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func add(set *keyspace.Collection, members [][]byte) (reply.Int, error) {
-	var added reply.Int
+	absent := make([]string, 0, len(members))
 	for _, word := range members {
 		if member := string(word); !set.Has(member) {
-			set.Put(member, nil, 0)
-			added++
+			absent = append(absent, member)
 		}
 	}
-	if added == 0 {
+	if len(absent) == 0 {
 		return 0, nil
 	}
-	return added, set.Save("sadd")
+	slices.Sort(absent)
+	absent = slices.Compact(absent)
+	putAll(set, absent)
+	return reply.Int(len(absent)), set.Save("sadd")
+}
+
+func putAll(set *keyspace.Collection, members []string) {
+	set.PutAll(len(members), keyspace.PartsOf(members, func(member string) keyspace.Part { return keyspace.Part{Name: member} }))
 }
 
 func srem(tx *op.Tx, args [][]byte) (reply.Reply, error) {

@@ -60,8 +60,9 @@ func load(db keyspace.DB, name []byte) (items []item, err error) {
 	switch key.Type() {
 	case keyspace.List:
 		list := key.Collection(keyspace.List)
+		items = make([]item, 0, list.Len())
 		for e := range list.Ascend(table.All) {
-			add(list.Value(e))
+			add(list.ValueOnce(e))
 		}
 	case keyspace.Set:
 		for e := range key.Collection(keyspace.Set).Ascend(table.All) {

@@ -75,12 +75,12 @@ func (g *group) serve(r *reading, position id) (batch reply.Array, err error) {
 func (c *consumer) deliver(count int64, noAck bool) (batch reply.Array) {
 	g, s := c.group, c.group.stream
 	for e := range limited(s.Ascend(entries.after(g.delivered)), count) {
-		batch = append(batch, s.entryReply(e))
+		batch = append(batch, entry{idOf(e.Name), s.ValueOnce(e)})
 	}
 	if len(batch) == 0 {
 		return nil
 	}
-	counts := s.census()
+	counts := g.census()
 	for _, given := range batch { // apart from the scan, during which a change would copy the index's path again
 		if g.advance(given.(entry).id, counts); !noAck {
 			p, _ := g.pending(g.delivered) // there is one if XGROUP SETID has gone back

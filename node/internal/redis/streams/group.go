@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"encoding/binary"
 	"fmt"
 	"iter"
 
@@ -62,17 +63,19 @@ func (g *group) put() {
 	g.stream.unsaved = true
 }
 
-// prefix starts the name of all that belongs to the group.
-func (g *group) prefix() string { return memberPrefix + string(pack(g.number)) }
+// prefix starts the name of all that belongs to the group, or with a kind of one part of that.
+func (g *group) prefix(kind string, numbers ...uint64) string {
+	var buffer [2 + 2*binary.MaxVarintLen64]byte
+	name := append(appendNumbers(append(buffer[:0], memberPrefix...), g.number), kind...)
+	return string(appendNumbers(name, numbers...))
+}
 
-func (g *group) consumerPrefix() string { return g.prefix() + "c" }
+func (g *group) consumerPrefix() string { return g.prefix("c") }
 
-func (g *group) pendingIndex() idIndex { return idIndex(g.prefix() + "p") }
+func (g *group) pendingIndex() idIndex { return idIndex(g.prefix("p")) }
 
 // ownedIndex lists the pending entries of one consumer.
-func (g *group) ownedIndex(consumer uint64) idIndex {
-	return idIndex(g.prefix() + "o" + string(pack(consumer)))
-}
+func (g *group) ownedIndex(consumer uint64) idIndex { return idIndex(g.prefix("o", consumer)) }
 
 // consumer is an open member of a group.
 type consumer struct {
@@ -145,8 +148,19 @@ type census struct {
 	length, added           int64
 }
 
-func (s *stream) census() census {
-	return census{first: s.first(entries), last: s.last, maxDeleted: s.maxDeleted, length: s.length(), added: s.added}
+func (s *stream) census() census { return s.censusFrom(s.first(entries)) }
+
+func (s *stream) censusFrom(first id) census {
+	return census{first: first, last: s.last, maxDeleted: s.maxDeleted, length: s.length(), added: s.added}
+}
+
+// census is the stream's, but saves the search for its first id where the group's own position tells advance as much.
+func (g *group) census() census {
+	s := g.stream
+	if c := s.censusFrom(g.delivered); g.read != unknown && !c.hasGapsFrom(g.delivered) && s.Has(entries.name(g.delivered)) {
+		return c
+	}
+	return s.census()
 }
 
 func (c census) hasGapsFrom(i id) bool {

@@ -60,7 +60,8 @@ func (c *consumer) take(p pending) {
 		}
 		s.Put(c.owned().name(p.id), nil, 0)
 	}
-	s.Put(g.pendingIndex().name(p.id), append(pack(uint64(p.deliveries), c.number), c.name...), uint64(p.delivered))
+	value := append(appendNumbers(make([]byte, 0, 8+len(c.name)), uint64(p.deliveries), c.number), c.name...)
+	s.Put(g.pendingIndex().name(p.id), value, uint64(p.delivered))
 	s.unsaved = true
 }
 

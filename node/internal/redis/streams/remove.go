@@ -135,6 +135,6 @@ func (t *trimming) apply(s *stream) (removed int64, err error) {
 	if removed = t.excess(s); removed == 0 {
 		return 0, nil
 	}
-	s.Trim(int(removed), 0)
+	s.RemoveItems(0, int(removed))
 	return removed, s.save("xtrim")
 }

@@ -138,7 +138,10 @@ func limited[T any](all iter.Seq[T], most int64) iter.Seq[T] {
 }
 
 func pack(numbers ...uint64) []byte {
-	packed := make([]byte, 0, 4*len(numbers))
+	return appendNumbers(make([]byte, 0, 6*len(numbers)), numbers...)
+}
+
+func appendNumbers(packed []byte, numbers ...uint64) []byte {
 	for _, n := range numbers {
 		packed = binary.AppendUvarint(packed, n)
 	}

@@ -106,7 +106,7 @@ func destroyGroup(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return reply.Int(0), nil
 	}
 	s.Delete(groupPrefix + g.name)
-	s.Abandon(g.prefix())
+	s.Abandon(g.prefix(""))
 	return reply.Int(1), s.save("xgroup-destroy")
 }
 

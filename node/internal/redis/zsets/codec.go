@@ -32,7 +32,7 @@ var Codec = keyspace.Codec{
 		if _, repeated := (Set{c}).Score(string(i.Member)); repeated {
 			return op.Invalid("a member appears twice")
 		}
-		Set{c}.put(Entry{string(i.Member), score})
+		Set{c}.putAll([]Entry{{string(i.Member), score}})
 		return nil
 	}),
 	Sound: func(all keyspace.Contents) bool {

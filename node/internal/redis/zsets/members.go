@@ -2,6 +2,7 @@ package zsets
 
 import (
 	"math"
+	"slices"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
@@ -33,8 +34,17 @@ func (a addition) run(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		added, changed int
 		lastScore      reply.Reply = reply.Null{}
 	)
+	slices.SortStableFunc(a.entries, compareMembers)
+	var stored []Entry // with each member's last score
 	for _, e := range a.entries {
-		old, exists := s.Score(e.Member)
+		var old float64
+		repeated := len(stored) > 0 && stored[len(stored)-1].Member == e.Member
+		exists := repeated
+		if repeated {
+			old = stored[len(stored)-1].Score
+		} else {
+			old, exists = s.Score(e.Member)
+		}
 		if exists && a.onlyNew || !exists && a.onlyExisting {
 			continue
 		}
@@ -45,17 +55,21 @@ func (a addition) run(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		case math.IsNaN(e.Score):
 			return nil, op.Invalid("resulting score is not a number (NaN)")
 		case !exists:
-			s.put(e)
+			stored = append(stored, e)
 			added++
 		case a.onlyGreater && e.Score <= old || a.onlyLess && e.Score >= old:
 			continue
+		case e.Score != old && repeated:
+			stored[len(stored)-1] = e
+			changed++
 		case e.Score != old:
 			s.elements.Delete(Entry{e.Member, old}.name())
-			s.put(e)
+			stored = append(stored, e)
 			changed++
 		}
 		lastScore = reply.Double(e.Score)
 	}
+	s.putAll(stored)
 
 	result, event := reply.Reply(reply.Int(added)), keyspace.Event("zadd")
 	if a.increment {
@@ -83,7 +97,7 @@ func (a *addition) parse(args [][]byte) error {
 	case a.increment && len(args) > 2:
 		return op.Invalid("INCR option supports a single increment-element pair")
 	}
-	for ; len(args) > 0; args = args[2:] {
+	for a.entries = make([]Entry, 0, len(args)/2); len(args) > 0; args = args[2:] {
 		score, err := command.Float(args[0])
 		if err != nil {
 			return err

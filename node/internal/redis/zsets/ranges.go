@@ -110,21 +110,9 @@ func removeRange(along axis) redisproto.Handler {
 		if r.size() == 0 {
 			return reply.Int(0), nil
 		}
-		s.removeRanks(r)
+		s.elements.RemoveItems(r.from, r.size())
 		return reply.Int(r.size()), s.elements.Save(ownEvent(tx))
 	}
-}
-
-// removeRanks moves the other entries to a new set if that is less work, and leaves the old one to be swept.
-func (s Set) removeRanks(r ranks) {
-	if others := s.size() - r.size(); r.size() <= max(2*others, onePageMembers) {
-		s.remove(s.slice(r, lowest)...)
-		return
-	}
-	kept := append(s.slice(ranks{0, r.from}, lowest), s.slice(ranks{r.to, s.size()}, lowest)...)
-	s.remove(kept...) // now, or the store would grow, which a full one refuses
-	s.elements.Clear()
-	s.putAll(kept)
 }
 
 // take removes what slice returns.

@@ -29,6 +29,18 @@ const (
 
 var inOrder = table.Prefix(byScore)
 
+func init() {
+	keyspace.DeclareTwins(keyspace.SortedSet, keyspace.Twins{
+		Of: func(item keyspace.Element) string { return byMember + entryOf(item).Member },
+		ItemFor: func(twin keyspace.Element) string {
+			if member, ok := strings.CutPrefix(twin.Name, byMember); ok {
+				return Entry{member, math.Float64frombits(twin.Tag)}.name()
+			}
+			return ""
+		},
+	})
+}
+
 // Entry is a member with its score.
 type Entry struct {
 	Member string
@@ -56,24 +68,27 @@ func Store(tx *op.Tx, name []byte, event keyspace.Event, entries []Entry) (reply
 	return reply.Int(len(entries)), s.elements.Save(event)
 }
 
-// putAll is put for many, which it reorders. The store takes names much faster in order.
+// putAll adds members, or gives them new scores once their old places are deleted. It reorders the entries.
 func (s Set) putAll(entries []Entry) {
-	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Member, b.Member) })
-	for _, e := range entries {
-		s.putByMember(e)
-	}
+	byName := slices.Clone(entries)
+	slices.SortFunc(byName, compareMembers)
 	sortByScore(entries)
-	for _, e := range entries {
-		s.putByScore(e)
-	}
+	s.elements.PutAll(len(entries), keyspace.PartsOf(entries, func(e Entry) keyspace.Part {
+		return keyspace.Part{Name: e.name(), Tag: scoreBits(e.Score)}
+	}))
+	s.elements.PutAll(len(entries), keyspace.PartsOf(byName, func(e Entry) keyspace.Part {
+		return keyspace.Part{Name: byMember + e.Member, Tag: scoreBits(e.Score)}
+	}))
 }
+
+func compareMembers(a, b Entry) int { return strings.Compare(a.Member, b.Member) }
 
 func sortByScore(entries []Entry) {
 	slices.SortFunc(entries, func(a, b Entry) int {
 		if a.Score != b.Score {
 			return cmp.Compare(a.Score, b.Score)
 		}
-		return strings.Compare(a.Member, b.Member)
+		return compareMembers(a, b)
 	})
 }
 
@@ -124,15 +139,6 @@ func (s Set) slice(r ranks, from end) []Entry {
 	}
 	return entries
 }
-
-// put adds a member, or gives one a new score once its old place is deleted.
-func (s Set) put(e Entry) {
-	s.putByMember(e)
-	s.putByScore(e)
-}
-
-func (s Set) putByMember(e Entry) { s.elements.Put(byMember+e.Member, nil, scoreBits(e.Score)) }
-func (s Set) putByScore(e Entry)  { s.elements.Put(e.name(), nil, scoreBits(e.Score)) }
 
 func (s Set) remove(entries ...Entry) {
 	for _, e := range entries {

@@ -3,6 +3,7 @@ package redis_test
 import (
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -87,4 +88,25 @@ func TestCountsLeaveOutKeysThatAreYetToBeSwept(t *testing.T) {
 	m.Clock.Advance(10 * time.Second)
 	c.Send("DBSIZE\r\nINFO keyspace\r\n")
 	c.Expect("3", `"# Keyspace\r\ndb0:keys=3,expires=2,avg_ttl=30000\r\ndb1:keys=1,expires=1,avg_ttl=1000\r\n"`)
+}
+
+// Long replies are built in buffers that connections share, and each must reach its own client whole.
+func TestLongRepliesToManyClientsDoNotMix(t *testing.T) {
+	t.Parallel()
+	client := goClient(t, nodetest.Start(t))
+	var readers sync.WaitGroup
+	for _, key := range strings.Fields("a b c d e f g h i j k l") {
+		readers.Go(func() {
+			want := strings.Repeat(key, 100_000)
+			client.Set(t.Context(), key, want, 0)
+			for range 20 {
+				pipeline := client.Pipeline()
+				first, second := pipeline.Get(t.Context(), key), pipeline.Get(t.Context(), key)
+				if _, err := pipeline.Exec(t.Context()); err != nil || first.Val() != want || second.Val() != want {
+					t.Errorf("the replies for %s differ: %v", key, err)
+				}
+			}
+		})
+	}
+	readers.Wait()
 }
