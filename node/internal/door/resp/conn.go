@@ -88,9 +88,11 @@ type conn struct {
 	queue      []op.Call // read, and not yet run
 	queueBytes int
 	workspace  *workspace // that the queue is in, or nil
-	answers    []answer   // the door's own, among the queue's
-	replies    []byte     // not yet in the outbox
-	ending     bool       // nothing more may run
+
+	lastResultBytes int      // see borrowLargeRoom
+	answers         []answer // the door's own, among the queue's
+	replies         []byte   // not yet in the outbox
+	ending          bool     // nothing more may run
 }
 
 func newConn(s *Server, socket net.Conn, id int64) *conn {

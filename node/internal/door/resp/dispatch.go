@@ -107,6 +107,12 @@ func (c *conn) runQueue() {
 	if work != nil {
 		defer work.giveBack(len(calls))
 	}
+	var large *largeRoom
+	if len(calls) > 0 && !calls[0].Row.Writes && !calls[0].MayWait() {
+		if large = borrowLargeRoom(c.lastResultBytes); large != nil {
+			defer large.giveBack()
+		}
+	}
 	var results []op.Result
 	for done := 0; !c.ending || len(results) > 0; done++ {
 		for ; len(answers) > 0 && answers[0].after == done; answers = answers[1:] {
@@ -117,7 +123,9 @@ func (c *conn) runQueue() {
 			return
 		}
 		if len(results) == 0 {
-			if work != nil {
+			if large != nil {
+				calls[done].Room = large[:]
+			} else if work != nil {
 				calls[done].Room = work.room[:]
 			}
 			if !calls[done].MayWait() {
@@ -126,13 +134,19 @@ func (c *conn) runQueue() {
 				return
 			}
 			c.server.counts.Commands.Add(int64(len(results)))
-			c.results.Set(bodyBytes(results))
+			c.lastResultBytes = bodyBytes(results)
+			c.results.Set(c.lastResultBytes)
 		}
 		// Writing may wait for the client, so first let go of what the outbox will count or copy.
 		result := results[0]
 		results[0], results = op.Result{}, results[1:]
 		c.results.Set(c.results.Bytes() - len(result.Body))
-		c.writeResult(result)
+		if large != nil && needsLargeRoom(len(result.Body)) && !c.muted {
+			c.sendBuffered()
+			c.throttle(c.out.send(result.Body)) // writeResult would copy it, or keep it
+		} else {
+			c.writeResult(result)
+		}
 	}
 }
 
