@@ -36,7 +36,8 @@ func openBoltLog(path string) (*boltLog, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = db.Update(func(tx *bbolt.Tx) error {
+	b := &boltLog{db}
+	err = b.update(func(tx *bbolt.Tx) error {
 		_, entriesErr := tx.CreateBucketIfNotExists(entriesBucket)
 		_, valuesErr := tx.CreateBucketIfNotExists(valuesBucket)
 		return errors.Join(entriesErr, valuesErr)
@@ -44,10 +45,24 @@ func openBoltLog(path string) (*boltLog, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &boltLog{db}, nil
+	return b, nil
 }
 
 func (b *boltLog) Close() error { return b.db.Close() }
+
+// update differs from bbolt's Update after a panic on a damaged page. That one walks the whole
+// file again for its free pages, on a goroutine of its own, where the next fault ends the process.
+func (b *boltLog) update(change func(*bbolt.Tx) error) error {
+	tx, err := b.db.Begin(true)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // it fails only after a commit
+	if err := change(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
 
 func indexKey(index uint64) []byte { return binary.BigEndian.AppendUint64(nil, index) }
 
@@ -85,7 +100,7 @@ func (b *boltLog) store(entries ...*raft.Log) error {
 	encoded := borrowBuffer()
 	defer encoded.giveBack()
 	encoder := codec.NewEncoder(encoded, msgpack)
-	return b.db.Update(func(tx *bbolt.Tx) error {
+	return b.update(func(tx *bbolt.Tx) error {
 		all := tx.Bucket(entriesBucket)
 		for _, entry := range entries {
 			start := len(*encoded)
@@ -122,7 +137,7 @@ func deleteEntry(all *bbolt.Bucket, key []byte) error {
 }
 
 func (b *boltLog) DeleteRange(from, to uint64) error {
-	return b.db.Update(func(tx *bbolt.Tx) error {
+	return b.update(func(tx *bbolt.Tx) error {
 		all := tx.Bucket(entriesBucket)
 		var doomed [][]byte // a cursor may skip a key after a deletion
 		cursor := all.Cursor()
@@ -139,7 +154,7 @@ func (b *boltLog) DeleteRange(from, to uint64) error {
 }
 
 func (b *boltLog) set(key string, value []byte) error {
-	return b.db.Update(func(tx *bbolt.Tx) error { return tx.Bucket(valuesBucket).Put([]byte(key), value) })
+	return b.update(func(tx *bbolt.Tx) error { return tx.Bucket(valuesBucket).Put([]byte(key), value) })
 }
 
 func (b *boltLog) get(key string) (value []byte, err error) {

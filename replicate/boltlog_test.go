@@ -3,7 +3,9 @@ package replicate
 import (
 	"bytes"
 	"errors"
+	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/hashicorp/raft"
@@ -53,5 +55,16 @@ func TestSmallAndLargeEntriesReplaceEachOtherAndAreCutAlike(t *testing.T) {
 		case err != nil || got.Term != 1 || !bytes.Equal(got.Data, data(index, 1)):
 			t.Errorf("entry %d has term %d and %d bytes: %v", index, got.Term, len(got.Data), err)
 		}
+	}
+}
+
+func TestAnAppendToAFileThatWasCutShortIsOnlyAnError(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a file that is mapped cannot be cut there")
+	}
+	log := newBoltLog(t)
+	must(t, os.Truncate(log.db.Path(), int64(2*os.Getpagesize())))
+	if err := survive(func() error { return log.store(&raft.Log{Index: 1}) }); !errors.Is(err, errBadPage) {
+		t.Errorf("got %v", err)
 	}
 }
