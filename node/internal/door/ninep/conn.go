@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"9fans.net/go/plan9"
@@ -37,8 +39,11 @@ type conn struct {
 	account  *share.Account
 	size     uint32 // of a message; zero until the version is agreed
 	busy     chan struct{}
-	sending  sync.Mutex
 	handlers sync.WaitGroup
+
+	sending   sync.Mutex
+	out       *bufio.Writer
+	gathering atomic.Bool // see sendTogether
 
 	mu       sync.Mutex
 	requests map[uint16]*request
@@ -56,7 +61,7 @@ type request struct {
 
 func newConn(s *Server, socket net.Conn, from op.Origin) *conn {
 	c := &conn{
-		Server: s, socket: socket, from: from, busy: make(chan struct{}, maxBusy), answered: s.elapsed(),
+		Server: s, socket: socket, out: bufio.NewWriter(socket), from: from, busy: make(chan struct{}, maxBusy), answered: s.elapsed(),
 		requests: map[uint16]*request{}, last: map[uint32]*request{}, fids: map[uint32]*fid{}, trees: map[op.Principal]*files.Tree{},
 	}
 	c.seat, c.account = s.seats.Enter(c.cut), s.memory.Open(c.cut)
@@ -163,6 +168,11 @@ func (c *conn) begin(t *plan9.Fcall) {
 		}
 		answer, err := c.handle(ctx, t)
 		c.finish(t, r, answer, err, errors.Is(err, context.Canceled))
+		if blocks {
+			c.sendTogether()
+		} else {
+			c.sendBuffered()
+		}
 	})
 }
 
@@ -209,10 +219,30 @@ func (c *conn) finish(t *plan9.Fcall, r *request, answer *plan9.Fcall, err error
 
 func (c *conn) send(t, answer *plan9.Fcall, err error) {
 	c.sending.Lock()
-	defer c.sending.Unlock()
 	c.write(t, answer, err)
+	c.sending.Unlock()
+	c.sendBuffered()
 }
 
+// sendTogether is sendBuffered for the answer to a read that waited. One change may wake hundreds of
+// those, so the first lets the others add their answers, and sends them all with one system call.
+func (c *conn) sendTogether() {
+	if !c.gathering.Swap(true) {
+		runtime.Gosched()
+		c.gathering.Store(false)
+		c.sendBuffered()
+	}
+}
+
+func (c *conn) sendBuffered() {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	if c.out.Flush() != nil {
+		_ = c.socket.Close()
+	}
+}
+
+// write adds an answer to the buffer. Call it with c.sending locked.
 func (c *conn) write(t, answer *plan9.Fcall, err error) {
 	if err != nil {
 		answer = &plan9.Fcall{Type: plan9.Rerror, Ename: errorText(err)}
@@ -221,7 +251,7 @@ func (c *conn) write(t, answer *plan9.Fcall, err error) {
 	}
 	answer.Tag = t.Tag
 	_ = c.socket.SetWriteDeadline(time.Now().Add(sendWithin))
-	if plan9.WriteFcall(c.socket, answer) != nil {
+	if plan9.WriteFcall(c.out, answer) != nil {
 		_ = c.socket.Close()
 	}
 }
