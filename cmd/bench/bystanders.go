@@ -84,7 +84,7 @@ func (c cost) each(calls int) string {
 	return fmt.Sprintf("%.2f ms of CPU, %d bytes", c.cpu.Seconds()*1000/float64(calls), c.bytes/calls)
 }
 
-const appendedLine = "line %07d, which has some forty bytes\n"
+const appendedLine = "line %07d, of some 32 bytes\n"
 
 // cost makes appends to new documents of one size, a number to each. Each has had one append already.
 func (shape documentShape) cost(ctx context.Context, s settings, kiB, appends, toEach int) (cost, error) {
