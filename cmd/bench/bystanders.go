@@ -16,7 +16,7 @@ import (
 // bystanderScenarios check that a call costs its own job: not the length of its document, nor others' waits or long work.
 var bystanderScenarios = []scenario{
 	{"doc-append", "doc.append of a line, at 950 KiB against 10 KiB", appendLines},
-	scenario{"lock-waiters", "take and release a lock beside 1,000 held and 100 waiters, against none", one(lockWaiters.measure)}.shortened(8),
+	scenario{"lock-waiters", "lock and release beside 1,000 held and 100 waiters, against none", one(lockWaiters.measure)}.shortened(8),
 	scenario{"signal-waiters", "signal.send beside 20,000 signals and 20 waiters, against none", one(signalWaiters.measure)}.shortened(8),
 	{"import-stall", "another client's longest SET during pattern.import, against the import", one(importing.measure)},
 	{"hold-stall", "another client's longest SET from hold.place on, against the hold's whole work", one(holding.measure)},
@@ -67,7 +67,8 @@ func appendLines(ctx context.Context, s settings) (results []result, _ error) {
 		}
 		cpu, bytes := float64(long.cpu)/float64(short.cpu), float64(long.bytes)/float64(short.bytes)
 		results = append(results, result{
-			about: "doc.append of a line, at 950 KiB against 10 KiB: " + shape.name, folkmoot: long.each(appends), against: short.each(appends),
+			about:    "doc.append of a line, at 950 KiB against 10 KiB: " + shape.name,
+			folkmoot: long.each(appends), against: short.each(appends),
 			ratio: fmt.Sprintf("%.2f; %.2f", cpu, bytes), target: "at most 3", met: cpu <= 3 && bytes <= 3,
 		})
 	}
@@ -170,7 +171,9 @@ func (c crowd) measure(ctx context.Context, s settings) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	waiting := redis.NewClient(&redis.Options{Addr: crowded.addr, Password: crowded.token, PoolSize: c.waiters, ReadTimeout: -1, MaxRetries: -1})
+	waiting := redis.NewClient(&redis.Options{
+		Addr: crowded.addr, Password: crowded.token, PoolSize: c.waiters, ReadTimeout: -1, MaxRetries: -1,
+	})
 	defer waiting.Close()
 	ended := make(chan error, c.waiters)
 	for n := range c.waiters {

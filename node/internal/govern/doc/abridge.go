@@ -147,8 +147,9 @@ func hasBlocks(short, whole markdown.Outline, kept []bool) bool {
 // maxKeptBlocks is the most blocks that an abridgement keeps for the sake of appends to sections.
 const maxKeptBlocks = 64
 
-// blocksToKeep chooses the last block, and those that decide whether the document has a title. If appends go to sections, it
-// also keeps every block or, if they are many, those that were written lately and their neighbours. Each brings the blocks that it is under.
+// blocksToKeep chooses the last block, and those that decide whether the document has a title.
+// If appends go to sections, it also keeps every block or, if they are many, those that were
+// written lately and their neighbours. Each brings the blocks that it is under.
 func blocksToKeep(text lined, bySection bool, lately []lastWrite) []bool {
 	kept := make([]bool, len(text.Blocks))
 	keep := func(from, to int) {

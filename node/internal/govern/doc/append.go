@@ -20,7 +20,7 @@ type tailDraft struct {
 
 // draftOnTail reports false unless the append is allowed, and is all that it would be on the whole document.
 func draftOnTail(tx *op.Tx, place Place, in editInput, change edit) (d draft, ok bool) {
-	t, found := tails.Get(tx, place.Path)
+	t, found := tailOf(tx, place.Path)
 	if !found {
 		return d, false
 	}
@@ -29,16 +29,20 @@ func draftOnTail(tx *op.Tx, place Place, in editInput, change edit) (d draft, ok
 	short.Lines = t.Marks
 	l.useTrace(&short)
 	d = draft{opened: opened{Place: place, lens: l, head: storedHead(tx, place.Path)}, before: t.Text}
-	if t.isDue(d.head.Version) || !t.saves() || in.IfVersion != nil && d.lastVersion(d.head, d.concerns) == 0 {
+	beginsTrace := short.Version == 0 && len(in.Subjects) > 0
+	needsEarlierSpots := in.IfVersion != nil && d.lastVersion(d.head, d.concerns) == 0
+	if t.isDue(d.head.Version) || !t.saves() || beginsTrace || needsEarlierSpots {
 		return d, false
 	}
 	d, err := d.changed(tx, in.IfVersion, change, stamp{at: tx.Time()})
 	if err != nil || !t.hasPlace(d) || !t.isSelfContained(d) || !t.findRepeats(d, in.About) {
 		return d, false
 	}
-	// A new subject is a new label on the long records too.
-	if d, err = d.versioned(tx, in.version(tx)); err != nil || !slices.Equal(d.entry.Subjects, d.head.Subjects) || short.Removed != nil {
+	if d, err = d.versioned(tx, in.version(tx)); err != nil || short.Removed != nil {
 		return d, false
+	}
+	if len(d.entry.Subjects) > len(d.head.Subjects) {
+		t.About = t.And(in.Without(op.Select(d.head.With()...)))
 	}
 
 	var r replacement

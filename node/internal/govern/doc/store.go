@@ -1,7 +1,6 @@
 package doc
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -96,7 +95,8 @@ func textAt(tx *op.Tx, path string, h head, version int) string {
 		base, _ := texts.GetUnchecked(tx, path)
 		return base.Text
 	}
-	base := baseOf(tx, path, h)
+	t, _ := tailOf(tx, path)
+	base := t.base(h)
 	if version == base {
 		return stored()
 	}
@@ -170,8 +170,8 @@ func (d draft) save(tx *op.Tx) Version {
 func (d *draft) saveWhole(tx *op.Tx, h head) delta {
 	// A version that was to be stored whole may have been an append to the tail. This one then takes its place.
 	before := d.before
-	t, _ := tails.Get(tx, d.Path)
-	if h.Version-d.head.Version%wholeEvery > cmp.Or(t.Base, d.head.Version) {
+	t, _ := tailOf(tx, d.Path)
+	if h.Version-d.head.Version%wholeEvery > t.base(d.head) {
 		before, d.traced.Keep, d.traced.Tail, d.traced.Lines = "", 0, 0, d.trace().Lines
 	}
 	dropTail(tx, d.Path)

@@ -54,7 +54,7 @@ func init() {
 	table.Declare(traces, table.Spec[trace]{Export: derived})
 	table.Declare(versionTraces, table.Spec[versionTrace]{Export: derived})
 	merged := table.Export{Never: "an export has each document as it would be with no tail"}
-	table.Declare(tails, table.Spec[tail]{Export: merged})
+	table.Declare(tails, table.Spec[tail]{Kind: "document_texts", Mend: mender(tails), Divisible: true, Export: merged})
 	table.Declare(earlierHeads, table.Spec[head]{Export: merged})
 	table.Declare(earlierTraces, table.Spec[trace]{Export: merged})
 	table.Declare(mendings, table.Spec[mending]{
@@ -84,7 +84,7 @@ func exportSettled() {
 			h, _ := heads.GetUnchecked(tx, path)
 			current, found := texts.GetUnchecked(tx, path)
 			if tails.Has(tx, path) {
-				current.Text = textAt(tx, path, h, h.Version)
+				current.Text, current.About = textAt(tx, path, h, h.Version), h.About
 			}
 			return current, found
 		},

@@ -26,6 +26,8 @@ type tail struct {
 	Inserted bool `cbor:"inserted,omitempty"`
 	// Prints are the latest fingerprints, which have yet to fill a page.
 	Prints prints `cbor:"prints,omitempty"`
+	// About has the subjects that appends have brought since Base. The stored text has the labels of the others.
+	op.About
 }
 
 const (
@@ -78,11 +80,11 @@ func (t *trace) catchUp(tx *op.Tx, path string) {
 	t.Lines, t.LinesAt = t.marksAt(tx, path, t.Version), 0
 }
 
-// baseOf returns the version whose text is stored whole.
-func baseOf(tx *op.Tx, path string, h head) int {
-	t, _ := tails.Get(tx, path)
-	return cmp.Or(t.Base, h.Version)
-}
+// tailOf tells the audit trail of no subject, as storedHead does.
+func tailOf(tx *op.Tx, path string) (tail, bool) { return tails.GetUnchecked(tx, path) }
+
+// base returns the version whose text is stored whole. The tail is zero for a document that has none.
+func (t tail) base(h head) int { return cmp.Or(t.Base, h.Version) }
 
 // storeApart stores a whole head and trace, each as a long record and a short one.
 func storeApart(tx *op.Tx, path string, h head, t trace) {
@@ -109,7 +111,7 @@ func storeTogether(tx *op.Tx, path string, h head, t trace) {
 // dropTail leaves the caller to store the document's head, text and trace whole.
 func dropTail(tx *op.Tx, path string) {
 	if tails.Has(tx, path) {
-		tails.Delete(tx, path)
+		tails.DeleteMoved(tx, path)
 		earlierHeads.Delete(tx, path)
 		earlierTraces.Delete(tx, path)
 		dropPrints(tx, path)

@@ -210,8 +210,8 @@ func (d draft) versioned(tx *op.Tx, v Version) (draft, error) {
 	}
 	d.traced = t.advance(byLines(d.old), byLines(d.next), &d.entry, d.opens)
 	if t.size() > maxTraceSize {
-		return d, op.TooLarge("%s has %d pairs of a writer and a subject over all its versions, which is the limit; go on in another document",
-			d.Path, maxTraceSize)
+		return d, op.TooLarge("%s has %d pairs of a writer and a subject over all its versions, which is the limit; "+
+			"go on in another document", d.Path, maxTraceSize)
 	}
 	return d, nil
 }

@@ -117,7 +117,7 @@ func (w *twins) subjects(seed uint64) []string {
 	if seed%2 == 0 || w.IntN(3) > 0 {
 		return nil
 	}
-	return strings.Fields(w.pick("p1", "p1", "p2", "p1 p2"))
+	return strings.Fields(w.pick("p1", "p1", "p1", "p2", "p1 p2", fmt.Sprint("q", w.lines)))
 }
 
 func (w *twins) compareSome(version int) {
@@ -288,11 +288,22 @@ func TestAnErasureLeavesNothingOfALineInATail(t *testing.T) {
 	w := newTeam(t, nodetest.Start(t))
 	long := strings.Repeat("an earlier line\n", 500)
 	w.Do(w.Admin, "doc.write", nodetest.Object("path", "d", "content", long))
+	w.Do(w.Admin, "doc.append", `{"path":"d","content":"a first tag","subjects":["p0"]}`)
 	for _, line := range []string{"## Zebulon", "zebulon is better", "zebulon goes home"} {
 		w.Do(w.Admin, "doc.append", nodetest.Object("path", "d", "content", line, "subjects", []string{"p1"}))
 	}
-	w.await(w.erase(`"subject":"p1"`))
-	w.Want(w.Admin, "doc.read", `{"path":"d"}`, nodetest.Object("content", long))
+	// The tail has the subject's label in the place of the text, and a hold lets it be stored afresh.
+	w.Want(w.Admin, "hold.place", `{"subject":"p1"}`, `{"counts":{"documents":1,"document_versions":3,"document_texts":4}}`)
+	w.Do(w.Admin, "doc.write", `{"path":"d","content":"zebulon is well","subjects":["p1"],"section":"Zebulon"}`)
+	w.Do(w.Admin, "doc.append", `{"path":"d","content":"zebulon calls","subjects":["p1"]}`)
+	w.Do(w.Admin, "hold.release", `{"subject":"p1"}`)
+	w.Do(w.Admin, "doc.append", `{"path":"d","content":"zebulon again","subjects":["p3"]}`)
+	for _, subject := range []string{"p3", "p1"} {
+		w.await(w.erase(`"shared":"erase","subject":"` + subject + `"`))
+	}
+	if got := w.Do(w.Admin, "doc.read", `{"path":"d"}`)["content"].(string); strings.TrimSpace(got) != long+"a first tag" {
+		t.Errorf("the document ends in %q", got[len(long)-20:])
+	}
 	if files := w.Remnants("ebulon"); files != nil {
 		t.Errorf("the lines are still in %v", files)
 	}

@@ -109,7 +109,7 @@ func TestALargeHoldProtectsFromTheMomentThatItIsAcknowledged(t *testing.T) {
 	w := newTeam(t, nodetest.Start(t))
 	w.redis.Check(`EVAL "for i=1,12000 do redis.call('SET',(i%2==0 and 'h:' or 'free:')..i,i,'PX',10000+i%7000) end" 0`, "(nil)")
 	w.Want(w.Admin, "hold.place", `{"prefix":"h:"}`, `{"counts":{"keys":6000}}`)
-	// Every key falls due at once, and the member stops, while most expiries have yet to be suspended.
+	// Every key falls due at once, while most expiries have yet to be suspended.
 	w.Clock.Advance(time.Hour)
 	w.redis.Check("DBSIZE", "6000")
 	w.Restart()
