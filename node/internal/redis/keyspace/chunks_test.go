@@ -98,3 +98,21 @@ func TestAppendedPagesAreMerged(t *testing.T) {
 		t.Errorf("the string has %d chunks", n)
 	}
 }
+
+func TestAWholeStringOfFormat1IsSplitWhenItIsPatched(t *testing.T) {
+	scope, tx := beginScope(t)
+	db, want := Selected(tx), randomBytes(rand.New(rand.NewPCG(1, 0)), 16*maxWholeBytes)
+	keys.Put(tx, db.prefix+"k", slices.Clone(want), uint64(String), op.Never)
+	key := db.Write([]byte("k"), String)
+	if err := key.Patch("append", Patch{key.Size(), []byte("end")}); err != nil {
+		t.Fatal(err)
+	}
+	if !key.IsChunked() || !bytes.Equal(key.Value(), append(want, "end"...)) {
+		t.Error("the string is whole still, or differs")
+	}
+	Erase(tx, key.path)
+	sweep(scope, tx)
+	if left := elements.Count(tx, table.All); left != 0 {
+		t.Errorf("its erasure left %d chunks", left)
+	}
+}

@@ -39,7 +39,14 @@ func (s *storage) runFrom(name string) run {
 	if r := s.latest; r != nil && r.first() <= name && name <= r.last() {
 		return r
 	}
-	for record := range runs.Ascend(s.tx, Under(s.prefix, table.Span{From: name})) {
+	return s.readFirst(runs.Ascend(s.tx, Under(s.prefix, table.Span{From: name})))
+}
+
+// readFirst is not inlined, or its loop's allocations would fall on every collection that has no runs.
+//
+//go:noinline
+func (s *storage) readFirst(records iter.Seq[op.Record]) run {
+	for record := range records {
 		return s.read(record)
 	}
 	return nil
@@ -164,10 +171,7 @@ func (s *storage) lastRunIn(span table.Span) run {
 	if r := s.runFrom(span.To); span.To != "" && r != nil && r.first() < span.To {
 		return r
 	}
-	for record := range runs.Descend(s.tx, Under(s.prefix, span)) {
-		return s.read(record)
-	}
-	return nil
+	return s.readFirst(runs.Descend(s.tx, Under(s.prefix, span)))
 }
 
 // packedBefore counts the elements that precede name in the run around it.

@@ -74,13 +74,23 @@ func (g *group) serve(r *reading, position id) (batch reply.Array, err error) {
 // deliver hands over entries that the group has not delivered yet.
 func (c *consumer) deliver(count int64, noAck bool) (batch reply.Array) {
 	g, s := c.group, c.group.stream
-	for e := range limited(s.Ascend(entries.after(g.delivered)), count) {
-		batch = append(batch, entry{idOf(e.Name), s.ValueOnce(e)})
-	}
+	// The scan starts at the last entry delivered. If that is still there, the stream's first is no later.
+	reached := false
+	s.Ascend(entries.from(g.delivered))(func(e keyspace.Element) bool {
+		if i := idOf(e.Name); i == g.delivered {
+			reached = true
+		} else {
+			batch = append(batch, entry{i, s.ValueOnce(e)})
+		}
+		return int64(len(batch)) < count
+	})
 	if len(batch) == 0 {
 		return nil
 	}
-	counts := g.census()
+	counts := s.censusFrom(g.delivered)
+	if !reached || !g.countsOn(counts) {
+		counts = s.census()
+	}
 	for _, given := range batch { // apart from the scan, during which a change would copy the index's path again
 		if g.advance(given.(entry).id, counts); !noAck {
 			p, _ := g.pending(g.delivered) // there is one if XGROUP SETID has gone back

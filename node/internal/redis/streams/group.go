@@ -154,15 +154,6 @@ func (s *stream) censusFrom(first id) census {
 	return census{first: first, last: s.last, maxDeleted: s.maxDeleted, length: s.length(), added: s.added}
 }
 
-// census is the stream's, but saves the search for its first id where the group's own position tells advance as much.
-func (g *group) census() census {
-	s := g.stream
-	if c := s.censusFrom(g.delivered); g.read != unknown && !c.hasGapsFrom(g.delivered) && s.Has(entries.name(g.delivered)) {
-		return c
-	}
-	return s.census()
-}
-
 func (c census) hasGapsFrom(i id) bool {
 	return c.length > 0 && c.maxDeleted != minID && !c.maxDeleted.before(i)
 }
@@ -186,9 +177,14 @@ func (c census) addedUpTo(i id) int64 {
 	return unknown
 }
 
+// countsOn reports whether the next entry was added right after the last that the group has read.
+func (g *group) countsOn(c census) bool {
+	return g.read != unknown && !g.delivered.before(c.first) && !c.hasGapsFrom(g.delivered)
+}
+
 // advance moves the group past the next entry, which is i.
 func (g *group) advance(i id, c census) {
-	if g.read != unknown && !g.delivered.before(c.first) && !c.hasGapsFrom(g.delivered) {
+	if g.countsOn(c) {
 		g.read++
 	} else {
 		g.read = c.addedUpTo(i)

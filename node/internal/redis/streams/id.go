@@ -69,6 +69,8 @@ func (s idIndex) name(i id) string {
 
 func (s idIndex) all() table.Span { return table.Prefix(string(s)) }
 
+func (s idIndex) from(i id) table.Span { return table.Span{From: s.name(i), To: s.all().To} }
+
 func (s idIndex) after(i id) table.Span { return s.all().After(s.name(i)) }
 
 // between includes both ends.

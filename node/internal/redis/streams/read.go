@@ -65,7 +65,7 @@ func (b *batches) reply(tx *op.Tx) reply.Reply {
 	case tx.Call.Format == reply.RESP3:
 		return reply.Map(*b)
 	}
-	var pairs reply.Array
+	pairs := make(reply.Array, 0, len(*b)/2)
 	for pair := range slices.Chunk(*b, 2) {
 		pairs = append(pairs, reply.Array(pair))
 	}
