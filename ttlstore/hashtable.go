@@ -3,6 +3,7 @@ package ttlstore
 import (
 	"hash/maphash"
 	"math/bits"
+	"slices"
 	"sync/atomic"
 )
 
@@ -13,6 +14,8 @@ const (
 	bucketSlots = 7
 	// A shard doubles when its buckets have mostPerBucket slots on average, and halves below one.
 	mostPerBucket = 6
+	// resizeGroup is how many buckets a resize reads at a time.
+	resizeGroup = 8
 )
 
 // hashTable has the slot of every name in the newest state. It stands in front of the tree, which takes a
@@ -152,12 +155,24 @@ func (b *bucket) release(removed *slot) (here bool) {
 // resize moves a shard's slots to new buckets. A reader that still has the old ones finds all that it may need there.
 func (t *hashTable) resize(s *shard, size int) {
 	old, buckets := s.all(), make([]bucket, size)
-	for i := range old {
-		for j := range old[i].slots {
-			if moved := old[i].slots[j].Load(); moved != nil {
-				_, mark, home := t.locate(moved.name())
-				place(buckets, moved, mark, home)
+	for some := range slices.Chunk(old, resizeGroup) {
+		// The names are fetched first, so that their cache misses overlap.
+		var group [resizeGroup * bucketSlots]struct {
+			slot *slot
+			name string
+		}
+		count := 0
+		for i := range some {
+			for j := range some[i].slots {
+				if moved := some[i].slots[j].Load(); moved != nil {
+					group[count].slot, group[count].name = moved, moved.name()
+					count++
+				}
 			}
+		}
+		for _, moved := range group[:count] {
+			_, mark, home := t.locate(moved.name)
+			place(buckets, moved.slot, mark, home)
 		}
 	}
 	s.buckets.Store(&buckets)

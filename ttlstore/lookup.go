@@ -58,9 +58,46 @@ func (v *View) recordIn(s *slot, name string, steps int) *Record {
 // scan visits the records from a name on, live or lapsed, until visit returns false. Changes made meanwhile do not affect it.
 func (v *View) scan(from string, visit func(*Record) bool) {
 	defer v.endLoop(v.beginLoop())
-	steps := len(v.steps)
-	names(v.state).Ascend(from, func(name string, s *slot) bool {
+	st, steps, seen, long := v.state, len(v.steps), 0, false
+	names(st).Ascend(from, func(name string, s *slot) bool {
+		if seen++; seen > scanGroup {
+			from, long = name, true
+			return false
+		}
 		r := v.recordIn(s, name, steps)
 		return r == nil || visit(r)
 	})
+	if long {
+		v.scanInGroups(st, steps, from, visit)
+	}
+}
+
+// scanGroup is how many records a long scan fetches before it visits them.
+const scanGroup = 32
+
+// scanInGroups goes on with a long scan. Each record takes two cache misses, which overlap when nothing else runs between them.
+func (v *View) scanInGroups(st *state, steps int, from string, visit func(*Record) bool) {
+	var group [scanGroup]struct {
+		name   string
+		slot   *slot
+		record *Record
+	}
+	size, more := 0, true
+	visitGroup := func() {
+		for i := range size {
+			group[i].record = v.recordIn(group[i].slot, group[i].name, steps)
+		}
+		for i := 0; more && i < size; i++ {
+			more = group[i].record == nil || visit(group[i].record)
+		}
+		size = 0
+	}
+	names(st).Ascend(from, func(name string, s *slot) bool {
+		group[size].name, group[size].slot = name, s
+		if size++; size == scanGroup {
+			visitGroup()
+		}
+		return more
+	})
+	visitGroup()
 }

@@ -74,13 +74,13 @@ func TestAChangeToALongStringWritesLittleMoreThanItself(t *testing.T) {
 		{"a byte in the middle", func() int { return size/2 + dice.IntN(maxChunkBytes) }, 1, 3 * pageBytes},
 		{"a byte far past the end", func() int { return key.Size() + 3000 }, 1, 3 * pageBytes},
 	} {
-		before := len(tx.Pending().Changes)
+		before := len(tx.Writer().Changes())
 		for range changes {
 			if err := key.Patch("setrange", Patch{c.offset(), randomBytes(dice, c.bytes)}); err != nil {
 				t.Fatal(err)
 			}
 		}
-		if each := (len(tx.Pending().Changes) - before) / changes; each > c.mostLogged {
+		if each := (len(tx.Writer().Changes()) - before) / changes; each > c.mostLogged {
 			t.Errorf("%s logs %d bytes", c.name, each)
 		}
 	}

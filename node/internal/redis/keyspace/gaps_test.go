@@ -57,12 +57,12 @@ func TestACommandOnManyItemsChangesFewRecords(t *testing.T) {
 	const items = 64_000
 	scope, tx := beginScope(t)
 	changes := func(work func(c *Collection)) (n int) {
-		before, c := len(tx.Pending().Changes), Selected(tx).WriteCollection([]byte("k"), List)
+		before, c := len(tx.Writer().Changes()), Selected(tx).WriteCollection([]byte("k"), List)
 		work(c)
 		if err := c.Save("rpush"); err != nil {
 			t.Fatal(err)
 		}
-		for range ttlstore.Changed(tx.Pending().Changes[before:]) {
+		for range ttlstore.Changed(tx.Writer().Changes()[before:]) {
 			n++
 		}
 		return n
