@@ -21,7 +21,11 @@ func TestRealRedisAnswersAlikeOnLargeCollections(t *testing.T) {
 	both.ours.exchange(plain("AUTH", member.Admin))
 	for seed := *firstSeed; seed < *firstSeed+max(*sequences/50, 1); seed++ {
 		d := newDice(seed)
-		inside := step{plain("MULTI")}
+		inside := step{
+			plain("EVAL", "for i = 1, 5000 do redis.call('XADD', 'full', i, 'n', i) end", "0"), plain("XGROUP", "CREATE", "full", "g", "0"),
+			plain("XREADGROUP", "GROUP", "g", "c0", "COUNT", "3000", "STREAMS", "full", ">"),
+			plain("MULTI"), plain("COPY", "full", "x0"), plain("COPY", "full", "x1"),
+		}
 		var outside step
 		for range 60 {
 			inside, outside = append(inside, plain(bulkCommand(d)...)), append(outside, plain(bulkCommand(d)...))
@@ -47,9 +51,17 @@ func bulkCommand(d *dice) []string {
 	}
 	key := func(kind string) string { return fmt.Sprint(kind, d.IntN(2)) }
 	from, to := near()
-	l, s, h, z := key("l"), key("s"), key("h"), key("z")
+	l, s, h, z, x := key("l"), key("s"), key("h"), key("z"), key("x")
 	return pick(d, []func() []string{
 		func() []string { return many([]string{pick(d, []string{"LPUSH", "RPUSH"}), l}, 1) },
+		func() []string {
+			return pick(d, [][]string{
+				{"COPY", "full", x, "REPLACE"}, {"COPY", "full", x, "REPLACE"}, {"XTRIM", x, "MINID", from}, {"XRANGE", x, from, to},
+				{"XREADGROUP", "GROUP", "g", key("c"), "COUNT", "300", "STREAMS", x, pick(d, []string{">", from})},
+				{"XACK", x, "g", from, to}, {"XPENDING", x, "g"}, {"XAUTOCLAIM", x, "g", "c1", "0", from, "JUSTID"},
+				{"XGROUP", "DELCONSUMER", x, "g", "c0"}, {"XGROUP", "DESTROY", x, "g"},
+			})
+		},
 		func() []string { return many([]string{"SADD", s}, 1) },
 		func() []string { return many([]string{"HSET", h}, 2) },
 		func() []string { return many([]string{"ZADD", z, "CH"}, 2) },
