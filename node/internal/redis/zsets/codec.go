@@ -1,6 +1,7 @@
 package zsets
 
 import (
+	"hash/maphash"
 	"math"
 	"strings"
 
@@ -35,17 +36,29 @@ var Codec = keyspace.Codec{
 		Set{c}.putAll([]Entry{{string(i.Member), score}})
 		return nil
 	}),
-	Sound: func(all keyspace.Contents) bool {
-		members := 0
-		for _, e := range all.Elements {
-			if member, ok := strings.CutPrefix(e.Name, byMember); ok {
-				score := math.Float64frombits(e.Tag)
-				if placed, ok := all.Find(Entry{member, score}.name()); !ok || placed.Tag != e.Tag || math.IsNaN(score) || scoreBits(score) != e.Tag {
-					return false
-				}
-				members++
-			}
+	Sound: sound,
+}
+
+// sound reports whether each member has its two elements, and there is no other. Searching for each would take most of
+// a RESTORE's time, so it compares the sums of a hash over each kind. The seed is random, so no payload can aim at it.
+func sound(all keyspace.Contents) bool {
+	type scored struct {
+		member string
+		tag    uint64
+	}
+	seed, balance := maphash.MakeSeed(), uint64(0)
+	for _, e := range all.Elements {
+		score := math.Float64frombits(e.Tag)
+		if math.IsNaN(score) || scoreBits(score) != e.Tag {
+			return false
 		}
-		return len(all.Elements) == 2*members
-	},
+		if member, ok := strings.CutPrefix(e.Name, byMember); ok {
+			balance += maphash.Comparable(seed, scored{member, e.Tag})
+		} else if member, ok := strings.CutPrefix(e.Name, scorePrefix(score)); ok {
+			balance -= maphash.Comparable(seed, scored{member, e.Tag})
+		} else {
+			return false
+		}
+	}
+	return balance == 0
 }
