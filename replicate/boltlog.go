@@ -3,6 +3,7 @@ package replicate
 import (
 	"encoding/binary"
 	"errors"
+	"os"
 	"slices"
 	"time"
 
@@ -29,26 +30,34 @@ var (
 var errNoValue = errors.New("not found")
 
 // boltLog keeps entries and named values in a bbolt file. Each change is one transaction, with two syncs.
-type boltLog struct{ db *bbolt.DB }
+type boltLog struct {
+	db *bbolt.DB
+	// The file has blocks up to allocated. Only a write transaction uses these.
+	file      *os.File
+	allocated int64
+}
 
 func openBoltLog(path string) (*boltLog, error) {
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType})
 	if err != nil {
 		return nil, err
 	}
-	b := &boltLog{db}
+	b := &boltLog{db: db}
+	if b.file, err = os.OpenFile(path, os.O_WRONLY, 0); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
 	err = b.update(func(tx *bbolt.Tx) error {
 		_, entriesErr := tx.CreateBucketIfNotExists(entriesBucket)
 		_, valuesErr := tx.CreateBucketIfNotExists(valuesBucket)
 		return errors.Join(entriesErr, valuesErr)
 	})
 	if err != nil {
-		return nil, errors.Join(err, db.Close())
+		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
 }
 
-func (b *boltLog) Close() error { return b.db.Close() }
+func (b *boltLog) Close() error { return errors.Join(b.db.Close(), b.file.Close()) }
 
 // update differs from bbolt's Update after a panic on a damaged page. That one walks the whole
 // file again for its free pages, on a goroutine of its own, where the next fault ends the process.
@@ -111,8 +120,23 @@ func (b *boltLog) store(entries ...*raft.Log) error {
 				return err
 			}
 		}
-		return nil
+		return b.allocateAhead(tx.Size(), len(*encoded))
 	})
+}
+
+// allocateAhead writes zeros past the pages in use, as a wal does for its short appends: see zeros.
+func (b *boltLog) allocateAhead(inUse int64, appended int) error {
+	if appended > maxZeroedAppend || inUse+2*maxZeroedAppend <= b.allocated || inUse < int64(len(zeros)) {
+		return nil
+	}
+	info, err := b.file.Stat()
+	if err != nil {
+		return err
+	}
+	from := max(inUse, b.allocated)
+	b.allocated = max(from, min(from+int64(len(zeros)), info.Size())) // only bbolt grows the file
+	_, err = b.file.WriteAt(zeros[:b.allocated-from], from)
+	return err
 }
 
 func putEntry(all *bbolt.Bucket, key, encoded []byte) error {

@@ -20,6 +20,8 @@ const segmentPattern = "[0-9]???????????????????-????????????????.wal"
 // A sync is quickest when it changes no size and takes no new block. So short appends go over zeros, written this far ahead.
 var zeros [512 << 10]byte
 
+const maxZeroedAppend = 64 << 10
+
 // segmentFiles is raft-wal's types.VFS. The library's own makes files that anyone can read.
 type segmentFiles struct{}
 
@@ -57,7 +59,7 @@ type segmentFile struct {
 
 func (f *segmentFile) WriteAt(p []byte, at int64) (int, error) {
 	end := at + int64(len(p))
-	if end > f.size && len(p) <= len(zeros)/8 {
+	if end > f.size && len(p) <= maxZeroedAppend {
 		if _, err := f.File.WriteAt(zeros[:], end); err != nil {
 			return 0, err
 		}

@@ -102,6 +102,14 @@ type decoder struct {
 }
 
 func (d *decoder) number() uint64 {
+	if rest := d.rest; len(rest) > 0 && rest[0] < 0x80 { // most are this small
+		d.rest = rest[1:]
+		return uint64(rest[0])
+	}
+	return d.longNumber()
+}
+
+func (d *decoder) longNumber() uint64 {
 	n, width := binary.Uvarint(d.rest)
 	if width <= 0 {
 		d.short = true

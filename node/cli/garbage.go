@@ -5,10 +5,17 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
+	"time"
 )
 
-// usualGarbageBytes may gather between collections, unless the heap is tiny or its index is larger.
+// usualGarbageBytes may gather between collections, unless the index is larger, or the heap is tiny and the member quiet.
 const usualGarbageBytes = 96 << 20
+
+// A member is busy if two collections come within busyCycle.
+const busyCycle = 2 * time.Second
+
+var lastCollection atomic.Int64 // in Unix nanoseconds
 
 // paceCollector sets GOGC after each collection, unless the operator has. A collection costs
 // by the memory that holds pointers, so values, which hold none, earn no room for garbage.
@@ -18,12 +25,17 @@ func paceCollector() {
 	}
 	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(heap)
-	debug.SetGCPercent(garbagePercent(heap[0].Value.Uint64(), heap[1].Value.Uint64()))
+	now := time.Now().UnixNano()
+	busy := time.Duration(now-lastCollection.Swap(now)) < busyCycle
+	debug.SetGCPercent(garbagePercent(heap[0].Value.Uint64(), heap[1].Value.Uint64(), busy))
 	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
 }
 
-func garbagePercent(live, withPointers uint64) int {
-	const least, most = 25, 200
+func garbagePercent(live, withPointers uint64, busy bool) int {
+	least, most := uint64(25), uint64(200)
+	if busy {
+		most = 1000
+	}
 	garbage := max(min(withPointers, live), usualGarbageBytes)
 	return int(min(max(100*garbage/max(live, 1), least), most))
 }

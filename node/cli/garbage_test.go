@@ -15,9 +15,12 @@ func TestGarbageIsAllowedByTheIndexAndNotByValues(t *testing.T) {
 		live, withPointers uint64
 		want               int
 	}{{0, 0, 200}, {8 * MiB, 4 * MiB, 200}, {96 * MiB, 20 * MiB, 100}, {400 * MiB, 200 * MiB, 50}, {400 * MiB, 900 * MiB, 100}, {4000 * MiB, 100 * MiB, 25}} {
-		if got := garbagePercent(c.live, c.withPointers); got != c.want {
+		if got := garbagePercent(c.live, c.withPointers, false); got != c.want {
 			t.Errorf("%+v: got %d", c, got)
 		}
+	}
+	if tiny, usual := garbagePercent(12*MiB, 4*MiB, true), garbagePercent(96*MiB, 20*MiB, true); tiny != 800 || usual != 100 {
+		t.Errorf("a busy member got %d with a tiny heap, and %d with a usual one", tiny, usual)
 	}
 }
 
