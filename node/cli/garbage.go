@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// usualGarbageBytes may gather between collections, unless the index is larger, or the heap is tiny and the member quiet.
+// usualGarbageBytes may gather between collections, unless two fifths of the index are more, or the heap is tiny and the member quiet.
 const usualGarbageBytes = 96 << 20
 
 // A member is busy if two collections come within busyCycle.
@@ -36,6 +36,6 @@ func garbagePercent(live, withPointers uint64, busy bool) int {
 	if busy {
 		most = 1000
 	}
-	garbage := max(min(withPointers, live), usualGarbageBytes)
+	garbage := max(min(withPointers, live)*2/5, usualGarbageBytes)
 	return int(min(max(100*garbage/max(live, 1), least), most))
 }

@@ -14,7 +14,7 @@ func TestGarbageIsAllowedByTheIndexAndNotByValues(t *testing.T) {
 	for _, c := range []struct {
 		live, withPointers uint64
 		want               int
-	}{{0, 0, 200}, {8 * MiB, 4 * MiB, 200}, {96 * MiB, 20 * MiB, 100}, {400 * MiB, 200 * MiB, 50}, {400 * MiB, 900 * MiB, 100}, {4000 * MiB, 100 * MiB, 25}} {
+	}{{0, 0, 200}, {8 * MiB, 4 * MiB, 200}, {96 * MiB, 20 * MiB, 100}, {400 * MiB, 300 * MiB, 30}, {400 * MiB, 900 * MiB, 40}, {4000 * MiB, 100 * MiB, 25}} {
 		if got := garbagePercent(c.live, c.withPointers, false); got != c.want {
 			t.Errorf("%+v: got %d", c, got)
 		}
