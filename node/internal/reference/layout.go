@@ -81,6 +81,8 @@ var layouts = map[string]struct{ args, file, prints, columns string }{
 	"mail.inbox":          {columns: "id at from subject body"},
 	"mail.send":           {args: "to subject body"},
 	"mail.sent":           {columns: "id at to subject state waiting_for"},
+	"memory.forget":       {args: "key"},
+	"memory.remember":     {args: "text"},
 	"memory.stash":        {args: "key value"},
 	"pattern.diff":        {args: "id from to", prints: "diff"},
 	"pattern.export":      {args: "format", prints: "content"},

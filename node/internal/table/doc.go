@@ -1,8 +1,8 @@
 // Package table is the record layer under every feature.
 //
 // A feature makes a [Table] with [New], and says once, in a [Spec], what its
-// records are: their ids, parent, author, audience, text, lifetime and lease.
-// Paging, export, import, erasure, legal holds and audit labels follow from
+// records are: their ids, parent, author, audience, passages, lifetime and lease.
+// Paging, export, import, erasure, legal holds, recall and audit labels follow from
 // that, and so does each [Index].
 //
 // A record's value is CBOR. Its labels and index keys travel in its header, from

@@ -84,13 +84,10 @@ func (r Ref) labelsOf(tx *op.Tx, record op.Record) op.Selection {
 	return WithKeySubjects(tx, labelsIn(record))
 }
 
-// Text returns the declared text of a table's record, which it reads as Table.Get does.
-func (r Ref) Text(tx *op.Tx) []string {
-	t := r.space().table
-	if value := t.get(tx, r.Key, nil); value != nil {
-		return t.spec.text(value)
-	}
-	return nil
+// Resource returns what a contract calls a table's record, without reading its value.
+func (r Ref) Resource(tx *op.Tx) string {
+	record, _ := r.record(tx)
+	return Header{r.space().table, record}.Resource(tx)
 }
 
 // Delete is Table.Delete for a table's record.

@@ -39,7 +39,9 @@ type Spec[T any] struct {
 	SelfJudged bool
 	// Labels returns whatever else the record concerns, such as its session or its other authors.
 	Labels func(T) []op.Label
-	// Text returns the fields that people wrote, for search.
+	// Recall offers the records to memory.recall.
+	Recall Recall[T]
+	// Text returns the fields that people wrote, in a table without Recall. An erasure asks before it destroys untagged text.
 	Text func(T) []string
 
 	// Lifetime returns how long Put keeps the record. Zero is for good.
@@ -99,6 +101,7 @@ func Declare[T any](t Table[T], spec Spec[T]) Table[T] {
 		sharesAudience: spec.SharesAudience, preserved: spec.Overwrites != nil, ignoresReplaced: spec.IgnoresReplaced,
 		mends: spec.Mend != nil, ownRemoval: spec.Remove != nil, erasesMore: spec.AlsoErases != nil,
 		shares: spec.Shared != nil, divisible: spec.Divisible, deciderTier: spec.Decision.Tier,
+		recall: offer{spec.Recall.Kind, spec.Recall.Show, spec.Recall.Input, spec.Recall.Uses, spec.Recall.KeyOf},
 	})
 	return t
 }
@@ -113,6 +116,7 @@ type options struct {
 	parent     Source
 	queue      string
 	export     Export
+	recall     offer
 
 	deciderTier tiers.Tier
 
@@ -131,6 +135,9 @@ func (t *base) declare(spec hooks, o options) {
 	if o.queue != "" {
 		t.joinQueue()
 	}
+	if o.recall.kind != "" {
+		t.joinRecall()
+	}
 }
 
 // facts are what a Spec says of one record.
@@ -148,7 +155,8 @@ type facts struct {
 type hooks interface {
 	facts(key string, value any) facts
 	key(value any) (key string, declared bool)
-	text(value any) []string
+	passages(tx *op.Tx, key string, value any) []Passage
+	hasText(value any) bool
 	lifetime(value any) time.Duration
 	overwrites(was, now any) bool
 	lapse(tx *op.Tx, value any)
@@ -200,11 +208,12 @@ func (s *Spec[T]) key(value any) (string, bool) {
 	return s.Key(*value.(*T)), true
 }
 
-func (s *Spec[T]) text(value any) []string {
-	if s.Text == nil {
-		return nil
-	}
-	return s.Text(*value.(*T))
+func (s *Spec[T]) passages(tx *op.Tx, key string, value any) []Passage {
+	return s.Recall.Passages(tx, key, *value.(*T))
+}
+
+func (s *Spec[T]) hasText(value any) bool {
+	return s.Recall.Kind != "" || s.Text != nil && Paragraphs(s.Text(*value.(*T))...) != ""
 }
 
 func (s *Spec[T]) lifetime(value any) time.Duration {

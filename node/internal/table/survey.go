@@ -1,8 +1,6 @@
 package table
 
 import (
-	"slices"
-
 	"folkmoot/node/internal/op"
 )
 
@@ -48,7 +46,7 @@ func (s Survey) SharedWhole(r Ref, e Erasure) (Share, bool) {
 	}
 	share.Why = "it is untagged, and goes with something of the subject's"
 	value := s.value(r)
-	hasText := value != nil && slices.ContainsFunc(t.spec.text(value), func(text string) bool { return text != "" })
+	hasText := value != nil && t.spec.hasText(value)
 	return share, hasText && !t.anyPartHas(s.tx, r.Key, e.Own)
 }
 

@@ -64,7 +64,7 @@ func (t Target) spell(tx *op.Tx, label op.Label) string {
 	case "session":
 		for ref := range table.Labelled(tx, label) {
 			if ref.Key == name && ref.Kind() == "sessions" {
-				return ref.Text(tx)[0]
+				return strings.TrimPrefix(ref.Resource(tx), op.Resource("session", ""))
 			}
 		}
 	}

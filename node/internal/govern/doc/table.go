@@ -30,14 +30,13 @@ var (
 // The deltas are declared last, and so come last, which is how storedHead knows that an import has brought it all.
 func init() {
 	table.Declare(heads, table.Spec[head]{
-		Kind: "documents", SelfJudged: true,
+		Kind: "documents", SelfJudged: true, Recall: recall,
 		Divisible: true, Mend: mender(heads), Shared: sharedLines, AlsoErases: erasesPath,
 	})
-	declarePart(texts, table.Spec[delta]{Kind: "document_texts", Text: func(d delta) []string { return []string{d.Text} }})
+	declarePart(texts, table.Spec[delta]{Kind: "document_texts"})
 	declarePart(entries, table.Spec[entry]{
 		Kind:       "document_versions",
 		Author:     func(e entry) string { return e.UpdatedBy },
-		Text:       func(e entry) []string { return []string{e.Reason} },
 		SelfJudged: true,
 	})
 	declarePart(deltas, table.Spec[delta]{Kind: "document_texts"})
@@ -113,12 +112,20 @@ func headOf(tx *op.Tx, path string) head { return storedHead(tx, path).whole(tx,
 // storedHead refuses a document that an erasure or an import has yet to finish with.
 // It tells the audit trail of no subject, since the caller may come to see nothing of them.
 func storedHead(tx *op.Tx, path string) head {
-	if table.Erasing(tx) != nil && (mendings.Has(tx, path) || entries.AnyErasing(tx, table.Prefix(path+"#"))) {
+	if isBeingErased(tx, path) {
 		panic(op.Abort{Err: table.ErrErasing})
 	}
 	h, found := heads.GetUnchecked(tx, path)
-	if found && !deltas.Has(tx, versionKey(path, h.Version)) {
+	if found && isArriving(tx, path, h) {
 		panic(op.Abort{Err: errArriving})
 	}
 	return h
+}
+
+func isBeingErased(tx *op.Tx, path string) bool {
+	return table.Erasing(tx) != nil && (mendings.Has(tx, path) || entries.AnyErasing(tx, table.Prefix(path+"#")))
+}
+
+func isArriving(tx *op.Tx, path string, h head) bool {
+	return !deltas.Has(tx, versionKey(path, h.Version))
 }

@@ -51,7 +51,7 @@ var (
 		Key:      func(l letter) string { return l.ID },
 		Author:   func(l letter) string { return l.From },
 		Audience: letter.recipients,
-		Text:     func(l letter) []string { return []string{l.Subject, l.Body} },
+		Recall:   table.Recall[letter]{Kind: "mail", Show: "mail.show", Passages: passages},
 		Changed:  letterChanged,
 	})
 	mailboxes = table.NewIndex(letters, "mailbox", letter.mailboxKeys)
@@ -66,6 +66,11 @@ func init() {
 	table.Announce("mail", func(tx *op.Tx, entry string) (string, bool) {
 		return strings.CutPrefix(entry, toKey(tx.Caller.Name, open)+"/")
 	}, mailboxes)
+}
+
+func passages(_ *op.Tx, id string, l letter) []table.Passage {
+	parties := table.OnlyFor(append(l.recipients(), l.From)...)
+	return []table.Passage{{ID: id, Title: l.Subject, Text: l.Body, Agent: l.From, At: l.At, About: l.About, Rule: parties}}
 }
 
 // These are index keys, for mail and flags alike: by addressee and state, by sender and state,

@@ -87,7 +87,6 @@ var (
 		Parent:    wards,
 		ParentKey: func(_ string, b bed) string { return b.Ward },
 		Audience:  func(b bed) []string { return b.For },
-		Text:      func(b bed) []string { return []string{b.Note} },
 		Lease:     func(b bed) table.Lease { return b.Lease },
 		Lapse:     func(_ *op.Tx, b *bed) { b.End(); b.Freed++ },
 		Changed:   failWhileJammed,
@@ -117,9 +116,8 @@ func wardRow[Out any](name string, run func(*op.Tx, bedInput) Out) *op.Row {
 }
 
 type census struct {
-	Beds   int      `json:"beds"`
-	Leased int      `json:"leased"`
-	Text   []string `json:"text"`
+	Beds   int `json:"beds"`
+	Leased int `json:"leased"`
 }
 
 func init() {
@@ -142,8 +140,8 @@ func init() {
 			beds.Put(tx, "new", bed{Ward: in.Ward, Name: "new"})
 			return op.None{}
 		}),
-		wardRow("ward.census", func(tx *op.Tx, in bedInput) census {
-			return census{beds.Count(tx, table.All), beds.CountLeasedTo(tx, tx.Caller.Name), beds.Ref(in.Name).Text(tx)}
+		wardRow("ward.census", func(tx *op.Tx, _ bedInput) census {
+			return census{beds.Count(tx, table.All), beds.CountLeasedTo(tx, tx.Caller.Name)}
 		}),
 		wardRow("bed.show", func(tx *op.Tx, in bedInput) bed { b, _ := beds.Get(tx, in.Name); return b }),
 		wardRow("bed.list", func(tx *op.Tx, _ bedInput) op.List[bed] {
@@ -171,10 +169,9 @@ func TestTheGuardRefusesAGetAndThinsAList(t *testing.T) {
 	s.Do(s.Admin, "ward.open", `{"ward":"w","name":"b","count":1,"for":["ann","bob"],"subjects":["pb"]}`)
 
 	s.WantError(bob, "bed.show", `{"ward":"w","name":"a0"}`, "denied", "access.grant")
-	s.WantError(bob, "ward.census", `{"ward":"w","name":"a0"}`, "denied", "access.grant")
 	s.Want(bob, "bed.list", `{"ward":"w"}`, `{"items":[{"name":"b0"}]}`)
-	s.Want(ann, "ward.census", `{"ward":"w","name":"a0"}`, `{"text":["by the window"]}`)
-	s.WantTrail(`{"subject":"pa"}`, `[{"op":"ward.open"},{"outcome":"denied"},{"outcome":"denied"},{"actor":"ann"}]`)
+	s.Want(ann, "bed.show", `{"ward":"w","name":"a0"}`, `{"note":"by the window"}`)
+	s.WantTrail(`{"subject":"pa"}`, `[{"op":"ward.open"},{"outcome":"denied"},{"actor":"ann"}]`)
 	s.WantTrail(`{"subject":"pb"}`, `[{"op":"ward.open"},{"actor":"bob","op":"bed.list"}]`)
 }
 

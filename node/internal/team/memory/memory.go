@@ -1,138 +1,200 @@
-// Package memory is each agent's short-lived working memory.
+// Package memory is what agents keep: stashes for a while, memories for good, and the recall of all that a team has written.
 package memory
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
+	"crypto/sha256"
+	"encoding/base64"
 	"time"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
+	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )
 
 // Feature is the memory operations.
-var Feature = op.Feature{Rows: []*op.Row{stashOp, retrieveOp, listOp, forgetOp}}
+var Feature = op.Feature{Rows: []*op.Row{rememberOp, showOp, forgetOp, stashOp, retrieveOp, listOp}}
 
-const defaultTTL = time.Hour
+const memoryKind = "memory"
 
-type note struct {
-	Agent     string          `json:"agent"`
-	Key       string          `json:"key"`
-	Value     json.RawMessage `json:"value"`
-	Private   bool            `json:"private"`
-	ExpiresAt time.Time       `json:"expires_at"`
+// There may be millions of memories, so their stored fields have numbers in place of names.
+type memory struct {
+	ID           string    `json:"id" cbor:"1,keyasint"`
+	Text         string    `json:"text" cbor:"2,keyasint"`
+	Agent        string    `json:"agent" cbor:"3,keyasint" help:"who remembered it"`
+	At           time.Time `json:"at" cbor:"4,keyasint" help:"when it happened"`
+	RememberedAt time.Time `json:"remembered_at" cbor:"5,keyasint"`
+	ExpiresAt    time.Time `json:"expires_at,omitzero" cbor:"6,keyasint,omitzero"`
+	Tags         []string  `json:"tags,omitempty" cbor:"7,keyasint,omitempty"`
+	Thread       string    `json:"thread,omitempty" cbor:"8,keyasint,omitempty"`
+	Speaker      string    `json:"speaker,omitempty" cbor:"9,keyasint,omitempty"`
+	Private      bool      `json:"private" cbor:"10,keyasint,omitempty"`
+	SessionID    string    `json:"session_id,omitempty" cbor:"11,keyasint,omitempty"`
+	MembersOnly  bool      `json:"members_only,omitempty" cbor:"12,keyasint,omitempty" help:"its session is private"`
+	Supersedes   string    `json:"supersedes,omitempty" cbor:"13,keyasint,omitempty" help:"the memory that it replaced"`
+	SupersededBy string    `json:"superseded_by,omitempty" cbor:"14,keyasint,omitempty" help:"the memory that replaced it"`
+	Embedding    []float32 `json:"embedding,omitempty" cbor:"15,keyasint,omitempty"`
 	op.About
 }
 
-func (n note) visibleTo(caller op.Caller) bool { return !n.Private || n.Agent == caller.Name }
+var (
+	ids = table.IDs{Prefix: "mem_", Counter: "memory"}
+	// A memory is no part of its session: it outlives it, and only an erasure of the session takes it too.
+	memories = table.Declare(table.New[memory]("memory.kept"), table.Spec[memory]{
+		Kind:     "memories",
+		IDs:      ids,
+		Key:      func(m memory) string { return m.ID },
+		Author:   func(m memory) string { return m.Agent },
+		Audience: memory.audience,
+		Resource: func(m memory) string { return op.Resource("memory", m.Agent) },
+		Labels:   memory.labels,
+		Recall:   table.Recall[memory]{Kind: memoryKind, Show: "memory.show", Passages: memoryPassages},
+	})
+	byInput = table.NewIndex(memories, "input", func(m memory) []string { return []string{m.inputDigest()} })
+)
 
-// notes are keyed by agent/key. No name holds a slash.
-var notes = table.Declare(table.New[note]("memory"), table.Spec[note]{
-	Kind:     "memories",
-	Key:      func(n note) string { return n.Agent + "/" + n.Key },
-	Author:   func(n note) string { return n.Agent },
-	Resource: func(n note) string { return op.Resource("memory", n.Agent) },
-	Text:     func(n note) []string { return []string{n.Key, string(n.Value)} },
-	Overwrites: func(was, now note) bool {
-		return !bytes.Equal(was.Value, now.Value) || len(was.Subjects) != len(now.Subjects)
-	},
-})
-
-// address returns the table's key, and names it as what the call is about.
-func address(tx *op.Tx, agent op.Name, key string) string {
-	at := cmp.Or(string(agent), tx.Caller.Name) + "/" + key
-	tx.About("memory", at)
-	return at
+func (m memory) audience() []string {
+	if m.SessionID == "" {
+		return nil
+	}
+	return session.Audience(m.SessionID)
 }
 
-func missing(at string) error {
-	return op.NotFound("nothing is stashed as %.200q, or it has expired; memory.list shows what there is", at)
+func (m memory) labels() []op.Label {
+	if m.SessionID == "" {
+		return nil
+	}
+	return []op.Label{op.SessionLabel(m.SessionID)}
 }
 
-var stashOp = op.Write(op.Spec{
-	Name: "memory.stash",
-	Help: "Keep a value for a while, under your own name.",
-	Tier: tiers.Contributor, Resource: "memory:key",
-}, stash)
-
-type stashInput struct {
-	Key     string          `json:"key" help:"what to call it"`
-	Value   json.RawMessage `json:"value" help:"what to keep"`
-	TTL     op.TTL          `json:"ttl,omitempty" help:"how long to keep it (default 1h)"`
-	Private bool            `json:"private,omitempty" help:"let nobody else read it, except in a human steward's export or backup"`
-	op.About
+// inputDigest is the same for two memories if one identity made them from the same input.
+func (m memory) inputDigest() string {
+	if m.At.Equal(m.RememberedAt) {
+		m.At = time.Time{}
+	}
+	if !m.ExpiresAt.IsZero() {
+		m.ExpiresAt = time.Time{}.Add(m.ExpiresAt.Sub(m.RememberedAt))
+	}
+	m.ID, m.RememberedAt, m.SupersededBy = "", time.Time{}, ""
+	sum := sha256.Sum256(op.Encode(m))
+	return base64.RawStdEncoding.EncodeToString(sum[:15])
 }
 
-type stashed struct {
-	Agent     string    `json:"agent"`
-	Key       string    `json:"key"`
-	ExpiresAt time.Time `json:"expires_at"`
+// rule is who may read the memory, besides what need to know and a contract say.
+func (m memory) rule() table.Rule {
+	author, sessionID := m.Agent, m.SessionID
+	switch {
+	case m.Private:
+		return table.OnlyFor(author)
+	case m.MembersOnly:
+		return table.Rule{Key: sessionID, Admits: func(tx *op.Tx) bool {
+			return tx.Caller.Name == author || session.TakesPart(tx, sessionID)
+		}}
+	}
+	return table.Rule{}
 }
 
-func stash(tx *op.Tx, in stashInput) (stashed, error) {
-	expires := tx.Now().Add(in.TTL.Or(defaultTTL))
-	n := note{Agent: tx.Caller.Name, Key: in.Key, Value: in.Value, Private: in.Private, ExpiresAt: tx.Wall(expires), About: in.About}
-	notes.PutUntil(tx, address(tx, "", in.Key), n, expires)
-	return stashed{n.Agent, n.Key, n.ExpiresAt}, nil
+func (m memory) visible(tx *op.Tx) bool {
+	admits := m.rule().Admits
+	return admits == nil || admits(tx)
 }
 
-var retrieveOp = op.Read(op.Spec{
-	Name: "memory.retrieve",
-	Help: "Read a value that you or another agent stashed.",
-	Tier: tiers.Observer, Resource: "memory:key",
-}, retrieve)
-
-type retrieveInput struct {
-	Key   string  `json:"key" help:"what it was stashed as"`
-	Agent op.Name `json:"agent,omitempty" help:"who stashed it (default you)"`
+// readable returns a memory if the caller may read it. The audit trail does not hear of it.
+func readable(tx *op.Tx, id string) (m memory, ok bool) {
+	ok = memories.Test(tx, id, func(stored memory) bool {
+		m = stored
+		return stored.visible(tx)
+	})
+	return m, ok
 }
 
-func retrieve(tx *op.Tx, in retrieveInput) (note, error) {
-	at := address(tx, in.Agent, in.Key)
-	n, ok := notes.Get(tx, at)
+// A superseded memory is offered too, so that its words find the one that replaced it.
+func memoryPassages(_ *op.Tx, id string, m memory) []table.Passage {
+	return []table.Passage{{
+		ID: id, Text: m.Text, Agent: m.Agent, At: m.At, Speaker: m.Speaker, Thread: m.Thread, Session: m.SessionID,
+		Tags: m.Tags, Embedding: m.Embedding, About: m.About, Rule: m.rule(),
+	}}
+}
+
+func find(tx *op.Tx, id string) (memory, error) {
+	hidden := false
+	m, found := memories.GetIf(tx, id, func(m memory) bool {
+		hidden = !m.visible(tx)
+		return !hidden
+	})
+	switch {
+	case hidden:
+		return m, op.Denied("%s is private to its author, or to a session that you are not in; ask them to share it", id)
+	case !found:
+		return m, op.NotFound("there is no memory %.80q, or it was forgotten or has expired; memory.recall finds what there is", id)
+	}
+	return m, nil
+}
+
+// findToChange is find for one who would supersede or forget the memory.
+func findToChange(tx *op.Tx, id string) (memory, error) {
+	m, err := find(tx, id)
+	if err == nil && !tx.Caller.SameAuthor(m.Agent) && tx.Caller.Tier < tiers.Validator {
+		return memory{}, op.Denied("only its author (%s) or a validator may supersede or forget %s; "+
+			"ask one of them, or give your own view with memory.remember", m.Agent, id)
+	}
+	return m, err
+}
+
+var showOp = op.Read(op.Spec{
+	Name: "memory.show",
+	Help: "Show a memory in full, even one that has been superseded.",
+	Tier: tiers.Observer, Resource: "memory:id",
+}, show)
+
+type showInput struct {
+	ID string `json:"id" help:"the memory's id"`
+}
+
+func show(tx *op.Tx, in showInput) (memory, error) {
+	m, err := find(tx, in.ID)
+	if err != nil {
+		return m, err
+	}
+	m.Supersedes = nameable(tx, m.Supersedes)
+	if memories.Has(tx, m.SupersededBy) { // one that has gone is still named, since it keeps this one out of recall
+		m.SupersededBy = nameable(tx, m.SupersededBy)
+	}
+	return m, nil
+}
+
+// nameable returns the id of a memory for a result, or "" unless the caller may read it.
+func nameable(tx *op.Tx, id string) string {
+	m, ok := readable(tx, id)
 	if !ok {
-		return note{}, missing(at)
+		return ""
 	}
-	if !n.visibleTo(tx.Caller) {
-		return note{}, op.Denied("%s stashed this as private; ask them to share it", n.Agent)
-	}
-	return n, nil
-}
-
-var listOp = op.Read(op.Spec{
-	Name: "memory.list",
-	Help: "List what you or another agent have stashed.",
-	Tier: tiers.Observer, Resource: "memory:prefix",
-}, list)
-
-type listInput struct {
-	Agent  op.Name `json:"agent,omitempty" help:"whose memory (default yours)"`
-	Prefix string  `json:"prefix,omitempty" help:"only keys that start with this"`
-	op.Page
-}
-
-func list(tx *op.Tx, in listInput) (op.List[note], error) {
-	span := table.Prefix(address(tx, in.Agent, in.Prefix)).After(in.After)
-	return op.Collect(tx, in.Page, notes.Scan(tx, span), func(n note) bool { return n.visibleTo(tx.Caller) }), nil
+	tx.Show(m.With()...)
+	return id
 }
 
 var forgetOp = op.Write(op.Spec{
 	Name: "memory.forget",
-	Help: "Remove a value that you stashed.",
+	Help: "Remove a memory by its id, as its author or a validator, or a value that you stashed by its key.",
 	Tier: tiers.Contributor, WhenFull: true, Resource: "memory:key",
 }, forget)
 
-type named struct {
-	Key string `json:"key" help:"what it was stashed as"`
+type forgotten struct {
+	ID  string `json:"id,omitempty" help:"a memory's id"`
+	Key string `json:"key,omitempty" help:"what a value was stashed as"`
 }
 
-func forget(tx *op.Tx, in named) (named, error) {
-	at := address(tx, "", in.Key)
-	if _, ok := notes.Get(tx, at); !ok {
-		return named{}, missing(at)
+func forget(tx *op.Tx, in forgotten) (forgotten, error) {
+	switch {
+	case (in.ID == "") == (in.Key == ""):
+		return in, op.Invalid("memory.forget needs id, for a memory, or key, for a stashed value, and not both")
+	case in.Key != "":
+		return in, forgetStash(tx, in.Key)
 	}
-	notes.Delete(tx, at)
+	tx.About("memory", in.ID)
+	if _, err := findToChange(tx, in.ID); err != nil {
+		return in, err
+	}
+	memories.Delete(tx, in.ID)
 	return in, nil
 }

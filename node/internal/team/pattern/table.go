@@ -74,7 +74,7 @@ func init() {
 		Key:        id,
 		Author:     version.Author,
 		Labels:     version.Labels,
-		Text:       version.Text,
+		Recall:     table.Recall[Pattern]{Kind: "pattern", Show: "pattern.get", Passages: passages},
 		Decision:   review,
 		Overwrites: func(was, now Pattern) bool { return was.Status.undecided() && was.Digest != now.Digest },
 		Mend:       rollBack,

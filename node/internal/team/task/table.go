@@ -29,7 +29,7 @@ func init() {
 		Audience:   task.worker,
 		Resource:   func(t task) string { return op.Resource("team", t.Team) },
 		Labels:     task.workers,
-		Text:       func(t task) []string { return []string{t.Type, t.Description, string(t.Result)} },
+		Recall:     table.Recall[task]{Kind: "task", Show: "task.show", Passages: passages},
 		Lifetime:   task.lifetime,
 		Overwrites: losesFailure,
 		Lease:      func(t task) table.Lease { return t.Lease },
@@ -48,6 +48,18 @@ func init() {
 		Export:    table.Export{Never: "a context travels inside its task"},
 	})
 	table.Announce("task", table.ByKey, tasks)
+}
+
+// passages credit a completed task to its worker, since the result is what a reader wants of it.
+func passages(_ *op.Tx, id string, t task) []table.Passage {
+	p := table.Passage{
+		ID: id, Title: t.Type, Text: table.Paragraphs(t.Description, table.TextOf(t.Result)), Keywords: t.Team,
+		Status: string(t.State), Agent: t.AddedBy, At: t.AddedAt, About: t.About,
+	}
+	if t.State == completed {
+		p.Agent, p.Others, p.At = t.CompletedBy, []string{t.AddedBy}, t.CompletedAt
+	}
+	return []table.Passage{p}
 }
 
 // queue is a team's tasks of one type, or of every type if kind is empty.

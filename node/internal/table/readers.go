@@ -1,0 +1,68 @@
+package table
+
+import (
+	"crypto/sha256"
+	"slices"
+	"strings"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/ttlstore"
+)
+
+// Rule is a feature's own limit on who reads a passage. The zero Rule sets none.
+type Rule struct {
+	// Key has all that Admits depends on, but for the caller and the state of the store.
+	Key string
+	// Admits is kept in memory for as long as the passage is, so it should not refer to the record.
+	Admits func(tx *op.Tx) bool
+}
+
+// OnlyFor returns the rule that admits these identities and no others.
+func OnlyFor(names ...string) Rule {
+	names = slices.Sorted(slices.Values(names))
+	return Rule{"only " + strings.Join(names, " "), func(tx *op.Tx) bool { return slices.Contains(names, tx.Caller.Name) }}
+}
+
+// Readers says who may read a passage, without its record. Most passages have the same
+// readers as many others, so an index can keep one Readers for each Key, and ask it once.
+type Readers struct {
+	Key string
+
+	table  *base
+	header *ttlstore.Header // the part of the record's that judge looks at
+	admits func(tx *op.Tx) bool
+}
+
+// Include reports whether the caller may read the passage.
+func (r Readers) Include(tx *op.Tx) bool {
+	return r.table.judge(tx, op.Record{Header: r.header}) == nil && (r.admits == nil || r.admits(tx))
+}
+
+// patternKey starts the header key of a pattern's label. It bears on no right, and would give each pattern readers of its own.
+var patternKey = labelKey + string(op.PatternLabel(""))
+
+func (t *base) readersOf(r op.Record) Readers {
+	var header ttlstore.Header
+	if r.Header != nil {
+		header.Data = r.Header.Data
+	}
+	for _, key := range r.Keys() {
+		if strings.HasPrefix(key, labelKey) && !strings.HasPrefix(key, patternKey) {
+			header.Keys = append(header.Keys, key)
+		}
+	}
+	return Readers{Key: digestOf(t.space.name, header.Data, strings.Join(header.Keys, "\n")), table: t, header: &header}
+}
+
+func (r Readers) narrowedBy(rule Rule) Readers {
+	if rule.Admits != nil {
+		r.Key, r.admits = digestOf(r.Key, rule.Key), rule.Admits
+	}
+	return r
+}
+
+// digestOf keeps a key short, since a record may have a thousand subjects.
+func digestOf(texts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(texts, "\n\n")))
+	return string(sum[:16])
+}

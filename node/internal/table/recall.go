@@ -1,0 +1,122 @@
+package table
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/ttlstore"
+)
+
+// Recall is what a table offers to memory.recall, and to the embedder.
+type Recall[T any] struct {
+	// Kind is what a result calls the record, such as "task".
+	Kind string
+	// Passages returns all the record's passages, whoever may read them. Its Tx is the server's.
+	Passages func(tx *op.Tx, key string, value T) []Passage
+
+	// Show is the operation that shows a passage in full. Input returns its input, by default the passage's id.
+	Show  string
+	Input func(Passage) map[string]string
+
+	// Uses are the other tables that Passages reads. KeyOf turns one of their keys into this table's.
+	Uses  []Source
+	KeyOf func(key string) string
+}
+
+// offer is the part of a Recall that does not depend on its records' type.
+type offer struct {
+	kind, show string
+	input      func(Passage) map[string]string
+	uses       []Source
+	keyOf      func(key string) string
+}
+
+var (
+	offering []*base
+	// offeredBy has, by name, each space whose changes can change a passage, with the table that offers it.
+	offeredBy = map[string]*base{}
+)
+
+func (t *base) joinRecall() {
+	offering, offeredBy[t.space.name] = append(offering, t), t
+	for _, used := range t.recall.uses {
+		offeredBy[used.source().name] = t
+	}
+}
+
+// RecallKinds returns the kind of each table that offers its records to recall, sorted.
+func RecallKinds() (kinds []string) {
+	for _, t := range offering {
+		kinds = append(kinds, t.recall.kind)
+	}
+	slices.Sort(kinds)
+	return kinds
+}
+
+// Recalled yields every record of those tables.
+func Recalled(tx *op.Tx) iter.Seq[Ref] {
+	return func(yield func(Ref) bool) {
+		for _, t := range offering {
+			for ref := range t.Refs(tx, All) {
+				if !yield(ref) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// RecallChanged yields the records whose passages an entry may have changed or removed, some more than once. It reads none.
+func RecallChanged(effects op.Effects) iter.Seq[Ref] {
+	return func(yield func(Ref) bool) {
+		for name := range ttlstore.Changed(effects.Changes) {
+			space, _, _ := bytes.Cut(name, []byte{0})
+			t := offeredBy[string(space)]
+			if t == nil {
+				continue
+			}
+			ref := refAt(string(name))
+			if ref.Table != t.space.name {
+				ref = t.Ref(t.recall.keyOf(ref.Key))
+			}
+			if !yield(ref) {
+				return
+			}
+		}
+	}
+}
+
+// PassagesUnchecked returns the passages of a record, or nil if it has gone. It is for an index, which keeps each one's Readers.
+func (r Ref) PassagesUnchecked(tx *op.Tx) (passages []Passage) {
+	t := r.space().table
+	record, found := t.record(tx, r.Key)
+	if !found {
+		return nil
+	}
+	readers := t.readersOf(record)
+	for _, p := range t.spec.passages(tx.AsServer(), r.Key, t.current(tx, record)) {
+		p.Kind, p.Readers, p.Labels = t.recall.kind, readers.narrowedBy(p.Rule), labelsIn(record)
+		if t.selfJudged {
+			p.Labels = p.And(p.Carried).With(op.AuthorLabel(p.Agent))
+		}
+		passages = p.appendPieces(passages)
+	}
+	return passages
+}
+
+// Passages returns those of a record's passages that the caller may read. The audit
+// trail does not hear of them until the caller passes one to Passage.Disclose.
+func (r Ref) Passages(tx *op.Tx) []Passage {
+	return slices.DeleteFunc(r.PassagesUnchecked(tx), func(p Passage) bool { return !p.Readers.Include(tx) })
+}
+
+// More returns the call that shows one of the record's passages in full.
+func (r Ref) More(p Passage) (operation string, input map[string]string) {
+	o := r.space().table.recall
+	if o.input == nil {
+		return o.show, map[string]string{"id": p.ID}
+	}
+	return o.show, o.input(p)
+}

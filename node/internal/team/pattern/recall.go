@@ -1,0 +1,25 @@
+package pattern
+
+import (
+	"slices"
+	"strings"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/table"
+)
+
+// passages offer recall the current version of a pattern that is in the library, or waits to be.
+func passages(_ *op.Tx, id string, p Pattern) []table.Passage {
+	if p.Status != Staged && !p.Status.inLibrary() {
+		return nil
+	}
+	embedding := make([]float32, len(p.Embedding))
+	for i, number := range p.Embedding {
+		embedding[i] = float32(number)
+	}
+	return []table.Passage{{
+		ID: id, Title: p.Name, Text: table.Paragraphs(p.Description, p.Reasoning, p.Code), Status: string(p.Status),
+		Keywords: strings.Join(slices.Concat([]string{id, p.Type}, p.Interests), " "), Tags: p.Tags, Embedding: embedding,
+		Agent: p.DiscoveredBy, Others: p.Contributors, At: p.StagedAt, About: p.About,
+	}}
+}
