@@ -34,7 +34,7 @@ func (p *program) operationCommand(row *op.Row) command {
 			if err != nil {
 				return err
 			}
-			return p.callAndPrint(row.Name, input, layout{row.Native.Output, reference.LayoutOf(row)})
+			return p.callAndPrint(row.Name, input, layout{row.Name, row.Native.Output, reference.LayoutOf(row)})
 		}
 	}
 	return c
@@ -103,7 +103,8 @@ func (p *program) callAndPrint(operation string, input []byte, output layout) er
 
 // layout is how to show a result.
 type layout struct {
-	fields []op.Field
+	operation string
+	fields    []op.Field
 	reference.Layout
 }
 
@@ -119,6 +120,8 @@ func (g *globals) print(result []byte, output layout) error {
 		return printer.Text(result, output.Prints, isTerminal(os.Stdout))
 	case g.field != "":
 		return printer.Field(result, g.field)
+	case output.operation == "memory.recall":
+		return printer.Recalled(result)
 	}
 	return printer.Result(result, output.fields)
 }

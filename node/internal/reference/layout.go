@@ -82,6 +82,7 @@ var layouts = map[string]struct{ args, file, prints, columns string }{
 	"mail.send":           {args: "to subject body"},
 	"mail.sent":           {columns: "id at to subject state waiting_for"},
 	"memory.forget":       {args: "key"},
+	"memory.recall":       {args: "query"},
 	"memory.remember":     {args: "text"},
 	"memory.stash":        {args: "key value"},
 	"pattern.diff":        {args: "id from to", prints: "diff"},

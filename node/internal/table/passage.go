@@ -22,6 +22,8 @@ const (
 type Passage struct {
 	// Part tells apart the passages of one record, and stays the same while the others change.
 	Part string
+	// Separate passages are results of their own. Otherwise a record is one result, which shows its best passage.
+	Separate bool
 	// ID is what the record's own operations call it.
 	ID string
 
@@ -75,8 +77,8 @@ func (p Passage) Disclose(tx *op.Tx) {
 	}
 }
 
-// appendPieces cuts a long passage into several. The first keeps its Part and its embedding.
-func (p Passage) appendPieces(pieces []Passage) []Passage {
+// Pieces cuts a long passage into several, and there is always one. The first keeps its Part and its embedding.
+func (p Passage) Pieces() (pieces []Passage) {
 	part, rest := p.Part, p.Text[:cutAt(p.Text, maxRecalledBytes)]
 	for n := 1; ; n++ {
 		end := cutAt(rest, maxPassageBytes)

@@ -101,7 +101,7 @@ func (r Ref) PassagesUnchecked(tx *op.Tx) (passages []Passage) {
 		if t.selfJudged {
 			p.Labels = p.And(p.Carried).With(op.AuthorLabel(p.Agent))
 		}
-		passages = p.appendPieces(passages)
+		passages = append(passages, p.Pieces()...)
 	}
 	return passages
 }

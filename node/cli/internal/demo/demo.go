@@ -30,6 +30,8 @@ type story struct {
 	title  string
 	parts  []part
 	scenes []scene
+	// ending, if set, comes after the audit trail.
+	ending scene
 	// explore and redisCommand show what it has left, to one who keeps it.
 	explore, redisCommand string
 }

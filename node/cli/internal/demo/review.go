@@ -31,7 +31,7 @@ type review struct {
 func reviewStory(stage *rig) story {
 	r := &review{rig: stage}
 	return story{
-		title: "a team of agents reviews a pull request", explore: "pattern list", redisCommand: "SESSION.LIST",
+		title: "a team of agents reviews a pull request", explore: "memory recall " + shellWord(question), redisCommand: "SESSION.LIST",
 		parts: []part{
 			{&r.security, "security_agent", "agent", "contributor", op.DoorHTTP, ""},
 			{&r.performance, "performance_agent", "agent", "contributor", op.DoorRedis, ""},
@@ -39,6 +39,7 @@ func reviewStory(stage *rig) story {
 			{&r.human, "maintainer", "human", "validator", op.DoorHTTP, ""},
 		},
 		scenes: []scene{r.shareChange, r.analyse, r.anticipate, r.negotiate, r.decide, r.announce},
+		ending: r.recall,
 	}
 }
 
@@ -142,6 +143,7 @@ func (r *review) examine(ctx context.Context, specialist *actor, found finding, 
 	}
 	r.write(ctx, specialist, "memory.stash", fields{"key": findingsKey, "value": []finding{found}}, &stashed)
 	r.out.step(specialist, "memory.stash", "%s, %s", stashed.Key, lifetime(stashed.ExpiresAt))
+	r.remember(ctx, specialist, lessons[found])
 
 	var advised struct {
 		ID, Suggestion   string

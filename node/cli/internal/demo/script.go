@@ -7,6 +7,7 @@ const (
 	changeKey   = "change"
 	findingsKey = "pr_42/findings"
 	doneSignal  = "analysis_complete"
+	question    = "why is the order history slow, and how should we load orders"
 )
 
 type change struct {
@@ -31,6 +32,11 @@ var (
 	}}
 	securityFinding    = finding{"high", "missing input validation", "api/orders.py:42"}
 	performanceFinding = finding{"medium", "an N+1 query", "models/order.py:88"}
+
+	lessons = map[finding]string{
+		securityFinding:    "The orders endpoint passed customer_id to a query unchecked (api/orders.py:42).",
+		performanceFinding: "Order history is slow because of an N+1 query: 50 orders take 51 queries (models/order.py:88).",
+	}
 )
 
 func securityAdvice() fields {

@@ -36,6 +36,9 @@ func (r *rig) play(ctx context.Context, s story) error {
 		scene(ctx)
 	}
 	r.showTrail(ctx)
+	if s.ending != nil {
+		s.ending(ctx)
+	}
 	return r.out.err
 }
 

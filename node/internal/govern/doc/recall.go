@@ -41,7 +41,7 @@ func passages(tx *op.Tx, path string, h head) (all []table.Passage) {
 		s := spot{b.Headings, b.Titled, marks[i]}
 		last := writers(s)
 		p := table.Passage{
-			Part: partOf(b, namesakes), ID: path, Keywords: path, Agent: last.UpdatedBy, At: last.UpdatedAt,
+			Part: partOf(b, namesakes), Separate: true, ID: path, Keywords: path, Agent: last.UpdatedBy, At: last.UpdatedAt,
 			// The headings above its own may be closed to one who reads this block.
 			Title: b.Heading(), Text: b.Text[b.BodyAt:], Rule: t.ruleOf(path, s),
 		}

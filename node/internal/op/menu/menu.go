@@ -13,7 +13,8 @@ import (
 
 var (
 	core = []string{
-		"memory.stash", "memory.retrieve", "signal.send", "signal.receive", "pattern.search", "pattern.stage", "pattern.outcome",
+		"memory.remember", "memory.recall", "memory.stash", "memory.retrieve",
+		"signal.send", "signal.receive", "pattern.search", "pattern.stage", "pattern.outcome",
 		"task.add", "task.claim", "task.complete", "lock.acquire", "lock.release", "doc.read", "doc.write", "mail.send", "mail.inbox",
 	}
 	// review comes unasked to a caller who may call its first operation.

@@ -115,7 +115,7 @@ func (w *team) sight(word string) map[string]string {
 	w.t.Helper()
 	seen := map[string]string{}
 	for _, call := range []string{
-		`memory.list {}`, `signal.receive {}`, `session.list {}`, `conflict.list {}`, `lock.list {}`, `mail.sent {}`, `flag.list {}`,
+		`memory.list {}`, `memory.recall {"query":"@"}`, `signal.receive {}`, `session.list {}`, `conflict.list {}`, `lock.list {}`, `mail.sent {}`, `flag.list {}`,
 		`escalation.list {}`, `proposal.list {}`, `doc.list {}`, `pattern.list {}`, `interest.list {}`, `pattern.search {"query":"@"}`,
 		`pattern.history {"id":"@"}`, `pattern.outcomes {"id":"@"}`, `task.list {"team":"@"}`, `team.list {}`,
 		`session.get {"session":"@","key":"@"}`, `recommendation.list {"session":"@"}`, `agent.chat {"session":"@"}`,

@@ -56,9 +56,9 @@ var neverTagged = map[string]string{
 
 // locators are the values to try for the fields of a read's input. Every required field needs one.
 var locators = map[string][]any{
-	"id":      {"task_1", "task_2", "lock_1", "rec_1", "con_1", "PLUGH-pattern", "common", "mail_1", "flag_1", "esc_1", "prop_1", "run_1"},
+	"id":      {"task_1", "task_2", "lock_1", "rec_1", "con_1", "PLUGH-pattern", "common", "mail_1", "flag_1", "esc_1", "prop_1", "run_1", "mem_1", "mem_2"},
 	"session": {"rounds", "PLUGH-session"}, "agent": {"ann", "bob", "scribe"}, "key": {"PLUGH-memory", "PLUGH-value"},
-	"team": {"ward"}, "holder": {"ann"}, "actor": {"ann"}, "name": {"ann"}, "query": {"dose"}, "role": {"writer"}, "run": {"run_1"},
+	"team": {"ward"}, "holder": {"ann"}, "actor": {"ann"}, "name": {"ann"}, "query": {"dose", "xyzzy"}, "role": {"writer"}, "run": {"run_1"},
 	"path": {"notes/board.md", "notes/PLUGH-chart.md", "notes", "PLUGH-lock/a"}, "section": {"Bed 4"}, "version": {1, 2}, "from": {1}, "to": {2},
 	"resource": {"notes/board.md"}, "action": {"read"}, "roles": {[]string{"writer"}}, "subject": {markedSubject}, "fence": {1},
 }
@@ -225,7 +225,7 @@ func (s *seeker) listen() (finish func()) {
 var (
 	marker = regexp.MustCompile(`XYZZY-[a-z-]+`)
 	// secret also matches what only a reader of a tagged record could know: a name in it, its subject, or its id.
-	secret = regexp.MustCompile(`(?i)XYZZY-[a-z-]+|PLUGH-[a-z]+|MRN-7734|\b(task|lock|con|mail|flag|esc|prop|emergency)_\d+`)
+	secret = regexp.MustCompile(`(?i)XYZZY-[a-z-]+|PLUGH-[a-z]+|MRN-7734|\b(task|lock|con|mem|mail|flag|esc|prop|emergency)_\d+`)
 )
 
 // startMarked plays the script's setup, and returns a function that plants the markers.

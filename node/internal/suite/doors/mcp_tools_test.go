@@ -34,15 +34,15 @@ func TestEachCallerSeesOnlyItsTools(t *testing.T) {
 	t.Parallel()
 	m := nodetest.Start(t)
 	applyContract(m)
-	const core = "doc_read doc_write lock_acquire lock_release mail_inbox mail_send memory_retrieve memory_stash pattern_outcome " +
-		"pattern_search pattern_stage signal_receive signal_send task_add task_claim task_complete describe call"
+	const core = "doc_read doc_write lock_acquire lock_release mail_inbox mail_send memory_recall memory_remember memory_retrieve memory_stash " +
+		"pattern_outcome pattern_search pattern_stage signal_receive signal_send task_add task_claim task_complete describe call"
 	tools := func(token, query string) string { return connect(t, m.URL()+"/mcp"+query, token, versions[0]).tools() }
 	contributor := m.Agent("c", "contributor")
 	for token, want := range map[string]string{
 		contributor:              core,
 		holder(m, "weekly"):      core,
 		holder(m, "reader"):      strings.Replace(core, "doc_write ", "", 1),
-		m.Agent("o", "observer"): "doc_read mail_inbox memory_retrieve pattern_search signal_receive describe call",
+		m.Agent("o", "observer"): "doc_read mail_inbox memory_recall memory_retrieve pattern_search signal_receive describe call",
 	} {
 		if got := tools(token, ""); got != want {
 			t.Errorf(" got %s\nwant %s", got, want)

@@ -13,7 +13,7 @@ import (
 )
 
 // Feature is the memory operations.
-var Feature = op.Feature{Rows: []*op.Row{rememberOp, showOp, forgetOp, stashOp, retrieveOp, listOp}}
+var Feature = op.Feature{Rows: []*op.Row{rememberOp, recallOp, showOp, forgetOp, stashOp, retrieveOp, listOp}}
 
 const memoryKind = "memory"
 
@@ -32,7 +32,7 @@ type memory struct {
 	SessionID    string    `json:"session_id,omitempty" cbor:"11,keyasint,omitempty"`
 	MembersOnly  bool      `json:"members_only,omitempty" cbor:"12,keyasint,omitempty" help:"its session is private"`
 	Supersedes   string    `json:"supersedes,omitempty" cbor:"13,keyasint,omitempty" help:"the memory that it replaced"`
-	SupersededBy string    `json:"superseded_by,omitempty" cbor:"14,keyasint,omitempty" help:"the memory that replaced it"`
+	SupersededBy string    `json:"superseded_by,omitempty" cbor:"14,keyasint,omitempty" help:"the memory that replaced it, or [removed]"`
 	Embedding    []float32 `json:"embedding,omitempty" cbor:"15,keyasint,omitempty"`
 	op.About
 }
@@ -109,11 +109,15 @@ func readable(tx *op.Tx, id string) (m memory, ok bool) {
 }
 
 // A superseded memory is offered too, so that its words find the one that replaced it.
-func memoryPassages(_ *op.Tx, id string, m memory) []table.Passage {
-	return []table.Passage{{
-		ID: id, Text: m.Text, Agent: m.Agent, At: m.At, Speaker: m.Speaker, Thread: m.Thread, Session: m.SessionID,
+func memoryPassages(_ *op.Tx, _ string, m memory) []table.Passage {
+	return []table.Passage{m.passage()}
+}
+
+func (m memory) passage() table.Passage {
+	return table.Passage{
+		ID: m.ID, Text: m.Text, Agent: m.Agent, At: m.At, Speaker: m.Speaker, Thread: m.Thread, Session: m.SessionID,
 		Tags: m.Tags, Embedding: m.Embedding, About: m.About, Rule: m.rule(),
-	}}
+	}
 }
 
 func find(tx *op.Tx, id string) (memory, error) {
@@ -157,7 +161,9 @@ func show(tx *op.Tx, in showInput) (memory, error) {
 		return m, err
 	}
 	m.Supersedes = nameable(tx, m.Supersedes)
-	if memories.Has(tx, m.SupersededBy) { // one that has gone is still named, since it keeps this one out of recall
+	if m.SupersededBy != "" && !memories.Has(tx, m.SupersededBy) {
+		m.SupersededBy = "[removed]"
+	} else {
 		m.SupersededBy = nameable(tx, m.SupersededBy)
 	}
 	return m, nil

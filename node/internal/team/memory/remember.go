@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/search"
 	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
@@ -14,11 +15,11 @@ import (
 
 const maxTagBytes = 256
 
-var rememberOp = op.Write(op.Spec{
+var rememberOp = op.Planned(op.Spec{
 	Name: "memory.remember",
 	Help: "Keep something that you learned, for good and for the whole team. memory.recall finds it.",
 	Tier: tiers.Contributor, Adds: true, Resource: "memory",
-}, remember)
+}, planTwins, remember)
 
 type rememberInput struct {
 	Text       string    `json:"text" help:"what to remember, so that it makes sense alone"`
@@ -40,9 +41,7 @@ type remembered struct {
 	Notice string `json:"notice,omitempty"`
 }
 
-type twin struct{}
-
-func remember(tx *op.Tx, in rememberInput) (remembered, error) {
+func remember(tx *op.Tx, in rememberInput, twins []search.Twin) (remembered, error) {
 	m, err := in.memory(tx)
 	if err != nil {
 		return remembered{}, err
@@ -53,6 +52,7 @@ func remember(tx *op.Tx, in rememberInput) (remembered, error) {
 	} else {
 		out, err = create(tx, m)
 	}
+	out.Twins = describeTwins(tx, twins, out.ID)
 	return out, err
 }
 
@@ -68,6 +68,9 @@ func (in rememberInput) memory(tx *op.Tx) (memory, error) {
 		return m, op.TooLarge("a tag has at most %d bytes; put longer words in the text", maxTagBytes)
 	case m.At.Year() < 1 || m.At.Year() > 9999:
 		return m, op.Invalid("at must be in the years 1 to 9999")
+	}
+	if _, err := vectorOf(in.Embedding); err != nil {
+		return m, err
 	}
 	if in.TTL != 0 {
 		m.ExpiresAt = tx.Wall(tx.Now().Add(time.Duration(in.TTL)))
