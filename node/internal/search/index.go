@@ -1,176 +1,193 @@
-// Package search ranks documents by text, embedding and record, and finds
-// near-duplicates. It lives in memory and knows nothing of the store.
-// docs/search.md gives its formulas.
+// Package search ranks documents by their words, their context and their vectors, and finds near-duplicates.
+// An Index lives in memory and reads no store; package live keeps one in step with the log.
+// docs/search.md gives the formulas.
 package search
 
 import (
-	"slices"
+	"cmp"
+	"iter"
 	"sync"
+
+	"github.com/tidwall/btree"
+
+	"folkmoot/node/internal/search/vector"
+	"folkmoot/node/internal/table"
 )
 
-// Class is a set of up to eight kinds of document, one to a bit. A document has one.
-type Class uint8
-
-// Document is what is known of one pattern.
-type Document struct {
-	ID         string
-	Class      Class
-	Confidence float64
-
-	Name, Description, Reasoning, Code string
-	Keywords                           string // weigh more than the body
-	Context                            string // is searched, but makes no twins
-	Embedding                          []float64
-
-	Facets   []string // what filters ask for, to the letter
-	Subjects []string // returned with its name
-}
-
-// Entry is a document after analysis, which is the costly part and needs no lock.
-type Entry struct {
-	tiebreak
-	content
-	class         Class
-	length        uint32
-	terms, facets []weighted
-	signatures    signatures
-	sketch        sketch
-}
-
-// tiebreak is what orders documents that match alike.
-type tiebreak struct {
-	id         string
-	record     Record
-	confidence float64
-}
-
-// Record is how a document has fared, from 0 to 1: by what everyone may know, and by all that is known.
-type Record struct{ Common, Full float64 }
-
-// content never changes once it is in the index, so it can be read after the lock is released.
-type content struct {
-	name              string
-	subjects          []string
-	termIDs, facetIDs []uint32
-	wording           wording
-	vector            vector
-}
-
-// Index is safe for concurrent use. Its zero value is empty.
+// Index is safe for any number of searches beside one writer.
+//
+// Each document has a slot, a small number that is used again once it has gone.
+// Slots depend on documents that a caller may not read, so no result may depend on them.
 type Index struct {
-	mu     sync.RWMutex
-	slots  map[string]uint32
-	free   []uint32
-	tagged map[string][]string // subjects, by id
+	language Language
 
-	// By slot, and apart, since a scan is as fast as the memory that it reads.
-	classes    []Class // zero in a free slot
+	mu      sync.RWMutex
+	records map[table.Ref]uint32 // the slot of each record's first document
+	free    []uint32
+	used    bitmap
+
+	// These are by slot. A scan is as fast as the memory that it reads, so what it needs is apart.
+	documents  []stored
 	lengths    []uint32
-	tiebreaks  []tiebreak
-	contents   []*content
+	times      []int64 // in microseconds
 	signatures []signatures
 
-	terms, facets inverted
-	totalLength   int
-	vectors       vectors
+	terms   dictionary
+	groups  map[string]*group // by the key of their readers
+	threads *btree.BTreeG[uint32]
+	vectors vector.Index
+	// mostMerit is at least that of every document, which bounds what merit can add to a score.
+	mostMerit float64
 }
 
-// Put adds a document, or replaces the one with its id.
-func (x *Index) Put(e *Entry, record Record) {
+// noSlot ends a chain of slots. No document has it.
+const noSlot = 0
+
+// stored is what the index keeps of a document.
+type stored struct {
+	ref         table.Ref
+	part        string
+	group       *group
+	merit       *Merit
+	fingerprint uint64
+	// terms are ids. The words of the gist come first, and then those that only the detail has.
+	terms                 []uint32
+	gistWords, wholeWords uint32
+
+	sibling uint32 // the next document of its record
+	// thread is one more than the id of its thread's term, or zero. before and after are its neighbours there.
+	thread, before, after uint32
+}
+
+// group is the documents that have the same readers.
+type group struct {
+	readers table.Readers
+	postings
+	length int // of them all
+}
+
+// NewIndex returns an empty index, whose words in the Latin script are of a language.
+func NewIndex(language Language) *Index {
+	x := &Index{language: language, records: map[table.Ref]uint32{}, groups: map[string]*group{}, mostMerit: noMerit.Full}
+	x.threads = btree.NewBTreeGOptions(x.earlierInThread, btree.Options{NoLocks: true})
+	x.newSlot() // noSlot
+	return x
+}
+
+// Language returns what NewIndex was given.
+func (x *Index) Language() Language { return x.language }
+
+// Put replaces a record's documents. With none, it forgets the record and every word that only it had.
+// Analysis, which is the costly part, holds up no search, and is spared for a document whose text has not changed.
+func (x *Index) Put(a *Analyzer, ref table.Ref, documents ...Document) {
+	type version struct {
+		part        string
+		fingerprint uint64
+	}
+	outdated := map[version]uint32{}
+	for slot := range x.slotsOf(ref) { // only the writer changes these, so it needs no lock
+		outdated[version{x.documents[slot].part, x.documents[slot].fingerprint}] = slot
+	}
+	slots, entries := make([]uint32, len(documents)), make([]*entry, len(documents))
+	for i := range documents {
+		v := version{documents[i].Part, documents[i].fingerprint()}
+		if slots[i] = outdated[v]; slots[i] == noSlot {
+			entries[i] = a.analyze(&documents[i], x.language)
+			entries[i].fingerprint = v.fingerprint
+		}
+		delete(outdated, v)
+	}
+
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.remove(e.id)
-	slot, c := x.freeSlot(), e.content
-	c.termIDs, c.facetIDs = x.terms.add(slot, e.terms), x.facets.add(slot, e.facets)
-	x.slots[e.id], x.tiebreaks[slot], x.contents[slot], x.signatures[slot] = slot, e.tiebreak, &c, e.signatures
-	x.tiebreaks[slot].record, x.classes[slot], x.lengths[slot] = record, e.class, e.length
-	x.totalLength += int(e.length)
-	x.vectors.add(slot, len(c.vector), e.sketch)
-	if len(c.subjects) > 0 {
-		x.tagged[e.id] = c.subjects
+	for _, slot := range outdated {
+		x.remove(slot)
+	}
+	first := uint32(noSlot)
+	for i, slot := range slots {
+		if slot == noSlot {
+			slot = x.add(ref, &documents[i], entries[i])
+		} else {
+			x.detach(slot)
+		}
+		x.attach(slot, &documents[i])
+		x.documents[slot].sibling, first = first, slot
+	}
+	if delete(x.records, ref); first != noSlot {
+		x.records[x.documents[first].ref] = first
 	}
 }
 
-func (x *Index) freeSlot() (slot uint32) {
-	if x.slots == nil {
-		x.slots, x.tagged = map[string]uint32{}, map[string][]string{}
-	}
-	if len(x.free) > 0 {
-		return pop(&x.free)
-	}
-	x.tiebreaks, x.contents, x.signatures = append(x.tiebreaks, tiebreak{}), append(x.contents, nil), append(x.signatures, signatures{})
-	x.classes, x.lengths = append(x.classes, 0), append(x.lengths, 0)
-	return uint32(len(x.tiebreaks) - 1)
-}
-
-func pop[T any](stack *[]T) T {
-	last := len(*stack) - 1
-	top := (*stack)[last]
-	*stack = slices.Delete(*stack, last, last+1)
-	return top
-}
-
-// SetRecord changes the record of a document, if it is there.
-func (x *Index) SetRecord(id string, record Record) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if slot, ok := x.slots[id]; ok {
-		x.tiebreaks[slot].record = record
+func (x *Index) slotsOf(ref table.Ref) iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		for slot := x.records[ref]; slot != noSlot && yield(slot); {
+			slot = x.documents[slot].sibling
+		}
 	}
 }
 
-// Remove forgets a document, and every word that only it had.
-func (x *Index) Remove(id string) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.remove(id)
+func (x *Index) newSlot() uint32 {
+	slot := takeFree(&x.free, &x.documents)
+	if int(slot) == len(x.lengths) {
+		x.lengths, x.times, x.signatures = append(x.lengths, 0), append(x.times, 0), append(x.signatures, signatures{})
+	}
+	if int(slot/64) == len(x.used) {
+		x.used = append(x.used, 0)
+	}
+	return slot
 }
 
-func (x *Index) remove(id string) {
-	slot, ok := x.slots[id]
-	if !ok {
-		return
+func (x *Index) add(ref table.Ref, d *Document, e *entry) uint32 {
+	slot := x.newSlot()
+	s := &x.documents[slot]
+	*s = stored{ref: ref, part: d.Part, fingerprint: e.fingerprint, terms: make([]uint32, len(e.terms))}
+	s.gistWords, s.wholeWords = uint32(e.gistWords), uint32(e.wholeWords)
+	for i, t := range e.terms {
+		s.terms[i] = x.terms.add(t.term, newPosting(slot, t.weight))
 	}
-	c := x.contents[slot]
-	x.terms.remove(slot, c.termIDs)
-	x.facets.remove(slot, c.facetIDs)
-	x.vectors.remove(slot, len(c.vector))
-	x.totalLength -= int(x.lengths[slot])
-	x.tiebreaks[slot], x.contents[slot], x.signatures[slot], x.classes[slot] = tiebreak{}, nil, signatures{}, 0
+	x.lengths[slot], x.times[slot], x.signatures[slot] = uint32(e.length), d.At.UnixMicro(), e.signatures
+	x.used.add(slot)
+	if d.Thread != "" {
+		x.link(slot, x.terms.ids[threadMark+d.Thread]+1)
+	}
+	return slot
+}
+
+func (x *Index) remove(slot uint32) {
+	x.detach(slot)
+	x.unlink(slot)
+	for _, id := range x.documents[slot].terms {
+		x.terms.remove(id, slot)
+	}
+	x.documents[slot], x.times[slot], x.signatures[slot] = stored{}, 0, signatures{}
+	x.used.remove(slot)
 	x.free = append(x.free, slot)
-	delete(x.slots, id)
-	delete(x.tagged, id)
 }
 
-// Tally is how many documents have some facet, and the least of their ids.
-type Tally struct {
-	Count   int
-	FirstID string
+// attach gives a slot the parts of a document that need no analysis.
+func (x *Index) attach(slot uint32, d *Document) {
+	g := x.groups[d.Readers.Key]
+	if g == nil {
+		g = &group{readers: d.Readers}
+		x.groups[d.Readers.Key] = g
+	}
+	g.add(newPosting(slot, 0))
+	g.length += int(x.lengths[slot])
+	s := &x.documents[slot]
+	s.group, s.merit = g, cmp.Or(d.Merit, &noMerit)
+	x.mostMerit = max(x.mostMerit, s.merit.Common, s.merit.Full)
+	for _, v := range d.Vectors {
+		if v != nil {
+			x.vectors.Put(slot, v)
+		}
+	}
 }
 
-// Census counts the documents of a class, but for those hidden, by groups of facets. A document counts once in a group.
-func (x *Index) Census(class Class, hidden []string, groupOf func(facet string) (group string, ok bool)) map[string]Tally {
-	x.mu.RLock()
-	defer x.mu.RUnlock()
-	groups := map[string][]string{}
-	for facet := range x.facets.ids {
-		if group, ok := groupOf(facet); ok {
-			groups[group] = append(groups[group], facet)
-		}
+func (x *Index) detach(slot uint32) {
+	g := x.documents[slot].group
+	g.length -= int(x.lengths[slot])
+	if g.remove(slot); g.size == 0 {
+		delete(x.groups, g.readers.Key)
 	}
-	census, excluded := map[string]Tally{}, x.exclude(hidden)
-	for group, facets := range groups {
-		var t Tally
-		for _, p := range x.facets.union(facets) {
-			if s := &x.tiebreaks[p.slot()]; x.classes[p.slot()]&class != 0 && !excluded.has(p.slot()) {
-				if t.Count++; t.Count == 1 || s.id < t.FirstID {
-					t.FirstID = s.id
-				}
-			}
-		}
-		if t.Count > 0 {
-			census[group] = t
-		}
-	}
-	return census
+	x.vectors.Remove(slot)
 }

@@ -1,264 +1,191 @@
 package search
 
 import (
-	"cmp"
 	"math"
-	"slices"
+	"strings"
+
+	"folkmoot/node/internal/search/vector"
 )
 
 const (
-	saturation, lengthEffect = 1.2, 0.75 // k1 and b of BM25
+	// scoreUnit is what scores are rounded to, and cosineUnit what cosines are shown to.
+	scoreUnit, cosineUnit = 1e-6, 1e-4
 
-	maxQueryTerms = 64
-	scoreScale    = 1e6
-
-	// A query with an embedding takes the cosine of only so many documents.
-	shortlistByEmbedding, shortlistByText = 2000, 1000
+	// leaders is how many of the best by words a search with a vector scores first, to bound what the rest can reach.
+	leaders = 200
 )
 
-// Query asks for the best documents that pass a filter.
-type Query struct {
-	Class      Class
-	Facets     [][]string // a document needs one from each list
-	Text       string
-	Embedding  []float64 // not all zeros
-	Hidden     []string  // the ids of documents to treat as absent
-	FullRecord bool      // rank by Record.Full, and not by Record.Common
-	After      *Place
-	Limit      int
+// ranking is the work of one search.
+//
+// A document's score is its relevance times a factor from its merit. Its relevance is its share
+// of the best score by words, or its cosine, or their mean if the query has both text and a vector.
+type ranking struct {
+	*view
+	q      *Query
+	passed bitmap
+	words  *bm25 // nil if the query has no text
+	best   *podium
+
+	// mostPoints is the best score by words, which a search without context divides by.
+	mostPoints points
+	// contexts are the documents that words and context have found, in a search with context.
+	contexts map[uint32]*context
 }
 
-func (q *Query) record(t *tiebreak) float64 {
-	if q.FullRecord {
-		return t.record.Full
+// Search returns the best hits after q.After, in order. It is exact: what it passes over could not have been among them.
+func (x *Index) Search(rights Rights, q Query) []Hit {
+	if q.Limit <= 0 {
+		return nil
 	}
-	return t.record.Common
-}
-
-// Place orders results: by score, then confidence, then id.
-type Place struct {
-	Score, Confidence float64
-	ID                string
-}
-
-func (p *Place) compare(o *Place) int {
-	if order := cmp.Or(cmp.Compare(o.Score, p.Score), cmp.Compare(o.Confidence, p.Confidence)); order != 0 {
-		return order
-	}
-	return cmp.Compare(p.ID, o.ID)
-}
-
-// Hit is a result, with the figures that its score came from.
-type Hit struct {
-	Place
-	Words     []string // those of the query that it has
-	Text      float64  // its BM25, as a share of the best
-	Cosine    float64
-	HasCosine bool
-	Factor    float64 // from its record
-
-	content *content
-}
-
-// Search returns the best hits after q.After, in order.
-func (x *Index) Search(q Query) []Hit {
-	best := podium{size: q.Limit, after: q.After}
-	terms := queryTerms(q.Text)
-	target, sketch := embed(q.Embedding)
-	var shortlisted []Hit
-
+	asked := askedTerms(&q, x.language)
 	x.mu.RLock()
-	excluded := x.exclude(q.Hidden)
-	passed, known := x.filter(q), x.lookUp(terms, excluded)
-	for _, slot := range excluded.slots {
-		passed[slot] = false
-	}
-	switch shares := x.textShares(known, passed, excluded); {
-	case target != nil:
-		slots := set(x.nearest(&sketch, len(target), passed), bestByText(shares))
-		shortlisted = make([]Hit, len(slots))
-		for i, slot := range slots {
-			shortlisted[i] = x.hit(&q, slot, shares)
-		}
-	case q.Text != "":
-		for slot, share := range shares {
-			if share == 0 || !best.mayTake(float64(share)*factorAbove+1/scoreScale) {
-				continue
-			}
-			if score := weigh(float64(share), factor(q.record(&x.tiebreaks[slot]))); best.mayTake(score) {
-				best.offer(x.hit(&q, uint32(slot), shares), score)
-			}
-		}
+	defer x.mu.RUnlock()
+	r := &ranking{view: x.viewFor(rights), q: &q}
+	r.passed, r.best = r.filter(&q), r.newPodium(q.Limit, q.After)
+	switch hasText := strings.TrimSpace(q.Text) != ""; {
+	case hasText && q.Context:
+		r.words = r.bm25(r.lookUp(asked), P[1])
+		r.rankByContext()
+	case hasText:
+		r.words = r.bm25(r.lookUp(asked), lengthEffect)
+		r.rankByWords()
+	case q.Vector != nil:
+		r.rankByVector(0, nil)
 	default:
-		for slot, ok := range passed {
-			if ok && best.mayTake(q.record(&x.tiebreaks[slot])) {
-				best.offer(x.hit(&q, uint32(slot), nil), q.record(&x.tiebreaks[slot]))
-			}
+		for slot := range r.passed.backward() {
+			r.best.offer(slot, r.unasked(slot))
 		}
 	}
-	x.mu.RUnlock() // cosines of long vectors would hold up writers
-
-	for _, h := range shortlisted {
-		if h.HasCosine = len(h.content.vector) == len(target); h.HasCosine {
-			h.Cosine = target.cosine(h.content.vector)
-		}
-		relevance := h.Cosine
-		if q.Text != "" {
-			relevance = (h.Text + max(0, h.Cosine)) / 2
-		}
-		if score := weigh(relevance, h.Factor); best.mayTake(score) {
-			best.offer(h, score)
-		}
-	}
-	hits := best.ranked()
-	for i := range hits {
-		hits[i].noteWords(known)
+	hits := make([]Hit, 0, len(r.best.kept))
+	for _, p := range r.best.ranked() {
+		hits = append(hits, r.hit(p))
 	}
 	return hits
 }
 
-// factorAbove exceeds every factor, which spares most documents a look at their record.
-const factorAbove = 1.26
-
-func factor(record float64) float64 { return 0.75 + record/2 }
-
-// weigh leaves a negative relevance alone, since a good record would lower it.
-func weigh(relevance, factor float64) float64 {
-	if relevance > 0 {
-		relevance *= factor
+// unasked is a document's score when there is neither text nor vector.
+func (r *ranking) unasked(slot uint32) float64 {
+	if r.q.Context {
+		return 0
 	}
-	return round(relevance, scoreScale)
+	return r.merit(slot)
 }
 
-func (x *Index) hit(q *Query, slot uint32, shares []float32) Hit {
-	s := &x.tiebreaks[slot]
-	h := Hit{Place: Place{Confidence: s.confidence, ID: s.id}, Factor: factor(q.record(s)), content: x.contents[slot]}
-	if shares != nil {
-		h.Text = float64(shares[slot])
+func (r *ranking) tiebreak(slot uint32) float64 {
+	if r.q.Context {
+		return float64(r.times[slot])
 	}
-	return h
+	return r.documents[slot].merit.Confidence
 }
 
-func (h *Hit) noteWords(known []knownTerm) {
-	for _, t := range known {
-		if slices.Contains(h.content.termIDs, t.id) && !slices.Contains(h.Words, t.word) {
-			h.Words = append(h.Words, t.word)
+func (r *ranking) merit(slot uint32) float64 {
+	if r.q.FullMerit {
+		return r.documents[slot].merit.Full
+	}
+	return r.documents[slot].merit.Common
+}
+
+func factor(merit float64) float64 { return 0.75 + merit/2 }
+
+// round goes by way of an integer, which has no negative zero.
+func round(n, unit float64) float64 { return float64(int64(math.Round(n/unit))) / math.Round(1/unit) }
+
+// offer scores a document by its share of the best words, and its cosine. Either is zero if it has none.
+func (r *ranking) offer(slot uint32, text, cosine float64) {
+	relevance := text
+	switch cosine = round(cosine, cosineUnit); {
+	case r.words == nil:
+		relevance = cosine
+	case r.q.Vector != nil:
+		relevance = (text + max(0, cosine)) / 2
+	}
+	if relevance > 0 { // merit would lower a negative one
+		relevance *= factor(r.merit(slot))
+	}
+	r.best.offer(slot, round(relevance, scoreUnit))
+}
+
+// needed returns the least that a document's text and cosine must add up to, for it to be among the best so far.
+func (r *ranking) needed() float64 {
+	least := r.best.floor() - scoreUnit
+	if least > 0 {
+		least /= factor(r.mostMerit)
+	}
+	if r.words != nil && r.q.Vector != nil {
+		return 2 * least
+	}
+	return least
+}
+
+func (r *ranking) cosine(slot uint32) (cosine float64, ok bool) {
+	if r.q.Vector == nil {
+		return 0, false
+	}
+	return r.vectors.Cosine(slot, r.q.Vector)
+}
+
+// text returns a document's share of the best score by words.
+func (r *ranking) text(slot uint32) float64 {
+	if r.mostPoints > 0 {
+		return r.share(r.words.of(slot))
+	}
+	return 0
+}
+
+func (r *ranking) share(p points) float64 { return float64(p) / float64(r.mostPoints) }
+
+// bestByWords returns the documents with the most points, the best first.
+func (r *ranking) bestByWords(n int) []placed {
+	best := r.newPodium(n, nil)
+	r.words.scan(r.passed, 0, func(slot uint32, score points) points {
+		best.offer(slot, float64(score))
+		return points(max(0, best.floor()))
+	})
+	return best.ranked()
+}
+
+// rankByWords ranks a query that has text, and no context.
+func (r *ranking) rankByWords() {
+	leading, mostOfRest := r.bestByWords(leaders), 0.0
+	for i, p := range leading {
+		r.mostPoints = points(leading[0].score)
+		text := r.share(points(p.score))
+		cosine, _ := r.cosine(p.slot)
+		r.offer(p.slot, text, cosine)
+		if r.passed.remove(p.slot); i == leaders-1 {
+			mostOfRest = text
 		}
 	}
-}
-
-// filter says, by slot, which documents the query admits.
-func (x *Index) filter(q Query) []bool {
-	passed := make([]bool, len(x.tiebreaks))
-	if len(q.Facets) == 0 {
-		for slot := range passed {
-			passed[slot] = x.classes[slot]&q.Class != 0
-		}
-		return passed
+	if r.best.ranked(); r.q.Vector != nil {
+		r.rankByVector(mostOfRest, r.text)
 	}
-	having := x.facets.union(q.Facets[0])
-	for _, facets := range q.Facets[1:] {
-		having = intersect(having, x.facets.union(facets))
-	}
-	for _, p := range having {
-		passed[p.slot()] = x.classes[p.slot()]&q.Class != 0
-	}
-	return passed
-}
-
-type knownTerm struct {
-	id     uint32
-	word   string
-	having int // documents
-}
-
-// lookUp returns the rarest of the terms that any document has, the rarest first.
-func (x *Index) lookUp(terms []asked, excluded exclusion) (known []knownTerm) {
-	for _, t := range terms {
-		if id, ok := x.terms.ids[t.term]; ok {
-			if having := excluded.countOthers(x.terms.lists[id].postings); having > 0 {
-				known = append(known, knownTerm{id, t.word, having})
-			}
-		}
-	}
-	slices.SortStableFunc(known, func(a, b knownTerm) int { return a.having - b.having })
-	return known[:min(len(known), maxQueryTerms)]
-}
-
-// textShares returns, by slot, each admitted document's BM25 divided by the best. It is nil if none matches.
-func (x *Index) textShares(known []knownTerm, passed []bool, excluded exclusion) []float32 {
-	if len(known) == 0 {
-		return nil
-	}
-	scores, total := make([]float32, len(passed)), float64(len(x.slots)-len(excluded.slots))
-	perLength, best := float32(saturation*lengthEffect*total/float64(x.totalLength-excluded.length)), float32(0)
-	for _, t := range known {
-		postings := x.terms.lists[t.id].postings
-		having := float64(t.having)
-		idf := float32(math.Log(1 + (total-having+0.5)/(having+0.5)))
-		for _, p := range postings {
-			if slot := p.slot(); passed[slot] {
-				scores[slot] += idf * p.weight() * (saturation + 1) / (p.weight() + saturation*(1-lengthEffect) + perLength*float32(x.lengths[slot]))
-				if scores[slot] > best {
-					best = scores[slot]
-				}
-			}
-		}
-	}
-	if best == 0 {
-		return nil
-	}
-	for slot := range scores {
-		scores[slot] /= best
-	}
-	return scores
-}
-
-func bestByText(shares []float32) []uint32 {
-	const steps = 1000
-	best := newShortlist(shortlistByText, steps)
-	for slot, share := range shares {
-		if d := int((1 - share) * steps); share > 0 && d < best.bound {
-			best.offer(slot, d)
-		}
-	}
-	return best.slots()
-}
-
-func (x *Index) nearest(to *sketch, size int, passed []bool) []uint32 {
-	near := newShortlist(shortlistByEmbedding, sketchBits)
-	for slot, has := range x.vectors.sizes {
-		if int(has) == size && passed[slot] {
-			if d := x.vectors.sketches[slot].distance(to); d < near.bound {
-				near.offer(slot, d)
-			}
-		}
-	}
-	return near.slots()
-}
-
-// podium keeps the best hits that follow a place. It sorts only when it holds twice too many.
-type podium struct {
-	size  int
-	after *Place
-	hits  []Hit
-	last  *Place // the worst that was kept at the latest sort
-}
-
-func (p *podium) mayTake(score float64) bool { return p.last == nil || score >= p.last.Score }
-
-func (p *podium) offer(h Hit, score float64) {
-	h.Score = score
-	if p.after != nil && h.compare(p.after) <= 0 || p.last != nil && h.compare(p.last) > 0 {
+	if len(leading) < leaders || mostOfRest < r.needed() {
 		return
 	}
-	if p.hits = append(p.hits, h); len(p.hits) == 2*p.size {
-		p.last = &p.ranked()[p.size-1].Place
-	}
+	floor := func() points { return points(max(0, r.needed()) * float64(r.mostPoints)) }
+	r.words.scan(r.passed, floor(), func(slot uint32, score points) points {
+		if _, compared := r.cosine(slot); !compared {
+			r.offer(slot, r.share(score), 0)
+		}
+		return floor()
+	})
 }
 
-func (p *podium) ranked() []Hit {
-	slices.SortFunc(p.hits, func(a, b Hit) int { return a.compare(&b.Place) })
-	p.hits = p.hits[:min(len(p.hits), p.size)]
-	return p.hits
+// rankByVector ranks the documents that pass and have a vector like the query's. text, if there is any, gives none more than mostText.
+func (r *ranking) rankByVector(mostText float64, text func(slot uint32) float64) {
+	floor := func() float64 {
+		least := r.needed() - mostText - cosineUnit
+		if r.words != nil && least <= 0 { // a negative cosine counts as zero
+			return -1
+		}
+		return max(-1, least)
+	}
+	r.vectors.Search(r.q.Vector, vector.Filter(r.passed), floor(), func(slot uint32, cosine float64) float64 {
+		if text == nil {
+			r.offer(slot, 0, cosine)
+		} else {
+			r.offer(slot, text(slot), cosine)
+		}
+		return floor()
+	})
 }

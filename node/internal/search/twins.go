@@ -5,44 +5,146 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"folkmoot/node/internal/table"
 )
 
 const (
 	twinWording = 0.75
 	twinCosine  = 0.95
-	// Shared reasoning may be boilerplate, so it counts only beside a like gist, or if it is long.
+	// Shared detail may be boilerplate, so it counts only beside a like gist, or if it is long.
 	likeGist, longPassage = 0.5, 20
 
-	twinCandidates = 16 // for each of the three measures
-
-	// Each is more than four standard deviations above the distance at which two documents are only just twins.
-	maxSignatureDistance, maxHeadDistance, maxSketchDistance = 44, 27, 84
+	// A search for twins by one set of words looks at the signatures of so many readable documents, and compares so many.
+	maxScreened, maxCompared = 16_384, 128
+	// maxSignatureDistance is more than four standard deviations above the distance at which two documents are only just twins.
+	maxSignatureDistance = 44
 )
 
-// wording is the sets of a document's words, as ordered hashes.
-type wording struct {
-	gist  []uint32 // of its name and description
-	whole []uint32 // with its reasoning and code
+// Twin is a near-duplicate.
+type Twin struct {
+	Ref        table.Ref
+	Part       string
+	Similarity float64
 }
 
-func dice(a, b []uint32) (coefficient float64, shared int) {
-	shared = len(intersect(a, b))
-	return 2 * float64(shared) / float64(max(1, len(a)+len(b))), shared
-}
-
-// similarity is zero unless the two are twins.
-func (c *content) similarity(other *content) (best float64) {
-	gist, _ := dice(c.wording.gist, other.wording.gist)
-	whole, shared := dice(c.wording.whole, other.wording.whole)
-	if gist >= twinWording || whole >= twinWording && (gist >= likeGist || shared >= longPassage) {
-		best = max(gist, whole)
-	}
-	if len(c.vector) == len(other.vector) {
-		if cosine := c.vector.cosine(other.vector); cosine >= twinCosine {
-			best = max(best, cosine)
+// Twins returns the readable documents that nearly repeat d, and have one facet from each list. The closest is first.
+func (x *Index) Twins(rights Rights, d Document, facets ...[]string) (twins []Twin) {
+	e := new(Analyzer).analyze(&d, x.language)
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	t := twinSearch{Index: x, entry: e, rights: rights, facets: facets, admitted: map[*group]bool{}, similarities: map[uint32]float64{}}
+	t.roles = make(map[uint32]Role, e.wholeWords)
+	for _, word := range e.terms[:e.wholeWords] {
+		if id, known := x.terms.ids[word.term]; known {
+			t.roles[id] = word.role
 		}
 	}
-	return round(best, 1e3)
+	t.byWords(e.gistWords, func(s *signatures) *signature { return &s.gist })
+	if e.wholeWords > e.gistWords {
+		t.byWords(e.wholeWords, func(s *signatures) *signature { return &s.whole })
+	}
+	for _, v := range d.Vectors {
+		if v == nil {
+			continue
+		}
+		for _, near := range x.vectors.Within(v, twinCosine, nil) {
+			if t.readable(near.Slot) && t.passes(near.Slot) {
+				t.similarities[near.Slot] = max(t.similarities[near.Slot], near.Cosine)
+			}
+		}
+	}
+	for slot, similarity := range t.similarities {
+		if similarity > 0 {
+			twins = append(twins, Twin{x.documents[slot].ref, x.documents[slot].part, round(similarity, 1e-3)})
+		}
+	}
+	slices.SortFunc(twins, func(a, b Twin) int {
+		return (&Place{Score: a.Similarity, Ref: a.Ref, Part: a.Part}).compare(&Place{Score: b.Similarity, Ref: b.Ref, Part: b.Part})
+	})
+	return twins
+}
+
+// twinSearch makes no view, since that would judge every group of readers for each write.
+type twinSearch struct {
+	*Index
+	entry  *entry
+	roles  map[uint32]Role // of the entry's words, by id
+	rights Rights
+	facets [][]string
+
+	admitted     map[*group]bool
+	similarities map[uint32]float64 // by slot; zero for one that is no twin
+}
+
+func (t *twinSearch) readable(slot uint32) bool {
+	s := &t.documents[slot]
+	admitted, judged := t.admitted[s.group]
+	if !judged {
+		admitted = t.rights.admit(s.group)
+		t.admitted[s.group] = admitted
+	}
+	return admitted && !slices.Contains(t.rights.Hidden, s.ref)
+}
+
+func (t *twinSearch) passes(slot uint32) bool {
+	has := func(facet string) bool {
+		id, known := t.terms.ids[facetMark+facet]
+		return known && slices.Contains(t.documents[slot].terms, id)
+	}
+	return !slices.ContainsFunc(t.facets, func(anyOf []string) bool { return !slices.ContainsFunc(anyOf, has) })
+}
+
+// byWords compares the documents that could overlap enough with the entry's first so many words.
+// Such a one lacks at most two fifths of them. So it is in one of the shortest lists, and the rest need no look.
+func (t *twinSearch) byWords(words int, signatureOf func(*signatures) *signature) {
+	lists := make([]*postings, words)
+	for i := range lists {
+		lists[i] = t.terms.find(t.entry.terms[i].term)
+	}
+	slices.SortStableFunc(lists, func(a, b *postings) int { return cmp.Compare(a.size, b.size) })
+	mayLack := int(float64(words) * (1 - twinWording/(2-twinWording)) * (1 + 1e-9))
+	own, screened, compared := signatureOf(&t.entry.signatures), 0, 0
+	for _, list := range lists[:min(words, mayLack+1)] {
+		for p := range list.backward() {
+			slot := p.slot()
+			if screened == maxScreened || compared == maxCompared {
+				return
+			}
+			if t.rights.readAll() || t.readable(slot) {
+				screened++
+			} else {
+				continue
+			}
+			if signatureOf(&t.signatures[slot]).distance(own) > maxSignatureDistance {
+				continue
+			}
+			if _, seen := t.similarities[slot]; !seen && t.passes(slot) {
+				t.similarities[slot] = t.similarity(&t.documents[slot])
+				compared++
+			}
+		}
+	}
+}
+
+// similarity is zero unless the wording makes the two twins.
+func (t *twinSearch) similarity(s *stored) float64 {
+	inGists, shared := 0, 0
+	for i, id := range s.terms[:s.wholeWords] {
+		if role := t.roles[id]; role != 0 {
+			if shared++; role == Gist && i < int(s.gistWords) {
+				inGists++
+			}
+		}
+	}
+	dice := func(shared, sizes int) float64 { return 2 * float64(shared) / float64(max(1, sizes)) }
+	gist, whole := dice(inGists, t.entry.gistWords+int(s.gistWords)), dice(shared, t.entry.wholeWords+int(s.wholeWords))
+	if gist >= twinWording || whole >= twinWording && (gist >= likeGist || shared >= longPassage) {
+		return max(gist, whole)
+	}
+	return 0
 }
 
 // signature is one bit from each of 128 MinHashes of a set. Two differ in half
@@ -51,11 +153,23 @@ type signature [2]uint64
 
 type signatures struct{ gist, whole signature }
 
-func sign(set []uint32) (s signature) {
-	for i := range 128 {
+func (e *entry) sign() signatures {
+	hashes := make([]uint64, e.wholeWords)
+	for i := range hashes {
+		hashes[i] = xxhash.Sum64String(e.terms[i].term)
+	}
+	gist := sign(hashes[:e.gistWords])
+	if e.wholeWords == e.gistWords {
+		return signatures{gist, gist}
+	}
+	return signatures{gist, sign(hashes)}
+}
+
+func sign(set []uint64) (s signature) {
+	for i := 0; i < 128 && len(set) > 0; i++ {
 		multiplier, least := mix(uint64(i))|1, uint64(math.MaxUint64)
 		for _, word := range set {
-			least = min(least, uint64(word)*multiplier)
+			least = min(least, word*multiplier)
 		}
 		s[i/64] |= mix(least) & 1 << (i % 64)
 	}
@@ -66,59 +180,9 @@ func (s *signature) distance(o *signature) int {
 	return bits.OnesCount64(s[0]^o[0]) + bits.OnesCount64(s[1]^o[1])
 }
 
-// Twin is a near-duplicate.
-type Twin struct {
-	ID, Name   string
-	Class      Class
-	Subjects   []string
-	Similarity float64
-}
-
-// Twins returns the documents of a class that nearly repeat the entry, the closest first.
-// One with the entry's own id is left out, and so is one with subjects that is not visible.
-func (x *Index) Twins(e *Entry, class Class, visible func(id string) bool) (twins []Twin) {
-	x.mu.RLock()
-	defer x.mu.RUnlock()
-	passes := func(slot int) bool {
-		return x.classes[slot]&class != 0 && (len(x.contents[slot].subjects) == 0 || visible(x.tiebreaks[slot].id))
-	}
-	for _, slot := range set(x.likeInWording(e, passes), x.likeInEmbedding(e, passes)) {
-		s, c := x.tiebreaks[slot], x.contents[slot]
-		if similarity := e.similarity(c); similarity > 0 && s.id != e.id {
-			twins = append(twins, Twin{s.id, c.name, x.classes[slot], c.subjects, similarity})
-		}
-	}
-	slices.SortFunc(twins, func(a, b Twin) int { return cmp.Or(cmp.Compare(b.Similarity, a.Similarity), cmp.Compare(a.ID, b.ID)) })
-	return twins
-}
-
-func (x *Index) likeInWording(e *Entry, passes func(slot int) bool) []uint32 {
-	gists, wholes := newShortlist(twinCandidates, maxSignatureDistance), newShortlist(twinCandidates, maxSignatureDistance)
-	all, own := x.signatures, e.signatures
-	for slot := range all {
-		s := &all[slot]
-		if d := s.gist.distance(&own.gist); d < gists.bound && passes(slot) {
-			gists.offer(slot, d)
-		}
-		if d := s.whole.distance(&own.whole); d < wholes.bound && passes(slot) {
-			wholes.offer(slot, d)
-		}
-	}
-	return append(gists.slots(), wholes.slots()...)
-}
-
-func (x *Index) likeInEmbedding(e *Entry, passes func(slot int) bool) []uint32 {
-	if e.vector == nil {
-		return nil
-	}
-	near, v, head := newShortlist(twinCandidates, maxSketchDistance), &x.vectors, e.sketch.head()
-	for slot := range v.heads {
-		if v.heads[slot].distance(&head) > maxHeadDistance || int(v.sizes[slot]) != len(e.vector) {
-			continue
-		}
-		if d := v.sketches[slot].distance(&e.sketch); d < near.bound && passes(slot) {
-			near.offer(slot, d)
-		}
-	}
-	return near.slots()
+// mix scatters the bits of a number, alike on every member.
+func mix(n uint64) uint64 {
+	high, low := bits.Mul64(n^0x9e3779b97f4a7c15, 0xd1342543de82ef95)
+	high, low = bits.Mul64(high^low, 0xaf251af3b0f025b5)
+	return high ^ low
 }

@@ -1,0 +1,103 @@
+package live
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/retry"
+)
+
+const (
+	// gatherFor is how long the worker lets changes gather.
+	gatherFor = 100 * time.Millisecond
+	// readyTopic wakes the calls that wait for an index.
+	readyTopic = "search:ready"
+)
+
+// follower has a member's replicas, in the order of the sources.
+type follower struct {
+	replicas atomic.Pointer[[]*replica]
+	work     chan struct{} // holds a signal while there may be something to read
+	awaited  atomic.Bool   // a call waits for readyTopic
+}
+
+var followers = op.PerMember[follower]{New: func() *follower { return &follower{work: make(chan struct{}, 1)} }}
+
+// Rebuild implements op.Observer.
+func (f *follower) Rebuild(tx *op.Tx) {
+	replicas := make([]*replica, len(sources))
+	for i, s := range sources {
+		replicas[i] = newReplica(tx, s)
+	}
+	f.replicas.Store(&replicas)
+	f.nudge()
+}
+
+// Applied implements op.Observer.
+func (f *follower) Applied(tx *op.Tx, effects op.Effects) {
+	for _, r := range *f.replicas.Load() {
+		if r.Language() != languageOf(tx) {
+			f.Rebuild(tx)
+			return
+		}
+		if r.note(tx, effects) {
+			f.nudge()
+		}
+	}
+}
+
+func (f *follower) nudge() {
+	select {
+	case f.work <- struct{}{}:
+	default:
+	}
+}
+
+// Work implements op.Worker.
+func (f *follower) Work(ctx context.Context, host op.Host) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-f.work:
+		}
+		for more := true; more && ctx.Err() == nil; {
+			more = false
+			// The replicas are loaded before the view is opened, so the view is never older than they are.
+			for _, r := range *f.replicas.Load() {
+				done := false
+				if err := host.Inspect(func(tx *op.Tx) { done = r.step(tx) }); err != nil {
+					f.nudge() // the member may be migrating its records, or installing a snapshot
+					continue
+				}
+				if more = more || !done; done && f.awaited.Swap(false) {
+					host.Wake(readyTopic)
+				}
+			}
+		}
+		retry.Sleep(ctx, gatherFor)
+	}
+}
+
+// step does a bounded part of the worker's work, and reports whether that was all.
+// Changes are read during a build too, so that what is erased does not stay until its end.
+func (r *replica) step(tx *op.Tx) (done bool) {
+	due := r.due(tx, stepRecords)
+	r.refresh(tx, due)
+	if !r.built.Load() {
+		if r.unread == nil {
+			r.unread = slices.Collect(r.source.All(tx))
+		}
+		n := min(len(r.unread), stepRecords)
+		r.read(tx, r.unread[:n])
+		clear(r.unread[:n])
+		if r.unread = r.unread[n:]; len(r.unread) == 0 {
+			r.unread = nil
+			r.built.Store(true)
+		}
+	}
+	return r.built.Load() && len(due) < stepRecords
+}

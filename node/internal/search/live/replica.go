@@ -1,0 +1,112 @@
+package live
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/search"
+	"folkmoot/node/internal/table"
+)
+
+// stepRecords is the most records that are read in the log's time or the leader's, and by the worker in one view of the store.
+const stepRecords = 256
+
+// replica is a member's index of one source, with what it has yet to read.
+type replica struct {
+	*search.Index
+	source *Source
+
+	// Until built is set, only the worker writes to the index. It reads unread, which it lists first.
+	built  atomic.Bool
+	unread []table.Ref
+
+	writing sync.Mutex // held while a record is read and put, so that no older version can follow a newer
+
+	mu      sync.Mutex
+	pending map[table.Ref]changes
+}
+
+// changes are the sequence numbers of the first and the last entry that changed a record since it was read.
+type changes struct{ first, last uint64 }
+
+// newReplica builds a small index at once, and leaves any other to the worker.
+func newReplica(tx *op.Tx, s *Source) *replica {
+	r := &replica{Index: search.NewIndex(languageOf(tx)), source: s}
+	var all []table.Ref
+	for ref := range s.All(tx) {
+		if all = append(all, ref); len(all) > stepRecords {
+			return r
+		}
+	}
+	r.read(tx, all)
+	r.built.Store(true)
+	return r
+}
+
+func (r *replica) read(tx *op.Tx, refs []table.Ref) {
+	var a search.Analyzer
+	for _, ref := range refs {
+		r.Put(&a, ref, r.source.Read(tx, ref)...)
+	}
+}
+
+// note reports whether the entry changed any of the source's records.
+func (r *replica) note(tx *op.Tx, effects op.Effects) (noted bool) {
+	for ref := range r.source.Changed(effects) {
+		r.mu.Lock()
+		c, known := r.pending[ref]
+		if c.last, noted = tx.Seq(), true; !known {
+			c.first = c.last
+		}
+		if r.pending == nil {
+			r.pending = map[table.Ref]changes{}
+		}
+		r.pending[ref] = c
+		r.mu.Unlock()
+	}
+	return noted
+}
+
+// due returns at most so many of the records that changed, by the state that tx reads, since they were read.
+func (r *replica) due(tx *op.Tx, most int) (refs []table.Ref) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for ref, c := range r.pending {
+		if len(refs) == most {
+			break
+		}
+		if c.first <= tx.Seq() {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
+
+// refresh reads records that were due. tx must be the server's, and show them as they are committed.
+func (r *replica) refresh(tx *op.Tx, refs []table.Ref) {
+	var a search.Analyzer
+	for _, ref := range refs {
+		r.refreshOne(tx, &a, ref)
+	}
+}
+
+func (r *replica) refreshOne(tx *op.Tx, a *search.Analyzer, ref table.Ref) {
+	r.writing.Lock()
+	defer r.writing.Unlock()
+	r.mu.Lock()
+	c, pending := r.pending[ref]
+	r.mu.Unlock()
+	if !pending || c.first > tx.Seq() { // another goroutine has read it meanwhile
+		return
+	}
+	r.Put(a, ref, r.source.Read(tx, ref)...)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if c = r.pending[ref]; c.last > tx.Seq() {
+		r.pending[ref] = changes{tx.Seq() + 1, c.last}
+	} else if delete(r.pending, ref); len(r.pending) == 0 {
+		r.pending = nil // a map never shrinks
+	}
+}

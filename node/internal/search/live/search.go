@@ -1,0 +1,116 @@
+package live
+
+import (
+	"iter"
+	"math"
+	"slices"
+	"time"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/search"
+	"folkmoot/node/internal/table"
+)
+
+const (
+	// A read waits this long for an index. A write waits less, since the member that forwarded it soon gives up.
+	readPatience, writePatience = 5 * time.Minute, 4 * time.Second
+	// lookEvery covers a wake that came just before a read began to listen, or that was for another index.
+	lookEvery = time.Second
+)
+
+var errBuilding = op.Unavailable("this member is still building its search index; try again shortly")
+
+func (s *Source) replica(tx *op.Tx) *replica {
+	return (*followers.Of(tx.Member()).replicas.Load())[s.number]
+}
+
+// catchUp gives the index every committed change that tx can see, and reports whether it has them all.
+// In the leader's batch it does only a little, and leaves out what the batch has changed, which may yet be undone.
+func (r *replica) catchUp(tx *op.Tx) bool {
+	if !r.built.Load() {
+		return false
+	}
+	if !tx.InBatch() {
+		r.refresh(tx.AsServer(), r.due(tx, math.MaxInt))
+		return true
+	}
+	due := r.due(tx, stepRecords+1)
+	if len(due) > stepRecords {
+		return false
+	}
+	if len(due) > 0 {
+		for changed := range r.source.Changed(tx.Pending()) {
+			due = slices.DeleteFunc(due, func(ref table.Ref) bool { return ref == changed })
+		}
+	}
+	r.refresh(tx.AsServer(), due)
+	return true
+}
+
+// current returns the index with every acknowledged write. If that takes a wait, it ends the handler, which is run again.
+func (s *Source) current(tx *op.Tx) *replica {
+	r := s.replica(tx)
+	if !r.catchUp(tx) {
+		f, patience := followers.Of(tx.Member()), readPatience
+		if tx.InBatch() {
+			patience = writePatience
+		}
+		f.awaited.Store(true)
+		f.nudge()
+		tx.Wait(op.Wait{Topics: []string{readyTopic}, For: patience, Every: lookEvery})
+		panic(op.Abort{Err: errBuilding})
+	}
+	// A read that is pipelined behind writes must find them. A wait has it sent again, once they are committed.
+	if tx.InBatch() && !tx.Call.Row.Writes {
+		for range s.Changed(tx.Pending()) {
+			tx.Wait(op.Wait{For: time.Millisecond})
+			break
+		}
+	}
+	return r
+}
+
+func rightsOf(tx *op.Tx) (rights search.Rights) {
+	rights.Among = func(r table.Readers) bool { return r.Include(tx) }
+	rights.Hidden = table.ErasingDespiteReaders(tx)
+	return rights
+}
+
+// Search yields the hits among what the caller may read, the best first. It asks the index for q.Limit of them, and then for more.
+// The store has the last word, so the caller must read each hit's record, and pass over one that has gone or is refused.
+func (s *Source) Search(tx *op.Tx, q search.Query) iter.Seq[search.Hit] {
+	r := s.current(tx)
+	return func(yield func(search.Hit) bool) {
+		seen := map[search.Place]bool{}
+		for q := q; ; q.Limit *= 4 {
+			hits := r.Search(rightsOf(tx), q)
+			for _, hit := range hits {
+				document := search.Place{Ref: hit.Ref, Part: hit.Part}
+				if !seen[document] && !yield(hit) {
+					return
+				}
+				seen[document] = true
+			}
+			if len(hits) == 0 || len(hits) < q.Limit {
+				return
+			}
+		}
+	}
+}
+
+// Twins is search.Index.Twins for the caller. It never waits, so during a build it knows only a part of the records.
+func (s *Source) Twins(tx *op.Tx, d search.Document, facets ...[]string) []search.Twin {
+	r := s.replica(tx)
+	r.catchUp(tx)
+	return r.Twins(rightsOf(tx), d, facets...)
+}
+
+// VectorSizes is search.Index.VectorSizes for the caller.
+func (s *Source) VectorSizes(tx *op.Tx, model string) []int {
+	return s.current(tx).VectorSizes(rightsOf(tx), model)
+}
+
+// Census is search.Index.Census for the caller.
+func (s *Source) Census(tx *op.Tx, q search.Query, prefix string, nameOf func(rest string) string) map[string]search.Tally {
+	return s.current(tx).Census(rightsOf(tx), q, prefix, nameOf)
+}
