@@ -26,6 +26,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/search/live"
 	"folkmoot/node/internal/team/agent"
 	"folkmoot/node/internal/team/anticipate"
 	"folkmoot/node/internal/team/conflict"
@@ -58,6 +59,7 @@ func New(doors ...op.Feature) *op.Catalog {
 		export.Feature,
 		reseal.Feature,
 		doctor.Feature,
+		live.Feature,
 		memory.Feature,
 		signal.Feature,
 		session.Feature,

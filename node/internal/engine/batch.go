@@ -131,10 +131,11 @@ func (b *batch) serve(j *job) {
 		}
 		b.calls++
 		var before mark
-		if i > 0 && j.calls[i].MayWait() {
+		mayWait := j.calls[i].MayWait() || j.calls[i].Row.Native != nil // any may have to wait for a search index
+		if i > 0 && mayWait {
 			before = b.mark()
 		}
-		result, wait := b.call(j.Who, &j.calls[i], j.calls[i].MayWait())
+		result, wait := b.call(j.Who, &j.calls[i], mayWait)
 		if wait != nil && i > 0 {
 			b.undo(before)
 			b.records, b.recordBytes = b.records[:before.records], b.callStart.recordBytes

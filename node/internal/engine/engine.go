@@ -122,6 +122,7 @@ func (e *Engine) Start() error {
 	e.running.Go(e.recorder.run)
 	e.running.Go(func() { e.keepInTouch(e.recorder.stopping) })
 	e.running.Go(func() { e.logMigration(e.recorder.stopping) })
+	e.startWorkers()
 	return nil
 }
 

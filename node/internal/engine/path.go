@@ -93,8 +93,8 @@ func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *o
 		}
 		return r.authorizeAndRun(tx, mayWait)
 	})
-	// A call may wait after a conflict too, since a later change can end the conflict.
-	if mayWait && tx.Trace.Wait != nil && (err == nil || err.Kind == op.KindConflict) {
+	// A call may wait after a conflict too, or for what is unavailable, since a later change can end that.
+	if mayWait && tx.Trace.Wait != nil && (err == nil || err.Kind == op.KindConflict || err.Kind == op.KindUnavailable) {
 		tx.Trace.Wait.Topics = append(slices.Clip(tx.Trace.Wait.Topics), identity.RightsTopics(tx.Caller.Name)...)
 		return op.Result{}, tx.Trace.Wait
 	}

@@ -1,6 +1,9 @@
 package op
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // Event rides in the log with the write that caused it, and wakes those who
 // wait for its topic on every member. It is not stored.
@@ -51,7 +54,7 @@ type Wait struct {
 const Forever = time.Duration(1<<63 - 1)
 
 // Wait is called by a handler that found nothing, before it returns its empty
-// result or a conflict. A wait for no time does nothing.
+// result, a conflict or unavailable. A wait for no time does nothing.
 func (tx *Tx) Wait(w Wait) {
 	if w.For > 0 {
 		tx.Trace.Wait = &w
@@ -74,4 +77,18 @@ type Observer interface {
 	Rebuild(tx *Tx)
 	// Applied runs after each entry, before any caller hears of it.
 	Applied(tx *Tx, effects Effects)
+}
+
+// Worker is an Observer with work that the log need not wait for.
+type Worker interface {
+	// Work runs on a goroutine of its own, from the member's start until ctx ends.
+	Work(ctx context.Context, host Host)
+}
+
+// Host is what a member does for a Worker.
+type Host interface {
+	// Inspect runs a short read of the server's own on the state that has been applied.
+	Inspect(look func(*Tx)) error
+	// Wake runs again the calls that wait for a topic on this member, writes included.
+	Wake(topic string)
 }

@@ -104,8 +104,7 @@ func (r *ranking) rankByContext() {
 	}
 	for _, c := range r.contexts {
 		if r.passed.has(c.slot) && c.total > 0 {
-			cosine, _ := r.cosine(c.slot)
-			r.offer(c.slot, c.total/best, cosine)
+			r.offer(c.slot, c.total/best, r.cosineOrStandIn(c.slot, c.total/best))
 			r.passed.remove(c.slot)
 		}
 	}

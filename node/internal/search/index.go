@@ -31,6 +31,7 @@ type Index struct {
 	lengths    []uint32
 	times      []int64 // in microseconds
 	signatures []signatures
+	groupOf    []*group
 
 	terms   dictionary
 	groups  map[string]*group // by the key of their readers
@@ -47,7 +48,6 @@ const noSlot = 0
 type stored struct {
 	ref         table.Ref
 	part        string
-	group       *group
 	merit       *Merit
 	fingerprint uint64
 	// terms are ids. The words of the gist come first, and then those that only the detail has.
@@ -130,6 +130,7 @@ func (x *Index) newSlot() uint32 {
 	slot := takeFree(&x.free, &x.documents)
 	if int(slot) == len(x.lengths) {
 		x.lengths, x.times, x.signatures = append(x.lengths, 0), append(x.times, 0), append(x.signatures, signatures{})
+		x.groupOf = append(x.groupOf, nil)
 	}
 	if int(slot/64) == len(x.used) {
 		x.used = append(x.used, 0)
@@ -174,7 +175,7 @@ func (x *Index) attach(slot uint32, d *Document) {
 	g.add(newPosting(slot, 0))
 	g.length += int(x.lengths[slot])
 	s := &x.documents[slot]
-	s.group, s.merit = g, cmp.Or(d.Merit, &noMerit)
+	x.groupOf[slot], s.merit = g, cmp.Or(d.Merit, &noMerit)
 	x.mostMerit = max(x.mostMerit, s.merit.Common, s.merit.Full)
 	for _, v := range d.Vectors {
 		if v != nil {
@@ -184,7 +185,8 @@ func (x *Index) attach(slot uint32, d *Document) {
 }
 
 func (x *Index) detach(slot uint32) {
-	g := x.documents[slot].group
+	g := x.groupOf[slot]
+	x.groupOf[slot] = nil
 	g.length -= int(x.lengths[slot])
 	if g.remove(slot); g.size == 0 {
 		delete(x.groups, g.readers.Key)

@@ -90,7 +90,24 @@ func factor(merit float64) float64 { return 0.75 + merit/2 }
 // round goes by way of an integer, which has no negative zero.
 func round(n, unit float64) float64 { return float64(int64(math.Round(n/unit))) / math.Round(1/unit) }
 
-// offer scores a document by its share of the best words, and its cosine. Either is zero if it has none.
+// cosineOrStandIn returns what counts as the cosine of a document with this share of the best words.
+func (r *ranking) cosineOrStandIn(slot uint32, text float64) float64 {
+	if cosine, ok := r.cosine(slot); ok {
+		return cosine
+	}
+	return text * r.standIn()
+}
+
+// standIn is the part of its text that stands in for a document's missing cosine.
+// An embedder has only not reached the document yet, which must not hide what is new.
+func (r *ranking) standIn() float64 {
+	if r.q.Vector != nil && r.q.Vector.Model() != "" {
+		return 0.5
+	}
+	return 0
+}
+
+// offer scores a document by its share of the best words, and its cosine.
 func (r *ranking) offer(slot uint32, text, cosine float64) {
 	relevance := text
 	switch cosine = round(cosine, cosineUnit); {
@@ -150,8 +167,7 @@ func (r *ranking) rankByWords() {
 	for i, p := range leading {
 		r.mostPoints = points(leading[0].score)
 		text := r.share(points(p.score))
-		cosine, _ := r.cosine(p.slot)
-		r.offer(p.slot, text, cosine)
+		r.offer(p.slot, text, r.cosineOrStandIn(p.slot, text))
 		if r.passed.remove(p.slot); i == leaders-1 {
 			mostOfRest = text
 		}
@@ -159,13 +175,14 @@ func (r *ranking) rankByWords() {
 	if r.best.ranked(); r.q.Vector != nil {
 		r.rankByVector(mostOfRest, r.text)
 	}
-	if len(leading) < leaders || mostOfRest < r.needed() {
+	// What is left has no vector like the query's.
+	floor := func() points { return points(max(0, r.needed()) / (1 + r.standIn()) * float64(r.mostPoints)) }
+	if len(leading) < leaders || points(last(leading).score) < floor() {
 		return
 	}
-	floor := func() points { return points(max(0, r.needed()) * float64(r.mostPoints)) }
 	r.words.scan(r.passed, floor(), func(slot uint32, score points) points {
 		if _, compared := r.cosine(slot); !compared {
-			r.offer(slot, r.share(score), 0)
+			r.offer(slot, r.share(score), r.share(score)*r.standIn())
 		}
 		return floor()
 	})

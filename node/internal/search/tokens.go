@@ -92,4 +92,3 @@ func split(identifier string) (parts []string) {
 	}
 	return parts
 }
-

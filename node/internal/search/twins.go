@@ -76,17 +76,24 @@ type twinSearch struct {
 	facets [][]string
 
 	admitted     map[*group]bool
+	lastAdmitted *group
 	similarities map[uint32]float64 // by slot; zero for one that is no twin
 }
 
 func (t *twinSearch) readable(slot uint32) bool {
-	s := &t.documents[slot]
-	admitted, judged := t.admitted[s.group]
-	if !judged {
-		admitted = t.rights.admit(s.group)
-		t.admitted[s.group] = admitted
+	g := t.groupOf[slot]
+	if g != t.lastAdmitted {
+		admitted, judged := t.admitted[g]
+		if !judged {
+			admitted = t.rights.admit(g)
+			t.admitted[g] = admitted
+		}
+		if !admitted {
+			return false
+		}
+		t.lastAdmitted = g
 	}
-	return admitted && !slices.Contains(t.rights.Hidden, s.ref)
+	return t.rights.Hidden == nil || !slices.Contains(t.rights.Hidden, t.documents[slot].ref)
 }
 
 func (t *twinSearch) passes(slot uint32) bool {
@@ -113,12 +120,10 @@ func (t *twinSearch) byWords(words int, signatureOf func(*signatures) *signature
 			if screened == maxScreened || compared == maxCompared {
 				return
 			}
-			if t.rights.readAll() || t.readable(slot) {
-				screened++
-			} else {
+			if !t.readable(slot) {
 				continue
 			}
-			if signatureOf(&t.signatures[slot]).distance(own) > maxSignatureDistance {
+			if screened++; signatureOf(&t.signatures[slot]).distance(own) > maxSignatureDistance {
 				continue
 			}
 			if _, seen := t.similarities[slot]; !seen && t.passes(slot) {

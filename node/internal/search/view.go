@@ -17,8 +17,6 @@ type Rights struct {
 	Hidden []table.Ref
 }
 
-func (r *Rights) readAll() bool { return r.Among == nil && r.Hidden == nil }
-
 func (r *Rights) admit(g *group) bool { return r.Among == nil || r.Among(g.readers) }
 
 // view is the index as it would be with only the documents that a caller may read.

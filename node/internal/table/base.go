@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"iter"
 	"math"
 	"reflect"
@@ -9,6 +10,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/ttlstore"
 )
 
 // base is the part of a Table that does not depend on its records' type.
@@ -128,6 +130,19 @@ func (t *base) Changed(effects op.Effects) iter.Seq[string] {
 		for stored := range t.space.Changed(effects) {
 			if !yield(t.ids.key(stored)) {
 				return
+			}
+		}
+	}
+}
+
+// ChangedIn is Changed for several tables, in one pass over the entry.
+func ChangedIn(effects op.Effects, tables ...Source) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name := range ttlstore.Changed(effects.Changes) {
+			for _, t := range tables {
+				if bytes.HasPrefix(name, []byte(t.source().prefix)) && !yield(refAt(string(name)).Key) {
+					return
+				}
 			}
 		}
 	}

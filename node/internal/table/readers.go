@@ -41,6 +41,22 @@ func (r Readers) Include(tx *op.Tx) bool {
 // patternKey starts the header key of a pattern's label. It bears on no right, and would give each pattern readers of its own.
 var patternKey = labelKey + string(op.PatternLabel(""))
 
+// ErasingDespiteReaders returns the records that an erasure hides by a label that Readers leaves out.
+func ErasingDespiteReaders(tx *op.Tx) (refs []Ref) {
+	for _, l := range Erasing(tx) {
+		if strings.HasPrefix(labelKey+string(l), patternKey) {
+			refs = slices.AppendSeq(refs, Labelled(tx, l))
+		}
+	}
+	return refs
+}
+
+// Readers returns who may read a table's record as a whole.
+func (r Ref) Readers(tx *op.Tx) Readers {
+	record, _ := r.record(tx)
+	return r.space().table.readersOf(record)
+}
+
 func (t *base) readersOf(r op.Record) Readers {
 	var header ttlstore.Header
 	if r.Header != nil {

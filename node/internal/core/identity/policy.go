@@ -11,6 +11,8 @@ import (
 
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/search"
+	"folkmoot/node/internal/search/live"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
@@ -33,6 +35,8 @@ type Policy struct {
 	// Priorities and Aliases are as a steward wrote them. interest.Current applies them.
 	Priorities []string            `json:"priorities"`
 	Aliases    map[string][]string `json:"aliases"`
+	// Language is how search stems words in the Latin script. Empty is English.
+	Language search.Language `json:"language,omitempty"`
 }
 
 const policyKey = ""
@@ -41,6 +45,13 @@ var (
 	policies      = table.New[Policy]("policy")
 	policyInForce = table.AsSetting(policies, policyKey)
 )
+
+func init() {
+	live.DeclareLanguage(func(tx *op.Tx) search.Language {
+		p, _ := CurrentPolicy(tx)
+		return cmp.Or(p.Language, search.English)
+	})
+}
 
 // CurrentPolicy returns the policy, and false in a cluster that is yet to be founded.
 func CurrentPolicy(tx *op.Tx) (Policy, bool) {
@@ -59,6 +70,8 @@ type PolicyChange struct {
 
 	Priorities []interest.Name `json:"priorities,omitempty" help:"interests, the most important first; an empty list clears them"`
 	Aliases    aliasesInput    `json:"aliases,omitzero" help:"the other names of each interest, as {\"latency\":[\"speed\"]}; replaces them all, and {} clears them"`
+
+	Language string `json:"language,omitempty" choices:"danish,dutch,english,finnish,french,german,hungarian,irish,italian,norwegian,portuguese,romanian,spanish,swedish,turkish" help:"whose word endings search ignores in the Latin script (default english); a change builds the search index again"`
 }
 
 // With returns the policy after the change.
@@ -72,6 +85,7 @@ func (p Policy) With(change PolicyChange) (Policy, error) {
 	if change.Aliases.byInterest != nil {
 		p.Aliases = change.Aliases.byInterest
 	}
+	p.Language = cmp.Or(search.Language(change.Language), p.Language)
 	p.Audit, p.Profile = cmp.Or(change.Audit, p.Audit), cmp.Or(change.Profile, p.Profile)
 	if p.Audit != AuditGoverned && p.Audit != AuditAll {
 		return p, errors.New("audit must be governed or all")

@@ -21,10 +21,12 @@ const (
 type follower struct {
 	replicas atomic.Pointer[[]*replica]
 	work     chan struct{} // holds a signal while there may be something to read
-	awaited  atomic.Bool   // a call waits for readyTopic
+	awaited  []atomic.Bool // by source: a call waits for it
 }
 
-var followers = op.PerMember[follower]{New: func() *follower { return &follower{work: make(chan struct{}, 1)} }}
+var followers = op.PerMember[follower]{New: func() *follower {
+	return &follower{work: make(chan struct{}, 1), awaited: make([]atomic.Bool, len(sources))}
+}}
 
 // Rebuild implements op.Observer.
 func (f *follower) Rebuild(tx *op.Tx) {
@@ -67,13 +69,13 @@ func (f *follower) Work(ctx context.Context, host op.Host) {
 		for more := true; more && ctx.Err() == nil; {
 			more = false
 			// The replicas are loaded before the view is opened, so the view is never older than they are.
-			for _, r := range *f.replicas.Load() {
+			for i, r := range *f.replicas.Load() {
 				done := false
 				if err := host.Inspect(func(tx *op.Tx) { done = r.step(tx) }); err != nil {
 					f.nudge() // the member may be migrating its records, or installing a snapshot
 					continue
 				}
-				if more = more || !done; done && f.awaited.Swap(false) {
+				if more = more || !done; done && f.awaited[i].Swap(false) {
 					host.Wake(readyTopic)
 				}
 			}

@@ -14,7 +14,7 @@ import (
 const (
 	// A read waits this long for an index. A write waits less, since the member that forwarded it soon gives up.
 	readPatience, writePatience = 5 * time.Minute, 4 * time.Second
-	// lookEvery covers a wake that came just before a read began to listen, or that was for another index.
+	// lookEvery covers a wake that came just before a read began to listen.
 	lookEvery = time.Second
 )
 
@@ -55,7 +55,7 @@ func (s *Source) current(tx *op.Tx) *replica {
 		if tx.InBatch() {
 			patience = writePatience
 		}
-		f.awaited.Store(true)
+		f.awaited[s.number].Store(true)
 		f.nudge()
 		tx.Wait(op.Wait{Topics: []string{readyTopic}, For: patience, Every: lookEvery})
 		panic(op.Abort{Err: errBuilding})

@@ -21,14 +21,14 @@ const (
 
 // Library finds options among the active patterns. It remembers its searches, so it serves one call.
 type Library struct {
-	finder  pattern.Finder
+	tx      *op.Tx
 	matcher interest.Matcher
 	found   map[string][]pattern.Pattern
 }
 
 // NewLibrary returns the library as the call sees it.
 func NewLibrary(tx *op.Tx) *Library {
-	return &Library{pattern.NewFinder(tx), interest.Current(tx), map[string][]pattern.Pattern{}}
+	return &Library{tx, interest.Current(tx), map[string][]pattern.Pattern{}}
 }
 
 // Searches returns how many different searches have been made, as a measure of work.
@@ -37,7 +37,7 @@ func (l *Library) Searches() int { return len(l.found) }
 func (l *Library) serving(interests, except []string) []pattern.Pattern {
 	key := strings.Join(sortedSet(interests), "\x00")
 	if _, known := l.found[key]; !known {
-		l.found[key] = l.finder.Serving(interests, patternsPerSearch)
+		l.found[key] = pattern.Serving(l.tx, interests, patternsPerSearch)
 	}
 	return slices.DeleteFunc(slices.Clone(l.found[key]), func(p pattern.Pattern) bool { return slices.Contains(except, p.ID) })
 }

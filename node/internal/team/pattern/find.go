@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"folkmoot/node/internal/core/access"
-	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 )
@@ -40,22 +39,6 @@ func Find(tx *op.Tx, id string) (Pattern, error) {
 
 // MayRead reports whether there is a pattern with this id that the caller may read.
 func MayRead(tx *op.Tx, id string) bool { return patterns.MayRead(tx, id) }
-
-// hidden returns the ids of the patterns about people that the caller may not read, for the search index to leave out.
-func hidden(tx *op.Tx) (ids []string) {
-	if access.KnowsEveryone(tx) {
-		return nil
-	}
-	// Unless a key rule could add a subject, grants for those in the index spare a look in the store.
-	tagsAreAll := keyrule.KnowsEveryKey(tx)
-	unknown := func(subject string) bool { return !access.Knows(tx, op.Subject(subject)) }
-	for id, subjects := range indexOf(tx).Tagged() {
-		if (!tagsAreAll || slices.ContainsFunc(subjects, unknown)) && !MayRead(tx, id) {
-			ids = append(ids, id)
-		}
-	}
-	return ids
-}
 
 // Nameable returns ids for a result. It takes out those that could be of patterns that the caller may not read.
 func Nameable(tx *op.Tx, ids []string) []string {

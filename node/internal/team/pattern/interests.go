@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/search"
 	"folkmoot/node/internal/team/recommendation"
 	"folkmoot/tiers"
 )
@@ -74,12 +74,10 @@ func interestsInUse(tx *op.Tx, matcher interest.Matcher) map[string]*interestInU
 	for stem, usage := range recommendation.Usages(tx) {
 		named(matcher.KeyOfStem(stem), usage.Name).Recommendations += usage.Count
 	}
-	for key, tally := range indexOf(tx).Census(classes[Active], hidden(tx), func(facet string) (string, bool) {
-		stem, ok := strings.CutPrefix(facet, interestFacet)
-		return matcher.KeyOfStem(stem), ok
-	}) {
+	active := search.Query{Facets: [][]string{withStatus(Active)}}
+	for key, tally := range library.Census(tx, active, interestFacet, matcher.KeyOfStem) {
 		use := named(key, "")
-		use.Patterns, use.spelledBy = tally.Count, tally.FirstID
+		use.Patterns, use.spelledBy = tally.Count, tally.FirstKey
 	}
 	return uses
 }

@@ -20,7 +20,6 @@ var Feature = op.Feature{
 		searchOp, interestsOp,
 		exportOp, importOp,
 	},
-	Observers: []func(*op.Member) op.Observer{indexers.Observer},
 }
 
 // Status is how far a pattern has come.

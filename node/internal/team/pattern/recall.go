@@ -9,7 +9,7 @@ import (
 )
 
 // passages offer recall the current version of a pattern that is in the library, or waits to be.
-func passages(_ *op.Tx, id string, p Pattern) []table.Passage {
+func passages(tx *op.Tx, id string, p Pattern) []table.Passage {
 	if p.Status != Staged && !p.Status.inLibrary() {
 		return nil
 	}
@@ -19,7 +19,7 @@ func passages(_ *op.Tx, id string, p Pattern) []table.Passage {
 	}
 	return []table.Passage{{
 		ID: id, Title: p.Name, Text: table.Paragraphs(p.Description, p.Reasoning, p.Code), Status: string(p.Status),
-		Keywords: strings.Join(slices.Concat([]string{id, p.Type}, p.Interests), " "), Tags: p.Tags, Embedding: embedding,
+		Keywords: strings.Join(slices.Concat([]string{id, p.Type, firstReasoning(tx, p)}, p.Interests), " "), Tags: p.Tags, Embedding: embedding,
 		Agent: p.DiscoveredBy, Others: p.Contributors, At: p.StagedAt, About: p.About,
 	}}
 }

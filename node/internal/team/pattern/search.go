@@ -6,12 +6,12 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"sync"
 
 	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/search"
+	"folkmoot/node/internal/search/vector"
 	"folkmoot/tiers"
 )
 
@@ -44,36 +44,52 @@ type match struct {
 	op.About  `json:"-"`
 }
 
-func searchPatterns(tx *op.Tx, in searchInput) (op.List[match], error) {
+// matches is a page of a search.
+type matches struct {
+	op.List[match]
+	Notice string `json:"notice,omitempty"`
+}
+
+func searchPatterns(tx *op.Tx, in searchInput) (out matches, err error) {
 	page := op.Page{Limit: cmp.Or(in.Limit, defaultResults)}
-	f := NewFinder(tx)
-	q, err := in.query(f)
+	q, err := in.query(tx)
 	if err != nil {
-		return op.List[match]{}, err
+		return out, err
 	}
 	q.Limit = page.Limit + 1 // to know whether there is more
-	return op.Collect(tx, page, func(yield func(string, match) bool) {
-		for hit, p := range f.ranked(q) {
+	out.List = op.Collect(tx, page, func(yield func(string, match) bool) {
+		for hit, p := range ranked(tx, q, cmp.Or(in.Status, Active)) {
 			p = shown(tx, p)
 			p.Embedding = nil // it would be most of the reply, and tells a reader nothing
-			cursor := fmt.Sprintf(cursorFormat, hit.Score, hit.Confidence, hit.ID)
-			if !yield(cursor, match{p.ID, p.Name, hit.Score, explain(q, hit, p.Record), p, p.About}) {
+			cursor := fmt.Sprintf(cursorFormat, hit.Score, hit.Tiebreak, p.ID)
+			if !yield(cursor, match{p.ID, p.Name, hit.Score, explain(hit, p.Record), p, p.About}) {
 				return
 			}
 		}
-	}, nil), nil
+	}, nil)
+	if len(out.Items) == 0 && in.Status == "" && in.After == "" && anyStaged(tx, q) {
+		out.Notice = "only staged patterns match, which no validator has promoted yet; search with status staged to see them"
+	}
+	return out, nil
+}
+
+// anyStaged discloses no pattern, so the audit trail hears of none.
+func anyStaged(tx *op.Tx, q search.Query) bool {
+	q.Limit = 1
+	for hit := range library.Search(tx, narrowed(q, Staged)) {
+		if MayRead(tx, hit.Ref.Key) {
+			return true
+		}
+	}
+	return false
 }
 
 const cursorFormat = "%g/%g/%s"
 
-func (in searchInput) query(f Finder) (search.Query, error) {
-	tx := f.tx
+func (in searchInput) query(tx *op.Tx) (search.Query, error) {
 	q := search.Query{
-		Class: classes[cmp.Or(in.Status, Active)], Facets: serving(tx, op.Strings(in.Interests)),
-		Text: strings.TrimSpace(in.Query), Embedding: in.Embedding, FullRecord: access.KnowsEveryone(tx),
-	}
-	if q.Text != "" || len(q.Embedding) > 0 { // scores and shortlists depend on all the patterns that count
-		q.Hidden = f.hidden()
+		Facets: serving(tx, op.Strings(in.Interests)),
+		Text:   in.Query, Vector: vector.New("", in.Embedding), FullMerit: access.KnowsEveryone(tx),
 	}
 	if in.Type != "" {
 		q.Facets = append(q.Facets, []string{facet(typeFacet, in.Type)})
@@ -82,19 +98,19 @@ func (in searchInput) query(f Finder) (search.Query, error) {
 		q.Facets = append(q.Facets, []string{facet(tagFacet, tag)})
 	}
 	if in.After != "" {
-		q.After = &search.Place{}
-		if _, err := fmt.Sscanf(in.After, cursorFormat, &q.After.Score, &q.After.Confidence, &q.After.ID); err != nil {
+		q.After = &search.Place{Ref: patterns.Ref("")}
+		if _, err := fmt.Sscanf(in.After, cursorFormat, &q.After.Score, &q.After.Tiebreak, &q.After.Ref.Key); err != nil {
 			return q, op.Invalid("after must be the next of an earlier page of this search")
 		}
 	}
-	return q, checkEmbedding(tx, in.Embedding, q.Hidden)
+	return q, checkEmbedding(tx, in.Embedding)
 }
 
-func checkEmbedding(tx *op.Tx, embedding []float64, hidden []string) error {
+func checkEmbedding(tx *op.Tx, embedding []float64) error {
 	if len(embedding) == 0 {
 		return nil
 	}
-	switch sizes := indexOf(tx).EmbeddingSizes(hidden...); {
+	switch sizes := library.VectorSizes(tx, ""); {
 	case !slices.ContainsFunc(embedding, func(n float64) bool { return n != 0 }):
 		return op.Invalid("embedding is all zeros, so nothing is near it; leave it out to search by text")
 	case len(sizes) == 0:
@@ -119,40 +135,25 @@ func serving(tx *op.Tx, interests []string) (facets [][]string) {
 	return facets
 }
 
-// ranked yields every hit in order, asking the index for q.Limit at a time. The store
-// has the last word: a pattern that has expired, has changed its status or is hidden is passed over.
-func (f Finder) ranked(q search.Query) iter.Seq2[search.Hit, Pattern] {
-	tx := f.tx
+func narrowed(q search.Query, status Status) search.Query {
+	q.Facets = append(slices.Clip(q.Facets), withStatus(status))
+	return q
+}
+
+// ranked yields the hits that have a status, in order. The store has the
+// last word: a pattern that has expired, has changed its status or is hidden is passed over.
+func ranked(tx *op.Tx, q search.Query, status Status) iter.Seq2[search.Hit, Pattern] {
 	return func(yield func(search.Hit, Pattern) bool) {
-		for {
-			hits := indexOf(tx).Search(q)
-			for _, hit := range hits {
-				if p, ok := patterns.Visit(tx, hit.ID); ok && classes[p.Status]&q.Class != 0 && !yield(hit, p) {
-					return
-				}
-			}
-			if len(hits) < q.Limit {
+		for hit := range library.Search(tx, narrowed(q, status)) {
+			if p, ok := patterns.Visit(tx, hit.Ref.Key); ok && p.Status == status && !yield(hit, p) {
 				return
 			}
-			q.After, q.Limit, q.Hidden = &hits[len(hits)-1].Place, 2*q.Limit, f.hidden()
 		}
 	}
 }
 
-func explain(q search.Query, hit search.Hit, record Record) string {
-	var reasons []string
-	switch {
-	case len(hit.Words) > 0:
-		reasons = append(reasons, fmt.Sprintf("text %.2f (%s)", hit.Text, strings.Join(hit.Words, ", ")))
-	case q.Text != "":
-		reasons = append(reasons, "no word matches")
-	}
-	switch {
-	case hit.HasCosine:
-		reasons = append(reasons, fmt.Sprintf("cosine %.2f", hit.Cosine))
-	case len(q.Embedding) > 0:
-		reasons = append(reasons, "no embedding of this size")
-	}
+func explain(hit search.Hit, record Record) string {
+	reasons := hit.Why()
 	outcomes := fmt.Sprintf("%d of %d outcomes succeeded", record.Successes, record.Successes+record.Failures)
 	switch {
 	case record == Record{}:
@@ -166,28 +167,16 @@ func explain(q search.Query, hit search.Hit, record Record) string {
 	return strings.Join(append(reasons, outcomes), "; ")
 }
 
-// Finder searches the library for one call. It works out which patterns are hidden
-// from the caller at most once, and only if it must, since that takes a look at every tagged one.
-type Finder struct {
-	tx     *op.Tx
-	hidden func() []string
-}
-
-// NewFinder returns the library as the call sees it.
-func NewFinder(tx *op.Tx) Finder {
-	return Finder{tx, sync.OnceValue(func() []string { return hidden(tx) })}
-}
-
 // Serving returns up to limit active patterns that serve all these interests, with the records that
 // everyone may see: the best record first, then by confidence, then by id. The call inherits their subjects.
-func (f Finder) Serving(interests []string, limit int) []Pattern {
-	tx, found := f.tx, []Pattern{}
+func Serving(tx *op.Tx, interests []string, limit int) []Pattern {
+	found := []Pattern{}
 	if limit <= 0 {
 		return found
 	}
-	q := search.Query{Class: classes[Active], Facets: serving(tx, interests), FullRecord: access.Lifted(tx), Limit: limit}
-	for _, p := range f.ranked(q) {
-		p.Record = recordOf(tx, p.ID, q.FullRecord)
+	q := search.Query{Facets: serving(tx, interests), FullMerit: access.Lifted(tx), Limit: limit}
+	for _, p := range ranked(tx, q, Active) {
+		p.Record = recordOf(tx, p.ID, q.FullMerit)
 		if found = append(found, p); len(found) == limit {
 			break
 		}

@@ -1,9 +1,6 @@
 package pattern
 
-import (
-	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/search"
-)
+import "folkmoot/node/internal/op"
 
 const maxTwins = 5
 
@@ -15,27 +12,24 @@ type Twin struct {
 	Similarity float64 `json:"similarity"`
 }
 
-// withTwins decodes no other pattern, since it runs on the leader for every stage.
 func withTwins(tx *op.Tx, p Pattern) Pattern {
 	if p.Status != Staged {
 		return p
 	}
-	entry := new(search.Analyzer).Analyze(p.wording())
-	visible := func(id string) bool { return MayRead(tx, id) }
-	for _, found := range indexOf(tx).Twins(entry, classes[Staged]|classes[Active], visible) {
-		twin := Twin{found.ID, found.Name, Active, found.Similarity}
-		if found.Class == classes[Staged] {
-			twin.Status = Staged
-		}
-		if len(p.Twins) == maxTwins || !byStatus.Has(tx, string(twin.Status), twin.ID) || !visible(twin.ID) {
+	for _, found := range library.Twins(tx, p.wording(), withStatus(Staged, Active)) {
+		if found.Ref.Key == p.ID {
 			continue
 		}
-		p.Twins = append(p.Twins, twin)
-		for _, subject := range found.Subjects { // its name is disclosed
-			tx.Inherit(op.SubjectLabel(subject))
+		var twin Pattern
+		if !patterns.Test(tx, found.Ref.Key, func(t Pattern) bool { twin = t; return t.Status == Staged || t.Status == Active }) {
+			continue
 		}
-		if tx.Call.Row.Writes { // and kept with the result, under a request_id
+		tx.Inherit(twin.With()...) // its name is disclosed
+		if tx.Call.Row.Writes {    // and kept with the result, under a request_id
 			tx.Inherit(op.PatternLabel(twin.ID))
+		}
+		if p.Twins = append(p.Twins, Twin{twin.ID, twin.Name, twin.Status, found.Similarity}); len(p.Twins) == maxTwins {
+			break
 		}
 	}
 	return p
