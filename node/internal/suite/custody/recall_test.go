@@ -65,7 +65,7 @@ func TestAHoldKeepsAMemory(t *testing.T) {
 	w.Do(w.ann, "memory.remember", `{"text":"Five milligrams.","subjects":["jane"],"supersedes":"mem_1"}`)
 	w.Clock.Advance(2 * time.Hour)
 	w.Want(w.ann, "memory.show", `{"id":"mem_1"}`, `{"text":"Five grams."}`)
-	w.Do(w.Admin, "hold.release", `{"id":"hold_1","reason":"settled"}`)
+	w.Do(w.Admin, "hold.release", `{"subject":"jane","reason":"settled"}`)
 	nodetest.Eventually(t, "it expires", func() bool {
 		_, err := w.Try(w.ann, "memory.show", `{"id":"mem_1"}`)
 		return err != nil
