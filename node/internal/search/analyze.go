@@ -26,6 +26,7 @@ type entry struct {
 	terms                 []weighted
 	gistWords, wholeWords int
 	length                int
+	asks                  bool // it is in a thread, and has a question
 	signatures            signatures
 	fingerprint           uint64
 }
@@ -50,7 +51,9 @@ func (a *Analyzer) analyze(d *Document, language Language) *entry {
 	}
 	e := &entry{terms: make([]weighted, 0, 32)}
 	for _, f := range d.Fields {
-		for run := range runs(Clip(f.Text, MaxFieldBytes)) {
+		text := Clip(f.Text, MaxFieldBytes)
+		e.asks = e.asks || d.Thread != "" && strings.ContainsAny(text, "?？؟")
+		for run := range runs(text) {
 			a.addToken(e, a.token(run, language), f)
 		}
 	}

@@ -56,7 +56,7 @@ func askedDates(query string) (terms []asked) {
 			ask(dayTerm(month, day), 1)
 			for later := 1; later <= daysToTell; later++ {
 				_, m, d := time.Date(year, month, day+later, 0, 0, 0, 0, time.UTC).Date()
-				ask(dayTerm(m, d), P[10])
+				ask(dayTerm(m, d), laterDayShare)
 			}
 		}
 	}
@@ -64,7 +64,7 @@ func askedDates(query string) (terms []asked) {
 }
 
 // What happened on one day is often told in the days after it, so those count for a part.
-const daysToTell = 7
+const daysToTell, laterDayShare = 7, 0.5
 
 // dateNumber reads a number, or the name of a month.
 func dateNumber(text string) int {

@@ -9,38 +9,55 @@ import (
 // Hit is a result, with the figures that its score came from.
 type Hit struct {
 	Place
-	// These add up to its share of the best score by words and context.
-	Text, Neighbours, Thread, Speaker, Date Reason
-
-	Cosine    float64
-	HasCosine bool
 	// Factor is from its merit.
 	Factor float64
 
+	reasons                [len(reasonNames)]reason // their shares add up to its share of the best score by words
+	cosine                 float64
+	hasCosine              bool
 	askedText, askedVector bool
 }
 
-// Reason is a part of a score, with the words of the query that earned it.
-type Reason struct {
-	Share float64
-	Words []string
+// The reasons for a score by words and context.
+const (
+	byText = iota
+	byNeighbours
+	byThread
+	bySpeaker
+	byDate
+)
+
+var reasonNames = [...]string{"text", "neighbours", "thread", "speaker", "date"}
+
+// reason is a part of a score, with the words of the query that earned it.
+type reason struct {
+	share float64
+	words []string
 }
 
-func (r *Reason) note(word string) {
-	if !slices.Contains(r.Words, word) {
-		r.Words = append(r.Words, word)
+func (r *reason) note(word string) {
+	if !slices.Contains(r.words, word) {
+		r.words = append(r.words, word)
 	}
 }
 
 func (r *ranking) hit(p placed) Hit {
 	h := Hit{Place: r.placeOf(p), Factor: factor(r.merit(p.slot)), askedText: r.words != nil, askedVector: r.q.Vector != nil}
-	h.Cosine, h.HasCosine = r.cosine(p.slot)
+	h.cosine, h.hasCosine = r.cosine(p.slot)
+	text := &h.reasons[byText]
 	if c := r.contexts[p.slot]; c != nil {
-		c.explain(&h, r.words.terms)
-	} else if h.Text.Share = r.text(p.slot); h.Text.Share > 0 {
+		c.weigh(r.words.terms, &h)
+		for i := range h.reasons {
+			h.reasons[i].share /= r.bestContext
+		}
+		// Its own words count for its thread too, which is worth telling only if the thread has others.
+		if thread := &h.reasons[byThread]; slices.Equal(thread.words, text.words) {
+			text.share, *thread = text.share+thread.share, reason{}
+		}
+	} else if text.share = r.text(p.slot); text.share > 0 {
 		for _, t := range r.words.terms {
 			if t.weightOf(p.slot) > 0 {
-				h.Text.note(t.word)
+				text.note(t.word)
 			}
 		}
 	}
@@ -49,18 +66,17 @@ func (r *ranking) hit(p placed) Hit {
 
 // Why returns the reasons for a hit's relevance, in words. It returns none if the query had neither text nor vector.
 func (h Hit) Why() (reasons []string) {
-	names := []string{"text", "neighbours", "thread", "speaker", "date"}
-	for i, r := range []Reason{h.Text, h.Neighbours, h.Thread, h.Speaker, h.Date} {
-		if r.Words != nil {
-			reasons = append(reasons, fmt.Sprintf("%s %.2f (%s)", names[i], r.Share, strings.Join(r.Words, ", ")))
+	for i, r := range h.reasons {
+		if r.words != nil {
+			reasons = append(reasons, fmt.Sprintf("%s %.2f (%s)", reasonNames[i], r.share, strings.Join(r.words, ", ")))
 		}
 	}
 	if h.askedText && reasons == nil {
 		reasons = append(reasons, "no word matches")
 	}
 	switch {
-	case h.HasCosine:
-		reasons = append(reasons, fmt.Sprintf("cosine %.2f", h.Cosine))
+	case h.hasCosine:
+		reasons = append(reasons, fmt.Sprintf("cosine %.2f", h.cosine))
 	case h.askedVector:
 		reasons = append(reasons, "no embedding of this size")
 	}

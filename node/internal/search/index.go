@@ -53,6 +53,7 @@ type stored struct {
 	// terms are ids. The words of the gist come first, and then those that only the detail has.
 	terms                 []uint32
 	gistWords, wholeWords uint32
+	asks                  bool
 
 	sibling uint32 // the next document of its record
 	// thread is one more than the id of its thread's term, or zero. before and after are its neighbours there.
@@ -141,7 +142,7 @@ func (x *Index) newSlot() uint32 {
 func (x *Index) add(ref table.Ref, d *Document, e *entry) uint32 {
 	slot := x.newSlot()
 	s := &x.documents[slot]
-	*s = stored{ref: ref, part: d.Part, fingerprint: e.fingerprint, terms: make([]uint32, len(e.terms))}
+	*s = stored{ref: ref, part: d.Part, fingerprint: e.fingerprint, asks: e.asks, terms: make([]uint32, len(e.terms))}
 	s.gistWords, s.wholeWords = uint32(e.gistWords), uint32(e.wholeWords)
 	for i, t := range e.terms {
 		s.terms[i] = x.terms.add(t.term, newPosting(slot, t.weight))

@@ -116,14 +116,10 @@ func (v *view) lookUp(all []asked) (terms []term) {
 		if t.having = v.having(t.postings); t.having == 0 {
 			continue
 		}
-		// A speaker's name in a text is mostly somebody else addressing them.
 		if a.kind == aSpeaker {
 			speakers[a.word] = true
 		} else if speakers[a.word] {
-			t.share *= P[0]
-		}
-		if a.kind == aDate {
-			t.share *= P[9]
+			t.share *= nameShare
 		}
 		having := float64(t.having + whole)
 		t.rarity = t.share * math.Log(1+(float64(v.count)-having+0.5)/(having+0.5))

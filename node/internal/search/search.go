@@ -11,7 +11,8 @@ const (
 	// scoreUnit is what scores are rounded to, and cosineUnit what cosines are shown to.
 	scoreUnit, cosineUnit = 1e-6, 1e-4
 
-	// leaders is how many of the best by words a search with a vector scores first, to bound what the rest can reach.
+	// leaders is how many of the best by words a search scores first. Context is worked out
+	// for them and their neighbours. Without context, they only bound what the rest can reach.
 	leaders = 200
 )
 
@@ -28,11 +29,12 @@ type ranking struct {
 
 	// mostPoints is the best score by words, which a search without context divides by.
 	mostPoints points
-	// contexts are the documents that words and context have found, in a search with context.
-	contexts map[uint32]*context
+	// contexts are the documents that words and context have found, in a search with context. It divides by bestContext.
+	contexts    map[uint32]*context
+	bestContext float64
 }
 
-// Search returns the best hits after q.After, in order. It is exact: what it passes over could not have been among them.
+// Search returns the best hits after q.After, in order.
 func (x *Index) Search(rights Rights, q Query) []Hit {
 	if q.Limit <= 0 {
 		return nil
@@ -44,7 +46,7 @@ func (x *Index) Search(rights Rights, q Query) []Hit {
 	r.passed, r.best = r.filter(&q), r.newPodium(q.Limit, q.After)
 	switch hasText := strings.TrimSpace(q.Text) != ""; {
 	case hasText && q.Context:
-		r.words = r.bm25(r.lookUp(asked), P[1])
+		r.words = r.bm25(r.lookUp(asked), contextLengthEffect)
 		r.rankByContext()
 	case hasText:
 		r.words = r.bm25(r.lookUp(asked), lengthEffect)
