@@ -7,7 +7,7 @@ const (
 	changeKey   = "change"
 	findingsKey = "pr_42/findings"
 	doneSignal  = "analysis_complete"
-	question    = "why is the order history slow, and how should we load orders"
+	question    = "why is order history slow, and how should we load it"
 )
 
 type change struct {

@@ -22,6 +22,19 @@ var (
 
 	// rareFields are left to describe, to spare the model's context. A tool still takes them.
 	rareFields = []string{"request_id", "embedding", "keep", "max_attempts"}
+	// rareIn are further such fields, by operation.
+	rareIn = map[string][]string{
+		"doc.read":        {"version"},
+		"lock.acquire":    {"shared"},
+		"lock.release":    {"reason"},
+		"mail.inbox":      {"state", "limit"},
+		"memory.recall":   {"agent", "session", "thread", "tags", "until"},
+		"memory.remember": {"session", "thread", "speaker", "at", "ttl"},
+		"pattern.search":  {"type", "tags", "status", "after"},
+		"pattern.stage":   {"id", "context", "tags", "ttl"},
+		"signal.receive":  {"limit"},
+		"signal.send":     {"ttl"},
+	}
 )
 
 // Tool is what a model is told of one.
@@ -57,9 +70,11 @@ func toolOf(row *op.Row) Tool {
 	brief := schema.Input(row)
 	brief.AdditionalProperties = nil // or a host would refuse the fields that are left out
 	for _, f := range row.Native.Input {
-		if !f.Required && slices.Contains(rareFields, f.Name) {
+		p := brief.Properties[f.Name]
+		p.Minimum, p.Maximum = nil, nil // a refusal states them
+		if !f.Required && (slices.Contains(rareFields, f.Name) || slices.Contains(rareIn[row.Name], f.Name)) {
 			delete(brief.Properties, f.Name)
-		} else if p := brief.Properties[f.Name]; f.Type == op.TypeDuration {
+		} else if f.Type == op.TypeDuration {
 			p.Type, p.Types = "string", nil // some models take only one type
 		}
 	}

@@ -22,19 +22,19 @@ const (
 
 var recallOp = op.Read(op.Spec{
 	Name: "memory.recall",
-	Help: "Search all that the team knows and you may read: memories, stashes, documents, mail, tasks and patterns.",
+	Help: "Search what the team knows: memories, stashes, documents, mail, tasks and patterns.",
 	Tier: tiers.Observer, Resource: "memory",
 }, recall)
 
 type recallInput struct {
-	Query     string       `json:"query,omitempty" max:"16384" help:"a question, or some words (default the newest)"`
+	Query     string       `json:"query,omitempty" max:"16384" help:"a question (default the newest)"`
 	Embedding []float32    `json:"embedding,omitempty" items:"16384" help:"a vector to compare with those that writers gave"`
 	Kinds     []string     `json:"kinds,omitempty" items:"20" help:"any of memory, stash, doc, mail, task and pattern"`
 	Agent     op.Name      `json:"agent,omitempty" help:"only what this identity wrote"`
 	Session   string       `json:"session,omitempty" max:"256" help:"only this session's memories"`
 	Thread    string       `json:"thread,omitempty" max:"256" help:"only this thread's memories"`
 	Tags      []string     `json:"tags,omitempty" items:"100" help:"only what has all of these"`
-	Subjects  []op.Subject `json:"subjects,omitempty" items:"100" help:"only what is about any of these people"`
+	Subjects  []op.Subject `json:"subjects,omitempty" items:"100" help:"only what is about any of these"`
 	Since     time.Time    `json:"since,omitzero" help:"only from this time on"`
 	Until     time.Time    `json:"until,omitzero" help:"only up to this time"`
 	Limit     int          `json:"limit,omitempty" range:"1,1000" help:"the most items to return (default 10)"`

@@ -17,7 +17,7 @@ const maxTagBytes = 256
 
 var rememberOp = op.Planned(op.Spec{
 	Name: "memory.remember",
-	Help: "Keep something that you learned, for good and for the whole team. memory.recall finds it.",
+	Help: "Keep something that you learned, for good and for the team.",
 	Tier: tiers.Contributor, Adds: true, Resource: "memory",
 }, planTwins, remember)
 

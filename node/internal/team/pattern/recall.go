@@ -17,6 +17,9 @@ func passages(tx *op.Tx, id string, p Pattern) []table.Passage {
 	for i, number := range p.Embedding {
 		embedding[i] = float32(number)
 	}
+	if p.Description == p.Name { // as in a synthesis
+		p.Description = ""
+	}
 	return []table.Passage{{
 		ID: id, Title: p.Name, Text: table.Paragraphs(p.Description, p.Reasoning, p.Code), Status: string(p.Status),
 		Keywords: strings.Join(slices.Concat([]string{id, p.Type, firstReasoning(tx, p)}, p.Interests), " "), Tags: p.Tags, Embedding: embedding,
