@@ -64,6 +64,9 @@ func (r *ranking) hit(p placed) Hit {
 	return h
 }
 
+// Words returns the words of the query that the document has itself, the rarest first.
+func (h Hit) Words() []string { return h.reasons[byText].words }
+
 // Why returns the reasons for a hit's relevance, in words. It returns none if the query had neither text nor vector.
 func (h Hit) Why() (reasons []string) {
 	for i, r := range h.reasons {

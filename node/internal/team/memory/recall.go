@@ -143,7 +143,7 @@ func (f finder) resultOf(hit search.Hit) (result, bool) {
 
 	r := result{
 		Kind: p.Kind, ID: p.ID, Text: p.Shown(), Agent: p.Agent, At: p.At, Score: hit.Score, Why: cmp.Or(strings.Join(why, "; "), "newest first"),
-		Status: p.Status, Speaker: p.Speaker, Thread: p.Thread, Tags: p.Tags, About: p.About, passage: p, matched: hit.Text.Words,
+		Status: p.Status, Speaker: p.Speaker, Thread: p.Thread, Tags: p.Tags, About: p.About, passage: p, matched: hit.Words(),
 	}
 	r.More.Operation, r.More.Input = ref.More(p)
 	if p.Kind == memoryKind {
