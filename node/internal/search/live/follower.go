@@ -70,11 +70,16 @@ func (f *follower) Work(ctx context.Context, host op.Host) {
 			more = false
 			// The replicas are loaded before the view is opened, so the view is never older than they are.
 			for i, r := range *f.replicas.Load() {
-				done := false
+				if r.rests() && !f.awaited[i].Load() {
+					f.nudge()
+					continue
+				}
+				done, began := false, time.Now()
 				if err := host.Inspect(func(tx *op.Tx) { done = r.step(tx) }); err != nil {
 					f.nudge() // the member may be migrating its records, or installing a snapshot
 					continue
 				}
+				r.restAfter(began)
 				if more = more || !done; done && f.awaited[i].Swap(false) {
 					host.Wake(readyTopic)
 				}
@@ -87,7 +92,7 @@ func (f *follower) Work(ctx context.Context, host op.Host) {
 // step does a bounded part of the worker's work, and reports whether that was all.
 // Changes are read during a build too, so that what is erased does not stay until its end.
 func (r *replica) step(tx *op.Tx) (done bool) {
-	due := r.due(tx, stepRecords)
+	due := r.due(tx, stepRecords, "")
 	r.refresh(tx, due)
 	if !r.built.Load() {
 		if r.unread == nil {

@@ -24,6 +24,8 @@ type Source struct {
 	Changed func(effects op.Effects) iter.Seq[table.Ref]
 	// Read returns a record's documents, or none if it has gone or is not to be found. Its Tx is the server's.
 	Read func(tx *op.Tx, ref table.Ref) []search.Document
+	// Twinned, if set, names the only table whose documents have twins, so that a search for twins reads no other's changes.
+	Twinned string
 
 	number int
 }

@@ -1,8 +1,10 @@
 package live
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/search"
@@ -23,8 +25,12 @@ type replica struct {
 
 	writing sync.Mutex // held while a record is read and put, so that no older version can follow a newer
 
+	restUntil time.Time // the worker's own
+
 	mu      sync.Mutex
-	pending map[table.Ref]changes
+	pending map[string]map[string]changes // by table, and then by key
+	notedAt time.Time
+	erasing bool // an erasure has changed a record since nothing was pending
 }
 
 // changes are the sequence numbers of the first and the last entry that changed a record since it was read.
@@ -32,7 +38,7 @@ type changes struct{ first, last uint64 }
 
 // newReplica builds a small index at once, and leaves any other to the worker.
 func newReplica(tx *op.Tx, s *Source) *replica {
-	r := &replica{Index: search.NewIndex(languageOf(tx)), source: s}
+	r := &replica{Index: search.NewIndex(languageOf(tx)), source: s, pending: map[string]map[string]changes{}}
 	var all []table.Ref
 	for ref := range s.All(tx) {
 		if all = append(all, ref); len(all) > stepRecords {
@@ -55,29 +61,34 @@ func (r *replica) read(tx *op.Tx, refs []table.Ref) {
 func (r *replica) note(tx *op.Tx, effects op.Effects) (noted bool) {
 	for ref := range r.source.Changed(effects) {
 		r.mu.Lock()
-		c, known := r.pending[ref]
-		if c.last, noted = tx.Seq(), true; !known {
-			c.first = c.last
+		if !noted {
+			noted, r.notedAt = true, time.Now()
+			r.erasing = r.erasing && len(r.pending) > 0 || len(table.Restricted(tx).Erasing) > 0
 		}
-		if r.pending == nil {
-			r.pending = map[table.Ref]changes{}
+		keys := r.pending[ref.Table]
+		if keys == nil {
+			keys = map[string]changes{}
+			r.pending[ref.Table] = keys
 		}
-		r.pending[ref] = c
+		keys[ref.Key] = changes{cmp.Or(keys[ref.Key].first, tx.Seq()), tx.Seq()}
 		r.mu.Unlock()
 	}
 	return noted
 }
 
 // due returns at most so many of the records that changed, by the state that tx reads, since they were read.
-func (r *replica) due(tx *op.Tx, most int) (refs []table.Ref) {
+// If a table is named, they are only of that.
+func (r *replica) due(tx *op.Tx, most int, only string) (refs []table.Ref) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for ref, c := range r.pending {
-		if len(refs) == most {
-			break
-		}
-		if c.first <= tx.Seq() {
-			refs = append(refs, ref)
+	for name, keys := range r.pending {
+		for key, c := range keys {
+			if len(refs) == most || only != "" && only != name {
+				break
+			}
+			if c.first <= tx.Seq() {
+				refs = append(refs, table.Ref{Table: name, Key: key})
+			}
 		}
 	}
 	return refs
@@ -95,7 +106,7 @@ func (r *replica) refreshOne(tx *op.Tx, a *search.Analyzer, ref table.Ref) {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	r.mu.Lock()
-	c, pending := r.pending[ref]
+	c, pending := r.pending[ref.Table][ref.Key]
 	r.mu.Unlock()
 	if !pending || c.first > tx.Seq() { // another goroutine has read it meanwhile
 		return
@@ -104,9 +115,10 @@ func (r *replica) refreshOne(tx *op.Tx, a *search.Analyzer, ref table.Ref) {
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if c = r.pending[ref]; c.last > tx.Seq() {
-		r.pending[ref] = changes{tx.Seq() + 1, c.last}
-	} else if delete(r.pending, ref); len(r.pending) == 0 {
-		r.pending = nil // a map never shrinks
+	keys := r.pending[ref.Table]
+	if c = keys[ref.Key]; c.last > tx.Seq() {
+		keys[ref.Key] = changes{tx.Seq() + 1, c.last}
+	} else if delete(keys, ref.Key); len(keys) == 0 {
+		delete(r.pending, ref.Table) // a map never shrinks
 	}
 }

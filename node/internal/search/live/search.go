@@ -26,15 +26,16 @@ func (s *Source) replica(tx *op.Tx) *replica {
 
 // catchUp gives the index every committed change that tx can see, and reports whether it has them all.
 // In the leader's batch it does only a little, and leaves out what the batch has changed, which may yet be undone.
-func (r *replica) catchUp(tx *op.Tx) bool {
+// only is as in due.
+func (r *replica) catchUp(tx *op.Tx, only string) bool {
 	if !r.built.Load() {
 		return false
 	}
 	if !tx.InBatch() {
-		r.refresh(tx.AsServer(), r.due(tx, math.MaxInt))
+		r.refresh(tx.AsServer(), r.due(tx, math.MaxInt, only))
 		return true
 	}
-	due := r.due(tx, stepRecords+1)
+	due := r.due(tx, stepRecords+1, only)
 	if len(due) > stepRecords {
 		return false
 	}
@@ -50,7 +51,7 @@ func (r *replica) catchUp(tx *op.Tx) bool {
 // current returns the index with every acknowledged write. If that takes a wait, it ends the handler, which is run again.
 func (s *Source) current(tx *op.Tx) *replica {
 	r := s.replica(tx)
-	if !r.catchUp(tx) {
+	if !r.catchUp(tx, "") {
 		f, patience := followers.Of(tx.Member()), readPatience
 		if tx.InBatch() {
 			patience = writePatience
@@ -101,7 +102,7 @@ func (s *Source) Search(tx *op.Tx, q search.Query) iter.Seq[search.Hit] {
 // Twins is search.Index.Twins for the caller. It never waits, so during a build it knows only a part of the records.
 func (s *Source) Twins(tx *op.Tx, d search.Document, facets ...[]string) []search.Twin {
 	r := s.replica(tx)
-	r.catchUp(tx)
+	r.catchUp(tx, s.Twinned)
 	return r.Twins(rightsOf(tx), d, facets...)
 }
 

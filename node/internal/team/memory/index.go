@@ -13,7 +13,9 @@ import (
 )
 
 // index has the passages of every table that offers any.
-var index = live.Declare(live.Source{All: table.Recalled, Changed: table.RecallChanged, Read: documentsOf})
+var index = live.Declare(live.Source{
+	All: table.Recalled, Changed: table.RecallChanged, Read: documentsOf, Twinned: memories.Ref("").Table,
+})
 
 func documentsOf(tx *op.Tx, ref table.Ref) (documents []search.Document) {
 	for _, p := range ref.PassagesUnchecked(tx) {
