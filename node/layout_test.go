@@ -15,7 +15,7 @@ var mayImport = func() map[string][]string {
 		basics   = []string{"codec", "retry", "spelling", "tiers"}
 		upToOp   = append([]string{"op", "ttlstore"}, basics...)
 		upToData = append([]string{"search", "table"}, upToOp...)
-		upToCore = append([]string{"core", "datadir", "replicate"}, upToData...)
+		upToCore = append([]string{"core", "datadir", "modelapi", "replicate"}, upToData...)
 		features = append([]string{"team", "govern", "custody", "redis"}, upToCore...)
 		server   = append([]string{"catalog", "door", "engine", "metrics", "runner", "node/client"}, features...)
 	)
@@ -27,6 +27,7 @@ var mayImport = func() map[string][]string {
 		"node/client": {"codec/duration", "retry"},
 
 		"codec":      {},
+		"modelapi":   {},
 		"retry":      {},
 		"spelling":   {},
 		"subprocess": {},
@@ -45,7 +46,7 @@ var mayImport = func() map[string][]string {
 		"catalog": features,
 
 		"door":      append([]string{"op", "redisproto"}, basics...),
-		"runner":    append([]string{"op", "node/client", "subprocess"}, basics...),
+		"runner":    append([]string{"op", "modelapi", "node/client", "subprocess"}, basics...),
 		"reference": {"op", "redisproto"},
 		"metrics":   append([]string{"door", "engine", "redisproto"}, upToCore...),
 

@@ -1,20 +1,17 @@
 package backend
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/url"
-	"os"
 	"strings"
 	"time"
 
+	"folkmoot/node/internal/modelapi"
 	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/retry"
 )
@@ -23,58 +20,28 @@ const (
 	// DefaultStall is long, because a model on a CPU is silent while it reads its prompt.
 	DefaultStall = 5 * time.Minute
 
-	maxAttempts    = 4
-	firstPause     = time.Second
-	longestPause   = 30 * time.Second
-	connectTimeout = 10 * time.Second
-	maxKeyBytes    = 8 << 10
+	maxAttempts  = 4
+	firstPause   = time.Second
+	longestPause = 30 * time.Second
+
+	chatPath = "chat/completions"
 )
 
 // endpoint speaks the OpenAI chat completions API.
 type endpoint struct {
-	base           *url.URL
-	model, keyFile string
-	stall          time.Duration
-	// A bare transport uses no proxy and follows no redirect, so key and conversation go only where the operator said.
-	transport *http.Transport
+	api   *modelapi.Endpoint
+	model string
+	stall time.Duration
 }
 
 func newEndpoint(address, model, keyFile string, stall time.Duration) (*endpoint, error) {
-	base, err := url.Parse(address)
-	switch {
-	case err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https":
+	api, err := modelapi.New("--backend", address, chatPath, keyFile)
+	if errors.Is(err, modelapi.ErrNotURL) {
 		return nil, errors.New("write it as http://HOST/v1, https://HOST/v1 or exec:COMMAND")
-	case base.User != nil:
-		return nil, errors.New("its URL cannot carry a key; use --backend-key-file")
-	}
-	base.Path = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/chat/completions")
-	e := &endpoint{base: base, model: model, keyFile: keyFile, stall: cmp.Or(stall, DefaultStall), transport: &http.Transport{
-		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSHandshakeTimeout: connectTimeout,
-		DisableKeepAlives: true, // a connection costs little beside an answer, and a stale one would cost an attempt
-	}}
-	if _, err := e.key(); err != nil {
+	} else if err != nil {
 		return nil, err
 	}
-	return e, nil
-}
-
-// key is read for each request, so that it can be replaced with no restart.
-func (e *endpoint) key() (string, error) {
-	if e.keyFile == "" {
-		return "", nil
-	}
-	file, err := os.Open(e.keyFile)
-	if err != nil {
-		// The path is left out, since a key is easily given in its place.
-		return "", fmt.Errorf("its --backend-key-file cannot be read: %w", errors.Unwrap(err))
-	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(file, maxKeyBytes+1))
-	key := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
-	if err != nil || key == "" || len(text) > maxKeyBytes || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", errors.New("its --backend-key-file must hold an API key and nothing else")
-	}
-	return key, nil
+	return &endpoint{api, model, cmp.Or(stall, DefaultStall)}, nil
 }
 
 func (*endpoint) TakesTools() bool { return true }
@@ -87,23 +54,30 @@ func (e *endpoint) Answer(ctx context.Context, r Request, emit func(string)) (ta
 		if err == nil {
 			return answer.message(), nil
 		}
-		f, _ := errors.AsType[*fault](err)
+		f, _ := errors.AsType[*modelapi.Fault](err)
 		switch {
+		case f != nil && f.Overflow():
+			return talk.Message{}, fmt.Errorf("%w; %w", err, ErrTooLong)
 		case f == nil || answer.text.Len() > 0: // what was streamed cannot be taken back
 			return talk.Message{}, err
-		case f.refusesTools() && r.Tools != nil:
+		case refusesTools(f) && r.Tools != nil:
 			r.Tools = nil
 			continue
-		case !f.passing():
+		case !f.Passing():
 			return talk.Message{}, err
 		case attempt >= maxAttempts:
 			return talk.Message{}, fmt.Errorf("%w (tried %d times)", err, attempt)
 		}
-		pause := f.retryAfter(retry.Backoff(attempt, firstPause, longestPause))
+		pause := f.RetryAfter(retry.Backoff(attempt, firstPause, longestPause))
 		if !retry.Sleep(ctx, min(pause, longestPause)) {
 			return talk.Message{}, context.Cause(ctx)
 		}
 	}
+}
+
+// refusesTools recognizes Ollama's answer for a model that has no way to call them.
+func refusesTools(f *modelapi.Fault) bool {
+	return strings.Contains(f.Message, "does not support tools")
 }
 
 func (e *endpoint) attempt(ctx context.Context, r *Request, answer *assembly) error {
@@ -116,7 +90,7 @@ func (e *endpoint) attempt(ctx context.Context, r *Request, answer *assembly) er
 	if err != nil {
 		return err
 	}
-	return e.exchange(ctx, http.MethodPost, "chat/completions", body, answer.read)
+	return e.exchange(ctx, http.MethodPost, chatPath, body, answer.read)
 }
 
 func firstModel(into *string) func(io.Reader, string) error {
@@ -130,12 +104,8 @@ func firstModel(into *string) func(io.Reader, string) error {
 	}
 }
 
-// exchange makes one request, and gives read the body and media type of a good response.
+// exchange makes one request, and gives up if the endpoint stays silent.
 func (e *endpoint) exchange(ctx context.Context, method, path string, body []byte, read func(io.Reader, string) error) error {
-	key, err := e.key()
-	if err != nil {
-		return err
-	}
 	ctx, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
 	silence := time.AfterFunc(e.stall, func() {
@@ -143,33 +113,9 @@ func (e *endpoint) exchange(ctx context.Context, method, path string, body []byt
 	})
 	defer silence.Stop()
 
-	request, err := http.NewRequestWithContext(ctx, method, e.base.JoinPath(path).String(), bytes.NewReader(body))
-	if err != nil {
-		return errors.New("its URL is not valid")
-	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", "folkmoot")
-	if key != "" {
-		request.Header.Set("Authorization", "Bearer "+key)
-	}
-	response, err := e.transport.RoundTrip(request)
-	if err != nil {
-		return cmp.Or(context.Cause(ctx), error(broken("it cannot be reached", err)))
-	}
-	defer func() { _ = response.Body.Close() }()
-
-	if response.StatusCode != http.StatusOK {
-		err = refusal(response)
-	} else {
-		err = read(lively{response.Body, func() { silence.Reset(e.stall) }}, response.Header.Get("Content-Type"))
-	}
-	if err == nil {
-		return nil
-	}
-	if f, ok := errors.AsType[*fault](err); ok && key != "" {
-		f.message = strings.ReplaceAll(f.message, key, "[key]") // some endpoints repeat a key that they refuse
-	}
-	return cmp.Or(context.Cause(ctx), err)
+	return e.api.Exchange(ctx, method, path, body, func(body io.Reader, mediaType string) error {
+		return read(lively{body, func() { silence.Reset(e.stall) }}, mediaType)
+	})
 }
 
 // lively tells of each read that brings something.

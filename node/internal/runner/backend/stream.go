@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"folkmoot/node/internal/modelapi"
 	"folkmoot/node/internal/op/talk"
 )
 
@@ -88,7 +89,7 @@ func (a *assembly) read(body io.Reader, mediaType string) error {
 func (a *assembly) readWhole(body io.Reader) error {
 	whole, err := io.ReadAll(io.LimitReader(body, maxEventBytes))
 	if err != nil {
-		return broken("its answer broke off", err)
+		return modelapi.Broken("its answer broke off", err)
 	}
 	if err := a.add(whole); err != nil || a.finish != "" {
 		return err
@@ -105,7 +106,7 @@ func (a *assembly) readEvents(body io.Reader) error {
 		field, value, _ := bytes.Cut(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")), []byte(":"))
 		switch value = bytes.TrimSpace(value); {
 		case string(field) == "error": // as llama.cpp wrote it until late 2025
-			return complaint(value)
+			return modelapi.Complaint(value)
 		case len(lines.Bytes()) == 0 && len(data) > 0:
 			return errNotChat
 		case string(field) != "data":
@@ -126,7 +127,7 @@ func (a *assembly) readEvents(body io.Reader) error {
 	case errors.Is(err, bufio.ErrTooLong):
 		return errLongAnswer
 	case a.finish == "":
-		return broken("its answer broke off", cmp.Or(err, io.ErrUnexpectedEOF))
+		return modelapi.Broken("its answer broke off", cmp.Or(err, io.ErrUnexpectedEOF))
 	}
 	return nil
 }
@@ -135,8 +136,8 @@ func (a *assembly) add(data []byte) error {
 	var c chunk
 	if json.Unmarshal(data, &c) != nil {
 		return errNotChat
-	} else if isGiven(c.Error) {
-		return complaint(c.Error)
+	} else if modelapi.IsGiven(c.Error) {
+		return modelapi.Complaint(c.Error)
 	}
 	if c.Usage != nil {
 		a.usage = talk.Usage{InputTokens: c.Usage.Prompt, OutputTokens: c.Usage.Completion}
