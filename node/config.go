@@ -75,6 +75,9 @@ type Config struct {
 	Workspaces      []string
 	UnconfinedShell bool
 
+	// Embedder is the URL of an OpenAI-compatible server that embeds records and queries, with the model EmbedderModel.
+	Embedder, EmbedderModel, EmbedderKeyFile string
+
 	// BackupDir is a folder for scheduled backups: one each BackupEvery (a day), of which the newest
 	// BackupKeep (7) stay. They are sealed under the content of BackupKeyFile, or else BackupPassphrase.
 	BackupDir, BackupKeyFile, BackupPassphrase string

@@ -11,6 +11,7 @@ import (
 
 	"folkmoot/node/internal/catalog"
 	"folkmoot/node/internal/core/cluster"
+	"folkmoot/node/internal/core/embedder"
 	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/custody/backup"
 	"folkmoot/node/internal/custody/doctor"
@@ -43,6 +44,8 @@ type Node struct {
 	raft   atomic.Pointer[replicate.Node] // the engine's, for callbacks that may come before it
 	damage atomic.Pointer[error]
 
+	embedder *embedder.Client // nil if there is none
+
 	backups  *backup.Source
 	schedule *backup.Schedule // nil if there is none
 
@@ -60,7 +63,9 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 		return nil, err
 	}
 	// Ports come before the engine, so that one in use does not waste an invite.
-	if err := n.take(ctx, n.planBackups, n.openDir, n.checkRecovered, n.prepareRunner, n.listen, n.startEngine, n.finishRepair, n.settle, n.openDoors, n.startRunner, n.startBackups); err != nil {
+	err = n.take(ctx, n.planBackups, n.prepareEmbedder, n.openDir, n.checkRecovered, n.prepareRunner, n.listen,
+		n.startEngine, n.finishRepair, n.settle, n.startEmbedder, n.openDoors, n.startRunner, n.startBackups)
+	if err != nil {
 		return nil, err
 	}
 	return n, nil

@@ -8,6 +8,7 @@ import (
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/datadir"
+	"folkmoot/node/internal/modelapi"
 )
 
 // lacks names each safeguard of the hipaa profile that is the member's own to give, and is off.
@@ -17,6 +18,9 @@ func (c Config) lacks() (missing []string) {
 	}
 	if datadir.HoldsKey(c.DataDir, c.KeyFile) {
 		missing = append(missing, "a key file is in the data directory (keep it only elsewhere, and name it with --key-file)")
+	}
+	if modelapi.Exposed(c.Embedder) {
+		missing = append(missing, "records go to the embedder without TLS (give --embedder an https URL, or one on loopback)")
 	}
 	return missing
 }

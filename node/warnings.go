@@ -19,7 +19,10 @@ const (
 // machine is what doctor checks of the member's surroundings.
 func (n *Node) machine() doctor.Machine {
 	c := n.cfg
-	m := doctor.Machine{DataDir: c.DataDir, KeyFile: c.KeyFile, TLSCert: c.TLSCert, TLSKey: c.TLSKey, BackupKeyFile: c.BackupKeyFile, MinFree: c.MinFree, Now: c.Clock.Now}
+	m := doctor.Machine{
+		DataDir: c.DataDir, KeyFile: c.KeyFile, TLSCert: c.TLSCert, TLSKey: c.TLSKey, BackupKeyFile: c.BackupKeyFile,
+		EmbedderKeyFile: c.EmbedderKeyFile, MinFree: c.MinFree, Now: c.Clock.Now,
+	}
 	if n.schedule != nil {
 		m.BackupEvery = n.schedule.Every
 	}

@@ -10,6 +10,7 @@ import (
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/core/cluster"
+	"folkmoot/node/internal/core/embedder"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/backup"
@@ -52,6 +53,7 @@ func New(doors ...op.Feature) *op.Catalog {
 		cluster.Feature,
 		audit.Feature,
 		signing.Feature,
+		embedder.Feature,
 		erase.Feature,
 		hold.Feature,
 		backup.Feature,

@@ -93,6 +93,9 @@ func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *o
 		}
 		return r.authorizeAndRun(tx, mayWait)
 	})
+	if wait := tx.Trace.Wait; wait != nil && wait.Errand != nil {
+		return op.Result{}, wait
+	}
 	// A call may wait after a conflict too, since a later change can end the conflict.
 	if mayWait && tx.Trace.Wait != nil && (err == nil || err.Kind == op.KindConflict) {
 		tx.Trace.Wait.Topics = append(slices.Clip(tx.Trace.Wait.Topics), identity.RightsTopics(tx.Caller.Name)...)

@@ -47,7 +47,7 @@ func (e *Engine) read(ctx context.Context, who op.Principal, calls []op.Call) []
 			calls = calls[:i]
 		}
 	}
-	results, wait := e.readCurrent(ctx, who, calls, true)
+	results, wait := e.readWithErrand(ctx, who, calls, true)
 	if wait != nil {
 		return e.await(ctx, who, calls[0], wait)
 	}
@@ -60,6 +60,16 @@ func leading(calls []op.Call, pass func(op.Call) bool) (n int) {
 		n++
 	}
 	return n
+}
+
+// readWithErrand is readCurrent, but runs the first call's errand, if it has one, while no view is open.
+func (e *Engine) readWithErrand(ctx context.Context, who op.Principal, calls []op.Call, mayWait bool) ([]op.Result, *op.Wait) {
+	results, wait := e.readCurrent(ctx, who, calls, mayWait)
+	if wait == nil || wait.Errand == nil {
+		return results, wait
+	}
+	calls[0].RunErrand(ctx, wait.Errand)
+	return e.readCurrent(ctx, who, calls[:1], mayWait)
 }
 
 // readCurrent judges expiry by committed time alone, so that what one reader saw
@@ -165,7 +175,7 @@ func (e *Engine) await(ctx context.Context, who op.Principal, call op.Call, wait
 			calls[0].Place = 0
 		}
 		var results []op.Result
-		if results, wait = e.readCurrent(ctx, who, calls, mayWait); wait == nil {
+		if results, wait = e.readWithErrand(ctx, who, calls, mayWait); wait == nil {
 			return results
 		}
 	}

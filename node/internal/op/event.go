@@ -45,6 +45,8 @@ type Wait struct {
 	PassOn bool
 	// Every, if set, also runs a read again at that pace, for what no event announces.
 	Every time.Duration
+	// Errand, if set, is all that the read waits for. See Tx.Fetch.
+	Errand Errand
 }
 
 // Forever is a wait with no limit.

@@ -93,7 +93,8 @@ type Call struct {
 	// Room, on the first of some calls, is space that their results' bodies may use. The door keeps it for as long as it needs them.
 	Room []byte
 
-	parsed *parsedInput // see Prepare
+	parsed  *parsedInput // see Prepare
+	fetched any          // see Tx.Fetch
 }
 
 // MayWait reports whether the call could ask to wait. It is cheap, and errs towards true.

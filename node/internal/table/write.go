@@ -39,6 +39,7 @@ func (t *base) store(tx *op.Tx, key string, old op.Record, value any, expires op
 		t.space.Put(tx, stored, encoded, 0, expires)
 	}
 	tx.Inherit(labels...)
+	t.keepVectorsInStep(tx, stored)
 }
 
 // Delete removes the record under key, if there is one, and its parts.
@@ -81,6 +82,7 @@ func (t *base) removed(tx *op.Tx, r op.Record) {
 }
 
 func (t *base) reportRemoval(tx *op.Tx, r op.Record) {
+	t.keepVectorsInStep(tx, r.Name)
 	if t.watched {
 		t.spec.changed(tx, t.decode(tx, r), nil)
 	}

@@ -47,11 +47,12 @@ const (
 	checkBackup      = "backup"
 	checkStewards    = "stewards"
 	checkContract    = "contract"
+	checkEmbedder    = "embedder"
 )
 
 var order = []string{
 	CheckMember, checkMajority, checkClocks, checkDisk, checkSpace, CheckCertificate,
-	checkKeys, checkPermissions, checkBackup, checkStewards, checkContract,
+	checkKeys, checkPermissions, checkBackup, checkStewards, checkContract, checkEmbedder,
 }
 
 func sorted(findings []Finding) []Finding {
@@ -90,6 +91,7 @@ func (l Limits) slowSync() time.Duration {
 // Machine is what a member was started with.
 type Machine struct {
 	DataDir, KeyFile, TLSCert, TLSKey, BackupKeyFile string
+	EmbedderKeyFile                                  string
 	Now                                              func() time.Time // its wall clock, since cluster time stands still without a majority
 	MinFree                                          int64
 	BackupEvery                                      time.Duration // zero if it has no schedule
@@ -119,7 +121,7 @@ func examineState(tx *op.Tx, limits Limits) (Report, error) {
 	machine := machines.Of(m)
 	now := machine.Now().UTC()
 	expires, renewal := reseal.Certificate(m)
-	findings := slices.Concat(certificate(expires, renewal), []Finding{space(tx)}, contractSlips(tx))
+	findings := slices.Concat(certificate(expires, renewal), []Finding{space(tx)}, contractSlips(tx), embedding(tx))
 	if tx.Caller.Tier >= tiers.Steward {
 		findings = slices.Concat(findings, keys(m), machine.permissions(), backups(tx, now, *machine, limits), []Finding{stewards(tx, now)})
 	} else {
@@ -142,7 +144,7 @@ func examineMachine(ctx context.Context, m *op.Member, out *Report) error {
 	if !raft.Stalled() { // or the probe would hang too
 		syncs = disk(machines.Of(m).DataDir, time.Duration(out.SlowSyncMillis)*time.Millisecond)
 	}
-	out.Findings = sorted(slices.Concat(out.Findings, skew(members), []Finding{
+	out.Findings = sorted(slices.Concat(withProbe(ctx, m, out.Findings), skew(members), []Finding{
 		fine(CheckMember, "it is running version %s", m.Version),
 		majority(members),
 		syncs,

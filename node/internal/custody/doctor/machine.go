@@ -96,6 +96,7 @@ func (m Machine) permissions() []Finding {
 		ExposedToken(filepath.Join(m.DataDir, datadir.AdminTokenFile)),
 		exposed("the TLS key", m.TLSKey, groupMayRead, Fail),
 		exposed("the backup key", m.BackupKeyFile, groupMayRead, Fail),
+		exposed("the embedder's key", m.EmbedderKeyFile, groupMayRead, Fail),
 	), fine(checkPermissions, "other users cannot read the data directory, the keys or admin.token"))
 }
 

@@ -98,7 +98,7 @@ func work(tx *op.Tx, _ string) (more bool) {
 		if j.Stage == stageRedacting {
 			j.redact(tx, key)
 		}
-		if j.Stage == stageSweeping && j.swept(tx) {
+		if j.Stage == stageSweeping && j.swept(tx) && table.PruneVectors(tx) {
 			j.reseal(tx)
 			jobs.Delete(tx, key)
 			jobMarks.Delete(tx, key)

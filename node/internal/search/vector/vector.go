@@ -74,6 +74,14 @@ func (v *Vector) Model() string { return v.model }
 // Size returns how many numbers the vector has.
 func (v *Vector) Size() int { return v.size }
 
+// Cosine compares two vectors. It reports false if they differ in model or size.
+func (v *Vector) Cosine(other *Vector) (cosine float64, ok bool) {
+	if v.space != other.space {
+		return 0, false
+	}
+	return v.cosineTo(other.values, other.length), true
+}
+
 // mostCosine returns an upper bound on the cosine of two vectors, given the dot product of their codes.
 //
 // Write their directions as u = a + e and w = b + f, where a and b are the rounded forms. Then u·w = a·b + a·f + e·w.
