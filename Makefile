@@ -10,13 +10,13 @@ MAINTAINER ?= Folkmoot
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null)
 
 TOOLS := $(CURDIR)/.tools
-WITH_PEERS := PATH="$(TOOLS)/redis/bin:$(TOOLS)/etcd/bin:$(TOOLS)/python/bin:$(TOOLS)/node/bin:$$PATH" NODE_PATH="$(TOOLS)/npm/node_modules"
+WITH_PEERS := PATH="$(TOOLS)/redis/bin:$(TOOLS)/etcd/bin:$(TOOLS)/python/bin:$(TOOLS)/node/bin:$$PATH:$(TOOLS)/llama/bin" NODE_PATH="$(TOOLS)/npm/node_modules"
 CLIENTS := cmd/folkmoot/testdata/clients
 NPM_CLIENTS := .tools/npm/node_modules/.package-lock.json
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build install run demo dist test test-race test-real fuzz faults lint bench redis etcd python nodejs clean
+.PHONY: build install run demo dist test test-race test-real fuzz faults lint bench redis etcd python nodejs llama clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-X folkmoot/node.release=$(VERSION)" -o bin/folkmoot ./cmd/folkmoot
@@ -64,7 +64,7 @@ test: build
 test-race: build
 	$(RACE_TEST) -timeout 30m $(ARGS) ./...
 
-test-real: redis etcd python $(NPM_CLIENTS)
+test-real: redis etcd python llama $(NPM_CLIENTS)
 	$(WITH_PEERS) $(GO_TEST) -tags real -run '^TestReal' -count 1 $(ARGS) $(call having,TestReal)
 	@$(MAKE) --no-print-directory fuzz FUZZTIME=3000x FUZZGUIDED=
 
@@ -114,6 +114,9 @@ etcd:
 
 python:
 	$(call peer,python,python3 -c 'import redis; import yaml; assert redis.VERSION[0] >= 7',python=3.12 redis-py=7 pyyaml,Python 3 with redis-py 7 and PyYAML)
+
+llama:
+	$(call peer,llama,llama-server --version,'llama.cpp=*=cpu*',llama-server from llama.cpp)
 
 nodejs:
 	$(call peer,node,node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' && command -v npm,nodejs=22,Node.js 22 or later with npm)

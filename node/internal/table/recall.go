@@ -68,24 +68,28 @@ func Recalled(tx *op.Tx) iter.Seq[Ref] {
 	}
 }
 
-// RecallChanged yields the records whose passages an entry may have changed or removed, some more than once. It reads none.
+// RecallChanged yields the records whose passages or vectors an entry may have changed or removed, some more than once. It reads none.
 func RecallChanged(effects op.Effects) iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
 		for name := range ttlstore.Changed(effects.Changes) {
 			space, _, _ := bytes.Cut(name, []byte{0})
-			t := offeredBy[string(space)]
-			if t == nil {
-				continue
-			}
-			ref := refAt(string(name))
-			if ref.Table != t.space.name {
-				ref = t.Ref(t.recall.keyOf(ref.Key))
-			}
-			if !yield(ref) {
+			switch {
+			case offeredBy[string(space)] != nil && !yield(recalledAt(string(name))):
+				return
+			case string(space) == vectors.name && !yield(ownerOfVector(string(name[len(vectors.prefix):]))):
 				return
 			}
 		}
 	}
+}
+
+// recalledAt returns the record whose passages depend on a name in the store. The name's space must be in offeredBy.
+func recalledAt(name string) Ref {
+	ref := refAt(name)
+	if t := offeredBy[ref.Table]; ref.Table != t.space.name {
+		return t.Ref(t.recall.keyOf(ref.Key))
+	}
+	return ref
 }
 
 // PassagesUnchecked returns the passages of a record, or nil if it has gone. It is for an index, which keeps each one's Readers.

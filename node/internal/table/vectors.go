@@ -2,7 +2,6 @@ package table
 
 import (
 	"crypto/sha256"
-	"iter"
 	"strconv"
 	"strings"
 	"time"
@@ -67,15 +66,10 @@ func (r Ref) VectorUnchecked(tx *op.Tx, wording string) []byte {
 	return nil
 }
 
-// VectorsChanged yields the records that have gained or lost a vector in an entry, some more than once.
-func VectorsChanged(effects op.Effects) iter.Seq[Ref] {
-	return func(yield func(Ref) bool) {
-		for key := range vectors.Changed(effects) {
-			if _, name, _ := strings.Cut(key[:len(key)-len(Digest{})], ":"); !yield(refAt(name)) {
-				return
-			}
-		}
-	}
+// ownerOfVector reverses vectorKey.
+func ownerOfVector(key string) Ref {
+	_, name, _ := strings.Cut(key[:len(key)-len(Digest{})], ":")
+	return refAt(name)
 }
 
 // keepVectorsInStep runs after each write and removal of a record.

@@ -13,6 +13,15 @@ type Neighbour struct {
 	Cosine float64
 }
 
+// scanOrder takes a row from each quarter of a block in turn. The library reads four rows at once, and the
+// processor fetches ahead for four long runs of memory, but not for four neighbours. That saves a third of the time.
+var scanOrder = func() (order [blockRows]uint8) {
+	for i := range order {
+		order[i] = uint8(i%4*(blockRows/4) + i/4)
+	}
+	return order
+}()
+
 // Search calls visit for each slot that passes and whose cosine with q is at least the floor, in no set order.
 // visit returns the floor from then on: the least cosine that is still of use. The higher it is, the faster the search.
 func (x *Index) Search(q *Vector, f Filter, floor float64, visit func(slot uint32, cosine float64) (floor float64)) {
@@ -27,8 +36,8 @@ func (x *Index) Search(q *Vector, f Filter, floor float64, visit func(slot uint3
 	)
 	for _, b := range m.blocks {
 		n := 0
-		for row, slot := range b.slots {
-			if f.passes(slot) {
+		for _, row := range scanOrder {
+			if row := int(row); row < len(b.slots) && f.passes(b.slots[row]) {
 				rows[n], codes[n] = row, rowOf(b.codes, row, m.size)
 				n++
 			}

@@ -51,7 +51,9 @@ var neverTagged = map[string]string{
 	"read only through a record that is planted": "doc.trace doc.version.trace element task.context proposal.body run.change run.key empathy.mirror empathy.source",
 	"in no subject's export":                     "access.changed access.grant pattern.pair request interest.usage",
 	"read only through a planted document":       "doc.earlier doc.earlier.trace doc.prints doc.tail",
-	"shown only in an export":                    "hold.earlier",
+	"the embedder's, which no operation shows": `embedder vector vector.model vector.pruning vector.queue vector.refused vector.requeued
+		vector.requeueing vector.retrying`,
+	"shown only in an export": "hold.earlier",
 }
 
 // locators are the values to try for the fields of a read's input. Every required field needs one.
