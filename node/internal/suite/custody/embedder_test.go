@@ -64,10 +64,10 @@ func TestAMemberWhoseEmbedderFailsLeavesTheWorkToAnother(t *testing.T) {
 func TestOnlyAChangedTextIsEmbeddedAgain(t *testing.T) {
 	t.Parallel()
 	w, mock := startEmbedding(t)
-	w.Do(w.ann, "task.add", `{"description":"Count the beds"}`)
+	w.Do(w.ann, "task.add", `{"team":"ward","description":"Count the beds"}`)
 	w.writeAbout("doc.write", "ward.md", "# North\nSix beds\n# South\nFour beds\n")
 	awaitEmbedded(t, w.Member, 2, "small")
-	w.Do(w.ann, "task.claim", "")
+	w.Do(w.ann, "task.claim", `{"team":"ward"}`)
 	w.Do(w.ann, "doc.append", `{"path":"ward.md","section":"South","content":"One cot"}`)
 	awaitEmbedded(t, w.Member, 2, "small")
 	for words, want := range map[string]int{"Count the beds": 1, "Six beds": 1, "Four beds": 2, "One cot": 1} {
