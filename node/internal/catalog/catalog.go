@@ -27,6 +27,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/search/live"
 	"folkmoot/node/internal/team/agent"
 	"folkmoot/node/internal/team/anticipate"
 	"folkmoot/node/internal/team/conflict"
@@ -60,6 +61,7 @@ func New(doors ...op.Feature) *op.Catalog {
 		export.Feature,
 		reseal.Feature,
 		doctor.Feature,
+		live.Feature,
 		memory.Feature,
 		signal.Feature,
 		session.Feature,
