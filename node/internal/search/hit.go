@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"folkmoot/node/internal/search/vector"
 )
 
 // Hit is a result, with the figures that its score came from.
@@ -17,7 +19,8 @@ type Hit struct {
 	// Factor is from its merit.
 	Factor float64
 
-	askedText, askedVector bool
+	askedText   bool
+	askedVector *vector.Vector
 }
 
 // Reason is a part of a score, with the words of the query that earned it.
@@ -33,7 +36,7 @@ func (r *Reason) note(word string) {
 }
 
 func (r *ranking) hit(p placed) Hit {
-	h := Hit{Place: r.placeOf(p), Factor: factor(r.merit(p.slot)), askedText: r.words != nil, askedVector: r.q.Vector != nil}
+	h := Hit{Place: r.placeOf(p), Factor: factor(r.merit(p.slot)), askedText: r.words != nil, askedVector: r.q.Vector}
 	h.Cosine, h.HasCosine = r.cosine(p.slot)
 	if c := r.contexts[p.slot]; c != nil {
 		c.explain(&h, r.words.terms)
@@ -61,7 +64,9 @@ func (h Hit) Why() (reasons []string) {
 	switch {
 	case h.HasCosine:
 		reasons = append(reasons, fmt.Sprintf("cosine %.2f", h.Cosine))
-	case h.askedVector:
+	case h.askedVector != nil && h.askedVector.Model() != "":
+		reasons = append(reasons, "not embedded yet")
+	case h.askedVector != nil:
 		reasons = append(reasons, "no embedding of this size")
 	}
 	return reasons

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// scoreUnit is what scores are rounded to, and cosineUnit what cosines are shown to.
-	scoreUnit, cosineUnit = 1e-6, 1e-4
+	// scoreUnit is what scores are rounded to.
+	scoreUnit = 1e-6
 
 	// leaders is how many of the best by words a search with a vector scores first, to bound what the rest can reach.
 	leaders = 200
@@ -110,7 +110,7 @@ func (r *ranking) standIn() float64 {
 // offer scores a document by its share of the best words, and its cosine.
 func (r *ranking) offer(slot uint32, text, cosine float64) {
 	relevance := text
-	switch cosine = round(cosine, cosineUnit); {
+	switch {
 	case r.words == nil:
 		relevance = cosine
 	case r.q.Vector != nil:
@@ -191,7 +191,7 @@ func (r *ranking) rankByWords() {
 // rankByVector ranks the documents that pass and have a vector like the query's. text, if there is any, gives none more than mostText.
 func (r *ranking) rankByVector(mostText float64, text func(slot uint32) float64) {
 	floor := func() float64 {
-		least := r.needed() - mostText - cosineUnit
+		least := r.needed() - mostText
 		if r.words != nil && least <= 0 { // a negative cosine counts as zero
 			return -1
 		}

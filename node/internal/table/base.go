@@ -135,10 +135,11 @@ func (t *base) Changed(effects op.Effects) iter.Seq[string] {
 	}
 }
 
-// ChangedIn is Changed for several tables, in one pass over the entry.
+// ChangedIn is Changed for several tables, in one pass over the entry. A record has also changed if its vectors have.
 func ChangedIn(effects op.Effects, tables ...Source) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for name := range ttlstore.Changed(effects.Changes) {
+			name = ownerOf(name)
 			for _, t := range tables {
 				if bytes.HasPrefix(name, []byte(t.source().prefix)) && !yield(refAt(string(name)).Key) {
 					return

@@ -72,11 +72,8 @@ func Recalled(tx *op.Tx) iter.Seq[Ref] {
 func RecallChanged(effects op.Effects) iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
 		for name := range ttlstore.Changed(effects.Changes) {
-			space, _, _ := bytes.Cut(name, []byte{0})
-			switch {
-			case offeredBy[string(space)] != nil && !yield(recalledAt(string(name))):
-				return
-			case string(space) == vectors.name && !yield(ownerOfVector(string(name[len(vectors.prefix):]))):
+			name = ownerOf(name)
+			if space, _, _ := bytes.Cut(name, []byte{0}); offeredBy[string(space)] != nil && !yield(recalledAt(string(name))) {
 				return
 			}
 		}

@@ -87,26 +87,31 @@ func retryRefused(tx *op.Tx, _ string) (more bool) {
 // Unembedded yields the queued records that follow a cursor, each with its own. It leaves out those that are being erased.
 func Unembedded(tx *op.Tx, after string) iter.Seq2[string, Ref] {
 	return func(yield func(string, Ref) bool) {
-		erasing := Restricted(tx).Erasing
 		for name := range unembedded.Keys(tx, All.After(after)) {
-			if r := refAt(name); (len(erasing) == 0 || !erasing.Covers(r.Labels(tx)...)) && !yield(name, r) {
+			if r := refAt(name); !r.BeingErased(tx) && !yield(name, r) {
 				return
 			}
 		}
 	}
 }
 
+// BeingErased reports whether an erasure has yet to reach the record, whoever asks.
+func (r Ref) BeingErased(tx *op.Tx) bool {
+	erasing := Restricted(tx).Erasing
+	return len(erasing) > 0 && erasing.Covers(r.Labels(tx)...)
+}
+
 // Text is a passage as an embedder is given it.
 type Text struct {
+	Passage Passage
 	Wording string
 	Digest  Digest
-	Labels  []op.Label
 }
 
 func (r Ref) texts(tx *op.Tx) (texts []Text) {
 	for _, p := range r.PassagesUnchecked(tx) {
 		if wording := p.Wording(); strings.TrimSpace(wording) != "" {
-			texts = append(texts, Text{wording, DigestOf(wording), p.Labels})
+			texts = append(texts, Text{p, wording, wordingDigest(wording)})
 		}
 	}
 	return texts

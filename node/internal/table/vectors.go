@@ -1,9 +1,9 @@
 package table
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"strconv"
-	"strings"
 	"time"
 
 	"folkmoot/node/internal/op"
@@ -30,8 +30,7 @@ func init() {
 // Digest stands for a passage's wording.
 type Digest [16]byte
 
-// DigestOf returns the digest of a wording.
-func DigestOf(wording string) Digest {
+func wordingDigest(wording string) Digest {
 	sum := sha256.Sum256([]byte(wording))
 	return Digest(sum[:])
 }
@@ -55,21 +54,23 @@ func (r Ref) vector(tx *op.Tx, d Digest) (op.Record, bool) {
 	return v, found && v.Tag == VectorModel(tx)
 }
 
-// VectorUnchecked returns the stored vector of one of the record's wordings, by the present model, or nil.
-func (r Ref) VectorUnchecked(tx *op.Tx, wording string) []byte {
+// VectorUnchecked returns the stored vector of one of the record's passages, by the present model, or nil.
+func (r Ref) VectorUnchecked(tx *op.Tx, p Passage) []byte {
 	if VectorModel(tx) == 0 {
 		return nil
 	}
-	if v, found := r.vector(tx, DigestOf(wording)); found {
+	if v, found := r.vector(tx, wordingDigest(p.Wording())); found {
 		return tx.Value(v)
 	}
 	return nil
 }
 
-// ownerOfVector reverses vectorKey.
-func ownerOfVector(key string) Ref {
-	_, name, _ := strings.Cut(key[:len(key)-len(Digest{})], ":")
-	return refAt(name)
+// ownerOf returns the name in the store of the record that a vector belongs to. It returns any other name as it is.
+func ownerOf(name []byte) []byte {
+	if bytes.HasPrefix(name, []byte(vectors.prefix)) {
+		_, name, _ = bytes.Cut(name[:len(name)-len(Digest{})], []byte(":"))
+	}
+	return name
 }
 
 // keepVectorsInStep runs after each write and removal of a record.

@@ -79,19 +79,24 @@ func takeBatch(tx *op.Tx, after string, known suspects) (b batch) {
 	return b
 }
 
-// subjects returns whom the texts to send are about.
-func (b batch) subjects(tx *op.Tx) (labels []op.Label) {
-	for _, t := range b.send {
-		labels = append(labels, table.WithKeySubjects(tx, t.Labels)...)
+// sending lists what the batch would send.
+func (b batch) sending() (s sending) {
+	for _, record := range b.records {
+		if len(record.texts) > 0 {
+			s.Records = append(s.Records, idOf(record.Ref))
+		}
 	}
-	return op.Select(slices.DeleteFunc(labels, func(l op.Label) bool { return !l.IsSubject() })...)
+	for _, t := range b.send {
+		s.Texts = append(s.Texts, t.Digest)
+	}
+	return s
 }
 
 // outcome returns what there is to store.
 func (b batch) outcome() outcome {
 	out := outcome{Model: b.model}
 	for _, record := range b.records {
-		e := embedded{Table: record.Table, Key: []byte(record.Key)}
+		e := embedded{Record: idOf(record.Ref)}
 		for _, t := range record.texts {
 			if t.answered {
 				e.Digests, e.Vectors = append(e.Digests, t.Digest), append(e.Vectors, encode(t.numbers))

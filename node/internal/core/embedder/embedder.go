@@ -78,7 +78,7 @@ func Attach(e Engine, c *Client, unguarded bool, log *slog.Logger) (run func(con
 
 // VectorOf returns the vector of one of a record's passages by the cluster's model, or nil if it has none yet.
 func VectorOf(tx *op.Tx, ref table.Ref, p table.Passage) *vector.Vector {
-	stored := ref.VectorUnchecked(tx, p.Wording())
+	stored := ref.VectorUnchecked(tx, p)
 	if stored == nil {
 		return nil
 	}

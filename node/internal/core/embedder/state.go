@@ -73,28 +73,53 @@ var offerOp = op.ServerWrite("embedder.offer", func(tx *op.Tx, own offer) (op.No
 	return op.None{}, nil
 })
 
-// sending announces that a member is about to give its embedder some texts.
+// recordID is a table.Ref in JSON, which could not carry its key as a string unless that is UTF-8.
+type recordID struct {
+	Table string `json:"table"`
+	Key   []byte `json:"key"`
+}
+
+func idOf(r table.Ref) recordID { return recordID{r.Table, []byte(r.Key)} }
+
+func (id recordID) ref() table.Ref { return table.Ref{Table: id.Table, Key: string(id.Key)} }
+
+// sending asks whether a member may give its embedder some texts of some records.
 type sending struct {
-	Member   string     `json:"member"`
-	Subjects []op.Label `json:"subjects"`
+	Member  string         `json:"member"`
+	Records []recordID     `json:"records"`
+	Texts   []table.Digest `json:"texts"`
 	// Unguarded is as in op.Principal.
 	Unguarded bool `json:"unguarded"`
 }
 
-// sendOp makes the member the worker if it may be, and reports whether it is. Its audit record is committed before any text leaves.
-var sendOp = op.ServerWrite("embedder.send", func(tx *op.Tx, in sending) (bool, error) {
+// clearance is the answer. It has only the texts that are still there, and still lack a vector.
+type clearance struct {
+	Worker bool           `json:"worker"`
+	Texts  []table.Digest `json:"texts"`
+}
+
+// sendOp makes the member the worker if it may be. Its audit record is committed before any text leaves.
+// It reads the texts again, so that one which was erased since the member read it is neither sent nor named in the trail.
+var sendOp = op.ServerWrite("embedder.send", func(tx *op.Tx, in sending) (out clearance, _ error) {
 	s := currentState(tx)
 	if policy, _ := identity.CurrentPolicy(tx); in.Unguarded && policy.Hipaa() || !s.mayWork(in.Member, membersOf(tx)) {
-		return false, nil
+		return out, nil
 	}
-	if s.Worker != in.Member {
+	if out.Worker = true; s.Worker != in.Member {
 		s.Worker = in.Member
 		states.Put(tx, "", s)
 	}
-	tx.About("embedder", s.Model.Name)
+	for _, id := range in.Records {
+		for _, text := range id.ref().UnembeddedUnchecked(tx) {
+			if slices.Contains(in.Texts, text.Digest) && !id.ref().BeingErased(tx) {
+				out.Texts = append(out.Texts, text.Digest)
+				text.Passage.Disclose(tx)
+				tx.About("embedder", s.Model.Name)
+			}
+		}
+	}
 	tx.Explain("", "sent by "+in.Member)
-	tx.Inherit(in.Subjects...)
-	return true, nil
+	return out, nil
 })
 
 // resignOp lets another member become the worker.
@@ -119,8 +144,7 @@ type outcome struct {
 
 // embedded has a record's new vectors. A text that was refused has an empty one.
 type embedded struct {
-	Table   string         `json:"table"`
-	Key     []byte         `json:"key"` // which JSON could not carry as a string, if it is not UTF-8
+	Record  recordID       `json:"record"`
 	Digests []table.Digest `json:"digests"`
 	Vectors [][]byte       `json:"vectors"`
 }
@@ -134,7 +158,7 @@ var storeOp = op.ServerWrite("embedder.store", func(tx *op.Tx, in outcome) (op.N
 		for i, digest := range record.Digests {
 			given[digest] = record.Vectors[i]
 		}
-		table.Ref{Table: record.Table, Key: string(record.Key)}.StoreVectors(tx, given)
+		record.Record.ref().StoreVectors(tx, given)
 	}
 	return op.None{}, nil
 })

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"folkmoot/node/internal/modelapi"
@@ -133,18 +134,16 @@ func (w *worker) step(ctx context.Context) (pace, error) {
 		return goOn, embedderError{err}
 	}
 	var (
-		b                  batch
-		progress           table.VectorProgress
-		outdated, mayWork  bool
-		announce, retrying = sending{Member: w.name, Unguarded: w.unguarded}, time.Since(w.retried) >= retryEvery
+		b                 batch
+		refused           int
+		outdated, mayWork bool
 	)
 	err = w.engine.Pinned(ctx, func(tx *op.Tx) {
 		s, members := currentState(tx), membersOf(tx)
 		_, outdated = s.offersWith(own, members)
 		if mayWork = !outdated && s.mayWork(w.name, members); mayWork {
-			w.working, progress = s.Worker == w.name, table.CountVectors(tx)
+			w.working, refused = s.Worker == w.name, table.CountVectors(tx).Refused
 			b = takeBatch(tx, w.cursor, w.suspects)
-			announce.Subjects = b.subjects(tx)
 		}
 	})
 	switch {
@@ -154,8 +153,8 @@ func (w *worker) step(ctx context.Context) (pace, error) {
 		return awaitWrite, w.write(ctx, offerOp, own, nil)
 	case !mayWork:
 		return awaitWorker, nil
-	case retrying:
-		if progress.Refused > 0 {
+	case time.Since(w.retried) >= retryEvery:
+		if refused > 0 {
 			err = w.write(ctx, retryOp, op.None{}, nil)
 		}
 		if err == nil {
@@ -163,7 +162,7 @@ func (w *worker) step(ctx context.Context) (pace, error) {
 		}
 		return goOn, err
 	}
-	return w.work(ctx, b, announce)
+	return w.work(ctx, b)
 }
 
 // ownOffer returns what this member has to offer, and asks its embedder if that is due.
@@ -186,12 +185,16 @@ func (w *worker) ownOffer(ctx context.Context) (offer, error) {
 }
 
 // work embeds a batch and stores the outcome, or as much of it as there was before the embedder failed.
-func (w *worker) work(ctx context.Context, b batch, announce sending) (pace, error) {
+func (w *worker) work(ctx context.Context, b batch) (pace, error) {
 	var failure error
 	if len(b.send) > 0 {
-		if err := w.write(ctx, sendOp, announce, &w.working); err != nil || !w.working {
+		asked, cleared := b.sending(), clearance{}
+		asked.Member, asked.Unguarded = w.name, w.unguarded
+		if err := w.write(ctx, sendOp, asked, &cleared); err != nil || !cleared.Worker {
 			return awaitWorker, err
 		}
+		w.working = true
+		b.send = slices.DeleteFunc(b.send, func(t *text) bool { return !slices.Contains(cleared.Texts, t.Digest) })
 		if failure = w.embed(ctx, b.send); failure != nil {
 			failure = embedderError{failure}
 		}

@@ -64,7 +64,7 @@ func TestAMemberWhoseEmbedderFailsLeavesTheWorkToAnother(t *testing.T) {
 func TestOnlyAChangedTextIsEmbeddedAgain(t *testing.T) {
 	t.Parallel()
 	w, mock := startEmbedding(t)
-	w.Do(w.ann, "task.add", `{"team":"ward","description":"Count the beds"}`)
+	w.Do(w.ann, "task.add", `{"team":"ward","type":"count","description":"Count the beds"}`)
 	w.writeAbout("doc.write", "ward.md", "# North\nSix beds\n# South\nFour beds\n")
 	awaitEmbedded(t, w.Member, 2, "small")
 	w.Do(w.ann, "task.claim", `{"team":"ward"}`)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"folkmoot/node/internal/core/embedder"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/search"
 	"folkmoot/node/internal/search/live"
@@ -17,7 +18,9 @@ var index = live.Declare(live.Source{All: table.Recalled, Changed: table.RecallC
 
 func documentsOf(tx *op.Tx, ref table.Ref) (documents []search.Document) {
 	for _, p := range ref.PassagesUnchecked(tx) {
-		documents = append(documents, documentOf(p))
+		d := documentOf(p)
+		d.Vectors = append(d.Vectors, embedder.VectorOf(tx, ref, p))
+		documents = append(documents, d)
 	}
 	return documents
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/core/access"
+	"folkmoot/node/internal/core/embedder"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/search"
 	"folkmoot/node/internal/table"
@@ -23,7 +24,7 @@ const (
 var recallOp = op.Read(op.Spec{
 	Name: "memory.recall",
 	Help: "Search all that the team knows and you may read: memories, stashes, documents, mail, tasks and patterns.",
-	Tier: tiers.Observer, Resource: "memory",
+	Tier: tiers.Observer, Resource: "memory", Here: true,
 }, recall)
 
 type recallInput struct {
@@ -80,6 +81,9 @@ func recall(tx *op.Tx, in recallInput) (recalled, error) {
 		return recalled{}, err
 	}
 	out, labels := recalled{Items: []result{}}, 0
+	if q.Vector == nil {
+		q.Vector, out.Notice = embedder.Query(tx, q.Text)
+	}
 	for r := range results(tx, q) {
 		out.Items, labels = append(out.Items, r), labels+len(r.passage.Labels)
 		if len(out.Items) == q.Limit || labels > maxResultLabels {

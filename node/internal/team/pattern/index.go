@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"folkmoot/node/internal/core/embedder"
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/search"
@@ -80,13 +81,24 @@ func (p Pattern) wording() search.Document {
 	}
 }
 
+// embedded returns the embedder's vector for the start of a pattern's text, or nil.
+func embedded(tx *op.Tx, p Pattern) *vector.Vector {
+	if table.VectorModel(tx) == 0 {
+		return nil
+	}
+	for _, passage := range passages(tx, p.ID, p) {
+		return embedder.VectorOf(tx, patterns.Ref(p.ID), passage.Pieces()[0])
+	}
+	return nil
+}
+
 func documentsOf(tx *op.Tx, ref table.Ref) []search.Document {
 	p, found := patterns.GetUnchecked(tx, ref.Key)
 	if !found {
 		return nil
 	}
 	d := p.wording()
-	d.Readers = ref.Readers(tx)
+	d.Readers, d.Vectors = ref.Readers(tx), append(d.Vectors, embedded(tx, p))
 	d.Merit = &search.Merit{Common: recordOf(tx, p.ID, false).Score(), Full: recordOf(tx, p.ID, true).Score(), Confidence: p.Confidence}
 	d.Fields = append(d.Fields,
 		search.Field{Text: strings.Join(slices.Concat([]string{p.Type}, p.Interests, p.Tags), " "), Starts: true, Weight: keywordWeight},

@@ -8,10 +8,12 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/core/access"
+	"folkmoot/node/internal/core/embedder"
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/search"
 	"folkmoot/node/internal/search/vector"
+	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
 
@@ -20,7 +22,7 @@ const defaultResults = 10
 var searchOp = op.Read(op.Spec{
 	Name: "pattern.search",
 	Help: "Find patterns by text, by embedding or by both, the best first. Good outcomes raise a pattern.",
-	Tier: tiers.Observer, Resource: "pattern",
+	Tier: tiers.Observer, Resource: "pattern", Here: true,
 }, searchPatterns)
 
 type searchInput struct {
@@ -56,6 +58,9 @@ func searchPatterns(tx *op.Tx, in searchInput) (out matches, err error) {
 	if err != nil {
 		return out, err
 	}
+	if q.Vector == nil {
+		q.Vector, out.Notice = embedder.Query(tx, q.Text)
+	}
 	q.Limit = page.Limit + 1 // to know whether there is more
 	out.List = op.Collect(tx, page, func(yield func(string, match) bool) {
 		for hit, p := range ranked(tx, q, cmp.Or(in.Status, Active)) {
@@ -68,10 +73,12 @@ func searchPatterns(tx *op.Tx, in searchInput) (out matches, err error) {
 		}
 	}, nil)
 	if len(out.Items) == 0 && in.Status == "" && in.After == "" && anyStaged(tx, q) {
-		out.Notice = "only staged patterns match, which no validator has promoted yet; search with status staged to see them"
+		out.Notice = table.Paragraphs(onlyStaged, out.Notice)
 	}
 	return out, nil
 }
+
+const onlyStaged = "only staged patterns match, which no validator has promoted yet; search with status staged to see them"
 
 // anyStaged discloses no pattern, so the audit trail hears of none.
 func anyStaged(tx *op.Tx, q search.Query) bool {
