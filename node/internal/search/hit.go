@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"folkmoot/node/internal/search/vector"
 )
 
 // Hit is a result, with the figures that its score came from.
@@ -12,10 +14,11 @@ type Hit struct {
 	// Factor is from its merit.
 	Factor float64
 
-	reasons                [len(reasonNames)]reason // their shares add up to its share of the best score by words
-	cosine                 float64
-	hasCosine              bool
-	askedText, askedVector bool
+	reasons     [len(reasonNames)]reason // their shares add up to its share of the best score by words
+	cosine      float64
+	hasCosine   bool
+	askedText   bool
+	askedVector *vector.Vector
 }
 
 // The reasons for a score by words and context.
@@ -42,7 +45,7 @@ func (r *reason) note(word string) {
 }
 
 func (r *ranking) hit(p placed) Hit {
-	h := Hit{Place: r.placeOf(p), Factor: factor(r.merit(p.slot)), askedText: r.words != nil, askedVector: r.q.Vector != nil}
+	h := Hit{Place: r.placeOf(p), Factor: factor(r.merit(p.slot)), askedText: r.words != nil, askedVector: r.q.Vector}
 	h.cosine, h.hasCosine = r.cosine(p.slot)
 	text := &h.reasons[byText]
 	if c := r.contexts[p.slot]; c != nil {
@@ -80,7 +83,9 @@ func (h Hit) Why() (reasons []string) {
 	switch {
 	case h.hasCosine:
 		reasons = append(reasons, fmt.Sprintf("cosine %.2f", h.cosine))
-	case h.askedVector:
+	case h.askedVector != nil && h.askedVector.Model() != "":
+		reasons = append(reasons, "not embedded yet")
+	case h.askedVector != nil:
 		reasons = append(reasons, "no embedding of this size")
 	}
 	return reasons
