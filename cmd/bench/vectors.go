@@ -56,8 +56,8 @@ func recallingVectors(ctx context.Context, s settings, stored, queries [][]float
 	if err != nil {
 		return nil, err
 	}
-	err = inBulk(ctx, sv.client, 0, len(stored), func(n int) []any {
-		return []any{"MEMORY.REMEMBER", withEmbedding(map[string]any{"text": strconv.Itoa(n)}, stored[n])}
+	_, err = drive(ctx, manyClients, len(stored), func(ctx context.Context, n int) error {
+		return sv.client.Do(ctx, "MEMORY.REMEMBER", withEmbedding(map[string]any{"text": strconv.Itoa(n)}, stored[n])).Err()
 	})
 	if err != nil {
 		return nil, err

@@ -1,7 +1,7 @@
 package vector
 
 // blockRows is how many vectors lie together. With blocks, a growing matrix never copies more than one of them.
-const blockRows = 256
+const blockRows = 1024
 
 // matrix holds the vectors of one space as rows, with no gaps. Only its last block is not full.
 type matrix struct {

@@ -14,13 +14,19 @@ type Neighbour struct {
 }
 
 // scanOrder takes a row from each quarter of a block in turn. The library reads four rows at once, and the
-// processor fetches ahead for four long runs of memory, but not for four neighbours. That saves a third of the time.
-var scanOrder = func() (order [blockRows]uint8) {
+// processor fetches ahead for four long runs of memory, but not for four neighbours. That halves the time.
+var scanOrder = func() (order [blockRows]uint16) {
 	for i := range order {
-		order[i] = uint8(i%4*(blockRows/4) + i/4)
+		order[i] = uint16(i%4*(blockRows/4) + i/4)
 	}
 	return order
 }()
+
+// From a floor of screenFrom, as in a search for twins, the head of a vector is mostly enough to rule it out.
+const screenFrom = 0.94
+
+// headSize is about a sixth of a size, in whole cache lines.
+func headSize(size int) int { return min(size, (size/6+63)&^63) }
 
 // Search calls visit for each slot that passes and whose cosine with q is at least the floor, in no set order.
 // visit returns the floor from then on: the least cosine that is still of use. The higher it is, the faster the search.
@@ -42,9 +48,21 @@ func (x *Index) Search(q *Vector, f Filter, floor float64, visit func(slot uint3
 				n++
 			}
 		}
-		i8.DotProductBatch(products[:n], codes[:n], q.codes)
+		head := q.codes
+		if floor >= screenFrom {
+			head = head[:headSize(m.size)]
+		}
+		i8.DotProductBatch(products[:n], codes[:n], head)
 		for i, row := range rows[:n] {
-			if float64(mostCosine(b.roundings[row], q.rounding, products[i])) < floor {
+			r, product := b.roundings[row], products[i]
+			if len(head) < m.size {
+				// The rest of the product is at most that of the tails' lengths.
+				if float64(mostCosine(r, q.rounding, float32(product)+r.tail*q.tail)) < floor {
+					continue
+				}
+				product = i8.DotProduct(codes[i], q.codes)
+			}
+			if float64(mostCosine(r, q.rounding, float32(product))) < floor {
 				continue
 			}
 			if cosine := b.cosine(row, q); cosine >= floor {

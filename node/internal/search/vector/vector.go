@@ -5,7 +5,11 @@
 // each cosine. It reads the full values only where that bound is high enough to matter.
 package vector
 
-import "math"
+import (
+	"math"
+
+	"github.com/tphakala/simd/i8"
+)
 
 // MaxSize is the most numbers in a vector. It keeps the dot product of two rounded ones within 32 bits.
 const MaxSize = 16384
@@ -26,7 +30,10 @@ type space struct {
 }
 
 // rounding says how a vector's codes stand for its direction u, a vector of length 1: u = step × codes + e, where |e| ≤ residual.
-type rounding struct{ step, residual float32 }
+type rounding struct {
+	step, residual float32
+	tail           float32 // the length of the codes after the first headSize
+}
 
 // New prepares an embedding that the named model made, or that a caller gave if model is "".
 // It returns nil for numbers that have no direction, that are not all finite, or that are more than MaxSize.
@@ -61,11 +68,13 @@ func (v *Vector) round(largest float64) {
 		lost := direction - step*float64(v.codes[i])
 		squares += lost * lost
 	}
+	tail := v.codes[headSize(v.size):]
+	v.tail = float32(math.Sqrt(float64(i8.DotProduct(tail, tail))))
 	v.residual = float32(math.Sqrt(squares)) + arithmeticError
 }
 
 // arithmeticError exceeds all that floating-point arithmetic can lose in a bound or a cosine. A bound takes
-// fewer than ten float32 operations on numbers below 4, and each loses at most 2^-23. A cosine loses far less.
+// fewer than sixteen float32 operations on numbers below 4, and each loses at most 2^-23. A cosine loses far less.
 const arithmeticError = 1.0 / (1 << 18)
 
 // Model returns the name of the model that made the vector, or "".
@@ -88,8 +97,8 @@ func (v *Vector) Cosine(other *Vector) (cosine float64, ok bool) {
 // By the Cauchy–Schwarz inequality, a·f ≤ |a||f| ≤ (1 + |e|)|f|, and e·w ≤ |e|.
 //
 // An inner product and a Euclidean distance follow from the cosine and the two lengths, so this bounds those too.
-func mostCosine(u, w rounding, codes int32) float32 {
-	return u.step*w.step*float32(codes) + (1+u.residual)*w.residual + u.residual
+func mostCosine(u, w rounding, codes float32) float32 {
+	return u.step*w.step*codes + (1+u.residual)*w.residual + u.residual
 }
 
 // cosineTo returns the cosine with the full values of a vector of the same size.

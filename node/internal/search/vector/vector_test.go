@@ -29,7 +29,7 @@ type source struct {
 
 func drawSource(t *rapid.T) source {
 	s := source{Rand: rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))}
-	s.spread = rapid.SampledFrom([]float64{1e-3, 1e-2, 0.3, 100}).Draw(t, "spread")
+	s.spread = rapid.SampledFrom([]float64{1e-3, 1e-2, 0.2, 0.3, 100}).Draw(t, "spread")
 	s.centre = make([]float32, rapid.OneOf(rapid.IntRange(2, 70), rapid.Just(384)).Draw(t, "size"))
 	for i := range s.centre {
 		s.centre[i] = float32(s.NormFloat64())
@@ -50,7 +50,7 @@ func TestSearchesFindWhatAPlainComputationDoes(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		s, x, stored := drawSource(t), Index{}, map[uint32][]float32{}
-		slots := rapid.SampledFrom([]uint32{3, 40, 1200}).Draw(t, "slots")
+		slots := rapid.SampledFrom([]uint32{3, 40, 200, 2200}).Draw(t, "slots")
 		for range 2 * slots {
 			switch slot := s.Uint32N(slots); s.IntN(8) {
 			case 0:
@@ -118,7 +118,7 @@ func TestNoCosineExceedsItsBound(t *testing.T) {
 			pair[j] = New("", []float64{random.NormFloat64(), random.NormFloat64(), float64(random.IntN(3))}[:1+i%3])
 		}
 		a, b := pair[0], pair[1]
-		bound, cosine := float64(mostCosine(a.rounding, b.rounding, plainProduct(a.codes, b.codes))), a.cosineTo(b.values, b.length)
+		bound, cosine := float64(mostCosine(a.rounding, b.rounding, float32(plainProduct(a.codes, b.codes)))), a.cosineTo(b.values, b.length)
 		if cosine > bound || cosine < bound-0.03 {
 			t.Fatalf("%v and %v have the cosine %v, and the bound %v", a.values, b.values, cosine, bound)
 		}
