@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/search/vector"
 	"folkmoot/node/internal/table"
 )
 
@@ -41,7 +42,7 @@ type text struct {
 	table.Text
 	// answered is set once the embedder has embedded or refused it. A refused text has no numbers.
 	answered bool
-	numbers  []float32
+	numbers  vector.Numbers
 }
 
 // suspects are the texts that have been in a request which failed. Each is sent by itself from then on, so that it holds up no other.
@@ -99,7 +100,8 @@ func (b batch) outcome() outcome {
 		e := embedded{Record: idOf(record.Ref)}
 		for _, t := range record.texts {
 			if t.answered {
-				e.Digests, e.Vectors = append(e.Digests, t.Digest), append(e.Vectors, encode(t.numbers))
+				stored, _ := t.numbers.MarshalBinary() // which never fails
+				e.Digests, e.Vectors = append(e.Digests, t.Digest), append(e.Vectors, stored)
 			}
 		}
 		if len(e.Digests) > 0 || len(record.texts) == 0 {

@@ -6,9 +6,7 @@ package embedder
 
 import (
 	"context"
-	"encoding/binary"
 	"log/slog"
-	"math"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -78,21 +76,10 @@ func Attach(e Engine, c *Client, unguarded bool, log *slog.Logger) (run func(con
 
 // VectorOf returns the vector of one of a record's passages by the cluster's model, or nil if it has none yet.
 func VectorOf(tx *op.Tx, ref table.Ref, p table.Passage) *vector.Vector {
-	stored := ref.VectorUnchecked(tx, p)
-	if stored == nil {
-		return nil
+	if stored := ref.VectorUnchecked(tx, p); stored != nil {
+		return vector.New(modelOfVectors(tx), vector.Decode(stored))
 	}
-	numbers := make([]float32, len(stored)/4)
-	for i := range numbers {
-		numbers[i] = math.Float32frombits(binary.LittleEndian.Uint32(stored[4*i:]))
-	}
-	return vector.New(modelOfVectors(tx), numbers)
-}
-
-// encode returns the stored form of an embedding.
-func encode(numbers []float32) []byte {
-	stored, _ := binary.Append(nil, binary.LittleEndian, numbers) // a slice of numbers always has a size
-	return stored
+	return nil
 }
 
 // modelOfVectors names the cluster's model to an index. Each change gives a new name, so two models are never compared.

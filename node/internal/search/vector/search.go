@@ -13,15 +13,6 @@ type Neighbour struct {
 	Cosine float64
 }
 
-// scanOrder takes a row from each quarter of a block in turn. The library reads four rows at once, and the
-// processor fetches ahead for four long runs of memory, but not for four neighbours. That halves the time.
-var scanOrder = func() (order [blockRows]uint16) {
-	for i := range order {
-		order[i] = uint16(i%4*(blockRows/4) + i/4)
-	}
-	return order
-}()
-
 // From a floor of screenFrom, as in a search for twins, the head of a vector is mostly enough to rule it out.
 const screenFrom = 0.94
 
@@ -35,32 +26,20 @@ func (x *Index) Search(q *Vector, f Filter, floor float64, visit func(slot uint3
 	if m == nil {
 		return
 	}
-	var (
-		rows     [blockRows]int
-		codes    [blockRows][]int8
-		products [blockRows]int32
-	)
+	var s scan
 	for _, b := range m.blocks {
-		n := 0
-		for _, row := range scanOrder {
-			if row := int(row); row < len(b.slots) && f.passes(b.slots[row]) {
-				rows[n], codes[n] = row, rowOf(b.codes, row, m.size)
-				n++
-			}
-		}
 		head := q.codes
 		if floor >= screenFrom {
 			head = head[:headSize(m.size)]
 		}
-		i8.DotProductBatch(products[:n], codes[:n], head)
-		for i, row := range rows[:n] {
-			r, product := b.roundings[row], products[i]
+		for i, row := range s.multiply(b, f, head, m.size) {
+			r, product := b.roundings[row], s.productOf(i)
 			if len(head) < m.size {
 				// The rest of the product is at most that of the tails' lengths.
 				if float64(mostCosine(r, q.rounding, float32(product)+r.tail*q.tail)) < floor {
 					continue
 				}
-				product = i8.DotProduct(codes[i], q.codes)
+				product = i8.DotProduct(rowOf(b.codes, row, m.size), q.codes)
 			}
 			if float64(mostCosine(r, q.rounding, float32(product))) < floor {
 				continue
@@ -72,36 +51,49 @@ func (x *Index) Search(q *Vector, f Filter, floor float64, visit func(slot uint3
 	}
 }
 
-// Nearest returns the k slots that pass and are nearest to q, the nearest first, and any others that tie with the last.
-func (x *Index) Nearest(q *Vector, k int, f Filter) (best []Neighbour) {
-	if k <= 0 {
-		return nil
-	}
-	floor, kept := -1.0, k
-	x.Search(q, f, floor, func(slot uint32, cosine float64) float64 {
-		if best = append(best, Neighbour{slot, cosine}); len(best)/2 >= kept { // sorting after each would cost more than it saves
-			best = nearestOf(best, k)
-			floor, kept = best[k-1].Cosine, len(best)
-		}
-		return floor
-	})
-	return nearestOf(best, k)
-}
-
 // Within returns the slots that pass and whose cosine with q is at least the one given, the nearest first.
 func (x *Index) Within(q *Vector, least float64, f Filter) (found []Neighbour) {
 	x.Search(q, f, least, func(slot uint32, cosine float64) float64 {
 		found = append(found, Neighbour{slot, cosine})
 		return least
 	})
-	return nearestOf(found, len(found))
+	slices.SortFunc(found, nearestFirst)
+	return found
 }
 
-// nearestOf sorts neighbours, and returns the first k with those that tie with the last.
-func nearestOf(all []Neighbour, k int) []Neighbour {
-	slices.SortFunc(all, func(a, b Neighbour) int { return cmp.Or(cmp.Compare(b.Cosine, a.Cosine), cmp.Compare(a.Slot, b.Slot)) })
-	for k < len(all) && all[k].Cosine == all[k-1].Cosine {
-		k++
-	}
-	return all[:min(k, len(all))]
+func nearestFirst(a, b Neighbour) int {
+	return cmp.Or(cmp.Compare(b.Cosine, a.Cosine), cmp.Compare(a.Slot, b.Slot))
 }
+
+// scan multiplies a query's codes with those of one block after another.
+//
+// The library reads four rows at once. The processor fetches ahead for four long runs of memory, but not for four
+// neighbours, so each four are taken from the four quarters of the block. That halves the time.
+type scan struct {
+	rows     [blockRows]int
+	places   [blockRows]uint16 // of each of rows, in codes and products
+	codes    [blockRows][]int8
+	products [blockRows]int32
+}
+
+// multiply returns the rows that pass, in order.
+func (s *scan) multiply(b *block, f Filter, query []int8, size int) []int {
+	rows := s.rows[:0]
+	for row, slot := range b.slots {
+		if f.passes(slot) {
+			rows = append(rows, row)
+		}
+	}
+	place, codes := 0, b.codes
+	for i, row := range rows {
+		s.places[i], s.codes[place] = uint16(place), rowOf(codes, row, size)
+		if place += 4; place >= len(rows) {
+			place = place%4 + 1
+		}
+	}
+	i8.DotProductBatch(s.products[:len(rows)], s.codes[:len(rows)], query)
+	return rows
+}
+
+// productOf returns the product for the ith of those rows.
+func (s *scan) productOf(i int) int32 { return s.products[s.places[i]] }

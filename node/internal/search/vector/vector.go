@@ -80,9 +80,6 @@ const arithmeticError = 1.0 / (1 << 18)
 // Model returns the name of the model that made the vector, or "".
 func (v *Vector) Model() string { return v.model }
 
-// Size returns how many numbers the vector has.
-func (v *Vector) Size() int { return v.size }
-
 // Cosine compares two vectors. It reports false if they differ in model or size.
 func (v *Vector) Cosine(other *Vector) (cosine float64, ok bool) {
 	if v.space != other.space {

@@ -20,6 +20,20 @@ func plainCosine(a, b []float32) float64 {
 	return ab / math.Sqrt(aa*bb)
 }
 
+// nearest returns the k nearest, and any that tie with the last. It raises the floor as a ranking does.
+func nearest(x *Index, q *Vector, k int, f Filter) (best []Neighbour) {
+	x.Search(q, f, -1, func(slot uint32, cosine float64) float64 {
+		best = append(best, Neighbour{slot, cosine})
+		if slices.SortFunc(best, nearestFirst); len(best) < k {
+			return -1
+		}
+		floor := best[k-1].Cosine
+		best = slices.DeleteFunc(best, func(n Neighbour) bool { return n.Cosine < floor })
+		return floor
+	})
+	return best
+}
+
 // source draws vectors around one centre. With a small spread they differ by less than the rounding loses.
 type source struct {
 	*rand.Rand
@@ -95,8 +109,8 @@ func TestSearchesFindWhatAPlainComputationDoes(t *testing.T) {
 			least = want[9].Cosine
 		}
 		want = slices.DeleteFunc(want, func(n Neighbour) bool { return n.Cosine < least })
-		if nearest, within := x.Nearest(q, 10, f), x.Within(q, least, f); !slices.Equal(nearest, want) || !slices.Equal(within, want) {
-			t.Fatalf("nearest %v\nwithin  %v\nwant    %v", nearest, within, want)
+		if best, within := nearest(&x, q, 10, f), x.Within(q, least, f); !slices.Equal(best, want) || !slices.Equal(within, want) {
+			t.Fatalf("nearest %v\nwithin  %v\nwant    %v", best, within, want)
 		}
 	})
 }
@@ -153,13 +167,13 @@ func TestVectorInstructionsAgreeWithPlainArithmetic(t *testing.T) {
 	}
 }
 
-func TestNearestKeepsAllThatTie(t *testing.T) {
+func TestASearchVisitsAllThatTieWithTheFloor(t *testing.T) {
 	t.Parallel()
 	var x Index
 	for slot := range uint32(600) {
 		x.Put(slot, New("", []float32{1, float32(slot % 2)}))
 	}
-	if found := x.Nearest(New("", []float32{1, 0}), 3, nil); len(found) != 300 || found[299] != (Neighbour{598, 1}) {
+	if found := nearest(&x, New("", []float32{1, 0}), 3, nil); len(found) != 300 || found[299] != (Neighbour{598, 1}) {
 		t.Errorf("found %d, ending in %v", len(found), found[len(found)-1])
 	}
 }
@@ -185,6 +199,6 @@ func BenchmarkNearest(b *testing.B) {
 		x.Put(slot, New("", s.next()))
 	}
 	for b.Loop() {
-		x.Nearest(New("", s.next()), 10, nil)
+		nearest(&x, New("", s.next()), 10, nil)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/search/vector"
 	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
@@ -19,21 +20,21 @@ const memoryKind = "memory"
 
 // There may be millions of memories, so their stored fields have numbers in place of names.
 type memory struct {
-	ID           string    `json:"id" cbor:"1,keyasint"`
-	Text         string    `json:"text" cbor:"2,keyasint"`
-	Agent        string    `json:"agent" cbor:"3,keyasint" help:"who remembered it"`
-	At           time.Time `json:"at" cbor:"4,keyasint" help:"when it happened"`
-	RememberedAt time.Time `json:"remembered_at" cbor:"5,keyasint"`
-	ExpiresAt    time.Time `json:"expires_at,omitzero" cbor:"6,keyasint,omitzero"`
-	Tags         []string  `json:"tags,omitempty" cbor:"7,keyasint,omitempty"`
-	Thread       string    `json:"thread,omitempty" cbor:"8,keyasint,omitempty"`
-	Speaker      string    `json:"speaker,omitempty" cbor:"9,keyasint,omitempty"`
-	Private      bool      `json:"private" cbor:"10,keyasint,omitempty"`
-	SessionID    string    `json:"session_id,omitempty" cbor:"11,keyasint,omitempty"`
-	MembersOnly  bool      `json:"members_only,omitempty" cbor:"12,keyasint,omitempty" help:"its session is private"`
-	Supersedes   string    `json:"supersedes,omitempty" cbor:"13,keyasint,omitempty" help:"the memory that it replaced"`
-	SupersededBy string    `json:"superseded_by,omitempty" cbor:"14,keyasint,omitempty" help:"the memory that replaced it, or [removed]"`
-	Embedding    []float32 `json:"embedding,omitempty" cbor:"15,keyasint,omitempty"`
+	ID           string         `json:"id" cbor:"1,keyasint"`
+	Text         string         `json:"text" cbor:"2,keyasint"`
+	Agent        string         `json:"agent" cbor:"3,keyasint" help:"who remembered it"`
+	At           time.Time      `json:"at" cbor:"4,keyasint" help:"when it happened"`
+	RememberedAt time.Time      `json:"remembered_at" cbor:"5,keyasint"`
+	ExpiresAt    time.Time      `json:"expires_at,omitzero" cbor:"6,keyasint,omitzero"`
+	Tags         []string       `json:"tags,omitempty" cbor:"7,keyasint,omitempty"`
+	Thread       string         `json:"thread,omitempty" cbor:"8,keyasint,omitempty"`
+	Speaker      string         `json:"speaker,omitempty" cbor:"9,keyasint,omitempty"`
+	Private      bool           `json:"private" cbor:"10,keyasint,omitempty"`
+	SessionID    string         `json:"session_id,omitempty" cbor:"11,keyasint,omitempty"`
+	MembersOnly  bool           `json:"members_only,omitempty" cbor:"12,keyasint,omitempty" help:"its session is private"`
+	Supersedes   string         `json:"supersedes,omitempty" cbor:"13,keyasint,omitempty" help:"the memory that it replaced"`
+	SupersededBy string         `json:"superseded_by,omitempty" cbor:"14,keyasint,omitempty" help:"the memory that replaced it, or [removed]"`
+	Embedding    vector.Numbers `json:"embedding,omitempty" cbor:"15,keyasint,omitempty"`
 	op.About
 }
 
