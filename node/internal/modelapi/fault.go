@@ -90,7 +90,8 @@ func (f *Fault) Overflow() bool { return overflow.MatchString(f.Message) }
 
 // Passing reports whether another attempt may fare better.
 func (f *Fault) Passing() bool {
-	return !f.Overflow() && (f.Status == 0 || f.Status == http.StatusRequestTimeout || f.Status == http.StatusTooManyRequests || f.Status >= 500)
+	busy := f.Status == http.StatusRequestTimeout || f.Status == http.StatusTooManyRequests
+	return !f.Overflow() && (f.Status == 0 || busy || f.Status >= 500)
 }
 
 // RetryAfter returns the pause that the endpoint asked for, if it did.

@@ -40,7 +40,7 @@ func NewClient(address, model, keyFile string) (*Client, error) {
 	case address == "":
 		return nil, errors.New("--embedder-model and --embedder-key-file need an embedder; add --embedder http://HOST/v1")
 	case len(model) > op.MaxNameBytes:
-		return nil, fmt.Errorf("--embedder-model is longer than %d bytes; give the name by which the embedder knows the model", op.MaxNameBytes)
+		return nil, fmt.Errorf("--embedder-model is longer than %d bytes; give the model's name", op.MaxNameBytes)
 	}
 	api, err := modelapi.New("--embedder", address, embeddingsPath, keyFile)
 	if err != nil {
@@ -78,7 +78,7 @@ func (c *Client) embed(ctx context.Context, texts ...string) (embeddings [][]flo
 	return embeddings, err
 }
 
-var errNotEmbeddings = errors.New("its answer is not one embedding for each text; check that the URL ends in /v1, and that the model makes embeddings")
+var errNotEmbeddings = errors.New("its answer is not one embedding for each text; check the model, and that the URL ends in /v1")
 
 func readEmbeddings(body io.Reader, count int) ([][]float32, error) {
 	whole, err := io.ReadAll(io.LimitReader(body, int64(count+1)*vector.MaxSize*maxNumberBytes))

@@ -14,7 +14,8 @@ func TestAnAnswerNeedsOneEmbeddingForEachText(t *testing.T) {
 		`{"data":[{"embedding":[1,2]},{"embedding":[3,4]}]}`,
 		`{"data":[{"index":1,"embedding":[3,4]},{"index":0,"embedding":[1,2]}]}`,
 	} {
-		if got, err := readEmbeddings(strings.NewReader(answer), 2); err != nil || !slices.Equal(slices.Concat(got...), []float32{1, 2, 3, 4}) {
+		got, err := readEmbeddings(strings.NewReader(answer), 2)
+		if err != nil || !slices.Equal(slices.Concat(got...), []float32{1, 2, 3, 4}) {
 			t.Errorf("%s gave %v, %v", answer, got, err)
 		}
 	}

@@ -24,9 +24,9 @@ func (w *team) remember(words string, subjects ...string) (id string) {
 // awaitDoctor waits until what doctor says of a member's embedder has all these parts.
 func awaitDoctor(t *testing.T, m *nodetest.Member, parts ...string) {
 	t.Helper()
-	var said string
+	said, failed := "", t.Failed()
 	defer func() {
-		if t.Failed() {
+		if t.Failed() && !failed {
 			t.Logf("doctor on %s last said: %s", m.Name(), said)
 		}
 	}()

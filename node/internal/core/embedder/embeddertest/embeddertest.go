@@ -24,7 +24,8 @@ var synonyms = map[string]string{"sluggish": "slow", "payment": "checkout", "phy
 // Embedding returns what a model makes of a text: the sum of a random vector for each word, which synonyms share.
 func Embedding(model, text string) []float32 {
 	sum := make([]float32, size)
-	for _, word := range strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	separates := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for _, word := range strings.FieldsFunc(strings.ToLower(text), separates) {
 		if synonym, ok := synonyms[word]; ok {
 			word = synonym
 		}
