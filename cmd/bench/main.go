@@ -33,6 +33,7 @@ type settings struct {
 	elements  int // in a large collection, and keys in a large store
 	keys      int // in any other store
 	plot      string
+	locomo    string         // a folder of conversations; empty for none
 	calls     *regexp.Regexp // picks among the calls whose growth is timed
 	backupMiB int
 	progress  io.Writer
@@ -104,6 +105,7 @@ func parseFlags(args []string, progress io.Writer) (s settings, chosen []scenari
 	flags.IntVar(&s.trials, "trials", 7, "trials of each timing")
 	flags.IntVar(&s.elements, "elements", 1_000_000, "elements in a large collection, and keys in a large store; other stores have a tenth")
 	flags.StringVar(&s.plot, "plot", "", "an SVG `FILE` for the sweep's plot of throughput against latency")
+	flags.StringVar(&s.locomo, "locomo", "", "a `FOLDER` of LoCoMo's conversations, one to a JSON file, for the scenario locomo")
 	flags.IntVar(&s.backupMiB, "backup-mib", 2048, "the data to back up and restore, in MiB")
 	calls := flags.String("calls", "", "in the scenario growth, time only the paragraphs with a call that matches this `REGEXP`")
 	only := flags.StringSlice("only", names, "the scenarios to run; targets stands for those with a floor and an aim, and slow for their writes with slow syncs")

@@ -24,7 +24,7 @@ func TestRealEveryScenarioReports(t *testing.T) {
 	var out strings.Builder
 	plot := filepath.Join(t.TempDir(), "plot.svg")
 	args := []string{
-		"--folkmoot", program, "--earlier", program, "--plot", plot,
+		"--folkmoot", program, "--earlier", program, "--plot", plot, "--locomo", smallConversation(t),
 		"--rounds=1", "--round-time=100ms", "--trials=1", "--elements=2000", "--backup-mib=8",
 	}
 	if err := run(t.Context(), args, &out, io.Discard); err != nil {
@@ -42,6 +42,17 @@ func TestRealEveryScenarioReports(t *testing.T) {
 	if err := xml.Unmarshal(svg, &drawn); err != nil || len(drawn.Lines) != 5 {
 		t.Errorf("the plot has %d lines: %v", len(drawn.Lines), err)
 	}
+}
+
+// smallConversation returns a folder with a conversation in LoCoMo's form.
+func smallConversation(t *testing.T) string {
+	const text = `{"session_1_date_time": "1:56 pm on 8 May, 2023", "qa": [{"question": "What did Ann plant?", "evidence": ["D1:1"]}],
+		"session_1": [{"speaker": "Ann", "dia_id": "D1:1", "text": "I planted beans."}]}`
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "1.json"), []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return dir
 }
 
 func forTest(t *testing.T) settings { return settings{dir: t.TempDir(), keys: 100, atEnd: t.Cleanup} }

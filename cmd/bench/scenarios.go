@@ -70,6 +70,8 @@ var scenarios = []scenario{
 	{"del", "another client's SET and GET, from DEL of a large hash on", one(timing{trials: timeBesideDelete, target: 250 * time.Millisecond}.measure)},
 	{"glob", "KEYS with 51 stars, and a key of 60,000 bytes", one(timing{trials: timeHostileGlob, target: 250 * time.Millisecond}.measure)},
 	{"search", "pattern.search over HTTP, with embeddings of 384 numbers", one(librarySearch{}.measure)},
+	{"locomo", "evidence among memory.recall's first 20 results, in LoCoMo (Maharana et al., ACL 2024)", one(recallEvidence)},
+	{"recall", "memory.recall by words among many memories, against a tenth as many", recallAtScale},
 	{"wake", "1,000 readers of statewait on three members, each on its own agent", one(blockedReaders{agents: 1000}.measure)},
 	{"wake-all", "1,000 readers of statewait on three members, all on one agent", one(blockedReaders{agents: 1}.measure)},
 	{"backup", "peak memory of a backup and a restore", one(backupMemory{}.measure)},

@@ -49,9 +49,15 @@ func (librarySearch) measure(ctx context.Context, s settings) (result, error) {
 	if err := m.Serve(ctx); err != nil {
 		return result{}, err
 	}
+	restart := time.Since(began)
+	built, err := timeSearch(ctx, m, searchInput(w, "text"))
+	if err != nil {
+		return result{}, err
+	}
 	return result{
-		folkmoot: fmt.Sprintf("%d patterns: %s; restart %s", size, strings.Join(figures, ", "), milliseconds(time.Since(began))),
-		target:   "medians under " + searchTarget.String(), met: slowest < searchTarget,
+		folkmoot: fmt.Sprintf("%d patterns: %s; restart %s, then a first search %s",
+			size, strings.Join(figures, ", "), milliseconds(restart), milliseconds(built)),
+		target: "medians under " + searchTarget.String(), met: slowest < searchTarget,
 	}, nil
 }
 

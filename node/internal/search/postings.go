@@ -1,7 +1,6 @@
 package search
 
 import (
-	"iter"
 	"slices"
 	"sort"
 )
@@ -83,19 +82,6 @@ func (l *postings) weightOf(slot uint32) int {
 		}
 	}
 	return 0
-}
-
-// backward yields the postings from the last, which is mostly from the newest.
-func (l *postings) backward() iter.Seq[posting] {
-	return func(yield func(posting) bool) {
-		for _, block := range slices.Backward(l.blocks) {
-			for _, p := range slices.Backward(block) {
-				if !yield(p) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // cursor goes forward through a list.

@@ -18,7 +18,7 @@ const (
 	likeGist, longPassage = 0.5, 20
 
 	// A search for twins by one set of words looks at the signatures of so many readable documents, and compares so many.
-	maxScreened, maxCompared = 16_384, 128
+	maxScreened, maxCompared = 8192, 128
 	// maxSignatureDistance is more than four standard deviations above the distance at which two documents are only just twins.
 	maxSignatureDistance = 44
 )
@@ -42,16 +42,16 @@ func (x *Index) Twins(rights Rights, d Document, facets ...[]string) (twins []Tw
 			t.roles[id] = word.role
 		}
 	}
-	t.byWords(e.gistWords, func(s *signatures) *signature { return &s.gist })
+	t.byWords(e.gistWords, gistSet)
 	if e.wholeWords > e.gistWords {
-		t.byWords(e.wholeWords, func(s *signatures) *signature { return &s.whole })
+		t.byWords(e.wholeWords, wholeSet)
 	}
 	for _, v := range d.Vectors {
 		if v == nil {
 			continue
 		}
 		for _, near := range x.vectors.Within(v, twinCosine, nil) {
-			if t.readable(near.Slot) && t.passes(near.Slot) {
+			if t.readable(near.Slot, x.groupOf[near.Slot]) && t.passes(near.Slot) {
 				t.similarities[near.Slot] = max(t.similarities[near.Slot], near.Cosine)
 			}
 		}
@@ -80,8 +80,7 @@ type twinSearch struct {
 	similarities map[uint32]float64 // by slot; zero for one that is no twin
 }
 
-func (t *twinSearch) readable(slot uint32) bool {
-	g := t.groupOf[slot]
+func (t *twinSearch) readable(slot uint32, g *group) bool {
 	if g != t.lastAdmitted {
 		admitted, judged := t.admitted[g]
 		if !judged {
@@ -106,32 +105,43 @@ func (t *twinSearch) passes(slot uint32) bool {
 
 // byWords compares the documents that could overlap enough with the entry's first so many words.
 // Such a one lacks at most two fifths of them. So it is in one of the shortest lists, and the rest need no look.
-func (t *twinSearch) byWords(words int, signatureOf func(*signatures) *signature) {
+func (t *twinSearch) byWords(words int, set wordSet) {
 	lists := make([]*postings, words)
 	for i := range lists {
 		lists[i] = t.terms.find(t.entry.terms[i].term)
 	}
 	slices.SortStableFunc(lists, func(a, b *postings) int { return cmp.Compare(a.size, b.size) })
 	mayLack := int(float64(words) * (1 - twinWording/(2-twinWording)) * (1 + 1e-9))
-	own, screened, compared := signatureOf(&t.entry.signatures), 0, 0
+	screened, compared := 0, 0
+	var groups [blockPostings]*group
+	var distances [blockPostings]int
 	for _, list := range lists[:min(words, mayLack+1)] {
-		for p := range list.backward() {
-			slot := p.slot()
-			if screened == maxScreened || compared == maxCompared {
-				return
+		for _, block := range slices.Backward(list.blocks) {
+			for i, p := range block { // with no branch, the processor waits for many slots' memory at once
+				groups[i], distances[i] = t.groupOf[p.slot()], t.signatures[p.slot()][set].distance(&t.entry.signatures[set])
 			}
-			if !t.readable(slot) {
-				continue
-			}
-			if screened++; signatureOf(&t.signatures[slot]).distance(own) > maxSignatureDistance {
-				continue
-			}
-			if _, seen := t.similarities[slot]; !seen && t.passes(slot) {
-				t.similarities[slot] = t.similarity(&t.documents[slot])
-				compared++
+			for i, p := range slices.Backward(block) {
+				if screened == maxScreened || compared == maxCompared {
+					return
+				}
+				if !t.readable(p.slot(), groups[i]) {
+					continue
+				}
+				if screened++; distances[i] <= maxSignatureDistance && t.compare(p.slot()) {
+					compared++
+				}
 			}
 		}
 	}
+}
+
+// compare notes a document's similarity, unless it is known or a filter leaves the document out.
+func (t *twinSearch) compare(slot uint32) (noted bool) {
+	if _, known := t.similarities[slot]; known || !t.passes(slot) {
+		return false
+	}
+	t.similarities[slot] = t.similarity(&t.documents[slot])
+	return true
 }
 
 // similarity is zero unless the wording makes the two twins.
@@ -156,7 +166,13 @@ func (t *twinSearch) similarity(s *stored) float64 {
 // of (1 − their Jaccard index) of their bits, whatever the words.
 type signature [2]uint64
 
-type signatures struct{ gist, whole signature }
+// signatures are by wordSet.
+type signatures [2]signature
+
+// wordSet is the words of a document's gist, or those of its gist and detail.
+type wordSet int
+
+const gistSet, wholeSet wordSet = 0, 1
 
 func (e *entry) sign() signatures {
 	hashes := make([]uint64, e.wholeWords)

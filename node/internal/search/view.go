@@ -115,9 +115,11 @@ func (x *Index) Census(r Rights, q Query, prefix string, nameOf func(rest string
 	for term, list := range x.terms.startingWith(facetMark + prefix) {
 		name := nameOf(strings.TrimPrefix(term, facetMark+prefix))
 		found := slots[name]
-		for p := range list.backward() {
-			if passed.has(p.slot()) {
-				found = append(found, p.slot())
+		for _, block := range list.blocks {
+			for _, p := range block {
+				if passed.has(p.slot()) {
+					found = append(found, p.slot())
+				}
 			}
 		}
 		if found != nil {

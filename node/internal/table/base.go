@@ -52,7 +52,7 @@ var (
 // Preparer is a record that works out some of its fields, which are not stored, each time that it is decoded.
 type Preparer interface{ Prepare() error }
 
-// Decode fills a record, given a pointer to it, from what EncodedUnchecked returned.
+// Decode fills a record, given a pointer to it, from its stored bytes.
 func Decode(encoded []byte, into any) error {
 	if err := decoder.Unmarshal(encoded, into); err != nil {
 		return err

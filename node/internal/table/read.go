@@ -109,14 +109,6 @@ func (t *base) getUnchecked(tx *op.Tx, key string) any {
 	return nil
 }
 
-// EncodedUnchecked returns a record for Decode, which any goroutine may call. It is for an observer that decodes in parallel.
-func (t *base) EncodedUnchecked(tx *op.Tx, key string) ([]byte, bool) {
-	if r, found := t.record(tx, key); found {
-		return tx.Value(r), true
-	}
-	return nil, false
-}
-
 // offer yields a record of a scan, unless the caller may not read it. It reports whether the scan goes on.
 func (t *base) offer(tx *op.Tx, cursor string, r op.Record, yield func(string, any) bool) bool {
 	if t.judge(tx, r) != nil {

@@ -27,7 +27,6 @@ type Untyped interface {
 	MayRead(tx *op.Tx, key string) bool
 	MustRead(tx *op.Tx, key string)
 	Expires(tx *op.Tx, key string) op.Instant
-	EncodedUnchecked(tx *op.Tx, key string) ([]byte, bool)
 	Ref(key string) Ref
 
 	Keys(tx *op.Tx, span Span) iter.Seq[string]

@@ -22,16 +22,16 @@ func documentsOf(tx *op.Tx, ref table.Ref) (documents []search.Document) {
 	return documents
 }
 
-const titleWeight = 2
+const titleWeight, patternKind = 2, "pattern"
 
 func documentOf(p table.Passage) search.Document {
-	text := search.Field{Text: p.Text}
+	text := search.Field{Text: p.Text, Starts: p.Kind == patternKind}
 	if p.Kind == memoryKind && p.Part == "" { // a long memory's twins are those of its start
 		text.Role = search.Gist
 	}
 	return search.Document{
 		Part: p.Part, Readers: p.Readers, Thread: p.Thread, Speaker: cmp.Or(p.Speaker, p.Agent), At: p.At, Facets: facetsOf(p),
-		Fields:  []search.Field{text, {Text: p.Title, Weight: titleWeight}, {Text: p.Keywords + " " + strings.Join(p.Tags, " ")}},
+		Fields:  []search.Field{text, {Text: p.Title, Weight: titleWeight, Starts: true}, {Text: p.Keywords + " " + strings.Join(p.Tags, " ")}},
 		Vectors: []*vector.Vector{vector.New("", p.Embedding)},
 	}
 }

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"folkmoot/cmd/internal/process"
+	"folkmoot/node/corpustest"
+)
+
+const (
+	wordsInAMemory, wordsInAQuery, memoriesInAThread = 20, 5, 20
+	recallsInATrial                                  = 30
+)
+
+func timeRecall(ctx context.Context, m *process.Member, query string, limit int) (ids []string, took time.Duration, err error) {
+	var found struct{ Items []struct{ ID string } }
+	began := time.Now()
+	err = m.Call(ctx, "memory.recall", map[string]any{"query": query, "limit": limit}, &found)
+	took = time.Since(began)
+	for _, item := range found.Items {
+		ids = append(ids, item.ID)
+	}
+	return ids, took, err
+}
+
+// recallAtScale asks the same questions of one member as it grows to --elements memories, and then restarts it.
+func recallAtScale(ctx context.Context, s settings) ([]result, error) {
+	const mostRatio = 4
+	cluster, err := process.StartCluster(ctx, s.program, s.dir, 1)
+	if err != nil {
+		return nil, err
+	}
+	defer cluster.Kill()
+	m, w := cluster[0], corpustest.New(0)
+	queries := make([]string, s.trials*recallsInATrial)
+	for i := range queries {
+		queries[i] = w.Text(wordsInAQuery)
+	}
+	var medians [2]time.Duration
+	held := 0
+	for i, size := range []int{s.elements / 10, s.elements} {
+		if err := fillMemories(ctx, m, w, held, size); err != nil {
+			return nil, err
+		}
+		if medians[i], err = medianRecall(ctx, m, queries); err != nil {
+			return nil, err
+		}
+		held = size
+	}
+	ratio := medians[1].Seconds() / medians[0].Seconds()
+	restart, err := restartWithMemories(ctx, m, held, queries[0])
+	return []result{{
+		folkmoot: fmt.Sprintf("%d memories: %s", held, milliseconds(medians[1])),
+		against:  fmt.Sprintf("%d: %s", held/10, milliseconds(medians[0])), ratio: fmt.Sprintf("%.2f", ratio),
+		target: fmt.Sprintf("at most %v and %d", searchTarget, mostRatio), met: medians[1] <= searchTarget && ratio <= mostRatio,
+	}, restart}, err
+}
+
+func medianRecall(ctx context.Context, m *process.Member, queries []string) (time.Duration, error) {
+	times := make([]time.Duration, len(queries))
+	for i, query := range queries {
+		ids, took, err := timeRecall(ctx, m, query, 10)
+		if err == nil && len(ids) == 0 {
+			err = fmt.Errorf("a recall of %q found nothing", query)
+		}
+		if times[i] = took; err != nil {
+			return 0, err
+		}
+	}
+	return median(times), nil
+}
+
+// fillMemories has many clients, since one connection's remembers do not share a sync.
+func fillMemories(ctx context.Context, m *process.Member, w *corpustest.Corpus, from, to int) error {
+	var mu sync.Mutex
+	next := func() (input string, ok bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		from++
+		return fmt.Sprintf(`{"text":%q,"thread":"t%d"}`, w.Text(wordsInAMemory), from/memoriesInAThread), from <= to
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for range manyClients {
+		group.Go(func() error {
+			client := m.Redis()
+			defer client.Close()
+			for input, ok := next(); ok; input, ok = next() {
+				if err := client.Do(ctx, "MEMORY.REMEMBER", input).Err(); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// restartWithMemories also reports the memory for each record, which is least blurred by garbage and caches just after a start.
+func restartWithMemories(ctx context.Context, m *process.Member, held int, query string) (result, error) {
+	if err := m.Stop(); err != nil {
+		return result{}, err
+	}
+	began := time.Now()
+	if err := m.Serve(ctx); err != nil {
+		return result{}, err
+	}
+	ready := time.Since(began)
+	_, built, err := timeRecall(ctx, m, query, 10)
+	kiB, _ := strconv.Atoi(procField(fmt.Sprint(m.Pid(), "/status"), `RssAnon:\s*(\d+) kB`))
+	return result{
+		about: fmt.Sprintf("a restart with %d memories", held),
+		folkmoot: fmt.Sprintf("ready in %s, then a first recall in %s; %d resident bytes for each",
+			milliseconds(ready), milliseconds(built), kiB<<10/held),
+	}, err
+}
