@@ -100,7 +100,10 @@ func askAbout(ctx context.Context, s settings, file string) (found evidenceFound
 	if err != nil {
 		return found, err
 	}
-	cluster, err := process.StartCluster(ctx, s.program, filepath.Join(s.dir, filepath.Base(file)), 1)
+	if s.dir, err = os.MkdirTemp(s.dir, "conversation-"); err != nil {
+		return found, err
+	}
+	cluster, err := process.StartCluster(ctx, s.program, s.dir, 1)
 	if err != nil {
 		return found, err
 	}
@@ -114,12 +117,14 @@ func askAbout(ctx context.Context, s settings, file string) (found evidenceFound
 		}
 		memoryOf[t.ID] = remembered.ID
 	}
+	client := cluster[0].Redis()
+	defer client.Close()
 	for _, q := range c.questions {
 		evidence := slices.DeleteFunc(q.Evidence, func(turn string) bool { return memoryOf[turn] == "" })
 		if len(evidence) == 0 {
 			continue
 		}
-		ids, took, err := timeRecall(ctx, cluster[0], q.Question, 20)
+		ids, took, err := timeRecall(ctx, client, q.Question, 20)
 		if err != nil {
 			return found, err
 		}

@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"sync"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
 	"folkmoot/cmd/internal/process"
@@ -18,11 +20,15 @@ const (
 	recallsInATrial                                  = 30
 )
 
-func timeRecall(ctx context.Context, m *process.Member, query string, limit int) (ids []string, took time.Duration, err error) {
-	var found struct{ Items []struct{ ID string } }
+func timeRecall(ctx context.Context, client *redis.Client, query string, limit int) (ids []string, took time.Duration, _ error) {
+	input, _ := json.Marshal(map[string]any{"query": query, "limit": limit})
 	began := time.Now()
-	err = m.Call(ctx, "memory.recall", map[string]any{"query": query, "limit": limit}, &found)
-	took = time.Since(began)
+	answer, err := client.Do(ctx, "MEMORY.RECALL", input).Text()
+	if took = time.Since(began); err != nil {
+		return nil, took, err
+	}
+	var found struct{ Items []struct{ ID string } }
+	err = json.Unmarshal([]byte(answer), &found)
 	for _, item := range found.Items {
 		ids = append(ids, item.ID)
 	}
@@ -63,9 +69,11 @@ func recallAtScale(ctx context.Context, s settings) ([]result, error) {
 }
 
 func medianRecall(ctx context.Context, m *process.Member, queries []string) (time.Duration, error) {
+	client := m.Redis()
+	defer client.Close()
 	times := make([]time.Duration, len(queries))
 	for i, query := range queries {
-		ids, took, err := timeRecall(ctx, m, query, 10)
+		ids, took, err := timeRecall(ctx, client, query, 10)
 		if err == nil && len(ids) == 0 {
 			err = fmt.Errorf("a recall of %q found nothing", query)
 		}
@@ -111,7 +119,9 @@ func restartWithMemories(ctx context.Context, m *process.Member, held int, query
 		return result{}, err
 	}
 	ready := time.Since(began)
-	_, built, err := timeRecall(ctx, m, query, 10)
+	client := m.Redis()
+	defer client.Close()
+	_, built, err := timeRecall(ctx, client.WithTimeout(5*time.Minute), query, 10)
 	kiB, _ := strconv.Atoi(procField(fmt.Sprint(m.Pid(), "/status"), `RssAnon:\s*(\d+) kB`))
 	return result{
 		about: fmt.Sprintf("a restart with %d memories", held),

@@ -19,7 +19,7 @@ func passages(tx *op.Tx, id string, p Pattern) []table.Passage {
 	}
 	return []table.Passage{{
 		ID: id, Title: p.Name, Text: table.Paragraphs(p.Description, p.Reasoning, p.Code), Status: string(p.Status),
-		Keywords: strings.Join(slices.Concat([]string{id, p.Type, firstReasoning(tx, p)}, p.Interests), " "), Tags: p.Tags, Embedding: embedding,
+		Keywords: strings.Join(slices.Concat([]string{id, p.Type, firstReasoning(tx, p)}, p.Interests, p.Contributors), " "), Tags: p.Tags, Embedding: embedding,
 		Agent: p.DiscoveredBy, Others: p.Contributors, At: p.StagedAt, About: p.About,
 	}}
 }
