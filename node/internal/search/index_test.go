@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -203,6 +204,9 @@ func BenchmarkWords(b *testing.B) {
 		for ; size < want; size++ {
 			x.Put(&a, ref(size), document(size))
 		}
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
 		each := func(name string, do func(i int)) {
 			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
 				var times []time.Duration
@@ -213,6 +217,7 @@ func BenchmarkWords(b *testing.B) {
 				}
 				slices.Sort(times)
 				b.ReportMetric(float64(times[len(times)/2]), "median-ns")
+				b.ReportMetric(float64(memory.HeapAlloc)/float64(size), "heap-B/record")
 			})
 		}
 		each("search", func(int) { x.Search(Rights{}, Query{Text: c.Text(4), Context: true, Limit: 10}) })

@@ -63,7 +63,7 @@ func (p *podium) offer(slot uint32, score float64) {
 		return
 	}
 	offered := placed{score, p.tiebreak(slot), slot}
-	if p.comparePlaced(offered, p.worst) > 0 {
+	if p.comparePlaced(offered, p.worst) > 0 || p.judge != nil && !p.judge.mayRead(slot, p.groupOf[slot]) {
 		return
 	}
 	if p.after != nil {

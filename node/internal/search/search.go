@@ -22,6 +22,7 @@ const (
 // of the best score by words, or its cosine, or their mean if the query has both text and a vector.
 type ranking struct {
 	*view
+	judge  *judge // set if the view has every document
 	q      *Query
 	passed bitmap
 	words  *bm25 // nil if the query has no text
@@ -42,9 +43,14 @@ func (x *Index) Search(rights Rights, q Query) []Hit {
 	asked := askedTerms(&q, x.language)
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	r := &ranking{view: x.viewFor(rights), q: &q}
+	r, hasText := &ranking{q: &q}, strings.TrimSpace(q.Text) != ""
+	if hasText {
+		r.view = x.viewFor(rights)
+	} else { // no score depends on another document, so only those that would be kept are judged
+		r.view, r.judge = &view{Index: x, readable: x.used}, x.judgeFor(rights)
+	}
 	r.passed, r.best = r.filter(&q), r.newPodium(q.Limit, q.After)
-	switch hasText := strings.TrimSpace(q.Text) != ""; {
+	switch {
 	case hasText && q.Context:
 		r.words = r.bm25(r.lookUp(asked), contextLengthEffect)
 		r.rankByContext()

@@ -35,7 +35,7 @@ func (x *Index) Twins(rights Rights, d Document, facets ...[]string) (twins []Tw
 	e := new(Analyzer).analyze(&d, x.language)
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	t := twinSearch{Index: x, entry: e, rights: rights, facets: facets, admitted: map[*group]bool{}, similarities: map[uint32]float64{}}
+	t := twinSearch{Index: x, entry: e, judge: x.judgeFor(rights), facets: facets, similarities: map[uint32]float64{}}
 	t.roles = make(map[uint32]Role, e.wholeWords)
 	for _, word := range e.terms[:e.wholeWords] {
 		if id, known := x.terms.ids[word.term]; known {
@@ -51,7 +51,7 @@ func (x *Index) Twins(rights Rights, d Document, facets ...[]string) (twins []Tw
 			continue
 		}
 		for _, near := range x.vectors.Within(v, twinCosine, nil) {
-			if t.readable(near.Slot, x.groupOf[near.Slot]) && t.passes(near.Slot) {
+			if t.mayRead(near.Slot, x.groupOf[near.Slot]) && t.passes(near.Slot) {
 				t.similarities[near.Slot] = max(t.similarities[near.Slot], near.Cosine)
 			}
 		}
@@ -67,32 +67,15 @@ func (x *Index) Twins(rights Rights, d Document, facets ...[]string) (twins []Tw
 	return twins
 }
 
-// twinSearch makes no view, since that would judge every group of readers for each write.
+// twinSearch is the work of one call of Twins.
 type twinSearch struct {
 	*Index
+	*judge
 	entry  *entry
 	roles  map[uint32]Role // of the entry's words, by id
-	rights Rights
 	facets [][]string
 
-	admitted     map[*group]bool
-	lastAdmitted *group
 	similarities map[uint32]float64 // by slot; zero for one that is no twin
-}
-
-func (t *twinSearch) readable(slot uint32, g *group) bool {
-	if g != t.lastAdmitted {
-		admitted, judged := t.admitted[g]
-		if !judged {
-			admitted = t.rights.admit(g)
-			t.admitted[g] = admitted
-		}
-		if !admitted {
-			return false
-		}
-		t.lastAdmitted = g
-	}
-	return t.rights.Hidden == nil || !slices.Contains(t.rights.Hidden, t.documents[slot].ref)
 }
 
 func (t *twinSearch) passes(slot uint32) bool {
@@ -124,7 +107,7 @@ func (t *twinSearch) byWords(words int, set wordSet) {
 				if screened == maxScreened || compared == maxCompared {
 					return
 				}
-				if !t.readable(p.slot(), groups[i]) {
+				if !t.mayRead(p.slot(), groups[i]) {
 					continue
 				}
 				if screened++; distances[i] <= maxSignatureDistance && t.compare(p.slot()) {

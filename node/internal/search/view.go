@@ -6,21 +6,10 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/search/vector"
-	"folkmoot/node/internal/table"
 )
 
-// Rights say which documents a caller may read. The zero value reads them all.
-type Rights struct {
-	// Among reports whether the caller is among some readers. It is asked at most once for each key.
-	Among func(table.Readers) bool
-	// Hidden are records that the caller may not read, whoever their readers are.
-	Hidden []table.Ref
-}
-
-func (r *Rights) admit(g *group) bool { return r.Among == nil || r.Among(g.readers) }
-
 // view is the index as it would be with only the documents that a caller may read.
-// Every figure of a search comes from here, so that no other document can change one.
+// Every figure of a search by words comes from here, so that no other document can change one.
 type view struct {
 	*Index
 	readable      bitmap
