@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"folkmoot/node/internal/core/embedder"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/search"
 	"folkmoot/node/internal/search/live"
@@ -13,11 +14,15 @@ import (
 )
 
 // index has the passages of every table that offers any.
-var index = live.Declare(live.Source{All: table.Recalled, Changed: table.RecallChanged, Read: documentsOf})
+var index = live.Declare(live.Source{
+	All: table.Recalled, Changed: table.RecallChanged, Read: documentsOf, Twinned: memories.Ref("").Table,
+})
 
 func documentsOf(tx *op.Tx, ref table.Ref) (documents []search.Document) {
 	for _, p := range ref.PassagesUnchecked(tx) {
-		documents = append(documents, documentOf(p))
+		d := documentOf(p)
+		d.Vectors = append(d.Vectors, embedder.VectorOf(tx, ref, p))
+		documents = append(documents, d)
 	}
 	return documents
 }
