@@ -83,12 +83,14 @@ func (a *Analyzer) addToken(e *entry, t *token, f Field) {
 	}
 	for _, term := range t.terms {
 		a.termOf(e, term).weight += weight
-		e.length += weight
+	}
+	if f.Role != Aside {
+		e.length += weight * len(t.terms)
 	}
 	for i := 0; f.Starts && i < len(t.spellings); i++ {
 		a.termOf(e, t.spellings[i]).weight += weight
 	}
-	for i := 0; f.Role != 0 && i < len(t.words); i++ {
+	for i := 0; (f.Role == Gist || f.Role == Detail) && i < len(t.words); i++ {
 		if w := a.termOf(e, t.words[i]); w.role != Gist {
 			w.role, w.weight = f.Role, max(w.weight, 1)
 		}

@@ -46,7 +46,9 @@ const (
 	Gist Role = iota + 1
 	// Detail makes twins only together with the gist.
 	Detail
-	// Name is an id or the like. Its identifiers are found only whole, and add nothing to the document's length.
+	// Aside adds nothing to the document's length, so it lowers no other field's words.
+	Aside
+	// Name is an Aside whose identifiers are found only whole, such as an id.
 	Name
 )
 

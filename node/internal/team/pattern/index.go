@@ -103,7 +103,7 @@ func documentsOf(tx *op.Tx, ref table.Ref) []search.Document {
 	d.Fields = append(d.Fields,
 		search.Field{Text: strings.Join(slices.Concat([]string{p.Type}, p.Interests, p.Tags), " "), Starts: true, Weight: keywordWeight},
 		search.Field{Text: table.TextOf(p.Context), Starts: true},
-		search.Field{Text: firstReasoning(tx, p), Starts: true},
+		search.Field{Text: firstReasoning(tx, p), Role: search.Aside, Starts: true},
 		search.Field{Text: p.ID, Role: search.Name, Weight: nameWeight},
 		search.Field{Text: strings.Join(distinct([]string{p.DiscoveredBy, p.ChangedBy}, p.Contributors), " "), Role: search.Name},
 	)
