@@ -220,7 +220,9 @@ func BenchmarkWords(b *testing.B) {
 				b.ReportMetric(float64(memory.HeapAlloc)/float64(size), "heap-B/record")
 			})
 		}
-		each("search", func(int) { x.Search(Rights{}, Query{Text: c.Text(4), Context: true, Limit: 10}) })
+		for _, words := range []int{2, 5, 10} {
+			each(fmt.Sprint(words, "-words"), func(int) { x.Search(Rights{}, Query{Text: c.Text(words), Context: true, Limit: 10}) })
+		}
 		each("twins", func(i int) { x.Twins(Rights{}, document(i)) })
 		each("replace", func(i int) { x.Put(new(Analyzer), ref(i), document(i)) })
 	}

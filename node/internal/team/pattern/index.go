@@ -1,6 +1,8 @@
 package pattern
 
 import (
+	"bytes"
+	"encoding/json"
 	"iter"
 	"slices"
 	"strings"
@@ -102,7 +104,7 @@ func documentsOf(tx *op.Tx, ref table.Ref) []search.Document {
 	d.Merit = &search.Merit{Common: recordOf(tx, p.ID, false).Score(), Full: recordOf(tx, p.ID, true).Score(), Confidence: p.Confidence}
 	d.Fields = append(d.Fields,
 		search.Field{Text: strings.Join(slices.Concat([]string{p.Type}, p.Interests, p.Tags), " "), Starts: true, Weight: keywordWeight},
-		search.Field{Text: table.TextOf(p.Context), Starts: true},
+		search.Field{Text: wordsOf(p.Context), Starts: true},
 		search.Field{Text: firstReasoning(tx, p), Role: search.Aside, Starts: true},
 		search.Field{Text: p.ID, Role: search.Name, Weight: nameWeight},
 		search.Field{Text: strings.Join(distinct([]string{p.DiscoveredBy, p.ChangedBy}, p.Contributors), " "), Role: search.Name},
@@ -115,4 +117,19 @@ func documentsOf(tx *op.Tx, ref table.Ref) []search.Document {
 		d.Facets = append(d.Facets, interestFacet+interest.Stem(clipInterest(name)))
 	}
 	return []search.Document{d}
+}
+
+// wordsOf returns the keys and strings at the start of a JSON value, with their escapes undone. Its numbers are not words.
+func wordsOf(value json.RawMessage) string {
+	var text strings.Builder
+	for decoder := json.NewDecoder(bytes.NewReader(value)); decoder.InputOffset() < search.MaxFieldBytes; {
+		token, err := decoder.Token()
+		if err != nil {
+			break
+		}
+		if s, ok := token.(string); ok {
+			text.WriteString(s + " ")
+		}
+	}
+	return text.String()
 }
