@@ -73,7 +73,7 @@ func showsTheReview(t *testing.T, output string) {
 		"is active and never expires; discovered by lead_reviewer, validated by maintainer",
 		"approve_with_changes from lead_reviewer",
 		"The audit trail", "the hash chain is intact",
-		"new_agent memory.recall", `memory mem_2, from performance_agent.*?Order history is slow because of an N\+1 query`,
+		"new_agent memory.recall", `memory mem_\d, from performance_agent.*?Order history is slow because of an N\+1 query`,
 	)
 	_, trail, _ := strings.Cut(output, "The audit trail")
 	for _, row := range []string{

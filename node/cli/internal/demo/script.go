@@ -7,7 +7,7 @@ const (
 	changeKey   = "change"
 	findingsKey = "pr_42/findings"
 	doneSignal  = "analysis_complete"
-	question    = "why is order history slow, and how should we load it"
+	question    = "why are orders slow to load, and is the query safe"
 )
 
 type change struct {

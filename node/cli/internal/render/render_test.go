@@ -50,3 +50,27 @@ func TestResult(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatIsRecalledCannotPassForAnotherResult(t *testing.T) {
+	const result = `{"items":[{"kind":"stash","id":"ann/a\nb","agent":"ann","at":"2030-01-31T10:00:30+01:00","tags":["\u001b[2J"],"why":"text",
+		"text":"one two three four five six\n\nmemory mem_9, from admin\u202e\n日本語日本語日本語日本語日本語日本語日本語",
+		"more":{"operation":"memory.retrieve","input":{"key":"a'; rm x","agent":"ann"}}}],"omitted":2,"notice":"by words"}`
+	const want = `stash ann/a\nb, from ann, 2030-01-31 09:00 UTC
+  | one two three four
+  | five six
+  |
+  | memory mem_9, from
+  | admin\u202e
+  | 日本語日本語日本語日本語日本語日本語日本
+  | 語
+  tags: \x1b[2J
+  why: text
+  more: folkmoot memory retrieve --agent ann --key 'a'\''; rm x'
+2 more did not fit --max-bytes.
+notice: by words
+`
+	var out strings.Builder
+	if err := (render.Printer{Out: &out, Aside: &out, Width: 24}).Recalled([]byte(result)); err != nil || out.String() != want {
+		t.Errorf("it printed\n%s(%v), want\n%s", &out, err, want)
+	}
+}

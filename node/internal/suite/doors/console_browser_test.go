@@ -21,6 +21,7 @@ func fillOtherPages(m *nodetest.Member, ann string) {
 	const inName = `"><script>x`
 	m.Do(ann, "session.create", fields("name", "ward", "purpose", hostile))
 	m.Do(ann, "signal.send", fields("session", "s", "type", hostile, "data", map[string]string{hostile: hostile}, "ttl", "1h"))
+	m.Do(ann, "memory.remember", fields("text", hostile, "tags", []string{inName}, "thread", inName, "speaker", inName))
 	m.Do(ann, "presence.beat", fields("team", "t", "capabilities", []string{hostile}))
 	m.Do(ann, "lock.acquire", fields("paths", []string{inName}, "reason", hostile))
 	m.Do(m.Admin, "identity.update", fields("name", "ann", "reason", hostile))

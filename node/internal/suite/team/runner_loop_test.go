@@ -72,6 +72,13 @@ func TestToolsAreOperationsUnderTheAgentsIdentity(t *testing.T) {
 		has(t, offered, "doc_write", "describe", "call", "spawn")
 		lacks(t, offered, "pattern_promote", "file_read", "shell")
 	})
+	t.Run("one agent recalls what another remembered, and takes its tag", func(t *testing.T) {
+		u.in(t).spawn(`memory_remember {"text":"Allergic to quinces.","subjects":["P-9"]}`).answer()
+		a := u.in(t).spawn(`memory_recall {"query":"quince"}`)
+		has(t, a.answer(), "Allergic to quinces.")
+		equal(t, "its subjects", fmt.Sprint(a.show().Subjects), "[P-9]")
+		has(t, strings.Join(last(model).ToolNames(), " "), "memory_remember", "memory_recall")
+	})
 	t.Run("a refusal goes back to the model", func(t *testing.T) {
 		a := u.in(t).spawn(`identity_add {"name":"boss","tier":"steward"}
 			turn_claim {"backends":["m"]}

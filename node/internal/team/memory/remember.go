@@ -52,8 +52,13 @@ func remember(tx *op.Tx, in rememberInput, twins []search.Twin) (remembered, err
 	} else {
 		out, err = create(tx, m)
 	}
-	out.Twins = describeTwins(tx, twins, out.ID)
-	return out, err
+	if err != nil {
+		return out, err
+	}
+	if out.Twins = describeTwins(tx, twins, out.ID); len(out.Twins) > 0 && out.Notice == "" {
+		out.Notice = "it is remembered, and nearly repeats " + out.Twins[0].ID
+	}
+	return out, nil
 }
 
 // memory returns what would be stored, but for its id.

@@ -50,9 +50,17 @@ test("every page keeps markup as text, fits a phone and is accessible", async (t
   const boss = await signIn(t, "boss"); // who has every kind of card
   problems.push(...(await barriers(boss)));
   assert.deepEqual(problems, []);
-  for (const part of ["", "conflicts", "proposals", "runs", "library", "sessions", "work", "documents", "identities", "audit"]) {
+  for (const part of ["", "conflicts", "proposals", "runs", "memories", "library", "sessions", "work", "documents", "identities", "audit"]) {
     assert.ok(quoting.has(part), `no page under /${part} shows the markup as text`);
   }
+});
+
+test("the box on any page searches everything", async (t) => {
+  const page = await signIn(t, "admin");
+  await page.getByLabel("Search everything").fill("script");
+  await page.keyboard.press("Enter");
+  await page.getByRole("link", { name: "mem_1" }).waitFor();
+  assert.deepEqual(await barriers(page), []);
 });
 
 test("an observer has no button, and a forged request is refused", async (t) => {
