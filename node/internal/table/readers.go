@@ -35,7 +35,18 @@ type Readers struct {
 
 // Include reports whether the caller may read the passage.
 func (r Readers) Include(tx *op.Tx) bool {
-	return r.table.judge(tx, op.Record{Header: r.header}) == nil && (r.admits == nil || r.admits(tx))
+	return r.table.judge(tx, op.Record{Header: r.header}) == nil && r.passRule(tx)
+}
+
+func (r Readers) passRule(tx *op.Tx) bool { return r.admits == nil || r.admits(tx) }
+
+// Among returns Readers.Include for a call that asks it of many. It asks no guard that would refuse the caller nothing.
+// While no record is tagged that says too little, since an index may already have one that the call cannot see yet.
+func Among(tx *op.Tx) func(Readers) bool {
+	if AnyTagged(tx) && ReadsAll(tx) && Erasing(tx) == nil {
+		return func(r Readers) bool { return r.passRule(tx) }
+	}
+	return func(r Readers) bool { return r.Include(tx) }
 }
 
 // patternKey starts the header key of a pattern's label. It bears on no right, and would give each pattern readers of its own.

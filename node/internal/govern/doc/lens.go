@@ -49,9 +49,11 @@ func (s spot) isUnder(section string) bool {
 	return section == "" || slices.ContainsFunc(s.Headings, starts)
 }
 
-func (l *lens) target(s spot) contract.Target {
-	return contract.Target{Name: l.path, Headings: s.Headings, Titled: s.Titled}
+func (s spot) in(path string) contract.Target {
+	return contract.Target{Name: path, Headings: s.Headings, Titled: s.Titled}
 }
+
+func (l *lens) target(s spot) contract.Target { return s.in(l.path) }
 
 func (l *lens) check(action contract.Action, s spot) contract.Verdict {
 	if !l.scope.Sectioned() {

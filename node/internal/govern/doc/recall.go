@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/markdown"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
+	"folkmoot/tiers/contract"
 )
 
 // A document offers each of its blocks to recall, since a reader sees a block whole or not at all.
@@ -93,9 +95,10 @@ func (t *trace) ruleOf(path string, s spot) table.Rule {
 	return table.Rule{
 		Key: strings.Join([]string{path, s.markedID(), string(op.Encode(own.Marks))}, "\x00"),
 		Admits: func(tx *op.Tx) bool {
-			l := callersLens(tx, path)
-			l.useTrace(own)
-			return !isBeingErased(tx, path) && l.reads(s)
+			// A search asks this of every block, so it makes no lens, whose memory of verdicts would cost more than the one verdict.
+			n := need{tx: tx, reader: tx.Caller, loaded: own, opened: map[int]bool{}}
+			scope := contracts.Current(tx).Scope(contract.Target{Name: path})
+			return scope.Check(contracts.Actor(tx, tx.Caller), contract.Read, s.in(path)).Allowed && n.opensAll(s.Marks) && !isBeingErased(tx, path)
 		},
 	}
 }

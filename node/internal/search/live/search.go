@@ -72,7 +72,7 @@ func (s *Source) current(tx *op.Tx) *replica {
 }
 
 func rightsOf(tx *op.Tx) (rights search.Rights) {
-	rights.Among = func(r table.Readers) bool { return r.Include(tx) }
+	rights.Among = table.Among(tx)
 	rights.Hidden = table.ErasingDespiteReaders(tx)
 	return rights
 }
