@@ -98,7 +98,8 @@ func (t *trace) ruleOf(path string, s spot) table.Rule {
 			// A search asks this of every block, so it makes no lens, whose memory of verdicts would cost more than the one verdict.
 			n := need{tx: tx, reader: tx.Caller, loaded: own, opened: map[int]bool{}}
 			scope := contracts.Current(tx).Scope(contract.Target{Name: path})
-			return scope.Check(contracts.Actor(tx, tx.Caller), contract.Read, s.in(path)).Allowed && n.opensAll(s.Marks) && !isBeingErased(tx, path)
+			verdict := scope.Check(contracts.Actor(tx, tx.Caller), contract.Read, s.in(path))
+			return verdict.Allowed && n.opensAll(s.Marks) && !isBeingErased(tx, path)
 		},
 	}
 }

@@ -113,7 +113,8 @@ func supersede(tx *op.Tx, m memory) (memory, error) {
 	}
 	if memories.Has(tx, old.SupersededBy) {
 		if current := nameable(tx, newHistory(tx).currentOf(old.SupersededBy)); current != "" {
-			return old, op.Conflict("%s has been superseded, and %s is current; read that with memory.show, and supersede it instead", old.ID, current)
+			return old, op.Conflict("%s has been superseded, and %s is current; read that with memory.show, and supersede it instead",
+				old.ID, current)
 		}
 		return old, op.Conflict("%s has been superseded already; remember this without supersedes", old.ID)
 	}
@@ -129,7 +130,8 @@ func noticeOfReaders(old, m memory) string {
 	if m.Private || !old.Private && !lostSubject && !lostSession {
 		return ""
 	}
-	return fmt.Sprintf("more may read this than could read %s, since it is not private or tagged as that was; memory.forget takes it back", old.ID)
+	return fmt.Sprintf("more may read this than could read %s, since it is not private or tagged as that was; "+
+		"memory.forget takes it back", old.ID)
 }
 
 // repeat answers an input that has been remembered before.
@@ -146,7 +148,8 @@ func repeat(tx *op.Tx, id string) (remembered, error) {
 		m.SupersededBy = ""
 		memories.Update(tx, id, m)
 	default:
-		out.Notice = fmt.Sprintf("you remembered this before, and %s has superseded it; to make it current again, supersede that", nameable(tx, current))
+		out.Notice = fmt.Sprintf("you remembered this before, and %s has superseded it; to make it current again, supersede that",
+			nameable(tx, current))
 	}
 	return out, nil
 }

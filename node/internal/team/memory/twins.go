@@ -14,7 +14,8 @@ type twin struct {
 	Text       string  `json:"text" help:"how it starts"`
 }
 
-// planTwins finds the current memories that an input nearly repeats. It has two to spare, for the memory itself and the one that it supersedes.
+// planTwins finds the current memories that an input nearly repeats.
+// It has two to spare, for the memory itself and the one that it supersedes.
 func planTwins(tx *op.Tx, in rememberInput) (twins []search.Twin, _ error) {
 	first := memory{Text: in.Text, Embedding: in.Embedding}.passage().Pieces()[0]
 	first.Kind = memoryKind
