@@ -29,9 +29,11 @@ const (
 	yearPattern = `(?P<year>(?:19|20)\d\d)`
 )
 
+var dateParts = strings.NewReplacer("DAY", dayPattern, "MONTH", `(?P<month>`+monthNames+`)`, "YEAR", yearPattern)
+
 // datePattern matches 2023-05-08, 8 May 2023 and May 8, 2023, with or without their day or year.
 // A month or a year alone could be another word or number, so it needs a preposition.
-var datePattern = regexp.MustCompile(strings.NewReplacer("DAY", dayPattern, "MONTH", `(?P<month>`+monthNames+`)`, "YEAR", yearPattern).Replace(
+var datePattern = regexp.MustCompile(dateParts.Replace(
 	`(?i)\b(?:YEAR-(?P<month>[01]\d)(?:-DAY)?|DAY (?:of )?MONTH(?:,? YEAR)?|MONTH DAY(?:,? YEAR)?|MONTH,? YEAR|` +
 		`(?:in|of|during|last|since) (?:MONTH(?: DAY)?(?:,? YEAR)?|YEAR(?:-(?P<month>[01]\d)(?:-DAY)?)?))\b`))
 

@@ -170,7 +170,8 @@ func TestEveryNearCopyIsATwinAndNothingElseIs(t *testing.T) {
 	t.Parallel()
 	c, x := corpustest.New(64), NewIndex(English)
 	document := func(gist, detail string, embedding []float64) Document {
-		return Document{Fields: []Field{{Text: gist, Role: Gist}, {Text: detail, Role: Detail}}, Vectors: []*vector.Vector{vector.New("", embedding)}}
+		fields := []Field{{Text: gist, Role: Gist}, {Text: detail, Role: Detail}}
+		return Document{Fields: fields, Vectors: []*vector.Vector{vector.New("", embedding)}}
 	}
 	var a Analyzer
 	var gists []string
