@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -169,7 +170,8 @@ func TestEveryNearCopyIsATwinAndNothingElseIs(t *testing.T) {
 	t.Parallel()
 	c, x := corpustest.New(64), NewIndex(English)
 	document := func(gist, detail string, embedding []float64) Document {
-		return Document{Fields: []Field{{Text: gist, Role: Gist}, {Text: detail, Role: Detail}}, Vectors: []*vector.Vector{vector.New("", embedding)}}
+		fields := []Field{{Text: gist, Role: Gist}, {Text: detail, Role: Detail}}
+		return Document{Fields: fields, Vectors: []*vector.Vector{vector.New("", embedding)}}
 	}
 	var a Analyzer
 	var gists []string
@@ -203,6 +205,9 @@ func BenchmarkWords(b *testing.B) {
 		for ; size < want; size++ {
 			x.Put(&a, ref(size), document(size))
 		}
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
 		each := func(name string, do func(i int)) {
 			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
 				var times []time.Duration
@@ -213,9 +218,12 @@ func BenchmarkWords(b *testing.B) {
 				}
 				slices.Sort(times)
 				b.ReportMetric(float64(times[len(times)/2]), "median-ns")
+				b.ReportMetric(float64(memory.HeapAlloc)/float64(size), "heap-B/record")
 			})
 		}
-		each("search", func(int) { x.Search(Rights{}, Query{Text: c.Text(4), Context: true, Limit: 10}) })
+		for _, words := range []int{2, 5, 10} {
+			each(fmt.Sprint(words, "-words"), func(int) { x.Search(Rights{}, Query{Text: c.Text(words), Context: true, Limit: 10}) })
+		}
 		each("twins", func(i int) { x.Twins(Rights{}, document(i)) })
 		each("replace", func(i int) { x.Put(new(Analyzer), ref(i), document(i)) })
 	}
