@@ -10,6 +10,7 @@ import (
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/core/cluster"
+	"folkmoot/node/internal/core/embedder"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/backup"
@@ -26,6 +27,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis"
 	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/search/live"
 	"folkmoot/node/internal/team/agent"
 	"folkmoot/node/internal/team/anticipate"
 	"folkmoot/node/internal/team/conflict"
@@ -52,12 +54,14 @@ func New(doors ...op.Feature) *op.Catalog {
 		cluster.Feature,
 		audit.Feature,
 		signing.Feature,
+		embedder.Feature,
 		erase.Feature,
 		hold.Feature,
 		backup.Feature,
 		export.Feature,
 		reseal.Feature,
 		doctor.Feature,
+		live.Feature,
 		memory.Feature,
 		signal.Feature,
 		session.Feature,

@@ -2,18 +2,105 @@ package search
 
 import (
 	"fmt"
+	"math"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"folkmoot/node/corpustest"
+	"folkmoot/node/internal/search/vector"
+	"folkmoot/node/internal/table"
 )
 
-func document(c *corpustest.Corpus, i int) Document {
-	return Document{
-		ID: fmt.Sprint("p", i), Class: 1, Name: c.Text(5), Description: c.Text(25), Reasoning: c.Text(30),
-		Embedding: c.Embedding(), Facets: []string{fmt.Sprint(i % 7)},
+var epoch = time.Date(2023, time.May, 8, 0, 0, 0, 0, time.UTC)
+
+func ref(n int) table.Ref { return table.Ref{Table: "t", Key: fmt.Sprint("r", n)} }
+
+func pick(c *corpustest.Corpus, choices ...string) string { return choices[c.IntN(len(choices))] }
+
+// randomDocument has a little of everything. Its times and merits are few, so that many documents tie.
+func randomDocument(c *corpustest.Corpus) Document {
+	d := Document{
+		Readers: table.Readers{Key: pick(c, "all", "all", "few", "one")},
+		Fields:  []Field{{Text: c.Text(1+c.IntN(8)) + pick(c, "", "?", "optimizations"), Role: Gist, Starts: true}},
+		Thread:  pick(c, "", "x", "y", "z"), Speaker: pick(c, "Ann", "Bob", c.Text(1)), At: epoch.AddDate(0, 0, 9*c.IntN(5)),
+		Facets: []string{fmt.Sprint(c.IntN(4))}, Merit: &Merit{Common: float64(c.IntN(3)) / 2},
+	}
+	if c.IntN(4) > 0 {
+		d.Vectors = []*vector.Vector{vector.New(pick(c, "", "model"), c.Near(make([]float64, 4), 1))}
+	}
+	return d
+}
+
+func randomQuery(c *corpustest.Corpus) Query {
+	q := Query{Context: c.IntN(2) == 0, Limit: 1 + c.IntN(30)}
+	if c.IntN(5) > 0 {
+		q.Text = c.Text(1+c.IntN(5)) + pick(c, "", "", "Ann", "optimiz", "on 8 May 2023")
+	}
+	if c.IntN(2) == 0 {
+		q.Vector = vector.New(pick(c, "", "model"), c.Near(make([]float64, 4), 1))
+	}
+	switch c.IntN(6) {
+	case 0:
+		q.Facets = [][]string{{"1", "2"}}
+	case 1:
+		q.Without, q.Since = []string{"0"}, epoch.AddDate(0, 0, 9)
+	}
+	return q
+}
+
+// churn puts, replaces and removes records at random, and returns those that are left.
+func churn(c *corpustest.Corpus, x *Index, records int) map[table.Ref][]Document {
+	left := map[table.Ref][]Document{}
+	var a Analyzer
+	for range 3 * records {
+		r := ref(c.IntN(records))
+		documents := slices.Clone(left[r][:c.IntN(1+len(left[r]))]) // these keep their text, but not their readers
+		for i := range documents {
+			documents[i].Readers = randomDocument(c).Readers
+		}
+		for range c.IntN(3) {
+			d := randomDocument(c)
+			d.Part = fmt.Sprint(len(documents))
+			documents = append(documents, d)
+		}
+		x.Put(&a, r, documents...)
+		left[r] = documents
+	}
+	return left
+}
+
+// The index that holds only what the caller may read is built afresh, in another order, so this also shows that changes leave no trace.
+func TestWhatACallerMayNotReadChangesNothing(t *testing.T) {
+	t.Parallel()
+	c := corpustest.New(4)
+	for _, records := range []int{3, 10, 30, 100, 1500} {
+		whole, readable := NewIndex(English), NewIndex(English)
+		rights := Rights{Among: func(r table.Readers) bool { return r.Key == "all" }, Hidden: []table.Ref{ref(1), ref(2)}}
+		var a Analyzer
+		for r, documents := range churn(c, whole, records) {
+			if !slices.Contains(rights.Hidden, r) {
+				readable.Put(&a, r, slices.DeleteFunc(documents, func(d Document) bool { return !rights.Among(d.Readers) })...)
+			}
+		}
+		found := 0
+		for range 150 {
+			q, d, name := randomQuery(c), randomDocument(c), func(facet string) string { return facet }
+			ask := func(x *Index, r Rights) []any {
+				hits := x.Search(r, q)
+				found += len(hits)
+				return []any{fmt.Sprint(hits), x.Twins(r, d), x.Census(r, q, "", name), x.VectorSizes(r, "model")}
+			}
+			if got, want := ask(whole, rights), ask(readable, Rights{}); !reflect.DeepEqual(got, want) {
+				t.Fatalf("among %d records, %+v\n got %v\nwant %v", records, q, got, want)
+			}
+		}
+		if records > 10 && found < 1000 {
+			t.Errorf("among %d records the queries found only %d hits", records, found)
+		}
 	}
 }
 
@@ -24,124 +111,120 @@ func places(hits []Hit) (all []Place) {
 	return all
 }
 
-func TestAnIndexThatWasChangedEqualsOneThatWasBuilt(t *testing.T) {
+// A search with room for every document passes over none, so it is the plain scan that pages are held against.
+func TestPagesAreThoseOfAFullRanking(t *testing.T) {
 	t.Parallel()
-	c, live := corpustest.New(16), map[string]*Entry{}
-	var a Analyzer
-	var changed, built Index
-	for range 2000 {
-		e := a.Analyze(document(c, c.IntN(200)))
-		if c.IntN(3) == 0 {
-			changed.Remove(e.id)
-			delete(live, e.id)
-		} else {
-			changed.Put(e, Record{0.5, 0.5})
-			live[e.id] = e
+	c, x := corpustest.New(4), NewIndex(English)
+	churn(c, x, 2*windowSlots)
+	for range 60 {
+		q := randomQuery(c)
+		q.Context, q.Limit = false, math.MaxInt32
+		want := places(x.Search(Rights{}, q))
+		from := c.IntN(2) * c.IntN(len(want)+1)
+		if q.Limit = 10; from > 0 {
+			q.After = &want[from-1]
+		}
+		if got, want := places(x.Search(Rights{}, q)), want[from:min(from+10, len(want))]; !slices.Equal(got, want) {
+			t.Fatalf("%+v\n got %v\nwant %v", q, got, want)
 		}
 	}
-	for _, e := range live {
-		built.Put(e, Record{0.5, 0.5})
-	}
-	for _, q := range []Query{{}, {Text: c.Text(9)}, {Embedding: c.Embedding()}, {Text: c.Text(9), Embedding: c.Embedding(), Facets: [][]string{{"1", "2"}}}} {
-		q.Class, q.Limit = 1, 1000
-		want := places(built.Search(q))
-		var got []Place
-		for q.Limit = 7; len(got) < len(want); q.After = &got[len(got)-1] {
-			got = append(got, places(changed.Search(q))...)
-		}
-		if len(want) < 10 || !reflect.DeepEqual(got, want) {
-			t.Errorf("%q in pages\n got %v\nwant %v", q.Text, got, want)
-		}
-	}
+}
 
-	for id := range live {
-		changed.Remove(id)
+func TestAScanFindsAllThatReachItsFloor(t *testing.T) {
+	t.Parallel()
+	c, x := corpustest.New(4), NewIndex(English)
+	churn(c, x, 2*windowSlots)
+	v := x.viewFor(Rights{})
+	for range 50 {
+		words := v.bm25(v.lookUp(askedTerms(&Query{Text: c.Text(6)}, English)), lengthEffect)
+		floor, got, want := points(1+c.IntN(6*pointsPerUnit)), map[uint32]points{}, map[uint32]points{}
+		words.scan(v.readable, floor, func(slot uint32, score points) points { got[slot] = score; return floor })
+		for slot := range v.readable.backward() {
+			if score := words.of(slot); score >= floor {
+				want[slot] = score
+			}
+		}
+		if !reflect.DeepEqual(got, want) {
+			t.Fatalf("the scan found %d documents, and %d reach its floor", len(got), len(want))
+		}
 	}
-	if left := len(changed.terms.ids) + len(changed.facets.ids) + len(changed.EmbeddingSizes()) + changed.totalLength; left > 0 || len(changed.tiebreaks) > 200 {
-		t.Errorf("an emptied index holds %d things and %d slots", left, len(changed.tiebreaks))
+}
+
+func TestRemovedRecordsLeaveNothing(t *testing.T) {
+	t.Parallel()
+	x := NewIndex(English)
+	for r := range churn(corpustest.New(4), x, 1000) {
+		x.Put(nil, r)
+	}
+	left := len(x.terms.ids) + x.terms.sorted.Len() + len(x.groups) + len(x.records) + x.threads.Len() + len(x.vectors.Sizes("", nil))
+	if left > 0 || len(x.documents) > 2000 {
+		t.Errorf("an emptied index holds %d things and %d slots", left, len(x.documents))
+	}
+	if slices.ContainsFunc(x.terms.lists, func(l termList) bool { return l.term != "" }) ||
+		slices.ContainsFunc(x.documents, func(s stored) bool { return s.ref != table.Ref{} || s.terms != nil }) {
+		t.Error("an emptied index holds a word or a key")
 	}
 }
 
 func TestEveryNearCopyIsATwinAndNothingElseIs(t *testing.T) {
 	t.Parallel()
-	c := corpustest.New(64)
+	c, x := corpustest.New(64), NewIndex(English)
+	document := func(gist, detail string, embedding []float64) Document {
+		fields := []Field{{Text: gist, Role: Gist}, {Text: detail, Role: Detail}}
+		return Document{Fields: fields, Vectors: []*vector.Vector{vector.New("", embedding)}}
+	}
 	var a Analyzer
-	var x Index
-	documents := make([]Document, 1000)
-	for i := range documents {
-		documents[i] = document(c, i)
-		x.Put(a.Analyze(documents[i]), Record{0.5, 0.5})
+	var gists []string
+	var embeddings [][]float64
+	for i := range 1000 {
+		gists, embeddings = append(gists, c.Text(30)), append(embeddings, c.Embedding())
+		x.Put(&a, ref(i), document(gists[i], c.Text(30), embeddings[i]))
 	}
-	for _, d := range documents[:100] {
-		reworded := Document{Name: strings.ToUpper(d.Name), Description: d.Description + c.Text(8), Reasoning: c.Text(30)}
-		for _, copied := range []Document{reworded, {Name: c.Text(5), Embedding: c.Near(d.Embedding, 0.3)}} {
-			if twins := x.Twins(a.Analyze(copied), 1, nil); len(twins) != 1 || twins[0].ID != d.ID {
-				t.Errorf("a copy of %s has the twins %v", d.ID, twins)
+	for i := range 100 {
+		reworded := document(strings.ToUpper(gists[i])+c.Text(8), c.Text(30), nil)
+		for _, copied := range []Document{reworded, document(c.Text(30), "", c.Near(embeddings[i], 0.3))} {
+			if twins := x.Twins(Rights{}, copied); len(twins) != 1 || twins[0].Ref != ref(i) {
+				t.Errorf("a copy of %d has the twins %v", i, twins)
 			}
 		}
-		if twins := x.Twins(a.Analyze(d), 1, nil); twins != nil {
-			t.Errorf("%s has the twins %v", d.ID, twins)
+		if twins := x.Twins(Rights{}, document(c.Text(30), c.Text(30), c.Embedding())); twins != nil {
+			t.Errorf("a new text has the twins %v", twins)
 		}
 	}
 }
 
-// recall returns the share of the truly nearest ten that searches find.
-func recall(x *Index, queries int, embedding func() []float64) float64 {
-	found := 0
-	for range queries {
-		q := Query{Class: 1, Embedding: embedding(), Limit: 10}
-		target, _ := embed(q.Embedding)
-		cosines := make([]float64, len(x.contents))
-		for slot, c := range x.contents {
-			cosines[slot] = target.cosine(c.vector)
-		}
-		slices.Sort(cosines)
-		for _, h := range x.Search(q) {
-			if h.Cosine >= cosines[len(cosines)-q.Limit] {
-				found++
-			}
+func BenchmarkWords(b *testing.B) {
+	c, x, size := corpustest.New(1), NewIndex(English), 0
+	document := func(i int) Document {
+		return Document{
+			Fields: []Field{{Text: c.Text(20), Role: Gist}}, Thread: fmt.Sprint(i / 20), At: epoch.Add(time.Duration(i) * time.Minute),
 		}
 	}
-	return float64(found) / float64(10*queries)
-}
-
-func TestTheShortlistKeepsTheNearest(t *testing.T) {
-	t.Parallel()
-	c := corpustest.New(32)
-	var x Index
-	for i := range 2 * shortlistByEmbedding {
-		e := &Entry{tiebreak: tiebreak{id: fmt.Sprint(i)}, class: 1}
-		e.vector, e.sketch = embed(c.Embedding())
-		x.Put(e, Record{0.5, 0.5})
-	}
-	if got := recall(&x, 10, c.Embedding); got < 0.99 {
-		t.Errorf("recall is %v", got)
-	}
-}
-
-func BenchmarkIndex(b *testing.B) {
-	const size = 100_000
-	c := corpustest.New(384)
 	var a Analyzer
-	var x Index
-	for i := range size {
-		x.Put(a.Analyze(document(c, i)), Record{0.5, 0.5})
+	for _, want := range []int{100_000, 1_000_000} {
+		for ; size < want; size++ {
+			x.Put(&a, ref(size), document(size))
+		}
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		each := func(name string, do func(i int)) {
+			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
+				var times []time.Duration
+				for b.Loop() {
+					began := time.Now()
+					do(c.IntN(size))
+					times = append(times, time.Since(began))
+				}
+				slices.Sort(times)
+				b.ReportMetric(float64(times[len(times)/2]), "median-ns")
+				b.ReportMetric(float64(memory.HeapAlloc)/float64(size), "heap-B/record")
+			})
+		}
+		for _, words := range []int{2, 5, 10} {
+			each(fmt.Sprint(words, "-words"), func(int) { x.Search(Rights{}, Query{Text: c.Text(words), Context: true, Limit: 10}) })
+		}
+		each("twins", func(i int) { x.Twins(Rights{}, document(i)) })
+		each("replace", func(i int) { x.Put(new(Analyzer), ref(i), document(i)) })
 	}
-	each := func(name string, do func(Document)) {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				do(document(c, c.IntN(size)))
-			}
-		})
-	}
-	each("text", func(d Document) { x.Search(Query{Class: 1, Text: d.Name, Limit: 11}) })
-	each("embedding", func(d Document) { x.Search(Query{Class: 1, Embedding: d.Embedding, Limit: 11}) })
-	each("both", func(d Document) { x.Search(Query{Class: 1, Text: d.Name, Embedding: d.Embedding, Limit: 11}) })
-	each("filter", func(d Document) { x.Search(Query{Class: 1, Facets: [][]string{d.Facets}, Limit: 11}) })
-	each("twins", func(d Document) { x.Twins(new(Analyzer).Analyze(d), 1, nil) })
-	each("replace", func(d Document) { x.Put(new(Analyzer).Analyze(d), Record{0.5, 0.5}) })
-	b.Run("recall", func(b *testing.B) {
-		b.ReportMetric(recall(&x, b.N, c.Embedding), "near-a-topic")
-		b.ReportMetric(recall(&x, b.N, func() []float64 { return c.Near(make([]float64, 384), 1) }), "at-random")
-	})
 }
