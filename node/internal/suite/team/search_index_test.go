@@ -91,8 +91,14 @@ func TestASearchThatIsPipelinedBehindAWriteFindsIt(t *testing.T) {
 	pipeline := client.Pipeline()
 	pipeline.Do(t.Context(), "MEMORY.STASH", `{"key":"first","value":"kingfisher"}`)
 	found := pipeline.Do(t.Context(), "MEMORY.RECALL", `{"query":"kingfisher"}`)
+	pipeline.Do(t.Context(), "PATTERN.STAGE", shelf{}.draft("p", `"name":"n","interests":["latency"]`))
+	pipeline.Do(t.Context(), "PATTERN.PROMOTE", `{"id":"p","override":true}`)
+	listed := pipeline.Do(t.Context(), "INTEREST.LIST", `{}`)
 	_, err := pipeline.Exec(t.Context())
 	if nodetest.Must(t, err); !strings.Contains(fmt.Sprint(found.Val()), "first") {
 		t.Errorf("the recall gave %v", found.Val())
+	}
+	if !strings.Contains(fmt.Sprint(listed.Val()), "latency") {
+		t.Errorf("the interests are %v", listed.Val())
 	}
 }
