@@ -70,6 +70,9 @@ func (r *ranking) hit(p placed) Hit {
 // Words returns the words of the query that the document has itself, the rarest first.
 func (h Hit) Words() []string { return h.reasons[byText].words }
 
+// ShownScore returns the score to six places.
+func (h Hit) ShownScore() float64 { return round(h.Score, scoreUnit) }
+
 // Why returns the reasons for a hit's relevance, in words. It returns none if the query had neither text nor vector.
 func (h Hit) Why() (reasons []string) {
 	for i, r := range h.reasons {

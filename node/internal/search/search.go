@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// scoreUnit is what scores are rounded to.
-	scoreUnit = 1e-6
+	// scoreUnit is what scores are rounded to. Those with a cosine are ranked by a finer unit, or two near neighbours could tie.
+	scoreUnit, fineScoreUnit = 1e-6, 1e-12
 
 	// leaders is how many of the best by words a search scores first. Context is worked out
 	// for them and their neighbours. Without context, they only bound what the rest can reach.
@@ -127,7 +127,11 @@ func (r *ranking) offer(slot uint32, text, cosine float64) {
 	if relevance > 0 { // merit would lower a negative one
 		relevance *= factor(r.merit(slot))
 	}
-	r.best.offer(slot, round(relevance, scoreUnit))
+	unit := scoreUnit
+	if r.q.Vector != nil {
+		unit = fineScoreUnit
+	}
+	r.best.offer(slot, round(relevance, unit))
 }
 
 // needed returns the least that a document's text and cosine must add up to, for it to be among the best so far.

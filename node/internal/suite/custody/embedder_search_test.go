@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"folkmoot/node/internal/core/embedder/embeddertest"
 	"folkmoot/node/internal/custody/export"
@@ -209,4 +210,13 @@ func TestAnImportIsEmbeddedAgain(t *testing.T) {
 	to.load(at(t, from.Member).export(`{}`), export.Options{})
 	awaitEmbedded(t, to.Member, 1, "large")
 	wantByMeaning(to.Member)
+}
+
+func TestCosinesThatAreShownAlikeAreStillRankedExactly(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, nodetest.Start(t))
+	w.Do(w.ann, "memory.remember", `{"text":"nearer","embedding":[1,0.0001]}`)
+	w.Clock.Advance(time.Second) // a tie would go to the newer
+	w.Do(w.ann, "memory.remember", `{"text":"further","embedding":[1,0.0002]}`)
+	w.Want(w.ann, "memory.recall", `{"embedding":[1,0]}`, `{"items":[{"text":"nearer","score":1},{"text":"further","score":1}]}`)
 }

@@ -146,7 +146,7 @@ func (f finder) resultOf(hit search.Hit) (result, bool) {
 	f.shown[ref] = !p.Separate
 
 	r := result{
-		Kind: p.Kind, ID: p.ID, Text: p.Shown(), Agent: p.Agent, At: p.At, Score: hit.Score,
+		Kind: p.Kind, ID: p.ID, Text: p.Shown(), Agent: p.Agent, At: p.At, Score: hit.ShownScore(),
 		Why:    cmp.Or(strings.Join(why, "; "), "newest first"),
 		Status: p.Status, Speaker: p.Speaker, Thread: p.Thread, Tags: p.Tags, About: p.About, passage: p, matched: hit.Words(),
 	}

@@ -67,7 +67,7 @@ func searchPatterns(tx *op.Tx, in searchInput) (out matches, err error) {
 			p = shown(tx, p)
 			p.Embedding = nil // it would be most of the reply, and tells a reader nothing
 			cursor := fmt.Sprintf(cursorFormat, hit.Score, hit.Tiebreak, p.ID)
-			if !yield(cursor, match{p.ID, p.Name, hit.Score, explain(hit, p.Record), p, p.About}) {
+			if !yield(cursor, match{p.ID, p.Name, hit.ShownScore(), explain(hit, p.Record), p, p.About}) {
 				return
 			}
 		}
