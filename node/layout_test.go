@@ -23,7 +23,7 @@ var mayImport = func() map[string][]string {
 		// These stand alone, or are linked into users' programs.
 		"tiers":       {},
 		"ttlstore":    {},
-		"replicate":   {"ttlstore/durable"},
+		"replicate":   {"ttlstore/bolttx", "ttlstore/durable"},
 		"node/client": {"codec/duration", "retry"},
 
 		"codec":      {},

@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/raft"
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"folkmoot/ttlstore/bolttx"
 )
 
 // maxSharedEntryBytes is the most that an entry may take of pages that it shares with others.
@@ -46,7 +48,7 @@ func openBoltLog(path string) (*boltLog, error) {
 	if b.file, err = os.OpenFile(path, os.O_WRONLY, 0); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	err = b.update(func(tx *bbolt.Tx) error {
+	err = bolttx.Update(b.db, func(tx *bbolt.Tx) error {
 		_, entriesErr := tx.CreateBucketIfNotExists(entriesBucket)
 		_, valuesErr := tx.CreateBucketIfNotExists(valuesBucket)
 		return errors.Join(entriesErr, valuesErr)
@@ -59,20 +61,6 @@ func openBoltLog(path string) (*boltLog, error) {
 
 func (b *boltLog) Close() error { return errors.Join(b.db.Close(), b.file.Close()) }
 
-// update differs from bbolt's Update after a panic on a damaged page. That one walks the whole
-// file again for its free pages, on a goroutine of its own, where the next fault ends the process.
-func (b *boltLog) update(change func(*bbolt.Tx) error) error {
-	tx, err := b.db.Begin(true)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }() // it fails only after a commit
-	if err := change(tx); err != nil {
-		return err
-	}
-	return tx.Commit()
-}
-
 func indexKey(index uint64) []byte { return binary.BigEndian.AppendUint64(nil, index) }
 
 func (b *boltLog) FirstIndex() (uint64, error) { return b.indexAt((*bbolt.Cursor).First) }
@@ -81,7 +69,7 @@ func (b *boltLog) LastIndex() (uint64, error) { return b.indexAt((*bbolt.Cursor)
 
 // indexAt returns zero for an empty log.
 func (b *boltLog) indexAt(end func(*bbolt.Cursor) (key, value []byte)) (index uint64, err error) {
-	err = b.db.View(func(tx *bbolt.Tx) error {
+	err = bolttx.View(b.db, func(tx *bbolt.Tx) error {
 		if key, _ := end(tx.Bucket(entriesBucket).Cursor()); key != nil {
 			index = binary.BigEndian.Uint64(key)
 		}
@@ -91,7 +79,7 @@ func (b *boltLog) indexAt(end func(*bbolt.Cursor) (key, value []byte)) (index ui
 }
 
 func (b *boltLog) GetLog(index uint64, out *raft.Log) error {
-	return b.db.View(func(tx *bbolt.Tx) error {
+	return bolttx.View(b.db, func(tx *bbolt.Tx) error {
 		holder, key := tx.Bucket(entriesBucket), indexKey(index)
 		if own := holder.Bucket(key); own != nil {
 			holder, key = own, soleEntryKey
@@ -109,7 +97,7 @@ func (b *boltLog) store(entries ...*raft.Log) error {
 	encoded := borrowBuffer()
 	defer encoded.giveBack()
 	encoder := codec.NewEncoder(encoded, msgpack)
-	return b.update(func(tx *bbolt.Tx) error {
+	return bolttx.Update(b.db, func(tx *bbolt.Tx) error {
 		all := tx.Bucket(entriesBucket)
 		for _, entry := range entries {
 			start := len(*encoded)
@@ -161,7 +149,7 @@ func deleteEntry(all *bbolt.Bucket, key []byte) error {
 }
 
 func (b *boltLog) DeleteRange(from, to uint64) error {
-	return b.update(func(tx *bbolt.Tx) error {
+	return bolttx.Update(b.db, func(tx *bbolt.Tx) error {
 		all := tx.Bucket(entriesBucket)
 		var doomed [][]byte // a cursor may skip a key after a deletion
 		cursor := all.Cursor()
@@ -178,11 +166,11 @@ func (b *boltLog) DeleteRange(from, to uint64) error {
 }
 
 func (b *boltLog) set(key string, value []byte) error {
-	return b.update(func(tx *bbolt.Tx) error { return tx.Bucket(valuesBucket).Put([]byte(key), value) })
+	return bolttx.Update(b.db, func(tx *bbolt.Tx) error { return tx.Bucket(valuesBucket).Put([]byte(key), value) })
 }
 
 func (b *boltLog) get(key string) (value []byte, err error) {
-	err = b.db.View(func(tx *bbolt.Tx) error {
+	err = bolttx.View(b.db, func(tx *bbolt.Tx) error {
 		if value = slices.Clone(tx.Bucket(valuesBucket).Get([]byte(key))); value == nil {
 			return errNoValue
 		}

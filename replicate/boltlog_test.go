@@ -62,9 +62,13 @@ func TestAnAppendToAFileThatWasCutShortIsOnlyAnError(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("a file that is mapped cannot be cut there")
 	}
-	log := newBoltLog(t)
-	must(t, os.Truncate(log.db.Path(), int64(2*os.Getpagesize())))
-	if err := survive(func() error { return log.store(&raft.Log{Index: 1}) }); !errors.Is(err, errBadPage) {
-		t.Errorf("got %v", err)
+	for pages := range 3 {
+		log := newBoltLog(t)
+		must(t, os.Truncate(log.db.Path(), int64(pages*os.Getpagesize())))
+		for range 2 { // the first failure leaves nothing locked
+			if err := survive(func() error { return log.store(&raft.Log{Index: 1}) }); !errors.Is(err, errBadPage) {
+				t.Errorf("with %d pages left, got %v", pages, err)
+			}
+		}
 	}
 }

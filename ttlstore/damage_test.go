@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -294,5 +295,42 @@ func TestACheckpointThatBboltTakesBackStopsTheStore(t *testing.T) {
 	check(f.Close())
 	if _, err := s.View(0); !errors.Is(err, ttlstore.ErrDamaged) || !errors.Is(<-failed, ttlstore.ErrDamaged) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFileThatIsCutWhileOpenStopsTheStore(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a mapped file cannot be cut")
+	}
+	meetings := map[string]func(*ttlstore.Store) error{
+		"a view": func(s *ttlstore.Store) error {
+			v, err := s.View(0)
+			if err == nil { // the meta pages are left
+				v.Close()
+				err = s.Checkpoint()
+			}
+			return err
+		},
+		"a checkpoint": (*ttlstore.Store).Checkpoint,
+	}
+	for name, meet := range meetings {
+		for pages := range 3 {
+			path := newPath(t)
+			s := must(ttlstore.Open(path, options("key")))
+			fill(s)
+			check(s.Checkpoint())
+			check(put(s, "late", "value"))
+			earlier := must(s.View(0))
+			check(os.Truncate(path, int64(pages*os.Getpagesize())))
+
+			err := meet(s)
+			earlier.Close()
+			if closing := s.Close(); !errors.Is(err, ttlstore.ErrDamaged) || !errors.Is(closing, ttlstore.ErrDamaged) {
+				t.Errorf("with %d pages left, %s gave %v, and closing %v", pages, name, err, closing)
+			}
+			if pages > 0 && !errors.Is(readAll(path), ttlstore.ErrDamaged) {
+				t.Errorf("with %d pages left, the next start gave %v", pages, readAll(path))
+			}
+		}
 	}
 }

@@ -14,6 +14,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"folkmoot/ttlstore/bolttx"
 )
 
 // formatVersion covers the file and the snapshot stream. A stream of format 1 is the same without headers.
@@ -66,6 +68,9 @@ func openFile(path string, sealer Sealer) (*file, error) {
 	}
 	var db *bolt.DB
 	err := guardPages(func() (err error) {
+		if info, err := os.Stat(path); err == nil && info.Size() > 0 && info.Size() < 2*int64(os.Getpagesize()) {
+			return fmt.Errorf("%w: it ends within its meta pages", ErrDamaged) // for which bbolt has no error of its own
+		}
 		db, err = bolt.Open(path, 0o600, opts)
 		return err
 	})
@@ -108,7 +113,7 @@ func guardPages(read func() error) (err error) {
 // ensureFormat prepares a new file, and refuses one of another format.
 func (f *file) ensureFormat() error {
 	var empty bool
-	err := f.db.View(func(tx *bolt.Tx) error {
+	err := bolttx.View(f.db, func(tx *bolt.Tx) error {
 		if first, _ := tx.Cursor().First(); first == nil {
 			empty = true
 			return nil

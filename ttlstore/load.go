@@ -12,6 +12,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	"golang.org/x/sync/errgroup"
+
+	"folkmoot/ttlstore/bolttx"
 )
 
 // manyRecords make a load long enough to pause the collector for.
@@ -31,7 +33,7 @@ func pauseCollector() (resume func()) {
 
 // load rebuilds the index, and checks it against the last checkpoint's summary.
 func (f *file) load() (st *state, err error) {
-	err = f.db.View(func(tx *bolt.Tx) error {
+	err = bolttx.View(f.db, func(tx *bolt.Tx) error {
 		if slices.ContainsFunc(buckets, func(name []byte) bool { return tx.Bucket(name) == nil }) {
 			return fmt.Errorf("%w: a bucket is missing", ErrDamaged)
 		}
@@ -122,7 +124,7 @@ func (f *file) loadPacks(loaded chan<- []*slot) (byPack [][]*slot, err error) {
 	}
 	var loaders errgroup.Group
 	for range min(runtime.GOMAXPROCS(0), mostLoaders) {
-		loaders.Go(func() error { return guardPages(func() error { return f.db.View(loadSome) }) })
+		loaders.Go(func() error { return guardPages(func() error { return bolttx.View(f.db, loadSome) }) })
 	}
 	return byPack, loaders.Wait()
 }

@@ -12,6 +12,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"folkmoot/ttlstore/bolttx"
 	"folkmoot/ttlstore/durable"
 )
 
@@ -123,7 +124,7 @@ func (d *draft) begin(from *bolt.Tx, w *writer) error {
 }
 
 func (d *draft) read(look func(*bolt.Tx) error) error {
-	return guardPages(func() error { return d.from.db.View(look) })
+	return guardPages(func() error { return bolttx.View(d.from.db, look) })
 }
 
 // write keeps an error to itself, because a draft that fails must not fail the store.

@@ -8,6 +8,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"folkmoot/ttlstore/bolttx"
 )
 
 // View is one state of the store, unaffected by later changes. It is for one
@@ -52,6 +54,7 @@ func (s *Store) View(now int64) (*View, error) {
 			return nil, ErrClosed
 		}
 		if err != nil {
+			s.fail(err) // no other view could begin either
 			return nil, err
 		}
 		// The state is taken second, so the file cannot be ahead of it. If a
@@ -69,11 +72,14 @@ func (s *Store) View(now int64) (*View, error) {
 	}
 }
 
-func (f *file) beginView() (*bolt.Tx, error) {
+func (f *file) beginView() (disk *bolt.Tx, err error) {
 	if !f.viewed.TryRLock() {
 		return nil, bolterrors.ErrDatabaseNotOpen
 	}
-	disk, err := f.db.Begin(false)
+	err = guardPages(func() (err error) {
+		disk, err = bolttx.Begin(f.db, false)
+		return err
+	})
 	if err != nil {
 		f.viewed.RUnlock()
 	}

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	bolt "go.etcd.io/bbolt"
+
+	"folkmoot/ttlstore/bolttx"
 )
 
 // packSlackBytes is the room that a pack leaves for its last row, two seals and
@@ -35,7 +37,7 @@ type writer struct {
 func (f *file) update(write func(*writer) error) error {
 	w := &writer{file: f}
 	err := guardPages(func() error {
-		return f.db.Update(func(tx *bolt.Tx) error {
+		return bolttx.Update(f.db, func(tx *bolt.Tx) error {
 			if tx.ID() <= f.lastTx {
 				return errRolledBack
 			}
