@@ -3,6 +3,8 @@
 package transaction
 
 import (
+	"fmt"
+
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
@@ -60,21 +62,39 @@ func exec(tx *op.Tx) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The caller's tier may have fallen since the commands were queued.
-	for _, call := range t.Calls {
-		need := call.Row.Need()
-		if call.Row.Writes { // or an observer could hold up the leader with scripts beside it
-			need.Tier = max(need.Tier, tiers.Contributor)
-		}
-		if err := need.Check(tx.Caller.Subject, call.Row.Name); err != nil {
-			tx.Trace.Op, tx.Trace.Resources = call.Row.Name, call.Resources()
-			return nil, &op.Error{Kind: op.KindDenied, Code: "EXECABORT", Message: "Transaction discarded because of: NOPERM " + err.Error()}
-		}
+	if err := checkTier(tx, t.Calls); err != nil {
+		return nil, &op.Error{Kind: op.KindDenied, Code: "EXECABORT", Message: "Transaction discarded because of: NOPERM " + err.Error()}
 	}
 	if keyspace.AnyChanged(tx, t.Watches) {
 		return reply.NullArray{}, nil
 	}
 	return runAll(tx, t.Calls)
+}
+
+// maxObserverCalls bounds a transaction in which an observer makes one of the native writes that are open to it.
+const maxObserverCalls = 16
+
+// checkTier asks again, since the caller's tier may have fallen since the commands were queued.
+//
+// A transaction that writes holds up the leader. So an observer's must be short, and have
+// none of the reads, such as scripts, that a pipeline would keep away from the leader.
+func checkTier(tx *op.Tx, calls []op.Call) error {
+	writes := tx.Call.Row.Writes
+	for _, call := range calls {
+		row, need := call.Row, call.Row.Need()
+		if writes && row.Here || row.Writes && row.Native == nil {
+			need.Tier = max(need.Tier, tiers.Contributor)
+		}
+		if err := need.Check(tx.Caller.Subject, row.Name); err != nil {
+			tx.Trace.Op, tx.Trace.Resources = row.Name, call.Resources()
+			return err
+		}
+	}
+	if writes && len(calls) > maxObserverCalls {
+		action := fmt.Sprintf("a transaction that writes and has more than %d commands", maxObserverCalls)
+		return tiers.Need{Tier: tiers.Contributor}.Check(tx.Caller.Subject, action)
+	}
+	return nil
 }
 
 func runAll(tx *op.Tx, calls []op.Call) (reply.Reply, error) {

@@ -1,6 +1,8 @@
 package govern_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"folkmoot/node/internal/nodetest"
@@ -158,4 +160,22 @@ func TestAnObserverCannotMakeATransactionThatWrites(t *testing.T) {
 	c.Check("KEYOWNER k", "(nil)")
 	c.Send("MULTI\r\nKEYOWNER k\r\nEXEC\r\n")
 	c.Expect("OK", "QUEUED", "(error) EXECABORT Transaction discarded because of: NOPERM keyowner needs the contributor tier…")
+}
+
+func TestAnObserverMakesItsOwnWritesInAShortTransaction(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	c := signIn(t, m, m.Human("lee", "observer"))
+	const begin = "MULTI\r\n" + `ACCESS.EMERGENCY '{"subject":"a","reason":"r"}'` + "\r\n"
+	const aborted = "(error) EXECABORT Transaction discarded because of: NOPERM "
+	c.Send(begin + "EVAL_RO return 0\r\nEXEC\r\n")
+	c.Expect("OK", "QUEUED", "QUEUED", aborted+"eval_ro needs the contributor tier…")
+	c.Send(begin + strings.Repeat("GET k\r\n", 16) + "EXEC\r\n")
+	c.Expect("OK")
+	c.Expect(slices.Repeat([]string{"QUEUED"}, 17)...)
+	c.Expect(aborted + "a transaction that writes and has more than 16 commands needs the contributor tier…")
+
+	c.Send(begin + "GET k\r\nEXEC\r\n")
+	c.Expect("OK", "QUEUED", "QUEUED", `["{\"id\":\"grant_1\"…`)
+	m.Want(m.Admin, "queue.list", `{"kind":"emergency"}`, `{"items":[{"id":"emergency_1"}]}`)
 }
