@@ -197,15 +197,30 @@ func TestAnOldLedgerMatchesTheSpellingThatItHashed(t *testing.T) {
 	f.want(`ann memory.retrieve {"key":"other"}`, "stays")
 }
 
-func TestAnOldLedgerSparesWhatIsHeldUnderAnotherSpelling(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, "held1/backup")
+// restoreWithLedger starts a member from a fixture's backup and its later ledger.
+func restoreWithLedger(t *testing.T, name string) *fixture {
+	f := newFixture(t, name)
 	from := node.Backup{File: bytes.NewReader(f.read("before.backup")), Passphrase: []byte(f.Values["passphrase"])}
 	from.Ledgers = []string{filepath.Join(f.folder, "erasures.ledger")}
 	_, err := node.Restore(t.Context(), f.addMember("m1", t.TempDir()), from)
 	succeed(t, err)
 	f.start()
+	return f
+}
 
+func TestAnOldLedgerSparesTheLinesOfAnotherSpelling(t *testing.T) {
+	t.Parallel()
+	f := restoreWithLedger(t, "lines1/backup")
+	f.want(`remnants Quillfeather`, "none")
+	f.want(`ann doc.read {"path":"first.md"}`, `"stays\n"`, `"subjects":["abe"]`)
+	f.want(`ann doc.read {"path":"second.md"}`, `"stays\nremains\n"`, `"subjects":["abe"]`)
+
+	f.want(`admin erase.request {"subject":"Abe","reason":"ticket 2"}`, `"documents":2`)
+}
+
+func TestAnOldLedgerSparesWhatIsHeldUnderAnotherSpelling(t *testing.T) {
+	t.Parallel()
+	f := restoreWithLedger(t, "held1/backup")
 	f.want(`remnants Quillfeather, Marchbanks, Oddfellow`, "none")
 	for _, key := range []string{"held-lower", "held-upper"} {
 		f.want(`ann memory.retrieve {"key":"`+key+`"}`, "stays")

@@ -50,6 +50,19 @@ func (r Ref) spells(tx *op.Tx, labels []op.Label) bool {
 	return tagged && slices.ContainsFunc(about.With(), wanted)
 }
 
+// Erases is Covers for part of a record, such as a line, which it spares if that has only other spellings.
+func (e Erasure) Erases(labels ...op.Label) bool {
+	return slices.ContainsFunc(labels, func(l op.Label) bool {
+		return e.Covers(l) && (e.Spellings == nil || !l.IsSubject() || slices.Contains(e.Spellings, l))
+	})
+}
+
+// Spared returns the subjects that Erases leaves.
+func (e Erasure) Spared(about op.About) op.About {
+	erased := func(s op.Subject) bool { return e.Erases(op.SubjectLabel(string(s))) }
+	return op.About{Subjects: slices.DeleteFunc(slices.Clone(about.Subjects), erased)}
+}
+
 // OfSubject reports whether a person's data is erased, and not an agent's history, a session, a pattern or a prefix.
 func (e Erasure) OfSubject() bool { return slices.ContainsFunc(e.Selection, op.Label.IsSubject) }
 

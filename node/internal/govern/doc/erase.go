@@ -44,13 +44,13 @@ const (
 
 // isTheirs reports whether the write was tagged with the subject, or made by the agent.
 func (e entry) isTheirs(erased table.Erasure) bool {
-	return erased.Covers(e.Own.With(op.AuthorLabel(e.UpdatedBy))...)
+	return erased.Erases(e.Own.With(op.AuthorLabel(e.UpdatedBy))...)
 }
 
 // goesWhole reports whether an erasure leaves no version's own text.
 func goesWhole(tx *op.Tx, path string, erased table.Erasure) bool {
 	for _, e := range entries.ScanUnchecked(tx, table.Prefix(path+"#")) {
-		if untagged := len(e.Own.Subjects) == 0 && erased.Covers(e.With()...); !untagged && !e.isTheirs(erased) {
+		if untagged := len(e.Own.Subjects) == 0 && erased.Erases(e.With()...); !untagged && !e.isTheirs(erased) {
 			return false
 		}
 	}
@@ -115,10 +115,11 @@ func mendDocument(tx *op.Tx, path string, labels []op.Label, erased table.Erasur
 
 // retag returns the subjects of a version, and of all before it, as the erasure leaves them.
 func (m *mending) retag(about op.About, erased table.Erasure) op.About {
-	if m.Unnamed && !erased.Covers(op.SubjectLabel(op.Erased)) {
-		about = about.Retagged(erased.Selection)
+	rest := erased.Spared(about)
+	if m.Unnamed && len(rest.Subjects) < len(about.Subjects) && !erased.Covers(op.SubjectLabel(op.Erased)) {
+		return rest.And(op.About{Subjects: []op.Subject{op.Erased}})
 	}
-	return about.Without(erased.Selection)
+	return rest
 }
 
 func (m *mending) removeVersions(tx *op.Tx, path string, h head) {
@@ -193,7 +194,7 @@ func (m *mended) advance(c change, e entry, erased table.Erasure, needed func(ma
 		if line := m.Trace.Marks[number]; f.reached && !isBlank(c.next.lines[i].text) {
 			reached = reached || origin < 0
 			isNew := origin < 0 || line.Replaces && line.By == e.UpdatedBy && slices.Equal(line.Own, e.Own.Subjects) && c.added == nil
-			unnamed = unnamed || isNew && !dropped[i] && len(f.others) == 0 && erased.Covers(m.Trace.subjectsOf(line).With()...)
+			unnamed = unnamed || isNew && !dropped[i] && len(f.others) == 0 && erased.Erases(m.Trace.subjectsOf(line).With()...)
 		}
 	}
 	m.Text, m.Dropped, m.Edits = c.next.Text, dropped, edits
@@ -207,13 +208,13 @@ func (m *mended) advance(c change, e entry, erased table.Erasure, needed func(ma
 // leftover returns the headings that come into the clean text with a write that has no tag to close them.
 func (m *mended) leftover(text lined, before []string, e entry, erased table.Erasure) []string {
 	headings := slices.DeleteFunc(e.Leftover, func(heading string) bool { return !slices.Contains(m.Headings, heading) })
-	if len(e.Own.Without(erased.Selection).Subjects) > 0 {
+	if len(erased.Spared(e.Own).Subjects) > 0 {
 		return headings
 	}
 	for i, b := range text.Blocks[1:] {
 		first, own := text.starts[i+1], spot{Headings: []string{b.Heading()}}
 		about := m.Trace.subjectsOf(m.Trace.Marks[m.Trace.Lines[first]])
-		if m.Dropped[first] && erased.Covers(about.With()...) && hasHeadings(m.Headings, own) && !hasHeadings(before, own) {
+		if m.Dropped[first] && erased.Erases(about.With()...) && hasHeadings(m.Headings, own) && !hasHeadings(before, own) {
 			headings = append(headings, b.Heading())
 		}
 	}
@@ -237,7 +238,7 @@ func (e *entry) forget(erased table.Erasure, reached, unnamed bool) {
 	if unnamed {
 		e.Own = e.Own.And(op.About{Subjects: []op.Subject{op.Erased}})
 	}
-	if e.Own = e.Own.Without(erased.Selection); erased.Covers(op.AuthorLabel(e.UpdatedBy)) {
+	if e.Own = erased.Spared(e.Own); erased.Covers(op.AuthorLabel(e.UpdatedBy)) {
 		e.UpdatedBy = op.Erased
 	}
 }

@@ -34,9 +34,9 @@ func (f fate) drops(erased table.Erasure) bool { return f.reached && (f.why == "
 func (t *trace) fates(erased table.Erasure, born bool) []fate {
 	fates := make([]fate, len(t.Marks))
 	for i, m := range t.Marks {
-		about := t.subjectsOf(m).And(op.About{})
-		f := fate{reached: true, ofSubject: erased.Covers(about.With()...), others: erased.Others(about.With()...)}
-		switch own := erased.Covers(op.About{Subjects: m.Own}.With(op.AuthorLabel(m.By))...); {
+		about := t.subjectsOf(m)
+		f := fate{reached: true, ofSubject: erased.Erases(about.With()...), others: erased.Others(about.And(op.About{}).With()...)}
+		switch own := erased.Erases(op.About{Subjects: m.Own}.With(op.AuthorLabel(m.By))...); {
 		case !own && !f.ofSubject && (!born || m.tagged() || m.By == ""):
 			f.reached = false
 		case len(f.others) > 0:
@@ -55,7 +55,7 @@ func (t *trace) fates(erased table.Erasure, born bool) []fate {
 
 func isBorn(tx *op.Tx, path string, erased table.Erasure) bool {
 	first, _ := entries.GetUnchecked(tx, versionKey(path, 1))
-	return erased.Covers(first.Own.With()...)
+	return erased.Erases(first.Own.With()...)
 }
 
 // fatesIn returns the fates of a document's marks.
