@@ -104,7 +104,7 @@ func (b *bm25) scan(passed bitmap, floor points, visit func(slot uint32, score p
 					continue
 				}
 				for j := lesser - 1; j >= 0 && score+terms[j].most >= floor; j-- {
-					if weight := terms[j].cursor.weightOf(slot); weight > 0 {
+					if weight := terms[j].weightOf(slot); weight > 0 {
 						score += b.points(terms[j].term, weight, slot)
 					}
 				}

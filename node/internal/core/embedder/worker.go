@@ -109,9 +109,10 @@ func (w *worker) pauseAfter(ctx context.Context, err error, failures int) {
 
 func (w *worker) await(ctx context.Context, next pace) {
 	applied := w.applied
-	if next == goOn {
+	switch next {
+	case goOn:
 		return
-	} else if next == awaitWorker {
+	case awaitWorker:
 		applied = nil
 	}
 	select {

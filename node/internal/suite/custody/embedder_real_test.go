@@ -67,7 +67,7 @@ func tinyModel(words ...string) []byte {
 		"bert.context_length": context, "bert.embedding_length": width, "bert.feed_forward_length": width, "bert.block_count": 1,
 		"bert.attention.head_count": 2, "bert.pooling_type": 1, "tokenizer.ggml.token_type_count": 2,
 		"tokenizer.ggml.padding_token_id": 0, "tokenizer.ggml.unknown_token_id": 1, "tokenizer.ggml.bos_token_id": 2,
-		"tokenizer.ggml.seperator_token_id": 3, "tokenizer.ggml.mask_token_id": 4, //nolint:misspell // The format spells it so.
+		"tokenizer.ggml.seperator_token_id": 3, "tokenizer.ggml.mask_token_id": 4, // as the format spells it
 	} {
 		g.set(key, ggufUint32, uint32(value))
 	}

@@ -68,8 +68,8 @@ func TestAQueryIsEmbeddedOnceByItsOwnMemberAndOnlyIfItIsAllowed(t *testing.T) {
 	awaitEmbedded(t, follower, 1, "small")
 	awaitNoNotice(t, follower)
 
-	follower.Refused("", "memory.recall", `{"query":"unasked"}`)
-	follower.Refused(w.ann, "memory.recall", `{"query":"unasked","kinds":["none"]}`)
+	_ = follower.Refused("", "memory.recall", `{"query":"unasked"}`)
+	_ = follower.Refused(w.ann, "memory.recall", `{"query":"unasked","kinds":["none"]}`)
 	follower.Do(w.ann, "memory.recall", `{"query":"unasked","embedding":[1,0]}`)
 	conn := redistest.Dial(t, follower.RedisAddr())
 	conn.Check("AUTH "+w.ann, "OK")
