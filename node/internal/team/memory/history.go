@@ -20,18 +20,37 @@ func (h history) currentOf(id string) (current string) {
 			break
 		}
 		met, h.current[m.ID] = append(met, m.ID), "" // which also ends a loop that an import has brought
-		if m.SupersededBy != "" && !memories.Has(h.tx, m.SupersededBy) {
-			break
-		}
-		next, ok := readable(h.tx, m.SupersededBy)
-		if !ok || next.Supersedes != m.ID { // an import may have brought one without the other
+		next, superseded := successor(h.tx, m)
+		if !superseded {
 			current = m.ID
 			break
 		}
-		m = next
+		m, ok = next, next.ID != ""
 	}
 	for _, id := range met {
 		h.current[id] = current
 	}
 	return current
+}
+
+// isCurrent reports whether currentOf would return id itself. It takes one step, however long the history is.
+func isCurrent(tx *op.Tx, id string) bool {
+	m, ok := readable(tx, id)
+	if !ok {
+		return false
+	}
+	_, superseded := successor(tx, m)
+	return !superseded
+}
+
+// successor reports whether a memory is superseded for the caller, and by which. That is zero if it has gone.
+func successor(tx *op.Tx, m memory) (next memory, superseded bool) {
+	if m.SupersededBy != "" && !memories.Has(tx, m.SupersededBy) {
+		return memory{}, true
+	}
+	next, ok := readable(tx, m.SupersededBy)
+	if !ok || next.Supersedes != m.ID { // an import may have brought one without the other
+		return memory{}, false
+	}
+	return next, true
 }

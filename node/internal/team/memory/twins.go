@@ -19,9 +19,8 @@ type twin struct {
 func planTwins(tx *op.Tx, in rememberInput) (twins []search.Twin, _ error) {
 	first := memory{Text: in.Text, Embedding: in.Embedding}.passage().Pieces()[0]
 	first.Kind = memoryKind
-	h := newHistory(tx)
 	for _, t := range index.Twins(tx, documentOf(first), []string{kindFacet(memoryKind)}) {
-		if len(twins) < maxTwins+2 && h.currentOf(t.Ref.Key) == t.Ref.Key {
+		if len(twins) < maxTwins+2 && isCurrent(tx, t.Ref.Key) {
 			twins = append(twins, t)
 		}
 	}
@@ -30,9 +29,9 @@ func planTwins(tx *op.Tx, in rememberInput) (twins []search.Twin, _ error) {
 
 // describeTwins leaves out the memory that was just remembered, and those that have gone or been superseded since the plan.
 func describeTwins(tx *op.Tx, planned []search.Twin, own string) []twin {
-	twins, h := []twin{}, newHistory(tx)
+	twins := []twin{}
 	for _, t := range planned {
-		if id := t.Ref.Key; id != own && len(twins) < maxTwins && h.currentOf(id) == id {
+		if id := t.Ref.Key; id != own && len(twins) < maxTwins && isCurrent(tx, id) {
 			m, _ := memories.Get(tx, id)
 			twins = append(twins, twin{id, t.Similarity, m.Agent, excerpt(m.Text, 0, twinTextBytes)})
 		}
