@@ -88,3 +88,19 @@ func TestMemoriesTravelWithTheirHistory(t *testing.T) {
 	other.Want(other.Agent("eve", "observer"), "memory.recall", `{"query":"dose"}`, `{"items":[]}`)
 	other.Want(other.Admin, "memory.remember", first, `{"id":"mem_1"}`)
 }
+
+func TestASearchByMeaningSaysThatOnlyStagedPatternsHaveItsWords(t *testing.T) {
+	t.Parallel()
+	w, _ := startEmbedding(t)
+	for _, name := range []string{"beds", "checkout"} {
+		w.Do(w.ann, "pattern.stage", fieldsOf("id", name, "name", name, "type", "fix", "reasoning", name, "confidence", 0.5))
+	}
+	w.Do(w.Admin, "pattern.promote", `{"id":"beds","override":true}`)
+	awaitEmbedded(t, w.Member, 2, "small")
+	awaitNoNotice(t, w.Member)
+
+	found := w.Want(w.ann, "pattern.search", `{"query":"checkout"}`, `{"items":[{"id":"beds"}]}`)
+	wantText(t, text(found), []string{"only staged patterns"}, nil)
+	w.Want(w.ann, "pattern.search", `{"query":"checkout beds"}`, `{"notice":null}`)
+	w.Want(w.ann, "pattern.search", `{"query":"lunch"}`, `{"notice":null}`)
+}

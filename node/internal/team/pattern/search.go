@@ -72,18 +72,24 @@ func searchPatterns(tx *op.Tx, in searchInput) (out matches, err error) {
 			}
 		}
 	}, nil)
-	if len(out.Items) == 0 && in.Status == "" && in.After == "" && anyStaged(tx, q) {
-		out.Notice = table.Paragraphs(onlyStaged, out.Notice)
+	byWords := q
+	byWords.Vector = nil
+	switch {
+	case in.Status != "" || in.After != "":
+	case len(out.Items) == 0 && anyMatches(tx, q, Staged):
+		out.Notice = table.Paragraphs("only staged patterns match"+seeStaged, out.Notice)
+	case q.Vector != nil && strings.TrimSpace(q.Text) != "" && anyMatches(tx, byWords, Staged) && !anyMatches(tx, byWords, Active):
+		out.Notice = "these words are in only staged patterns" + seeStaged // a vector finds any pattern, however far
 	}
 	return out, nil
 }
 
-const onlyStaged = "only staged patterns match, which no validator has promoted yet; search with status staged to see them"
+const seeStaged = ", which no validator has promoted yet; search with status staged to see them"
 
-// anyStaged discloses no pattern, so the audit trail hears of none.
-func anyStaged(tx *op.Tx, q search.Query) bool {
+// anyMatches discloses no pattern, so the audit trail hears of none.
+func anyMatches(tx *op.Tx, q search.Query, status Status) bool {
 	q.Limit = 1
-	for hit := range library.Search(tx, narrowed(q, Staged)) {
+	for hit := range library.Search(tx, narrowed(q, status)) {
 		if MayRead(tx, hit.Ref.Key) {
 			return true
 		}
