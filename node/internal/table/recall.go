@@ -113,8 +113,12 @@ func (r Ref) Passages(tx *op.Tx) []Passage {
 	return slices.DeleteFunc(r.PassagesUnchecked(tx), func(p Passage) bool { return !p.Readers.Include(tx) })
 }
 
-// More returns the call that shows one of the record's passages in full.
-func (r Ref) More(p Passage) (operation string, input map[string]string) {
+// More returns the call that shows one of the record's passages in full. It is given all that the caller
+// may read, since a title that two of those share names neither. The call then shows the whole record.
+func (r Ref) More(p Passage, readable []Passage) (operation string, input map[string]string) {
+	if slices.ContainsFunc(readable, p.isNamesakeOf) {
+		p.Title = ""
+	}
 	o := r.space().table.recall
 	if o.input == nil {
 		return o.show, map[string]string{"id": p.ID}

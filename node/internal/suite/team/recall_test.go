@@ -173,3 +173,35 @@ func TestTheEndOfALongTextIsFound(t *testing.T) {
 		t.Errorf("it found %v", kinds)
 	}
 }
+
+func TestTheTrailNamesThoseWhoseReplacedMemoryMatched(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	m.Do(m.Admin, "memory.remember", `{"text":"She has lupus.","subjects":["jane"]}`)
+	m.Do(m.Admin, "memory.remember", `{"text":"It is being looked into.","supersedes":"mem_1"}`)
+	m.Do(m.Admin, "memory.remember", `{"text":"It is settled.","supersedes":"mem_2"}`)
+
+	m.Want(m.Admin, "memory.recall", `{"query":"settled"}`, `{"items":[{"id":"mem_3"}]}`)
+	m.WantTrail(`{"subject":"jane","op":"memory.recall"}`, `[]`)
+	m.Want(m.Admin, "memory.recall", `{"query":"lupus"}`, `{"items":[{"id":"mem_3"}]}`)
+	m.WantTrail(`{"subject":"jane","op":"memory.recall"}`, `[{"actor":"admin"}]`)
+}
+
+func TestMoreShowsASectionWhoseHeadingRepeats(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	bob := m.Agent("bob", "observer")
+	long := strings.Repeat("A line.\n", 1000)
+	m.Do(m.Admin, "doc.write", object("path", "d.md", "content", "# A\n## Notes\nNone.\n# B\n## notes\nA gecko.\n# C\nAn ibis.\n"+long))
+	m.Do(m.Admin, "doc.append", object("path", "d.md", "content", "# C\nHidden.\n", "subjects", []string{"P-1"}))
+
+	for query, section := range map[string]any{"gecko": nil, "ibis": "C"} {
+		found := m.Want(bob, "memory.recall", object("query", query), `{"items":[{"kind":"doc"}]}`)
+		input := found["items"].([]any)[0].(map[string]any)["more"].(map[string]any)["input"].(map[string]any)
+		encoded, _ := json.Marshal(input)
+		read, err := m.Try(bob, "doc.read", string(encoded))
+		if err != nil || input["section"] != section || !strings.Contains(fmt.Sprint(read["content"]), query) {
+			t.Errorf("%s: doc.read %s: %v", query, encoded, err)
+		}
+	}
+}

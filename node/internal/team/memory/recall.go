@@ -66,8 +66,10 @@ type result struct {
 	More call `json:"more" help:"the operation, with its input, that shows all of it"`
 
 	passage table.Passage
-	matched []string // the words of the query that it has, the rarest first
-	focus   int      // the place in Text that a cut keeps
+	// replaced is the older memory that the query matched, if any. Why tells of its words.
+	replaced table.Passage
+	matched  []string // the words of the query that it has, the rarest first
+	focus    int      // the place in Text that a cut keeps
 }
 
 type call struct {
@@ -85,7 +87,7 @@ func recall(tx *op.Tx, in recallInput) (recalled, error) {
 		q.Vector, out.Notice = embedder.Query(tx, q.Text)
 	}
 	for r := range results(tx, q) {
-		out.Items, labels = append(out.Items, r), labels+len(r.passage.Labels)
+		out.Items, labels = append(out.Items, r), labels+len(r.passage.Labels)+len(r.replaced.Labels)
 		if len(out.Items) == q.Limit || labels > maxResultLabels {
 			break
 		}
@@ -98,6 +100,7 @@ func recall(tx *op.Tx, in recallInput) (recalled, error) {
 	out = out.fitted(cmp.Or(in.MaxBytes, maxAnswerBytes))
 	for _, r := range out.Items {
 		r.passage.Disclose(tx)
+		r.replaced.Disclose(tx)
 		if r.Supersedes != "" {
 			tx.Show(memories.Ref(r.Supersedes).Labels(tx)...)
 		}
@@ -150,7 +153,10 @@ func (f finder) resultOf(hit search.Hit) (result, bool) {
 		Why:    cmp.Or(strings.Join(why, "; "), "newest first"),
 		Status: p.Status, Speaker: p.Speaker, Thread: p.Thread, Tags: p.Tags, About: p.About, passage: p, matched: hit.Words(),
 	}
-	r.More.Operation, r.More.Input = ref.More(p)
+	r.More.Operation, r.More.Input = ref.More(p, f.passages[ref])
+	if ref != hit.Ref {
+		r.replaced, _ = f.passageAt(hit.Ref, hit.Part)
+	}
 	if p.Kind == memoryKind {
 		m, _ := readable(f.tx, p.ID)
 		if _, ok := readable(f.tx, m.Supersedes); ok {
