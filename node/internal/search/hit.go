@@ -76,7 +76,11 @@ func (h Hit) ShownScore() float64 { return round(h.Score, scoreUnit) }
 // Why returns the reasons for a hit's relevance, in words. It returns none if the query had neither text nor vector.
 func (h Hit) Why() (reasons []string) {
 	for i, r := range h.reasons {
-		if r.words != nil {
+		switch {
+		case r.words == nil:
+		case i == byNeighbours || i == byThread: // their words are other records', whose reading is not audited
+			reasons = append(reasons, fmt.Sprintf("%s %.2f", reasonNames[i], r.share))
+		default:
 			reasons = append(reasons, fmt.Sprintf("%s %.2f (%s)", reasonNames[i], r.share, strings.Join(r.words, ", ")))
 		}
 	}

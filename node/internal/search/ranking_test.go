@@ -87,7 +87,7 @@ func TestContextRanksAndSaysWhy(t *testing.T) {
 	}
 	hits := x.Search(Rights{}, Query{Text: "database disk", Context: true, Limit: 10})
 	rank := func(n int) int { return slices.IndexFunc(hits, func(h Hit) bool { return h.Ref == ref(n) }) }
-	if why := strings.Join(hits[rank(12)].Why(), "; "); !strings.Contains(why, "thread ") || !strings.Contains(why, "database") {
+	if why := strings.Join(hits[rank(12)].Why(), "; "); !strings.Contains(why, "thread ") || strings.Contains(why, "database") { // which only another record has
 		t.Errorf("a turn far from the other word of its thread ranks by %s", why)
 	}
 }

@@ -55,4 +55,8 @@ func TestAPersonRemembersCorrectsAndForgets(t *testing.T) {
 	signIn(t, m, m.Human("cy", "contributor")).get("/memories/mem_2").want(200, "Five milligrams", "!>Forget<", "!>Supersede<")
 	r.press(r.get("/memories/mem_2"), "Forget", "").want(200, "mem_2 is forgotten.", "!Five milligrams")
 	r.get("/memories/mem_1").want(200, "A memory that has been removed")
+
+	m.Do(m.Admin, "memory.remember", `{"text":"The lift is out","ttl":"1h"}`)
+	r.press(r.get("/memories/mem_3"), "Supersede", "text=Both+lifts+are+out&ttl=2h").want(200, "mem_3 is superseded.", `!name="ttl"`)
+	r.get("/memories/mem_4").want(200, "Expires", `name="ttl" required`)
 }
