@@ -22,7 +22,7 @@ func TestWordsAreFoundInOtherForms(t *testing.T) {
 		{English, "Häusern", "das Haus", false},
 		{"german", "Häusern", "das Haus", true},
 		{"french", "chevaux", "un cheval", true},
-		{"spanish", "medicacion", "la medicación", true},
+		{"spanish", "inyeccion", "la inyección", true},
 		{"spanish", "información", "informaciones", true},
 		{English, "optimiz", "optimizations", true},
 		{English, "kube", "Kubernetes", true},
