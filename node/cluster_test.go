@@ -38,15 +38,32 @@ func TestAnInviteWorksOnceAndNotForLong(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
+	awaitProbes(t, m, m.Admin)
 	m.Want(m.Admin, "cluster.status", ``, `{"leader":"m1","members":[{"name":"m1"},{"name":"m2","voter":true,"reachable":true}]}`)
 	m.WantTrail(`{"op":"cluster.join"}`, `[{"resource":"member:m2","outcome":"ok"},{"outcome":"denied"},{"outcome":"denied"}]`)
 	m.Do(m.Admin, "cluster.remove", `{"name":"m2"}`) // or m1 waits for its majority as it stops
+}
+
+// awaitProbes returns once m has found every member to be a voter that it can reach.
+func awaitProbes(t *testing.T, m *nodetest.Member, token string) {
+	t.Helper()
+	nodetest.Eventually(t, m.Name()+" reaches every member", func() bool {
+		for _, member := range m.Do(token, "cluster.status", ``)["members"].([]any) {
+			if seen := member.(map[string]any); seen["voter"] != true || seen["reachable"] != true {
+				return false
+			}
+		}
+		return true
+	})
 }
 
 func TestTransferAndRemoveWorkFromAnyMember(t *testing.T) {
 	t.Parallel()
 	members := nodetest.StartCluster(t, 3).Members
 	m1, m2, m3 := members[0], members[1], members[2]
+	for _, m := range members {
+		awaitProbes(t, m, m1.Admin)
+	}
 	m2.WantError(m1.Admin, "cluster.transfer", `{"name":"m9"}`, "not_found", "cluster.status")
 	m2.Do(m1.Admin, "cluster.transfer", `{"name":"m2","request_id":"once"}`)
 	m2.Do(m1.Admin, "cluster.transfer", `{"name":"m3"}`)

@@ -55,7 +55,7 @@ func TestABlockedClaimOnAFollowerIsWoken(t *testing.T) {
 	c.Do(c.bob, "task.complete", "{"+claim+"}")
 	want("on a dependency's completion", got, 2, 4)
 
-	c.Do(c.Admin, "cluster.transfer", fmt.Sprintf(`{"name":%q}`, c.Name()))
+	c.Lead()
 	c.add(`"type":"other"`)
 	want("under a new leader", other, 3, 5)
 }
