@@ -10,13 +10,13 @@ MAINTAINER ?= Folkmoot
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null)
 
 TOOLS := $(CURDIR)/.tools
-WITH_PEERS := PATH="$(TOOLS)/redis/bin:$(TOOLS)/etcd/bin:$(TOOLS)/python/bin:$(TOOLS)/node/bin:$$PATH:$(TOOLS)/llama/bin" NODE_PATH="$(TOOLS)/npm/node_modules"
+WITH_PEERS := PATH="$(TOOLS)/redis/bin:$(TOOLS)/etcd/bin:$(TOOLS)/python/bin:$(TOOLS)/node/bin:$$PATH:$(TOOLS)/llama/bin:$(TOOLS)/postgres/bin" NODE_PATH="$(TOOLS)/npm/node_modules"
 CLIENTS := cmd/folkmoot/testdata/clients
 NPM_CLIENTS := .tools/npm/node_modules/.package-lock.json
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build install run demo dist test test-race test-real fuzz faults lint bench redis etcd python nodejs llama clean
+.PHONY: build install run demo dist test test-race test-real fuzz faults lint bench redis etcd postgres python nodejs llama clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-X folkmoot/node.release=$(VERSION)" -o bin/folkmoot ./cmd/folkmoot
@@ -112,8 +112,11 @@ redis:
 etcd:
 	$(call peer,etcd,etcd --version | grep '^etcd Version: 3\.',etcd=3,etcd 3)
 
+postgres:
+	$(call peer,postgres,"$(TOOLS)/postgres/bin/postgres" --version,postgresql=18,PostgreSQL 18 in .tools/postgres)
+
 python:
-	$(call peer,python,python3 -c 'import redis; import yaml; assert redis.VERSION[0] >= 7',python=3.12 redis-py=7 pyyaml,Python 3 with redis-py 7 and PyYAML)
+	$(call peer,python,python3 -c 'import redis; import redisvl; import yaml; assert redis.VERSION[0] >= 7',python=3.12 redis-py=7 redisvl=0.16 pyyaml,Python 3 with redis-py 7 and redisvl and PyYAML)
 
 llama:
 	$(call peer,llama,llama-server --version,'llama.cpp=*=cpu*',llama-server from llama.cpp)
