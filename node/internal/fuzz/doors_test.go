@@ -157,7 +157,7 @@ func FuzzHTTP(f *testing.F) {
 	f.Add("POST /v1/backup", "", `{"salt":"AA==","iterations":1,"key":"AA=="}`)
 	f.Add("POST /sign-out?back=/x", "Content-Type: application/x-www-form-urlencoded\r\n", "back=%2Faudit&csrf=x")
 	f.Add("POST /mcp?tools=task,doc.read", mcp+"Mcp-Method: tools/call\r\nMcp-Name: call\r\n",
-		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{`+meta+`,"name":"call","arguments":{"operation":"whoami","input":"{}"}}}`)
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{`+meta+`,"name":"invoke","arguments":{"operation":"whoami","input":"{}"}}}`)
 	f.Add("POST /mcp", mcp+"Mcp-Method: resources/read\r\nMcp-Name: folkmoot://doc/a.md\r\n",
 		`{"jsonrpc":"2.0","id":1,"method":"resources/read","params":{`+meta+`,"uri":"folkmoot://doc/a.md"}}`)
 	m := start(f)

@@ -102,7 +102,7 @@ func (f *Field) decode(raw json.RawMessage, limits Limits, target reflect.Value)
 			return Invalid("%s must be one of %s, not %.40s", f.Name, strings.Join(f.Choices, ", "), raw)
 		}
 	}
-	if target.Kind() == reflect.Slice && f.Type != TypeJSON && len(raw) > 1<<20 {
+	if target.Kind() == reflect.Slice && f.Type != TypeJSON && len(raw) > MaxListBytes {
 		return TooLarge("%s is longer than 1 MiB; send fewer items", f.Name)
 	}
 	if err := unmarshalValid(raw, target.Addr().Interface()); err != nil {

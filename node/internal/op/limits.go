@@ -8,6 +8,7 @@ const (
 	MaxTextBytes    = 64 << 10 // of a text field whose tag sets no other
 	MaxNameBytes    = 128
 	MaxJSONDepth    = 100
+	MaxListBytes    = 1 << 20
 	MaxListItems    = 1000 // of a list in an input, and of a page
 	MaxSubjectBytes = 256
 	MaxTTL          = 100 * 365 * 24 * time.Hour

@@ -59,6 +59,27 @@ func splitObject(input []byte) (rawFields, error) {
 	return fields, nil
 }
 
+// RewriteFields returns a JSON object with each value replaced by what rewrite returns for it. Nil removes the field.
+// Input that an operation would refuse as malformed comes back as it is, and so does input that nothing changed.
+func RewriteFields(object []byte, rewrite func(name string, value []byte) []byte) []byte {
+	fields, _ := splitObject(object)
+	kept, changed := fields[:0], false
+	for _, f := range fields {
+		value := rewrite(string(f.name), f.value)
+		if changed = changed || !bytes.Equal(value, f.value); value != nil {
+			kept = append(kept, rawField{f.name, value})
+		}
+	}
+	if !changed {
+		return object
+	}
+	members := make([][]byte, len(kept))
+	for i, f := range kept {
+		members[i] = slices.Concat(Encode(string(f.name)), []byte(":"), f.value)
+	}
+	return slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), []byte("}"))
+}
+
 // cutFields cuts an object at its outermost colons and commas, and bounds its depth and its fields.
 // The names keep their quotes. The pieces mean nothing unless the object is valid.
 func cutFields(object []byte) (rawFields, error) {

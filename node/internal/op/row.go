@@ -28,7 +28,10 @@ type Spec struct {
 	Resource string
 
 	// Adds is set on a write that only adds: it replaces and removes nothing that a caller stored.
+	// To renew or end a lease, or to acknowledge something, counts as adding.
 	Adds bool
+	// OpenWorld is set on a write that sets a model to work, which may act outside the cluster.
+	OpenWorld bool
 	// WhenFull lets a write store a little in a full cluster, because it deletes, or winds work up.
 	WhenFull bool
 	// WaitsUnasked is set on a native operation that waits even if its input has no wait.

@@ -30,7 +30,7 @@ func (t *turn) tools() (tools []backend.Tool) {
 		offer(m.Tools[name])
 	}
 	offer(menu.DescribeTool)
-	offer(menu.CallTool)
+	offer(menu.InvokeTool)
 	if slices.Contains(t.allowed, "agent.set") {
 		offer(planTool)
 	}
@@ -38,7 +38,7 @@ func (t *turn) tools() (tools []backend.Tool) {
 		offer(spawnTool)
 	}
 	for _, tool := range t.runner.fileTools {
-		tools = append(tools, backend.Tool{Name: tool.Name, Description: tool.Description, Parameters: tool.Schema})
+		tools = append(tools, backend.Tool{Name: tool.Name, Description: tool.Description, Parameters: op.Encode(tool.Schema)})
 	}
 	return tools
 }
@@ -61,14 +61,16 @@ func (t *turn) prepare(call talk.ToolCall) use {
 	}
 	switch call.Name {
 	case spawnTool.Name:
+		given = menu.Fit(spawnTool.Schema, given)
 		return use{"agent.spawn", true, func(ctx context.Context) (string, error) { return t.spawn(ctx, given) }}
 	case planTool.Name:
+		given = menu.Fit(planTool.Schema, given)
 		return use{"agent.set", false, func(ctx context.Context) (string, error) { return t.setPlan(ctx, given) }}
-	case menu.CallTool.Name, menu.DescribeTool.Name:
+	case menu.InvokeTool.Name, menu.DescribeTool.Name:
 		args, err := menu.ParseArguments(given)
 		if err != nil {
 			return refuse(err)
-		} else if call.Name == menu.CallTool.Name {
+		} else if call.Name == menu.InvokeTool.Name {
 			return t.operation(args.Operation, args.Input)
 		}
 		return use{run: func(context.Context) (string, error) {
@@ -79,7 +81,7 @@ func (t *turn) prepare(call talk.ToolCall) use {
 	for _, tool := range t.runner.fileTools {
 		if tool.Name == call.Name {
 			return use{run: func(ctx context.Context) (string, error) {
-				return tool.Run(ctx, workspace.Turn{Cwd: t.Agent.Cwd, Env: t.Env, Call: t.asAgent}, given)
+				return tool.Run(ctx, workspace.Turn{Cwd: t.Agent.Cwd, Env: t.Env, Call: t.asAgent}, menu.Fit(tool.Schema, given))
 			}}
 		}
 	}
@@ -91,7 +93,7 @@ func (t *turn) operation(name string, input json.RawMessage) use {
 	if err != nil {
 		return refuse(err)
 	}
-	if input == nil {
+	if input = t.runner.menu().Input(row, input); input == nil {
 		input = json.RawMessage("{}")
 	}
 	var given struct{ Wait json.RawMessage }

@@ -33,7 +33,7 @@ class Agent {
   async attempt(operation, input) {
     const name = operation.replace(".", "_");
     const listed = (await this.client.listTools()).tools.some((tool) => tool.name === name);
-    const result = await this.client.callTool(listed ? { name, arguments: input } : { name: "call", arguments: { operation, input } });
+    const result = await this.client.callTool(listed ? { name, arguments: input } : { name: "invoke", arguments: { operation, input } });
     assert.equal(Boolean(result.isError), "error" in Object(result.structuredContent));
     return result.structuredContent;
   }

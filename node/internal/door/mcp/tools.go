@@ -20,14 +20,14 @@ import (
 // progressEvery is under the minute after which many hosts give up on a silent call.
 const progressEvery = 20 * time.Second
 
-var describeTool, callTool = toolOf(menu.DescribeTool), toolOf(menu.CallTool)
+var describeTool, invokeTool = toolOf(menu.DescribeTool), toolOf(menu.InvokeTool)
 
 // announceTools registers the two tools that the SDK knows of. Done again, it tells the host that the list has changed.
 func (s *session) announceTools() {
 	// Hosts get the schemas from listTools. The SDK would encode and parse them here, for each sessionless request.
 	anyObject := &jsonschema.Schema{Type: "object"}
 	s.server.AddTool(&sdk.Tool{Name: describeTool.Name, InputSchema: anyObject}, s.answer(s.describe))
-	s.server.AddTool(&sdk.Tool{Name: callTool.Name, InputSchema: anyObject}, s.answer(s.call))
+	s.server.AddTool(&sdk.Tool{Name: invokeTool.Name, InputSchema: anyObject}, s.answer(s.invoke))
 }
 
 // allowed returns the operations that the caller may call now.
@@ -47,14 +47,14 @@ func (s *session) listTools(ctx context.Context) (sdk.Result, error) {
 	for _, name := range s.chosen.Shown(allowed) {
 		list.Tools = append(list.Tools, toolOf(s.menu.Tools[name]))
 	}
-	list.Tools = append(list.Tools, describeTool, callTool)
+	list.Tools = append(list.Tools, describeTool, invokeTool)
 	return list, nil
 }
 
-// asCall turns the use of an operation's own tool, listed or not, into a use of call.
-func (s *session) asCall(params *sdk.CallToolParamsRaw) {
+// asInvoke turns the use of an operation's own tool, listed or not, into a use of invoke.
+func (s *session) asInvoke(params *sdk.CallToolParamsRaw) {
 	if row := s.menu.Rows[params.Name]; row != nil {
-		params.Name, params.Arguments = callTool.Name, op.Encode(menu.Arguments{Operation: row.Name, Input: params.Arguments})
+		params.Name, params.Arguments = invokeTool.Name, op.Encode(menu.Arguments{Operation: row.Name, Input: params.Arguments})
 	}
 }
 
@@ -75,7 +75,7 @@ func (s *session) answer(tool toolFunc) sdk.ToolHandler {
 	}
 }
 
-func (s *session) call(ctx context.Context, request *sdk.CallToolRequest, args menu.Arguments) ([]byte, error) {
+func (s *session) invoke(ctx context.Context, request *sdk.CallToolRequest, args menu.Arguments) ([]byte, error) {
 	row, err := s.menu.Row(args.Operation)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (s *session) call(ctx context.Context, request *sdk.CallToolRequest, args m
 			go reportWaiting(ctx, request.Session, token)
 		}
 	}
-	return op.DoOne(ctx, s.caller.Path, s.caller.Who, op.Call{Row: row, Args: [][]byte{args.Input}})
+	return op.DoOne(ctx, s.caller.Path, s.caller.Who, op.Call{Row: row, Args: [][]byte{s.menu.Input(row, args.Input)}})
 }
 
 func reportWaiting(ctx context.Context, to *sdk.ServerSession, token any) {
@@ -118,7 +118,7 @@ func (s *session) refusal(ctx context.Context, refused string, e *op.Error) *sdk
 
 func toolOf(t menu.Tool) *sdk.Tool {
 	return &sdk.Tool{Name: t.Name, Description: t.Description, InputSchema: t.Schema, Annotations: &sdk.ToolAnnotations{
-		ReadOnlyHint: !t.Writes, IdempotentHint: !t.Writes, DestructiveHint: new(t.Writes && !t.OnlyAdds),
+		ReadOnlyHint: !t.Writes, IdempotentHint: !t.Writes, DestructiveHint: new(t.Writes && !t.OnlyAdds), OpenWorldHint: new(t.OpenWorld),
 	}}
 }
 

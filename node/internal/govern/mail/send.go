@@ -86,7 +86,7 @@ func recipients(tx *op.Tx, to string) (names []string, err error) {
 var ackOp = op.Write(op.Spec{
 	Name: "mail.ack",
 	Help: "Acknowledge mail, which takes it out of your inbox and tells its sender.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "mail:id",
+	Tier: tiers.Contributor, WhenFull: true, Adds: true, Resource: "mail:id",
 }, ack)
 
 type ackInput struct {

@@ -41,7 +41,8 @@ var (
 type Tool struct {
 	Name, Description string
 	Schema            *jsonschema.Schema
-	Writes, OnlyAdds  bool
+	// These are as in op.Row.
+	Writes, OnlyAdds, OpenWorld bool
 }
 
 // Menu has a tool for each native operation.
@@ -49,17 +50,23 @@ type Menu struct {
 	Rows  map[string]*op.Row  // by the name of the operation, and of its tool
 	Tools map[string]Tool     // by operation
 	Sets  map[string][]string // of operations
+
+	inputs map[string]*jsonschema.Schema // by operation, with the fields that its tool leaves out
 }
 
 // New makes the menu of a catalog.
 func New(catalog *op.Catalog) *Menu {
-	m := &Menu{Rows: map[string]*op.Row{}, Tools: map[string]Tool{}, Sets: map[string][]string{"core": core, "review": review}}
+	m := &Menu{
+		Rows: map[string]*op.Row{}, Tools: map[string]Tool{}, Sets: map[string][]string{"core": core, "review": review},
+		inputs: map[string]*jsonschema.Schema{},
+	}
 	for _, row := range catalog.Rows {
 		if row.Native == nil {
 			continue
 		}
 		tool := toolOf(row)
 		m.Rows[row.Name], m.Rows[tool.Name], m.Tools[row.Name] = row, row, tool
+		m.inputs[row.Name] = schema.Input(row)
 		prefix, _, _ := strings.Cut(row.Name, ".")
 		m.Sets[prefix], m.Sets["all"] = append(m.Sets[prefix], row.Name), append(m.Sets["all"], row.Name)
 	}
@@ -78,7 +85,23 @@ func toolOf(row *op.Row) Tool {
 			p.Type, p.Types = "string", nil // some models take only one type
 		}
 	}
-	return Tool{strings.ReplaceAll(row.Name, ".", "_"), row.Help, brief, row.Writes, row.Adds}
+	typeAnyJSON(brief)
+	return Tool{strings.ReplaceAll(row.Name, ".", "_"), row.Help, brief, row.Writes, row.Adds, row.OpenWorld}
+}
+
+// typeAnyJSON lists the types of each field that takes any JSON. Given no type, llama.cpp refuses
+// the request, and Ollama passes an object on as a string. OpenAI refuses an array without items.
+func typeAnyJSON(s *jsonschema.Schema) {
+	if s.Type == "" && s.Types == nil {
+		items := []string{"object", "string", "number", "boolean"}
+		s.Types, s.Items = append(items, "array"), &jsonschema.Schema{Types: items}
+	}
+	if s.Items != nil {
+		typeAnyJSON(s.Items)
+	}
+	for _, property := range s.Properties {
+		typeAnyJSON(property)
+	}
 }
 
 // Selection is the operations that are wanted as tools, beyond the default.

@@ -14,6 +14,7 @@ import (
 )
 
 // These two reach the operations that have no tool of their own.
+// The second cannot be named call: llama.cpp would take its grammar's own rule tool-call for the tool's.
 var (
 	DescribeTool = Tool{
 		Name: "describe", Description: "List every operation that you may call, or show one's full input and output.",
@@ -21,8 +22,8 @@ var (
 			"operation": {Type: "string", Description: "a name such as task.renew, or a group such as task (default list all)"},
 		}},
 	}
-	CallTool = Tool{
-		Name: "call", Description: "Run any operation that describe lists.", Writes: true,
+	InvokeTool = Tool{
+		Name: "invoke", Description: "Run any operation that describe lists.", Writes: true, OpenWorld: true,
 		Schema: &jsonschema.Schema{Type: "object", Required: []string{"operation"}, Properties: map[string]*jsonschema.Schema{
 			"operation": {Type: "string", Description: "its name, such as task.renew"},
 			"input":     {Type: "object", Description: "its fields"},
@@ -30,7 +31,7 @@ var (
 	}
 )
 
-// Arguments are those of call and describe.
+// Arguments are those of invoke and describe.
 type Arguments struct {
 	Operation string          `json:"operation"`
 	Input     json.RawMessage `json:"input,omitempty"`
@@ -39,8 +40,8 @@ type Arguments struct {
 // ParseArguments reads them as a model gave them.
 func ParseArguments(given []byte) (args Arguments, err error) {
 	if len(given) > 0 {
-		if err := op.DecodeStrictly(given, &args); err != nil {
-			return Arguments{}, op.Invalid(`write the arguments as {"operation":"NAME"}, with the fields for call inside "input" (%.200v)`, err)
+		if err := op.DecodeStrictly(Fit(InvokeTool.Schema, given), &args); err != nil {
+			return Arguments{}, op.Invalid(`write the arguments as {"operation":"NAME"}, with the fields for invoke inside "input" (%.200v)`, err)
 		}
 	}
 	if string(args.Input) == "null" {
@@ -55,8 +56,11 @@ func (m *Menu) Row(name string) (*op.Row, error) {
 	if row := m.Rows[name]; row != nil {
 		return row, nil
 	}
-	return nil, op.NotFound("there is no operation %.80q; the tool describe lists them", name)
+	return nil, op.NotFound("there is no operation %.80q; the tool describe lists them, and invoke runs one", name)
 }
+
+// Input returns a model's input for an operation, fitted to its schema.
+func (m *Menu) Input(row *op.Row, given []byte) []byte { return Fit(m.inputs[row.Name], given) }
 
 // Describe answers the tool describe, about an operation, a set, or with no name all.
 func (m *Menu) Describe(name string, allowed []string) ([]byte, error) {
@@ -106,8 +110,8 @@ func (m *Menu) Explain(refused string, e *op.Error, chosen Selection, findAllowe
 			routes = append(routes, Route{name, m.Tools[name].Name})
 			text += fmt.Sprintf("\nFor %s, use the tool %s.", name, m.Tools[name].Name)
 		default:
-			routes = append(routes, Route{name, CallTool.Name})
-			text += fmt.Sprintf("\nFor %s, use the tool call with {\"operation\":%[1]q,\"input\":{…}}; describe shows its input.", name)
+			routes = append(routes, Route{name, InvokeTool.Name})
+			text += fmt.Sprintf("\nFor %s, use the tool invoke with {\"operation\":%[1]q,\"input\":{…}}; describe shows its input.", name)
 		}
 	}
 	return text, routes

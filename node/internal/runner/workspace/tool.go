@@ -20,7 +20,7 @@ func tool[In any](name, description string, run func(context.Context, Turn, In) 
 	schema := must(jsonschema.For[In](nil))
 	rules := must(schema.Resolve(nil))
 	return Tool{
-		Name: name, Description: description, Schema: must(json.Marshal(schema)),
+		Name: name, Description: description, Schema: schema,
 		Run: func(ctx context.Context, turn Turn, arguments json.RawMessage) (string, error) {
 			if err := ctx.Err(); err != nil {
 				return "", err

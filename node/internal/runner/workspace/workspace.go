@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
 )
 
 // Config is what the operator allows.
@@ -33,7 +35,7 @@ type Turn struct {
 // Tool is something that a model may call. Run's errors are written for the model.
 type Tool struct {
 	Name, Description string
-	Schema            json.RawMessage
+	Schema            *jsonschema.Schema
 	Run               func(ctx context.Context, turn Turn, arguments json.RawMessage) (string, error)
 }
 

@@ -139,7 +139,7 @@ func (s *seeker) callEverything() {
 			s.note("HTTP "+asked, string(body), err)
 			redis.Send(redistest.Frame(row.Name, input))
 			s.note("Redis "+asked, redis.Reply())
-			s.note("MCP "+asked, mcp.use("call", fmt.Sprintf(`{"operation":%q,"input":%s}`, row.Name, input)))
+			s.note("MCP "+asked, mcp.use("invoke", fmt.Sprintf(`{"operation":%q,"input":%s}`, row.Name, input)))
 		}
 	}
 	for _, command := range markedCommands() {

@@ -50,7 +50,7 @@ func TestToolsAreOperationsUnderTheAgentsIdentity(t *testing.T) {
 	t.Run("they run in order, and are recorded", func(t *testing.T) {
 		a := u.in(t).spawn(`memory_stash {"key":"k","value":{"z":12345678901234567890,"a":"<é>"}}
 			memory_retrieve {"key":"k"}
-			call {"operation":"whoami"}
+			invoke {"operation":"whoami"}
 			describe {"operation":"task.renew"}
 			set_plan {"plan":"- [x] look"}`)
 		has(t, a.answer(), `{"z":12345678901234567890,"a":"<é>"}`, `"name":"`+a.is.Identity+`"`, `"operation":"task.renew"`)
@@ -69,7 +69,7 @@ func TestToolsAreOperationsUnderTheAgentsIdentity(t *testing.T) {
 		equal(t, "the model", asked.Model, modeltest.Model)
 		equal(t, "the key", asked.Header.Get("Authorization"), "")
 		offered := strings.Join(asked.ToolNames(), " ")
-		has(t, offered, "doc_write", "describe", "call", "spawn")
+		has(t, offered, "doc_write", "describe", "invoke", "spawn")
 		lacks(t, offered, "pattern_promote", "file_read", "shell")
 	})
 	t.Run("one agent recalls what another remembered, and takes its tag", func(t *testing.T) {
@@ -78,6 +78,12 @@ func TestToolsAreOperationsUnderTheAgentsIdentity(t *testing.T) {
 		has(t, a.answer(), "Allergic to quinces.")
 		equal(t, "its subjects", fmt.Sprint(a.show().Subjects), "[P-9]")
 		has(t, strings.Join(last(model).ToolNames(), " "), "memory_remember", "memory_recall")
+	})
+	t.Run("input with one reading is taken, and the last release's name for invoke leads to it", func(t *testing.T) {
+		a := u.in(t).spawn(`lock_acquire {"paths":"fitted.go","shared":"true"}
+			invoke {"operation":"task.add","input":"{\"team\":\"t\",\"type\":\"x\",\"max_attempts\":\"7\"}"}
+			call {"operation":"whoami"}`)
+		has(t, a.answer(), `"paths":["fitted.go"],"shared":true`, `"max_attempts":7`, "invoke runs one")
 	})
 	t.Run("a refusal goes back to the model", func(t *testing.T) {
 		a := u.in(t).spawn(`identity_add {"name":"boss","tier":"steward"}

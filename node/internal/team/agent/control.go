@@ -14,7 +14,7 @@ import (
 var ctlOp = op.Write(op.Spec{
 	Name: "agent.ctl",
 	Help: "Stop or kill an agent with its descendants, have its history summarized, or rename it.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "session:session",
+	Tier: tiers.Contributor, WhenFull: true, OpenWorld: true, Resource: "session:session",
 }, ctl)
 
 type ctlInput struct {

@@ -130,7 +130,7 @@ func (a agent) checkName(tx *op.Tx) error {
 var spawnOp = op.Write(op.Spec{
 	Name: "agent.spawn",
 	Help: "Make a session with one agent, and prompt it. The child of an agent starts from a copy of its parent's conversation.",
-	Tier: tiers.Contributor, Adds: true, Resource: "agent",
+	Tier: tiers.Contributor, Adds: true, OpenWorld: true, Resource: "agent",
 }, spawn)
 
 type spawnInput struct {

@@ -21,7 +21,7 @@ const (
 var generateOp = op.Write(op.Spec{
 	Name: "generate",
 	Help: "Ask a model one question, with no session, history or tools, and wait for its answer.",
-	Tier: tiers.Contributor, Adds: true, WaitsUnasked: true, Resource: "generation",
+	Tier: tiers.Contributor, Adds: true, WaitsUnasked: true, OpenWorld: true, Resource: "generation",
 }, generate)
 
 type question struct {

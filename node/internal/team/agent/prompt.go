@@ -29,7 +29,7 @@ type promptText struct {
 var promptOp = op.Write(op.Spec{
 	Name: "agent.prompt",
 	Help: "Give an agent a prompt, which waits its turn if the agent is busy.",
-	Tier: tiers.Contributor, Adds: true, Resource: "session:session",
+	Tier: tiers.Contributor, Adds: true, OpenWorld: true, Resource: "session:session",
 }, prompt)
 
 type promptInput struct {

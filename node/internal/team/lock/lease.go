@@ -23,7 +23,7 @@ func (r record) stillHeld(tx *op.Tx) error {
 var renewOp = op.Write(op.Spec{
 	Name: "lock.renew",
 	Help: "Keep a lock of yours for longer.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "lock:id",
+	Tier: tiers.Contributor, WhenFull: true, Adds: true, Resource: "lock:id",
 }, renew)
 
 type renewInput struct {
@@ -49,7 +49,7 @@ func renew(tx *op.Tx, in renewInput) (Lock, error) {
 var releaseOp = op.Write(op.Spec{
 	Name: "lock.release",
 	Help: "Release a lock of yours or, as a steward, break another's.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "lock:id",
+	Tier: tiers.Contributor, WhenFull: true, Adds: true, Resource: "lock:id",
 }, release)
 
 type releaseInput struct {

@@ -96,7 +96,7 @@ func (c claimRef) held(tx *op.Tx) (task, error) {
 var renewOp = op.Write(op.Spec{
 	Name: "task.renew",
 	Help: "Start your lease on a task afresh. The result leaves out its context.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "task:id",
+	Tier: tiers.Contributor, WhenFull: true, Adds: true, Resource: "task:id",
 }, renew)
 
 type renewInput struct {
@@ -117,7 +117,7 @@ func renew(tx *op.Tx, in renewInput) (task, error) {
 var completeOp = op.Write(op.Spec{
 	Name: "task.complete",
 	Help: "Finish a task that you hold, with its result.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "task:id",
+	Tier: tiers.Contributor, WhenFull: true, Adds: true, Resource: "task:id",
 }, complete)
 
 type completeInput struct {
@@ -144,7 +144,7 @@ func complete(tx *op.Tx, in completeInput) (task, error) {
 var failOp = op.Write(op.Spec{
 	Name: "task.fail",
 	Help: "Give up a task that you hold. It can be claimed again if it has an attempt left.",
-	Tier: tiers.Contributor, WhenFull: true, Resource: "task:id",
+	Tier: tiers.Contributor, WhenFull: true, Adds: true, Resource: "task:id",
 }, fail)
 
 type failInput struct {
