@@ -15,7 +15,7 @@ func (e *Engine) Look(look func(*op.Tx)) error { return e.inspectAt(e.clock.now(
 // Waiting counts the reads that wait on this member and, if it leads, the writes that do.
 func (e *Engine) Waiting() int {
 	writes := make(chan int, 1)
-	if l := e.leader.Load(); l != nil && l.enqueue(&job{task: func(*batch) { writes <- len(l.waiters.byTicket) }}) {
+	if l := e.leader.Load(); l != nil && l.inbox.add(&job{task: func(*batch) { writes <- len(l.waiters.byTicket) }}) {
 		select {
 		case n := <-writes:
 			return n + e.readers.count()

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"folkmoot/node/internal/op"
@@ -10,7 +11,6 @@ import (
 )
 
 const (
-	inboxLength = 4096
 	// tickAtLeastEvery lets an idle leader notice a wall clock that has jumped.
 	tickAtLeastEvery = 500 * time.Millisecond
 	// tickAtMostEvery lets close deadlines share an entry. A read that cannot wait asks for its own.
@@ -29,7 +29,7 @@ type job struct {
 
 	results []op.Result
 	err     error
-	done    chan struct{}
+	done    sync.WaitGroup
 
 	place *place // while it waits
 
@@ -42,16 +42,15 @@ func (j *job) answer(err error) {
 	if j.err = err; err != nil {
 		j.results = nil
 	}
-	close(j.done)
+	j.done.Done()
 }
 
-// leader is one term of this member's leadership. Only its loop touches the fields after ended.
+// leader is one term of this member's leadership. Only its loop touches the fields after relay.
 type leader struct {
 	engine *Engine
 	term   uint64
-	inbox  chan *job
+	inbox  inbox
 	relay  *relay
-	ended  chan struct{}
 
 	scheduler scheduler
 	waiters   waiters
@@ -77,44 +76,20 @@ func (e *Engine) submit(ctx context.Context, q request) ([]op.Result, error) {
 	if results, err := l.tryRelay(ctx, &q); results != nil || err != nil {
 		return results, err
 	}
-	j := &job{request: q, ctx: ctx, arrived: e.clock.now(), queued: stopwatch(), done: make(chan struct{})}
-	if !l.enqueue(j) {
+	j := &job{request: q, ctx: ctx, arrived: e.clock.now(), queued: stopwatch()}
+	if j.done.Add(1); !l.inbox.add(j) {
 		return nil, replicate.ErrNotApplied
 	}
-	var gone <-chan struct{}
 	if q.waits() {
-		gone = ctx.Done()
+		defer context.AfterFunc(ctx, func() { l.inbox.add(&job{task: func(*batch) { l.waiters.dismiss(j) }}) })()
 	}
-	for {
-		select {
-		case <-j.done:
-			return j.results, j.err
-		case <-gone:
-			gone = nil
-			l.enqueue(&job{task: func(*batch) { l.waiters.dismiss(j) }})
-		case <-l.ended:
-			select {
-			case <-j.done:
-				return j.results, j.err
-			default: // the loop answers every job that it has taken
-				return nil, replicate.ErrNotApplied
-			}
-		}
-	}
-}
-
-func (l *leader) enqueue(j *job) bool {
-	select {
-	case l.inbox <- j:
-		return true
-	case <-l.ended:
-		return false
-	}
+	j.done.Wait()
+	return j.results, j.err
 }
 
 // lead runs batches, one after another, until the term ends.
 func (e *Engine) lead(ctx context.Context, term uint64) {
-	l := &leader{engine: e, term: term, relay: newRelay(), inbox: make(chan *job, inboxLength), ended: make(chan struct{})}
+	l := &leader{engine: e, term: term, relay: newRelay(), inbox: inbox{filled: make(chan struct{}, 1)}}
 	// Commit an entry at once, as a migration does too. After it, nothing that an earlier leader proposed can still be applied.
 	if e.migrated.Load() {
 		l.carried = &job{task: func(b *batch) { b.forced = true }}
@@ -123,16 +98,15 @@ func (e *Engine) lead(ctx context.Context, term uint64) {
 		return
 	}
 	e.leader.Store(l)
-	defer close(l.ended)
 	defer l.release()
+	defer l.inbox.close()
 
 	tick := time.NewTimer(0)
 	defer tick.Stop()
 	for ctx.Err() == nil {
 		if l.carried == nil {
 			select {
-			case j := <-l.inbox:
-				l.scheduler.add(j)
+			case <-l.inbox.holding(1):
 			case <-tick.C:
 			case <-ctx.Done():
 				return
@@ -184,7 +158,7 @@ func (l *leader) runBatch(ctx context.Context) (next time.Duration, err error) {
 	}
 	next, closed := b.untilDue(), time.Now()
 	err = b.commit(ctx)
-	l.expected, l.lastCommit = len(b.answered)+len(l.inbox)+l.scheduler.jobs, time.Since(closed)
+	l.expected, l.lastCommit = len(b.answered)+l.inbox.len()+l.scheduler.jobs, time.Since(closed)
 	if err != nil && !errors.Is(err, replicate.ErrUnknown) {
 		err = replicate.ErrNotApplied
 		next = max(next, tickAtMostEvery)

@@ -21,7 +21,8 @@ type bench struct {
 
 func (b *bench) send(name string, count int) (last *job) {
 	for range count {
-		last = &job{request: request{Who: op.Principal{Name: name}, calls: make([]op.Call, 1)}, queued: b.now, done: make(chan struct{})}
+		last = &job{request: request{Who: op.Principal{Name: name}, calls: make([]op.Call, 1)}, queued: b.now}
+		last.done.Add(1)
 		b.add(last)
 	}
 	return last
@@ -89,7 +90,7 @@ func TestWhatWaitsTooLongBehindItsOwnIsRefused(t *testing.T) {
 	if order := b.run(8, map[string]time.Duration{"hog": 2 * time.Second}); order != "hhhhhh.." || b.jobs != 0 {
 		t.Fatalf("the order is %s, and %d are left", order, b.jobs)
 	}
-	if <-last.done; last.results[0].Err != errBehindOwn {
+	if last.done.Wait(); last.results[0].Err != errBehindOwn {
 		t.Errorf("the last was told %v", last.results)
 	}
 }
@@ -98,7 +99,7 @@ func TestAWriteOvertakesAnotherIdentitysQueue(t *testing.T) {
 	t.Parallel()
 	m := startCluster(t, 1)[0]
 	l, stalled, resume := m.leader.Load(), make(chan bool), make(chan bool)
-	l.enqueue(&job{task: func(*batch) { stalled <- true; <-resume }})
+	l.inbox.add(&job{task: func(*batch) { stalled <- true; <-resume }})
 	<-stalled
 	const flood = 20
 	var order []string // only the leader's loop adds to it
@@ -110,9 +111,9 @@ func TestAWriteOvertakesAnotherIdentitysQueue(t *testing.T) {
 	for range flood {
 		write("hog")
 	}
-	eventually(t, "the flood is queued", func() bool { return len(l.inbox) >= flood })
+	eventually(t, "the flood is queued", func() bool { return l.inbox.len() >= flood })
 	write("good")
-	eventually(t, "the write is queued", func() bool { return len(l.inbox) > flood })
+	eventually(t, "the write is queued", func() bool { return l.inbox.len() > flood })
 	close(resume)
 	if writers.Wait(); len(order) != flood+1 || slices.Index(order, "good") > 1 {
 		t.Errorf("the order is %s", order)

@@ -35,8 +35,8 @@ func (l *leader) take() (j *job) {
 
 // sort moves the jobs that have arrived into the scheduler.
 func (l *leader) sort() {
-	for range len(l.inbox) {
-		l.scheduler.add(<-l.inbox)
+	for _, j := range l.inbox.take() {
+		l.scheduler.add(j)
 	}
 }
 

@@ -46,7 +46,7 @@ func (l *leader) park(j *job, wait *op.Wait) {
 	ws.arrivals++
 	j.place = &place{arrival: ws.arrivals}
 	j.place.timeout = time.AfterFunc(wait.For-j.Waited, func() {
-		l.enqueue(&job{task: func(b *batch) {
+		l.inbox.add(&job{task: func(b *batch) {
 			b.resume(j, false)
 			b.wake()
 		}})

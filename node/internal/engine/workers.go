@@ -19,7 +19,7 @@ func (h host) Inspect(look func(*op.Tx)) error { return h.inspect(look) }
 func (h host) Wake(topic string) {
 	h.readers.wakeTopic(topic)
 	if l := h.leader.Load(); l != nil {
-		l.enqueue(&job{task: func(b *batch) {
+		l.inbox.add(&job{task: func(b *batch) {
 			l.waiters.notice(op.Event{Topic: topic, ToAll: true})
 			b.wake()
 		}})
