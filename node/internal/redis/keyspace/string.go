@@ -54,11 +54,11 @@ func (k *Key) Pieces(from, to int) iter.Seq[[]byte] {
 		to = min(to, s.length)
 		return s.pieces(from, to, s.overlapping(from, to))
 	}
-	return func(yield func([]byte) bool) {
-		if end := min(to, k.record.Size); from < end {
-			yield(k.value()[from:end])
-		}
+	var whole [][]byte // a function that used k would move every Key to the heap
+	if end := min(to, k.record.Size); from < end {
+		whole = append(whole, k.value()[from:end])
 	}
+	return slices.Values(whole)
 }
 
 // ManyPlaces is the number of places in a string past which a command takes it whole, since each may cost a chunk.
