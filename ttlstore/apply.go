@@ -2,6 +2,7 @@ package ttlstore
 
 import (
 	"fmt"
+	"slices"
 	"unsafe"
 )
 
@@ -73,7 +74,7 @@ func (s *Store) takeOver(last *state, tx *Tx, changes []byte) *state {
 	next := tx.state.fork()
 	// A checkpoint or a reseal may have ended since tx began.
 	next.firstID, next.values, next.file, next.fileTx = last.firstID, last.values, last.file, last.fileTx
-	next.blocks, next.touched = last.fork().blocks, nil
+	next.blocks, next.touched = last.fork().blocks, slices.Clone(tx.touches)
 
 	keeps := s.spareKeeps
 	d := decoder{rest: changes}
@@ -94,14 +95,11 @@ func (s *Store) takeOver(last *state, tx *Tx, changes []byte) *state {
 			}
 		}
 		if c.kind.isPut() {
-			next.values = append(next.values, c.value) // earlier states share the slice, but never look past their own length
+			next.values = append(doubled(next.values), c.value) // earlier states share the slice, but never look past their own length
 		}
 		was, now := done.was, done.result()
 		if s.pending.note(was, now); was != nil && (now == nil || now.id != was.id) {
 			was.holder.forgetValue()
-		}
-		if was != nil && was.Header != nil || now != nil && now.Header != nil {
-			next.touched = append(next.touched, Touch{was, now})
 		}
 	}
 	last.pin.keeps, s.spareKeeps = keeps, nil

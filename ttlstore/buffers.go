@@ -1,9 +1,12 @@
 package ttlstore
 
+import "slices"
+
 // buffers hold a transaction's changes. Once it has been applied, the next one reuses them.
 type buffers struct {
 	changes  []byte
 	steps    []step         // one for each change
+	touches  []Touch        // one for each change to a record
 	lastStep map[string]int // of each name that has one
 	fresh    [][]byte       // values put, with ids from state.nextID()
 	header   []byte         // the last one, encoded
@@ -38,8 +41,17 @@ func (tx *Tx) returnBuffers(applied []byte) {
 		b.changes = nil
 	}
 	clear(b.steps)
+	clear(b.touches)
 	clear(b.lastStep)
 	clear(b.fresh)
-	tx.steps, tx.lastStep, tx.fresh = nil, nil, nil
-	tx.store.spare.Store(&buffers{changes: b.changes[:0], steps: b.steps[:0], lastStep: b.lastStep, fresh: b.fresh[:0]})
+	tx.steps, tx.touches, tx.lastStep, tx.fresh = nil, nil, nil, nil
+	tx.store.spare.Store(&buffers{changes: b.changes[:0], steps: b.steps[:0], touches: b.touches[:0], lastStep: b.lastStep, fresh: b.fresh[:0]})
+}
+
+// doubled returns a list with room for one more. append would grow a long one by a quarter, and so leave four times its size in garbage.
+func doubled[T any](list []T) []T {
+	if len(list) < cap(list) {
+		return list
+	}
+	return slices.Grow(list, len(list))
 }

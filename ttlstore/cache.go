@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// The policy is told of one read in sampleOneIn, which is enough to tell hot values from cold ones.
+	// Once the cache has been full, the policy is told of one read in sampleOneIn, which is enough to tell hot values from cold ones.
 	sampleOneIn = 16
 	// A full cache is offered only some of the values that it lacked. Judging one costs as much as reading it, and a hot one soon comes again.
 	offerOneIn = 7
@@ -45,7 +45,7 @@ func (c *cache) open(maxBytes int64) (err error) {
 
 // get returns a record's value, or nil if it is not cached.
 func (c *cache) get(r *Record) []byte {
-	if rand.Uint32()%sampleOneIn == 0 {
+	if c.full.Load() && rand.Uint32()%sampleOneIn == 0 {
 		c.policy.Get(r.id)
 	}
 	if first := r.holder.cached.Load(); first != nil {

@@ -3,7 +3,6 @@ package ttlstore
 import (
 	"encoding/binary"
 	"fmt"
-	"iter"
 )
 
 type changeKind byte
@@ -60,27 +59,6 @@ func (c change) check(short bool) error {
 		return fmt.Errorf("a later version made a change of kind %d, which this one does not know; upgrade it", c.kind)
 	}
 	return nil
-}
-
-// Changed yields the name of each record that applied changes put, amended or deleted, without copying it.
-func Changed(changes []byte) iter.Seq[[]byte] {
-	return namesChanged(changes, func(k changeKind) bool { return !k.isBlock() })
-}
-
-// Deleted yields the name of each record that changes deleted, without copying it.
-func Deleted(changes []byte) iter.Seq[[]byte] {
-	return namesChanged(changes, func(k changeKind) bool { return k == deleteRecord })
-}
-
-func namesChanged(changes []byte, wanted func(changeKind) bool) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for d := (decoder{rest: changes}); len(d.rest) > 0; {
-			c, name := d.change()
-			if d.short || wanted(c.kind) && !yield(name) {
-				return
-			}
-		}
-	}
 }
 
 func appendNumbers(dst []byte, numbers ...uint64) []byte {

@@ -31,7 +31,7 @@ func (b *backlog) note(was, now *Record) {
 		b.fresh[was.id-b.firstID] = nil
 	default:
 		delete(b.amended, was.id)
-		b.died = append(b.died, deathOf(was))
+		b.died = append(doubled(b.died), deathOf(was))
 	}
 	switch {
 	case now == nil:
@@ -40,7 +40,7 @@ func (b *backlog) note(was, now *Record) {
 	case now.id-b.firstID < uint64(len(b.fresh)):
 		b.fresh[now.id-b.firstID] = now
 	default:
-		b.fresh = append(b.fresh, now)
+		b.fresh = append(doubled(b.fresh), now)
 	}
 }
 

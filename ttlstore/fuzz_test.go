@@ -30,8 +30,6 @@ func FuzzChanges(f *testing.F) {
 	f.Add(bytes.Clone(tx.Changes()))
 	tx.Close()
 	f.Fuzz(func(t *testing.T, changes []byte) {
-		for range ttlstore.Changed(changes) {
-		}
 		s := openFilled(t)
 		if s.Apply(ttlstore.Stamp{Index: 2, Seq: 2}, changes) == nil {
 			stream, size := snapshotOf(s)

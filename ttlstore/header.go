@@ -130,26 +130,6 @@ func (st *state) reindex(was, now *Record) {
 	})
 }
 
-// Touch is a change to a record that has, or had, a header. Was is nil for a new record, and Now for a deleted one.
-type Touch struct{ Was, Now *Record }
-
-// Touched returns those of the last [Store.Apply], in order. They must not be modified.
-func (v *View) Touched() []Touch { return v.state.touched }
-
-// Latest returns the last version of the record that has a header.
-func (t Touch) Latest() *Record {
-	if t.Now != nil && t.Now.Header != nil {
-		return t.Now
-	}
-	return t.Was
-}
-
-// Reindexed returns the entries that the change added or removed.
-func (t Touch) Reindexed() (changed []Entry) {
-	diffEntries(t.Was, t.Now, func(e Entry, _ bool) { changed = append(changed, e) })
-	return changed
-}
-
 // Entries yields the keys from the entry `from` up to the key `to`, in order, each with its
 // record if that is live. Changes made during the loop do not affect it.
 func (v *View) Entries(from Entry, to string) iter.Seq2[string, Record] {

@@ -176,11 +176,11 @@ func (m *machine) write(t *rapid.T) {
 	defer tx.Close()
 	next, touched := m.transact(t, tx, now)
 	var got []string
-	for name := range ttlstore.Changed(tx.Changes()) {
-		got = append(got, string(name))
+	for _, touch := range tx.Touched() {
+		got = append(got, touch.Name())
 	}
 	if !slices.Equal(got, touched) {
-		t.Fatalf("Changed = %q, want %q", got, touched)
+		t.Fatalf("Touched = %q, want %q", got, touched)
 	}
 
 	next.stamp = ttlstore.Stamp{

@@ -36,7 +36,7 @@ func (s *step) result() *Record {
 }
 
 // Savepoint marks a point in a Tx to roll back to.
-type Savepoint struct{ changes, steps, values int }
+type Savepoint struct{ changes, steps, touches, values int }
 
 // Begin starts a transaction on the current state, in which records that
 // expire at or before now are absent.
@@ -142,6 +142,7 @@ func (tx *Tx) apply(name string, c change) {
 	}
 	tx.state.replace(kept, done.slot, done.was, done.result())
 	tx.lastStep[kept], tx.steps = len(tx.steps), append(tx.steps, done)
+	tx.touches = append(tx.touches, Touch{done.was, done.result()})
 	tx.found.slot, tx.found.record = done.slot, done.result()
 }
 
@@ -188,7 +189,9 @@ func (tx *Tx) leaveLoops() {
 }
 
 // Savepoint marks the changes so far.
-func (tx *Tx) Savepoint() Savepoint { return Savepoint{len(tx.changes), len(tx.steps), len(tx.fresh)} }
+func (tx *Tx) Savepoint() Savepoint {
+	return Savepoint{len(tx.changes), len(tx.steps), len(tx.touches), len(tx.fresh)}
+}
 
 // Rollback undoes every change made since the savepoint. Records that were read since then must not be used.
 func (tx *Tx) Rollback(to Savepoint) {
@@ -204,8 +207,10 @@ func (tx *Tx) Rollback(to Savepoint) {
 		}
 	}
 	clear(tx.steps[to.steps:]) // the next transaction may reuse them
+	clear(tx.touches[to.touches:])
 	clear(tx.fresh[to.values:])
-	tx.changes, tx.steps, tx.fresh, tx.found.record = tx.changes[:to.changes], tx.steps[:to.steps], tx.fresh[:to.values], nil
+	tx.changes, tx.steps, tx.touches = tx.changes[:to.changes], tx.steps[:to.steps], tx.touches[:to.touches]
+	tx.fresh, tx.found.record = tx.fresh[:to.values], nil
 }
 
 // Changes returns the changes so far, encoded for [Store.Apply], where they

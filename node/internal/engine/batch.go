@@ -40,14 +40,14 @@ func (l *leader) begin() (*batch, error) {
 	}
 	at := stampAt(tx.View, now)
 	at.Offset = e.clock.offset(at.Time, at.Offset)
-	b := &batch{run: e.newRun(tx.View, tx, at), leader: l, opened: stopwatch()}
+	b := &batch{run: e.newRun(tx.View, tx, at), leader: l}
 	b.freeDisk = e.disk.Free()
 	return b, nil
 }
 
 func (b *batch) full() bool {
 	return b.effectBytes()-b.overrun+b.recordBytes >= maxBatchBytes || b.calls >= maxBatchCalls || b.replyBytes >= maxBatchReplyBytes ||
-		b.callEnd-b.opened > maxBatchTime
+		b.lap-b.opened > maxBatchTime
 }
 
 // expire removes a bounded number of expired records and fires their timers, and sees to records that are due.
@@ -55,7 +55,10 @@ func (b *batch) full() bool {
 func (b *batch) expire() {
 	// One step of long work may be larger, or slower, than a whole batch.
 	// If that counted, no caller would have a turn until the work ended.
-	defer func() { b.overrun, b.opened = max(0, b.effectBytes()-maxBatchBytes/2), stopwatch() }()
+	defer func() {
+		b.lap = stopwatch()
+		b.overrun, b.opened = max(0, b.effectBytes()-maxBatchBytes/2), b.lap
+	}()
 	seen := 0
 	for r := range b.View.Expiring(0) {
 		if seen++; r.Deadline() > int64(b.Now) || seen > maxBatchExpired || b.effectBytes() > maxBatchBytes/2 {

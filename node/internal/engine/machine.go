@@ -78,8 +78,11 @@ func (m machine) tellObservers(en entry) error {
 	default:
 		return m.rebuild()
 	}
-	effects := op.Effects{Changes: en.Changes, Events: en.Events, Wake: m.readers.wakeTopic}
-	return m.observe(func(o op.Observer, tx *op.Tx) { o.Applied(tx, effects) })
+	effects := op.Effects{Bytes: len(en.Changes), Events: en.Events, Wake: m.readers.wakeTopic}
+	return m.observe(func(o op.Observer, tx *op.Tx) {
+		effects.Touched = tx.View().Touched()
+		o.Applied(tx, effects)
+	})
 }
 
 func (m machine) Applied() uint64 { return m.store.Stamp().Index }

@@ -38,7 +38,8 @@ type run struct {
 		at                       time.Duration
 		effectBytes, recordBytes int
 	}
-	callEnd time.Duration // of the last such call
+	// lap is a recent reading of the stopwatch. One call's end serves as the next one's start.
+	lap time.Duration
 }
 
 // runs are reused, because a read of one key would otherwise allocate little else.
@@ -50,7 +51,7 @@ var runs = sync.Pool{New: func() any {
 
 func (e *Engine) newRun(view *ttlstore.View, writer *ttlstore.Tx, at ttlstore.Stamp) *run {
 	r := runs.Get().(*run)
-	r.engine, r.Member, r.Requests = e, e.member, requestTable{}
+	r.engine, r.Member, r.Requests, r.lap = e, e.member, requestTable{}, stopwatch()
 	r.View, r.Writer, r.Now, r.Offset = view, writer, op.Instant(at.Time), at.Offset
 	return r
 }
@@ -75,7 +76,7 @@ func (r *run) prefetch(calls []op.Call) (covered int) {
 func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *op.Wait) {
 	tx := r.BeginOutermost(call)
 	r.shown = nil
-	r.callStart.at, r.callStart.effectBytes, r.callStart.recordBytes = stopwatch(), r.effectBytes(), r.recordBytes
+	r.callStart.at, r.callStart.effectBytes, r.callStart.recordBytes = r.lap, r.effectBytes(), r.recordBytes
 	defer r.reportTime(tx)
 	answer, err := r.attempt(tx, func() (reply.Reply, error) {
 		var err error
@@ -121,6 +122,7 @@ func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *o
 // nested runs a call that a handler makes for its caller.
 func (r *run) nested(parent *op.Tx, call *op.Call) (reply.Reply, error) {
 	tx := r.Begin(parent.Caller, call)
+	defer r.End(tx)
 	tx.Nested = true
 	answer, err := r.attempt(tx, func() (reply.Reply, error) {
 		if call.Row.Finish != nil || call.Row.Writes && !parent.Call.Row.Writes {

@@ -13,7 +13,7 @@ func stopwatch() time.Duration { return time.Since(stopwatchZero) }
 
 // reportTime reports one run of a handler, so waiting for a turn, a key or the log does not count.
 func (r *run) reportTime(tx *op.Tx) {
-	if r.callEnd = stopwatch(); r.engine.timed != nil {
-		r.engine.timed(tx, r.callEnd-r.callStart.at)
+	if r.lap = stopwatch(); r.engine.timed != nil {
+		r.engine.timed(tx, r.lap-r.callStart.at)
 	}
 }

@@ -63,6 +63,7 @@ func (b *batch) fits(j *job) bool {
 func (b *batch) serveTurn(j *job) {
 	started, written := stopwatch(), b.effectBytes()
 	answered := len(b.answered)
+	b.lap = started
 	b.serve(j)
 	now := stopwatch()
 	b.leader.scheduler.charge(j, now, now-started, b.effectBytes()-written)

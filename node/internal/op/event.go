@@ -2,6 +2,7 @@ package op
 
 import (
 	"context"
+	"folkmoot/ttlstore"
 	"time"
 )
 
@@ -65,7 +66,8 @@ func (tx *Tx) Wait(w Wait) {
 
 // Effects are what one entry of the log did.
 type Effects struct {
-	Changes []byte // see table.Table.Changed
+	Touched []ttlstore.Touch // see table.Table.Changed
+	Bytes   int              // that those changes take in the log
 	Events  []Event
 	// Wake lets an Observer run again the reads that wait for a topic on this member.
 	Wake func(topic string)

@@ -76,6 +76,8 @@ type Syntax interface {
 	Keys(name string, args [][]byte) [][]byte
 	// Grows reports whether the command may add to the store, so that a full cluster refuses it.
 	Grows() bool
+	// MayWait reports whether a command that can block might do so with these arguments.
+	MayWait(args [][]byte) bool
 }
 
 // Need returns what the row demands of its caller.
@@ -102,8 +104,11 @@ type Call struct {
 
 // MayWait reports whether the call could ask to wait. It is cheap, and errs towards true.
 func (c *Call) MayWait() bool {
-	if !c.Row.Waits || c.Row.Native == nil || c.Row.WaitsUnasked {
+	if !c.Row.Waits || c.Row.WaitsUnasked {
 		return c.Row.Waits
+	}
+	if c.Row.Native == nil {
+		return c.Row.Syntax == nil || c.Row.Syntax.MayWait(c.Args)
 	}
 	// A field's name may be spelled with escapes.
 	return bytes.Contains(c.input(), []byte(`"wait"`)) || bytes.Contains(c.input(), []byte(`\u`))

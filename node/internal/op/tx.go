@@ -39,6 +39,7 @@ type Scope struct {
 	Damage error
 
 	outermost     Tx
+	ended         *Tx // see End
 	settings      *settings
 	batchSettings [maxSettings]batchSetting
 }
@@ -48,8 +49,16 @@ func (s *Scope) Wall(t Instant) time.Time { return time.UnixMilli(int64(t) - s.O
 
 // Begin starts one call.
 func (s *Scope) Begin(caller Caller, call *Call) *Tx {
-	return &Tx{Caller: caller, Call: call, scope: s}
+	tx := s.ended
+	if s.ended = nil; tx == nil {
+		tx = new(Tx)
+	}
+	*tx = Tx{Caller: caller, Call: call, scope: s}
+	return tx
 }
+
+// End lets the next Begin reuse a Tx whose handler has returned. Calling it is optional.
+func (s *Scope) End(tx *Tx) { s.ended = tx }
 
 // BeginOutermost is Begin for a call that no other contains. It reuses the Tx of the last such call.
 func (s *Scope) BeginOutermost(call *Call) *Tx {
@@ -133,7 +142,7 @@ func (tx *Tx) Pending() Effects {
 	if tx.scope.Writer == nil {
 		return Effects{}
 	}
-	return Effects{Changes: tx.scope.Writer.Changes(), Events: tx.scope.Events}
+	return Effects{Touched: tx.scope.Writer.Touched(), Bytes: len(tx.scope.Writer.Changes()), Events: tx.scope.Events}
 }
 
 // About names the resource that the call touches, in place of the row's guess.
@@ -189,7 +198,7 @@ type Record = ttlstore.Record
 func (tx *Tx) View() *ttlstore.View { return tx.scope.View }
 
 // MovedBytes returns how much the call has read, and its batch has written.
-func (tx *Tx) MovedBytes() int { return tx.readBytes + len(tx.Pending().Changes) }
+func (tx *Tx) MovedBytes() int { return tx.readBytes + tx.Pending().Bytes }
 
 // Invoke runs another call as the same caller, authorized and audited like any
 // other. It never waits. If it fails, its own changes are undone.

@@ -3,6 +3,7 @@
 package redisproto
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -42,6 +43,11 @@ func Command(spec op.Spec, syntax Syntax, run Handler) *op.Row {
 		Spec: spec, Syntax: &syntax, Writes: syntax.HasFlag("write"), Waits: syntax.HasFlag("blocking"),
 		Run: func(tx *op.Tx) (reply.Reply, error) { return run(tx, tx.Call.Args) },
 	}
+}
+
+// MayWait implements op.Syntax. Stream commands wait only if they are given BLOCK.
+func (s *Syntax) MayWait(args [][]byte) bool {
+	return s.Group != "stream" || slices.ContainsFunc(args, func(arg []byte) bool { return bytes.EqualFold(arg, []byte("block")) })
 }
 
 // Keys implements op.Syntax.

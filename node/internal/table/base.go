@@ -1,7 +1,6 @@
 package table
 
 import (
-	"bytes"
 	"iter"
 	"math"
 	"reflect"
@@ -10,7 +9,6 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/ttlstore"
 )
 
 // base is the part of a Table that does not depend on its records' type.
@@ -138,10 +136,10 @@ func (t *base) Changed(effects op.Effects) iter.Seq[string] {
 // ChangedIn is Changed for several tables, in one pass over the entry. A record has also changed if its vectors have.
 func ChangedIn(effects op.Effects, tables ...Source) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for name := range ttlstore.Changed(effects.Changes) {
-			name = ownerOf(name)
+		for _, touch := range effects.Touched {
+			name := ownerOf(touch.Name())
 			for _, t := range tables {
-				if bytes.HasPrefix(name, []byte(t.source().prefix)) && !yield(refAt(string(name)).Key) {
+				if strings.HasPrefix(name, t.source().prefix) && !yield(refAt(strings.Clone(name)).Key) {
 					return
 				}
 			}

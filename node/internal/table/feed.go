@@ -1,7 +1,6 @@
 package table
 
 import (
-	"bytes"
 	"iter"
 	"slices"
 	"strings"
@@ -116,23 +115,18 @@ func (a Announcement) Bytes() int {
 // comes with a position in the entry, from one, that is the same on every member.
 func Changes(tx *op.Tx, effects op.Effects) iter.Seq2[uint64, Announcement] {
 	return func(yield func(uint64, Announcement) bool) {
-		position, touched := uint64(0), tx.View().Touched()
+		var position uint64
 		var changes []Change
-		for name := range ttlstore.Changed(effects.Changes) {
-			spaceName, stored, _ := bytes.Cut(name, []byte{0})
-			space := spaces[string(spaceName)]
+		for _, touch := range effects.Touched {
+			space, stored := locate(touch.Name())
 			changes = append(changes[:0], recordChange(tx, space, stored))
-			var record *op.Record
-			if len(touched) > 0 && touched[0].Latest().Name == string(name) {
-				if space != nil && space.indexAnnounced {
-					for _, e := range touched[0].Reindexed() {
-						changes = append(changes, entryChange(e))
-					}
+			if space != nil && space.indexAnnounced {
+				for _, e := range touch.Reindexed() {
+					changes = append(changes, entryChange(e))
 				}
-				record, touched = touched[0].Latest(), touched[1:]
 			}
 			for _, c := range changes {
-				if position++; c.Feed != nil && !yield(position, Announcement{c, record}) {
+				if position++; c.Feed != nil && !yield(position, Announcement{c, touch.Headed()}) {
 					return
 				}
 			}
@@ -141,11 +135,11 @@ func Changes(tx *op.Tx, effects op.Effects) iter.Seq2[uint64, Announcement] {
 }
 
 // recordChange returns the change to a record of a space, or zero if no feed announces it.
-func recordChange(tx *op.Tx, space *Space, stored []byte) Change {
+func recordChange(tx *op.Tx, space *Space, stored string) Change {
 	if space == nil || space.feed == nil {
 		return Change{}
 	}
-	key := string(stored)
+	key := strings.Clone(stored)
 	if space.table != nil {
 		key = space.table.ids.key(key)
 	}

@@ -1,12 +1,11 @@
 package table
 
 import (
-	"bytes"
 	"iter"
 	"slices"
+	"strings"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/ttlstore"
 )
 
 // Recall is what a table offers to memory.recall, and to the embedder.
@@ -71,9 +70,9 @@ func Recalled(tx *op.Tx) iter.Seq[Ref] {
 // RecallChanged yields the records whose passages or vectors an entry may have changed or removed, some more than once. It reads none.
 func RecallChanged(effects op.Effects) iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
-		for name := range ttlstore.Changed(effects.Changes) {
-			name = ownerOf(name)
-			if space, _, _ := bytes.Cut(name, []byte{0}); offeredBy[string(space)] != nil && !yield(recalledAt(string(name))) {
+		for _, touch := range effects.Touched {
+			name := ownerOf(touch.Name())
+			if space, _, _ := strings.Cut(name, "\x00"); offeredBy[space] != nil && !yield(recalledAt(strings.Clone(name))) {
 				return
 			}
 		}

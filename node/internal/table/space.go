@@ -1,7 +1,6 @@
 package table
 
 import (
-	"bytes"
 	"iter"
 	"maps"
 	"slices"
@@ -205,8 +204,8 @@ func (s *Space) At(tx *op.Tx, rank int) (op.Record, bool) { return s.own(tx.View
 // Changed yields the keys of this space that an entry changed.
 func (s *Space) Changed(effects op.Effects) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for name := range ttlstore.Changed(effects.Changes) {
-			if key, ok := bytes.CutPrefix(name, []byte(s.prefix)); ok && !yield(string(key)) {
+		for _, touch := range effects.Touched {
+			if key, ok := strings.CutPrefix(touch.Name(), s.prefix); ok && !yield(strings.Clone(key)) {
 				return
 			}
 		}
@@ -214,10 +213,10 @@ func (s *Space) Changed(effects op.Effects) iter.Seq[string] {
 }
 
 // Deleted yields the keys of this space that an entry deleted. They must not be kept.
-func (s *Space) Deleted(effects op.Effects) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for name := range ttlstore.Deleted(effects.Changes) {
-			if key, ok := bytes.CutPrefix(name, []byte(s.prefix)); ok && !yield(key) {
+func (s *Space) Deleted(effects op.Effects) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, touch := range effects.Touched {
+			if key, ok := strings.CutPrefix(touch.Name(), s.prefix); ok && touch.Now == nil && !yield(key) {
 				return
 			}
 		}

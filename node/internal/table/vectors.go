@@ -1,9 +1,9 @@
 package table
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"strconv"
+	"strings"
 	"time"
 
 	"folkmoot/node/internal/op"
@@ -66,9 +66,9 @@ func (r Ref) VectorUnchecked(tx *op.Tx, p Passage) []byte {
 }
 
 // ownerOf returns the name in the store of the record that a vector belongs to. It returns any other name as it is.
-func ownerOf(name []byte) []byte {
-	if bytes.HasPrefix(name, []byte(vectors.prefix)) {
-		_, name, _ = bytes.Cut(name[:len(name)-len(Digest{})], []byte(":"))
+func ownerOf(name string) string {
+	if strings.HasPrefix(name, vectors.prefix) {
+		_, name, _ = strings.Cut(name[:len(name)-len(Digest{})], ":")
 	}
 	return name
 }

@@ -8,7 +8,6 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
-	"folkmoot/ttlstore"
 )
 
 func itemName(n int) string { return fmt.Sprintf("%06d", n) }
@@ -56,16 +55,13 @@ func TestRunsAndGapsReadAsPlainElements(t *testing.T) {
 func TestACommandOnManyItemsChangesFewRecords(t *testing.T) {
 	const items = 64_000
 	scope, tx := beginScope(t)
-	changes := func(work func(c *Collection)) (n int) {
-		before, c := len(tx.Writer().Changes()), Selected(tx).WriteCollection([]byte("k"), List)
+	changes := func(work func(c *Collection)) int {
+		before, c := len(tx.Writer().Touched()), Selected(tx).WriteCollection([]byte("k"), List)
 		work(c)
 		if err := c.Save("rpush"); err != nil {
 			t.Fatal(err)
 		}
-		for range ttlstore.Changed(tx.Writer().Changes()[before:]) {
-			n++
-		}
-		return n
+		return len(tx.Writer().Touched()) - before
 	}
 	fill := func(c *Collection) {
 		c.PutAll(items, func(yield func(Part) bool) {

@@ -61,7 +61,7 @@ func anyAppeared(tx *op.Tx, absent map[string]uint64) bool {
 		}
 	}
 	for path := range keys.Deleted(tx.Pending()) {
-		if _, watched := absent[string(path)]; watched {
+		if _, watched := absent[path]; watched {
 			return true
 		}
 	}
@@ -98,7 +98,7 @@ func (d *deletions) Applied(tx *op.Tx, effects op.Effects) {
 			d.recent, d.older = map[uint64]uint64{}, d.recent
 			d.horizon, d.olderUntil = d.olderUntil, tx.Seq()
 		}
-		d.recent[maphash.Bytes(d.seed, path)] = tx.Seq()
+		d.recent[maphash.String(d.seed, path)] = tx.Seq()
 	}
 }
 

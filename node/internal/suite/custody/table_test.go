@@ -242,13 +242,12 @@ func (*meter) Rebuild(*op.Tx) {}
 
 // Applied leaves out the entries that only deliver audit records, which come at times of their own.
 func (m *meter) Applied(_ *op.Tx, effects op.Effects) {
-	names := slices.Collect(ttlstore.Changed(effects.Changes))
-	metered := func(name []byte) bool {
-		return strings.HasPrefix(string(name), "task") || strings.HasPrefix(string(name), "doc")
+	metered := func(t ttlstore.Touch) bool {
+		return strings.HasPrefix(t.Name(), "task") || strings.HasPrefix(t.Name(), "doc")
 	}
-	if slices.ContainsFunc(names, metered) {
-		m.changes.Add(int64(len(names)))
-		m.bytes.Add(int64(len(effects.Changes)))
+	if slices.ContainsFunc(effects.Touched, metered) {
+		m.changes.Add(int64(len(effects.Touched)))
+		m.bytes.Add(int64(effects.Bytes))
 	}
 }
 

@@ -26,6 +26,7 @@ type Rules struct {
 	// WithSubject are those that say whom a key is about.
 	WithSubject []tiers.KeyRule `json:"-"`
 	lengths     []int           // that prefixes have, so that a lookup does not grow with the number of rules
+	starts      [256]bool       // the bytes that a covered key can start with, so that most keys need no lookup
 }
 
 // All rules are one record, so that a command consults them in one lookup.
@@ -35,6 +36,9 @@ var stored = table.New[Rules]("keyrule")
 func (r *Rules) Prepare() error {
 	for _, rule := range r.All {
 		r.lengths = append(r.lengths, len(rule.Prefix))
+		for b := range r.starts {
+			r.starts[b] = r.starts[b] || rule.Prefix == "" || rule.Prefix[0] == byte(b)
+		}
 		if rule.Subject != "" {
 			r.WithSubject = append(r.WithSubject, rule)
 		}
@@ -79,6 +83,9 @@ func (r *Rules) find(prefix string) (int, bool) {
 // Covering yields the rules for a key, from the shortest prefix to the longest.
 func (r *Rules) Covering(key string) iter.Seq[tiers.KeyRule] {
 	return func(yield func(tiers.KeyRule) bool) {
+		if key != "" && !r.starts[key[0]] {
+			return
+		}
 		for _, n := range r.lengths {
 			if n > len(key) {
 				return
