@@ -91,7 +91,7 @@ func matchingKeys(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func scan(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	request, err := cursor.ParseRequest(args)
+	request, err := cursor.ParseRequest(args, keyspace.Any)
 	if err != nil {
 		return nil, err
 	}

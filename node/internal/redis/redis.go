@@ -39,6 +39,7 @@ var Feature = op.Feature{
 		objectRows,
 		databaseRows,
 		hashes.Rows,
+		hashes.ExpiryRows,
 		lists.Rows,
 		sets.Rows,
 		sorting.Rows,

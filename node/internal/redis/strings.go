@@ -52,10 +52,10 @@ func getDel(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func getEx(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	var expiry expiryOption
+	var expiry command.ExpiryOption
 	for rest := args[1:]; len(rest) > 0; {
 		var err error
-		if rest, err = expiry.cut(rest, "persist"); err != nil {
+		if rest, err = expiry.Cut(rest, "persist"); err != nil {
 			return nil, err
 		}
 	}
@@ -63,7 +63,7 @@ func getEx(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if !key.Exists() {
 		return reply.Null{}, nil
 	}
-	expires, err := expiry.instant(tx)
+	expires, err := expiry.Instant(tx)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func getEx(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	switch {
 	case expires != op.Never:
 		err = key.SetExpiry("expire", expires)
-	case expiry.name == "persist" && key.Expires() != op.Never:
+	case expiry.Name == "persist" && key.Expires() != op.Never:
 		err = key.SetExpiry("persist", op.Never)
 	}
 	return value, err

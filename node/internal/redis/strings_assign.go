@@ -23,7 +23,7 @@ var assignRows = command.Family("string", []command.Def{
 // assignment is the options of SET.
 type assignment struct {
 	ifAbsent, ifPresent, returnOld bool
-	expiry                         expiryOption
+	expiry                         command.ExpiryOption
 }
 
 func setString(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -38,7 +38,7 @@ func setString(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 			a.returnOld, rest = true, rest[1:]
 		default:
 			var err error
-			if rest, err = a.expiry.cut(rest, "keepttl"); err != nil {
+			if rest, err = a.expiry.Cut(rest, "keepttl"); err != nil {
 				return nil, err
 			}
 		}
@@ -48,7 +48,7 @@ func setString(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 
 func setExpiring(option string) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-		return assignment{expiry: expiryOption{option, args[1]}}.run(tx, args[0], args[2])
+		return assignment{expiry: command.ExpiryOption{Name: option, Amount: args[1]}}.run(tx, args[0], args[2])
 	}
 }
 
@@ -57,7 +57,7 @@ func getSet(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 }
 
 func (a assignment) run(tx *op.Tx, name, value []byte) (reply.Reply, error) {
-	expires, err := a.expiry.instant(tx)
+	expires, err := a.expiry.Instant(tx)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (a assignment) run(tx *op.Tx, name, value []byte) (reply.Reply, error) {
 	switch {
 	case a.ifAbsent && key.Exists() || a.ifPresent && !key.Exists():
 		return skipped, nil
-	case a.expiry.name == "keepttl":
+	case a.expiry.Name == "keepttl":
 		return stored, key.Update("set", keyspace.String, value)
 	}
 	err = key.Put("set", keyspace.String, value, expires)

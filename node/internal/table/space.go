@@ -22,6 +22,8 @@ type Space struct {
 	raw      *RawSpec
 	part     func(key string) string // see Divide
 
+	partTimers, whole *Space // see PartTimer
+
 	indexAnnounced bool // some index of its table has a feed
 }
 

@@ -39,13 +39,15 @@ func (s *Space) Due(tx *op.Tx, r op.Record) op.Instant {
 // Expires reports whether the record has an expiry that no hold has stopped.
 func (r Ref) Expires(tx *op.Tx) bool {
 	record, _ := r.record(tx)
-	return record.Expires != 0
+	_, partsExpire := r.partTimer(tx)
+	return record.Expires != 0 || partsExpire
 }
 
 // Suspend stops the expiry of a record that has come under a hold, and reports whether it had one.
 func (r Ref) Suspend(tx *op.Tx) bool {
 	record, _ := r.record(tx)
-	return r.suspend(tx, record)
+	stopped := r.stopPartTimer(tx, tx.Now())
+	return r.suspend(tx, record) || stopped
 }
 
 // suspend takes the record as it is stored, which may have lapsed.
@@ -89,8 +91,11 @@ func suspendNext(tx *op.Tx, timer op.Record) {
 			return
 		}
 		looked, last = looked+1, deadline
-		// What had expired before the hold stays gone.
 		space, stored := locate(r.Name)
+		if space != nil && space.whole != nil && refAt(r.Name).whole().stopPartTimer(tx, op.Instant(placed)) {
+			spent = !budget.Spend()
+		}
+		// What had expired before the hold stays gone.
 		if space == nil || space.table == nil && space.raw == nil || r.Expires <= placed {
 			continue
 		}
@@ -109,7 +114,7 @@ func ResumeExpiries(tx *op.Tx, from string) (next string) {
 		if !budget.Spend() {
 			return own.Name
 		}
-		if ref := refAt(own.Name); !ref.Held(tx) {
+		if ref := refAt(own.Name); !ref.whole().Held(tx) {
 			suspended.Delete(tx, own.Name)
 			if record, ok := ref.record(tx); ok {
 				ref.space().Amend(tx, record.Name, record.Tag, op.Instant(own.Tag))

@@ -13,6 +13,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redisproto"
 	"folkmoot/node/internal/table"
 )
@@ -144,29 +145,36 @@ type Request struct {
 	From  Cursor
 	Count int64   // of names to visit
 	Type  *string // in lower case, if given; only SCAN takes it
+
+	NoValues bool // only HSCAN takes it
 }
 
-// ParseRequest reads a cursor and the options that follow it.
-func ParseRequest(args [][]byte) (r Request, err error) {
+// ParseRequest reads a cursor and the options that follow it, for the scan of a type of key, or with keyspace.Any for SCAN.
+func ParseRequest(args [][]byte, of keyspace.Type) (r Request, err error) {
 	r.Count = 10
 	r.From, err = parse(args[0])
 	var pattern *[]byte
-	for args = args[1:]; err == nil && len(args) > 0; args = args[2:] {
-		if len(args) == 1 {
+	for args = args[1:]; err == nil && len(args) > 0; {
+		used := 2
+		switch option := command.Option(args[0]); {
+		case option == "novalues" && of == keyspace.Hash:
+			r.NoValues, used = true, 1
+		case option == "novalues":
+			return r, op.Invalid("NOVALUES option can only be used in HSCAN")
+		case len(args) == 1:
 			return r, command.ErrSyntax
-		}
-		switch command.Option(args[0]) {
-		case "match":
+		case option == "match":
 			pattern = &args[1]
-		case "type":
+		case option == "type" && of == keyspace.Any:
 			r.Type = new(command.Option(args[1]))
-		case "count":
+		case option == "count":
 			if r.Count, err = command.Int(args[1]); err == nil && r.Count < 1 {
 				err = command.ErrSyntax
 			}
 		default:
 			err = command.ErrSyntax
 		}
+		args = args[used:]
 	}
 	if err == nil && pattern != nil {
 		r.Filter, err = NewFilter(*pattern)

@@ -146,7 +146,7 @@ func (p pair) readEverything() (calls []call) {
 			key := name.text
 			calls = append(calls, plain("TYPE", key), plain("PEXPIRETIME", key), plain("GET", key), plain("HGETALL", key),
 				plain("LRANGE", key, "0", "-1"), plain("SMEMBERS", key), plain("ZRANGE", key, "0", "-1", "WITHSCORES"),
-				plain("XINFO", "STREAM", key, "FULL", "COUNT", "0"))
+				plain("XINFO", "STREAM", key, "FULL", "COUNT", "0"), plain("HPEXPIRETIME", key, "FIELDS", "6", "a", "b", "c", "d", "1", ""))
 		}
 	}
 	return calls

@@ -23,8 +23,8 @@ var undefined = []allowance{
 	{"scan sscan hscan zscan", scanned},
 	{"zscan", sameScores},
 	{"randomkey spop srandmember hrandfield zrandmember", each(shapeOnly)},
-	{"ttl expiretime", within(60)},
-	{"pttl pexpiretime", within(60_000)},
+	{"ttl expiretime httl hexpiretime", within(60)},
+	{"pttl pexpiretime hpttl hpexpiretime", within(60_000)},
 	{"xpending xinfo|consumers xinfo|stream", each(hideStreamTimes)},
 	{"", each(hideClockIDs)},
 }
@@ -90,7 +90,7 @@ func scanned(command words, ours, theirs *value) {
 	cursor, width := command.at(2), 1
 	if command.name() == "scan" {
 		cursor = command.at(1)
-	} else if command.name() != "sscan" {
+	} else if command.name() != "sscan" && !command.has("NOVALUES") {
 		width = 2
 	}
 	for _, v := range []*value{ours, theirs} {
@@ -116,11 +116,13 @@ func sameScores(_ words, ours, theirs *value) {
 
 func within(slack float64) func(words, *value, *value) {
 	return func(_ words, ours, theirs *value) {
-		a, _ := strconv.ParseFloat(ours.text, 64)
-		b, _ := strconv.ParseFloat(theirs.text, 64)
-		if a > 0 && b > 0 && math.Abs(a-b) <= max(slack, a/1e15) {
-			ours.text = theirs.text
-		}
+		walkBoth(ours, theirs, func(ours, theirs *value) {
+			a, _ := strconv.ParseFloat(ours.text, 64)
+			b, _ := strconv.ParseFloat(theirs.text, 64)
+			if a > 0 && b > 0 && math.Abs(a-b) <= max(slack, a/1e15) {
+				ours.text = theirs.text
+			}
+		})
 	}
 }
 
@@ -172,9 +174,11 @@ func neverSent(w words) bool {
 		return anyNumber(w, func(n int64) bool { return n > 100_000 && n < 1<<32 })
 	case w.isOneOf("srandmember hrandfield zrandmember"):
 		return anyNumber(w, func(n int64) bool { return n < -1000 && n != math.MinInt64 })
+	case w.isOneOf("hexpire hpexpire"): // two spans that are equal would compare by the time between the commands
+		return anyNumber(w.at(2), racy) || w.has("GT") || w.has("LT")
 	case w.isOneOf("expire pexpire setex psetex restore"):
 		return anyNumber(w.at(2), racy)
-	case w.isOneOf("set getex xpending"):
+	case w.isOneOf("set getex xpending hgetex hsetex msetex"):
 		return anyNumber(w.after("EX", "PX", "IDLE"), racy)
 	case w.isOneOf("xclaim xautoclaim"):
 		return anyNumber(w.at(4), racy) || anyNumber(w.after("COUNT"), func(n int64) bool { return n > 100_000 && n < 9e18 })

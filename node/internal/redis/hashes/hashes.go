@@ -34,32 +34,34 @@ var Rows = command.Family("hash", []command.Def{
 	{Name: "hvals", Arity: 2, Flags: "readonly", Keys: command.OneKey, Run: reading(hvals), Help: "List the values of a hash."},
 	{Name: "hgetall", Arity: 2, Flags: "readonly", Keys: command.OneKey, Run: reading(hgetall), Help: "Return every field of a hash, with its value."},
 	{Name: "hrandfield", Arity: -2, Flags: "readonly", Keys: command.OneKey, Run: hrandfield, Help: "Return fields chosen at random."},
-	{Name: "hscan", Arity: -3, Flags: "readonly", Keys: command.OneKey, Here: true, Run: unordered.Scan(keyspace.Hash), Help: "List fields and values a few at a time."},
+	{Name: "hscan", Arity: -3, Flags: "readonly", Keys: command.OneKey, Here: true, Run: unordered.Scan(keyspace.Hash, read), Help: "List fields and values a few at a time."},
 })
 
-func read(tx *op.Tx, name []byte) *keyspace.Collection {
-	return keyspace.Selected(tx).ReadCollection(name, keyspace.Hash)
+func read(tx *op.Tx, name []byte) keyspace.Fields {
+	key := keyspace.Selected(tx).Read(name, keyspace.Hash)
+	return key.Fields()
 }
 
-func write(tx *op.Tx, name []byte) *keyspace.Collection {
-	return keyspace.Selected(tx).WriteCollection(name, keyspace.Hash)
+func write(tx *op.Tx, name []byte) keyspace.Fields {
+	key := keyspace.Selected(tx).Write(name, keyspace.Hash)
+	return key.Fields()
 }
 
 // reading makes the handler of a command that only its key can make fail.
-func reading(answer func(hash *keyspace.Collection, fields [][]byte) reply.Reply) redisproto.Handler {
+func reading(answer func(hash keyspace.Fields, fields [][]byte) reply.Reply) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return answer(read(tx, args[0]), args[1:]), nil
 	}
 }
 
-func hget(hash *keyspace.Collection, fields [][]byte) reply.Reply {
+func hget(hash keyspace.Fields, fields [][]byte) reply.Reply {
 	if e, ok := hash.Get(string(fields[0])); ok {
 		return reply.Bulk(hash.Value(e))
 	}
 	return reply.Null{}
 }
 
-func hmget(hash *keyspace.Collection, fields [][]byte) reply.Reply {
+func hmget(hash keyspace.Fields, fields [][]byte) reply.Reply {
 	values := make(reply.Array, len(fields))
 	for i := range fields {
 		values[i] = hget(hash, fields[i:])
@@ -67,18 +69,18 @@ func hmget(hash *keyspace.Collection, fields [][]byte) reply.Reply {
 	return values
 }
 
-func hexists(hash *keyspace.Collection, fields [][]byte) reply.Reply {
+func hexists(hash keyspace.Fields, fields [][]byte) reply.Reply {
 	return reply.Flag(hash.Has(string(fields[0])))
 }
 
-func hstrlen(hash *keyspace.Collection, fields [][]byte) reply.Reply {
+func hstrlen(hash keyspace.Fields, fields [][]byte) reply.Reply {
 	e, _ := hash.Get(string(fields[0]))
 	return reply.Int(e.Size)
 }
 
-func hlen(hash *keyspace.Collection, _ [][]byte) reply.Reply { return reply.Int(hash.Len()) }
+func hlen(hash keyspace.Fields, _ [][]byte) reply.Reply { return reply.Int(hash.Len()) }
 
-func hkeys(hash *keyspace.Collection, _ [][]byte) reply.Reply {
+func hkeys(hash keyspace.Fields, _ [][]byte) reply.Reply {
 	fields := make(reply.Array, 0, hash.Len())
 	for e := range hash.Ascend(table.All) {
 		fields = append(fields, reply.Text(e.Name))
@@ -86,7 +88,7 @@ func hkeys(hash *keyspace.Collection, _ [][]byte) reply.Reply {
 	return fields
 }
 
-func hvals(hash *keyspace.Collection, _ [][]byte) reply.Reply {
+func hvals(hash keyspace.Fields, _ [][]byte) reply.Reply {
 	values := make(reply.Bulks, 0, hash.Len())
 	for e := range hash.Ascend(table.All) {
 		values = append(values, hash.Value(e))
@@ -94,7 +96,7 @@ func hvals(hash *keyspace.Collection, _ [][]byte) reply.Reply {
 	return values
 }
 
-func hgetall(hash *keyspace.Collection, _ [][]byte) reply.Reply {
+func hgetall(hash keyspace.Fields, _ [][]byte) reply.Reply {
 	pairs := make(reply.Map, 0, 2*hash.Len())
 	for e := range hash.Ascend(table.All) {
 		pairs = append(pairs, reply.Text(e.Name), reply.Bulk(hash.Value(e)))
@@ -154,7 +156,7 @@ func hsetnx(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if hash.Has(string(args[1])) {
 		return reply.Int(0), nil
 	}
-	hash.Put(string(args[1]), args[2], 0)
+	hash.Put(string(args[1]), args[2], op.Never)
 	return reply.Int(1), hash.Save("hset")
 }
 
@@ -169,14 +171,15 @@ func hincrby(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	hash := write(tx, args[0])
 	field := string(args[1])
-	n, err := command.Int(numberIn(hash, field))
+	number, expires := numberIn(hash, field)
+	n, err := command.Int(number)
 	if err != nil {
 		return nil, op.Invalid("hash value is not an integer")
 	}
 	if n, err = command.Add(n, by); err != nil {
 		return nil, err
 	}
-	hash.Put(field, strconv.AppendInt(nil, n, 10), 0)
+	hash.Put(field, strconv.AppendInt(nil, n, 10), expires)
 	return reply.Int(n), hash.Save("hincrby")
 }
 
@@ -189,22 +192,23 @@ func hincrbyfloat(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	hash := write(tx, args[0])
 	field := string(args[1])
-	sum, err := command.AddFloats(numberIn(hash, field), args[2])
+	number, expires := numberIn(hash, field)
+	sum, err := command.AddFloats(number, args[2])
 	if errors.Is(err, command.ErrNotFloat) {
 		err = op.Invalid("hash value is not a float")
 	}
 	if err != nil {
 		return nil, err
 	}
-	hash.Put(field, sum, 0)
+	hash.Put(field, sum, expires)
 	return reply.Bulk(sum), hash.Save("hincrbyfloat")
 }
 
 var zero = []byte("0")
 
-func numberIn(hash *keyspace.Collection, field string) []byte {
+func numberIn(hash keyspace.Fields, field string) (number []byte, expires op.Instant) {
 	if e, ok := hash.Get(field); ok {
-		return hash.Value(e)
+		return hash.Value(e), hash.Expires(e)
 	}
-	return zero
+	return zero, op.Never
 }

@@ -61,7 +61,7 @@ func (k *Key) allowPut(expires op.Instant) error {
 
 // allowExpiry treats an earlier expiry as the deletion that it leads to, and a later one as a write.
 func (k *Key) allowExpiry(expires op.Instant) error {
-	if k.Exists() && expires != op.Never && (k.Expires() == op.Never || expires < k.Expires()) {
+	if k.Exists() && isSooner(expires, k.Expires()) {
 		return k.allow(tiers.DeleteKey)
 	}
 	return k.allow(tiers.WriteKey)
@@ -109,7 +109,7 @@ func (db DB) allowAll(actions ...tiers.KeyAction) error {
 }
 
 // SetCreator hands an existing key to another identity, as its author. The caller has decided that it may.
-func (k *Key) SetCreator(number uint64) { k.setTag(tag(number<<creatorShift) | tag(k.tag().form())) }
+func (k *Key) SetCreator(number uint64) { k.setTag(tag(number<<creatorShift) | k.tag()&tag(Any)) }
 
 func (k *Key) setTag(t tag) {
 	keys.Amend(k.db.tx, k.path, uint64(t), op.Instant(k.record.Expires))

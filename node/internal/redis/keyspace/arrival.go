@@ -37,6 +37,9 @@ func init() {
 func dropArrival(tx *op.Tx, path string, a arrival) {
 	arrivals.Delete(tx, path)
 	droppingElements.Set(tx, string(a.Prefix), tx.Now())
+	if a.Holds == Hash && len(a.Header) > 0 {
+		droppingElements.Set(tx, string(parseDeadlines(tx, a.Header).Index), tx.Now())
+	}
 }
 
 // resumeArrival returns the collection that has so many items already.

@@ -36,6 +36,8 @@ type Collection struct {
 	stored  []byte // the key's value, while that is this collection
 	altered bool   // an element has been removed or changed
 	filled  bool   // an element has been stored
+
+	deadlines *deadlines // see Fields
 }
 
 // Collection returns what the key holds, which is empty if the key is absent.

@@ -51,6 +51,9 @@ func (k *Key) Contents(limit int) (Contents, error) {
 		}
 		all.Elements = append(all.Elements, Part{Name: e.Name, Tag: e.Tag, Value: c.ValueOnce(e)})
 	}
+	if k.tag().isTimed() {
+		all = k.Fields().portable(all)
+	}
 	return all, nil
 }
 
@@ -61,6 +64,9 @@ func (k *Key) Fill(event Event, all Contents, expires op.Instant) error {
 	}
 	c := k.NewCollection(all.Holds)
 	c.Header, c.expires = all.Value, expires
+	if all.Holds == Hash {
+		return Fields{c}.fill(event, all.Elements)
+	}
 	c.PutAll(len(all.Elements), slices.Values(all.Elements))
 	return c.Save(event)
 }

@@ -15,7 +15,7 @@ type effect uint8
 const (
 	nothing     effect = iota
 	adding             // all that was there is as it was
-	bookkeeping        // so is its content, but not its expiry or its consumer groups
+	bookkeeping        // so is its content, but not its expiries or its consumer groups
 	altering           // anything else
 )
 
@@ -52,6 +52,10 @@ func (c *Collection) effectOfSave(event Event) effect {
 		return bookkeeping
 	case c.altered:
 		return altering
+	case c.deadlines != nil && c.deadlines.moved:
+		return bookkeeping
+	case c.holds == Hash: // its header has only deadlines
+		return adding
 	case c.holds == Stream && event == "xadd": // its header counts the entries
 		return adding
 	case c.holds != Stream && bytes.Equal(parseRoot(c.stored).header, c.Header): // a list's tells of an insertion in the middle

@@ -25,16 +25,20 @@ const (
 	Any Type = 1<<7 - 1
 )
 
-// tag is that of a key's record: the creator's number, the bit coauthored, and seven bits of type. It is zero for an absent key.
+// tag is that of a key's record: the creator's number, the bits coauthored and timed, and six bits of type.
+// It is zero for an absent key.
 type tag uint64
 
 const (
+	// timed is set on a hash that has [deadlines].
+	timed tag = 1 << 6
 	// coauthored is set on a key that is about a person once anyone but its author has written in it.
 	coauthored   tag = 1 << 7
 	creatorShift     = 8
 )
 
-func (t tag) form() Type      { return Type(t) & Any }
+func (t tag) form() Type      { return Type(t&^timed) & Any }
+func (t tag) isTimed() bool   { return t&timed != 0 }
 func (t tag) creator() uint64 { return uint64(t >> creatorShift) }
 
 func (t tag) holds() Type {
@@ -89,6 +93,9 @@ func (k *Key) Creator() uint64 { return k.tag().creator() }
 func (k *Key) Expires() op.Instant {
 	if !k.Exists() {
 		return op.Never
+	}
+	if k.tag().isTimed() {
+		return notPast(k.db.tx, deadlinesOf(k.db.tx, k.record).Own)
 	}
 	return keys.Due(k.db.tx, k.record)
 }
@@ -149,7 +156,11 @@ func (k *Key) store(form Type, value []byte, expires op.Instant) {
 	if form == String && len(value) > maxWholeBytes {
 		form, value = chunked, newChunks(tx, value).encode()
 	}
-	keys.Put(tx, k.path, value, owner|uint64(form), k.spared(expires))
+	var flag tag
+	if form == Hash {
+		value, flag, expires = k.timeFields(value, expires)
+	}
+	keys.Put(tx, k.path, value, owner|uint64(flag)|uint64(form), k.spared(expires))
 }
 
 // Update is Put that keeps the expiry.
@@ -165,7 +176,11 @@ func (k *Key) SetExpiry(event Event, expires op.Instant) error {
 	if err := k.allowExpiry(expires); err != nil {
 		return err
 	}
-	keys.Amend(k.db.tx, k.path, k.record.Tag, k.spared(expires))
+	if k.tag().isTimed() {
+		k.store(Hash, k.db.tx.Value(k.record), expires)
+	} else {
+		keys.Amend(k.db.tx, k.path, k.record.Tag, k.spared(expires))
+	}
 	return k.changed(event, bookkeeping)
 }
 
@@ -190,6 +205,7 @@ func (k *Key) Rename(from, to Event, target *Key) error {
 	}
 	k.checkReading()
 	form, value, expires := k.tag().form(), k.db.tx.Value(k.record), k.Expires()
+	k.cancelFieldTimer()
 	removeRecord(k.db.tx, k.path) // and not release: the elements go with the value
 	if err := k.changed(from, altering); err != nil {
 		return err

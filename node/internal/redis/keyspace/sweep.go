@@ -60,6 +60,7 @@ func dropUnder(tx *op.Tx, prefix string, atOnce int) {
 
 // releaseElements disposes of the elements of a key's record, which is going.
 func releaseElements(tx *op.Tx, r op.Record, atOnce int) {
+	releaseDeadlines(tx, r)
 	if tag(r.Tag).hasElements() {
 		dropUnder(tx, parseRoot(tx.Value(r)).prefix, atOnce)
 	}
@@ -69,7 +70,12 @@ func releaseElements(tx *op.Tx, r op.Record, atOnce int) {
 func expired(tx *op.Tx, r op.Record) {
 	releaseElements(tx, r, droppedAtOnce)
 	if db, ok := holding(tx, r.Name); ok {
-		(&Key{db: db, path: r.Name}).announce("expired", tag(r.Tag))
+		k, event := Key{db: db, path: r.Name}, Event("expired")
+		if endedWithLastField(tx, r) {
+			k.notify("hexpired", tag(r.Tag))
+			event = "del"
+		}
+		k.announce(event, tag(r.Tag))
 	}
 }
 

@@ -44,7 +44,7 @@ func AnyChanged(tx *op.Tx, watches []redisproto.Watch) bool {
 			continue
 		}
 		database, _ := databaseIDs.Get(tx, varint(uint64(w.DB))) // written by a flush or a swap
-		if !exists || max(r.Version, database.Version) > was.Seq {
+		if !exists || max(r.Version, database.Version) > was.Seq || hasLapsedFields(tx, r) {
 			return true
 		}
 	}

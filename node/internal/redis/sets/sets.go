@@ -21,7 +21,7 @@ var Rows = command.Family("set", []command.Def{
 	{Name: "sismember", Arity: 3, Flags: "readonly fast", Keys: command.OneKey, Run: sismember, Help: "Say whether a set has a member."},
 	{Name: "smismember", Arity: -3, Flags: "readonly fast", Keys: command.OneKey, Run: smismember, Help: "Say which of several members a set has."},
 	{Name: "smembers", Arity: 2, Flags: "readonly", Keys: command.OneKey, Run: listing(intersection), Help: "List the members of a set."},
-	{Name: "sscan", Arity: -3, Flags: "readonly", Keys: command.OneKey, Here: true, Run: unordered.Scan(keyspace.Set), Help: "List members a few at a time."},
+	{Name: "sscan", Arity: -3, Flags: "readonly", Keys: command.OneKey, Here: true, Run: unordered.Scan(keyspace.Set, read), Help: "List members a few at a time."},
 	{Name: "spop", Arity: -2, Flags: "write fast", Keys: command.OneKey, Run: spop, Help: "Remove and return members chosen at random."},
 	{Name: "srandmember", Arity: -2, Flags: "readonly", Keys: command.OneKey, Run: srandmember, Help: "Return members chosen at random."},
 	{Name: "sinter", Arity: -2, Flags: "readonly", Keys: command.AllKeys, Run: listing(intersection), Help: "List the members that all the sets have."},

@@ -107,7 +107,7 @@ func (l *lookups) follow(p pattern, item []byte) (value []byte, found bool, err 
 	case p.field == "" && key.Type() == keyspace.String:
 		return key.Value(), true, nil
 	case p.field != "" && key.Type() == keyspace.Hash:
-		hash := key.Collection(keyspace.Hash)
+		hash := key.Fields()
 		if e, ok := hash.Get(p.field); ok {
 			return hash.Value(e), true, nil
 		}

@@ -4,23 +4,34 @@ package unordered
 
 import (
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
-	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/cursor"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redisproto"
 	"folkmoot/node/internal/table"
 )
 
+// Named is a *keyspace.Collection, or the keyspace.Fields of a hash.
+type Named interface {
+	Exists() bool
+	Len() int
+	Ascend(names table.Span) iter.Seq[keyspace.Element]
+	ItemRanks() keyspace.Ranks
+	Value(e keyspace.Element) []byte
+	Delete(name string)
+	Save(event keyspace.Event) error
+}
+
 // maxRepeated bounds a negative count, which the collection's size does not.
 const maxRepeated = 1 << 20
 
 // Pick returns up to count different elements, or for a negative count exactly that many, which may repeat.
-func Pick(tx *op.Tx, c *keyspace.Collection, count int64) ([]keyspace.Element, error) {
+func Pick(tx *op.Tx, c Named, count int64) ([]keyspace.Element, error) {
 	switch size := c.Len(); {
 	case count >= int64(size) || size == 0:
 		return slices.Collect(c.Ascend(table.All)), nil
@@ -35,7 +46,7 @@ func Pick(tx *op.Tx, c *keyspace.Collection, count int64) ([]keyspace.Element, e
 
 // PickDistinct returns count different items of a collection that has as many.
 // It begins a shuffle of the ranks, and remembers only those that it has moved.
-func PickDistinct(c *keyspace.Collection, count int) []keyspace.Element {
+func PickDistinct(c Named, count int) []keyspace.Element {
 	size, ranks, moved := c.Len(), c.ItemRanks(), make(map[int]int, count)
 	rankAt := func(i int) int {
 		if rank, ok := moved[i]; ok {
@@ -52,7 +63,7 @@ func PickDistinct(c *keyspace.Collection, count int) []keyspace.Element {
 	return picked
 }
 
-func pickRepeated(c *keyspace.Collection, size, count, mostBytes int) ([]keyspace.Element, error) {
+func pickRepeated(c Named, size, count, mostBytes int) ([]keyspace.Element, error) {
 	picked, ranks, bytes := make([]keyspace.Element, count), c.ItemRanks(), 0
 	for i := range picked {
 		picked[i] = ranks.At(rand.IntN(size))
@@ -72,7 +83,7 @@ func FirstName(picked []keyspace.Element) reply.Reply {
 }
 
 // Remove deletes the elements of those names, and counts the ones that were there.
-func Remove(c *keyspace.Collection, names [][]byte, event keyspace.Event) (reply.Int, error) {
+func Remove(c Named, names [][]byte, event keyspace.Event) (reply.Int, error) {
 	before := c.Len()
 	for _, name := range names {
 		c.Delete(string(name))
@@ -88,20 +99,17 @@ func Remove(c *keyspace.Collection, names [][]byte, event keyspace.Event) (reply
 const onePage = 128
 
 // Scan returns the handler of HSCAN or SSCAN. Its command must be declared Here.
-func Scan(holds keyspace.Type) redisproto.Handler {
+func Scan[C Named](holds keyspace.Type, read func(tx *op.Tx, name []byte) C) redisproto.Handler {
 	return func(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		// Redis reads the cursor before it opens the key, and the options only if the key exists.
-		if _, err := cursor.ParseRequest(args[1:2]); err != nil {
+		if _, err := cursor.ParseRequest(args[1:2], holds); err != nil {
 			return nil, err
 		}
-		c := keyspace.Selected(tx).ReadCollection(args[0], holds)
+		c := read(tx, args[0])
 		if !c.Exists() {
 			return cursor.Cursor(0).Reply(nil), nil
 		}
-		request, err := cursor.ParseRequest(args[1:])
-		if request.Type != nil {
-			err = command.ErrSyntax
-		}
+		request, err := cursor.ParseRequest(args[1:], holds)
 		if err != nil {
 			return nil, err
 		}
@@ -113,7 +121,7 @@ func Scan(holds keyspace.Type) redisproto.Handler {
 		scope := fmt.Sprintf("%d %s %s", tx.Call.DB, holds, args[0])
 		next := cursor.Page(tx, request, scope, c.Ascend, func(e keyspace.Element) string {
 			if request.Match(e.Name) {
-				if items = append(items, reply.Text(e.Name)); holds == keyspace.Hash {
+				if items = append(items, reply.Text(e.Name)); holds == keyspace.Hash && !request.NoValues {
 					items = append(items, reply.Bulk(c.Value(e)))
 				}
 			}

@@ -7,7 +7,6 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
-	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/cursor"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/table"
@@ -17,19 +16,16 @@ import (
 const onePageMembers = 128
 
 func scan(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	if _, err := cursor.ParseRequest(args[1:2]); err != nil { // the cursor is checked before the key, and options after
+	if _, err := cursor.ParseRequest(args[1:2], keyspace.SortedSet); err != nil { // before the key, and options after
 		return nil, err
 	}
 	s := Read(tx, args[0])
 	if !s.Exists() {
 		return cursor.Cursor(0).Reply(nil), nil
 	}
-	request, err := cursor.ParseRequest(args[1:])
+	request, err := cursor.ParseRequest(args[1:], keyspace.SortedSet)
 	if err != nil {
 		return nil, err
-	}
-	if request.Type != nil {
-		return nil, command.ErrSyntax
 	}
 	var page reply.Array
 	visit := func(member string, score float64) {

@@ -27,7 +27,7 @@ var staying = map[string]string{
 	"numbered anew by each cluster":          "db element element.run identity.number",
 	"leases and connections":                 "agent.offer pubsub.name pubsub.subscriber",
 	"work in hand, and caches":               "element.drop element.gap element.trim element.unpack hold.cursor hold.resume key.drop pattern.pair.stale script-turn table.orphans task.untold test.cleaning",
-	"found again from what travels":          "doc.prints restriction.suspending",
+	"found again from what travels":          "doc.prints key.fields restriction.suspending",
 }
 
 func carried() (tables []string) {
