@@ -27,7 +27,9 @@ func (c *console) act(v *visit) {
 	form := url.Values{}
 	for field, values := range v.r.PostForm {
 		if !slices.Contains([]string{"csrf", "back", "done"}, field) {
-			form[field] = values
+			for _, value := range values { // a browser sends each line break as CRLF
+				form.Add(field, strings.ReplaceAll(value, "\r\n", "\n"))
+			}
 		}
 	}
 	if err := v.addForm(input, name, form); err != nil {
@@ -63,7 +65,7 @@ func (v *visit) addForm(input object, operation string, form url.Values) error {
 		}
 	}
 	for name, values := range form {
-		value := strings.ReplaceAll(values[len(values)-1], "\r\n", "\n") // the last, so that a checkbox can follow its default
+		value := values[len(values)-1] // the last, so that a checkbox can follow its default
 		switch fieldType := types[name]; {
 		case fieldType == op.TypeStrings && name == "subjects":
 			subjects := []string{}

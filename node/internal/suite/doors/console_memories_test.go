@@ -15,7 +15,7 @@ func TestEveryPageSearchesAndEachResultLeadsToItsRecord(t *testing.T) {
 	r.get("/memories").want(200, "folkmoot memory remember")
 	ann := m.Agent("ann", "contributor")
 	m.Do(ann, "memory.remember", fields("text", markup, "tags", []string{markup}, "thread", markup, "speaker", markup))
-	m.Do(ann, "memory.stash", fields("key", "../a?b", "value", markup))
+	m.Do(ann, "memory.stash", fields("key", "../a?b\r\nc", "value", markup))
 	m.Do(ann, "doc.write", fields("path", "a/b.md", "content", markup))
 	m.Do(ann, "mail.send", fields("to", "admin", "subject", "s", "body", markup))
 	m.Do(ann, "task.add", fields("team", "t", "type", "t", "description", markup))
@@ -28,7 +28,7 @@ func TestEveryPageSearchesAndEachResultLeadsToItsRecord(t *testing.T) {
 	}
 	found := r.get("/search?query=kiwi").want(200, "staged", "(kiwi)")
 	pages := []shown{found, r.get("/memories")}
-	for _, id := range []string{"mem_1", `ann/\.\./a\?b`, "a/b.md", "mail_1", "task_1", "pat_1"} {
+	for _, id := range []string{"mem_1", `ann/\.\./a\?b[^<]*c`, "a/b.md", "mail_1", "task_1", "pat_1"} {
 		pages = append(pages, r.get(found.link(id)))
 	}
 	for _, page := range pages {
