@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"golang.org/x/sync/errgroup"
 
 	"folkmoot/cmd/internal/process"
 	"folkmoot/node/corpustest"
@@ -18,6 +16,7 @@ import (
 const (
 	wordsInAMemory, wordsInAQuery, memoriesInAThread = 20, 5, 20
 	recallsInATrial                                  = 30
+	memoriesAtOnce                                   = 1000
 )
 
 func timeRecall(ctx context.Context, client *redis.Client, query string, limit int) (ids []string, took time.Duration, _ error) {
@@ -84,29 +83,19 @@ func medianRecall(ctx context.Context, m *process.Member, queries []string) (tim
 	return median(times), nil
 }
 
-// fillMemories has many clients, since one connection's remembers do not share a sync.
 func fillMemories(ctx context.Context, m *process.Member, w *corpustest.Corpus, from, to int) error {
-	var mu sync.Mutex
-	next := func() (input string, ok bool) {
-		mu.Lock()
-		defer mu.Unlock()
-		from++
-		return fmt.Sprintf(`{"text":%q,"thread":"t%d"}`, w.Text(wordsInAMemory), from/memoriesInAThread), from <= to
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	for range manyClients {
-		group.Go(func() error {
-			client := m.Redis()
-			defer client.Close()
-			for input, ok := next(); ok; input, ok = next() {
-				if err := client.Do(ctx, "MEMORY.REMEMBER", input).Err(); err != nil {
-					return err
-				}
+	client := m.Redis()
+	defer client.Close()
+	pipeline := client.Pipeline()
+	for n := from + 1; n <= to; n++ {
+		pipeline.Do(ctx, "MEMORY.REMEMBER", fmt.Sprintf(`{"text":%q,"thread":"t%d"}`, w.Text(wordsInAMemory), n/memoriesInAThread))
+		if n%memoriesAtOnce == 0 || n == to {
+			if _, err := pipeline.Exec(ctx); err != nil {
+				return err
 			}
-			return nil
-		})
+		}
 	}
-	return group.Wait()
+	return nil
 }
 
 // restartWithMemories also reports the memory for each record, which is least blurred by garbage and caches just after a start.

@@ -10,6 +10,8 @@ const (
 	// A pipeline is cut short past these, and its door sends the rest next.
 	maxTogether    = 1024
 	maxResultBytes = 1 << 20
+	// maxPlanned is lower, since the calls that a batch has no room for are planned again.
+	maxPlanned = 256
 )
 
 // Do implements op.Path.
@@ -41,17 +43,20 @@ func (e *Engine) Do(ctx context.Context, who op.Principal, calls []op.Call) []op
 // Only the first call can wait, and then no other is run. A later one that asks to wait is undone, and
 // ends the results, so its door sends it next. A read waits on its own member, so no write follows it.
 func together(calls []op.Call) (prefix []op.Call, writes bool) {
-	here, bytes := false, 0
+	here, bytes, planned := false, 0, 0
 	for i := range min(len(calls), maxTogether) {
 		calls[i].PreferRead()
 		row := calls[i].Row
-		alone := row.Finish != nil || row.Plans()
+		alone := row.Finish != nil || row.PlansAfterWrites()
 		staysHere := row.Here || row.Unconfirmed || i == 0 && !row.Writes && calls[0].MayWait()
 		if i > 0 && (alone || staysHere && writes || row.Writes && here || bytes > maxBatchBytes) {
 			break
 		}
 		prefix, writes, here = calls[:i+1], writes || row.Writes, here || staysHere
-		if bytes += argBytes(calls[i : i+1]); alone {
+		if row.Plans() {
+			planned++
+		}
+		if bytes += argBytes(calls[i : i+1]); alone || planned == maxPlanned {
 			break
 		}
 	}

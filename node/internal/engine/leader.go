@@ -65,9 +65,7 @@ type leader struct {
 
 // submit hands a request to this member's leadership, and waits for the outcome.
 func (e *Engine) submit(ctx context.Context, q request) ([]op.Result, error) {
-	if len(q.calls) == 1 && q.calls[0].Row.Plans() {
-		q.calls = []op.Call{q.calls[0].WithPlan(func(read op.Call) { e.read(ctx, q.Who, []op.Call{read}) })}
-	}
+	q.calls = op.WithPlans(q.calls, func(reads []op.Call) int { return len(e.read(ctx, q.Who, reads)) })
 	e.prepare(q.calls)
 	l := e.leader.Load()
 	if l == nil || l.term != q.Term {

@@ -1,6 +1,10 @@
 package op
 
-import "folkmoot/node/internal/op/reply"
+import (
+	"slices"
+
+	"folkmoot/node/internal/op/reply"
+)
 
 // Planned declares a write whose slow part, such as parsing a file, holds up no other writer.
 //
@@ -17,12 +21,35 @@ func Planned[In, Plan, Out any](spec Spec, plan func(*Tx, In) (Plan, error), app
 	}))
 }
 
+// PlannedAhead is Planned for a write that comes in numbers. Those of a pipeline travel together, and are all planned
+// before any is applied. So a plan cannot see the pipeline's writes, and is given the row's plan before it instead, or zero.
+func PlannedAhead[In, Plan, Out any](spec Spec, plan func(*Tx, In, Plan) Plan, apply func(*Tx, In, Plan) (Out, error)) *Row {
+	row := Planned(spec, func(tx *Tx, in In) (Plan, error) {
+		previous, _ := tx.Call.plan.previousValue().(Plan)
+		return plan(tx, in, previous), nil
+	}, apply)
+	row.plansAhead = true
+	return row
+}
+
 // madePlan is the outcome of a call's plan.
 type madePlan struct {
 	made   bool
 	value  any
 	err    error
 	labels []Label // that the plan inherited, for the write's audit records
+
+	previous *madePlan // of the same row, among the calls that travel together
+}
+
+// previousValue passes over the calls that failed before their plan.
+func (p *madePlan) previousValue() any {
+	for p != nil {
+		if p = p.previous; p != nil && p.made {
+			return p.value
+		}
+	}
+	return nil
 }
 
 var errOnlyPlanned = Unavailable("the call was planned, and not applied")
@@ -54,12 +81,28 @@ func withPlanning(row *Row) *Row {
 	return row
 }
 
-// Plans reports whether the row was declared with Planned. Its calls travel alone, so that a plan sees the writes before it.
+// Plans reports whether the row was declared with Planned or PlannedAhead.
 func (r *Row) Plans() bool { return r.planning != nil }
 
-// WithPlan returns the call with its plan, which it has read make. The call's row must plan.
-func (c Call) WithPlan(read func(Call)) Call {
-	c.plan = &madePlan{}
-	read(Call{Row: c.Row.planning, Args: c.Args, plan: c.plan})
-	return c
+// PlansAfterWrites reports whether the row's plan must see the writes before it, so that its call cannot travel behind them.
+func (r *Row) PlansAfterWrites() bool { return r.Plans() && !r.plansAhead }
+
+// WithPlans returns the calls with their plans, which it has read make. That returns how many of the reads it has run.
+func WithPlans(calls []Call, read func([]Call) int) []Call {
+	if !slices.ContainsFunc(calls, func(c Call) bool { return c.Row.Plans() }) {
+		return calls
+	}
+	var reads []Call
+	last := map[*Row]*madePlan{}
+	calls = slices.Clone(calls)
+	for i := range calls {
+		if c := &calls[i]; c.Row.Plans() {
+			c.plan = &madePlan{previous: last[c.Row]}
+			last[c.Row], reads = c.plan, append(reads, Call{Row: c.Row.planning, Args: c.Args, plan: c.plan})
+		}
+	}
+	for len(reads) > 0 {
+		reads = reads[read(reads):]
+	}
+	return calls
 }

@@ -60,7 +60,8 @@ type Row struct {
 	Native *Native
 	Syntax Syntax // of a command
 
-	planning *Row // see Planned
+	planning   *Row // see Planned
+	plansAhead bool
 
 	// Run is the handler. If it returns an error, all that it changed is undone.
 	Run func(*Tx) (reply.Reply, error)

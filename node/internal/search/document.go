@@ -2,6 +2,7 @@ package search
 
 import (
 	"hash/maphash"
+	"slices"
 	"time"
 
 	"folkmoot/node/internal/search/vector"
@@ -25,6 +26,13 @@ type Document struct {
 	Vectors []*vector.Vector
 	// Merit is nil for a document that is neither raised nor lowered.
 	Merit *Merit
+	// Whole, on a record's first document, comes back with each hit in the record, and spares parsing it again.
+	Whole any
+}
+
+// HasVector reports whether any of Vectors is not nil.
+func (d *Document) HasVector() bool {
+	return slices.ContainsFunc(d.Vectors, func(v *vector.Vector) bool { return v != nil })
 }
 
 // Field is a text of a document. Only its first MaxFieldBytes count.

@@ -13,6 +13,8 @@ type Hit struct {
 	Place
 	// Factor is from its merit.
 	Factor float64
+	// Whole is its record's Document.Whole.
+	Whole any
 
 	reasons     [len(reasonNames)]reason // their shares add up to its share of the best score by words
 	cosine      float64
@@ -32,6 +34,8 @@ const (
 
 var reasonNames = [...]string{"text", "neighbours", "thread", "speaker", "date"}
 
+var reasonFor = [...]int{aWord: byText, aStart: byText, aSpeaker: bySpeaker, aDate: byDate}
+
 // reason is a part of a score, with the words of the query that earned it.
 type reason struct {
 	share float64
@@ -47,6 +51,7 @@ func (r *reason) note(word string) {
 func (r *ranking) hit(p placed) Hit {
 	h := Hit{Place: r.placeOf(p), Factor: factor(r.merit(p.slot)), askedText: r.words != nil, askedVector: r.q.Vector}
 	h.cosine, h.hasCosine = r.cosine(p.slot)
+	h.Whole = r.wholes[h.Ref]
 	text := &h.reasons[byText]
 	if c := r.contexts[p.slot]; c != nil {
 		c.weigh(r.words.terms, &h)
@@ -57,10 +62,11 @@ func (r *ranking) hit(p placed) Hit {
 		if thread := &h.reasons[byThread]; slices.Equal(thread.words, text.words) {
 			text.share, *thread = text.share+thread.share, reason{}
 		}
-	} else if text.share = r.text(p.slot); text.share > 0 {
+	} else if r.words != nil { // with context, its words have earned it nothing, since it is not among the best by them
+		text.share = r.text(p.slot)
 		for _, t := range r.words.terms {
 			if t.weightOf(p.slot) > 0 {
-				text.note(t.word)
+				h.reasons[reasonFor[t.kind]].note(t.word)
 			}
 		}
 	}

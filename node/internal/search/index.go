@@ -25,6 +25,11 @@ type Index struct {
 	records map[table.Ref]uint32 // the slot of each record's first document
 	free    []uint32
 	used    bitmap
+	wholes  map[table.Ref]any // see Document.Whole
+
+	// version counts the changes of slots. changedAt has that of the last one, for each word of a bitmap.
+	version   uint64
+	changedAt []uint64
 
 	// These are by slot. A scan is as fast as the memory that it reads, so what it needs is apart.
 	documents  []stored
@@ -64,13 +69,13 @@ type stored struct {
 type group struct {
 	readers table.Readers
 	postings
-	length int // of them all
 }
 
 // NewIndex returns an empty index, whose words in the Latin script are of a language.
 func NewIndex(language Language) *Index {
 	x := &Index{language: language, records: map[table.Ref]uint32{}, groups: map[string]*group{}, mostMerit: noMerit.Full}
 	x.threads = btree.NewBTreeGOptions(x.earlierInThread, btree.Options{NoLocks: true})
+	x.wholes = map[table.Ref]any{}
 	x.newSlot() // noSlot
 	return x
 }
@@ -117,6 +122,9 @@ func (x *Index) Put(a *Analyzer, ref table.Ref, documents ...Document) {
 	if delete(x.records, ref); first != noSlot {
 		x.records[x.documents[first].ref] = first
 	}
+	if delete(x.wholes, ref); first != noSlot && documents[0].Whole != nil {
+		x.wholes[ref] = documents[0].Whole
+	}
 }
 
 func (x *Index) slotsOf(ref table.Ref) iter.Seq[uint32] {
@@ -134,7 +142,7 @@ func (x *Index) newSlot() uint32 {
 		x.groupOf = append(x.groupOf, nil)
 	}
 	if int(slot/64) == len(x.used) {
-		x.used = append(x.used, 0)
+		x.used, x.changedAt = append(x.used, 0), append(x.changedAt, 0)
 	}
 	return slot
 }
@@ -174,7 +182,7 @@ func (x *Index) attach(slot uint32, d *Document) {
 		x.groups[d.Readers.Key] = g
 	}
 	g.add(newPosting(slot, 0))
-	g.length += int(x.lengths[slot])
+	x.touch(slot)
 	s := &x.documents[slot]
 	x.groupOf[slot], s.merit = g, cmp.Or(d.Merit, &noMerit)
 	x.mostMerit = max(x.mostMerit, s.merit.Common, s.merit.Full)
@@ -188,7 +196,7 @@ func (x *Index) attach(slot uint32, d *Document) {
 func (x *Index) detach(slot uint32) {
 	g := x.groupOf[slot]
 	x.groupOf[slot] = nil
-	g.length -= int(x.lengths[slot])
+	x.touch(slot)
 	if g.remove(slot); g.size == 0 {
 		delete(x.groups, g.readers.Key)
 	}

@@ -64,7 +64,7 @@ func churn(c *corpustest.Corpus, x *Index, records int) map[table.Ref][]Document
 		}
 		for range c.IntN(3) {
 			d := randomDocument(c)
-			d.Part = fmt.Sprint(len(documents))
+			d.Part, d.Whole = fmt.Sprint(len(documents)), r
 			documents = append(documents, d)
 		}
 		x.Put(&a, r, documents...)
@@ -81,7 +81,18 @@ func TestWhatACallerMayNotReadChangesNothing(t *testing.T) {
 		whole, readable := NewIndex(English), NewIndex(English)
 		rights := Rights{Among: func(r table.Readers) bool { return r.Key == "all" }, Hidden: []table.Ref{ref(1), ref(2)}}
 		var a Analyzer
-		for r, documents := range churn(c, whole, records) {
+		left := churn(c, whole, records)
+		rights.Sight = &Sight{} // which sees the index before its last changes, and some readers wrongly until they are doubted
+		whole.Search(Rights{Among: func(r table.Readers) bool { return r.Key != "one" }, Sight: rights.Sight}, Query{Limit: 1})
+		doubts := func(r table.Readers) bool { return r.Key == "few" }
+		rights.Doubts = func() (now func(table.Readers) bool) { now, doubts = doubts, nil; return now }
+		whole.Search(rights, Query{Limit: 1})
+		for range 1 + records/100 {
+			r := ref(c.IntN(2 * records))
+			left[r] = []Document{randomDocument(c)}[:c.IntN(2)]
+			whole.Put(&a, r, left[r]...)
+		}
+		for r, documents := range left {
 			if !slices.Contains(rights.Hidden, r) {
 				readable.Put(&a, r, slices.DeleteFunc(documents, func(d Document) bool { return !rights.Among(d.Readers) })...)
 			}
@@ -100,6 +111,26 @@ func TestWhatACallerMayNotReadChangesNothing(t *testing.T) {
 		}
 		if records > 10 && found < 1000 {
 			t.Errorf("among %d records the queries found only %d hits", records, found)
+		}
+	}
+}
+
+func TestASightJudgesOnlyWhatHasChanged(t *testing.T) {
+	t.Parallel()
+	x, asked := NewIndex(English), 0
+	put := func(n int) {
+		x.Put(new(Analyzer), ref(n), Document{Readers: table.Readers{Key: fmt.Sprint(n)}, Fields: []Field{{Text: "dose"}}})
+	}
+	for n := range 1000 {
+		put(n)
+	}
+	rights := Rights{Among: func(r table.Readers) bool { asked++; return r.Key == "1000" }, Sight: &Sight{}}
+	x.Search(rights, Query{Text: "dose", Limit: 1})
+	put(1000)
+	for _, most := range []int{64, 0} {
+		asked = 0
+		if hits := x.Search(rights, Query{Text: "dose", Limit: 5}); len(hits) != 1 || asked > most {
+			t.Errorf("it judged %d sets of readers, and found %v", asked, hits)
 		}
 	}
 }
@@ -156,7 +187,7 @@ func TestRemovedRecordsLeaveNothing(t *testing.T) {
 	for r := range churn(corpustest.New(4), x, 1000) {
 		x.Put(nil, r)
 	}
-	left := len(x.terms.ids) + x.terms.sorted.Len() + len(x.groups) + len(x.records) + x.threads.Len() + len(x.vectors.Sizes("", nil))
+	left := len(x.terms.ids) + x.terms.sorted.Len() + len(x.groups) + len(x.records) + len(x.wholes) + x.threads.Len() + len(x.vectors.Sizes("", nil))
 	if left > 0 || len(x.documents) > 2000 {
 		t.Errorf("an emptied index holds %d things and %d slots", left, len(x.documents))
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"folkmoot/node/internal/search/vector"
 )
 
 func TestWordsAreFoundInOtherForms(t *testing.T) {
@@ -89,5 +91,18 @@ func TestContextRanksAndSaysWhy(t *testing.T) {
 	rank := func(n int) int { return slices.IndexFunc(hits, func(h Hit) bool { return h.Ref == ref(n) }) }
 	if why := strings.Join(hits[rank(12)].Why(), "; "); !strings.Contains(why, "thread ") || strings.Contains(why, "database") { // which only another record has
 		t.Errorf("a turn far from the other word of its thread ranks by %s", why)
+	}
+}
+
+func TestWhyNamesTheWordsOfAHitThatOnlyItsVectorRaised(t *testing.T) {
+	t.Parallel()
+	x, near := NewIndex(English), vector.New("", []float64{1, 0})
+	for n := range leaders {
+		x.Put(new(Analyzer), ref(n), Document{Fields: []Field{{Text: "disk full"}}})
+	}
+	x.Put(new(Analyzer), ref(leaders), Document{Fields: []Field{{Text: "a disk"}}, Vectors: []*vector.Vector{near}, At: epoch})
+	hits := x.Search(Rights{}, Query{Text: "disk full", Vector: near, Context: true, Limit: 1})
+	if why := strings.Join(hits[0].Why(), "; "); why != "text 0.00 (disk); cosine 1.00" {
+		t.Errorf("%v ranks by %s", hits[0].Ref, why)
 	}
 }

@@ -12,6 +12,12 @@ type Rights struct {
 	Among func(table.Readers) bool
 	// Hidden are records that the caller may not read, whoever their readers are.
 	Hidden []table.Ref
+
+	// Sight, if set, keeps Among's verdicts for the caller's next search.
+	Sight *Sight
+	// Doubts, if set, is called as a search consults the sight, by one search at a time. It returns
+	// nil, or a test for the readers about which Among may have changed its mind since the last call.
+	Doubts func() func(table.Readers) bool
 }
 
 func (r *Rights) admit(g *group) bool { return r.Among == nil || r.Among(g.readers) }

@@ -44,7 +44,7 @@ func (x *Index) Search(rights Rights, q Query) []Hit {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	r, hasText := &ranking{q: &q}, strings.TrimSpace(q.Text) != ""
-	if hasText {
+	if hasText || rights.Sight != nil {
 		r.view = x.viewFor(rights)
 	} else { // no score depends on another document, so only those that would be kept are judged
 		r.view, r.judge = &view{Index: x, readable: x.used}, x.judgeFor(rights)

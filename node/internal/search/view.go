@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -19,15 +20,8 @@ type view struct {
 
 // viewFor needs the read lock, for as long as the view is used.
 func (x *Index) viewFor(r Rights) *view {
-	v := &view{Index: x, readable: slices.Clone(x.used)}
-	for _, g := range x.groups {
-		if r.admit(g) {
-			v.count, v.length = v.count+g.size, v.length+g.length
-		} else {
-			v.partial = true
-			v.readable.removeAll(&g.postings)
-		}
-	}
+	v := &view{Index: x}
+	cmp.Or(r.Sight, &Sight{}).show(v, r)
 	for _, ref := range r.Hidden {
 		for slot := range x.slotsOf(ref) {
 			if v.readable.has(slot) {

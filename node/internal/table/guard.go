@@ -15,6 +15,9 @@ type Guard struct {
 	Check func(tx *op.Tx, h Header) Refusal
 	// Idle, if set, reports that Check would refuse this caller nothing, so that a count need visit no record.
 	Idle func(tx *op.Tx) bool
+	// Basis returns a comparable value that changes with whatever Check reads from the store for this caller,
+	// but for the records that audiences point to. It returns nil while no value would do.
+	Basis func(tx *op.Tx) any
 }
 
 // Refusal puts a guard's verdict into words. A scan passes over many records, and has no use for them.

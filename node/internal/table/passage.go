@@ -90,16 +90,6 @@ func (p Passage) Pieces() (pieces []Passage) {
 	}
 }
 
-// isNamesakeOf reports whether two passages have one title, and are not pieces of one text.
-func (p Passage) isNamesakeOf(other Passage) bool {
-	if !strings.EqualFold(p.Title, other.Title) {
-		return false
-	}
-	part, _, _ := strings.Cut(p.Part, "+")
-	otherPart, _, _ := strings.Cut(other.Part, "+")
-	return part != otherPart
-}
-
 // cutAt returns where to end a piece of at most so many bytes: after a line if it can, or else after a word or a character.
 func cutAt(text string, most int) int {
 	if len(text) <= most {

@@ -18,12 +18,21 @@ func (t *base) judge(tx *op.Tx, r op.Record) Refusal {
 	if erasing := Erasing(tx); erasing != nil && erasing.Covers(WithKeySubjects(tx, labelsIn(r))...) {
 		return func(*op.Tx, Header) error { return errBeingErased }
 	}
+	return t.askGuards(tx, r)
+}
+
+func (t *base) askGuards(tx *op.Tx, r op.Record) Refusal {
 	for _, guard := range guards {
 		if refusal := guard.Check(tx, Header{t, r}); refusal != nil {
 			return refusal
 		}
 	}
 	return nil
+}
+
+func (t *base) passesGuards(tx *op.Tx, value any) bool {
+	f := t.spec.facts("", value)
+	return t.askGuards(tx, op.Record{Header: new(t.headerOf("", value, f, labelsOf(value, f)))}) == nil
 }
 
 // admitted is judge for a record that the caller asked for by name, so that a refusal ends the call.

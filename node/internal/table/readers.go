@@ -13,6 +13,7 @@ import (
 type Rule struct {
 	// Key has all that Admits depends on, but for the caller and the state of the store.
 	Key string
+	// Of that state it may read only what the guards do, since a search keeps its verdict while the Basis is the same.
 	// Admits is kept in memory for as long as the passage is, so it should not refer to the record.
 	Admits func(tx *op.Tx) bool
 }
@@ -27,6 +28,8 @@ func OnlyFor(names ...string) Rule {
 // readers as many others, so an index can keep one Readers for each Key, and ask it once.
 type Readers struct {
 	Key string
+	// Audiences are the Ref.Audience of each other record that bears on the verdict.
+	Audiences []string
 
 	table  *base
 	header *ttlstore.Header // the part of the record's that judge looks at
@@ -78,7 +81,8 @@ func (t *base) readersOf(r op.Record) Readers {
 			header.Keys = append(header.Keys, key)
 		}
 	}
-	return Readers{Key: digestOf(t.space.name, header.Data, strings.Join(header.Keys, "\n")), table: t, header: &header}
+	key := digestOf(t.space.name, header.Data, strings.Join(header.Keys, "\n"))
+	return Readers{Key: key, Audiences: audiencesIn(&header), table: t, header: &header}
 }
 
 func (r Readers) narrowedBy(rule Rule) Readers {

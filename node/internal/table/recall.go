@@ -105,22 +105,3 @@ func (r Ref) PassagesUnchecked(tx *op.Tx) (passages []Passage) {
 	}
 	return passages
 }
-
-// Passages returns those of a record's passages that the caller may read. The audit
-// trail does not hear of them until the caller passes one to Passage.Disclose.
-func (r Ref) Passages(tx *op.Tx) []Passage {
-	return slices.DeleteFunc(r.PassagesUnchecked(tx), func(p Passage) bool { return !p.Readers.Include(tx) })
-}
-
-// More returns the call that shows one of the record's passages in full. It is given all that the caller
-// may read, since a title that two of those share names neither. The call then shows the whole record.
-func (r Ref) More(p Passage, readable []Passage) (operation string, input map[string]string) {
-	if slices.ContainsFunc(readable, p.isNamesakeOf) {
-		p.Title = ""
-	}
-	o := r.space().table.recall
-	if o.input == nil {
-		return o.show, map[string]string{"id": p.ID}
-	}
-	return o.show, o.input(p)
-}

@@ -33,6 +33,8 @@ type Spec[T any] struct {
 	Audience func(T) []string
 	// SharesAudience adds the author and the audience of the record's parent to its own.
 	SharesAudience bool
+	// IsAudience says that the audience of a searched record may point to these. They must not expire, nor point to others.
+	IsAudience bool
 	// Resource returns what a contract calls the record, or the whole that it belongs to, such as team:ward.
 	Resource func(T) string
 	// SelfJudged says that the feature judges the subjects itself, as for each section of a document, so no guard does.
@@ -100,7 +102,7 @@ func Declare[T any](t Table[T], spec Spec[T]) Table[T] {
 		timed: spec.Lease != nil || spec.Deadline != nil, lapses: spec.Lapse != nil, watched: spec.Changed != nil,
 		sharesAudience: spec.SharesAudience, preserved: spec.Overwrites != nil, ignoresReplaced: spec.IgnoresReplaced,
 		mends: spec.Mend != nil, ownRemoval: spec.Remove != nil, erasesMore: spec.AlsoErases != nil,
-		shares: spec.Shared != nil, divisible: spec.Divisible, deciderTier: spec.Decision.Tier,
+		isAudience: spec.IsAudience, shares: spec.Shared != nil, divisible: spec.Divisible, deciderTier: spec.Decision.Tier,
 		recall: offer{spec.Recall.Kind, spec.Recall.Show, spec.Recall.Input, spec.Recall.Uses, spec.Recall.KeyOf},
 	})
 	return t
@@ -120,7 +122,7 @@ type options struct {
 
 	deciderTier tiers.Tier
 
-	sharesAudience, preserved, ignoresReplaced bool
+	sharesAudience, isAudience, preserved, ignoresReplaced bool
 
 	// These say which functions the Spec has, so that no record is decoded in vain.
 	timed, lapses, watched, mends, ownRemoval, erasesMore, shares bool
@@ -131,6 +133,9 @@ func (t *base) declare(spec hooks, o options) {
 	if o.parent != nil {
 		parent := o.parent.source().table
 		parent.parts = append(parent.parts, t)
+	}
+	if o.isAudience {
+		audienceTables = append(audienceTables, t)
 	}
 	if o.queue != "" {
 		t.joinQueue()

@@ -35,6 +35,7 @@ type Untyped interface {
 	Count(tx *op.Tx, span Span) int
 	CountLeasedTo(tx *op.Tx, holder string) int
 	AnyErasing(tx *op.Tx, span Span) bool
+	AnyLapsed(tx *op.Tx) bool
 	Changed(effects op.Effects) iter.Seq[string]
 
 	NextID(tx *op.Tx) string
@@ -79,6 +80,9 @@ func (t Table[T]) Test(tx *op.Tx, key string, passes func(T) bool) bool {
 	value, found := typed[T](t.base.readable(tx, key))
 	return found && passes(value)
 }
+
+// PassesGuards reports whether the guards would let the caller read a record, if it were stored.
+func (t Table[T]) PassesGuards(tx *op.Tx, value T) bool { return t.base.passesGuards(tx, &value) }
 
 // Visit is Scan for one key. It suits a candidate that something other than an Index has found.
 func (t Table[T]) Visit(tx *op.Tx, key string) (T, bool) { return typed[T](t.base.visit(tx, key)) }

@@ -25,6 +25,7 @@ func init() {
 	table.AddGuard(table.Guard{
 		Check: needToKnow,
 		Idle:  func(tx *op.Tx) bool { return !table.AnyTagged(tx) || KnowsEveryone(tx) },
+		Basis: grantsBasis,
 	})
 }
 

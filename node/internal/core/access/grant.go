@@ -66,8 +66,8 @@ func (g Grant) labels() []op.Label {
 
 // grantChanged has the calls that wait judged again, since they may now find more, or be refused.
 func grantChanged(tx *op.Tx, was, now *Grant) {
-	advanceGeneration(tx)
 	holder := cmp.Or(was, now).To
+	advanceGeneration(tx, holder)
 	if strings.HasPrefix(holder, table.RoleAudience("")) {
 		holder = identity.Everyone
 	}

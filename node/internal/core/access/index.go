@@ -57,7 +57,8 @@ func (g indexedGrant) without(id string) *indexedGrant {
 
 var (
 	grantIndexes op.PerMember[grantIndex]
-	// changes has one record, which is written with every change of a grant. Its version is the generation.
+	// changes has a record that is written with every change of a grant, and whose version is the generation.
+	// It has one for each holder too, which is written with every change of that holder's grants.
 	changes = table.NewSpace("access.changed")
 	// currentIndex is nil in a batch that has changed a grant.
 	currentIndex = table.NewSetting(func(tx *op.Tx) *indexAt {
@@ -79,7 +80,23 @@ func generationOf(tx *op.Tx) uint64 {
 	return r.Version
 }
 
-func advanceGeneration(tx *op.Tx) { changes.Put(tx, "", nil, 0, op.Never) }
+func advanceGeneration(tx *op.Tx, holder string) {
+	changes.Put(tx, "", nil, 0, op.Never)
+	changes.Put(tx, holder, nil, 0, op.Never)
+}
+
+// grantsBasis is when the caller's grants last changed. It is nil while one may have expired without a change.
+func grantsBasis(tx *op.Tx) any {
+	if grants.AnyLapsed(tx) {
+		return nil
+	}
+	var latest uint64
+	for _, holder := range holders(tx, tx.Caller) {
+		r, _ := changes.Get(tx, holder)
+		latest = max(latest, r.Version)
+	}
+	return latest
+}
 
 // Rebuild implements op.Observer.
 func (x *grantIndex) Rebuild(tx *op.Tx) {

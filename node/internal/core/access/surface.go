@@ -10,7 +10,11 @@ import (
 // A holder of roles reads only the memories, sessions and teams that its roles name: its read surface.
 // It keeps what it wrote or was sent, and its sessions. A grant does not widen the surface.
 func init() {
-	table.AddGuard(table.Guard{Check: withinSurface, Idle: func(tx *op.Tx) bool { return !Confined(tx) }})
+	table.AddGuard(table.Guard{
+		Check: withinSurface,
+		Idle:  func(tx *op.Tx) bool { return !Confined(tx) },
+		Basis: func(tx *op.Tx) any { return contracts.Current(tx) },
+	})
 }
 
 // Confined reports whether the caller reads only what its roles name, besides what is its own.

@@ -22,6 +22,8 @@ type follower struct {
 	replicas atomic.Pointer[[]*replica]
 	work     chan struct{} // holds a signal while there may be something to read
 	awaited  []atomic.Bool // by source: a call waits for it
+
+	audiences *audienceLog // of the current replicas; only the log's goroutine uses this field
 }
 
 var followers = op.PerMember[follower]{New: func() *follower {
@@ -30,9 +32,10 @@ var followers = op.PerMember[follower]{New: func() *follower {
 
 // Rebuild implements op.Observer.
 func (f *follower) Rebuild(tx *op.Tx) {
+	f.audiences = &audienceLog{from: tx.Seq(), to: tx.Seq()}
 	replicas := make([]*replica, len(sources))
 	for i, s := range sources {
-		replicas[i] = newReplica(tx, s)
+		replicas[i] = newReplica(tx, s, f.audiences)
 	}
 	f.replicas.Store(&replicas)
 	f.nudge()
@@ -40,6 +43,7 @@ func (f *follower) Rebuild(tx *op.Tx) {
 
 // Applied implements op.Observer.
 func (f *follower) Applied(tx *op.Tx, effects op.Effects) {
+	f.audiences.note(tx, effects)
 	for _, r := range *f.replicas.Load() {
 		if r.Language() != languageOf(tx) {
 			f.Rebuild(tx)

@@ -19,6 +19,9 @@ type replica struct {
 	*search.Index
 	source *Source
 
+	sights    sights
+	audiences *audienceLog // the member's
+
 	// Until built is set, only the worker writes to the index. It reads unread, which it lists first.
 	built  atomic.Bool
 	unread []table.Ref
@@ -37,8 +40,9 @@ type replica struct {
 type changes struct{ first, last uint64 }
 
 // newReplica builds a small index at once, and leaves any other to the worker.
-func newReplica(tx *op.Tx, s *Source) *replica {
+func newReplica(tx *op.Tx, s *Source, audiences *audienceLog) *replica {
 	r := &replica{Index: search.NewIndex(languageOf(tx)), source: s, pending: map[string]map[string]changes{}}
+	r.sights.kept, r.audiences = map[string]*sight{}, audiences
 	var all []table.Ref
 	for ref := range s.All(tx) {
 		if all = append(all, ref); len(all) > stepRecords {

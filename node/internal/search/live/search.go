@@ -84,7 +84,7 @@ func (s *Source) Search(tx *op.Tx, q search.Query) iter.Seq[search.Hit] {
 	return func(yield func(search.Hit) bool) {
 		seen := map[search.Place]bool{}
 		for q := q; ; q.Limit *= 4 {
-			hits := r.Search(rightsOf(tx), q)
+			hits := r.Search(r.keptRights(tx), q)
 			for _, hit := range hits {
 				document := search.Place{Ref: hit.Ref, Part: hit.Part}
 				if !seen[document] && !yield(hit) {
@@ -99,19 +99,14 @@ func (s *Source) Search(tx *op.Tx, q search.Query) iter.Seq[search.Hit] {
 	}
 }
 
-// Twins is search.Index.Twins for the caller. It never waits, so during a build it knows only a part of the records.
-func (s *Source) Twins(tx *op.Tx, d search.Document, facets ...[]string) []search.Twin {
-	r := s.replica(tx)
-	r.catchUp(tx, s.Twinned)
-	return r.Twins(rightsOf(tx), d, facets...)
-}
-
 // VectorSizes is search.Index.VectorSizes for the caller.
 func (s *Source) VectorSizes(tx *op.Tx, model string) []int {
-	return s.current(tx).VectorSizes(rightsOf(tx), model)
+	r := s.current(tx)
+	return r.VectorSizes(r.keptRights(tx), model)
 }
 
 // Census is search.Index.Census for the caller.
 func (s *Source) Census(tx *op.Tx, q search.Query, prefix string, nameOf func(rest string) string) map[string]search.Tally {
-	return s.current(tx).Census(rightsOf(tx), q, prefix, nameOf)
+	r := s.current(tx)
+	return r.Census(r.keptRights(tx), q, prefix, nameOf)
 }

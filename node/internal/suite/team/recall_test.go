@@ -19,6 +19,7 @@ type recalled struct {
 		Cut                 bool
 	}
 	Omitted int
+	Notice  string
 }
 
 // recall asks through HTTP, and also returns the size of the answer.
@@ -138,6 +139,9 @@ func TestAnAnswerFitsMaxBytes(t *testing.T) {
 		if size > limit || len(answer.Items)+answer.Omitted != 4 || len(answer.Items) < last || limit > 400 && size < min(limit, wholeSize)*2/3 {
 			t.Fatalf("for %d bytes it has %d: %+v", limit, size, answer)
 		}
+		if len(answer.Items) == 0 && (limit > 150 || !strings.HasPrefix(answer.Notice, "raise max_bytes to ")) {
+			t.Fatalf("for %d bytes it has no item, and says %q", limit, answer.Notice)
+		}
 		last = len(answer.Items)
 		for i, item := range answer.Items {
 			matches := limit < 400 || strings.Contains(item.Text, "Narwhal")
@@ -149,6 +153,15 @@ func TestAnAnswerFitsMaxBytes(t *testing.T) {
 	if last != 4 {
 		t.Errorf("in the end it has %d items", last)
 	}
+}
+
+func TestTheBestResultGivesUpItsOtherFieldsForItsText(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	long := strings.Repeat("x", 250)
+	m.Do("", "memory.remember", object("text", "The narwhals swam.", "thread", long, "speaker", long, "tags", []string{long}))
+	m.Want("", "memory.recall", `{"query":"narwhal","max_bytes":300}`,
+		`{"items":[{"id":"mem_1","text":"The narwhals swam.","cut":true,"thread":null}]}`)
 }
 
 func TestTheEndOfALongTextIsFound(t *testing.T) {

@@ -102,3 +102,21 @@ func TestASearchThatIsPipelinedBehindAWriteFindsIt(t *testing.T) {
 		t.Errorf("the interests are %v", listed.Val())
 	}
 }
+
+func TestAPatternIsNotFoundByAReviserWhoWasErased(t *testing.T) {
+	t.Parallel()
+	s := newShelf(t)
+	s.add("p", `"name":"Warm starts"`)
+	for _, name := range []string{"marguerite", "bartholomew", "cornelius"} {
+		s.Do(s.Agent(name, "contributor"), "pattern.revise", `{"id":"p","reasoning":"clearer"}`)
+		s.Do(s.Admin, "pattern.promote", `{"id":"p"}`)
+	}
+	s.Want(s.author, "memory.recall", `{"query":"marguerite"}`, `{"items":[{"id":"p"}]}`)
+	erase(t, s.Member, `"agent":"marguerite"`)
+	s.finds(`{"query":"marguerite"}`, "")
+	s.finds(`{"query":"bartholomew"}`, "p")
+	for _, field := range []string{"query", "agent"} {
+		s.Want(s.author, "memory.recall", nodetest.Object(field, "marguerite"), `{"items":[]}`)
+		s.Want(s.author, "memory.recall", nodetest.Object(field, "bartholomew"), `{"items":[{"id":"p"}]}`)
+	}
+}

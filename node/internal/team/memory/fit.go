@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"fmt"
 	"regexp"
 	"sort"
 	"strings"
@@ -13,11 +14,14 @@ const (
 	maxAnswerBytes = 8 << 20
 	// usefulTextBytes is the least of a text that is worth showing in the place of more of a better one.
 	usefulTextBytes = 200
-	ellipsis        = "…"
+	// leastTextBytes is the least that is worth more than a result's other fields.
+	leastTextBytes = 40
+	ellipsis       = "…"
 )
 
 // fitted returns the answer in at most so many bytes of JSON. It keeps as many of the best items as can each
 // show a useful part of their text, or else the best alone, and then cuts the longest texts to one length.
+// If even the best has too little room, it loses its other fields, and then the answer its notice.
 func (all recalled) fitted(maxBytes int) recalled {
 	fits := func(answer recalled) bool { return len(op.Encode(answer)) <= maxBytes }
 	if fits(all) {
@@ -26,16 +30,27 @@ func (all recalled) fitted(maxBytes int) recalled {
 	for i, r := range all.Items {
 		all.Items[i].focus = firstMatch(r.Text, r.matched)
 	}
-	items := greatest(len(all.Items), func(items int) bool { return fits(all.cut(items, usefulTextBytes)) })
-	items = min(max(items, 1), len(all.Items))
-	if length := greatest(maxBytes, func(length int) bool { return fits(all.cut(items, length)) }); length > 0 && items > 0 {
+	if len(all.Items) == 0 {
+		return recalled{Items: all.Items} // without the notice
+	}
+	items := max(1, greatest(len(all.Items), func(items int) bool { return fits(all.cut(items, usefulTextBytes)) }))
+	if !fits(all.cut(items, leastTextBytes)) {
+		all.Items[0] = all.Items[0].bare()
+	}
+	if !fits(all.cut(items, leastTextBytes)) {
+		all.Notice = ""
+	}
+	if length := greatest(maxBytes, func(length int) bool { return fits(all.cut(items, length)) }); length > 0 {
 		return all.cut(items, length)
 	}
-	none := all.cut(0, 0)
-	if !fits(none) {
-		none.Notice = ""
-	}
-	return none
+	all.Notice = fmt.Sprint("raise max_bytes to ", len(op.Encode(all.cut(1, leastTextBytes))))
+	return all.cut(0, 0)
+}
+
+// bare returns a result with only its text, and what says which record it is and how far to trust it.
+func (r result) bare() result {
+	r.Why, r.Speaker, r.Thread, r.Tags, r.About, r.More, r.Cut = "", "", "", nil, op.About{}, call{}, true
+	return r
 }
 
 // greatest returns the greatest number from 1 to most that passes, or else zero.

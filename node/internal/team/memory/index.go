@@ -19,13 +19,20 @@ var index = live.Declare(live.Source{
 })
 
 func documentsOf(tx *op.Tx, ref table.Ref) (documents []search.Document) {
-	for _, p := range ref.PassagesUnchecked(tx) {
+	passages := ref.PassagesUnchecked(tx)
+	for _, p := range passages {
 		d := documentOf(p)
 		d.Vectors = append(d.Vectors, embedder.VectorOf(tx, ref, p))
 		documents = append(documents, d)
 	}
+	if len(passages) > manyPassages {
+		documents[0].Whole = table.NewOutline(ref, passages)
+	}
 	return documents
 }
+
+// The index keeps the text of a record with more than manyPassages, so that a hit does not cost as much as the record is long.
+const manyPassages = 32
 
 const titleWeight, patternKind = 2, "pattern"
 

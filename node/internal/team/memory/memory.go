@@ -2,6 +2,7 @@
 package memory
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"time"
@@ -20,6 +21,14 @@ const memoryKind = "memory"
 
 // There may be millions of memories, so their stored fields have numbers in place of names.
 type memory struct {
+	content
+	// No caller is shown these, since they tell of memories that it may not read.
+	Corrections []correction `json:"corrections,omitempty" cbor:"16,keyasint,omitempty"`
+	Earlier     int          `json:"earlier,omitempty" cbor:"17,keyasint,omitempty"` // how many it follows in its history
+}
+
+// content is what a memory's writer made. It never changes.
+type content struct {
 	ID           string         `json:"id" cbor:"1,keyasint"`
 	Text         string         `json:"text" cbor:"2,keyasint"`
 	Agent        string         `json:"agent" cbor:"3,keyasint" help:"who remembered it"`
@@ -33,7 +42,6 @@ type memory struct {
 	SessionID    string         `json:"session_id,omitempty" cbor:"11,keyasint,omitempty"`
 	MembersOnly  bool           `json:"members_only,omitempty" cbor:"12,keyasint,omitempty" help:"its session is private"`
 	Supersedes   string         `json:"supersedes,omitempty" cbor:"13,keyasint,omitempty" help:"the memory that it replaced"`
-	SupersededBy string         `json:"superseded_by,omitempty" cbor:"14,keyasint,omitempty" help:"the memory that replaced it, or [removed]"`
 	Embedding    vector.Numbers `json:"embedding,omitempty" cbor:"15,keyasint,omitempty"`
 	op.About
 }
@@ -69,20 +77,20 @@ func (m memory) labels() []op.Label {
 }
 
 // inputDigest is the same for two memories if one identity made them from the same input.
-func (m memory) inputDigest() string {
+func (m content) inputDigest() string {
 	if m.At.Equal(m.RememberedAt) {
 		m.At = time.Time{}
 	}
 	if !m.ExpiresAt.IsZero() {
 		m.ExpiresAt = time.Time{}.Add(m.ExpiresAt.Sub(m.RememberedAt))
 	}
-	m.ID, m.RememberedAt, m.SupersededBy = "", time.Time{}, ""
+	m.ID, m.RememberedAt = "", time.Time{}
 	sum := sha256.Sum256(op.Encode(m))
 	return base64.RawStdEncoding.EncodeToString(sum[:15])
 }
 
 // rule is who may read the memory, besides what need to know and a contract say.
-func (m memory) rule() table.Rule {
+func (m content) rule() table.Rule {
 	author, sessionID := m.Agent, m.SessionID
 	switch {
 	case m.Private:
@@ -114,7 +122,7 @@ func memoryPassages(_ *op.Tx, _ string, m memory) []table.Passage {
 	return []table.Passage{m.passage()}
 }
 
-func (m memory) passage() table.Passage {
+func (m content) passage() table.Passage {
 	return table.Passage{
 		ID: m.ID, Text: m.Text, Agent: m.Agent, At: m.At, Speaker: m.Speaker, Thread: m.Thread, Session: m.SessionID,
 		Tags: m.Tags, Embedding: m.Embedding, About: m.About, Rule: m.rule(),
@@ -156,18 +164,22 @@ type showInput struct {
 	ID string `json:"id" help:"the memory's id"`
 }
 
-func show(tx *op.Tx, in showInput) (memory, error) {
+type shown struct {
+	content
+	SupersededBy string `json:"superseded_by,omitempty" help:"the memory that replaced it, or [removed]"`
+}
+
+func show(tx *op.Tx, in showInput) (shown, error) {
 	m, err := find(tx, in.ID)
 	if err != nil {
-		return m, err
+		return shown{}, err
 	}
-	m.Supersedes = nameable(tx, m.Supersedes)
-	if m.SupersededBy != "" && !memories.Has(tx, m.SupersededBy) {
-		m.SupersededBy = "[removed]"
-	} else {
-		m.SupersededBy = nameable(tx, m.SupersededBy)
+	out := shown{content: m.content}
+	out.Supersedes = nameable(tx, m.Supersedes)
+	if next, superseded := successor(tx, m); superseded {
+		out.SupersededBy = cmp.Or(nameable(tx, next.ID), "[removed]")
 	}
-	return m, nil
+	return out, nil
 }
 
 // nameable returns the id of a memory for a result, or "" unless the caller may read it.

@@ -52,18 +52,18 @@ type result struct {
 	Kind       string    `json:"kind"`
 	ID         string    `json:"id"`
 	Text       string    `json:"text"`
-	Cut        bool      `json:"cut,omitempty" help:"the text was shortened to fit max_bytes"`
+	Cut        bool      `json:"cut,omitempty" help:"it was shortened to fit max_bytes"`
 	Agent      string    `json:"agent" help:"who wrote it"`
 	At         time.Time `json:"at,omitzero"`
 	Score      float64   `json:"score"`
-	Why        string    `json:"why" help:"why it ranks here"`
+	Why        string    `json:"why,omitempty" help:"why it ranks here"`
 	Status     string    `json:"status,omitempty" help:"of a pattern or a task; nobody has validated a staged pattern"`
 	Supersedes string    `json:"supersedes,omitempty" help:"the memory that it replaced"`
 	Speaker    string    `json:"speaker,omitempty"`
 	Thread     string    `json:"thread,omitempty"`
 	Tags       []string  `json:"tags,omitempty"`
 	op.About
-	More call `json:"more" help:"the operation, with its input, that shows all of it"`
+	More call `json:"more,omitzero" help:"the operation, with its input, that shows all of it"`
 
 	passage table.Passage
 	// replaced is the older memory that the query matched, if any. Why tells of its words.
@@ -113,12 +113,12 @@ type finder struct {
 	tx       *op.Tx
 	query    search.Query
 	history  history
-	passages map[table.Ref][]table.Passage // so that a document is parsed once
+	outlines map[table.Ref]*table.Outline // so that a document is parsed once
 	shown    map[table.Ref]bool
 }
 
 func results(tx *op.Tx, q search.Query) iter.Seq[result] {
-	f := finder{tx, q, newHistory(tx), map[table.Ref][]table.Passage{}, map[table.Ref]bool{}}
+	f := finder{tx, q, newHistory(tx), map[table.Ref]*table.Outline{}, map[table.Ref]bool{}}
 	return func(yield func(result) bool) {
 		for hit := range index.Search(tx, q) {
 			if r, ok := f.resultOf(hit); ok && !yield(r) {
@@ -130,10 +130,17 @@ func results(tx *op.Tx, q search.Query) iter.Seq[result] {
 
 func (f finder) resultOf(hit search.Hit) (result, bool) {
 	ref, part, why := hit.Ref, hit.Part, hit.Why()
+	// The index has every committed change, but none of a batch's own.
+	if kept, ok := hit.Whole.(*table.Outline); ok && !f.tx.InBatch() {
+		f.outlines[ref] = kept
+	}
 	if ref == memories.Ref(ref.Key) {
-		switch current := f.history.currentOf(ref.Key); {
-		case current == ref.Key:
-		case current == "" || isListing(f.query):
+		if isListing(f.query) && !isCurrent(f.tx, ref.Key) {
+			return result{}, false
+		}
+		switch current := f.history.currentOf(ref.Key); current {
+		case ref.Key:
+		case "":
 			return result{}, false
 		default:
 			ref, part, why = memories.Ref(current), "", append(why, "by way of a memory that it replaced")
@@ -153,7 +160,7 @@ func (f finder) resultOf(hit search.Hit) (result, bool) {
 		Why:    cmp.Or(strings.Join(why, "; "), "newest first"),
 		Status: p.Status, Speaker: p.Speaker, Thread: p.Thread, Tags: p.Tags, About: p.About, passage: p, matched: hit.Words(),
 	}
-	r.More.Operation, r.More.Input = ref.More(p, f.passages[ref])
+	r.More.Operation, r.More.Input = f.outlines[ref].More(f.tx, p)
 	if ref != hit.Ref {
 		r.replaced, _ = f.passageAt(hit.Ref, hit.Part)
 	}
@@ -168,15 +175,11 @@ func (f finder) resultOf(hit search.Hit) (result, bool) {
 
 // passageAt returns a passage that the caller may read, with the subjects that the caller may know of.
 func (f finder) passageAt(ref table.Ref, part string) (table.Passage, bool) {
-	if _, read := f.passages[ref]; !read {
-		f.passages[ref] = ref.Passages(f.tx)
+	if f.outlines[ref] == nil {
+		f.outlines[ref] = ref.Outline(f.tx)
 	}
-	for _, p := range f.passages[ref] {
-		if p.Part == part {
-			known := slices.DeleteFunc(slices.Clone(p.Carried.Subjects), func(s op.Subject) bool { return !access.Knows(f.tx, s) })
-			p.About, p.Carried = p.And(op.About{Subjects: known}), op.About{}
-			return p, true
-		}
-	}
-	return table.Passage{}, false
+	p, found := f.outlines[ref].Passage(f.tx, part)
+	known := slices.DeleteFunc(slices.Clone(p.Carried.Subjects), func(s op.Subject) bool { return !access.Knows(f.tx, s) })
+	p.About, p.Carried = p.And(op.About{Subjects: known}), op.About{}
+	return p, found
 }

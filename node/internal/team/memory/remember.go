@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/search"
+	"folkmoot/node/internal/search/live"
 	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
@@ -15,7 +15,7 @@ import (
 
 const maxTagBytes = 256
 
-var rememberOp = op.Planned(op.Spec{
+var rememberOp = op.PlannedAhead(op.Spec{
 	Name: "memory.remember",
 	Help: "Keep something that you learned, for good and for the team.",
 	Tier: tiers.Contributor, Adds: true, Resource: "memory",
@@ -41,7 +41,7 @@ type remembered struct {
 	Notice string `json:"notice,omitempty"`
 }
 
-func remember(tx *op.Tx, in rememberInput, twins []search.Twin) (remembered, error) {
+func remember(tx *op.Tx, in rememberInput, planned *live.Arrival) (remembered, error) {
 	m, err := in.memory(tx)
 	if err != nil {
 		return remembered{}, err
@@ -55,7 +55,8 @@ func remember(tx *op.Tx, in rememberInput, twins []search.Twin) (remembered, err
 	if err != nil {
 		return out, err
 	}
-	if out.Twins = describeTwins(tx, twins, out.ID); len(out.Twins) > 0 && out.Notice == "" {
+	planned.Key = out.ID
+	if out.Twins = describeTwins(tx, planned); len(out.Twins) > 0 && out.Notice == "" {
 		out.Notice = "it is remembered, and nearly repeats " + out.Twins[0].ID
 	}
 	return out, nil
@@ -64,10 +65,10 @@ func remember(tx *op.Tx, in rememberInput, twins []search.Twin) (remembered, err
 // memory returns what would be stored, but for its id.
 func (in rememberInput) memory(tx *op.Tx) (memory, error) {
 	now := tx.Time()
-	m := memory{
+	m := memory{content: content{
 		Text: in.Text, Agent: tx.Caller.Name, At: cmp.Or(in.At.UTC(), now), RememberedAt: now, Tags: in.Tags, Thread: in.Thread,
 		Speaker: in.Speaker, Private: in.Private, Supersedes: in.Supersedes, Embedding: in.Embedding, About: in.About,
-	}
+	}}
 	switch {
 	case slices.ContainsFunc(in.Tags, func(tag string) bool { return len(tag) > maxTagBytes }):
 		return m, op.TooLarge("a tag has at most %d bytes; put longer words in the text", maxTagBytes)
@@ -98,36 +99,17 @@ func create(tx *op.Tx, m memory) (remembered, error) {
 		if err != nil {
 			return out, err
 		}
-		out.Notice = noticeOfReaders(old, m)
+		m.Earlier, out.Notice = old.Earlier+1, noticeOfReaders(old, m)
 	}
 	tx.About("memory", m.ID)
 	memories.PutUntil(tx, m.ID, m, tx.Instant(m.ExpiresAt))
 	return out, nil
 }
 
-// supersede marks the memory that m replaces, and returns it.
-func supersede(tx *op.Tx, m memory) (memory, error) {
-	old, err := findToChange(tx, m.Supersedes)
-	if err != nil {
-		return old, err
-	}
-	if memories.Has(tx, old.SupersededBy) {
-		if current := nameable(tx, newHistory(tx).currentOf(old.SupersededBy)); current != "" {
-			return old, op.Conflict("%s has been superseded, and %s is current; read that with memory.show, and supersede it instead",
-				old.ID, current)
-		}
-		return old, op.Conflict("%s has been superseded already; remember this without supersedes", old.ID)
-	}
-	old.SupersededBy = m.ID
-	memories.Update(tx, old.ID, old)
-	return old, nil
-}
-
 // noticeOfReaders warns of a correction whose writer may have forgotten to close it as the old memory was.
 func noticeOfReaders(old, m memory) string {
-	lostSubject := len(old.Without(op.Select(m.With()...)).Subjects) > 0
 	lostSession := old.MembersOnly && m.SessionID != old.SessionID
-	if m.Private || !old.Private && !lostSubject && !lostSession {
+	if m.Private || !old.Private && !old.isAboutMoreThan(m) && !lostSession {
 		return ""
 	}
 	return fmt.Sprintf("more may read this than could read %s, since it is not private or tagged as that was; "+
@@ -145,8 +127,7 @@ func repeat(tx *op.Tx, id string) (remembered, error) {
 	switch current := newHistory(tx).currentOf(id); current {
 	case id:
 	case "": // What replaced it has gone, so it would otherwise stay out of recall for ever.
-		m.SupersededBy = ""
-		memories.Update(tx, id, m)
+		reinstate(tx, m)
 	default:
 		out.Notice = fmt.Sprintf("you remembered this before, and %s has superseded it; to make it current again, supersede that",
 			nameable(tx, current))

@@ -2,7 +2,7 @@ package memory
 
 import (
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/search"
+	"folkmoot/node/internal/search/live"
 )
 
 const maxTwins, twinTextBytes = 5, 200
@@ -14,24 +14,20 @@ type twin struct {
 	Text       string  `json:"text" help:"how it starts"`
 }
 
-// planTwins finds the current memories that an input nearly repeats.
-// It has two to spare, for the memory itself and the one that it supersedes.
-func planTwins(tx *op.Tx, in rememberInput) (twins []search.Twin, _ error) {
-	first := memory{Text: in.Text, Embedding: in.Embedding}.passage().Pieces()[0]
+// planTwins finds the memories that an input nearly repeats.
+func planTwins(tx *op.Tx, in rememberInput, previous *live.Arrival) *live.Arrival {
+	first := content{Text: in.Text, Embedding: in.Embedding}.passage().Pieces()[0]
 	first.Kind = memoryKind
-	for _, t := range index.Twins(tx, documentOf(first), []string{kindFacet(memoryKind)}) {
-		if len(twins) < maxTwins+2 && isCurrent(tx, t.Ref.Key) {
-			twins = append(twins, t)
-		}
-	}
-	return twins, nil
+	// It has two to spare, for the memory itself and the one that it supersedes.
+	return index.Arrive(tx, previous, documentOf(first), []string{kindFacet(memoryKind)}).
+		Keep(maxTwins+2, func(id string) bool { return isCurrent(tx, id) })
 }
 
 // describeTwins leaves out the memory that was just remembered, and those that have gone or been superseded since the plan.
-func describeTwins(tx *op.Tx, planned []search.Twin, own string) []twin {
+func describeTwins(tx *op.Tx, planned *live.Arrival) []twin {
 	twins := []twin{}
-	for _, t := range planned {
-		if id := t.Ref.Key; id != own && len(twins) < maxTwins && isCurrent(tx, id) {
+	for _, t := range planned.Twins() {
+		if id := t.Ref.Key; id != planned.Key && len(twins) < maxTwins && isCurrent(tx, id) {
 			m, _ := memories.Get(tx, id)
 			twins = append(twins, twin{id, t.Similarity, m.Agent, excerpt(m.Text, 0, twinTextBytes)})
 		}

@@ -39,17 +39,27 @@ func idInKey(key string) string {
 	return id
 }
 
-// firstReasoning returns why a revised pattern was staged. Its own reasoning says only why it was changed.
-func firstReasoning(tx *op.Tx, p Pattern) string {
+// origins returns why a revised pattern was staged, since its own reasoning says only why it was changed. It also returns
+// the contributors whose versions are still there: a later version goes on crediting one whose work has been erased.
+func origins(tx *op.Tx, p Pattern) (firstReasoning string, contributors []string) {
 	if p.Revises == 0 {
-		return ""
+		return "", p.Contributors
 	}
-	for _, first := range past.Scan(tx, table.Prefix(p.ID+"/")) {
-		if first.Status == Superseded {
-			return first.Reasoning
+	var first Pattern
+	for _, version := range past.Scan(tx, table.Prefix(p.ID+"/")) {
+		if version.Status == Superseded {
+			first = version
+			break
 		}
 	}
-	return ""
+	labels := slices.Clone(patterns.Labels(p))
+	for ref := range past.Refs(tx, table.Prefix(p.ID+"/")) {
+		labels = append(labels, ref.Labels(tx)...)
+	}
+	written := op.Select(labels...)
+	return first.Reasoning, slices.DeleteFunc(slices.Clone(p.Contributors), func(name string) bool {
+		return !slices.Contains(first.authors(), name) && !slices.Contains(written, op.AuthorLabel(name))
+	})
 }
 
 // The kinds of facet.
@@ -71,7 +81,7 @@ func clipInterest(name string) string { return search.Clip(name, op.MaxNameBytes
 const nameWeight, keywordWeight = 3, 2
 
 // wording is the part of a document that makes twins.
-func (p Pattern) wording() search.Document {
+func (p Content) wording() search.Document {
 	return search.Document{
 		Fields: []search.Field{
 			{Text: p.Name, Role: search.Gist, Starts: true, Weight: nameWeight},
@@ -100,14 +110,15 @@ func documentsOf(tx *op.Tx, ref table.Ref) []search.Document {
 		return nil
 	}
 	d := p.wording()
+	firstReasoning, contributors := origins(tx, p)
 	d.Readers, d.Vectors = ref.Readers(tx), append(d.Vectors, embedded(tx, p))
 	d.Merit = &search.Merit{Common: recordOf(tx, p.ID, false).Score(), Full: recordOf(tx, p.ID, true).Score(), Confidence: p.Confidence}
 	d.Fields = append(d.Fields,
 		search.Field{Text: strings.Join(slices.Concat([]string{p.Type}, p.Interests, p.Tags), " "), Starts: true, Weight: keywordWeight},
 		search.Field{Text: wordsOf(p.Context), Starts: true},
-		search.Field{Text: firstReasoning(tx, p), Role: search.Aside, Starts: true},
+		search.Field{Text: firstReasoning, Role: search.Aside, Starts: true},
 		search.Field{Text: p.ID, Role: search.Name, Weight: nameWeight},
-		search.Field{Text: strings.Join(distinct([]string{p.DiscoveredBy, p.ChangedBy}, p.Contributors), " "), Role: search.Name},
+		search.Field{Text: strings.Join(distinct([]string{p.DiscoveredBy, p.ChangedBy}, contributors), " "), Role: search.Name},
 	)
 	d.Facets = append(withStatus(p.Status), facet(typeFacet, p.Type))
 	for _, tag := range p.Tags {

@@ -20,9 +20,10 @@ func passages(tx *op.Tx, id string, p Pattern) []table.Passage {
 	if p.Description == p.Name { // as in a synthesis
 		p.Description = ""
 	}
+	firstReasoning, contributors := origins(tx, p)
 	return []table.Passage{{
 		ID: id, Title: p.Name, Text: table.Paragraphs(p.Description, p.Reasoning, p.Code), Status: string(p.Status),
-		Keywords: strings.Join(slices.Concat([]string{id, p.Type, firstReasoning(tx, p)}, p.Interests, p.Contributors), " "), Tags: p.Tags, Embedding: embedding,
-		Agent: p.DiscoveredBy, Others: p.Contributors, At: p.StagedAt, About: p.About,
+		Keywords: strings.Join(slices.Concat([]string{id, p.Type, firstReasoning}, p.Interests, contributors), " "),
+		Tags:     p.Tags, Embedding: embedding, Agent: p.DiscoveredBy, Others: contributors, At: p.StagedAt, About: p.About,
 	}}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/search/live"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
@@ -19,11 +20,11 @@ const (
 	versionMemory = 30 * 24 * time.Hour
 )
 
-var stageOp = op.Write(op.Spec{
+var stageOp = op.PlannedAhead(op.Spec{
 	Name: "pattern.stage",
 	Help: "Propose a pattern for the library. It expires unless a validator promotes it.",
 	Tier: tiers.Contributor, Adds: true, Resource: "pattern:id",
-}, stage)
+}, planTwins, stage)
 
 type stageInput struct {
 	ID op.Name `json:"id,omitempty" help:"an id of your choice (default a new one)"`
@@ -31,14 +32,15 @@ type stageInput struct {
 	TTL op.TTL `json:"ttl,omitempty" help:"how long it waits for review (default 24h)"`
 }
 
-func stage(tx *op.Tx, in stageInput) (Pattern, error) {
+func stage(tx *op.Tx, in stageInput, planned *live.Arrival) (Pattern, error) {
 	if patterns.Has(tx, string(in.ID)) {
 		return Pattern{}, op.Conflict("the id %s is in use; choose another or leave it out, or change that pattern with pattern.revise",
 			in.ID)
 	}
 	p := stageNew(tx, authored(freeID(tx, string(in.ID)), tx.Caller.Name, in.Content), in.TTL.Or(defaultTTL))
 	tx.About("pattern", p.ID)
-	return shown(tx, p), nil
+	planned.Key = p.ID
+	return withConfirmed(tx, p, planned.Twins()), nil
 }
 
 // freeID returns id, or a new one if that is empty or in use.

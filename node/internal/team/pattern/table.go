@@ -70,11 +70,13 @@ func init() {
 	table.Declare(revisions, version)
 
 	table.Declare(patterns, table.Spec[Pattern]{
-		Kind:       "patterns",
-		Key:        id,
-		Author:     version.Author,
-		Labels:     version.Labels,
-		Recall:     table.Recall[Pattern]{Kind: "pattern", Show: "pattern.get", Passages: passages},
+		Kind:   "patterns",
+		Key:    id,
+		Author: version.Author,
+		Labels: version.Labels,
+		Recall: table.Recall[Pattern]{
+			Kind: "pattern", Show: "pattern.get", Passages: passages, Uses: []table.Source{past}, KeyOf: idInKey,
+		},
 		Decision:   review,
 		Overwrites: func(was, now Pattern) bool { return was.Status.undecided() && was.Digest != now.Digest },
 		Mend:       rollBack,

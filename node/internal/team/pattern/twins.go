@@ -1,6 +1,10 @@
 package pattern
 
-import "folkmoot/node/internal/op"
+import (
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/search"
+	"folkmoot/node/internal/search/live"
+)
 
 const maxTwins = 5
 
@@ -12,11 +16,21 @@ type Twin struct {
 	Similarity float64 `json:"similarity"`
 }
 
+// planTwins finds a new pattern's twins outside the leader's loop.
+func planTwins(tx *op.Tx, in stageInput, previous *live.Arrival) *live.Arrival {
+	return library.Arrive(tx, previous, in.wording(), withStatus(Staged, Active))
+}
+
 func withTwins(tx *op.Tx, p Pattern) Pattern {
 	if p.Status != Staged {
 		return p
 	}
-	for _, found := range library.Twins(tx, p.wording(), withStatus(Staged, Active)) {
+	return withConfirmed(tx, p, library.Twins(tx, p.wording(), withStatus(Staged, Active)))
+}
+
+// withConfirmed gives a pattern, as its twins, those of the candidates that the store confirms.
+func withConfirmed(tx *op.Tx, p Pattern, candidates []search.Twin) Pattern {
+	for _, found := range candidates {
 		if found.Ref.Key == p.ID {
 			continue
 		}

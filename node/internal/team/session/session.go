@@ -58,6 +58,7 @@ func init() {
 		Key:        func(s Session) string { return s.ID },
 		Author:     func(s Session) string { return s.CreatedBy },
 		Audience:   Session.admitted,
+		IsAudience: true,
 		Resource:   func(s Session) string { return op.Resource("session", s.Name) },
 		Labels:     func(s Session) []op.Label { return []op.Label{op.SessionLabel(s.ID)} },
 		Text:       func(s Session) []string { return []string{s.Name, s.Purpose} },

@@ -18,7 +18,7 @@ import (
 // The same goes for what is derived from a key and has its label, such as a proposal.
 func init() {
 	table.DeclareKeyNaming(func(tx *op.Tx) table.KeyNaming { return Current(tx) })
-	table.AddGuard(table.Guard{Check: guardDerived, Idle: KnowsEveryKey})
+	table.AddGuard(table.Guard{Check: guardDerived, Idle: KnowsEveryKey, Basis: func(tx *op.Tx) any { return Current(tx) }})
 }
 
 // KnowsEveryKey reports whether need to know keeps no key from the caller.
