@@ -31,6 +31,7 @@ require (
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/schollz/progressbar/v3 v3.19.1
 	github.com/spf13/pflag v1.1.0
+	github.com/theory/jsonpath v0.13.1
 	github.com/tidwall/btree v1.8.2
 	github.com/tphakala/simd v1.16.0
 	github.com/yuin/goldmark v1.8.7

@@ -25,6 +25,7 @@ XGROUP CREATE x g 0
 XREADGROUP GROUP g c COUNT 1 STREAMS x >
 PFADD p a b
 GEOADD g 13.3 38.1 a 15 37.5 b
+JSON.SET j $ '{"a":[1,"b"]}'
 `
 
 // Every command's arguments. The seeds are stretches of the transcripts.
@@ -55,7 +56,7 @@ func FuzzRestorePayload(f *testing.F) {
 	for line := range strings.Lines(keys) {
 		client.Do(strings.TrimSpace(line))
 	}
-	for _, key := range strings.Fields("k l h s z x p g") {
+	for _, key := range strings.Fields("k l h s z x p g j") {
 		payload := unquote(client.Do("DUMP " + key))
 		client.Send(redistest.Frame("RESTORE", "r", "0", payload, "REPLACE"))
 		client.Expect("OK")
@@ -65,7 +66,8 @@ func FuzzRestorePayload(f *testing.F) {
 		f.Add(codec.Encode(keyspace.Contents{Holds: holds, Elements: []keyspace.Part{{Name: name}}}))
 	}
 	const uses = "TYPE r\nGET r\nPFCOUNT r\nLRANGE r 0 -1\nLINDEX r 1\nLINSERT r BEFORE b n\nRPOP r\nHGETALL r\nHRANDFIELD r 2\nSMEMBERS r\nSPOP r\n" +
-		"ZRANGE r 0 -1 WITHSCORES\nZRANK r a\nZINCRBY r 1 a\nZPOPMIN r\nXRANGE r - +\nXINFO STREAM r FULL\nXAUTOCLAIM r g d 0 0\nXADD r * a b\nXTRIM r MAXLEN 1\nDUMP r\n"
+		"ZRANGE r 0 -1 WITHSCORES\nZRANK r a\nZINCRBY r 1 a\nZPOPMIN r\nXRANGE r - +\nXINFO STREAM r FULL\nXAUTOCLAIM r g d 0 0\nXADD r * a b\nXTRIM r MAXLEN 1\n" +
+		"JSON.GET r $..*\nJSON.DEL r $..[0]\nDUMP r\n"
 	f.Fuzz(func(t *testing.T, contents []byte) {
 		payload := append([]byte(mark), contents...)
 		payload = binary.BigEndian.AppendUint32(payload, crc32.ChecksumIEEE(payload))

@@ -26,12 +26,24 @@ type parsedInput struct {
 	err       error
 }
 
-// Prepare parses and validates a native call's input ahead of its run, so that the leader's loop need not.
-// The next run uses the outcome up, because a handler may modify its input.
+// Prepare parses and validates a call's input ahead of its run, so that the leader's loop need not.
+// A native call's next run uses the outcome up, because a handler may modify its input.
 func (c *Call) Prepare(limits Limits) {
 	if c.Row.Native != nil && c.parsed == nil {
 		c.parsed = c.Row.parse(c.input(), limits)
 	}
+	if c.Row.Parse != nil && c.parsed == nil {
+		value, err := c.Row.Parse(c.Args)
+		c.parsed = &parsedInput{value: value, err: err}
+	}
+}
+
+// Parsed returns what Row.Parse makes of a command's arguments. It must not be modified.
+func (c *Call) Parsed() (any, error) {
+	if c.parsed == nil {
+		return c.Row.Parse(c.Args)
+	}
+	return c.parsed.value, c.parsed.err
 }
 
 func (r *Row) parse(input []byte, limits Limits) *parsedInput {

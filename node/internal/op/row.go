@@ -59,6 +59,8 @@ type Row struct {
 
 	Native *Native
 	Syntax Syntax // of a command
+	// Parse, if a command has it, reads its arguments before the leader's loop. The handler gets the outcome from Call.Parsed.
+	Parse func(args [][]byte) (any, error)
 
 	planning   *Row // see Planned
 	plansAhead bool

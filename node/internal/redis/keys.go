@@ -2,6 +2,7 @@ package redis
 
 import (
 	"strconv"
+	"strings"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
@@ -97,7 +98,7 @@ func scan(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	var names reply.Array
 	next := cursor.Page(tx, request, strconv.Itoa(tx.Call.DB), keyspace.Selected(tx).Keys, func(key keyspace.Key) string {
-		if request.Match(key.Name()) && (request.Type == nil || *request.Type == key.Type().String()) {
+		if request.Match(key.Name()) && (request.Type == nil || strings.EqualFold(*request.Type, key.Type().String())) {
 			names = append(names, reply.Text(key.Listed()))
 		}
 		return key.Name()

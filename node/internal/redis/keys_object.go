@@ -11,7 +11,7 @@ import (
 )
 
 var objectRows = command.Family("generic", []command.Def{
-	{Name: "object|encoding", Arity: 3, Flags: "readonly", Keys: command.SubcommandKey, Run: describeKey(encoding), Help: "Say how a key is stored: raw for a string, btree for a collection."},
+	{Name: "object|encoding", Arity: 3, Flags: "readonly", Keys: command.SubcommandKey, Run: describeKey(encoding), Help: "Say how a key is stored: raw for a string or JSON, btree for a collection."},
 	{Name: "object|refcount", Arity: 3, Flags: "readonly", Keys: command.SubcommandKey, Run: describeKey(refCount), Help: "Return 1, since keys share no values."},
 	{Name: "object|idletime", Arity: 3, Flags: "readonly", Keys: command.SubcommandKey, Run: describeKey(untracked), Help: "Refused: reads leave no mark on a key."},
 	{Name: "object|freq", Arity: 3, Flags: "readonly", Keys: command.SubcommandKey, Run: describeKey(untracked), Help: "Refused: reads leave no mark on a key."},
@@ -30,7 +30,7 @@ func describeKey(describe func(keyspace.Key) (reply.Reply, error)) redisproto.Ha
 }
 
 func encoding(key keyspace.Key) (reply.Reply, error) {
-	if key.Type() == keyspace.String {
+	if !key.Type().IsCollection() {
 		return reply.Text("raw"), nil
 	}
 	return reply.Text("btree"), nil

@@ -12,6 +12,7 @@ import (
 	"folkmoot/node/internal/redis/geo"
 	"folkmoot/node/internal/redis/hashes"
 	"folkmoot/node/internal/redis/hyperloglog"
+	"folkmoot/node/internal/redis/jsonkeys"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redis/lists"
 	"folkmoot/node/internal/redis/pubsub"
@@ -40,6 +41,7 @@ var Feature = op.Feature{
 		databaseRows,
 		hashes.Rows,
 		hashes.ExpiryRows,
+		jsonkeys.Rows,
 		lists.Rows,
 		sets.Rows,
 		sorting.Rows,

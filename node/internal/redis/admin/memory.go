@@ -24,7 +24,7 @@ func memoryUsage(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return reply.Null{}, nil
 	}
 	bytes := len(args[0]) + key.Size()
-	if key.Type() != keyspace.String {
+	if key.Type().IsCollection() {
 		bytes += estimate(key.Collection(key.Type()), samples)
 	}
 	return reply.Int(bytes), nil

@@ -21,10 +21,24 @@ type Def struct {
 	Run   redisproto.Handler
 	Help  string
 
+	// Parse, in place of Run, is for a command whose arguments are slow to read. See [op.Row].
+	Parse func(args [][]byte) (Action, error)
+
 	// Tier is Contributor for a write and Observer for a read, unless it is set.
 	Tier tiers.Tier
 	// Here and Unconfirmed are as in [op.Spec].
 	Here, Unconfirmed bool
+}
+
+// Action is a command whose arguments have been read. It may be run more than once.
+type Action func(*op.Tx) (reply.Reply, error)
+
+func runParsed(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
+	action, err := tx.Call.Parsed()
+	if err != nil {
+		return nil, err
+	}
+	return action.(Action)(tx)
 }
 
 // Keys places a command's keys among its words, as in [redisproto.Syntax].
@@ -86,7 +100,12 @@ func Family(group string, defs []Def) []*op.Row {
 			usual = tiers.Contributor
 		}
 		spec := op.Spec{Name: d.Name, Help: d.Help, Tier: cmp.Or(d.Tier, usual), Here: d.Here, Unconfirmed: d.Unconfirmed}
-		rows[i] = redisproto.Command(spec, redis, d.Run)
+		if d.Parse == nil {
+			rows[i] = redisproto.Command(spec, redis, d.Run)
+			continue
+		}
+		rows[i] = redisproto.Command(spec, redis, runParsed)
+		rows[i].Parse = func(args [][]byte) (any, error) { return d.Parse(args) }
 	}
 	return rows
 }

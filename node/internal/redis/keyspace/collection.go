@@ -66,7 +66,8 @@ func (c *Collection) root() root {
 	return root{prefix: c.prefix, length: c.Len(), unsettled: len(c.gaps) > 0 || c.storage.packed, header: c.Header}
 }
 
-func (t Type) isCollection() bool { return t > String }
+// IsCollection reports whether a key of the type has items, and not one value.
+func (t Type) IsCollection() bool { return List <= t && t <= Stream }
 
 func (c *Collection) tx() *op.Tx { return c.key.db.tx }
 

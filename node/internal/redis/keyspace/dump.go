@@ -8,6 +8,7 @@ import (
 
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/jsondoc"
 	"folkmoot/node/internal/table"
 )
 
@@ -15,7 +16,7 @@ import (
 type Contents struct {
 	_        struct{} `cbor:",toarray"`
 	Holds    Type
-	Value    []byte // a string, or a collection's header
+	Value    []byte // a string, a JSON document, or a collection's header
 	Elements []Part
 }
 
@@ -38,8 +39,8 @@ func (all Contents) Find(name string) (Part, bool) {
 
 // Contents reads an existing key whole, if that takes at most limit bytes.
 func (k *Key) Contents(limit int) (Contents, error) {
-	if !k.Type().isCollection() {
-		return Contents{Holds: String, Value: k.Value()}, nil
+	if !k.Type().IsCollection() {
+		return Contents{Holds: k.Type(), Value: k.Value()}, nil
 	}
 	const partOverhead = 16
 	c := k.Collection(k.Type())
@@ -59,8 +60,8 @@ func (k *Key) Contents(limit int) (Contents, error) {
 
 // Fill is Put for contents of any type.
 func (k *Key) Fill(event Event, all Contents, expires op.Instant) error {
-	if !all.Holds.isCollection() || k.hasPassed(expires) {
-		return k.Put(event, String, all.Value, expires)
+	if !all.Holds.IsCollection() || k.hasPassed(expires) {
+		return k.Put(event, all.Holds, all.Value, expires)
 	}
 	c := k.NewCollection(all.Holds)
 	c.Header, c.expires = all.Value, expires
@@ -90,8 +91,13 @@ func ParsePayload(payload []byte, byType map[Type]Codec) (all Contents, err erro
 	if end < len(payloadMark) || !bytes.HasPrefix(payload, []byte(payloadMark)) || binary.BigEndian.Uint32(payload[end:]) != crc32.ChecksumIEEE(payload[:end]) {
 		return all, errPayload
 	}
-	if codec.Decode(payload[len(payloadMark):end], &all) != nil || all.Holds < String || all.Holds > Stream {
+	if codec.Decode(payload[len(payloadMark):end], &all) != nil || all.Holds == None || typeNames[all.Holds] == "" {
 		return all, errPayload
+	}
+	if all.Holds == JSON {
+		if all.Value, err = jsondoc.Parse(all.Value); err != nil {
+			return all, errUnsound
+		}
 	}
 	for i := 1; i < len(all.Elements); i++ {
 		if all.Elements[i-1].Name >= all.Elements[i].Name {

@@ -2,6 +2,7 @@ package keyspace
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/jsondoc"
 	"folkmoot/node/internal/redisproto"
 	"folkmoot/node/internal/table"
 )
@@ -19,7 +21,7 @@ import (
 // pieceBytes is about how much of a collection one line of an export holds.
 const pieceBytes = 64 << 10
 
-// piece is a key in an export: a string, or some of a collection's items.
+// piece is a key in an export: a string, a JSON document's text, or some of a collection's items.
 type piece struct {
 	Type       string          `json:"type"`
 	Creator    string          `json:"creator"`
@@ -92,7 +94,7 @@ func (all codecs) read(tx *op.Tx, address string) iter.Seq[table.Item] {
 		send := func() bool {
 			return yield(table.Item{Value: op.Encode(p), Expires: k.Expires(), Labels: k.about.With(), Parent: k.db.rules.Whole(k.Name())})
 		}
-		if k.Type() == String {
+		if !k.Type().IsCollection() {
 			p.String = new(codec.Text(k.Value()))
 			send()
 			return
@@ -140,8 +142,12 @@ func (all codecs) parse(tx *op.Tx, address string, data json.RawMessage) (p pars
 	switch {
 	case p.holds == None:
 		return p, fmt.Errorf("%.40q is not a type of key", p.Type)
-	case (p.holds == String) != (p.String != nil), (p.holds == String) != (p.Items == nil):
-		return p, errors.New("a string has the field string, and any other type has items")
+	case p.holds.IsCollection() != (p.String == nil), p.holds.IsCollection() != (p.Items != nil):
+		return p, errors.New("a string has the field string, as has a JSON document, and any other type has items")
+	case p.holds == JSON:
+		doc, err := jsondoc.Parse([]byte(*p.String))
+		*p.String = codec.Text(doc)
+		return p, cmp.Or(err, CheckSize(tx, uint64(len(doc))))
 	case p.holds == String:
 		return p, CheckSize(tx, uint64(len(*p.String)))
 	}
@@ -168,7 +174,7 @@ func (all codecs) inspect(tx *op.Tx, address string, data json.RawMessage) (tabl
 
 // has reports whether the key, which is of the piece's type, holds what the piece says.
 func (all codecs) has(p parsed) bool {
-	if p.holds == String {
+	if !p.holds.IsCollection() {
 		return string(p.key.Value()) == string(*p.String)
 	}
 	o := all[p.holds].outline(p.key.Collection(p.holds))
@@ -190,8 +196,8 @@ func (all codecs) restore(tx *op.Tx, address string, data json.RawMessage, expir
 		return err
 	}
 	k := &p.key
-	if p.holds == String {
-		k.arrive(String, []byte(*p.String), p.piece, expires)
+	if !p.holds.IsCollection() {
+		k.arrive(p.holds, []byte(*p.String), p.piece, expires)
 		return nil
 	}
 	c, err := k.resumeArrival(p.holds, p.From)

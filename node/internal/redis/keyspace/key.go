@@ -21,6 +21,11 @@ const (
 	// chunked is the stored form of a long String. Only tag.form gives it.
 	chunked
 
+	// JSON is a document, as package jsondoc leaves it.
+	JSON
+	// pieced is the stored form of a long JSON document. Only tag.form gives it.
+	pieced
+
 	// Any opens a key whatever it holds.
 	Any Type = 1<<7 - 1
 )
@@ -42,16 +47,21 @@ func (t tag) isTimed() bool   { return t&timed != 0 }
 func (t tag) creator() uint64 { return uint64(t >> creatorShift) }
 
 func (t tag) holds() Type {
-	if t.form() == chunked {
+	switch t.form() {
+	case chunked:
 		return String
+	case pieced:
+		return JSON
 	}
 	return t.form()
 }
 
 // hasElements reports whether the key's value is a [root].
-func (t tag) hasElements() bool { return t.form() > String }
+func (t tag) hasElements() bool { return t.form() > String && t.form() != JSON }
 
-var typeNames = map[Type]string{None: "none", String: "string", List: "list", Set: "set", SortedSet: "zset", Hash: "hash", Stream: "stream"}
+var typeNames = map[Type]string{
+	None: "none", String: "string", List: "list", Set: "set", SortedSet: "zset", Hash: "hash", Stream: "stream", JSON: "ReJSON-RL",
+}
 
 // String returns the name that TYPE gives.
 func (t Type) String() string { return typeNames[t] }
@@ -114,14 +124,14 @@ func (k *Key) Put(event Event, holds Type, value []byte, expires op.Instant) err
 	if err := CheckSize(k.db.tx, uint64(len(value))); err != nil {
 		return err
 	}
-	return k.write(event, expires, func() {
+	return k.write(event, k.effectOfPut(event, expires), expires, func() {
 		k.release()
 		k.store(holds, value, expires)
 	})
 }
 
 // write judges and reports a change to the key's value, which store makes.
-func (k *Key) write(event Event, expires op.Instant, store func()) error {
+func (k *Key) write(event Event, did effect, expires op.Instant, store func()) error {
 	if err := k.allowPut(expires); err != nil {
 		return err
 	}
@@ -131,7 +141,6 @@ func (k *Key) write(event Event, expires op.Instant, store func()) error {
 	if err := k.receive(); err != nil {
 		return err
 	}
-	did := k.effectOfPut(event, expires)
 	store()
 	return k.changed(event, did)
 }
@@ -139,7 +148,7 @@ func (k *Key) write(event Event, expires op.Instant, store func()) error {
 // release disposes of what the key holds, before that is replaced or deleted.
 func (k *Key) release() {
 	atOnce := droppedAtOnce
-	if k.IsChunked() {
+	if !k.Type().IsCollection() {
 		atOnce = chunksDroppedAtOnce
 	}
 	releaseElements(k.db.tx, k.record, atOnce)
@@ -155,6 +164,9 @@ func (k *Key) store(form Type, value []byte, expires op.Instant) {
 	}
 	if form == String && len(value) > maxWholeBytes {
 		form, value = chunked, newChunks(tx, value).encode()
+	}
+	if form == JSON && len(value) > maxWholeDocumentBytes {
+		form, value = pieced, (&document{tx: tx, prefix: newPrefix(tx)}).replace(value).encode()
 	}
 	var flag tag
 	if form == Hash {

@@ -17,7 +17,7 @@ type Notifying uint64
 
 const (
 	notifyLetters = "g$lshzxetdnKE"
-	// allClasses is what the letter A stands for. Nothing is ever evicted (e), and there are no modules (d).
+	// allClasses is what the letter A stands for. Nothing is ever evicted (e), and JSON is the only module (d).
 	allClasses = "g$lshzxetd"
 )
 
@@ -75,7 +75,7 @@ func CurrentNotifying(tx *op.Tx) Notifying { return *notifying.Get(tx) }
 // Store makes this the cluster's setting.
 func (n Notifying) Store(tx *op.Tx) { settings.Put(tx, notifySetting, nil, uint64(n), op.Never) }
 
-var typeClasses = map[Type]byte{String: '$', List: 'l', Set: 's', SortedSet: 'z', Hash: 'h', Stream: 't'}
+var typeClasses = map[Type]byte{String: '$', List: 'l', Set: 's', SortedSet: 'z', Hash: 'h', Stream: 't', JSON: 'd'}
 
 func classOf(event Event, holds Type) byte {
 	switch event {

@@ -6,13 +6,13 @@ import (
 	"folkmoot/node/internal/op"
 )
 
-// root is the value of a key that has elements: a collection, or a string in chunks.
+// root is the value of a key that has elements: a collection, a string in chunks, or a JSON document in pieces.
 //
 // It is stored as a zero byte, a varint of the length and one bit for unsettled, the
 // prefix, and the header. Format 1 stored only the last two, and no prefix is zero.
 type root struct {
 	prefix    string // of the elements' names: an id as a varint, so that none starts another
-	length    int    // a collection's items, or a string's bytes
+	length    int    // a collection's items, or else bytes
 	unsettled bool   // it had gaps or runs when it was saved
 	header    []byte
 }

@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"bytes"
 	"iter"
 	"slices"
 )
@@ -18,8 +19,8 @@ func (k *Key) IsChunked() bool { return k.tag().form() == chunked }
 
 // Size returns the length of Value without reading it.
 func (k *Key) Size() int {
-	if s := k.chunks(); s != nil {
-		return s.length
+	if form := k.tag().form(); form == chunked || form == pieced {
+		return parseRoot(k.db.tx.Value(k.record)).length
 	}
 	return k.record.Size
 }
@@ -39,6 +40,9 @@ func (k *Key) checkReading() {
 func (k *Key) value() []byte {
 	if s := k.chunks(); s != nil {
 		return slices.Concat(slices.Collect(s.pieces(0, s.length, s.overlapping(0, s.length)))...)
+	}
+	if d := k.document(); d != nil {
+		return bytes.Join(d.pieces, nil)
 	}
 	if !k.Exists() {
 		return nil
@@ -88,7 +92,7 @@ func (k *Key) Patch(event Event, patches ...Patch) error {
 		}
 		return k.Update(event, String, value)
 	}
-	return k.write(event, k.Expires(), func() {
+	return k.write(event, k.effectOfPut(event, k.Expires()), k.Expires(), func() {
 		s := k.chunks()
 		if s == nil {
 			s = newChunks(tx, k.Value())

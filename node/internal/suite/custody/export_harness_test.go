@@ -171,6 +171,7 @@ func furnished(t *testing.T) site {
 		`XADD stream 1-1 f v`, `XADD stream 2-1 f "\xff" g ""`, `XADD stream 3-1 f v`, `XDEL stream 3-1`, `XGROUP CREATE stream old 0`, `XGROUP CREATE stream g 0`,
 		`XREADGROUP GROUP g reader COUNT 1 STREAMS stream >`, `XGROUP CREATECONSUMER stream g idle`, `XGROUP DESTROY stream old`, `XGROUP CREATE bare g $ MKSTREAM`,
 		`SET empathy:staged:p1 '{"agent_id":"a","pattern_type":"t","name":"Mirrored","description":"d","confidence":0.5}'`,
+		`JSON.SET json $ '{"z":"<é>","a":[1798883607812759301,1.0,null]}'`, `JSON.SET long $ [` + strings.Repeat("1234567,", 5000) + `0]`,
 		`SCRIPT LOAD "return 7"`, `FUNCTION LOAD "#!lua name=lib\nredis.register_function('Seven', function() return 7 end)"`,
 		`SELECT 3`, `SET own:text three`,
 	} {

@@ -37,6 +37,7 @@ const (
 var markedKeys = []string{
 	"SET chart:MRN-7734:string XYZZY-string", "RPUSH chart:MRN-7734:list XYZZY-list", "SADD chart:MRN-7734:set XYZZY-set",
 	"HSET chart:MRN-7734:hash f XYZZY-hash", "ZADD chart:MRN-7734:zset 1 XYZZY-zset", "XADD chart:MRN-7734:stream 1-1 f XYZZY-stream",
+	`JSON.SET chart:MRN-7734:json $ '{"f":"XYZZY-json"}'`,
 }
 
 // neverTagged are the tables and spaces that the script plants nothing in, by the reason.

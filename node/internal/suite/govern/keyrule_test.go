@@ -70,11 +70,11 @@ var (
 	changes = []string{
 		"SET x:s v", "MSET a 1 x:s v", "APPEND x:s v", "SETRANGE x:s 0 v", "RENAME a x:s", "COPY a x:s REPLACE", "BITOP NOT x:s a",
 		"SUNIONSTORE x:s set", "SUNIONSTORE x:s none", "SORT set ALPHA STORE x:s", "ZUNIONSTORE x:s 1 set", "SADD x:set n", "SMOVE set x:set n",
-		"XADD x:stream * f v", "XGROUP CREATE x:stream g 0", `EVAL "redis.call('SET', 'x:s', 'v')" 0`,
+		"XADD x:stream * f v", "XGROUP CREATE x:stream g 0", "JSON.SET x:json $ 1", `EVAL "redis.call('SET', 'x:s', 'v')" 0`,
 	}
 	deletions = []string{
 		"DEL a x:s", "UNLINK x:s", "GETDEL x:s", "RENAME x:s b", "MOVE x:s 1", "EXPIRE x:s 100", "EXPIRE x:s -1", "GETEX x:s PX 1",
-		"SET x:s v PX 1", "SET x:s v PXAT 1", "SPOP x:set", "SREM x:set m",
+		"SET x:s v PX 1", "SET x:s v PXAT 1", "SPOP x:set", "SREM x:set m", "JSON.DEL x:json", "JSON.DEL x:json $[0]",
 	}
 )
 
@@ -83,6 +83,7 @@ func fill(c *redistest.Conn) {
 	c.Check("SADD set n", "1")
 	c.Check("SADD x:set m", "1")
 	c.Check("XADD x:stream 1-1 f v", `"1-1"`)
+	c.Check("JSON.SET x:json $ [1]", "OK")
 }
 
 func TestNoCommandChangesPastARule(t *testing.T) {

@@ -22,6 +22,8 @@ func TestEveryTypeSurvivesCopyMoveDumpAndRestore(t *testing.T) {
 		"hash":   {"HSET %s f v", "HGETALL %s", "HSET %s f w"},
 		"zset":   {"ZADD %s 2 a 1.5 b", "ZRANGE %s 0 -1 WITHSCORES", "ZADD %s 0 a"},
 		"stream": {"XGROUP CREATE %s g 0 MKSTREAM", "XINFO STREAM %s FULL", "XADD %s 1-1 f v"},
+
+		"ReJSON-RL": {"JSON.SET %s $ [" + strings.Repeat("1234567,", 5000) + "0]", "JSON.GET %s", "JSON.ARRPOP %s"},
 	} {
 		source.Do(fmt.Sprintf(c.fill, kind))
 		source.Check("TYPE "+kind, kind)
