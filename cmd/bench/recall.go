@@ -16,7 +16,7 @@ import (
 const (
 	wordsInAMemory, wordsInAQuery, memoriesInAThread = 20, 5, 20
 	recallsInATrial                                  = 30
-	memoriesAtOnce                                   = 1000
+	memoriesAtOnce                                   = 250
 )
 
 func timeRecall(ctx context.Context, client *redis.Client, query string, limit int) (ids []string, took time.Duration, _ error) {
@@ -86,10 +86,16 @@ func medianRecall(ctx context.Context, m *process.Member, queries []string) (tim
 func fillMemories(ctx context.Context, m *process.Member, w *corpustest.Corpus, from, to int) error {
 	client := m.Redis()
 	defer client.Close()
+	return rememberAll(ctx, client, to-from, func(n int) []byte {
+		return fmt.Appendf(nil, `{"text":%q,"thread":"t%d"}`, w.Text(wordsInAMemory), (from+n)/memoriesInAThread)
+	})
+}
+
+// rememberAll is a bulk load, in pipelines.
+func rememberAll(ctx context.Context, client *redis.Client, count int, input func(n int) []byte) error {
 	pipeline := client.Pipeline()
-	for n := from + 1; n <= to; n++ {
-		pipeline.Do(ctx, "MEMORY.REMEMBER", fmt.Sprintf(`{"text":%q,"thread":"t%d"}`, w.Text(wordsInAMemory), n/memoriesInAThread))
-		if n%memoriesAtOnce == 0 || n == to {
+	for n := range count {
+		if pipeline.Do(ctx, "MEMORY.REMEMBER", input(n)); pipeline.Len() == memoriesAtOnce || n == count-1 {
 			if _, err := pipeline.Exec(ctx); err != nil {
 				return err
 			}

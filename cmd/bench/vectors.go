@@ -56,8 +56,8 @@ func recallingVectors(ctx context.Context, s settings, stored, queries [][]float
 	if err != nil {
 		return nil, err
 	}
-	_, err = drive(ctx, manyClients, len(stored), func(ctx context.Context, n int) error {
-		return sv.client.Do(ctx, "MEMORY.REMEMBER", withEmbedding(map[string]any{"text": strconv.Itoa(n)}, stored[n])).Err()
+	err = rememberAll(ctx, sv.client, len(stored), func(n int) []byte {
+		return withEmbedding(map[string]any{"text": strconv.Itoa(n)}, stored[n])
 	})
 	if err != nil {
 		return nil, err

@@ -187,7 +187,8 @@ func TestRemovedRecordsLeaveNothing(t *testing.T) {
 	for r := range churn(corpustest.New(4), x, 1000) {
 		x.Put(nil, r)
 	}
-	left := len(x.terms.ids) + x.terms.sorted.Len() + len(x.groups) + len(x.records) + len(x.wholes) + x.threads.Len() + len(x.vectors.Sizes("", nil))
+	left := len(x.terms.ids) + x.terms.sorted.Len() + len(x.groups) + len(x.records) + len(x.wholes) +
+		x.threads.Len() + len(x.vectors.Sizes("", nil))
 	if left > 0 || len(x.documents) > 2000 {
 		t.Errorf("an emptied index holds %d things and %d slots", left, len(x.documents))
 	}

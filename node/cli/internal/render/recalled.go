@@ -82,6 +82,9 @@ func (r recalled) heading() string {
 
 // command returns the command that shows the item in full.
 func (r recalled) command() string {
+	if r.More.Operation == "" { // max_bytes left no room for it
+		return ""
+	}
 	command := "folkmoot " + strings.ReplaceAll(r.More.Operation, ".", " ")
 	for _, name := range slices.Sorted(maps.Keys(r.More.Input)) {
 		if name != "id" {

@@ -74,3 +74,11 @@ notice: by words
 		t.Errorf("it printed\n%s(%v), want\n%s", &out, err, want)
 	}
 }
+
+func TestAResultWithoutMoreShowsNoCommand(t *testing.T) {
+	const result = `{"items":[{"kind":"memory","id":"mem_1","agent":"ann","text":"short","cut":true}]}`
+	var out strings.Builder
+	if err := (render.Printer{Out: &out, Aside: &out}).Recalled([]byte(result)); err != nil || !strings.HasSuffix(out.String(), "| short\n") {
+		t.Errorf("it printed\n%s(%v)", &out, err)
+	}
+}

@@ -24,7 +24,8 @@ func TestAHiddenCorrectionChangesNothingEvenOnceItHasGone(t *testing.T) {
 	m.Do(ann, "memory.remember", `{"text":"The lift works."}`)
 	m.Do(ann, "memory.remember", `{"text":"The lift is new."}`)
 	sight := func() string {
-		return fmt.Sprint(m.Do(bob, "memory.recall", `{"query":"lift"}`), m.Do(bob, "memory.recall", `{}`), m.Do(bob, "memory.show", `{"id":"mem_1"}`))
+		return fmt.Sprint(m.Do(bob, "memory.recall", `{"query":"lift"}`), m.Do(bob, "memory.recall", `{}`),
+			m.Do(bob, "memory.show", `{"id":"mem_1"}`))
 	}
 	before := sight()
 	for _, hidden := range [][]any{{"private", true}, {"session", "closed"}, {"subjects", []string{"P-1"}}} {
