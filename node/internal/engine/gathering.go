@@ -19,7 +19,7 @@ type gathering struct {
 // nextJob returns the job whose turn it is, or nil. A batch with fewer writers than the last one waits briefly for more.
 func (b *batch) nextJob(g *gathering) *job {
 	for l := b.leader; ; {
-		j := l.take()
+		j := b.take()
 		if j != nil || len(b.answered) == 0 || len(b.answered) >= l.expected || g.over || !g.await(l, l.expected-len(b.answered)) {
 			return j
 		}

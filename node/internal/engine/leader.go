@@ -8,6 +8,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/replicate"
+	"folkmoot/ttlstore"
 )
 
 const (
@@ -55,7 +56,8 @@ type leader struct {
 	scheduler scheduler
 	waiters   waiters
 	withdrawn withdrawn
-	carried   *job // taken from the scheduler, and left for the next batch
+	carried   *job                            // taken from the scheduler, and left for the next batch
+	lone      [ttlstore.PrefetchNames]op.Call // room for prefetchLone
 
 	// The clients of one batch tend to write again at once, and one sync can serve them
 	// all. So a batch waits for as many as there were, while they keep coming.

@@ -25,19 +25,36 @@ func (e *Engine) prepare(calls []op.Call) {
 }
 
 // take returns the job whose turn it is, or nil.
-func (l *leader) take() (j *job) {
+func (b *batch) take() (j *job) {
+	l := b.leader
 	if j, l.carried = l.carried, nil; j != nil {
 		return j
 	}
-	l.sort()
+	b.prefetchLone(l.sort())
 	return l.scheduler.next(stopwatch)
 }
 
-// sort moves the jobs that have arrived into the scheduler.
-func (l *leader) sort() {
-	for _, j := range l.inbox.take() {
+// sort moves the jobs that have arrived into the scheduler, and returns them. The slice is valid until the next call.
+func (l *leader) sort() []*job {
+	arrived := l.inbox.take()
+	for _, j := range arrived {
 		l.scheduler.add(j)
 	}
+	return arrived
+}
+
+// prefetchLone treats the first jobs of one call each as a pipeline, since they too will run one after another.
+func (b *batch) prefetchLone(jobs []*job) {
+	calls := b.leader.lone[:0]
+	for _, j := range jobs {
+		if len(j.calls) == 1 && len(calls) < cap(calls) {
+			calls = append(calls, j.calls[0])
+		}
+	}
+	if len(calls) > 1 {
+		b.prefetch(calls)
+	}
+	clear(calls)
 }
 
 // untilTurn shortens a pause to when a queued job may run.
