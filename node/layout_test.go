@@ -31,7 +31,7 @@ var mayImport = func() map[string][]string {
 		"retry":      {},
 		"spelling":   {},
 		"subprocess": {},
-		"datadir":    {"replicate", "ttlstore/durable"},
+		"datadir":    {"replicate", "ttlstore/boltfile", "ttlstore/durable", "ttlstore/sparse"},
 		"op":         upToOp,
 		"redisproto": upToOp,
 		"table":      upToOp,

@@ -131,9 +131,13 @@ func (n *Node) raftConfig() replicate.Config {
 }
 
 // openStore first converts a file of format 1.
-func (n *Node) openStore() (*ttlstore.Store, error) {
+func (n *Node) openStore(disk *quota.Disk) (*ttlstore.Store, error) {
 	path := n.dir.Path(datadir.StoreFile)
-	opts := ttlstore.Options{Sealer: n.dir.Keyring, CacheBytes: n.cfg.CacheSize, Family: table.Family, Failed: func(err error) { go n.fail(err) }}
+	opts := ttlstore.Options{
+		Sealer: n.dir.Keyring, CacheBytes: n.cfg.CacheSize, Family: table.Family, Disk: disk.ForStore,
+		Failed: func(err error) { go n.fail(err) },
+		Warned: func(err error) { n.cfg.Logger.Warn("cannot give free space back", "error", err) },
+	}
 	store, err := ttlstore.Open(path, opts)
 	if _, older := errors.AsType[*ttlstore.OlderFormatError](err); !older {
 		return store, err
@@ -151,10 +155,12 @@ func (n *Node) openEngine(ctx context.Context) (*ttlstore.Store, error) {
 	if err := n.dir.CheckPages(); err != nil {
 		return nil, err
 	}
-	store, err := n.openStore()
+	disk := &quota.Disk{Dir: cfg.DataDir, Floor: cmp.Or(cfg.MinFree, quota.DefaultFloor)}
+	store, err := n.openStore(disk)
 	if err != nil {
 		return nil, err
 	}
+	disk.Reusable = store.Reusable
 	n.fresh = store.Stamp().Index == 0 && !n.dir.Crashed && !n.dir.Damaged()
 
 	member := &op.Member{
@@ -166,8 +172,7 @@ func (n *Node) openEngine(ctx context.Context) (*ttlstore.Store, error) {
 	n.engine, err = engine.Open(ctx, engine.Config{
 		Member: member, Store: store, Crashed: n.dir.Crashed, Unguarded: n.lacks != nil,
 		Meter: n.metrics.Called, Timed: config.NoteIfSlow,
-		Disk: &quota.Disk{Dir: cfg.DataDir, Floor: cmp.Or(cfg.MinFree, quota.DefaultFloor)},
-		Raft: n.raftConfig(), Migrate: format1.Migrator{MaxStep: cfg.migrationStep}.Step,
+		Disk: disk, Raft: n.raftConfig(), Migrate: format1.Migrator{MaxStep: cfg.migrationStep}.Step,
 	})
 	if err != nil {
 		if damage := n.damage.Swap(nil); damage != nil { // an observer met it

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/core/cluster"
-	"folkmoot/node/internal/datadir/boltfile"
+	"folkmoot/ttlstore/boltfile"
 	"folkmoot/node/internal/retry"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"

@@ -1,6 +1,7 @@
 package ttlstore
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"slices"
@@ -44,12 +45,12 @@ func (b *backlog) note(was, now *Record) {
 	}
 }
 
-func (s *Store) checkpointLoop() {
+func (s *Store) checkpointLoop(ctx context.Context) {
 	ticker := time.NewTicker(s.opts.CheckpointEvery)
 	defer ticker.Stop()
 	for {
 		select {
-		case <-s.closing:
+		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		case <-s.hurry:
@@ -70,14 +71,28 @@ func (s *Store) Checkpoint() error {
 	st, work, err := s.state.Load(), s.pending, s.failure
 	s.pending, s.inFlight = newBacklog(st.nextID()), work.bytes
 	s.mu.Unlock()
+	lastTx := st.file.lastTx
 	if err == nil && (work.bytes > 0 || st.stamp != s.written) {
 		err = s.writeBacklog(st, work)
 	}
+	var clean bool
 	if err == nil {
-		err = s.clean(st.file, work.bytes)
+		clean, err = s.clean(st.file, work.bytes)
 	}
-	s.fail(err)
-	return err
+	if s.fail(err); err != nil || s.opts.Disk == nil {
+		return err
+	}
+	if st.file.lastTx != lastTx {
+		s.measure()
+	}
+	s.writtenBytes.Store(st.bytes)
+	if !clean {
+		nudge(s.hurry)
+	}
+	if (clean || s.tight()) && s.shouldShrink(work.bytes) {
+		nudge(s.wasteful)
+	}
+	return nil
 }
 
 func (s *Store) writeBacklog(st *state, work backlog) error {

@@ -46,15 +46,26 @@ func allowedWaste(live, checkpointBytes int64) int64 {
 	return min(max(live*4/5-checkpointBytes, live/4), live/2)
 }
 
-// planStep chooses the runs that waste most for what they hold, until the others waste little enough.
-// It returns them in the file's order.
-func planStep(packs []pack, checkpointBytes int64) (chosen []run, cost int) {
-	all := runs(packs)
-	var live, waste int64
+// tightWaste replaces allowedWaste on a disk that is nearly full, where a deletion must soon make room.
+// It is more than any run wastes once it is clean, so that the cleaner comes to an end.
+func tightWaste(live int64, packs []pack) int64 { return live/8 + int64(len(packs))*packOverheadBytes }
+
+func totals(all []run) (live, waste int64) {
 	for _, r := range all {
 		live, waste = live+int64(r.live), waste+int64(r.waste)
 	}
+	return live, waste
+}
+
+// planStep chooses the runs that waste most for what they hold, until the others waste little enough.
+// It returns them in the file's order.
+func planStep(packs []pack, checkpointBytes int64, tight bool) (chosen []run, cost int) {
+	all := runs(packs)
+	live, waste := totals(all)
 	excess := waste - allowedWaste(live, checkpointBytes)
+	if tight {
+		excess = waste - min(tightWaste(live, packs), allowedWaste(live, checkpointBytes))
+	}
 	if excess <= 0 {
 		return nil, 0
 	}
@@ -71,19 +82,19 @@ func planStep(packs []pack, checkpointBytes int64) (chosen []run, cost int) {
 
 // clean follows a checkpoint of the given size, and needs Store.checkpointing. It takes steps until the
 // file wastes little enough, or they have cost twice a checkpoint. That frees as much as one adds, so it keeps up.
-func (s *Store) clean(f *file, checkpointBytes int64) error {
+func (s *Store) clean(f *file, checkpointBytes int64) (finished bool, err error) {
 	for budget := 2 * max(checkpointBytes, s.opts.CheckpointBytes); budget > 0; {
-		chosen, cost := planStep(f.packs, checkpointBytes)
+		chosen, cost := planStep(f.packs, checkpointBytes, s.tight())
 		if len(chosen) == 0 {
-			break
+			return true, nil
 		}
 		if err := f.update(func(w *writer) error { return w.rewrite(chosen) }); err != nil {
-			return fmt.Errorf("clean %s: %w", s.path, err)
+			return false, fmt.Errorf("clean %s: %w", s.path, err)
 		}
 		s.cleanerSteps.Add(1)
 		budget -= int64(cost)
 	}
-	return nil
+	return false, nil
 }
 
 func (w *writer) rewrite(chosen []run) error {

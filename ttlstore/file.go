@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strconv"
-	"sync"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -50,10 +49,9 @@ func (*OlderFormatError) Error() string {
 var errRolledBack = fmt.Errorf("%w: its last checkpoint is gone", ErrDamaged)
 
 type file struct {
-	db     *bolt.DB
-	sealer Sealer
-	// viewed is read-locked by each view. Closing db would wait for them too, but stall a view that is just starting.
-	viewed sync.RWMutex
+	db      *bolt.DB
+	sealer  Sealer
+	readers readers
 
 	// Only the file's one writer uses these.
 	packs  []pack // in order
@@ -108,6 +106,10 @@ func guardPages(read func() error) (err error) {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	return err
+}
+
+func (f *file) read(look func(*bolt.Tx) error) error {
+	return guardPages(func() error { return bolttx.View(f.db, look) })
 }
 
 // ensureFormat prepares a new file, and refuses one of another format.

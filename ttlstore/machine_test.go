@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -23,7 +24,7 @@ func TestBulkStoreAgreesWithAPlainModel(t *testing.T) {
 	root, cleanerSteps := t.TempDir(), uint64(0)
 	rapid.Check(t, func(t *rapid.T) {
 		m := &machine{dir: must(os.MkdirTemp(root, "")), model: model{entries: map[string]entry{}, blocks: map[uint64]string{}}}
-		m.store = must(ttlstore.Open(m.newPath(), options(m.key)))
+		m.store = must(ttlstore.Open(m.newPath(), m.options()))
 		defer func() {
 			m.closeStore()
 			cleanerSteps += m.cleanerSteps
@@ -59,6 +60,7 @@ type pinned struct {
 }
 
 type machine struct {
+	diskFull       atomic.Bool
 	dir, path, key string
 	files          int
 	store          *ttlstore.Store
@@ -246,10 +248,22 @@ func (m *machine) overdue(t *rapid.T) {
 
 func (m *machine) reopen(*rapid.T) {
 	m.closeStore()
-	m.store, m.durable = must(ttlstore.Open(m.path, options(m.key))), m.model.stamp.Index
+	m.store, m.durable = must(ttlstore.Open(m.path, m.options())), m.model.stamp.Index
+}
+
+func (m *machine) options() ttlstore.Options {
+	opts := options(m.key)
+	opts.Disk = func() (free, floor int64) {
+		if m.diskFull.Load() {
+			return noRoom()
+		}
+		return 1 << 40, 0
+	}
+	return opts
 }
 
 func (m *machine) reseal(t *rapid.T) {
+	m.diskFull.Store(rapid.Bool().Draw(t, "in place"))
 	m.unpin()
 	check(m.store.Reseal(t.Context()))
 	m.durable = m.model.stamp.Index
@@ -260,7 +274,7 @@ func (m *machine) crash(t *rapid.T) {
 	from := m.path
 	copyFile(from, m.newPath())
 	m.closeStore()
-	m.store = must(ttlstore.Open(m.path, options(m.key)))
+	m.store = must(ttlstore.Open(m.path, m.options()))
 	if got := m.store.Stamp().Index; got != m.durable {
 		t.Fatalf("after a crash the store is at %d, and its last checkpoint was at %d", got, m.durable)
 	}
@@ -278,7 +292,7 @@ func (m *machine) replicate(t *rapid.T) {
 	checksum := m.checksum()
 	m.closeStore()
 	m.key += "another"
-	m.store, m.durable = must(ttlstore.Open(m.newPath(), options(m.key))), m.model.stamp.Index
+	m.store, m.durable = must(ttlstore.Open(m.newPath(), m.options())), m.model.stamp.Index
 	check(write(m.store, func(tx *ttlstore.Tx) {
 		tx.Put("a", []byte("replaced"), 0, 0)
 		tx.PutBlock(1, []byte("replaced"))

@@ -152,7 +152,7 @@ func (v *View) written(id uint64) (value []byte, err error) {
 		v.reader = new(valueReader)
 	}
 	err = guardPages(func() (err error) {
-		value, err = v.reader.read(v.state.file, v.disk, id)
+		value, err = v.reader.read(v.state.file, v.disk.Tx, id)
 		return err
 	})
 	return value, err

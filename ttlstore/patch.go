@@ -2,11 +2,9 @@ package ttlstore
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 )
 
 // patch lists the records of one pack that have died or been amended since it was written. Patches are
@@ -93,9 +91,7 @@ func (w *writer) countEdit(p *pack, e edit) packEntry {
 	p.records--
 	p.deadBytes += int(e.deadBytes)
 	if e.large {
-		if err := w.tx.Bucket(largeBucket).DeleteBucket(numberKey(e.id)); !errors.Is(err, bolterrors.ErrBucketNotFound) {
-			w.keepError(err) // a lost value does no harm once it is dead
-		}
+		w.removeLarge(e.id)
 	}
 	return packEntry{id: e.id}
 }

@@ -38,14 +38,26 @@ func (k *twoKeys) Open(dst, sealed, associated []byte) ([]byte, error) {
 	return k.old.Open(dst, sealed, associated)
 }
 
+// noRoom is a disk that is at its floor.
+func noRoom() (free, floor int64) { return 1 << 30, 1 << 30 }
+
 func TestBulkResealKeepsWhatIsWrittenMeanwhile(t *testing.T) {
-	const records = 200 // of 64 KiB, so that the copy takes several steps
+	t.Run("into a new file", func(t *testing.T) { resealWhileWriting(t, nil) })
+	t.Run("in place", func(t *testing.T) { resealWhileWriting(t, noRoom) })
+}
+
+func resealWhileWriting(t *testing.T, disk func() (free, floor int64)) {
+	const records = 300 // of 64 and 16 KiB, so that both packs and large values take several steps
 	path, keys, opts := newPath(t), newTwoKeys(), options("")
-	opts.Sealer = keys
+	opts.Sealer, opts.Disk = keys, disk
 	s := must(ttlstore.Open(path, opts))
 	check(write(s, func(tx *ttlstore.Tx) {
 		for i := range records {
-			tx.Put(fmt.Sprint(i), []byte(strings.Repeat(fmt.Sprintf("%4d", i), 16<<10)), 0, 0)
+			tx.Put(fmt.Sprint(i), []byte(strings.Repeat(fmt.Sprintf("%4d", i), 4<<10)), 0, 0)
+			if i%3 == 0 {
+				tx.Put(fmt.Sprint(i), []byte(strings.Repeat(fmt.Sprintf("%4d", i), 16<<10)), 0, 0)
+				tx.Put(fmt.Sprint("kept", i), make([]byte, 16<<10), 0, 0)
+			}
 			tx.PutBlock(uint64(i), fmt.Append(nil, i))
 		}
 	}))

@@ -12,6 +12,7 @@ package ttlstore
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -51,6 +52,11 @@ type Options struct {
 	Family func(name string) string
 	// Failed, if set, is told once why the store takes no more changes. It must not block or use the store.
 	Failed func(error)
+	// Disk, if set, returns the free bytes on the file's disk, and how many of them are kept for others.
+	// The store then gives space back by itself, and makes no copy for which there is no room. It must be quick.
+	Disk func() (free, floor int64)
+	// Warned, if set, is told of errors that leave the store sound, such as a failure to give space back.
+	Warned func(error)
 }
 
 // Stamp places a state in the caller's log. The store keeps it with the state,
@@ -71,12 +77,14 @@ type Store struct {
 	cache cache
 	state atomic.Pointer[state]
 
-	resealing chan struct{} // has room for one
+	rewriting chan struct{} // has room for one; see rewriteAlone
+	replaced  chan struct{} // closed once the last file that was replaced is; rewriting guards it
 	restoring sync.Mutex    // taken before checkpointing
 
 	checkpointing sync.Mutex // taken before mu
 	written       Stamp      // of the last checkpoint
-	draft         *draft     // of the reseal that is running, if any
+	draft         *draft     // of the copy that is being made, if any
+	space         space
 
 	mu       sync.Mutex // held to replace the state
 	caughtUp *sync.Cond // a checkpoint has ended
@@ -91,11 +99,13 @@ type Store struct {
 	prepared atomic.Value // the last *Tx that was closed with changes; see opaque for why it has no type
 	spare    atomic.Pointer[buffers]
 
-	hurry   chan struct{}
-	closing chan struct{}
-	running sync.WaitGroup
+	hurry    chan struct{}
+	wasteful chan struct{} // see shouldShrink
+	stop     context.CancelFunc
+	running  sync.WaitGroup
 
-	cleanerSteps atomic.Uint64
+	cleanerSteps           atomic.Uint64
+	reusable, writtenBytes atomic.Int64 // as of the last checkpoint; see Reusable
 }
 
 // Open opens the store in the file at path, and creates it if it is missing.
@@ -104,8 +114,8 @@ func Open(path string, opts Options) (*Store, error) {
 	opts.CheckpointEvery = cmp.Or(opts.CheckpointEvery, 5*time.Second)
 	opts.CheckpointBytes = cmp.Or(opts.CheckpointBytes, 16<<20)
 
-	s := &Store{path: path, opts: opts, hurry: make(chan struct{}, 1), closing: make(chan struct{})}
-	s.caughtUp, s.resealing = sync.NewCond(&s.mu), make(chan struct{}, 1)
+	s := &Store{path: path, opts: opts, hurry: make(chan struct{}, 1), wasteful: make(chan struct{}, 1)}
+	s.caughtUp, s.rewriting = sync.NewCond(&s.mu), make(chan struct{}, 1)
 	if err := errors.Join(removeIfPresent(s.incomingPath()), removeIfPresent(s.draftPath())); err != nil {
 		return nil, err
 	}
@@ -128,7 +138,10 @@ func Open(path string, opts Options) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), f.db.Close())
 	}
 	s.adopt(st)
-	s.running.Go(s.checkpointLoop)
+	var ctx context.Context
+	ctx, s.stop = context.WithCancel(context.Background())
+	s.running.Go(func() { s.checkpointLoop(ctx) })
+	s.running.Go(func() { s.shrinkLoop(ctx) })
 	return s, nil
 }
 
@@ -140,6 +153,10 @@ func (s *Store) adopt(st *state) {
 	s.written = st.stamp
 	s.pending = newBacklog(st.nextID())
 	s.state.Store(st)
+	s.writtenBytes.Store(st.bytes)
+	if s.opts.Disk != nil {
+		s.measure()
+	}
 }
 
 // Stamp returns the stamp of the last change that was applied.
@@ -148,13 +165,19 @@ func (s *Store) Stamp() Stamp { return s.state.Load().stamp }
 // Close writes a last checkpoint and waits for open views to be closed. Call
 // it once, and not while Reseal runs.
 func (s *Store) Close() error {
-	close(s.closing)
+	s.stop()
 	s.running.Wait()
 	err := s.Checkpoint()
 	s.fail(ErrClosed)
 	err = errors.Join(err, s.state.Load().file.db.Close())
 	s.cache.policy.Close()
 	return err
+}
+
+func (s *Store) warn(err error) {
+	if err != nil && s.opts.Warned != nil {
+		s.opts.Warned(err)
+	}
 }
 
 func (s *Store) fail(err error) {

@@ -49,7 +49,7 @@ func (s *Store) Verify(ctx context.Context, rest func()) error {
 
 // verifyPacks opens the index entries and the patches.
 func (v *View) verifyPacks(next *uint64) (done bool, err error) {
-	reader := packReader{file: v.state.file, tx: v.disk}
+	reader := packReader{file: v.state.file, tx: v.disk.Tx}
 	for size := 0; size < verifyStepBytes; size += len(reader.plain) + recordOverheadBytes {
 		if found, err := reader.readFrom(*next); !found || err != nil {
 			return true, err
@@ -115,7 +115,7 @@ func (f *file) checkJournal(tx *bolt.Tx) error {
 }
 
 func (v *View) checkJournal() error {
-	return guardPages(func() error { return v.state.file.checkJournal(v.disk) })
+	return guardPages(func() error { return v.state.file.checkJournal(v.disk.Tx) })
 }
 
 // journalSumAfter gives the sum that the file will have once st's blocks are written.

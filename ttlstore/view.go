@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math"
 	"sort"
+	"sync/atomic"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
@@ -18,7 +19,7 @@ type View struct {
 	store  *Store
 	state  *state // in a Tx, a copy of base whose trees have its changes
 	base   *state
-	disk   *bolt.Tx
+	disk   diskView
 	reader *valueReader
 
 	now     int64
@@ -65,38 +66,42 @@ func (s *Store) View(now int64) (*View, error) {
 		}
 		st.pin.views.Add(-1)
 		rolledBack := disk.ID() < before.fileTx
-		if f.endView(disk); rolledBack {
+		if disk.end(); rolledBack {
 			s.fail(errRolledBack)
 			return nil, errRolledBack
 		}
 	}
 }
 
-func (f *file) beginView() (disk *bolt.Tx, err error) {
-	if !f.viewed.TryRLock() {
-		return nil, bolterrors.ErrDatabaseNotOpen
-	}
-	err = guardPages(func() (err error) {
-		disk, err = bolttx.Begin(f.db, false)
+// diskView is a bbolt transaction that is counted among its file's readers.
+type diskView struct {
+	*bolt.Tx
+	counted *atomic.Int64
+}
+
+func (f *file) beginView() (diskView, error) {
+	disk := diskView{counted: f.readers.enter()}
+	err := guardPages(func() (err error) {
+		disk.Tx, err = bolttx.Begin(f.db, false)
 		return err
 	})
 	if err != nil {
-		f.viewed.RUnlock()
+		disk.counted.Add(-1)
 	}
 	return disk, err
 }
 
-// endView reports false if it has been called before.
-func (f *file) endView(disk *bolt.Tx) (ended bool) {
+// end reports false if it has been called before.
+func (disk diskView) end() (ended bool) {
 	if ended = disk.Rollback() == nil; ended {
-		f.viewed.RUnlock()
+		disk.counted.Add(-1)
 	}
 	return ended
 }
 
 // Close releases the view. Records and values that it returned stay valid.
 func (v *View) Close() {
-	if v.state.file.endView(v.disk) {
+	if v.disk.end() {
 		v.base.pin.views.Add(-1)
 		v.store.cache.hits.Add(v.cacheHits)
 	}

@@ -3,10 +3,12 @@ package ttlstore
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"slices"
 	"sync"
 
 	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 
 	"folkmoot/ttlstore/bolttx"
 )
@@ -105,13 +107,23 @@ func (w *writer) putRecord(r *Record, value []byte) {
 // putEntry seals a value, and adds it to the pack that is being filled.
 func (w *writer) putEntry(e packEntry, value []byte) {
 	if len(value) > maxPackedValueBytes {
-		w.putBucket(largeBucket, e.id, valuesKey, w.seal(nil, valuesKey, e.id, value))
+		w.putLarge(e.id, value)
 		value = nil
 	}
 	if w.makeRoom(e, value); len(value) > 0 {
 		w.values = w.seal(w.values, valuesKey, e.id, value)
 	}
 	w.addRow(e)
+}
+
+func (w *writer) putLarge(id uint64, value []byte) {
+	w.putBucket(largeBucket, id, valuesKey, w.seal(nil, valuesKey, id, value))
+}
+
+func (w *writer) removeLarge(id uint64) {
+	if err := w.tx.Bucket(largeBucket).DeleteBucket(numberKey(id)); !errors.Is(err, bolterrors.ErrBucketNotFound) {
+		w.keepError(err) // a lost value does no harm once it is dead
+	}
 }
 
 // moveEntry is putEntry for a value that is sealed already.

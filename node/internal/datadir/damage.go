@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"folkmoot/node/internal/datadir/boltfile"
+	"folkmoot/ttlstore/boltfile"
 )
 
 const (

@@ -8,6 +8,7 @@ import (
 
 	"folkmoot/node/internal/datadir/seal"
 	"folkmoot/replicate"
+	"folkmoot/ttlstore/sparse"
 )
 
 // AddEpoch makes the keyring seal under a new key from now on.
@@ -87,10 +88,7 @@ func (d *Dir) removeKeyringDrafts() error {
 	return err
 }
 
-// SealedBytes returns the size of the store's and the log's files.
-func (d *Dir) SealedBytes() (total int64) {
-	if info, err := os.Stat(d.Path(StoreFile)); err == nil {
-		total = info.Size()
-	}
-	return total + replicate.SizeOfLog(d.path)
+// SealedBytes returns how much of the disk the store's and the log's files take.
+func (d *Dir) SealedBytes() int64 {
+	return sparse.Size(d.Path(StoreFile)) + replicate.SizeOfLog(d.path)
 }

@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"os"
 	"path/filepath"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -17,6 +16,7 @@ import (
 	"folkmoot/node/internal/redisproto"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
+	"folkmoot/ttlstore/sparse"
 )
 
 // scrape takes the figures that are read only when they are asked for.
@@ -118,10 +118,8 @@ func (s scrape) raft(e *engine.Engine, applied uint64) {
 }
 
 func (s scrape) storage(stats ttlstore.Stats, dataDir string) {
-	const sizeHelp = "The size of the store's or the log's files."
-	if info, err := os.Stat(filepath.Join(dataDir, datadir.StoreFile)); err == nil {
-		s.gauge("file_bytes", sizeHelp, float64(info.Size()), "file", "store")
-	}
+	const sizeHelp = "How much of the disk the store's or the log's files take."
+	s.gauge("file_bytes", sizeHelp, float64(sparse.Size(filepath.Join(dataDir, datadir.StoreFile))), "file", "store")
 	s.gauge("file_bytes", sizeHelp, float64(replicate.SizeOfLog(dataDir)), "file", "log")
 	s.gauge("records", "Records in the store.", float64(stats.Records))
 	s.gauge("cache_bytes", "Values in the cache.", float64(stats.CacheBytes))

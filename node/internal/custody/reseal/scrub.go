@@ -2,12 +2,10 @@ package reseal
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
 	"folkmoot/node/internal/core/cluster"
-	"folkmoot/node/internal/datadir"
 )
 
 // scrub is one member's answer to a round. Every step leaves files that the
@@ -34,9 +32,7 @@ func (w *worker) newScrub(round uint64) *scrub {
 			s.BytesBefore = w.Dir.SealedBytes()
 			return w.Dir.AddEpoch()
 		}},
-		{"store", func(ctx context.Context) error {
-			return withinRoom(ctx, func() (uint64, bool) { return datadir.FreeBytes(w.Dir.Path(".")) }, w.Store.Reseal)
-		}},
+		{"store", w.Store.Reseal},
 		{"log", func(ctx context.Context) error { return cluster.Raft(w.Path.Member()).Reseal(ctx, through) }},
 		{"old keys", func(context.Context) error {
 			if err := w.Dir.DestroyOldEpochs(); err != nil {
@@ -60,38 +56,4 @@ func (s *scrub) run(ctx context.Context) error {
 		s.logger.Debug("resealing", "round", s.Round, "finished", s.steps[0].name)
 	}
 	return nil
-}
-
-const (
-	// reserveBytes, or half of what was free if that is less, is left to the log and to checkpoints.
-	reserveBytes = 256 << 20
-	// roomCheckEvery is often enough that no disk writes the reserve in between.
-	roomCheckEvery = 20 * time.Millisecond
-)
-
-var errNoRoom = errors.New("the disk has no room for a copy of the live data; free some space")
-
-// withinRoom gives up a copy before it fills the disk, since a member that cannot write its log stops.
-func withinRoom(ctx context.Context, free func() (uint64, bool), copyStore func(context.Context) error) error {
-	atStart, known := free()
-	if !known {
-		return copyStore(ctx)
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	copied, check := make(chan error, 1), time.Tick(roomCheckEvery)
-	go func() { copied <- copyStore(ctx) }()
-	for {
-		select {
-		case err := <-copied:
-			if errors.Is(err, context.Canceled) {
-				return context.Cause(ctx)
-			}
-			return err
-		case <-check:
-			if now, known := free(); known && now < min(reserveBytes, atStart/2) {
-				cancel(errNoRoom)
-			}
-		}
-	}
 }

@@ -1,4 +1,4 @@
-// Package boltfile checks the pages of a bbolt file before bbolt is given it.
+// Package boltfile checks the pages of a bbolt file before bbolt is given it, and tells which are free.
 //
 // bbolt trusts its pages. A flipped bit in one can hide records, send it round
 // in circles, or panic on a goroutine of its own, and a damaged meta page makes
@@ -73,7 +73,7 @@ func Check(path string) (rolledBack bool, err error) {
 	if err := w.tree(newest.root, nil, nil, 0); err != nil {
 		return false, err
 	}
-	if err := w.freelist(); err != nil {
+	if _, err := w.freelist(); err != nil {
 		return false, err
 	}
 	metas, err := w.read(0, 2*newest.pageBytes)
@@ -260,24 +260,25 @@ func (w *walk) bucket(p page, e element, depth int) error {
 }
 
 // freelist comes last, and refuses a free page that is in use: the next write would destroy it.
-func (w *walk) freelist() error {
+func (w *walk) freelist() (ids []uint64, err error) {
 	if w.meta.freelist == noFreelist {
-		return nil
+		return nil, nil
 	}
 	p, err := w.page(w.meta.freelist, 0)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	from, count := uint64(headerBytes), p.count()
 	if count == longFreelist {
 		from, count = from+8, order.Uint64(p.head[from:])
 	}
 	if p.kind() != freelistPage || count > w.meta.pages {
-		return broken("page %d is no list of free pages", p.id)
+		return nil, broken("page %d is no list of free pages", p.id)
 	}
-	ids, err := w.part(p, from, 8*count)
-	for ; len(ids) > 0 && err == nil; ids = ids[8:] {
-		err = w.take(order.Uint64(ids))
+	raw, err := w.part(p, from, 8*count)
+	for ids = make([]uint64, 0, count); len(raw) > 0 && err == nil; raw = raw[8:] {
+		ids = append(ids, order.Uint64(raw))
+		err = w.take(ids[len(ids)-1])
 	}
-	return err
+	return ids, err
 }

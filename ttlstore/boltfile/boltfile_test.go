@@ -9,7 +9,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"folkmoot/node/internal/datadir/boltfile"
+	"folkmoot/ttlstore/boltfile"
 )
 
 func must(t *testing.T, err error) {
