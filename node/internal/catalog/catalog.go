@@ -37,6 +37,7 @@ import (
 	"folkmoot/node/internal/team/pattern"
 	"folkmoot/node/internal/team/queue"
 	"folkmoot/node/internal/team/recommendation"
+	"folkmoot/node/internal/team/roster"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/node/internal/team/signal"
 	"folkmoot/node/internal/team/task"
@@ -68,6 +69,7 @@ func New(doors ...op.Feature) *op.Catalog {
 		agent.Feature,
 		lock.Feature,
 		task.Feature,
+		roster.Feature,
 		pattern.Feature,
 		trust.Feature,
 		contracts.Feature,

@@ -23,6 +23,7 @@ const (
 func (b *batch) commit(ctx context.Context) error {
 	e := b.engine
 	records := b.admitted()
+	e.noteSeen(records)
 	err := b.asServer(func(tx *op.Tx) { audit.Append(tx, records) })
 	base := b.View.Stamp()
 	en := entry{Format: entryFormat, ID: rand.Uint64(), Base: base.ID, Time: int64(b.Now), Offset: b.Offset, Changes: b.Writer.Changes(), Events: b.Events}

@@ -124,6 +124,7 @@ func (e *Engine) readAt(now int64, who op.Principal, calls []op.Call, mayWait bo
 	}
 	e.halt(r.Damage)
 	seen.records, seen.notes, seen.hipaa = r.admitted(), r.notes, r.policy.Hipaa()
+	e.noteSeen(seen.records)
 	return seen, false
 }
 

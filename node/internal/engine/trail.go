@@ -123,3 +123,12 @@ func (r *run) admitted() []audit.Record {
 	}
 	return kept
 }
+
+// noteSeen keeps the roster current on this member, ahead of the records' commit.
+func (e *Engine) noteSeen(records []audit.Record) {
+	for i := range records {
+		if audit.SightsActor(records, i) {
+			identity.NoteSeen(e.member, records[i].Actor, records[i].AtMillis)
+		}
+	}
+}

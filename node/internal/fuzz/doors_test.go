@@ -30,7 +30,7 @@ func object(pairs ...string) string {
 
 var samples = map[op.FieldType]string{
 	op.TypeString: `"a"`, op.TypeInteger: `1`, op.TypeNumber: `0.5`, op.TypeBoolean: `true`, op.TypeDuration: `"1h"`, op.TypeTime: `"2030-01-01T00:00:00Z"`,
-	op.TypeStrings: `["a","b"]`, op.TypeNumbers: `[1,0.5]`, op.TypeObjects: `[{}]`, op.TypeJSON: `{"a":[1]}`,
+	op.TypeStrings: `["a","b"]`, op.TypeNumbers: `[1,0.5]`, op.TypeObjects: `[{}]`, op.TypeJSON: `{"a":[1]}`, op.TypePriority: `"high"`,
 }
 
 // Every operation's input, with its names, cursors, sizes and times.

@@ -20,6 +20,7 @@ const (
 	TypeNumber   FieldType = "number"
 	TypeBoolean  FieldType = "boolean"
 	TypeDuration FieldType = "duration"
+	TypePriority FieldType = "priority" // a name or a whole number
 	TypeTime     FieldType = "time"
 	TypeStrings  FieldType = "strings"
 	TypeNumbers  FieldType = "numbers"
@@ -100,6 +101,8 @@ func typeOf(t reflect.Type) FieldType {
 		return typeOf(t.Elem())
 	case t == reflect.TypeFor[TTL]() || t == reflect.TypeFor[Patience]():
 		return TypeDuration
+	case t == reflect.TypeFor[Priority]():
+		return TypePriority
 	case t == reflect.TypeFor[time.Time]():
 		return TypeTime
 	case t == reflect.TypeFor[json.RawMessage]():

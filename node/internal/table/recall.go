@@ -51,7 +51,7 @@ func RecallKinds() (kinds []string) {
 		kinds = append(kinds, t.recall.kind)
 	}
 	slices.Sort(kinds)
-	return kinds
+	return slices.Compact(kinds)
 }
 
 // Recalled yields every record of those tables.

@@ -2,6 +2,7 @@ package access
 
 import (
 	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers/contract"
@@ -10,6 +11,7 @@ import (
 // A holder of roles reads only the memories, sessions and teams that its roles name: its read surface.
 // It keeps what it wrote or was sent, and its sessions. A grant does not widen the surface.
 func init() {
+	identity.Confined = Confined
 	table.AddGuard(table.Guard{
 		Check: withinSurface,
 		Idle:  func(tx *op.Tx) bool { return !Confined(tx) },

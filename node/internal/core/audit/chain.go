@@ -11,6 +11,7 @@ import (
 	"encoding/binary"
 
 	"folkmoot/node/internal/codec"
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 )
@@ -135,6 +136,9 @@ func Append(tx *op.Tx, records []Record) {
 		b.Links[i] = r.link(random)
 		seq++
 		end = b.Links[i].follow(end, seq)
+		if SightsActor(records, i) {
+			identity.StoreSeen(tx, r.Actor, r.AtMillis)
+		}
 	}
 	tx.PutBlock(seq, codec.Encode(b))
 	heads.Put(tx, "", end[:], seq, op.Never)

@@ -95,3 +95,10 @@ func (l link) record() Record {
 	}
 	return r
 }
+
+// SightsActor reports whether one of some records shows that an identity is there, and the one before it does not show the same.
+func SightsActor(records []Record, i int) bool {
+	r := &records[i]
+	repeats := i > 0 && records[i-1].Actor == r.Actor && records[i-1].Outcome == OK
+	return r.Outcome == OK && r.Door != op.DoorServer && r.Actor != "" && !repeats
+}

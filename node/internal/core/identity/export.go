@@ -49,6 +49,7 @@ func exportWithoutTokens(home table.Table[account]) {
 			a.ExpiresAt = time.Time{}
 			return tokenless{a.Identity, int64(a.Lifetime / time.Second)}, found
 		},
+		Taken: takenInOtherCase,
 		// Every cluster has an admin of its own, so a name with the same rights is the same identity.
 		Same: func(here, arriving tokenless) bool {
 			return here.Kind == arriving.Kind && here.Tier == arriving.Tier && slices.Equal(here.Roles, arriving.Roles) &&

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/spelling"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
@@ -146,13 +147,13 @@ func (i Identity) checkNarrow() error {
 func find(tx *op.Tx, name string) (account, error) {
 	a, ok := tableOf(name).Get(tx, name)
 	if !ok {
-		return a, noSuch(name)
+		return a, noSuch(tx, name)
 	}
 	return a, nil
 }
 
-func noSuch(name string) error {
-	return op.NotFound("there is no identity %.200q; identity.list shows them", name)
+func noSuch(tx *op.Tx, name string) error {
+	return op.NotFound("there is no identity %.200q; identity.list shows them%s", name, spelling.Hint(Meant(tx, name)))
 }
 
 var whoamiOp = op.Read(op.Spec{
@@ -207,11 +208,8 @@ type added struct {
 
 func add(tx *op.Tx, in addInput) (added, error) {
 	name := string(in.Name)
-	if name == Default || name == op.ServerName || isSpawned(name) {
-		return added{}, op.Invalid("%q is reserved; choose another name", name)
-	}
-	if accounts.Has(tx, name) {
-		return added{}, op.Conflict("the identity %s exists; identity.rotate gives it a new token", name)
+	if err := checkNewName(tx, name); err != nil {
+		return added{}, err
 	}
 	i := Identity{
 		Name: name, Kind: cmp.Or(in.Kind, agent), Tier: in.Tier, Roles: op.Strings(in.Roles),

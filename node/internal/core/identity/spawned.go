@@ -84,7 +84,7 @@ func lookUpSpawned(tx *op.Tx, name string) (Identity, error) {
 	author, err := Lookup(tx, op.Author(name))
 	n, _ := strconv.ParseUint(name[len(op.SpawnedName(name, 0))-1:], 10, 64)
 	if err != nil || n > spawns.Last(tx) {
-		return Identity{}, noSuch(name)
+		return Identity{}, noSuch(tx, name)
 	}
 	return Identity{Name: name, Kind: agent, Roles: author.Roles, Disabled: true}, nil
 }

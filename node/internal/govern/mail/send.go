@@ -1,11 +1,13 @@
 package mail
 
 import (
+	"cmp"
 	"slices"
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/spelling"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
@@ -66,7 +68,8 @@ func recipients(tx *op.Tx, to string) (names []string, err error) {
 	}
 	role := contracts.Current(tx).Role(to)
 	if role == nil {
-		return nil, op.NotFound("there is no identity or role %q; check the spelling and letter case", to)
+		hint := spelling.Hint(cmp.Or(identity.Meant(tx, to), contracts.MeantRole(tx, to)))
+		return nil, op.NotFound("there is no identity or role %q; check the spelling and letter case%s", to, hint)
 	}
 	given := 0
 	for holder := range identity.Holders(tx, to) {

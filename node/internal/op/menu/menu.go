@@ -81,7 +81,7 @@ func toolOf(row *op.Row) Tool {
 		p.Minimum, p.Maximum = nil, nil // a refusal states them
 		if !f.Required && (slices.Contains(rareFields, f.Name) || slices.Contains(rareIn[row.Name], f.Name)) {
 			delete(brief.Properties, f.Name)
-		} else if f.Type == op.TypeDuration {
+		} else if f.Type == op.TypeDuration || f.Type == op.TypePriority {
 			p.Type, p.Types = "string", nil // some models take only one type
 		}
 	}

@@ -35,6 +35,8 @@ func inputField(f op.Field) *jsonschema.Schema {
 		s.Type = string(f.Type)
 	case op.TypeDuration:
 		s.Types = []string{"string", "number"}
+	case op.TypePriority:
+		s.Types = []string{"string", "integer"}
 	case op.TypeTime:
 		s.Type, s.Format = "string", "date-time"
 	case op.TypeStrings:

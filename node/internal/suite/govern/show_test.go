@@ -1,12 +1,19 @@
 package govern_test
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
 
 	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/custody/export"
+	"folkmoot/node/internal/nodetest"
+	"folkmoot/node/internal/op"
 )
 
 // wantPhrases wants each phrase in the text, or out of it if it starts with "!".
@@ -136,13 +143,47 @@ func TestADryRunFollowsNamesAndNesting(t *testing.T) {
 func TestApplyWarnsOfWhatIsUnlikelyToBeMeant(t *testing.T) {
 	t.Parallel()
 	f := startFirm(t, "")
-	for _, who := range []string{"sales:own", "Sales:own", "lost:typo", "bot:boss", "lead", "off:typo,boss"} {
+	for _, name := range []string{"sales", "Sales"} {
+		nodetest.Must(t, importIdentity(t, f.Member, name))
+	}
+	for _, who := range []string{"lost:typo", "bot:boss", "lead", "off:typo,boss"} {
 		f.as(who)
 	}
 	f.Do(f.Admin, "identity.update", `{"name":"off","disabled":true}`)
 	wantPhrases(t, f.dryRun("roles: {boss: {human: true}, lead: {}, own: {decider: lead, gates: [g], writes: ['a.md#{self}']}}")["warnings"],
 		"Sales and sales differ only", "lost has the role typo", "bot is an agent", "nobody holds boss", "no human holds lead", "!off ")
 	f.Want(f.Admin, "contract.apply", in("content", "roles: {boss: {}, lead: {}, typo: {}, own: {decider: lead, writes: ['key:{self}']}}"), `{"warnings":[]}`)
+}
+
+// importIdentity is the one way left to names that differ only in case, as an older cluster may have them.
+func importIdentity(t *testing.T, to *nodetest.Member, name string) error {
+	from := nodetest.Start(t)
+	from.Do(from.Admin, "identity.add", in("name", name, "tier", "contributor", "roles", []string{"own"}))
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, from.URL()+"/v1/export", strings.NewReader(in("agent", name)))
+	nodetest.Must(t, err)
+	request.Header.Set("Authorization", "Bearer "+from.Admin)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	nodetest.Must(t, err)
+	defer response.Body.Close()
+	file, err := io.ReadAll(response.Body)
+	nodetest.Must(t, err)
+	step := func(body []byte) ([]byte, error) { return to.Post(to.Admin, "import", string(body)) }
+	_, err = export.Import(func(string) (io.Reader, error) { return bytes.NewReader(file), nil }, step, export.Options{})
+	return err
+}
+
+func TestOlderNamesThatDifferOnlyInCaseKeepWorking(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	nodetest.Must(t, errors.Join(importIdentity(t, m, "bob"), importIdentity(t, m, "Bob")))
+	for _, name := range []string{"bob", "Bob"} {
+		token := m.Do(m.Admin, "identity.rotate", in("name", name))["token"].(string)
+		m.Want(token, "whoami", "", in("name", name))
+	}
+	if err := importIdentity(t, m, "BOB"); op.KindOf(err) != op.KindConflict {
+		t.Errorf("importing BOB beside a bob who has a token gave %v", err)
+	}
 }
 
 func TestComparingIsBounded(t *testing.T) {

@@ -59,3 +59,36 @@ func TestABlockedClaimOnAFollowerIsWoken(t *testing.T) {
 	c.add(`"type":"other"`)
 	want("under a new leader", other, 3, 5)
 }
+
+func TestWaitingClaimsFollowAnAssignment(t *testing.T) {
+	t.Parallel()
+	c := newCrew(nodetest.Start(t))
+	c.Do(c.ann, "task.add", `{"team":"t","type":"a","assignee":"ann"}`)
+	got := c.await("b")
+	c.Do(c.ann, "task.add", `{"team":"t","type":"b","assignee":"ann","depends_on":["task_1"]}`)
+	c.Do(c.ann, "task.update", `{"id":"task_2","assignee":"bob"}`)
+	c.Do(c.ann, "task.add", `{"team":"t","type":"c","depends_on":["task_2"]}`)
+	byID := make(chan error, 1)
+	c.Blocks(func() {
+		go func() {
+			_, err := c.Try(c.ann, "task.claim", `{"id":"task_3","wait":"1h"}`)
+			byID <- err
+		}()
+	})
+	c.Do(c.ann, "task.claim", `{"id":"task_1"}`)
+	c.Do(c.ann, "task.complete", `{"id":"task_1","fence":1}`)
+	if claim := got(); claim != `"id":"task_2","fence":2` {
+		t.Fatalf("the assignee got %s", claim)
+	}
+	c.Do(c.ann, "task.update", `{"id":"task_3","assignee":"ann"}`)
+	c.Do(c.bob, "task.complete", `{"id":"task_2","fence":2}`)
+	nodetest.Must(t, <-byID)
+}
+
+func TestEveryMemberKnowsWhoWasSeen(t *testing.T) {
+	t.Parallel()
+	cluster := nodetest.StartCluster(t, 3)
+	leader, follower := cluster.Leader(), cluster.Follower()
+	leader.Do(leader.Agent("ann", "contributor"), "signal.send", `{"type":"t"}`)
+	follower.Want(follower.Admin, "team.roster", "", `{"items":[{"name":"admin"},{"name":"ann","last_seen":"2030-01-01T00:00:00Z"}]}`)
+}

@@ -7,7 +7,9 @@ import (
 
 	"github.com/google/uuid"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/spelling"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
@@ -79,7 +81,8 @@ func find(tx *op.Tx, nameOrID string) (Session, error) {
 	}
 	s, ok := sessions.Get(tx, id)
 	if !ok {
-		return s, op.NotFound("there is no session %.200q; session.list shows them, and session.create makes one", nameOrID)
+		const route = "session.list shows them, and session.create makes one"
+		return s, op.NotFound("there is no session %.200q; %s%s", nameOrID, route, spelling.Hint(meant(tx, nameOrID)))
 	}
 	tx.About("session", s.Name)
 	return s, nil
@@ -179,12 +182,17 @@ type addInput struct {
 	Agent op.Name `json:"agent" help:"who joins"`
 }
 
-func add(tx *op.Tx, in addInput) (Session, error) {
+type joined struct {
+	Session
+	Notice string `json:"notice,omitempty" help:"says that no identity has the agent's name"`
+}
+
+func add(tx *op.Tx, in addInput) (joined, error) {
 	s, err := Enter(tx, in.Session)
-	if err != nil {
-		return s, err
+	if err == nil {
+		s, err = Add(tx, s, string(in.Agent))
 	}
-	return Add(tx, s, string(in.Agent))
+	return joined{s, identity.Notice(tx, string(in.Agent))}, err
 }
 
 // Add makes the named identity a member. It is admitted if the caller is.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
@@ -47,15 +48,20 @@ type sendInput struct {
 	op.About
 }
 
-func send(tx *op.Tx, in sendInput) (envelope, error) {
+type sent struct {
+	envelope
+	Notice string `json:"notice,omitempty" help:"says that no identity has the name in to"`
+}
+
+func send(tx *op.Tx, in sendInput) (sent, error) {
 	s := signal{envelope{ID: ids.Next(tx), Type: in.Type, From: tx.Caller.Name, At: tx.Time(), About: in.About}, in.Data}
 	if in.Session != "" {
 		within, err := session.Enter(tx, in.Session)
 		if err != nil {
-			return envelope{}, err
+			return sent{}, err
 		}
 		if in.To != "" && !within.Admits(string(in.To)) {
-			return envelope{}, op.Denied("the session %s is private, and %s is not in it; add them with session.add", within.Name, in.To)
+			return sent{}, op.Denied("the session %s is private, and %s is not in it; add them with session.add", within.Name, in.To)
 		}
 		s.Session, s.SessionID, s.About = within.Name, within.ID, in.And(within.About)
 	}
@@ -67,7 +73,7 @@ func send(tx *op.Tx, in sendInput) (envelope, error) {
 	for _, topic := range s.topics() {
 		tx.Emit(topic, nil)
 	}
-	return s.envelope, nil
+	return sent{s.envelope, identity.Notice(tx, string(in.To))}, nil
 }
 
 var receiveOp = op.Read(op.Spec{

@@ -15,23 +15,27 @@ func (t task) worker() []string {
 		return []string{t.Holder}
 	case t.State == completed:
 		return []string{t.CompletedBy}
-	case t.State != cancelled && t.LastFailure != nil:
+	case t.State != cancelled && t.LastFailure != nil && t.UpdatedAt.Before(t.LastFailure.At):
 		return []string{t.LastFailure.By}
 	}
 	return nil
 }
 
-// losesFailure reports whether a write replaces the last failure, or starts the count of attempts again.
-func losesFailure(was, now task) bool {
+// losesWords reports whether a write edits the task, replaces its last failure, or starts the count of attempts again.
+func losesWords(was, now task) bool {
 	before, after := was.LastFailure, now.LastFailure
 	replaced := before != nil && (after == nil || before.By != after.By || before.Reason != after.Reason || !before.At.Equal(after.At))
-	return replaced || now.Attempts < was.Attempts
+	edited := was.Description != now.Description || was.Priority != now.Priority || was.Assignee != now.Assignee ||
+		!slices.Equal(was.DependsOn, now.DependsOn)
+	return edited || replaced || now.Attempts < was.Attempts
 }
 
-// workers are those, besides its author, whose words a task holds.
+// workers are those, besides its author, whose words a task holds, and its assignee.
 func (t task) workers() (labels []op.Label) {
-	if t.CompletedBy != "" {
-		labels = append(labels, op.AuthorLabel(t.CompletedBy))
+	for _, name := range [...]string{t.CompletedBy, t.DescribedBy, t.Assignee} {
+		if name != "" {
+			labels = append(labels, op.AuthorLabel(name))
+		}
 	}
 	for _, s := range []*setback{t.LastFailure, t.Cancelled} {
 		if s != nil {
@@ -82,11 +86,19 @@ func mend(tx *op.Tx, _ string, t task, gone table.Erasure) bool {
 	if t.goesIn(gone) {
 		return gone.Keep && !t.State.final() && releaseDependants(tx, t.ID)
 	}
-	if t.CompletedBy != "" && gone.Covers(op.AuthorLabel(t.CompletedBy)) {
+	erased := func(name string) bool { return name != "" && gone.Covers(op.AuthorLabel(name)) }
+	if erased(t.CompletedBy) {
 		t.CompletedBy, t.Result = op.Erased, nil
 	}
+	if erased(t.DescribedBy) {
+		t.DescribedBy, t.Description = op.Erased, ""
+	}
+	if erased(t.Assignee) {
+		t.Assignee = ""
+	}
+	t.Lapses = slices.DeleteFunc(t.Lapses, func(l lapse) bool { return erased(l.Holder) })
 	for _, s := range []*setback{t.LastFailure, t.Cancelled} {
-		if s != nil && gone.Covers(op.AuthorLabel(s.By)) {
+		if s != nil && erased(s.By) {
 			s.By, s.Reason = op.Erased, ""
 		}
 	}
@@ -112,6 +124,9 @@ func init() {
 func restore(tx *op.Tx, id string, t task, expires op.Instant) error {
 	if !slices.Contains(states, t.State) {
 		return op.Invalid("its state is not one that a task can have")
+	}
+	if new(op.Name).UnmarshalText([]byte(t.Assignee)) != nil {
+		return op.Invalid("its assignee is not a name")
 	}
 	if t.End(); t.State == running {
 		t.State = pending

@@ -8,15 +8,25 @@ import (
 	"folkmoot/node/internal/table"
 )
 
-// depend makes the task wait for others. It can name only older ones, so there is no cycle.
+// maxAncestors bounds the search for a cycle.
+const maxAncestors = 10_000
+
+// depend makes the task wait for these others, and for no more. One that it names again stays as it was, even if it has expired since.
 func (t *task) depend(tx *op.Tx, ids []string) error {
-	t.DependsOn = []string{}
+	had, waitedFor := t.DependsOn, t.WaitingFor
+	t.DependsOn, t.WaitingFor = []string{}, nil
 	seen := map[string]bool{}
 	for _, id := range ids {
 		if seen[id] {
 			continue
 		}
 		seen[id], t.DependsOn = true, append(t.DependsOn, id)
+		if slices.Contains(had, id) {
+			if slices.Contains(waitedFor, id) {
+				t.WaitingFor = append(t.WaitingFor, id)
+			}
+			continue
+		}
 		tasks.MustRead(tx, id)
 		switch stateByID(tx, id) {
 		case "":
@@ -26,6 +36,31 @@ func (t *task) depend(tx *op.Tx, ids []string) error {
 		case completed:
 		default:
 			t.WaitingFor = append(t.WaitingFor, id)
+		}
+	}
+	return nil
+}
+
+// dependAnew is depend for a task that others may already wait for.
+func (t *task) dependAnew(tx *op.Tx, ids []string) error {
+	if t.State != pending && t.State != blocked {
+		return op.Conflict("%s is %s, and only a pending or blocked task can change what it depends on", t.ID, t.State)
+	}
+	if err := t.depend(tx, ids); err != nil {
+		return err
+	}
+	t.State = t.unclaimed()
+	seen := map[string]bool{}
+	for _, first := range t.WaitingFor {
+		for left := []string{first}; len(left) > 0; left = left[1:] {
+			switch id := left[0]; {
+			case id == t.ID:
+				return op.Conflict("%s cannot depend on %s, since that makes a cycle in which each waits for the other", t.ID, first)
+			case len(seen) == maxAncestors:
+				return op.TooLarge("%s would wait for more than %d tasks, too many to check for a cycle; add it anew instead", t.ID, maxAncestors)
+			case !seen[id]:
+				seen[id], left = true, slices.AppendSeq(left, dependants.KeysOf(tx, id))
+			}
 		}
 	}
 	return nil

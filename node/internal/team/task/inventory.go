@@ -15,17 +15,24 @@ func init() { contracts.ListNames(contract.Team, teamNames) }
 // teamNames yields the teams that have a task or a presence. It visits one task of each.
 func teamNames(tx *op.Tx, prefix string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		rest := table.Prefix(prefix)
-		for team := firstTeam(tx, rest); team != ""; team = firstTeam(tx, rest) {
+		for team := range teamsWithTasks(tx, prefix) {
 			if !yield(team) {
 				return
 			}
-			rest.From = table.Prefix(team + "/").To
 		}
 		for seat := range presences.Keys(tx, table.Prefix(prefix)) {
 			if team, _, _ := strings.Cut(seat, "/"); !yield(team) {
 				return
 			}
+		}
+	}
+}
+
+func teamsWithTasks(tx *op.Tx, prefix string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		rest := table.Prefix(prefix)
+		for team := firstTeam(tx, rest); team != "" && yield(team); team = firstTeam(tx, rest) {
+			rest.From = table.Prefix(team + "/").To
 		}
 	}
 }

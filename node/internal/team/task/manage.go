@@ -57,7 +57,7 @@ func cancel(tx *op.Tx, in cancelInput) (task, error) {
 	if t.State.final() {
 		return task{}, op.Conflict("%s is already %s, so there is nothing to cancel", t.ID, t.State)
 	}
-	if err := t.concern(in.About); err != nil {
+	if err := t.concern(tx, in.About); err != nil {
 		return task{}, err
 	}
 	t.cancel(tx, tx.Caller.Name, in.Reason)

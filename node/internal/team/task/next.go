@@ -25,6 +25,10 @@ const (
 	authorGroup   = "a" // one author's tasks of one type; it is only in the queue of every type
 )
 
+// assigneeGroups starts the keys of the assignees' queues. It sorts after authorGroup and before the other groups,
+// of which untaggedGroup is the last. So one look tells that a queue has neither assigned nor tagged tasks.
+const assigneeGroups = "f"
+
 // endOfSubject follows the first subject in a group's name.
 const endOfSubject = "\x01"
 
@@ -37,7 +41,7 @@ func (t task) readyKeys() []string {
 		groups = append(t.groupsBySubjects(), taggedGroup)
 	}
 	urgency := table.Sortable(uint64(t.Priority) ^ math.MaxInt64) // lowest for the highest priority
-	keys := append(make([]string, 0, 1+2*len(groups)), t.queue().ofAuthor(t.AddedBy)+urgency)
+	keys := append(make([]string, 0, 1+2*len(groups)), t.queue().of(t.Assignee).ofAuthor(t.AddedBy)+urgency)
 	for _, q := range t.queues() {
 		for _, group := range groups {
 			keys = append(keys, q+group+urgency)
@@ -48,7 +52,7 @@ func (t task) readyKeys() []string {
 
 // ofAuthor starts the keys of each group of an author's tasks that the queue covers.
 func (q queue) ofAuthor(name string) string {
-	prefix := queue{team: q.team}.key() + authorGroup + op.Author(name) + "\x00"
+	prefix := q.anyType().key() + authorGroup + op.Author(name) + "\x00"
 	if q.kind == "" {
 		return prefix
 	}
@@ -72,22 +76,39 @@ func reversed(text string) string {
 	return string(letters)
 }
 
-// anyPending reports whether the queue has a pending task, which the caller may not be able to read.
+// anyPending reports whether the queue has a pending task that is assigned to nobody, which the caller may not be able to read.
 func (q queue) anyPending(tx *op.Tx) bool {
-	_, found := ready.FirstKey(tx, table.Prefix(q.key()))
+	return q.anyBetween(tx, taggedGroup, table.Prefix(untaggedGroup).To)
+}
+
+// anyBetween reports whether the queue has a task in a group whose name is from the first and before the second.
+func (q queue) anyBetween(tx *op.Tx, from, to string) bool {
+	key := q.key()
+	_, found := ready.FirstKey(tx, table.Span{From: key + from, To: key + to})
 	return found
 }
 
 // next returns a queue's most urgent task that the caller may claim, or nil.
+func next(tx *op.Tx, from queue) *task {
+	s := search{tx: tx}
+	if !from.anyBetween(tx, assigneeGroups, untaggedGroup) {
+		s.look(from, untaggedGroup)
+		return s.best
+	}
+	s.look(from.of(tx.Caller.Name), untaggedGroup, taggedGroup)
+	s.look(from, untaggedGroup, taggedGroup)
+	return s.best
+}
+
+// look considers a queue whose tasks are all in these groups.
 //
 // Walking the queue is quick unless many hidden tasks come first. Looking at each group that the caller's grants
 // could cover is quick unless those are many. So it tries each in turn, with twice as many steps every time.
-func next(tx *op.Tx, from queue) *task {
-	s := search{tx: tx, from: from}
-	for steps := 8; !s.inOrder(steps) && !s.byGroup(steps); {
+func (s *search) look(from queue, groups ...string) {
+	s.from = from
+	for steps := 8; !s.inOrder(groups, steps) && !s.byGroup(steps); {
 		steps *= 2
 	}
-	return s.best
 }
 
 // search is the state of next. Its ways of looking report whether they settled it within their steps.
@@ -108,9 +129,8 @@ func (s *search) consider(key, id string) bool {
 	if s.best != nil && (urgency > s.urgency || urgency == s.urgency && number >= s.number) {
 		return true
 	}
-	// The right to read is not enough: a worker whose grant has ended can read the attempt that it gave up.
 	return tasks.Test(s.tx, id, func(t task) bool {
-		if !s.tx.Caller.SameAuthor(t.AddedBy) && !access.Knows(s.tx, t.Subjects...) {
+		if !mayClaim(s.tx, &t) {
 			return false
 		}
 		s.best, s.urgency, s.number = &t, urgency, number
@@ -118,8 +138,8 @@ func (s *search) consider(key, id string) bool {
 	})
 }
 
-func (s *search) inOrder(steps int) (settled bool) {
-	for _, group := range []string{untaggedGroup, taggedGroup} {
+func (s *search) inOrder(groups []string, steps int) (settled bool) {
+	for _, group := range groups {
 		for key, id := range ready.Entries(s.tx, table.Prefix(s.from.key()+group)) {
 			if s.consider(key, id) {
 				break

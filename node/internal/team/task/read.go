@@ -1,6 +1,9 @@
 package task
 
 import (
+	"cmp"
+
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
@@ -24,29 +27,40 @@ func shownWithoutContext(tx *op.Tx, t task) task {
 
 var showOp = op.Read(op.Spec{
 	Name: "task.show",
-	Help: "Show a task.",
+	Help: "Show a task, with its latest comments.",
 	Tier: tiers.Observer, Resource: "task:id",
 }, func(tx *op.Tx, in ref) (task, error) {
 	t, err := find(tx, in.ID)
-	return shown(tx, t), err
+	return withComments(tx, shown(tx, t)), err
 })
 
 type teamRef struct {
 	Team op.Name `json:"team" help:"the team's name"`
 }
 
-func page(tx *op.Tx, of queue, wanted state, p op.Page) (op.List[task], error) {
+type listing struct {
+	op.List[task]
+	Notice string `json:"notice,omitempty"`
+}
+
+func page(tx *op.Tx, of queue, wanted state, p op.Page) (listing, error) {
 	if err := ids.CheckCursor(p.After); err != nil {
-		return op.List[task]{}, err
+		return listing{}, err
 	}
-	return op.CollectAs(tx, p, listed.Find(tx, of.listKey(wanted), p.After), func(t task) (task, bool) {
+	index := listed
+	if of.assignee != "" {
+		index = assigned
+	}
+	list := op.CollectAs(tx, p, index.Find(tx, of.listKey(wanted), p.After), func(t task) (task, bool) {
 		return shown(tx, t), wanted == "" || t.State == wanted // its lease may only just have lapsed
-	}), nil
+	})
+	return listing{list, cmp.Or(TeamTypo(tx, of.team), identity.Notice(tx, of.assignee))}, nil
 }
 
 type listInput struct {
 	teamRef
-	State state `json:"state,omitempty" choices:"blocked,pending,running,completed,dead,cancelled" help:"only tasks in this state"`
+	State    state   `json:"state,omitempty" choices:"blocked,pending,running,completed,dead,cancelled" help:"only tasks in this state"`
+	Assignee op.Name `json:"assignee,omitempty" help:"only tasks that are assigned to this identity"`
 	op.Page
 }
 
@@ -54,8 +68,8 @@ var listOp = op.Read(op.Spec{
 	Name: "task.list",
 	Help: "List a team's tasks, oldest first.",
 	Tier: tiers.Observer, Resource: "team:team",
-}, func(tx *op.Tx, in listInput) (op.List[task], error) {
-	return page(tx, queue{team: string(in.Team)}, in.State, in.Page)
+}, func(tx *op.Tx, in listInput) (listing, error) {
+	return page(tx, queue{team: string(in.Team), assignee: string(in.Assignee)}, in.State, in.Page)
 })
 
 type resultsInput struct {
@@ -68,8 +82,8 @@ var resultsOp = op.Read(op.Spec{
 	Name: "task.results",
 	Help: "List a team's completed tasks with their results, oldest first.",
 	Tier: tiers.Observer, Resource: "team:team",
-}, func(tx *op.Tx, in resultsInput) (op.List[task], error) {
-	return page(tx, queue{string(in.Team), in.Type}, completed, in.Page)
+}, func(tx *op.Tx, in resultsInput) (listing, error) {
+	return page(tx, queue{team: string(in.Team), kind: in.Type}, completed, in.Page)
 })
 
 type counts struct {
@@ -81,12 +95,17 @@ type counts struct {
 	Cancelled int `json:"cancelled"`
 }
 
+type counted struct {
+	counts
+	Notice string `json:"notice,omitempty"`
+}
+
 var countOp = op.Read(op.Spec{
 	Name: "task.count",
 	Help: "Count a team's tasks in each state.",
 	Tier: tiers.Observer, Resource: "team:team",
-}, func(tx *op.Tx, in teamRef) (counts, error) {
-	return countsOf(tx, string(in.Team)), nil
+}, func(tx *op.Tx, in teamRef) (counted, error) {
+	return counted{countsOf(tx, string(in.Team)), TeamTypo(tx, string(in.Team))}, nil
 })
 
 func countsOf(tx *op.Tx, team string) counts {

@@ -18,6 +18,7 @@ var (
 
 	returning  = table.NewIndex(tasks, "returning", task.returningKeys)
 	listed     = table.NewIndex(tasks, "listed", task.listKeys)
+	assigned   = table.NewIndex(tasks, "assigned", task.assignedKeys)
 	dependants = table.NewIndex(tasks, "waiting_for", func(t task) []string { return t.WaitingFor })
 )
 
@@ -31,9 +32,9 @@ func init() {
 		Labels:     task.workers,
 		Recall:     table.Recall[task]{Kind: "task", Show: "task.show", Passages: passages},
 		Lifetime:   task.lifetime,
-		Overwrites: losesFailure,
+		Overwrites: losesWords,
 		Lease:      func(t task) table.Lease { return t.Lease },
-		Lapse:      func(tx *op.Tx, t *task) { t.fail(tx.Wall(t.Until), "the lease lapsed") },
+		Lapse:      lapseLease,
 		Decision:   table.Decision[task]{Kind: "task", Open: func(t task) bool { return t.State == dead }, Item: awaitingRescue},
 		Changed:    changed,
 		Mend:       mend,
@@ -62,20 +63,41 @@ func passages(_ *op.Tx, id string, t task) []table.Passage {
 	return []table.Passage{p}
 }
 
-// queue is a team's tasks of one type, or of every type if kind is empty.
-type queue struct{ team, kind string }
+// queue is a team's tasks of one type, or of every type if kind is empty. Each assignee has queues of its own.
+type queue struct{ team, kind, assignee string }
 
 // key starts the queue's keys in an index. A type may hold any character, so its length keeps queues apart.
-func (q queue) key() string { return q.team + "/" + strconv.Itoa(len(q.kind)) + ":" + q.kind + "/" }
+func (q queue) key() string {
+	key := q.team + "/" + strconv.Itoa(len(q.kind)) + ":" + q.kind + "/"
+	if q.assignee != "" {
+		return key + assigneeGroups + q.assignee + "/"
+	}
+	return key
+}
 
-func (t task) queue() queue { return queue{t.Team, t.Type} }
+// of returns the queue of the same tasks that are assigned to an identity, or to nobody.
+func (q queue) of(assignee string) queue { return queue{q.team, q.kind, assignee} }
+
+// anyType returns the queue of every type that this one is part of.
+func (q queue) anyType() queue { return queue{q.team, "", q.assignee} }
+
+// queue returns where the task is listed, whoever it is assigned to.
+func (t task) queue() queue { return queue{team: t.Team, kind: t.Type} }
 
 // queues returns the keys of the task's two queues. Its own type is first, so that
 // a waiter who takes only that is served before one who takes anything.
-func (t task) queues() [2]string { return [...]string{t.queue().key(), queue{team: t.Team}.key()} }
+func (t task) queues() [2]string {
+	q := t.queue().of(t.Assignee)
+	return [...]string{q.key(), q.anyType().key()}
+}
 
 // topic wakes the waiters of the queue that has a key. One that may not claim the task passes the turn on.
 func topic(queueKey string) string { return "task/" + queueKey }
+
+// topics are those of the tasks in the queue that are open to the caller.
+func (q queue) topics(tx *op.Tx) []string {
+	return []string{topic(q.key()), topic(q.of(tx.Caller.Name).key())}
+}
 
 // returningKeys put each type's running tasks that have an attempt left in the order in which their leases end.
 func (t task) returningKeys() []string {
@@ -97,6 +119,14 @@ func (t task) listKeys() []string {
 	return keys
 }
 
+func (t task) assignedKeys() []string {
+	if t.Assignee == "" {
+		return nil
+	}
+	own := queue{team: t.Team, assignee: t.Assignee}
+	return []string{own.listKey(""), own.listKey(t.State)}
+}
+
 func (t task) lifetime() time.Duration {
 	if !t.State.final() {
 		return 0
@@ -106,6 +136,7 @@ func (t task) lifetime() time.Duration {
 
 // changed wakes those who wait for work. A task that is erased before it has finished cancels those that wait for it.
 func changed(tx *op.Tx, was, now *task) {
+	tellFollower(tx, was, now)
 	switch {
 	case now == nil && !was.State.final():
 		passOnLater(tx, was.ID, cancelled)

@@ -2,6 +2,7 @@
 package task
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -13,8 +14,8 @@ import (
 // Feature is the task and presence operations.
 var Feature = op.Feature{
 	Rows: []*op.Row{
-		addOp, claimOp, renewOp, completeOp, failOp, retryOp, cancelOp,
-		showOp, listOp, resultsOp, countOp, teamsOp, beatOp, leaveOp, presentOp,
+		addOp, claimOp, renewOp, completeOp, failOp, retryOp, cancelOp, updateOp, commentOp,
+		showOp, commentsOp, listOp, resultsOp, countOp, teamsOp, beatOp, leaveOp, presentOp,
 	},
 }
 
@@ -61,11 +62,20 @@ type task struct {
 	LastFailure *setback        `json:"last_failure,omitempty" cbor:"16,keyasint,omitempty"`
 	Cancelled   *setback        `json:"cancelled,omitempty" cbor:"17,keyasint,omitempty"`
 	KeepSeconds float64         `json:"keep_seconds" cbor:"18,keyasint,omitempty"`
+	Assignee    string          `json:"assignee,omitempty" cbor:"19,keyasint,omitempty"`
+	DescribedBy string          `json:"described_by,omitempty" cbor:"20,keyasint,omitempty"` // who last replaced the description
+	UpdatedAt   time.Time       `json:"updated_at,omitzero" cbor:"21,keyasint,omitzero"`     // by task.update
 	op.About
 
-	// These are worked out by shown.
+	Lapses    []lapse `json:"-" cbor:"22,keyasint,omitempty"`
+	Commented bool    `json:"-" cbor:"23,keyasint,omitempty"`
+	Tied      bool    `json:"-" cbor:"24,keyasint,omitempty"` // see Tie
+
+	// These are worked out for a result.
 	LeaseExpiresAt time.Time `json:"lease_expires_at,omitzero" cbor:"-"`
 	StuckOn        []string  `json:"stuck_on,omitempty" cbor:"-"` // the dependencies that are dead
+	Comments       []comment `json:"comments,omitempty" cbor:"-" help:"the latest 20, in task.show and task.claim"`
+	Notice         string    `json:"notice,omitempty" cbor:"-"`
 }
 
 // setback is who failed or cancelled a task, and why.
@@ -84,9 +94,13 @@ func (t *task) fail(at time.Time, reason string) {
 }
 
 // concern adds the subjects of what a later call has written into the task.
-func (t *task) concern(about op.About) error {
+func (t *task) concern(tx *op.Tx, about op.About) error {
+	retag := t.Commented && t.lacks(about)
 	if t.About = t.And(about); len(t.Subjects) > maxSubjects {
 		return op.TooLarge("%s would have more than %d subjects, which is the limit; name fewer", t.ID, maxSubjects)
+	}
+	if retag {
+		tagComments(tx, *t)
 	}
 	return nil
 }
@@ -113,7 +127,8 @@ type addInput struct {
 	Team        op.Name         `json:"team" help:"the team that it is for; any name will do"`
 	Type        string          `json:"type" max:"256" help:"what kind of work it is"`
 	Description string          `json:"description,omitempty" help:"what is to be done"`
-	Priority    int64           `json:"priority,omitempty" help:"higher is claimed first; may be negative (default 0)"`
+	Priority    op.Priority     `json:"priority,omitempty" help:"urgent, high, normal, low, P0 to P4, or a number (higher first)"`
+	Assignee    op.Name         `json:"assignee,omitempty" help:"the one identity that may claim it"`
 	Context     json.RawMessage `json:"context,omitempty" max:"1048576" help:"what the worker needs to know"`
 	DependsOn   []string        `json:"depends_on,omitempty" help:"the ids of tasks that must complete first"`
 	MaxAttempts int             `json:"max_attempts,omitempty" range:"1,1000" help:"how many claims may fail or lapse before it is dead (default 3)"`
@@ -124,17 +139,18 @@ type addInput struct {
 func add(tx *op.Tx, in addInput) (task, error) {
 	t := task{
 		ID: ids.Next(tx), Team: string(in.Team), Type: in.Type, Description: in.Description,
-		Priority: in.Priority, Context: in.Context, MaxAttempts: in.MaxAttempts, KeepSeconds: in.Keep.Or(defaultKeep).Seconds(),
+		Priority: int64(in.Priority), Context: in.Context, MaxAttempts: in.MaxAttempts, KeepSeconds: in.Keep.Or(defaultKeep).Seconds(),
 		AddedBy: tx.Caller.Name, AddedAt: tx.Time(), About: in.About,
 	}
 	if t.MaxAttempts == 0 {
 		t.MaxAttempts = defaultAttempts
 	}
-	if err := t.depend(tx, in.DependsOn); err != nil {
+	if err := cmp.Or(t.assign(tx, in.Assignee), t.depend(tx, in.DependsOn)); err != nil {
 		return task{}, err
 	}
 	tx.About("task", t.ID)
 	t.State = t.unclaimed()
+	t.Notice = cmp.Or(TeamTypo(tx, t.Team), t.grantNotice())
 	create(tx, t, op.Never)
 	return shownWithoutContext(tx, t), nil
 }

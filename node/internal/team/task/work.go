@@ -2,6 +2,7 @@ package task
 
 import (
 	"encoding/json"
+	"fmt"
 	"iter"
 	"time"
 
@@ -9,68 +10,6 @@ import (
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
-
-const defaultLease = 5 * time.Minute
-
-var fences = table.Counter("task.fence")
-
-var claimOp = op.Write(op.Spec{
-	Name: "task.claim",
-	Help: "Take a team's most urgent pending task that you may read, under a lease and a fence.",
-	Tier: tiers.Contributor, WhenFull: true, Adds: true, Resource: "team:team",
-}, claim)
-
-type claimInput struct {
-	Team  op.Name     `json:"team" help:"the team whose task to take"`
-	Type  string      `json:"type,omitempty" max:"256" help:"only this kind of work"`
-	Lease op.TTL      `json:"lease,omitempty" help:"how long it is yours unless you renew it (default 5m)"`
-	Wait  op.Patience `json:"wait,omitempty" help:"how long to wait if there is none yet"`
-}
-
-type claimed struct {
-	Task  *task  `json:"task"`
-	Fence uint64 `json:"fence"` // zero with no task
-}
-
-func claim(tx *op.Tx, in claimInput) (claimed, error) {
-	from := queue{string(in.Team), in.Type}
-	recoverLapsed(tx.AsServer(), from)
-	t := next(tx, from)
-	if t == nil {
-		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{topic(from.key())}, PassOn: from.anyPending(tx)})
-		return claimed{}, nil
-	}
-	t.State, t.Attempts, t.Lease = running, t.Attempts+1, table.Grant(tx, fences, in.Lease.Or(defaultLease))
-	tasks.Put(tx, t.ID, *t)
-	tx.About("task", t.ID)
-	*t = shown(tx, *t)
-	return claimed{t, t.Fence}, nil
-}
-
-// recoverLapsed stores a queue's lapsed tasks as pending. The leader does that too, but can fall behind when many lapse at once.
-func recoverLapsed(tx *op.Tx, from queue) {
-	if !table.AnyDue(tx) {
-		return
-	}
-	types := table.Prefix(from.key())
-	if from.kind == "" {
-		types = table.Prefix(from.team + "/")
-	}
-	budget := table.NewBudget(tx)
-	for {
-		key, found := returning.FirstKey(tx, types)
-		if !found {
-			return
-		}
-		ofType := key[:len(key)-table.SortableBytes]
-		for _, t := range returning.Scan(tx, table.Span{From: ofType, To: ofType + table.Sortable(uint64(tx.Now())+1)}) {
-			if tasks.Put(tx, t.ID, t); !budget.Spend() {
-				return
-			}
-		}
-		types.From = table.Prefix(ofType).To
-	}
-}
 
 // claimRef names a claim in an input.
 type claimRef struct {
@@ -84,6 +23,8 @@ func (c claimRef) held(tx *op.Tx) (task, error) {
 	switch t, err := find(tx, c.ID); {
 	case err != nil || t.HeldUnder(tx, c.Fence):
 		return t, err
+	case t.lapsedUnder(c.Fence):
+		return t, t.refusalAfterLapse(c.Fence)
 	case t.State != running:
 		return t, op.Conflict("fence %d does not hold %s, which is %s; %s", c.Fence, t.ID, t.State, route)
 	case t.Fence != c.Fence:
@@ -91,6 +32,17 @@ func (c claimRef) held(tx *op.Tx) (task, error) {
 	default:
 		return t, op.Denied("%s holds %s, and only the holder may renew, complete or fail it; it can be claimed if the lease lapses", t.Holder, t.ID)
 	}
+}
+
+func (t task) refusalAfterLapse(fence uint64) error {
+	now, route := "is "+string(t.State), "stop work on it, and use task.claim for more"
+	switch t.State {
+	case running:
+		now = fmt.Sprintf("%s has under fence %d", t.Holder, t.Fence)
+	case pending:
+		route = "to go on, take it again with task.claim and its id"
+	}
+	return op.Conflict("the lease lapsed, so fence %d does not hold %s, which %s; %s", fence, t.ID, now, route)
 }
 
 var renewOp = op.Write(op.Spec{
@@ -131,7 +83,7 @@ func complete(tx *op.Tx, in completeInput) (task, error) {
 	if err != nil {
 		return task{}, err
 	}
-	if err := t.concern(in.About); err != nil {
+	if err := t.concern(tx, in.About); err != nil {
 		return task{}, err
 	}
 	t.State, t.Result, t.CompletedBy, t.CompletedAt = completed, in.Result, t.Holder, tx.Time()
@@ -159,7 +111,7 @@ func fail(tx *op.Tx, in failInput) (task, error) {
 	if err != nil {
 		return task{}, err
 	}
-	if err := t.concern(in.About); err != nil {
+	if err := t.concern(tx, in.About); err != nil {
 		return task{}, err
 	}
 	if t.fail(tx.Time(), in.Reason); in.Permanent {
@@ -173,7 +125,7 @@ func fail(tx *op.Tx, in failInput) (task, error) {
 func LeasedTo(tx *op.Tx, agent, after string) iter.Seq[Claim] {
 	return func(yield func(Claim) bool) {
 		for _, t := range table.LeasedTo(tx, tasks, agent, after) {
-			if t.Active(tx) && !yield(Claim{t.ID, t.Team, t.Lease, t.About}) {
+			if t.Active(tx) && !yield(t.claim()) {
 				return
 			}
 		}
@@ -182,7 +134,9 @@ func LeasedTo(tx *op.Tx, agent, after string) iter.Seq[Claim] {
 
 // Claim is a task that is running.
 type Claim struct {
-	ID, Team string
+	ID, Team, Type string
 	table.Lease
 	op.About
 }
+
+func (t task) claim() Claim { return Claim{t.ID, t.Team, t.Type, t.Lease, t.About} }

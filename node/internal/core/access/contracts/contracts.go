@@ -4,11 +4,13 @@ package contracts
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/spelling"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 	"folkmoot/tiers/contract"
@@ -106,7 +108,19 @@ func Role(tx *op.Tx, name string) (*contract.Role, error) {
 	if role := Current(tx).Role(name); role != nil {
 		return role, nil
 	}
-	return nil, op.NotFound("the contract has no role %.200q; contract.show lists them", name)
+	return nil, op.NotFound("the contract has no role %.200q; contract.show lists them%s", name, spelling.Hint(MeantRole(tx, name)))
+}
+
+// MeantRole returns the role that a name is probably a slip for, or "". Every caller may read the contract.
+func MeantRole(tx *op.Tx, typed string) string {
+	return spelling.Meant(typed, slices.Values(roleNames(Current(tx))), func(string) bool { return true })
+}
+
+func roleNames(c *contract.Contract) (names []string) {
+	for _, role := range c.Roles() {
+		names = append(names, role.Name)
+	}
+	return names
 }
 
 // checkGiven refuses to give a role that the contract lacks. Without a contract, a role is only an address for mail and grants.
@@ -115,10 +129,7 @@ func checkGiven(tx *op.Tx, name string) error {
 	if c.Role(name) != nil || len(c.Roles()) == 0 {
 		return nil
 	}
-	var known []string
-	for _, role := range c.Roles() {
-		known = append(known, role.Name)
-	}
+	known := roleNames(c)
 	return op.Invalid("the contract has no role %q; it has %.400s. Choose one of those, or first add it with contract.apply", name, strings.Join(known, ", "))
 }
 
