@@ -56,6 +56,15 @@ func (t *hashTable) locate(name string) (s *shard, mark, home uint64) {
 	return &t.shards[hash>>(64-shardBits)], hash&0x7f | 0x80, hash >> 7
 }
 
+// firstBucket returns where a search for name starts, or nil if its shard is empty.
+func (t *hashTable) firstBucket(name string) (first *bucket, mark uint64) {
+	s, mark, home := t.locate(name)
+	if buckets := s.all(); len(buckets) > 0 {
+		first = &buckets[home&uint64(len(buckets)-1)]
+	}
+	return first, mark
+}
+
 // find returns the slot that name has in the newest state, or nil. A view at seq can trust the answer
 // if the slot has a version that it sees, or if complete is set.
 func (t *hashTable) find(name string, seq uint64) (found *slot, complete bool) {

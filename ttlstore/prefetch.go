@@ -32,9 +32,7 @@ func (v *View) Prefetch(prefix string, keys [][]byte, values bool) {
 			continue
 		}
 		name := append(append(space[:0], prefix...), key...)
-		shard, mark, home := v.base.slots.locate(unsafe.String(unsafe.SliceData(name), len(name)))
-		if all := shard.all(); len(all) > 0 {
-			buckets[count], likes[count] = &all[home&uint64(len(all)-1)], mark
+		if buckets[count], likes[count] = v.base.slots.firstBucket(unsafe.String(unsafe.SliceData(name), len(name))); buckets[count] != nil {
 			count++
 		}
 	}
@@ -53,10 +51,7 @@ func (v *View) Prefetch(prefix string, keys [][]byte, values bool) {
 func (t *hashTable) prefetchBuckets(slots []*slot) {
 	var buckets [PrefetchNames]*bucket
 	for i, s := range slots {
-		shard, _, home := t.locate(s.name())
-		if all := shard.all(); len(all) > 0 {
-			buckets[i] = &all[home&uint64(len(all)-1)]
-		}
+		buckets[i], _ = t.firstBucket(s.name())
 	}
 	for _, b := range buckets {
 		if b != nil {

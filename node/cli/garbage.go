@@ -15,7 +15,10 @@ const usualGarbageBytes = 96 << 20
 // A member is busy if two collections come within busyCycle.
 const busyCycle = 2 * time.Second
 
-var lastCollection atomic.Int64 // in Unix nanoseconds
+var (
+	started        = time.Now()
+	lastCollection atomic.Int64 // as a time.Duration since started
+)
 
 // paceCollector sets GOGC after each collection, unless the operator has. A collection costs
 // by the memory that holds pointers, so values, which hold none, earn no room for garbage.
@@ -25,8 +28,9 @@ func paceCollector() {
 	}
 	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 	metrics.Read(heap)
-	now := time.Now().UnixNano()
-	busy := time.Duration(now-lastCollection.Swap(now)) < busyCycle
+	now := time.Since(started)
+	last := time.Duration(lastCollection.Swap(int64(now)))
+	busy := last > 0 && now-last < busyCycle
 	debug.SetGCPercent(garbagePercent(heap[0].Value.Uint64(), heap[1].Value.Uint64(), busy))
 	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
 }
