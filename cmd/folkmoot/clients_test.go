@@ -79,6 +79,9 @@ func TestRealClientsWorkOnEveryMember(t *testing.T) {
 			"go-redis":  useGoRedis,
 			"redis-py":  useScript("python3", "redis_py.py"),
 			"ioredis":   useScript("node", "ioredis.js"),
+
+			"redis-py's JSON":   useScript("python3", "json_keys.py"),
+			"node-redis's JSON": useScript("node", "json_keys.js"),
 		} {
 			t.Run(name+"/"+m.Name, func(t *testing.T) {
 				admin := m.Redis()

@@ -122,6 +122,8 @@ func (s server) content(key string) []any {
 	switch holds {
 	case "string":
 		return append(content, s.do("GET", key))
+	case "ReJSON-RL":
+		return append(content, s.do("JSON.GET", key))
 	case "list":
 		return append(content, s.do("LRANGE", key, 0, -1))
 	case "set":
@@ -358,4 +360,17 @@ func TestImportRefusesBadUsageAndRepeatsNoPassword(t *testing.T) {
 			t.Errorf("the password is in: %s", result.stderr)
 		}
 	}
+}
+
+func TestImportCopiesJSONKeys(t *testing.T) {
+	t.Parallel()
+	from, m := nodetest.Start(t), nodetest.Start(t)
+	source := connect(t, from.RedisAddr(), "", 0)
+	source.script(`
+		JSON.SET small $ {"z":1798883607812759301,"a":[1.0,"é"]}
+		EXPIRE small 7000
+		JSON.SET null $ null`)
+	source.do("JSON.SET", "large", "$", "["+strings.Repeat("1234567,", 40_000)+"0]")
+	runImport(t, m, "redis://"+from.RedisAddr()).want(t, 0, complete(3, 0))
+	connect(t, m.RedisAddr(), m.Admin, 0).mustEqual(source)
 }

@@ -9,6 +9,7 @@ const (
 	stringType = "string"
 	hashType   = "hash"
 	streamType = "stream"
+	jsonType   = "ReJSON-RL"
 
 	firstPage = "0"
 	noMore    = "0"
@@ -24,6 +25,7 @@ type shape struct {
 var shapes = map[string]shape{
 	stringType: {length: "STRLEN", read: "GET"},
 	streamType: {length: "XLEN"},
+	jsonType:   {length: "EXISTS", read: "JSON.GET", write: "JSON.SET", width: 2}, // its one element is a path and the document
 	"list":     {length: "LLEN", read: "LRANGE", write: "RPUSH", width: 1, byRank: true},
 	"zset":     {length: "ZCARD", read: "ZRANGE", write: "ZADD", width: 2, byRank: true},
 	"set":      {length: "SCARD", read: "SSCAN", write: "SADD", width: 1},
@@ -40,7 +42,7 @@ type page struct {
 func (p page) request() words {
 	s := shapes[p.kind]
 	switch first, _ := strconv.Atoi(p.cursor); {
-	case p.kind == stringType:
+	case p.kind == stringType || p.kind == jsonType:
 		return words{s.read, p.name}
 	case !s.byRank:
 		return words{s.read, p.name, p.cursor, "COUNT", p.count}
@@ -59,6 +61,8 @@ func (p page) parse(answer any) (elements words, next string) {
 		return nil, noMore
 	case p.kind == stringType:
 		return words{answer}, noMore
+	case p.kind == jsonType:
+		return words{"$", answer}, noMore
 	case !s.byRank:
 		next, elements = splitScan(answer)
 		return elements, next

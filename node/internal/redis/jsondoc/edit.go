@@ -81,7 +81,7 @@ func Rewrite(doc Value, nodes []Node, maxBytes int, b *Budget, change Change) (V
 	for i := range nodes {
 		r.pending[i] = i
 	}
-	slices.SortFunc(r.pending, func(i, j int) int { return cmp.Or(nodes[i].start-nodes[j].start, j-i) })
+	slices.SortFunc(r.pending, func(i, j int) int { return cmp.Or(nodes[i].start-nodes[j].start, i-j) })
 	return r.copy(rootOf(doc))
 }
 
@@ -99,40 +99,48 @@ func (r *rewriting) hasPendingIn(n Node) bool {
 }
 
 // copy returns a node with the changes inside it.
-func (r *rewriting) copy(outer Node) (out Value, err error) {
+func (r *rewriting) copy(outer Node) (out Value, _ error) {
 	if !r.hasPendingIn(outer) {
 		return outer.Value, nil
 	}
 	at := outer.start
 	for r.hasPendingIn(outer) {
-		i := r.pending[0]
-		r.pending = r.pending[1:]
-		n := r.nodes[i]
-		changed := n
-		if changed.Value, err = r.copy(n); err != nil {
-			return nil, err
-		}
-		if changed.Value, err = r.change(i, changed); err != nil {
+		n := r.nodes[r.pending[0]]
+		changed, err := r.changeNext()
+		if err != nil {
 			return nil, err
 		}
 		if out == nil {
-			out = make(Value, 0, len(outer.Value)+max(len(changed.Value)-len(n.Value), 0))
+			out = make(Value, 0, len(outer.Value)+max(len(changed)-len(n.Value), 0))
 		}
-		if changed.Value != nil {
-			out, at = append(append(out, r.doc[at:n.start]...), changed.Value...), n.end()
-		} else if out, at = append(out, r.doc[at:n.start-n.nameBytes]...), n.end(); out[len(out)-1] == ',' {
-			out = out[:len(out)-1]
-		} else if r.doc[at] == ',' {
-			at++
+		out, at = append(append(out, r.doc[at:n.start]...), changed...), n.end()
+		if changed == nil { // its name goes too, and the comma before it or else the one after
+			out = out[:len(out)-n.nameBytes]
+			if out[len(out)-1] == ',' {
+				out = out[:len(out)-1]
+			} else if r.doc[at] == ',' {
+				at++
+			}
 		}
 		if len(out) > r.maxBytes {
 			return nil, TooLarge(r.maxBytes)
 		}
-		if !r.budget.Spend(changed.Value) {
-			return nil, r.budget.err
-		}
 	}
 	return append(out, r.doc[at:outer.end()]...), nil
+}
+
+// changeNext returns what takes the place of the first pending node.
+func (r *rewriting) changeNext() (_ Value, err error) {
+	n, turns := r.nodes[r.pending[0]], r.pending
+	for len(r.pending) > 0 && r.nodes[r.pending[0]].start == n.start {
+		r.pending = r.pending[1:]
+	}
+	turns = turns[:len(turns)-len(r.pending)]
+	n.Value, err = r.copy(n)
+	for ; len(turns) > 0 && err == nil && r.budget.Spend(n.Value); turns = turns[1:] {
+		n.Value, err = r.change(turns[0], n)
+	}
+	return n.Value, cmp.Or(err, r.budget.err)
 }
 
 // TooLarge is the refusal of a document that is past the limit on a value.

@@ -36,6 +36,7 @@ var (
 		`doc.append {"path":"d#.md","content":"@",TAGS}`,
 		`doc.append {"path":"d#.md","section":"Part #","content":"@",TAGS}`,
 		`SET chart:WHO:text @`, `HSET chart:WHO:hash f# @`, `RPUSH chart:WHO:list @`, `XADD chart:WHO:stream * f @`, `SADD chart:WHO:set @`,
+		`JSON.MERGE chart:WHO:json $ '{"f#":"@"}'`,
 	}
 	reads = []string{
 		`memory.list {}`, `session.list {}`, `task.list {"team":"t"}`, `doc.list {}`, `pattern.list {}`, `mail.sent {}`,
@@ -47,7 +48,7 @@ var (
 		`task.cancel {"id":"task_#","reason":"r"}`, `task.claim {"team":"t"}`, `pattern.revise {"id":"p#","name":"n","reasoning":"r"}`,
 		`doc.write {"path":"d#.md","content":""}`, `SET chart:WHO:text ""`, `SETRANGE chart:WHO:text 0 x`, `GETDEL chart:WHO:text`,
 		`HDEL chart:WHO:hash f#`, `LTRIM chart:WHO:list 1 -1`, `LSET chart:WHO:list 0 x`, `XTRIM chart:WHO:stream MAXLEN 0`,
-		`SPOP chart:WHO:set`, `RENAME chart:WHO:list loose`, `PEXPIRE chart:WHO:hash 0`, `DEL chart:WHO:set`,
+		`SPOP chart:WHO:set`, `RENAME chart:WHO:list loose`, `PEXPIRE chart:WHO:hash 0`, `DEL chart:WHO:set`, `JSON.DEL chart:WHO:json $.f#`,
 	}
 )
 
