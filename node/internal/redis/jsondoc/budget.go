@@ -13,6 +13,9 @@ const (
 	nodeSteps    = 16  // are spent on visiting a value, besides its bytes
 	slowSteps    = 128 // are spent on a comparison, or on a member of an object that is taken apart
 
+	// maxAllowedSteps is the most that several documents add together.
+	maxAllowedSteps = 256 << 20
+
 	// MaxMatches is the most values that a path, or a part of one, may select.
 	MaxMatches = 1_000_000
 )
@@ -37,7 +40,10 @@ type pattern struct {
 }
 
 // Allow adds what a document's size calls for.
-func (b *Budget) Allow(doc Value) { b.allowed += stepsPerByte * len(doc) }
+func (b *Budget) Allow(doc Value) {
+	own := stepsPerByte * len(doc)
+	b.allowed = max(min(b.allowed+own, maxAllowedSteps), b.allowed, own)
+}
 
 // spend reports whether the work may go on.
 func (b *Budget) spend(steps int) bool {

@@ -57,12 +57,12 @@ func (s *selection) holds(e spec.BasicExpr, n Node) bool {
 // run runs the test that a translator replaced with its number. A query with
 // several matches passes if any does, and != is always the opposite of ==.
 func (s *selection) run(numbered *spec.PathQuery, n Node) bool {
-	t := s.tests[numbered.Segments()[0].Selectors()[0].(spec.Index)]
-	left := s.evaluate(t.left, n)
+	t := &s.tests[numbered.Segments()[0].Selectors()[0].(spec.Index)]
+	left := s.evaluate(&t.left, n)
 	if t.operator == "" {
 		return len(left) > 0
 	}
-	right := s.evaluate(t.right, n)
+	right := s.evaluate(&t.right, n)
 	for _, a := range left {
 		for _, b := range right {
 			if !s.spend(slowSteps + len(a.Value) + len(b.Value)) {
@@ -76,18 +76,23 @@ func (s *selection) run(numbered *spec.PathQuery, n Node) bool {
 	return t.operator == "!="
 }
 
-func (s *selection) evaluate(o operand, n Node) []Node {
+func (s *selection) evaluate(o *operand, n Node) []Node {
 	switch {
 	case o.literal != nil:
 		return []Node{{Value: o.literal}}
-	case o.fromRoot:
-		return s.follow(o.segments, s.root)
+	case !o.fromRoot:
+		return s.follow(o.segments, n)
+	case s.fixed == nil:
+		s.fixed = map[*operand][]Node{}
 	}
-	return s.follow(o.segments, n)
+	if _, known := s.fixed[o]; !known {
+		s.fixed[o] = s.follow(o.segments, s.root)
+	}
+	return s.fixed[o]
 }
 
 // relates compares two values. It takes != for ==.
-func (s *selection) relates(t test, a, b Value) bool {
+func (s *selection) relates(t *test, a, b Value) bool {
 	if t.operator == "=~" {
 		return a.Kind() == String && b.Kind() == String && s.search(a.unquoted(), b.Text(), t.right.literal != nil)
 	}

@@ -186,6 +186,14 @@ func TestCostlyPathsAreRefused(t *testing.T) {
 	}
 }
 
+func TestAFilterFindsAValueOfTheRootOnce(t *testing.T) {
+	path, _ := Compile("$.doses[?(@ > $.limit)]")
+	values, err := path.Select(parsed(t, `{"doses":[`+strings.Repeat("1,", 10_000)+`3],"limit":2}`))
+	if got := string(ArrayOf(values)); got != "[3]" {
+		t.Errorf("got %s: %v", got, err)
+	}
+}
+
 func TestAResultWithAFractionStaysANumber(t *testing.T) {
 	for operand, want := range map[string]string{"3.0": "3.0", "1e15": "1000000000000000.0", "1E16": "1e16", "-0.00001": "-0.00001", "1.5e-6": "1.5e-6"} {
 		if got, err := Multiply.Apply(Value("1"), Value(operand)); string(got) != want {

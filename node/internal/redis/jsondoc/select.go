@@ -14,6 +14,8 @@ type selection struct {
 	*Budget
 	root  Node
 	tests []test
+	// fixed has the matches of the operands that start at the root, which are the same for every value that is tested.
+	fixed map[*operand][]Node
 }
 
 func (s *selection) follow(segments []*spec.Segment, from Node) []Node {
@@ -64,6 +66,7 @@ func (s *selection) add(found []Node, n Node) []Node {
 		s.err = errTooMany
 		return found
 	}
+	s.spend(2 * nodeSteps) // for its memory
 	return append(found, n)
 }
 
