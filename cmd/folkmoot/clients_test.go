@@ -79,9 +79,6 @@ func TestRealClientsWorkOnEveryMember(t *testing.T) {
 			"go-redis":  useGoRedis,
 			"redis-py":  useScript("python3", "redis_py.py"),
 			"ioredis":   useScript("node", "ioredis.js"),
-
-			"redis-py's JSON":   useScript("python3", "json_keys.py"),
-			"node-redis's JSON": useScript("node", "json_keys.js"),
 		} {
 			t.Run(name+"/"+m.Name, func(t *testing.T) {
 				admin := m.Redis()
@@ -91,6 +88,13 @@ func TestRealClientsWorkOnEveryMember(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestRealClientsUseJSONKeys(t *testing.T) {
+	cluster, leader, _ := startCluster(t, 3)
+	token := addAgent(t, leader, "app", "contributor")
+	useScript("python3", "json_keys.py")(t, cluster[:2], token)
+	useScript("node", "json_keys.js")(t, cluster[1:], token)
 }
 
 func useScript(command ...string) func(*testing.T, process.Cluster, string) {
