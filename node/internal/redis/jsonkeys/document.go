@@ -21,7 +21,8 @@ func errNoPathOr(path *jsondoc.Path, otherwise string) error {
 }
 
 func errKind(want, found jsondoc.Kind) error {
-	return &op.Error{Kind: op.KindInvalid, Code: "WRONGTYPE", Message: "wrong type of path value - expected " + want.String() + " but found " + found.String()}
+	message := "wrong type of path value - expected " + want.String() + " but found " + found.String()
+	return &op.Error{Kind: op.KindInvalid, Code: "WRONGTYPE", Message: message}
 }
 
 // optionalPath reads a command's last argument. Without it, the path is the legacy root.

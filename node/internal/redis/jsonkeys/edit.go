@@ -82,7 +82,8 @@ func calculate(operation jsondoc.Operation) func([][]byte) (command.Action, erro
 			err = op.Invalid("bad input number")
 		}
 		return func(tx *op.Tx) (reply.Reply, error) {
-			e := edit{key: a.key, path: a.path, kinds: []jsondoc.Kind{jsondoc.Integer, jsondoc.Number}, otherwise: "does not contains a number"}
+			numeric := []jsondoc.Kind{jsondoc.Integer, jsondoc.Number}
+			e := edit{key: a.key, path: a.path, kinds: numeric, otherwise: "does not contains a number"}
 			e.change = func(n jsondoc.Node) (jsondoc.Value, reply.Reply, error) {
 				result, err := operation.Apply(n.Value, a.value)
 				if err == nil && tx.Call.Format == reply.RESP3 {
