@@ -187,6 +187,7 @@ func (b *batch) resume(j *job, mayWait bool) (left bool) {
 	result, wait := b.call(j.Who, &j.calls[0], mayWait)
 	if wait != nil {
 		j.place.passOn = wait.PassOn
+		j.pin(wait)
 		ws.enqueue(j, wait.Topics)
 		return false
 	}

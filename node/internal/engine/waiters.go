@@ -38,11 +38,7 @@ func (l *leader) park(j *job, wait *op.Wait) {
 	if ws.byTopic == nil {
 		ws.byTopic, ws.byTicket = map[string]*list.List{}, map[uint64]*job{}
 	}
-	if wait.Args != nil {
-		call := j.calls[0]
-		call.Args = wait.Args
-		j.calls = []op.Call{call}
-	}
+	j.pin(wait)
 	ws.arrivals++
 	j.place = &place{arrival: ws.arrivals}
 	j.place.timeout = time.AfterFunc(wait.For-j.Waited, func() {
@@ -53,6 +49,15 @@ func (l *leader) park(j *job, wait *op.Wait) {
 	})
 	ws.byTicket[j.Ticket] = j
 	ws.enqueue(j, wait.Topics)
+}
+
+// pin gives a waiting job the arguments that its handler has chosen for the next run.
+func (j *job) pin(wait *op.Wait) {
+	if wait.Args != nil {
+		call := j.calls[0]
+		call.Args = wait.Args
+		j.calls = []op.Call{call}
+	}
 }
 
 // enqueue puts a job in the queues of these topics and of no other, ahead of those that began to wait after it.

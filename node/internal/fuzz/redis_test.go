@@ -139,3 +139,28 @@ func FuzzLuaPatterns(f *testing.F) {
 			try(string.format, f, 1.5, s, s, 255, 65, -3, 1e300) try(tonumber, s) try(tonumber, s, 16)`, text, pattern, format)
 	})
 }
+
+// A query gets an answer or an error of its own, and never a fault.
+func FuzzSearchQuery(f *testing.F) {
+	for _, query := range []string{
+		`@t|u:(run* | "a ward" -%%nurse%% ~*ing) w'r?n*' 'two words'`, `(one two)=>{$slop: 1; $inorder: true; $weight: 2}`,
+		`@g:{a\-1 | "b c" | pre* | *x* | $p | ""} @n:[(1 +inf] @n>=$p @n!=2 @at:[1 2 5 km] ismissing(@n)`,
+		`(@v:[VECTOR_RANGE 9 $v]=>{$YIELD_DISTANCE_AS: d} AND *)=>[KNN $p @v $v EF_RUNTIME 1 AS k]=>{$epsilon: 1}`,
+	} {
+		f.Add(query, false)
+		f.Add(query, true)
+	}
+	m := start(f)
+	client := redistest.Dial(f, m.RedisAddr())
+	client.Check("FT.CREATE i SCHEMA t TEXT u TEXT NOSTEM g TAG INDEXEMPTY n NUMERIC INDEXMISSING at GEO "+
+		"v VECTOR FLAT 6 TYPE INT8 DIM 2 DISTANCE_METRIC COSINE", "OK")
+	client.Check(`HSET a t "one nurse running a ward" u "two words" g "a-1,b c" n 2 at 1,2 v ab`, "6")
+	client.Check(`HSET b t "two one" g ""`, "2")
+	f.Fuzz(func(t *testing.T, query string, first bool) {
+		dialect := map[bool]string{true: "1", false: "2"}[first]
+		command := redistest.Frame("FT.SEARCH", "i", query, "WITHSCORES", "PARAMS", "4", "p", "2", "v", "aa", "DIALECT", dialect)
+		if answer := m.exchange(t, m.RedisAddr(), command); strings.HasPrefix(answer, "-TRYAGAIN") || !strings.ContainsAny(answer[:1], "*-") {
+			t.Fatalf("%q gave %q", query, answer)
+		}
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/ft"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redisproto"
 )
@@ -33,6 +34,7 @@ func flush(tx *op.Tx, args [][]byte, first, end int) (reply.Reply, error) {
 		if err := keyspace.Numbered(tx, number).Flush(); err != nil {
 			return nil, err
 		}
+		ft.DropWithDatabase(tx, number)
 	}
 	return reply.OK, nil
 }

@@ -9,6 +9,7 @@ import (
 	"folkmoot/node/internal/redis/admin"
 	"folkmoot/node/internal/redis/bitmaps"
 	"folkmoot/node/internal/redis/config"
+	"folkmoot/node/internal/redis/ft"
 	"folkmoot/node/internal/redis/geo"
 	"folkmoot/node/internal/redis/hashes"
 	"folkmoot/node/internal/redis/hyperloglog"
@@ -55,6 +56,8 @@ var Feature = op.Feature{
 		sentinel.Rows,
 		pubsub.Rows,
 		config.Rows,
+		ft.Rows,
+		moduleRows,
 	),
 	Prefetch:  keyspace.Prefetch,
 	Seeds:     []func(*op.Tx){keyspace.Seed},

@@ -17,7 +17,8 @@ const (
 // stemmed, so one goroutine should use it for a run of documents of one index, and then drop it.
 type Analyzer struct {
 	known  map[string]*token
-	places map[string]int // of the current entry's terms
+	stems  map[string]string // of attributes' words, which are all in one language
+	places map[string]int    // of the current entry's terms
 }
 
 // entry is a document after analysis.
@@ -29,6 +30,7 @@ type entry struct {
 	asks                  bool // it is in a thread, and has a question
 	signatures            signatures
 	fingerprint           uint64
+	attributes            *storedAttributes
 }
 
 // weighted is a term, and how much of it a document has.
@@ -69,6 +71,7 @@ func (a *Analyzer) analyze(d *Document, language Language) *entry {
 	if d.Thread != "" {
 		a.termOf(e, threadMark+d.Thread)
 	}
+	a.addAttributes(e, d.Attributes)
 	e.gistWords = moveToFront(e.terms, Gist)
 	e.wholeWords = e.gistWords + moveToFront(e.terms[e.gistWords:], Detail)
 	e.signatures = e.sign()

@@ -22,6 +22,8 @@ type Document struct {
 	At      time.Time
 	// Facets are what filters ask for, to the letter.
 	Facets []string
+	// Attributes are set in an index that has a schema, in place of all the above but Part.
+	Attributes *Attributes
 	// Vectors has at most one for each model. A nil one is ignored.
 	Vectors []*vector.Vector
 	// Merit is nil for a document that is neither raised nor lowered.
@@ -86,5 +88,6 @@ func (d *Document) fingerprint() uint64 {
 		h.WriteString(text)
 	}
 	maphash.WriteComparable(&h, d.At.UnixMicro())
+	d.Attributes.hash(&h)
 	return h.Sum64()
 }

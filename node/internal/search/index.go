@@ -44,6 +44,10 @@ type Index struct {
 	vectors vector.Index
 	// mostMerit is at least that of every document, which bounds what merit can add to a score.
 	mostMerit float64
+
+	// These are of the documents that have attributes.
+	totals   Totals
+	expiries *btree.BTreeG[expiry]
 }
 
 // noSlot ends a chain of slots. No document has it.
@@ -54,6 +58,7 @@ type stored struct {
 	ref         table.Ref
 	part        string
 	merit       *Merit
+	attributes  *storedAttributes
 	fingerprint uint64
 	// terms are ids. The words of the gist come first, and then those that only the detail has.
 	terms                 []uint32
@@ -74,6 +79,7 @@ type group struct {
 // NewIndex returns an empty index, whose words in the Latin script are of a language.
 func NewIndex(language Language) *Index {
 	x := &Index{language: language, records: map[table.Ref]uint32{}, groups: map[string]*group{}, mostMerit: noMerit.Full}
+	x.expiries = newExpiries()
 	x.threads = btree.NewBTreeGOptions(x.earlierInThread, btree.Options{NoLocks: true})
 	x.wholes = map[table.Ref]any{}
 	x.newSlot() // noSlot
@@ -152,6 +158,7 @@ func (x *Index) add(ref table.Ref, d *Document, e *entry) uint32 {
 	s := &x.documents[slot]
 	*s = stored{ref: ref, part: d.Part, fingerprint: e.fingerprint, asks: e.asks, terms: make([]uint32, len(e.terms))}
 	s.gistWords, s.wholeWords = uint32(e.gistWords), uint32(e.wholeWords)
+	s.attributes = e.attributes
 	for i, t := range e.terms {
 		s.terms[i] = x.terms.add(t.term, newPosting(slot, t.weight))
 	}
@@ -186,6 +193,7 @@ func (x *Index) attach(slot uint32, d *Document) {
 	s := &x.documents[slot]
 	x.groupOf[slot], s.merit = g, cmp.Or(d.Merit, &noMerit)
 	x.mostMerit = max(x.mostMerit, s.merit.Common, s.merit.Full)
+	x.attachAttributes(slot, d.Attributes)
 	for _, v := range d.Vectors {
 		if v != nil {
 			x.vectors.Put(slot, v)
@@ -201,4 +209,5 @@ func (x *Index) detach(slot uint32) {
 		delete(x.groups, g.readers.Key)
 	}
 	x.vectors.Remove(slot)
+	x.detachAttributes(slot)
 }

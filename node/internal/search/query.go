@@ -2,7 +2,6 @@ package search
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 	"unicode"
@@ -121,8 +120,7 @@ func (v *view) lookUp(all []asked) (terms []term) {
 		} else if speakers[a.word] {
 			t.share *= nameShare
 		}
-		having := float64(t.having + whole)
-		t.rarity = t.share * math.Log(1+(float64(v.count)-having+0.5)/(having+0.5))
+		t.rarity = t.share * rarity(float64(v.count), float64(t.having+whole))
 		terms = append(terms, t)
 	}
 	slices.SortStableFunc(terms, func(a, b term) int { return cmp.Compare(a.having, b.having) })

@@ -206,8 +206,15 @@ func (s *Space) At(tx *op.Tx, rank int) (op.Record, bool) { return s.own(tx.View
 // Changed yields the keys of this space that an entry changed.
 func (s *Space) Changed(effects op.Effects) iter.Seq[string] {
 	return func(yield func(string) bool) {
+		s.Touched(effects)(func(key string) bool { return yield(strings.Clone(key)) })
+	}
+}
+
+// Touched is Changed with no copying, so its keys must not be kept.
+func (s *Space) Touched(effects op.Effects) iter.Seq[string] {
+	return func(yield func(string) bool) {
 		for _, touch := range effects.Touched {
-			if key, ok := strings.CutPrefix(touch.Name(), s.prefix); ok && !yield(strings.Clone(key)) {
+			if key, ok := strings.CutPrefix(touch.Name(), s.prefix); ok && !yield(key) {
 				return
 			}
 		}

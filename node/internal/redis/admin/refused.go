@@ -11,6 +11,7 @@ import (
 const (
 	byRaft      = "members replicate by Raft; add one with cluster.invite, or copy from Redis with `folkmoot import`"
 	byTiers     = "rights come from tiers and key rules; see identity.list, identity.add and keyrule.set"
+	builtIn     = "JSON and search are built in, and Folkmoot loads no modules"
 	noAllocator = "it concerns Redis's allocator; see INFO memory, and MEMORY USAGE for a key"
 	noInternals = "it concerns Redis's internals, which Folkmoot does not share"
 
@@ -26,11 +27,14 @@ var refusedRows = slices.Concat(
 		command.Refused("replconf", -1, adminFlags+" allow_busy", byRaft),
 		command.Refused("failover", -1, "admin noscript stale", "move the leadership with cluster.transfer"),
 		command.Refused("shutdown", -1, adminFlags+" no_multi allow_busy", "stop a member with SIGTERM, or through its service manager"),
-		command.Refused("module", -2, "", "Folkmoot loads no modules"),
 		command.Refused("debug", -2, adminFlags, noInternals),
 		command.Refused("latency", -2, "", "Folkmoot has no latency monitor; see SLOWLOG"),
 		command.Refused("lolwut", -1, "readonly fast", "Folkmoot draws no art; INFO server has its version"),
 		keyAt(1, command.Refused("restore-asking", -4, "write denyoom asking", "it serves Redis Cluster's migrations; use RESTORE")),
+
+		command.Refused("module|load", -3, "admin noscript", builtIn),
+		command.Refused("module|loadex", -3, "admin noscript", builtIn),
+		command.Refused("module|unload", 3, "admin noscript", builtIn),
 
 		command.Refused("memory|doctor", 2, "", noAllocator),
 		command.Refused("memory|malloc-stats", 2, "", noAllocator),

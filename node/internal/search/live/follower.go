@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -20,14 +21,15 @@ const (
 // follower has a member's replicas, in the order of the sources.
 type follower struct {
 	replicas atomic.Pointer[[]*replica]
-	work     chan struct{} // holds a signal while there may be something to read
-	awaited  []atomic.Bool // by source: a call waits for it
+	work     chan struct{}           // holds a signal while there may be something to read
+	defined  atomic.Pointer[defined] // the family's replicas
+	noted    atomic.Uint64           // the last entry that they have been told of
 
 	audiences *audienceLog // of the current replicas; only the log's goroutine uses this field
 }
 
 var followers = op.PerMember[follower]{New: func() *follower {
-	return &follower{work: make(chan struct{}, 1), awaited: make([]atomic.Bool, len(sources))}
+	return &follower{work: make(chan struct{}, 1)}
 }}
 
 // Rebuild implements op.Observer.
@@ -38,7 +40,8 @@ func (f *follower) Rebuild(tx *op.Tx) {
 		replicas[i] = newReplica(tx, s, f.audiences)
 	}
 	f.replicas.Store(&replicas)
-	f.nudge()
+	f.redefine(tx, nil)
+	f.noted.Store(tx.Seq())
 }
 
 // Applied implements op.Observer.
@@ -53,6 +56,7 @@ func (f *follower) Applied(tx *op.Tx, effects op.Effects) {
 			f.nudge()
 		}
 	}
+	f.noteDefined(tx, effects)
 }
 
 func (f *follower) nudge() {
@@ -73,8 +77,8 @@ func (f *follower) Work(ctx context.Context, host op.Host) {
 		for more := true; more && ctx.Err() == nil; {
 			more = false
 			// The replicas are loaded before the view is opened, so the view is never older than they are.
-			for i, r := range *f.replicas.Load() {
-				if r.rests() && !f.awaited[i].Load() {
+			for _, r := range slices.AppendSeq(slices.Clone(*f.replicas.Load()), maps.Values(f.defined.Load().byID)) {
+				if r.rests() && !r.awaited.Load() {
 					f.nudge()
 					continue
 				}
@@ -84,7 +88,7 @@ func (f *follower) Work(ctx context.Context, host op.Host) {
 					continue
 				}
 				r.restAfter(began)
-				if more = more || !done; done && f.awaited[i].Swap(false) {
+				if more = more || !done; done && r.awaited.Swap(false) {
 					host.Wake(readyTopic)
 				}
 			}
@@ -107,7 +111,7 @@ func (r *replica) step(tx *op.Tx) (done bool) {
 		clear(r.unread[:n])
 		if r.unread = r.unread[n:]; len(r.unread) == 0 {
 			r.unread = nil
-			r.built.Store(true)
+			r.finishBuild(tx)
 		}
 	}
 	return r.built.Load() && len(due) < stepRecords

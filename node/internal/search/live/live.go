@@ -28,6 +28,7 @@ type Source struct {
 	Twinned string
 
 	number int
+	exact  bool // it is a Definition's, so its replica keeps a history
 }
 
 var sources []*Source

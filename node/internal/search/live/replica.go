@@ -2,6 +2,7 @@ package live
 
 import (
 	"cmp"
+	"iter"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,12 +29,15 @@ type replica struct {
 
 	writing sync.Mutex // held while a record is read and put, so that no older version can follow a newer
 
-	restUntil time.Time // the worker's own
+	restUntil time.Time   // the worker's own
+	awaited   atomic.Bool // a call waits for it
 
-	mu      sync.Mutex
-	pending map[string]map[string]changes // by table, and then by key
-	notedAt time.Time
-	erasing bool // an erasure has changed a record since nothing was pending
+	mu       sync.Mutex
+	pending  map[string]map[string]changes // by table, and then by key
+	notedAt  time.Time
+	notedSeq uint64
+	erasing  bool // an erasure has changed a record since nothing was pending
+	history  history
 }
 
 // changes are the sequence numbers of the first and the last entry that changed a record since it was read.
@@ -43,15 +47,28 @@ type changes struct{ first, last uint64 }
 func newReplica(tx *op.Tx, s *Source, audiences *audienceLog) *replica {
 	r := &replica{Index: search.NewIndex(languageOf(tx)), source: s, pending: map[string]map[string]changes{}}
 	r.sights.kept, r.audiences = map[string]*sight{}, audiences
-	var all []table.Ref
-	for ref := range s.All(tx) {
-		if all = append(all, ref); len(all) > stepRecords {
-			return r
+	if all, few := atMost(s.All(tx), stepRecords); few {
+		r.read(tx, all)
+		r.finishBuild(tx)
+	}
+	return r
+}
+
+// atMost returns all the records, unless there are too many.
+func atMost(records iter.Seq[table.Ref], most int) (all []table.Ref, few bool) {
+	for ref := range records {
+		if all = append(all, ref); len(all) > most {
+			return nil, false
 		}
 	}
-	r.read(tx, all)
+	return all, true
+}
+
+func (r *replica) finishBuild(tx *op.Tx) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.history.restart(tx.Seq())
 	r.built.Store(true)
-	return r
 }
 
 func (r *replica) read(tx *op.Tx, refs []table.Ref) {
@@ -64,20 +81,25 @@ func (r *replica) read(tx *op.Tx, refs []table.Ref) {
 // note reports whether the entry changed any of the source's records.
 func (r *replica) note(tx *op.Tx, effects op.Effects) (noted bool) {
 	for ref := range r.source.Changed(effects) {
-		r.mu.Lock()
-		if !noted {
-			noted, r.notedAt = true, time.Now()
-			r.erasing = r.erasing && len(r.pending) > 0 || len(table.Restricted(tx).Erasing) > 0
-		}
-		keys := r.pending[ref.Table]
-		if keys == nil {
-			keys = map[string]changes{}
-			r.pending[ref.Table] = keys
-		}
-		keys[ref.Key] = changes{cmp.Or(keys[ref.Key].first, tx.Seq()), tx.Seq()}
-		r.mu.Unlock()
+		r.noteRecord(tx, ref)
+		noted = true
 	}
 	return noted
+}
+
+func (r *replica) noteRecord(tx *op.Tx, ref table.Ref) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.notedSeq != tx.Seq() {
+		r.notedSeq, r.notedAt = tx.Seq(), time.Now()
+		r.erasing = r.erasing && len(r.pending) > 0 || len(table.Restricted(tx).Erasing) > 0
+	}
+	keys := r.pending[ref.Table]
+	if keys == nil {
+		keys = map[string]changes{}
+		r.pending[ref.Table] = keys
+	}
+	keys[ref.Key] = changes{cmp.Or(keys[ref.Key].first, tx.Seq()), tx.Seq()}
 }
 
 // due returns at most so many of the records that changed, by the state that tx reads, since they were read.
@@ -115,6 +137,7 @@ func (r *replica) refreshOne(tx *op.Tx, a *search.Analyzer, ref table.Ref) {
 	if !pending || c.first > tx.Seq() { // another goroutine has read it meanwhile
 		return
 	}
+	r.remember(tx, ref)
 	r.Put(a, ref, r.source.Read(tx, ref)...)
 
 	r.mu.Lock()

@@ -48,18 +48,25 @@ func (r *replica) catchUp(tx *op.Tx, only string) bool {
 	return true
 }
 
+// await ends the handler, which is run again once the worker has caught up with the replica. That is nil if it has yet to start.
+func (f *follower) await(tx *op.Tx, r *replica) {
+	patience := readPatience
+	if tx.InBatch() {
+		patience = writePatience
+	}
+	if r != nil {
+		r.awaited.Store(true)
+	}
+	f.nudge()
+	tx.Wait(op.Wait{Topics: []string{readyTopic}, For: patience, Every: lookEvery})
+	panic(op.Abort{Err: errBuilding})
+}
+
 // current returns the index with every acknowledged write. If that takes a wait, it ends the handler, which is run again.
 func (s *Source) current(tx *op.Tx) *replica {
 	r := s.replica(tx)
 	if !r.catchUp(tx, "") {
-		f, patience := followers.Of(tx.Member()), readPatience
-		if tx.InBatch() {
-			patience = writePatience
-		}
-		f.awaited[s.number].Store(true)
-		f.nudge()
-		tx.Wait(op.Wait{Topics: []string{readyTopic}, For: patience, Every: lookEvery})
-		panic(op.Abort{Err: errBuilding})
+		followers.Of(tx.Member()).await(tx, r)
 	}
 	// A read that is pipelined behind writes must find them. A wait has it sent again, once they are committed.
 	if tx.InBatch() && !tx.Call.Row.Writes {

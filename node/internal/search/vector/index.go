@@ -74,10 +74,18 @@ func (x *Index) Sizes(model string, f Filter) (sizes []int) {
 
 // Cosine compares q with a slot's vector. It reports false if the slot has none of q's model and size.
 func (x *Index) Cosine(slot uint32, q *Vector) (cosine float64, ok bool) {
-	p, found := x.places[q.model][slot]
-	if !found || int(p.size) != q.size {
+	b, row := x.locate(slot, q)
+	if b == nil {
 		return 0, false
 	}
-	b, i := x.spaces[q.space].locate(int(p.row))
-	return b.cosine(i, q), true
+	return b.cosine(row, q), true
+}
+
+// locate returns the block and row of a slot's vector that can be compared with q, or nil.
+func (x *Index) locate(slot uint32, q *Vector) (*block, int) {
+	p, found := x.places[q.model][slot]
+	if !found || int(p.size) != q.size {
+		return nil, 0
+	}
+	return x.spaces[q.space].locate(int(p.row))
 }

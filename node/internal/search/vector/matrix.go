@@ -15,6 +15,7 @@ type block struct {
 	roundings []rounding
 	codes     []int8
 	lengths   []float64
+	scales    []float64
 	values    []float32
 }
 
@@ -37,7 +38,7 @@ func (m *matrix) add(slot uint32, v *Vector) (row int) {
 		b.codes, b.values = make([]int8, 0, blockRows*m.size), make([]float32, 0, blockRows*m.size)
 	}
 	b.slots, b.roundings, b.lengths = append(b.slots, slot), append(b.roundings, v.rounding), append(b.lengths, v.length)
-	b.codes, b.values = append(b.codes, v.codes...), append(b.values, v.values...)
+	b.codes, b.values, b.scales = append(b.codes, v.codes...), append(b.values, v.values...), append(b.scales, v.scale)
 	m.rows++
 	return m.rows - 1
 }
@@ -51,6 +52,7 @@ func (m *matrix) remove(row int) (moved uint32) {
 	fillFromEnd(to.slots, i, &last.slots, 1)
 	fillFromEnd(to.roundings, i, &last.roundings, 1)
 	fillFromEnd(to.lengths, i, &last.lengths, 1)
+	fillFromEnd(to.scales, i, &last.scales, 1)
 	fillFromEnd(to.codes, i, &last.codes, m.size)
 	fillFromEnd(to.values, i, &last.values, m.size)
 	if j == 0 {

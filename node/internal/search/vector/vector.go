@@ -19,6 +19,7 @@ type Vector struct {
 	space
 	values []float32
 	length float64 // of values
+	scale  float64 // the power of two by which values give the numbers that New had
 	codes  []int8  // the direction, in multiples of step
 	rounding
 }
@@ -52,7 +53,7 @@ func New[F float32 | float64](model string, numbers []F) *Vector {
 	for i, n := range numbers {
 		v.values[i] = float32(float64(n) * half * rest)
 	}
-	v.length = math.Sqrt(dot(v.values, v.values))
+	v.length, v.scale = math.Sqrt(dot(v.values, v.values)), math.Ldexp(1, exponent)
 	v.round(largest * half * rest)
 	return v
 }

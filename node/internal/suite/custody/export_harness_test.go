@@ -173,6 +173,7 @@ func furnished(t *testing.T) site {
 		`SET empathy:staged:p1 '{"agent_id":"a","pattern_type":"t","name":"Mirrored","description":"d","confidence":0.5}'`,
 		`JSON.SET json $ '{"z":"<é>","a":[1798883607812759301,1.0,null]}'`, `JSON.SET long $ [` + strings.Repeat("1234567,", 5000) + `0]`,
 		`SCRIPT LOAD "return 7"`, `FUNCTION LOAD "#!lua name=lib\nredis.register_function('Seven', function() return 7 end)"`,
+		`FT.CREATE index PREFIX 1 hash SCHEMA g TEXT`, `FT.ALTER index SCHEMA ADD f TAG`, `FT.ALIASADD alias index`,
 		`SELECT 3`, `SET own:text three`,
 	} {
 		if got := r.Do(command); strings.HasPrefix(got, "(error)") {

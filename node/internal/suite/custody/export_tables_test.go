@@ -26,7 +26,7 @@ var staying = map[string]string{
 	"hashed under the cluster's own key":     "erasure erasure.job erasure.keyrules erasure.ledger erasure.marks erasure.resealing erasure.removal erasure.work",
 	"numbered anew by each cluster":          "db element element.run identity.number",
 	"leases and connections":                 "agent.offer identity.seen pubsub.name pubsub.subscriber",
-	"work in hand, and caches":               "element.drop element.gap element.trim element.unpack hold.cursor hold.resume key.drop pattern.pair.stale script-turn table.orphans task.untold test.cleaning",
+	"work in hand, and caches":               "element.drop element.gap element.trim element.unpack hold.cursor hold.resume ft.drop key.drop pattern.pair.stale script-turn table.orphans task.untold test.cleaning",
 	"found again from what travels":          "doc.prints key.fields restriction.suspending",
 }
 

@@ -51,7 +51,7 @@ func TestEveryFeaturesDataComesBackWhole(t *testing.T) {
 	for _, command := range []string{
 		"KEYS *", `MGET own:text "bin\xff" empty`, "PTTL own:text", "PTTL hash", "LRANGE list 0 -1", "LPOS list c", "SMEMBERS set", "HGETALL hash",
 		"ZRANGE zset 0 -1 WITHSCORES", "ZSCORE zset a", "PFCOUNT hll", "GEOPOS geo here", "XINFO STREAM stream FULL", "XINFO STREAM bare FULL",
-		"XPENDING stream g - + 9 reader", "FCALL seven 0", "SELECT 3", "GET own:text",
+		"XPENDING stream g - + 9 reader", "FCALL seven 0", "FT.SEARCH alias @f:{v}", "SELECT 3", "GET own:text",
 	} {
 		if before, after := was.Do(command), is.Do(command); before != after || strings.HasPrefix(after, "(error)") {
 			t.Errorf("%s gave %s, and now %s", command, before, after)

@@ -40,6 +40,12 @@ var markedKeys = []string{
 	`JSON.SET chart:MRN-7734:json $ '{"f":"XYZZY-json"}'`,
 }
 
+// markedIndexes are over those keys. The last is the subject's own.
+var markedIndexes = []string{
+	"FT.CREATE hashes PREFIX 1 chart: SCHEMA f TEXT", "FT.CREATE documents ON JSON SCHEMA $.f AS f TAG",
+	"FT.CREATE PLUGH-index PREFIX 1 chart:MRN-7734: SCHEMA XYZZY-index TEXT", "FT.ALIASADD own PLUGH-index",
+}
+
 // neverTagged are the tables and spaces that the script plants nothing in, by the reason.
 var neverTagged = map[string]string{
 	"the cluster's own state": `audit.base audit.head audit.receipt backup.begun backup.failure backup.good backup.ledger.failure cluster.invite
@@ -47,7 +53,7 @@ var neverTagged = map[string]string{
 		hold hold.cursor hold.resume import import.left redis.setting reseal restriction restriction.expiry restriction.suspending signing`,
 	"configuration": `agent.offer contract contract.version identity identity.link identity.number interest.matcher keyrule library library-code
 		policy presence pubsub.name pubsub.subscriber script script-turn script-usage`,
-	"work in hand, which no operation shows":     "doc.mending element.drop element.gap element.run element.trim element.unpack format key.arrival key.drop key.fields pattern.pair.stale table.orphans task.untold",
+	"work in hand, which no operation shows":     "doc.mending element.drop element.gap element.run element.trim element.unpack format ft.drop key.arrival key.drop key.fields pattern.pair.stale table.orphans task.untold",
 	"numbers and ids":                            "pattern.record pattern.record.tagged pattern.version run.finished run.open run.writes",
 	"read only through a record that is planted": "doc.trace doc.version.trace element task.context proposal.body run.change run.key empathy.mirror empathy.source",
 	"in no subject's export":                     "access.changed access.grant pattern.pair request interest.usage",
@@ -156,7 +162,10 @@ func (s *seeker) callEverything() {
 
 // markedCommands has each Redis read that takes a key, with every plausible run of arguments after it, and those that find keys by themselves.
 func markedCommands() []string {
-	commands := []string{"KEYS *", "SCAN 0 COUNT 1000", "RANDOMKEY"}
+	commands := []string{"KEYS *", "SCAN 0 COUNT 1000", "RANDOMKEY", "FT._LIST"}
+	for _, index := range []string{"hashes", "documents", "own"} {
+		commands = append(commands, "FT.INFO "+index, "FT.SEARCH "+index+" *", "FT.SEARCH "+index+" * NOCONTENT SORTBY f WITHSORTKEYS")
+	}
 	for _, plant := range markedKeys {
 		key := strings.Fields(plant)[1]
 		commands = append(commands, "XREAD STREAMS "+key+" 0", "ZUNION 1 "+key, "SORT_RO "+key+" ALPHA", "SORT_RO none BY nosort GET "+key,
@@ -247,7 +256,7 @@ func startMarked(t *testing.T) (m *nodetest.Member, token func(name string) stri
 	admin.Check("CONFIG SET notify-keyspace-events KEA", "OK")
 	return m, p.Token, func() {
 		play("bob access.emergency" + planting)
-		for _, command := range append(slices.Clone(markedKeys), "SET last 1") {
+		for _, command := range slices.Concat(markedKeys, markedIndexes, []string{"SET last 1"}) {
 			if answer := admin.Do(command); strings.HasPrefix(answer, "(error)") {
 				t.Fatalf("%s: %s", command, answer)
 			}
@@ -293,7 +302,7 @@ func TestWhatIsTaggedIsFoundOnlyByThoseWhoNeedToKnow(t *testing.T) {
 		}
 	}
 	// Unless those with a need to know find each marker, finding none would prove nothing.
-	for _, planted := range marker.FindAllString(string(must(os.ReadFile(markedScript)))+strings.Join(markedKeys, " "), -1) {
+	for _, planted := range marker.FindAllString(string(must(os.ReadFile(markedScript)))+strings.Join(slices.Concat(markedKeys, markedIndexes), " "), -1) {
 		shown := found["grantee"] + found["guest"] // a contract opens documents to the first, and conversations to the second
 		if strings.HasSuffix(planted, "-sent") {
 			shown = found["bob"]

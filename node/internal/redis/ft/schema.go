@@ -1,0 +1,218 @@
+package ft
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/jsondoc"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/search"
+)
+
+// schema is an index's definition, parsed. It is shared, and never modified.
+type schema struct {
+	digest string // of its words
+
+	holds      keyspace.Type
+	prefixes   []string
+	language   search.Language
+	score      float64
+	scoreField *Field
+	options    []string // that only save Redis memory
+	stopWords  map[string]bool
+	// ownStopWords is nil if they are the usual ones.
+	ownStopWords []string
+
+	fields []*Field
+	byName map[string]*Field
+}
+
+// FieldType is how a field's values are indexed.
+type FieldType string
+
+// The types of field.
+const (
+	Tag     FieldType = "TAG"
+	Text    FieldType = "TEXT"
+	Numeric FieldType = "NUMERIC"
+	Geo     FieldType = "GEO"
+	Vector  FieldType = "VECTOR"
+)
+
+// Field is one field of a schema. Queries call it by its Name. Its Identifier is a hash's field, or a JSONPath.
+type Field struct {
+	Name, Identifier string
+	Type             FieldType
+	Sortable         bool
+
+	attribute search.Attribute
+	path      *jsondoc.Path // nil for a hash
+	flags     []string      // its options that have no value, in capitals
+	weight    float64
+	separator string // empty if tags are not split
+	vectorSpec
+}
+
+// The flags of a field that take effect.
+const (
+	caseSensitive = "CASESENSITIVE"
+	indexEmpty    = "INDEXEMPTY"
+	indexMissing  = "INDEXMISSING"
+	noIndex       = "NOINDEX"
+	noStem        = "NOSTEM"
+	sortable      = "SORTABLE"
+	unnormalized  = "UNF"
+)
+
+var flagsByType = map[FieldType][]string{
+	Tag:     {sortable, unnormalized, noIndex, indexMissing, indexEmpty, "WITHSUFFIXTRIE", caseSensitive},
+	Text:    {sortable, unnormalized, noIndex, indexMissing, indexEmpty, "WITHSUFFIXTRIE", noStem},
+	Numeric: {sortable, unnormalized, noIndex, indexMissing},
+	Geo:     {sortable, unnormalized, noIndex, indexMissing},
+	Vector:  {indexMissing},
+}
+
+func (f *Field) has(flag string) bool { return slices.Contains(f.flags, flag) }
+
+// parseSchema reads the words of FT.CREATE after the index's name, and then those of the fields that each FT.ALTER added.
+func parseSchema(words []string, added ...[]string) (*schema, error) {
+	if text := strings.Join(slices.Concat(words, slices.Concat(added...)), " "); len(text) > maxDefinitionBytes {
+		return nil, op.TooLarge("the index's definition has %d bytes, and the limit is %d", len(text), maxDefinitionBytes)
+	} else if !utf8.ValidString(text) {
+		return nil, op.Invalid("an index's prefixes, fields and stop words must be UTF-8")
+	}
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q%q", words, added))
+	s := &schema{digest: string(digest[:]), holds: keyspace.Hash, language: search.English, score: 1}
+	s.stopWords, s.byName = usualStopWords, map[string]*Field{}
+
+	a, scoreField := &arguments{rest: words}, ""
+	for a.more() && !a.skip("schema") {
+		if a.skip("score_field") {
+			scoreField = a.text()
+		} else {
+			s.parseOption(a)
+		}
+	}
+	if scoreField != "" {
+		s.scoreField = s.newField(a, scoreField)
+		s.scoreField.Type = Numeric
+	}
+	if len(s.prefixes) == 0 {
+		s.prefixes = []string{""}
+	}
+	if !a.more() {
+		a.fail(op.Invalid("Fields arguments are missing: an index needs SCHEMA, and at least one field"))
+	}
+	for _, a.rest = range append([][]string{a.rest}, added...) {
+		for a.err == nil && a.more() {
+			s.parseField(a)
+		}
+	}
+	return s, a.err
+}
+
+func (s *schema) parseOption(a *arguments) {
+	switch option := a.nextOption(); option {
+	case "on":
+		s.holds = map[string]keyspace.Type{"HASH": keyspace.Hash, "JSON": keyspace.JSON}[a.choice("HASH", "JSON")]
+	case "prefix":
+		if s.prefixes = a.counted(); len(s.prefixes) > maxPrefixes {
+			a.fail(op.TooLarge("an index may have at most %d prefixes", maxPrefixes))
+		}
+	case "language":
+		s.language = a.language()
+	case "score":
+		s.score = a.number()
+	case "stopwords":
+		s.ownStopWords = append([]string{}, a.counted()...)
+		s.stopWords = setOfWords(s.ownStopWords)
+	case "maxtextfields", "nooffsets", "nohl", "nofields", "nofreqs":
+		s.options = append(s.options, strings.ToUpper(option))
+	case "indexall":
+		a.choice("ENABLE", "DISABLE")
+	case "skipinitialscan":
+		a.fail(errSkipInitialScan)
+	case "filter", "temporary", "language_field", "payload_field":
+		a.fail(errUnsupported(option))
+	default:
+		a.fail(errUnknownArgument(option))
+	}
+}
+
+var errSkipInitialScan = op.Invalid("SKIPINITIALSCAN is not supported: an index always has the keys that exist")
+
+func errUnknownArgument(option string) error { return redisError("Unknown argument `%s`", option) }
+
+func (a *arguments) language() search.Language {
+	language := search.Language(strings.ToLower(a.text()))
+	if !language.HasStemmer() {
+		a.fail(errUnsupported("language " + string(language)))
+	}
+	return language
+}
+
+func (s *schema) newField(a *arguments, identifier string) *Field {
+	f := &Field{Name: identifier, Identifier: identifier, weight: 1, separator: ","}
+	if s.holds == keyspace.JSON {
+		path, err := jsondoc.Compile(identifier)
+		f.path, f.separator = path, ""
+		a.fail(err)
+	}
+	return f
+}
+
+func (s *schema) parseField(a *arguments) {
+	f := s.newField(a, a.text())
+	if a.skip("as") {
+		f.Name = a.text()
+	}
+	a.option = "field type"
+	if f.Type = FieldType(a.choice(string(Tag), string(Text), string(Numeric), string(Geo), string(Vector))); f.Type == Vector {
+		f.parseVectorSpec(a)
+	}
+	for f.parseOption(a) {
+		f.Sortable = f.has(sortable)
+	}
+	switch {
+	case s.byName[f.Name] != nil:
+		a.fail(redisError("Duplicate field in schema - %.128s", f.Name))
+	case len(s.fields) == maxFields:
+		a.fail(op.TooLarge("an index may have at most %d fields", maxFields))
+	}
+	f.attribute = search.Attribute(len(s.fields))
+	s.fields, s.byName[f.Name] = append(s.fields, f), f
+}
+
+// parseOption reports false at a word that is none of the field's options, and so starts the next field.
+func (f *Field) parseOption(a *arguments) bool {
+	switch flag := strings.ToUpper(a.peek()); {
+	case slices.Contains(flagsByType[f.Type], flag):
+		a.nextOption()
+		f.flags = append(f.flags, flag)
+	case f.Type == Text && a.skip("weight"):
+		f.weight = a.number()
+	case f.Type == Text && a.skip("phonetic"):
+		a.fail(errUnsupported("phonetic"))
+	case f.Type == Tag && a.skip("separator"):
+		if f.separator = a.text(); utf8.RuneCountInString(f.separator) != 1 {
+			a.bad("it takes one character")
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// outerPrefixes returns the prefixes that start with no other, in order.
+func (s *schema) outerPrefixes() (outer []string) {
+	for _, prefix := range slices.Sorted(slices.Values(s.prefixes)) {
+		if len(outer) == 0 || !strings.HasPrefix(prefix, outer[len(outer)-1]) {
+			outer = append(outer, prefix)
+		}
+	}
+	return outer
+}

@@ -1,0 +1,243 @@
+package ft
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
+	"folkmoot/node/internal/redis/keyspace"
+	"folkmoot/node/internal/search"
+	"folkmoot/node/internal/table"
+)
+
+// searchRequest is FT.SEARCH.
+type searchRequest struct {
+	*Request
+	noContent, withSortKeys bool
+	returned                []returned // nil for every field
+	sortBy                  string
+	descending              bool
+	offset, limit           int
+}
+
+// returned is a field that RETURN names.
+type returned struct{ identifier, as string }
+
+func searchIndex(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	request, err := NewRequest(tx, args[0], args[1])
+	if err != nil {
+		return nil, err
+	}
+	r, a := &searchRequest{Request: request, limit: 10}, &arguments{rest: textsOf(args[2:])}
+	for a.more() {
+		if name := a.nextOption(); !r.option(a, name) {
+			r.searchOption(a, name)
+		}
+	}
+	if a.err != nil {
+		return nil, a.err
+	}
+	q, err := r.parse()
+	if err != nil {
+		return nil, err
+	}
+	if r.sortBy != "" && r.Field(r.sortBy) == nil && !slices.Contains(r.yields, r.sortBy) {
+		return nil, redisError("Property `%.128s` not loaded nor in schema", r.sortBy)
+	}
+	total, page := r.page(q)
+	return r.answer(total, page), nil
+}
+
+func (r *searchRequest) searchOption(a *arguments, name string) {
+	switch name {
+	case "nocontent":
+		r.noContent = true
+	case "withscores":
+		r.Scored = true
+	case "withsortkeys":
+		r.withSortKeys = true
+	case "withcount", "withoutcount": // The count is always exact.
+	case "limit":
+		r.offset, r.limit = a.integer(0, maxResults), a.integer(0, maxResults)
+	case "sortby":
+		r.sortBy = strings.TrimPrefix(a.text(), "@")
+		r.descending = !a.skip("asc") && a.skip("desc")
+	case "return":
+		r.parseReturned(a)
+	case "inkeys":
+		db, records := keyspace.Selected(r.tx), search.Records{}
+		for _, key := range a.counted() {
+			records[table.Ref{Table: keyTable, Key: db.Path(key)}] = true
+		}
+		r.filters = append(r.filters, records)
+	case "infields":
+		names := a.counted()
+		r.textFields = slices.DeleteFunc(r.textFields, func(f *Field) bool { return len(names) > 0 && !slices.Contains(names, f.Name) })
+	case "filter":
+		r.parseFilter(a, Numeric, 2)
+	case "geofilter":
+		r.parseFilter(a, Geo, 4)
+	case "summarize", "highlight", "withpayloads", "payload", "expander", "explainscore", "format":
+		a.fail(errUnsupported(name))
+	default:
+		a.fail(errUnknownArgument(name))
+	}
+}
+
+func (r *searchRequest) parseReturned(outer *arguments) {
+	a := &arguments{rest: outer.counted()}
+	r.noContent = r.noContent || !a.more()
+	for a.more() {
+		f := returned{identifier: a.text()}
+		if f.as = f.identifier; a.skip("as") {
+			f.as = a.text()
+		}
+		if r.returned = append(r.returned, f); len(r.returned) > maxFields {
+			a.fail(op.TooLarge("RETURN may name at most %d fields", maxFields))
+		}
+	}
+	outer.fail(a.err)
+}
+
+// parseFilter reads a field, and the words that a query would have in its brackets.
+func (r *searchRequest) parseFilter(a *arguments, of FieldType, count int) {
+	f, words := r.Field(a.text()), make([]string, count)
+	for i := range words {
+		words[i] = a.text()
+	}
+	if f == nil || f.Type != of {
+		a.bad("it takes a " + string(of) + " field of the index")
+		return
+	}
+	filter, err := f.inRange(words)
+	r.filters = append(r.filters, filter)
+	a.fail(err)
+}
+
+// page returns the number of matches, and those that LIMIT asks for.
+func (r *searchRequest) page(q search.Selection) (total int, page []Match) {
+	if all, isAnd := q.Where.(search.And); r.limit == 0 && isAnd && len(all) == 0 && q.Nearest == nil {
+		r.inspect(func(s *search.Snapshot) { total = s.Totals().Documents })
+		return total, nil
+	}
+	if r.limit > 0 && (r.Scored || r.sortBy == "" && q.Nearest == nil) {
+		q.Scorer, q.OnlyToRank = scorers[r.scorer], !r.Scored
+	}
+	order := usualOrder(q)
+	if r.sortBy != "" {
+		order = r.compareSortKeys
+	}
+	kept := search.NewBest(max(1, r.offset+r.limit), order)
+	best := r.each(q, func(m Match) {
+		if total++; r.limit > 0 {
+			m.sortKey = r.sortKeyOf(&m)
+			kept.Offer(m)
+		}
+	})
+	page = kept.Sorted()
+	page = page[min(r.offset, len(page)):]
+	for i := range page {
+		page[i].Score = r.shownScore(page[i].Score, best)
+	}
+	return total, page
+}
+
+func (r *searchRequest) sortKeyOf(m *Match) string {
+	f := r.Field(r.sortBy)
+	if distance, yielded := m.Distance(r.sortBy); yielded {
+		return numberKey + search.Ordered(distance)
+	} else if f == nil {
+		return ""
+	}
+	if f.keepsSortKey() {
+		return m.sortKeys[f.attribute]
+	}
+	k := keyspace.KeyUnchecked(r.tx, keyspace.Selected(r.tx).Path(m.Key))
+	values, _ := contentOf(&k).values(f)
+	return f.sortKey(values)
+}
+
+// compareSortKeys puts the documents that lack the field last. Equal values go by key, in the same direction.
+func (r *searchRequest) compareSortKeys(a, b Match) int {
+	order := cmp.Or(strings.Compare(a.sortKey, b.sortKey), strings.Compare(a.Key, b.Key))
+	if r.descending || (a.sortKey == "") != (b.sortKey == "") {
+		return -order
+	}
+	return order
+}
+
+func (r *searchRequest) answer(total int, page []Match) reply.Reply {
+	flat, results := reply.Array{reply.Int(total)}, reply.Array{}
+	for i := range page {
+		parts := r.partsOf(&page[i])
+		results = append(results, append(parts, reply.Text("values"), reply.Array{}))
+		for j := 1; j < len(parts); j += 2 {
+			flat = append(flat, parts[j])
+		}
+	}
+	if r.tx.Call.Format != reply.RESP3 {
+		return flat
+	}
+	return reply.Map{
+		reply.Text("attributes"), reply.Array{},
+		reply.Text("format"), reply.Status("STRING"),
+		reply.Text("results"), results,
+		reply.Text("total_results"), reply.Int(total),
+		reply.Text("warning"), reply.Array{},
+	}
+}
+
+// partsOf returns a result as RESP3 has it. RESP2 has the same values, without their names.
+func (r *searchRequest) partsOf(m *Match) reply.Map {
+	m.Audit()
+	parts := reply.Map{reply.Text("id"), reply.Text(m.Key)}
+	if r.Scored {
+		parts = append(parts, reply.Text("score"), reply.Double(m.Score))
+	}
+	if r.withSortKeys {
+		parts = append(parts, reply.Text("sortkey"), shownSortKey(m.sortKey))
+	}
+	if r.noContent {
+		return parts
+	}
+	fields := reply.Map{}
+	for _, p := range r.fieldsOf(m) {
+		fields = append(fields, reply.Text(p.Name), reply.Text(p.Value))
+	}
+	return append(parts, reply.Text("extra_attributes"), fields)
+}
+
+func shownSortKey(key string) reply.Reply {
+	if number, isNumber := strings.CutPrefix(key, numberKey); isNumber {
+		return reply.Text(numberKey + reply.Double(search.Unordered(number)).String())
+	} else if key == "" {
+		return reply.Null{}
+	}
+	return reply.Text(key)
+}
+
+func (r *searchRequest) fieldsOf(m *Match) (pairs []Pair) {
+	add := func(f returned) {
+		if distance, yielded := m.Distance(f.identifier); yielded {
+			pairs = append(pairs, Pair{f.as, strconv.FormatFloat(distance, 'g', 12, 64)})
+		} else if value, found := m.Load(f.identifier); found {
+			pairs = append(pairs, Pair{f.as, value})
+		}
+	}
+	for _, f := range r.returned {
+		add(f)
+	}
+	if r.returned != nil {
+		return pairs
+	}
+	for _, name := range r.yields {
+		add(returned{name, name})
+	}
+	if r.index.schema.holds == keyspace.JSON && r.Field(r.sortBy) != nil {
+		add(returned{r.sortBy, r.sortBy})
+	}
+	return append(pairs, m.LoadAll()...)
+}
