@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"slices"
 	"strconv"
@@ -102,10 +103,10 @@ func (n *Node) openDoors(context.Context) error {
 	tree := ninep.New(n.engine, n.cfg.Clock.Now, n.cfg.Clock.Elapsed)
 	open := []func(context.Context) error{tree.Close}
 	if d.nineP != nil {
-		tree.Listen(d.secure(d.nineP))
+		tree.Listen(d.secure(d.nineP, n.cfg.Logger))
 	}
 	if d.redis != nil {
-		open = append(open, resp.Serve(d.secure(d.redis), n.engine, n.cfg.Logger).CloseIdle(n.cfg.Clock.Elapsed).Close)
+		open = append(open, resp.Serve(d.secure(d.redis, n.cfg.Logger), n.engine, n.cfg.Logger).CloseIdle(n.cfg.Clock.Elapsed).Close)
 	}
 	if d.http != nil {
 		mounts := console.Routes(n.engine, n.cfg.Clock.Elapsed)
@@ -116,7 +117,7 @@ func (n *Node) openDoors(context.Context) error {
 		exports := export.NewService(n.engine)
 		mounts["/v1/export"], mounts["/v1/import"] = httpapi.Download(n.engine, exports.Download), httpapi.Upload(n.engine, exports.Upload)
 		n.onClose(agents.Close)
-		web := httpapi.Serve(d.secure(d.http), n.engine, httpapi.Options{Hosts: hosts, CertifiedHosts: d.certifiedHosts, Mounts: mounts, Log: n.cfg.Logger})
+		web := httpapi.Serve(d.secure(d.http, n.cfg.Logger), n.engine, httpapi.Options{Hosts: hosts, CertifiedHosts: d.certifiedHosts, Mounts: mounts, Log: n.cfg.Logger})
 		n.metrics.WatchHTTP(web)
 		open = append(open, web.Close)
 	}
@@ -135,11 +136,11 @@ func (n *Node) openDoors(context.Context) error {
 	return nil
 }
 
-func (d *doors) secure(l net.Listener) net.Listener {
+func (d *doors) secure(l net.Listener, log *slog.Logger) net.Listener {
 	if d.certificate == nil {
 		return l
 	}
-	return tls.NewListener(l, &tls.Config{GetCertificate: d.certificate.Get, MinVersion: tls.VersionTLS12})
+	return tls.NewListener(watchPlaintext(l, log), &tls.Config{GetCertificate: d.certificate.Get, MinVersion: tls.VersionTLS12})
 }
 
 // RedisAddr returns the address of the Redis door, or "" if it is off.
