@@ -116,7 +116,7 @@ postgres:
 	$(call peer,postgres,"$(TOOLS)/postgres/bin/postgres" --version,postgresql=18,PostgreSQL 18 in .tools/postgres)
 
 python:
-	$(call peer,python,python3 -c 'import redis; import redisvl; import yaml; assert redis.VERSION[0] >= 7',python=3.12 redis-py=7 redisvl=0.16 pyyaml,Python 3 with redis-py 7 and redisvl and PyYAML)
+	$(call peer,python,python3 -c 'import celery, redis, redisvl, rq, yaml; assert redis.VERSION[0] >= 7',python=3.12 redis-py=7 redisvl=0.16 celery=5 rq=2 pyyaml,Python 3 with redis-py 7 and redisvl and Celery and RQ and PyYAML)
 
 llama:
 	$(call peer,llama,llama-server --version,'llama.cpp=*=cpu*',llama-server from llama.cpp)

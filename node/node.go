@@ -22,7 +22,9 @@ import (
 	"folkmoot/node/internal/metrics"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/config"
+	"folkmoot/node/internal/redis/info"
 	"folkmoot/node/internal/redis/scripting/sandbox"
+	"folkmoot/node/internal/redis/sentinel"
 	"folkmoot/node/internal/runner"
 	"folkmoot/node/internal/table"
 	"folkmoot/replicate"
@@ -209,6 +211,8 @@ func (n *Node) startEngine(ctx context.Context) error {
 		return err
 	}
 	n.startResealing(store)
+	n.keepRunning(ctx, info.WatchPeak)
+	n.keepRunning(ctx, func(ctx context.Context) { sentinel.Watch(ctx, n.engine.Look) })
 	n.keepRunning(ctx, func(ctx context.Context) { n.verify(ctx, store) })
 	return nil
 }

@@ -134,7 +134,8 @@ func TestNoNameOrValueIsInTheFilesOrTheLog(t *testing.T) {
 
 func TestClientsConnectOverTLSFromTheClustersAuthority(t *testing.T) {
 	t.Parallel()
-	m := nodetest.Start(t, func(c *node.Config) { c.TLSNames = []string{"ward.example"} })
+	var log logBuffer
+	m := nodetest.Start(t, log.attach, func(c *node.Config) { c.TLSNames = []string{"ward.example"} })
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(m.Do("", "cluster.ca", ``)["certificate"].(string)))
 	secure := &tls.Config{RootCAs: roots, ServerName: "ward.example"}
@@ -144,9 +145,18 @@ func TestClientsConnectOverTLSFromTheClustersAuthority(t *testing.T) {
 	if err := client.Set(t.Context(), "k", "v", 0).Err(); err != nil {
 		t.Errorf("Redis: %v", err)
 	}
-	if dial(t, m, "").Ping(t.Context()).Err() == nil {
-		t.Error("the Redis door answered in plaintext")
+	for range 2 {
+		if dial(t, m, "Xtoken").Ping(t.Context()).Err() == nil {
+			t.Error("the Redis door answered in plaintext")
+		}
 	}
+	if text := log.String(); strings.Count(text, "sent plaintext to a port that needs TLS") != 1 || strings.Contains(text, "Xtoken") {
+		t.Errorf("the log should tell of plaintext once, and quote none:\n%s", text)
+	}
+	if _, err := tls.Dial("tcp", m.RedisAddr(), &tls.Config{RootCAs: x509.NewCertPool()}); err == nil {
+		t.Error("a client trusted an authority that it does not know")
+	}
+	nodetest.Eventually(t, "the refused certificate is logged", func() bool { return strings.Contains(log.String(), "may not trust") })
 	web := &http.Client{Transport: &http.Transport{TLSClientConfig: secure, DisableKeepAlives: true}}
 	for host, want := range map[string]int{"ward.example": http.StatusOK, "other.example": http.StatusForbidden} {
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, m.URL()+"/readyz", nil)

@@ -162,13 +162,18 @@ func TestRealBullMQFinishesEveryJobThoughTheLeaderIsKilled(t *testing.T) {
 	same(t, "output", printed, "kill "+leader.RedisAddr+"\nok\n")
 }
 
-func TestRealPythonOfTheEmpathyPagePromotes(t *testing.T) {
-	page, err := os.ReadFile("../../docs/empathy.md")
+// pythonOf returns the first Python example on a page of the manual.
+func pythonOf(t *testing.T, name string) string {
+	page, err := os.ReadFile("../../docs/" + name)
 	check(t, err)
 	block := regexp.MustCompile("(?s)```python\r?\n(.*?)```").FindSubmatch(page)
 	if block == nil {
-		t.Fatal("docs/empathy.md has no Python")
+		t.Fatalf("docs/%s has no Python", name)
 	}
+	return string(block[1])
+}
+
+func TestRealPythonOfTheEmpathyPagePromotes(t *testing.T) {
 	_, leader, followers := startCluster(t, 3)
 	agent := process.RedisClient(leader.RedisAddr, addAgent(t, leader, "security_agent", "contributor"))
 	defer agent.Close()
@@ -178,6 +183,6 @@ func TestRealPythonOfTheEmpathyPagePromotes(t *testing.T) {
 	}
 	check(t, agent.Del(t.Context(), "empathy:staged:deleted").Err())
 
-	printed := runClient(t, followers, addAgent(t, leader, "lead_reviewer", "validator"), "python3", "-c", string(block[1]))
+	printed := runClient(t, followers, addAgent(t, leader, "lead_reviewer", "validator"), "python3", "-c", pythonOf(t, "empathy.md"))
 	same(t, "output", printed, "active kept\nactive deleted\n")
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/core/cluster"
+	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/retry"
 )
 
@@ -42,6 +43,11 @@ func (e *Engine) keepInTouch(ctx context.Context) {
 		}
 		e.lifeline.Swap(newLifeline()).cut()
 		e.receiver.cutOff()
+		for _, o := range e.observers {
+			if informant, ok := o.(op.Informant); ok {
+				informant.LostTouch()
+			}
+		}
 	}
 }
 

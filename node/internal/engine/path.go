@@ -78,6 +78,9 @@ func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *o
 	r.shown = nil
 	r.callStart.at, r.callStart.effectBytes, r.callStart.recordBytes = r.lap, r.effectBytes(), r.recordBytes
 	defer r.reportTime(tx)
+	if who.Signature != 0 && r.Writer != nil {
+		defer r.Sign(who.Signature, len(r.Writer.Touched()))
+	}
 	answer, err := r.attempt(tx, func() (reply.Reply, error) {
 		var err error
 		r.policy, _ = identity.CurrentPolicy(tx)

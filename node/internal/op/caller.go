@@ -43,6 +43,8 @@ type Principal struct {
 	Loopback   bool
 	// Unguarded is set by the path, on a member that lacks a safeguard of the hipaa profile.
 	Unguarded bool
+	// Signature, if it is not zero, lets an Observer tell this caller's changes from others. See Effects.BySignature.
+	Signature uint64 `cbor:",omitempty"`
 }
 
 // Server is the principal of the server's own work.

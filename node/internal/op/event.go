@@ -83,6 +83,12 @@ type Observer interface {
 	Applied(tx *Tx, effects Effects)
 }
 
+// Informant is an Observer whose clients take its silence to mean that nothing has changed.
+type Informant interface {
+	// LostTouch says that the member cannot reach a majority, so there may be changes that it does not hear of.
+	LostTouch()
+}
+
 // Worker is an Observer with work that the log need not wait for.
 type Worker interface {
 	// Work runs on a goroutine of its own, from the member's start until ctx ends.

@@ -38,6 +38,7 @@ type Scope struct {
 	// Damage is set once the store has refused a record, even if a script caught the error.
 	Damage error
 
+	signed        bool // see Sign
 	outermost     Tx
 	ended         *Tx // see End
 	settings      *settings

@@ -22,6 +22,7 @@ import (
 	"folkmoot/node/internal/redis/sets"
 	"folkmoot/node/internal/redis/sorting"
 	"folkmoot/node/internal/redis/streams"
+	"folkmoot/node/internal/redis/tracking"
 	"folkmoot/node/internal/redis/transaction"
 	"folkmoot/node/internal/redis/zsets"
 )
@@ -61,5 +62,5 @@ var Feature = op.Feature{
 	),
 	Prefetch:  keyspace.Prefetch,
 	Seeds:     []func(*op.Tx){keyspace.Seed},
-	Observers: []func(*op.Member) op.Observer{keyspace.Deletions.Observer, pubsub.Broker.Observer},
+	Observers: []func(*op.Member) op.Observer{keyspace.Deletions.Observer, pubsub.Broker.Observer, tracking.Observer},
 }

@@ -104,6 +104,7 @@ func ErrorReply(e *op.Error) reply.Error {
 
 // Resolve finds the row that a Redis client's words name, and its arguments.
 // Native operations take one argument, their JSON input, or none.
+// A command with the wrong number of arguments has its row too, beside the error.
 func Resolve(c *op.Catalog, words [][]byte) (*op.Row, [][]byte, error) {
 	var buffer [64]byte
 	name := appendLower(buffer[:0], words[0])
@@ -128,7 +129,7 @@ func Resolve(c *op.Catalog, words [][]byte) (*op.Row, [][]byte, error) {
 	case row.Native != nil && len(args) > 1:
 		return nil, nil, op.Invalid("%s takes one argument, its input as a JSON object", row.Name)
 	case row.Syntax != nil && !SyntaxOf(row).takes(len(words)):
-		return nil, nil, WrongArity(row.Name)
+		return row, nil, WrongArity(row.Name)
 	}
 	return row, args, nil
 }

@@ -29,6 +29,7 @@ type Clients struct {
 	Connected  atomic.Int64
 	Waiting    atomic.Int64 // in a call that may block
 	Subscribed atomic.Int64
+	Tracking   atomic.Int64
 
 	// These count from the member's start, or from CONFIG RESETSTAT.
 	Accepted atomic.Int64

@@ -122,6 +122,14 @@ func (t *base) keysOf(records iter.Seq[op.Record]) iter.Seq[string] {
 	}
 }
 
+// AnyChanged reports whether an entry changed any record of the table.
+func (t *base) AnyChanged(effects op.Effects) bool {
+	for range t.space.Changed(effects) {
+		return true
+	}
+	return false
+}
+
 // Changed yields the keys that an entry changed, for an observer.
 func (t *base) Changed(effects op.Effects) iter.Seq[string] {
 	return func(yield func(string) bool) {

@@ -35,6 +35,9 @@ func Restricted(tx *op.Tx) Restriction {
 // Restrict replaces the restriction. Expiries follow through SuspendExpiries and ResumeExpiries.
 func Restrict(tx *op.Tx, r Restriction) { restrictions.Put(tx, "", r) }
 
+// RestrictionChanged reports whether an entry has replaced the restriction.
+func RestrictionChanged(effects op.Effects) bool { return restrictions.AnyChanged(effects) }
+
 func (r Restriction) suspends() bool { return len(r.Held) > 0 || r.Resuming }
 
 // Erasing returns what the caller may neither read nor write, because it is being erased.

@@ -213,8 +213,15 @@ func (s *Space) Changed(effects op.Effects) iter.Seq[string] {
 // Touched is Changed with no copying, so its keys must not be kept.
 func (s *Space) Touched(effects op.Effects) iter.Seq[string] {
 	return func(yield func(string) bool) {
+		s.Touches(effects)(func(key string, _ ttlstore.Touch) bool { return yield(key) })
+	}
+}
+
+// Touches is Touched with each key's record, before and after the change.
+func (s *Space) Touches(effects op.Effects) iter.Seq2[string, ttlstore.Touch] {
+	return func(yield func(string, ttlstore.Touch) bool) {
 		for _, touch := range effects.Touched {
-			if key, ok := strings.CutPrefix(touch.Name(), s.prefix); ok && !yield(key) {
+			if key, ok := strings.CutPrefix(touch.Name(), s.prefix); ok && !yield(key, touch) {
 				return
 			}
 		}
@@ -224,8 +231,8 @@ func (s *Space) Touched(effects op.Effects) iter.Seq[string] {
 // Deleted yields the keys of this space that an entry deleted. They must not be kept.
 func (s *Space) Deleted(effects op.Effects) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for _, touch := range effects.Touched {
-			if key, ok := strings.CutPrefix(touch.Name(), s.prefix); ok && touch.Now == nil && !yield(key) {
+		for key, touch := range s.Touches(effects) {
+			if touch.Now == nil && !yield(key) {
 				return
 			}
 		}

@@ -37,6 +37,7 @@ type Untyped interface {
 	AnyErasing(tx *op.Tx, span Span) bool
 	AnyLapsed(tx *op.Tx) bool
 	Changed(effects op.Effects) iter.Seq[string]
+	AnyChanged(effects op.Effects) bool
 
 	NextID(tx *op.Tx) string
 	Delete(tx *op.Tx, key string)

@@ -33,6 +33,13 @@ func (cs *clients) remove(c *conn) {
 	delete(cs.byID, c.id)
 }
 
+// withID returns a connection, or nil.
+func (cs *clients) withID(id int64) *conn {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return cs.byID[id]
+}
+
 // filter chooses connections.
 type filter func(*conn) bool
 
@@ -67,9 +74,10 @@ var (
 )
 
 // isOwn reports whether another connection is of this one's identity.
-func (c *conn) isOwn(other *conn) bool {
-	who := other.shown.Load().who
-	return who.Name == c.who.Name && (who.Name != "" || who.Loopback)
+func (c *conn) isOwn(other *conn) bool { return c.sameIdentity(other.shown.Load()) }
+
+func (p *profile) sameIdentity(other *profile) bool {
+	return other.who.Name == p.who.Name && (other.who.Name != "" || other.who.Loopback)
 }
 
 func (c *conn) mayInterrupt(targets []*conn) error {
@@ -102,9 +110,13 @@ func (c *conn) show() {
 func (c *conn) describe() string {
 	p, queued, age := c.shown.Load(), c.queued.Load(), time.Since(c.opened)
 	var flags string
-	for i, set := range []bool{p.isSubscribed(), queued >= 0, c.blocked.Load() != nil, p.stale, p.noEvict} {
+	tracks := p.cache != nil
+	for i, set := range []bool{
+		p.isSubscribed(), queued >= 0, c.blocked.Load() != nil,
+		tracks, tracks && p.cache.isBroken(), tracks && p.cache.broadcast, p.stale, p.noEvict, p.noTouch,
+	} {
 		if set {
-			flags += "Pxbre"[i : i+1]
+			flags += "PxbtRBreT"[i : i+1]
 		}
 	}
 	command := "NULL"
@@ -112,10 +124,10 @@ func (c *conn) describe() string {
 		command = row.Name
 	}
 	return fmt.Sprintf(
-		"id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d omem=%d cmd=%s user=%s redir=-1 resp=%d lib-name=%s lib-ver=%s\n",
+		"id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d omem=%d cmd=%s user=%s redir=%d watch=%d resp=%d lib-name=%s lib-ver=%s\n",
 		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), p.name, age/time.Second, max(age-time.Duration(c.lastHeard.Load()), 0)/time.Second, cmp.Or(flags, "N"), p.db,
 		p.subscriptions.Channels, p.subscriptions.Patterns, p.subscriptions.Shards, queued, c.out.waiting(), command,
-		p.user(), p.protocolVersion(), p.libraryName, p.libraryVersion,
+		p.user(), p.redirectID(), c.watched.Load(), p.protocolVersion(), p.libraryName, p.libraryVersion,
 	)
 }
 

@@ -28,11 +28,14 @@ var errEnded = errors.New("the connection was ended")
 
 // profile is what others may learn of a connection. After changing it, call show.
 type profile struct {
-	who            op.Principal
-	format         reply.Format
-	db             int
-	stale, noEvict bool
-	subscriptions  redisproto.Subscriptions
+	who           op.Principal
+	format        reply.Format
+	db            int
+	subscriptions redisproto.Subscriptions
+	cache         *cache // nil unless it tracks keys
+	redirect      int64  // the id of the connection that gets its invalidations, or 0
+
+	stale, noEvict, noTouch bool
 
 	name, libraryName, libraryVersion string
 }
@@ -43,6 +46,7 @@ type session struct {
 	silence
 	transaction  *transaction // nil outside MULTI
 	watching     watching
+	tracking     tracking
 	subscriberID []byte // nil until it first subscribes
 	// admitted is set once the path has let this caller run something. It lifts the guest's limits.
 	admitted bool
@@ -54,6 +58,7 @@ type activity struct {
 	lastRow   atomic.Pointer[op.Row]
 	lastHeard atomic.Int64 // as a time.Duration since it was opened
 	queued    atomic.Int64 // since MULTI, or -1
+	watched   atomic.Int64 // keys
 	blocked   atomic.Pointer[blockage]
 	departed  chan struct{} // closed once it can run and receive nothing more
 }
@@ -88,6 +93,9 @@ type conn struct {
 	queue      []op.Call // read, and not yet run
 	queueBytes int
 	workspace  *workspace // that the queue is in, or nil
+
+	changes *subscriptionChanges // read, and not yet run; the queue is then empty
+	backlog *backlog             // see precedence
 
 	lastResultBytes int      // see borrowLargeRoom
 	answers         []answer // the door's own, among the queue's
@@ -146,7 +154,10 @@ func (c *conn) serve() {
 		c.dispatch(first)
 	}
 	err := c.dispatchAll()
+	c.runSubscriptionChanges()
+	c.endBacklog()
 	c.unsubscribeAll()
+	c.stopTracking()
 	c.server.clients.remove(c)
 	close(c.departed)
 
@@ -175,7 +186,15 @@ func (c *conn) handshake() error {
 	}
 	ctx, cancel := context.WithTimeout(c.welcome, handshakeTimeout)
 	defer cancel()
-	return secure.HandshakeContext(ctx)
+	err := secure.HandshakeContext(ctx)
+	// Only an alert is logged, which has a fixed text. Other errors can quote what the client sent.
+	if alert, ok := errors.AsType[*net.OpError](err); ok && (alert.Op == "remote error" || alert.Op == "local error") {
+		c.server.tlsWarning.Do(func() {
+			c.server.log.Warn("a Redis client broke off its TLS handshake; it may not trust this member's certificate, or know it by another name",
+				"from", c.origin.Addr, "alert", alert.Err.Error())
+		})
+	}
+	return err
 }
 
 // dispatchAll runs commands until there can be no more, and returns why.
@@ -201,6 +220,9 @@ func (c *conn) dispatchAll() error {
 
 // Read feeds the reader. Before it waits for the client, it answers all that the client has sent.
 func (c *conn) Read(p []byte) (int, error) {
+	if c.backlog != nil {
+		c.advanceBacklog(len(p))
+	}
 	if c.in.buffered() == 0 {
 		c.runQueue()
 		if c.flush(); cap(c.replies) >= share.Grain && (!c.in.busy || cap(c.replies) > 2*flushBytes) {

@@ -79,8 +79,8 @@ func (c *conn) weigh() {
 
 func (s *Server) weighSubscribers() {
 	for retry.Sleep(s.accepting, weighEvery) {
-		if s.counts.Subscribed.Load() > 0 {
-			for _, c := range s.clients.matching(func(c *conn) bool { return c.shown.Load().isSubscribed() }) {
+		if s.counts.Subscribed.Load()+s.counts.Tracking.Load() > 0 {
+			for _, c := range s.clients.matching() {
 				c.out.weighOverdue()
 			}
 		}

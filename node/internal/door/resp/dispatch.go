@@ -43,12 +43,15 @@ func (w *workspace) giveBack(usedCalls int) {
 func (c *conn) dispatch(words [][]byte) {
 	row, args, err := redisproto.Resolve(c.server.member.Catalog, words)
 	c.lastRow.Store(row)
+	if c.changes != nil && c.changes.row != row {
+		c.runSubscriptionChanges()
+	}
 	switch {
 	case err != nil && is(words[0], redisproto.RowExec):
 		c.endTransaction()
 		c.answer(reply.Error("EXECABORT Transaction discarded because of: " + err.Error()))
 	case err != nil:
-		c.refuse(op.AsError(err))
+		c.reject(row, op.AsError(err))
 	case c.format == reply.RESP2 && c.isSubscribed() && !subscribing[row.Name] && row.Name != "quit" && row.Name != "reset":
 		c.whileListening(row, args)
 	case c.transaction != nil && !neverQueued[row.Name]:
@@ -61,8 +64,13 @@ func (c *conn) dispatch(words [][]byte) {
 		if c.runQueue(); !c.ending {
 			c.act(row, actions[row], args)
 		}
+	case c.cache != nil:
+		c.enqueueTracked(c.call(row, args))
 	default:
 		c.enqueue(c.call(row, args))
+	}
+	if c.tracking.caching {
+		c.endCachingAfter(words)
 	}
 }
 
@@ -102,10 +110,18 @@ func (c *conn) answer(r reply.Reply) {
 }
 
 func (c *conn) runQueue() {
+	if c.changes != nil {
+		c.runSubscriptionChanges()
+	} else if len(c.queue) > 0 {
+		c.yieldToSubscriptions()
+	}
 	calls, answers, work := c.queue, c.answers, c.workspace
 	c.queue, c.queueBytes, c.answers, c.workspace = nil, 0, answers[:0], nil
 	if work != nil {
 		defer work.giveBack(len(calls))
+	}
+	if c.cache != nil && len(calls) > 0 {
+		defer c.holdInvalidations(calls)()
 	}
 	var large *largeRoom
 	if len(calls) > 0 && !calls[0].Row.Writes && !calls[0].MayWait() {
@@ -128,12 +144,13 @@ func (c *conn) runQueue() {
 			} else if work != nil {
 				calls[done].Room = work.room[:]
 			}
+			started := c.clock()
 			if !calls[done].MayWait() {
 				results = c.do(c.ctx, calls[done:])
 			} else if results = c.wait(calls[done:]); len(results) == 0 {
 				return
 			}
-			c.server.counts.Commands.Add(int64(len(results)))
+			c.countCalls(calls[done:], results, started)
 			c.lastResultBytes = bodyBytes(results)
 			c.results.Set(c.lastResultBytes)
 		}
@@ -162,13 +179,15 @@ func (c *conn) doAlone(call op.Call) op.Result {
 	if c.runQueue(); c.ending {
 		return op.Result{Err: op.AsError(errEnded)}
 	}
-	c.server.counts.Commands.Add(1)
-	return c.do(c.ctx, []op.Call{call})[0]
+	calls, started := []op.Call{call}, c.clock()
+	results := c.do(c.ctx, calls)
+	c.countCalls(calls, results, started)
+	return results[0]
 }
 
 // do is the door's only way to the path.
 func (c *conn) do(ctx context.Context, calls []op.Call) []op.Result {
-	results := c.server.path.Do(ctx, c.who, calls)
+	results := c.server.path.Do(ctx, c.caller(), calls)
 	for i, result := range results {
 		switch {
 		case result.Err == nil && calls[i].Row.Tier != tiers.None:
@@ -202,16 +221,20 @@ func (c *conn) admit() error {
 
 func (c *conn) act(row *op.Row, act action, args [][]byte) {
 	c.server.counts.Commands.Add(1)
-	if err := c.authorize(row); err != nil {
-		c.write(orError(nil, err))
-	} else {
-		c.write(c.perform(act, args))
-	}
+	r := c.decide(row, act, args)
+	c.show()
+	c.write(r)
 }
 
-func (c *conn) perform(act action, args [][]byte) reply.Reply {
-	defer c.show()
-	return orError(act(c, args))
+// decide runs an action if the path allows its row, and returns the reply.
+func (c *conn) decide(row *op.Row, act action, args [][]byte) (r reply.Reply) {
+	started := c.clock()
+	err := c.authorize(row)
+	if err == nil {
+		r, err = act(c, args)
+	}
+	c.countOwn(row, err, started)
+	return orError(r, err)
 }
 
 func orError(r reply.Reply, err error) reply.Reply {
@@ -239,16 +262,16 @@ func (c *conn) refuse(err *op.Error) {
 }
 
 func (c *conn) write(r reply.Reply) {
-	if !c.muted {
+	if c.countIfError(r); !c.muted {
 		c.buffer(r.AppendTo(c.replies, c.format))
 	}
 }
 
 func (c *conn) writeResult(result op.Result) {
 	switch {
-	case c.muted:
 	case result.Err != nil:
 		c.write(redisproto.ErrorReply(result.Err))
+	case c.muted:
 	case len(result.Body) > roomBytes && len(c.replies)+len(result.Body) >= flushBytes:
 		c.sendBuffered() // without waiting, so that the outbox counts the body before the connection pauses
 		c.throttle(c.out.give(result.Body))

@@ -12,7 +12,7 @@ import (
 )
 
 // maxKillWords is enough to give each filter twice.
-const maxKillWords = 24
+const maxKillWords = 28
 
 func (c *conn) clientKill(args [][]byte) (reply.Reply, error) {
 	byAddress := len(args) == 1
@@ -71,6 +71,14 @@ func (c *conn) killFilters(args [][]byte) (filters []filter, err error) {
 			keep = func(c *conn) bool { return c.socket.LocalAddr().String() == value }
 		case is(option, "user"):
 			keep = func(c *conn) bool { return c.shown.Load().user() == value }
+		case is(option, "maxage"):
+			seconds, ok := request.Int(pair[1])
+			if !ok {
+				return nil, op.Invalid("maxage is not an integer or out of range")
+			} else if seconds < 1 {
+				return nil, op.Invalid("maxage should be greater than 0")
+			}
+			keep = func(c *conn) bool { return c.clock().Seconds() >= float64(seconds) }
 		case is(option, "skipme") && (is(pair[1], "yes") || is(pair[1], "no")):
 			skipMe = is(pair[1], "yes")
 			continue
@@ -101,6 +109,7 @@ func (c *conn) wait(calls []op.Call) []op.Result {
 	if c.flush(); c.ending {
 		return nil
 	}
+	c.endBacklog()
 	call := &calls[0]
 	defer c.lastRow.Store(c.lastRow.Swap(call.Row))
 	c.server.counts.Waiting.Add(1)

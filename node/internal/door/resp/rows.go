@@ -41,6 +41,12 @@ var actions = map[*op.Row]action{
 
 	gate("client|reply", 3, clientFlags, "Turn replies on or off, or skip the next."):                              (*conn).clientReply,
 	gate("client|no-evict", 3, "admin "+clientFlags, "Set a flag that changes nothing: no connection is evicted."): (*conn).setNoEvict,
+	gate("client|no-touch", 3, clientFlags, "Set a flag that changes nothing: no time of access is kept."):         (*conn).setNoTouch,
+
+	gate("client|tracking", -3, clientFlags, "Turn invalidations for a client-side cache on or off."):              (*conn).clientTracking,
+	gate("client|trackinginfo", 2, clientFlags, "Describe the connection's tracking."):                             (*conn).trackingInfo,
+	gate("client|getredir", 2, clientFlags, "Return the id of the connection that gets this one's invalidations."): (*conn).getRedir,
+	cachingRow: (*conn).clientCaching,
 
 	gate("client|list", -2, "admin "+clientFlags, "List your connections to this member. A steward sees everyone's."):     (*conn).clientList,
 	gate("client|kill", -3, "admin "+clientFlags, "Close connections to this member. Another identity's need a steward."): (*conn).clientKill,
@@ -50,13 +56,14 @@ var actions = map[*op.Row]action{
 // steps are the commands that the door sends down the path in a way of their own.
 var steps = map[string]func(c *conn, row *op.Row, args [][]byte){
 	"multi": (*conn).multi, redisproto.RowExec: (*conn).exec, redisproto.RowWatch: (*conn).watch,
+	cachingRow.Name: (*conn).caching,
 }
 
 var (
 	// neverQueued run at once, even after MULTI.
 	neverQueued = setOf("multi", redisproto.RowExec, "discard", redisproto.RowWatch, "quit", "reset")
-	// outsideTransactions would change who is calling, or how replies look, part way through EXEC.
-	outsideTransactions = setOf("auth", "hello", "client|reply")
+	// outsideTransactions would change who is calling, how replies look or what is tracked, part way through EXEC.
+	outsideTransactions = setOf("auth", "hello", "client|reply", "client|tracking")
 )
 
 func setOf(names ...string) map[string]bool {

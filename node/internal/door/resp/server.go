@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math/rand/v2"
 	"net"
 	"sync"
 	"time"
@@ -34,10 +35,13 @@ type Server struct {
 	path     op.Path
 	member   *op.Member
 	counts   *redisproto.Clients
+	stats    *redisproto.Stats
 	clients  clients
 	seats    *share.Seats
 	memory   *share.Memory
 	log      *slog.Logger
+
+	precedence precedence
 
 	accepting     context.Context // ends when Close begins
 	stopAccepting context.CancelFunc
@@ -46,7 +50,7 @@ type Server struct {
 	goroutines    sync.WaitGroup
 	turnedAway    chan struct{}
 
-	httpWarning, acceptWarning, slowWarning rate.Sometimes
+	httpWarning, acceptWarning, slowWarning, tlsWarning rate.Sometimes
 }
 
 // Serve starts serving l, which may be a TLS listener, and returns at once.
@@ -54,13 +58,16 @@ func Serve(l net.Listener, path op.Path, log *slog.Logger) *Server {
 	s := &Server{
 		listener: l, path: path, member: path.Member(), log: log,
 		counts:      redisproto.ClientCounts.Of(path.Member()),
+		stats:       redisproto.StatsOf(path.Member()),
 		clients:     clients{byID: map[int64]*conn{}},
 		seats:       share.NewSeats(path.Member().Limits.Connections),
 		memory:      share.MemoryOf(path.Member()),
 		slowWarning: rate.Sometimes{Interval: time.Minute},
+		tlsWarning:  rate.Sometimes{Interval: time.Minute},
 		turnedAway:  make(chan struct{}, maxTurnedAway),
 		httpWarning: rate.Sometimes{Interval: time.Minute}, acceptWarning: rate.Sometimes{Interval: time.Minute},
 	}
+	s.precedence.backlogs = map[clientKey]map[*backlog]bool{}
 	s.accepting, s.stopAccepting = context.WithCancel(context.Background())
 	s.running, s.abort = context.WithCancel(context.Background())
 	s.counts.Port.Store(int64(addrPort(l.Addr()).Port()))
@@ -84,7 +91,8 @@ func (s *Server) Close(ctx context.Context) error {
 }
 
 func (s *Server) accept() {
-	var lastID int64
+	// Members start from different numbers, so that behind a load balancer an id from one names no connection of another.
+	lastID := rand.Int64N(1<<20) << 24 //nolint:gosec // Ids are no secret.
 	for {
 		socket, err := s.listener.Accept()
 		switch {

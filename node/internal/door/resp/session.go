@@ -32,7 +32,10 @@ func (c *conn) auth(args [][]byte) (reply.Reply, error) {
 func (c *conn) signIn(token []byte) error {
 	who, err := c.server.path.SignIn(c.ctx, string(token), c.origin)
 	if err == nil {
-		c.who, c.admitted = who, true
+		changed := who != c.who
+		if c.who, c.admitted = who, true; changed && c.cache != nil {
+			c.trackAsNewCaller()
+		}
 		c.seat.Claim(who.Name)
 		c.account.Own(who.Name)
 	}
@@ -113,6 +116,7 @@ func (c *conn) quit([][]byte) (reply.Reply, error) {
 func (c *conn) reset([][]byte) (reply.Reply, error) {
 	c.unsubscribeAll()
 	c.endTransaction()
+	c.stopTracking()
 	c.session = c.newSession()
 	return reply.Status("RESET"), nil
 }

@@ -1,6 +1,8 @@
 package resp
 
 import (
+	"slices"
+
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redisproto"
@@ -18,13 +20,37 @@ var (
 
 func (c *conn) broker() redisproto.Broker { return *redisproto.Brokers.Of(c.server.member) }
 
-// subscribe runs SUBSCRIBE or one of its kin. The broker pushes the confirmations.
+// subscriptionChanges are neighbouring commands of one kind, such as UNSUBSCRIBE, that have yet to run.
+// Each name is confirmed by itself, so they can run as one command, with one commit.
+type subscriptionChanges struct {
+	row      *op.Row
+	commands [][][]byte // the names of each
+	bytes    int
+}
+
+// subscribe queues SUBSCRIBE or one of its kin. It runs before any command of another kind.
 func (c *conn) subscribe(row *op.Row, names [][]byte) {
 	if err := c.admit(); err != nil {
 		c.refuse(op.AsError(err))
 		return
 	}
-	c.runQueue()
+	all := len(names) == 0
+	if c.changes == nil || all {
+		c.runQueue()
+		c.changes = &subscriptionChanges{row: row}
+	}
+	c.beginBacklog()
+	q := c.changes
+	if q.commands, q.bytes = append(q.commands, names), q.bytes+size(names); all || q.bytes >= maxQueueBytes {
+		c.runSubscriptionChanges()
+	}
+}
+
+func (c *conn) runSubscriptionChanges() {
+	q := c.changes
+	if c.changes = nil; q == nil || c.ending {
+		return
+	}
 	c.flush()
 	if c.subscriberID == nil {
 		c.subscriberID = c.broker().Join(c)
@@ -33,20 +59,34 @@ func (c *conn) subscribe(row *op.Row, names [][]byte) {
 		c.out.postponeFlush()
 		defer c.out.resumeFlush()
 	}
-	result := c.doAlone(c.call(row, append([][]byte{c.subscriberID}, names...)))
-	if result.Err != nil && result.Err.Kind != op.KindUnknown {
-		c.writeResult(result)
-		return
-	}
+	c.changeSubscriptions(q.row, q.commands)
+}
+
+// changeSubscriptions runs some commands as one. The broker pushes the confirmations.
+func (c *conn) changeSubscriptions(row *op.Row, commands [][][]byte) {
+	stop, started := c.in.readAhead(maxQueueBytes, func() {}), c.clock() // so that the backlog has what arrives meanwhile
+	result := c.do(c.ctx, []op.Call{c.call(row, append([][]byte{c.subscriberID}, slices.Concat(commands...)...))})[0]
+	refusal := result.Err != nil && result.Err.Kind != op.KindUnknown
 	if result.Err == nil {
 		result = c.do(c.ctx, []op.Call{{Row: caughtUpRow}})[0]
 	}
-	if result.Err != nil { // the client cannot be told what it listens to, so it must start again
-		c.writeResult(result)
-		c.ending = true
+	stop()
+	if refusal && result.Err.Kind != op.KindUnavailable && len(commands) > 1 { // some of them may pass alone
+		for i := 0; i < len(commands) && !c.ending; i++ {
+			c.changeSubscriptions(row, commands[i:i+1])
+			c.flush()
+		}
 		return
 	}
-	c.setSubscriptions(c.broker().Subscriptions(c.subscriberID))
+	c.countCalls(slices.Repeat([]op.Call{{Row: row}}, len(commands)), slices.Repeat([]op.Result{result}, len(commands)), started)
+	if result.Err == nil {
+		c.setSubscriptions(c.broker().Subscriptions(c.subscriberID))
+		return
+	}
+	for range commands {
+		c.writeResult(result)
+	}
+	c.ending = c.ending || !refusal // the client cannot be told what it listens to, so it must start again
 }
 
 func (c *conn) unsubscribeAll() {

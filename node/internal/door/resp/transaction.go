@@ -46,7 +46,9 @@ type watchedKey struct {
 
 // multi does not wait for the calls before it, so that a pipeline of transactions travels as one.
 func (c *conn) multi(row *op.Row, _ [][]byte) {
-	switch err := c.authorize(row); {
+	started := c.clock()
+	err := c.authorize(row)
+	switch c.countOwn(row, err, started); {
 	case err != nil:
 		c.refuse(op.AsError(err))
 	case c.transaction != nil:
@@ -69,10 +71,12 @@ func (c *conn) discard([][]byte) (reply.Reply, error) {
 func (c *conn) endTransaction() {
 	c.transaction, c.watching = nil, watching{}
 	c.queued.Store(-1)
+	c.watched.Store(0)
 }
 
 func (c *conn) unwatchKeys([][]byte) (reply.Reply, error) {
 	c.watching = watching{}
+	c.watched.Store(0)
 	return reply.OK, nil
 }
 
@@ -99,6 +103,7 @@ func (c *conn) watch(row *op.Row, names [][]byte) {
 			w.marks[key], w.bytes = bytes.Clone(mark), w.bytes+len(key.name)
 		}
 	}
+	c.watched.Store(int64(len(w.marks)))
 	c.write(reply.OK)
 }
 
@@ -107,7 +112,7 @@ func (c *conn) queueForExec(row *op.Row, args [][]byte) {
 	t, limit := c.transaction, c.server.member.Limits.EffectBytes()
 	call := op.Call{Row: row, Args: args, DB: t.db}
 	if err := c.mayQueue(&call); err != nil {
-		c.refuse(err)
+		c.reject(row, err)
 		return
 	}
 	if !t.spoiled {
@@ -123,6 +128,7 @@ func (c *conn) queueForExec(row *op.Row, args [][]byte) {
 			t.db = db
 		}
 	}
+	c.server.stats.CountCalls(row, 1, 0) // its time is part of that of EXEC
 	c.answer(reply.Status("QUEUED"))
 }
 
@@ -173,8 +179,15 @@ func (c *conn) exec(row *op.Row, _ [][]byte) {
 		row = c.server.member.Catalog.Row(redisproto.RowExecReads)
 	}
 	if !slices.ContainsFunc(t.Calls, func(call op.Call) bool { return actions[call.Row] != nil }) {
+		c.noteReads(t.Calls...)
 		c.enqueue(c.call(row, t.Args()))
-	} else if result := c.doAlone(c.call(row, t.Args())); result.Err != nil {
+		return
+	}
+	call := c.call(row, t.Args())
+	c.runQueue()
+	c.noteReads(t.Calls...)
+	defer c.holdInvalidations([]op.Call{call})()
+	if result := c.doAlone(call); result.Err != nil {
 		c.writeResult(result)
 	} else {
 		c.write(c.completeActions(t.Calls, result.Body))
@@ -190,8 +203,9 @@ func (c *conn) completeActions(calls []op.Call, body []byte) reply.Reply {
 	}
 	for i, call := range calls {
 		if act := actions[call.Row]; act != nil {
-			replies[i] = c.perform(act, call.Args)
+			replies[i] = orError(act(c, call.Args))
 		}
 	}
+	c.show()
 	return replies
 }

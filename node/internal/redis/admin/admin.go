@@ -26,6 +26,7 @@ var Rows = slices.Concat(
 	}),
 	command.Family("generic", []command.Def{
 		{Name: "wait", Arity: 3, Flags: "blocking", Run: wait, Help: "Wait until so many further members are known to hold the writes so far, and count them."},
+		{Name: "waitaof", Arity: 4, Flags: "blocking", Run: waitAOF, Help: "Do as WAIT does, and count this member too: a member holds a write only once it has synced it."},
 	}),
 	refusedRows,
 )

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"net"
+	"slices"
 	"strconv"
 	"time"
 
@@ -34,25 +35,46 @@ func appliedHere(members []cluster.Member) uint64 {
 	return 0
 }
 
-// wait is a confirmed read, so this member has applied all that its caller wrote.
-// While it waits, a third argument keeps that index.
 func wait(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	wanted, err := command.Int(args[0])
 	if err != nil {
 		return nil, err
 	}
-	timeout, err := command.TimeoutMillis(args[1])
+	return awaitReplicas(tx, wanted, args[:2], args[2:])
+}
+
+// waitAOF always counts this member, since a member syncs an entry to its log before it applies it.
+func waitAOF(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	local, err := command.Int(args[0])
 	if err != nil {
 		return nil, err
 	}
+	if local < 0 || local > 1 {
+		return nil, op.Invalid("value is out of range, value must between 0 and 1")
+	}
+	wanted, err := command.Int(args[1])
+	if err != nil || wanted < 0 {
+		return nil, op.Invalid("value is out of range, must be positive")
+	}
+	replicas, err := awaitReplicas(tx, wanted, args[:3], args[3:])
+	return reply.Array{reply.Int(1), replicas}, err
+}
+
+// awaitReplicas runs in a confirmed read, so this member has applied all that its caller wrote.
+// The command's own arguments end with its timeout. While it waits, a further one keeps that index.
+func awaitReplicas(tx *op.Tx, wanted int64, own, further [][]byte) (reply.Int, error) {
+	timeout, err := command.TimeoutMillis(own[len(own)-1])
+	if err != nil {
+		return 0, err
+	}
 	members := cluster.Members(tx)
 	index := appliedHere(members)
-	if len(args) > 2 {
-		index, _ = strconv.ParseUint(string(args[2]), 10, 64)
+	if len(further) > 0 {
+		index, _ = strconv.ParseUint(string(further[0]), 10, 64)
 	}
 	replicas := int64(holders(members, index) - 1)
 	if replicas < wanted {
-		tx.Wait(op.Wait{For: timeout, Every: recountEvery, Args: [][]byte{args[0], args[1], strconv.AppendUint(nil, index, 10)}})
+		tx.Wait(op.Wait{For: timeout, Every: recountEvery, Args: append(slices.Clip(own), strconv.AppendUint(nil, index, 10))})
 	}
 	return reply.Int(replicas), nil
 }

@@ -10,6 +10,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/info"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redisproto"
 	"folkmoot/tiers"
@@ -24,7 +25,7 @@ var Rows = slices.Concat(slowLogRows, command.Family("server", []command.Def{
 	{Name: "config|resetstat", Arity: 2, Flags: adminFlags, Tier: tiers.Steward, Here: true, Run: resetStat, Help: "Zero this member's counts in INFO."},
 	command.HelpFor("config"),
 }), []*op.Row{{
-	Spec:   op.Spec{Name: "config|set", Tier: tiers.Steward, Help: "Set notify-keyspace-events, for the whole cluster."},
+	Spec:   op.Spec{Name: "config|set", Tier: tiers.Observer, Help: "Set notify-keyspace-events, for the whole cluster. A change needs a steward, or a caller with no token."},
 	Syntax: &redisproto.Syntax{Group: "server", Arity: -4, Flags: adminFlags},
 	Writes: true, Run: set,
 }})
@@ -116,10 +117,27 @@ func set(tx *op.Tx) (reply.Reply, error) {
 		if err != nil {
 			return nil, failed(err)
 		}
-		notifying.Store(tx)
+		if err := setNotifying(tx, notifying); err != nil {
+			return nil, err
+		}
+	}
+	return reply.OK, nil
+}
+
+// setNotifying lets anyone set the value that is in force, as some frameworks do whenever they start.
+func setNotifying(tx *op.Tx, notifying keyspace.Notifying) error {
+	if notifying == keyspace.CurrentNotifying(tx) {
+		return nil
 	}
 	tx.About("setting", notifyEvents)
-	return reply.OK, nil
+	if err := command.StewardOrDefault(tx); err != nil {
+		return err
+	}
+	if err := (tiers.Need{Tier: tiers.Contributor}).Check(tx.Caller.Subject, tx.Call.Row.Name); err != nil {
+		return op.Denied("%v", err)
+	}
+	notifying.Store(tx)
+	return nil
 }
 
 func rewrite(*op.Tx, [][]byte) (reply.Reply, error) {
@@ -131,5 +149,7 @@ func resetStat(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
 	clients.Accepted.Store(0)
 	clients.Rejected.Store(0)
 	clients.Commands.Store(0)
+	redisproto.StatsOf(tx.Member()).Reset()
+	info.ResetPeak()
 	return reply.OK, nil
 }

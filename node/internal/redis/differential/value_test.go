@@ -25,7 +25,7 @@ func readValue(in *bufio.Reader) (*value, error) {
 		return nil, err
 	}
 	v := &value{kind: line[0], text: strings.TrimSuffix(line[1:], "\r\n")}
-	if !strings.ContainsRune("$=*~%", rune(v.kind)) {
+	if !strings.ContainsRune("$=*~%>", rune(v.kind)) {
 		return v, nil
 	}
 	size, err := strconv.Atoi(v.text)

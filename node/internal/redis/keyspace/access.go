@@ -25,6 +25,12 @@ func (db DB) shows(name string, t tag) bool {
 	return rulesShow(db.rules, db.tx.Caller, name) && db.contractShows(name, t) && knows(db.tx, db.rules.About(name), t)
 }
 
+// mayOpen is shows, but also true of an absent key that the caller could create.
+func (db DB) mayOpen(name string, t tag) bool {
+	return db.shows(name, t) ||
+		t == 0 && rulesShow(db.rules, db.tx.Caller, name) && db.mayCreate(name) && knows(db.tx, db.rules.About(name), 0)
+}
+
 func rulesShow(rules *keyrule.Rules, caller op.Caller, name string) bool {
 	for rule := range rules.Covering(name) {
 		if rule.Check(caller.Subject, tiers.ReadKey, false) != nil {

@@ -241,6 +241,9 @@ func (k *Key) changed(event Event, did effect) error {
 	}
 	was := k.tag()
 	k.load()
+	if k.Exists() && k.db.tx.FollowsSigned() { // a change to elements may have left the key's own record alone
+		k.setTag(k.tag())
+	}
 	k.announce(event, was)
 	return k.runHooks(event)
 }

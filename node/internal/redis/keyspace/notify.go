@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"folkmoot/node/internal/core/access/keyrule"
-	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 )
@@ -151,13 +149,8 @@ func ParseNotification(data []byte) Notification {
 	return n
 }
 
-// IsFor reports whether a subscriber may read the key. An agent that Folkmoot runs hears
-// of no key about a person, since a notification is no call, and so cannot tag its conversation.
+// IsFor reports whether a subscriber may hear of the key.
 func (n Notification) IsFor(tx *op.Tx, subscriber op.Caller) bool {
-	if identity.IsWatched(subscriber) && len(keyrule.Current(tx).About(n.key).Subjects) > 0 {
-		return false
-	}
-	theirs := *tx
-	theirs.Caller = subscriber
-	return Numbered(&theirs, 0).shows(n.key, n.tag)
+	reader := ReaderOf(tx, subscriber)
+	return reader.MayHearUnasked(n.key) && reader.MayRead(n.key, Authorship{n.tag})
 }

@@ -34,9 +34,7 @@ func AnyChanged(tx *op.Tx, watches []redisproto.Watch) bool {
 		name := string(w.Key)
 		path := db.prefix + name
 		r, exists := keys.Get(tx, path)
-		mayOpen := db.shows(name, tag(r.Tag)) || !exists && rulesShow(db.rules, tx.Caller, name) && db.mayCreate(name) &&
-			knows(tx, db.rules.About(name), 0)
-		if !mayOpen { // any longer, so the answer must not depend on the key
+		if !db.mayOpen(name, tag(r.Tag)) { // any longer, so the answer must not depend on the key
 			return true
 		}
 		if !was.Existed {

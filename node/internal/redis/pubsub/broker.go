@@ -193,6 +193,15 @@ func (b *broker) handOut(tx *op.Tx, events []op.Event, directWrites int) {
 	}
 }
 
+// Announce sends a message of the server's own to those of this member's subscribers whom it is for. No other member hears of it.
+func Announce(tx *op.Tx, name, text string, isFor func(op.Caller) bool) {
+	b := Broker.Of(tx.Member())
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	defer b.flush(0)
+	(&delivery{broker: b, tx: tx}).send(channel, name, []byte(text), isFor)
+}
+
 // push queues one reply for a listener. The flush that follows sends it, with others in one write.
 func (b *broker) push(l *listener, head, body []byte) {
 	if !l.unflushed {

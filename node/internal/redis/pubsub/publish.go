@@ -16,6 +16,9 @@ import (
 
 const messageTopic = "message"
 
+// SwitchMaster is the channel on which Sentinel clients hear that they must use another address.
+const SwitchMaster = "+switch-master"
+
 // encodeMessage gives the data of a message's event: its channel's nameKey, and then its text.
 func encodeMessage(nameKey string, text []byte) []byte {
 	return append(append(make([]byte, 0, len(nameKey)+len(text)), nameKey...), text...)
@@ -24,7 +27,7 @@ func encodeMessage(nameKey string, text []byte) []byte {
 // isReserved reports whether clients take a channel's messages for the server's own word.
 // Sentinel clients would send their tokens to any address that +switch-master named.
 func isReserved(name string) bool {
-	return strings.HasPrefix(name, keyspace.KeyspacePrefix) || strings.HasPrefix(name, keyspace.KeyeventPrefix) || name == "+switch-master"
+	return strings.HasPrefix(name, keyspace.KeyspacePrefix) || strings.HasPrefix(name, keyspace.KeyeventPrefix) || name == SwitchMaster
 }
 
 func (k kind) publish(tx *op.Tx, args [][]byte) (reply.Reply, error) {

@@ -62,12 +62,13 @@ func answer(name string, arity int, from func(v view, service string) reply.Repl
 		if v.self.ID == "" {
 			return nil, op.Unavailable("this member is no longer in its cluster; ask another")
 		}
+		noteUse(tx, service, v.master.Redis)
 		return from(v, service), nil
 	}
 	return command.Def{Name: "sentinel|" + name, Arity: arity, Flags: flags, Unconfirmed: true, Run: run, Help: help}
 }
 
-func masterAddress(v view, _ string) reply.Reply { return reply.Texts(hostAndPort(v.master)) }
+func masterAddress(v view, _ string) reply.Reply { return reply.Texts(hostAndPort(v.master.Redis)...) }
 
 func masters(v view, _ string) reply.Reply {
 	var all reply.Array
@@ -84,13 +85,13 @@ func master(v view, service string) reply.Reply {
 
 func replicas(v view, _ string) reply.Reply {
 	all := reply.Array{}
-	host, port := hostAndPort(v.master)
+	at := hostAndPort(v.master.Redis)
 	for _, m := range v.others(v.master) {
 		link := "err"
 		if m.Reachable {
 			link = "ok"
 		}
-		all = append(all, describe(m, m.Redis, "slave", "master-link-status", link, "master-host", host, "master-port", port, "slave-repl-offset", m.Applied))
+		all = append(all, describe(m, m.Redis, "slave", "master-link-status", link, "master-host", at[0], "master-port", at[1], "slave-repl-offset", m.Applied))
 	}
 	return all
 }
@@ -117,8 +118,8 @@ func describe(m cluster.Member, name, flags string, more ...any) reply.Reply {
 	if !m.Reachable {
 		flags = "s_down," + flags + ",disconnected"
 	}
-	host, port := hostAndPort(m)
-	fields := reply.Map(reply.Texts("name", name, "ip", host, "port", port, "runid", m.ID, "flags", flags))
+	at := hostAndPort(m.Redis)
+	fields := reply.Map(reply.Texts("name", name, "ip", at[0], "port", at[1], "runid", m.ID, "flags", flags))
 	for _, word := range more {
 		fields = append(fields, reply.Text(fmt.Sprint(word)))
 	}
@@ -131,6 +132,7 @@ type view struct {
 	self, master cluster.Member
 
 	voters, reachableVoters int
+	led                     bool // there is a leader within reach
 }
 
 // look prefers the leader as master, which saves each write a hop.
@@ -145,6 +147,7 @@ func look(tx *op.Tx) (v view) {
 		if m.Voter && m.Reachable {
 			v.reachableVoters++
 		}
+		v.led = v.led || m.Leader && m.Reachable
 		if m.Redis == "" {
 			continue
 		}
@@ -165,7 +168,7 @@ func (v view) others(than cluster.Member) []cluster.Member {
 	return slices.DeleteFunc(slices.Clone(v.members), func(m cluster.Member) bool { return m.ID == than.ID })
 }
 
-func hostAndPort(m cluster.Member) (host, port string) {
-	host, port, _ = net.SplitHostPort(m.Redis) // checked when the member started
-	return host, port
+func hostAndPort(address string) []string {
+	host, port, _ := net.SplitHostPort(address) // checked when the member started
+	return []string{host, port}
 }

@@ -19,6 +19,7 @@ func TestWaitAndRoleCountOnlyWhatIsKnown(t *testing.T) {
 	nodetest.Eventually(t, "ROLE shows two others", others(2))
 	client.Check("SET k 1", "OK")
 	client.Check("WAIT 2 0", "2")
+	client.Check("WAITAOF 1 2 0", "[1, 2]")
 
 	away := c.Members[1]
 	away.Stop()
@@ -26,6 +27,7 @@ func TestWaitAndRoleCountOnlyWhatIsKnown(t *testing.T) {
 	client.Check("SET k 2", "OK")
 	client.Check("WAIT 1 0", "1")
 	client.Check("WAIT 2 150", "1")
+	client.Check("WAITAOF 1 2 150", "[1, 1]")
 	client.Send("WAIT 2 0\r\n")
 	away.Restart()
 	client.Expect("2")

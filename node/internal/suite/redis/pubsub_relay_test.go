@@ -304,9 +304,11 @@ func TestALeaderThatIsCutOffPublishesNothing(t *testing.T) {
 	leader := cluster.Leader()
 	subscribers := subscribeEverywhere(t, []*nodetest.Member{leader})
 	awaitRelaying(t, leader, subscribers)
+	caching := track(dialAs(t, leader, ""), "")
 	for _, l := range links {
 		l.cut(t)
 	}
 	dialAs(t, leader, "").Check("PUBLISH news lost", "(error) TRYAGAIN…")
 	subscribers[0].Expect(redistest.Closed)
+	caching.Expect(redistest.Closed) // its cache would go stale unawares
 }

@@ -178,3 +178,36 @@ func TestNotificationsReachOnlyThoseWhoMayReadTheKey(t *testing.T) {
 	c.Send("CONFIG SET notify-keyspace-events Eg\r\nSET k 1\r\nDEL k\r\n")
 	byEvent.Expect(`["pmessage", "__keyevent@*", "__keyevent@2__:del", "k"]`)
 }
+
+// Celery does not wait for a confirmation before it reads, on another connection, the result that it has subscribed to.
+func TestACommandFollowsTheSubscriptionsThatItsClientHasSent(t *testing.T) {
+	t.Parallel()
+	follower := nodetest.StartCluster(t, 3).Follower()
+	subscriber, c := dialAs(t, follower, ""), dialAs(t, follower, "")
+	subscriber.Send(strings.Repeat("SUBSCRIBE earlier\r\nUNSUBSCRIBE earlier\r\n", 10))
+	subscriber.Expect(`["subscribe", "earlier", 1]`)
+	subscriber.Send("SUBSCRIBE result\r\n")
+	c.Check("PUBSUB NUMSUB result", `["result", 1]`)
+}
+
+func TestPipelinedSubscriptionsShareAnEntry(t *testing.T) {
+	t.Parallel()
+	const channels = 50
+	m := nodetest.Start(t)
+	c := listen(dialAs(t, m, ""), "subscribe", "first")
+	before, pipeline := entriesOf(m), ""
+	for i := range channels {
+		pipeline += fmt.Sprintf("SUBSCRIBE %d\r\n", i)
+	}
+	c.Send(pipeline)
+	for i := range channels {
+		c.Expect(fmt.Sprintf(`["subscribe", "%d", %d]`, i, i+2))
+	}
+	if entries := entriesOf(m) - before; entries > channels/5 {
+		t.Errorf("they took %v entries", entries)
+	}
+
+	fresh := dialAs(t, m, "")
+	fresh.Send("PSUBSCRIBE a\r\nPSUBSCRIBE " + strings.Repeat("*", 257) + "\r\nPSUBSCRIBE b\r\nGET k\r\n")
+	fresh.Expect(`["psubscribe", "a", 1]`, "(error) ERR the pattern has 257 bytes…", `["psubscribe", "b", 2]`, "(error) ERR Can't execute 'get'…")
+}

@@ -116,3 +116,30 @@ func TestTheAdvertisedAddressIsWhatClientsAreGiven(t *testing.T) {
 		}
 	}
 }
+
+// Jedis asks each member for the master by its own service name, and from then on moves only when that name is switched.
+func TestSubscribersHearOfALostMember(t *testing.T) {
+	t.Parallel()
+	c := nodetest.StartCluster(t, 3)
+	lost, left := c.Leader(), c.Follower()
+	jedis, stranger := dialAs(t, left, lost.Admin), listen(dialAs(t, left, lost.Agent("ann", "observer")), "subscribe", "+switch-master")
+	awaitMaster(t, left, lost.RedisAddr())
+	jedis.Do("SENTINEL get-master-addr-by-name ward")
+	jedis.Do(`SENTINEL get-master-addr-by-name "folkmoot a 1 elsewhere 6379"`)
+	listen(jedis, "subscribe", "+switch-master")
+
+	from := lost.RedisAddr()
+	lost.Stop()
+	first := jedis.Reply()
+	addresses := strings.ReplaceAll(from+" "+c.Leader().RedisAddr(), ":", " ")
+	switched := func(name string) string {
+		return fmt.Sprintf(`["message", "+switch-master", "%s %s"]`, name, addresses)
+	}
+	if first != switched("folkmoot") {
+		t.Errorf("got %s, want %s", first, switched("folkmoot"))
+	}
+	jedis.Expect(switched("mymaster"), switched("ward"))
+	jedis.Check("PING", `["pong", ""]`)
+	stranger.Expect(switched("folkmoot"), switched("mymaster"))
+	stranger.Check("PING", `["pong", ""]`)
+}

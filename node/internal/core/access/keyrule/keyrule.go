@@ -76,6 +76,9 @@ func Current(tx *op.Tx) *Rules {
 	return cmp.Or(inForce.Get(tx), none)
 }
 
+// Changed reports whether an entry has changed the rules.
+func Changed(effects op.Effects) bool { return stored.AnyChanged(effects) }
+
 func (r *Rules) find(prefix string) (int, bool) {
 	return slices.BinarySearchFunc(r.All, prefix, func(rule tiers.KeyRule, prefix string) int { return strings.Compare(rule.Prefix, prefix) })
 }
