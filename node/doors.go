@@ -111,7 +111,7 @@ func (n *Node) openDoors(context.Context) error {
 	if d.http != nil {
 		mounts := console.Routes(n.engine, n.cfg.Clock.Elapsed)
 		mounts["GET /metrics"] = n.metrics
-		agents := mcp.New(n.engine, n.cfg.Clock.Elapsed)
+		agents := mcp.New(n.engine, n.cfg.Clock)
 		mounts["/mcp"], mounts["/9p"] = agents, tree
 		mounts["/v1/backup"] = httpapi.Download(n.engine, n.backups.Download)
 		exports := export.NewService(n.engine)

@@ -32,6 +32,7 @@ import (
 	"folkmoot/node/internal/team/anticipate"
 	"folkmoot/node/internal/team/conflict"
 	"folkmoot/node/internal/team/event"
+	"folkmoot/node/internal/team/lease"
 	"folkmoot/node/internal/team/lock"
 	"folkmoot/node/internal/team/memory"
 	"folkmoot/node/internal/team/pattern"
@@ -69,6 +70,7 @@ func New(doors ...op.Feature) *op.Catalog {
 		agent.Feature,
 		lock.Feature,
 		task.Feature,
+		lease.Feature,
 		roster.Feature,
 		pattern.Feature,
 		trust.Feature,
@@ -92,5 +94,6 @@ func New(doors ...op.Feature) *op.Catalog {
 // Bridge joins the features of a member that need each other. Call it before the member serves.
 func Bridge(m *op.Member) {
 	proposal.SetKeys(m, keyspace.Governed{})
+	agent.SetOpenMail(m, mail.NewestOpen)
 	keyspace.SetHooks(m, empathy.Hook)
 }

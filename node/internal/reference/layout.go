@@ -116,6 +116,7 @@ var layouts = map[string]struct{ args, file, prints, columns string }{
 	"task.complete":       {args: "id fence"},
 	"task.fail":           {args: "id fence"},
 	"task.list":           {columns: "id type state priority attempts assignee holder stuck_on description"},
+	"task.release":        {args: "id fence"},
 	"task.renew":          {args: "id fence"},
 	"task.results":        {columns: "id type completed_by completed_at result"},
 	"team.anticipate":     {columns: "kind about confidence suggestion reasoning"},

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"folkmoot/node/internal/op"
@@ -43,6 +44,8 @@ type reporter struct {
 	text      strings.Builder
 	subjects  []op.Subject
 	hasText   chan struct{}
+
+	openMail atomic.Pointer[[]string] // the agent's, as of the last message
 }
 
 // stream adds to the text of the next report. It never blocks.
@@ -111,7 +114,9 @@ func (r *reporter) record(report talk.Report) error {
 		r.over = true
 		return errOver
 	}
-	r.seq++
+	if r.seq++; report.Message != nil {
+		r.openMail.Store(&held.OpenMail)
+	}
 	return nil
 }
 

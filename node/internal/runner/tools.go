@@ -101,8 +101,11 @@ func (t *turn) operation(name string, input json.RawMessage) use {
 	waits := row.Waits && (given.Wait != nil || row.Name == "generate")
 	return use{row.Name, waits, func(ctx context.Context) (string, error) {
 		var result json.RawMessage
-		err := t.call(ctx, row.Name, input, &result)
-		return string(result), err
+		if err := t.call(ctx, row.Name, json.RawMessage(t.bookmarks.Resume(row.Name, input)), &result); err != nil {
+			return "", err
+		}
+		t.bookmarks.Note(row.Name, input, result)
+		return string(t.bookmarks.MentionMail(result, *t.report.openMail.Load())), nil
 	}}
 }
 

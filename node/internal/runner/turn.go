@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/menu"
 	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/runner/backend"
 )
@@ -27,6 +28,8 @@ type turn struct {
 	asAgent Call     // nil for a generation, which has no identity
 	allowed []string // the operations that the agent could call as the turn began
 	hasSlot bool     // one of the runner's, which bound the turns that work at once
+
+	bookmarks menu.Bookmarks
 }
 
 // take runs a turn to its end, or until working ends. It calls begun once the turn has a slot.

@@ -85,6 +85,21 @@ func (x *index) keysOf(entries iter.Seq2[string, op.Record]) iter.Seq2[string, s
 	}
 }
 
+// Newest returns the keys of the records that the caller may read among the span's last hundred, the last first. It reads no record.
+func (x *index) Newest(tx *op.Tx, span Span) []string {
+	const most = 100
+	keys, looked := []string{}, 0
+	for _, key := range x.EntriesBackward(tx, span) {
+		if x.table.MayRead(tx, key) {
+			keys = append(keys, key)
+		}
+		if looked++; looked == most {
+			break
+		}
+	}
+	return keys
+}
+
 // Lookup returns the key of the first record that has the index's key. It reads no record.
 func (x *index) Lookup(tx *op.Tx, key string) (recordKey string, found bool) {
 	for _, recordKey := range x.Entries(tx, Only(key)) {

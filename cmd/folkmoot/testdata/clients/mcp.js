@@ -68,7 +68,7 @@ async function review() {
   const lead = await Agent.join("lead", "validator");
   const security = await Agent.join("security", "contributor");
   const performance = await Agent.join("performance", "contributor");
-  assert.equal((await security.client.listTools()).tools.length, 20);
+  assert.equal((await security.client.listTools()).tools.length, 23);
 
   await lead.do("session.create", { name: session });
   for (const agent of ["security", "performance"]) await lead.do("session.add", { session, agent });

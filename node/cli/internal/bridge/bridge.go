@@ -1,5 +1,5 @@
 // Package bridge carries MCP between a host's standard streams and a node's /mcp. It answers
-// nothing itself, except to say why the node could not.
+// nothing itself, except to say why the node could not. While it runs, it renews the agent's tasks and locks.
 //
 // It does not use the SDK's client transport, which drops the text of a refusal, ends for good
 // at the first one, and opens a session's stream only for the SDK's own client.
@@ -8,7 +8,9 @@ package bridge
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
@@ -19,6 +21,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/keeper"
 	"folkmoot/node/internal/retry"
 )
 
@@ -36,20 +39,28 @@ type Bridge struct {
 	RootCAs   *x509.CertPool // nil for the system's
 	Out       io.Writer      // for the protocol alone
 	Warn      func(error)    // for a person
+	Clock     keeper.Clock   // nil for the system's
 
+	id      string
+	serving context.Context // ends when the host has gone
+	keeper  keeper.Keeper
 	stay    atomic.Pointer[stay]
 	writing sync.Mutex
 	calls   sync.Map // of context.CancelFunc, by request id
 	session session
 }
 
-// Run serves the host until it closes in.
+// Run serves the host until it closes in, and then gives back what the agent holds. If ctx ends first, the leases run out.
 func (b *Bridge) Run(ctx context.Context, in io.Reader) error {
+	parting := ctx
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	waits, endWaits := context.WithCancel(ctx)
 	defer endWaits()
 	var running sync.WaitGroup
+	b.id, b.serving = rand.Text(), waits
+	b.keeper.Call, b.keeper.Alive = b.call, func() bool { return true }
+	b.keeper.Clock = cmp.Or[keeper.Clock](b.Clock, systemClock{time.Now()})
 
 	if err := b.Reach(ctx); err != nil { // it may yet be started, so the host is served all the same
 		b.Warn(err)
@@ -95,7 +106,10 @@ func (b *Bridge) Run(ctx context.Context, in io.Reader) error {
 	endWaits()
 	defer time.AfterFunc(farewell, cancel).Stop()
 	running.Wait()
-	b.endSession(ctx)
+	parting, stop := context.WithTimeout(parting, farewell)
+	defer stop()
+	b.report(message{}, b.keeper.Release(parting))
+	b.endSession(parting)
 	return lines.Err()
 }
 
@@ -111,14 +125,14 @@ func (b *Bridge) forward(ctx context.Context, m message) error {
 	case m.Method == "subscriptions/listen":
 		return b.keepListening(ctx, m)
 	case m.Params.Meta.Version != "": // a version with no sessions
-		return b.post(ctx, link{version: m.Params.Meta.Version}, m, b.relay)
+		return b.post(ctx, link{version: m.Params.Meta.Version}, m, func(answer message) { b.deliver(m, answer) })
 	}
 	return b.inSession(ctx, func(l link) error {
 		return b.post(ctx, l, m, func(answer message) {
 			if answer.Result != nil {
 				b.session.note(m)
 			}
-			b.relay(answer)
+			b.deliver(m, answer)
 		})
 	})
 }

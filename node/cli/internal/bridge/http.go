@@ -20,6 +20,7 @@ import (
 
 const (
 	sessionHeader   = "Mcp-Session-Id"
+	bridgeHeader    = "Folkmoot-Bridge" // tells the node to leave the leases to the bridge
 	maxRefusalBytes = 1 << 20
 	connectWithin   = 3 * time.Second
 	reachWithin     = 15 * time.Second
@@ -90,7 +91,8 @@ func (b *Bridge) requestAt(ctx context.Context, at *stay, method string, l link,
 	}
 	for name, value := range map[string]string{
 		"Content-Type": "application/json", "Accept": "application/json, text/event-stream",
-		sessionHeader: l.id, "Mcp-Protocol-Version": l.version, "Mcp-Method": m.Method, "Mcp-Name": m.Params.Name + m.Params.URI,
+		sessionHeader: l.id, bridgeHeader: b.id,
+		"Mcp-Protocol-Version": l.version, "Mcp-Method": m.Method, "Mcp-Name": m.Params.Name + m.Params.URI,
 	} {
 		if value != "" && !strings.ContainsFunc(value, unicode.IsControl) {
 			request.Header.Set(name, value)

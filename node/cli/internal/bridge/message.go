@@ -18,14 +18,19 @@ type message struct {
 
 	ID     json.RawMessage
 	Method string
-	Result *struct{ ProtocolVersion string }
+	Result *struct {
+		ProtocolVersion   string
+		IsError           bool
+		StructuredContent json.RawMessage
+	}
 	Params struct {
 		Name, URI     string
 		RequestID     json.RawMessage
 		Notifications interests
 		Arguments     struct {
-			Wait  json.RawMessage
-			Input struct{ Wait json.RawMessage }
+			Operation string
+			Wait      json.RawMessage
+			Input     struct{ Wait json.RawMessage }
 		}
 		Meta struct {
 			Version string `json:"io.modelcontextprotocol/protocolVersion"`

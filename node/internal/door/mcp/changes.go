@@ -31,6 +31,9 @@ type changes struct {
 	cursor     string   // of event.list
 	allowed    []string // nil until the host has listed its tools, or listens
 	subscribed map[string]resource
+	// contents are the newest ids in each subscribed inbox and queue. An event names only a mail or a task, so they tell which has changed.
+	contents map[string][]string
+	refollow context.CancelFunc // ends the wait for events, so that the next has further kinds
 }
 
 type events struct {
@@ -72,6 +75,7 @@ func (s *session) subscribe(ctx context.Context, request *sdk.SubscribeRequest) 
 	if err != nil && op.AsError(err).Kind != op.KindNotFound {
 		return protocolError(err)
 	}
+	contents, isList := s.contentsOf(ctx, r)
 	c := &s.changes
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -79,25 +83,72 @@ func (s *session) subscribe(ctx context.Context, request *sdk.SubscribeRequest) 
 		return protocolError(op.TooLarge("a session has at most %d subscriptions; end one", maxSubscriptions))
 	}
 	if c.subscribed == nil {
-		c.subscribed = map[string]resource{}
+		c.subscribed, c.contents = map[string]resource{}, map[string][]string{}
 	}
-	c.subscribed[uri] = r
+	if c.subscribed[uri] = r; isList {
+		if c.contents[uri] = contents; c.refollow != nil {
+			c.refollow()
+		}
+	}
 	return nil
+}
+
+// contentsOf reports false for a resource that is neither the inbox nor a queue.
+func (s *session) contentsOf(ctx context.Context, r resource) (ids []string, isList bool) {
+	switch r.Kind {
+	case kindMail:
+		return s.newest(ctx, newestOpenMail), true
+	case kindTask:
+		return s.newest(ctx, newestPending, []byte(r.Name)), true
+	}
+	return nil, false
+}
+
+// changedLists returns the subscribed inbox and queues whose contents differ from when it last looked.
+func (s *session) changedLists(ctx context.Context) (uris []string) {
+	c := &s.changes
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for uri, was := range c.contents {
+		if now, _ := s.contentsOf(ctx, c.subscribed[uri]); !slices.Equal(was, now) {
+			uris, c.contents[uri] = append(uris, uri), now
+		}
+	}
+	return uris
+}
+
+// nextEvents waits for changes. It follows mail and tasks, which change often, only for a host that has asked for them.
+func (s *session) nextEvents(ctx context.Context, cursor string) (batch events, err error) {
+	waiting, cancel := context.WithCancel(ctx)
+	defer cancel()
+	c, kinds := &s.changes, slices.Clone(followedKinds)
+	c.mu.Lock()
+	c.refollow = cancel
+	for uri := range c.contents {
+		if kind := c.subscribed[uri].Kind; !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+	c.mu.Unlock()
+	err = s.caller.Call(waiting, "event.list", fields{"kinds": kinds, "after": cursor, "wait": "24h", "limit": op.MaxListItems}, &batch)
+	if err != nil && waiting.Err() != nil && ctx.Err() == nil {
+		batch.Next, err = cursor, nil
+	}
+	return batch, err
 }
 
 func (s *session) unsubscribe(_ context.Context, request *sdk.UnsubscribeRequest) error {
 	s.changes.mu.Lock()
 	defer s.changes.mu.Unlock()
 	delete(s.changes.subscribed, request.Params.URI)
+	delete(s.changes.contents, request.Params.URI)
 	return nil
 }
 
 // follow tells the host of changes, until ctx ends or the caller is refused.
 func (s *session) follow(ctx context.Context, cursor string) {
 	for {
-		var batch events
-		query := fields{"kinds": followedKinds, "after": cursor, "wait": "24h", "limit": op.MaxListItems}
-		err := s.caller.Call(ctx, "event.list", query, &batch)
+		batch, err := s.nextEvents(ctx, cursor)
 		if err == nil {
 			err = s.tell(ctx, batch)
 		}
@@ -125,7 +176,7 @@ func (s *session) tell(ctx context.Context, batch events) error {
 			everything = everything || event.Name == s.caller.Who.Name
 		case kindPolicy: // which gives a caller with no token its tier
 			everything = everything || s.caller.Who.Name == ""
-		default:
+		case kindDoc, kindPattern:
 			changed[event.folded()] = true
 		}
 	}
@@ -136,7 +187,7 @@ func (s *session) tell(ctx context.Context, batch events) error {
 		}
 	}
 
-	c := &s.changes
+	c, lists := &s.changes, s.changedLists(ctx)
 	c.mu.Lock()
 	toolsChanged := everything && !slices.Equal(s.chosen.Shown(c.allowed), s.chosen.Shown(allowed))
 	if c.cursor = batch.Next; everything {
@@ -144,7 +195,7 @@ func (s *session) tell(ctx context.Context, batch events) error {
 	}
 	var updated []string
 	for uri, r := range c.subscribed {
-		if everything || changed[r.folded()] {
+		if everything || changed[r.folded()] || slices.Contains(lists, uri) {
 			updated = append(updated, uri)
 		}
 	}

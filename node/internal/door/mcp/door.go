@@ -10,6 +10,7 @@ import (
 
 	"folkmoot/node/internal/door/httpapi"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/keeper"
 	"folkmoot/node/internal/op/menu"
 )
 
@@ -25,24 +26,30 @@ const (
 
 // Door serves /mcp.
 type Door struct {
-	path    op.Path
-	elapsed func() time.Duration
-	menu    func() *menu.Menu
+	path   op.Path
+	clock  keeper.Clock
+	menu   func() *menu.Menu
+	ctx    context.Context // ends when the door closes
+	cancel context.CancelFunc
 
-	mu       sync.Mutex
-	sessions map[string]*session
+	mu          sync.Mutex
+	sessions    map[string]*session
+	sessionless map[agentKey]*agent
 }
 
-// New makes the door. Sessions time out by elapsed, a monotonic clock.
-func New(path op.Path, elapsed func() time.Duration) *Door {
-	return &Door{
-		path: path, elapsed: elapsed, sessions: map[string]*session{},
+// New makes the door. Sessions time out, and leases are renewed, by the clock.
+func New(path op.Path, clock keeper.Clock) *Door {
+	d := &Door{
+		path: path, clock: clock, sessions: map[string]*session{}, sessionless: map[agentKey]*agent{},
 		menu: sync.OnceValue(func() *menu.Menu { return menu.New(path.Member().Catalog) }),
 	}
+	d.ctx, d.cancel = context.WithCancel(context.Background())
+	return d
 }
 
 // Close ends every session. Call it once no more requests can come.
 func (d *Door) Close() error {
+	d.cancel()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, s := range d.sessions {
@@ -69,17 +76,23 @@ func (d *Door) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	sessionless := r.Header.Get("Mcp-Protocol-Version") >= firstSessionless
+	key, sessionless := keyOf(r, who), r.Header.Get("Mcp-Protocol-Version") >= firstSessionless
 	if sessionless || r.Header.Get(sessionHeader) == "" && r.Method != http.MethodPost { // the SDK explains the second
 		s := d.newSession(who, chosen, sessionless)
+		if s.agent = d.newAgent(key); sessionless {
+			s.agent = d.sessionlessAgent(key)
+		}
 		defer s.end()
 		return s.serve(w, r)
 	}
-	s, err := d.enter(r.Header.Get(sessionHeader), who, chosen)
+	s, err := d.enter(r.Header.Get(sessionHeader), key, chosen)
 	if err != nil {
 		return err
 	}
 	defer d.leave(s)
+	if r.Method == http.MethodDelete {
+		defer s.agent.leave(d.ctx) // once the calls that are running have ended
+	}
 	return s.serve(w, r)
 }
 
@@ -92,7 +105,8 @@ func (d *Door) identify(r *http.Request) (op.Principal, error) {
 }
 
 // enter finds a caller's session, or opens one if id is empty. To anyone else, that session does not exist.
-func (d *Door) enter(id string, who op.Principal, chosen menu.Selection) (*session, error) {
+func (d *Door) enter(id string, key agentKey, chosen menu.Selection) (*session, error) {
+	who := key.who
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if id == "" {
@@ -100,7 +114,7 @@ func (d *Door) enter(id string, who op.Principal, chosen menu.Selection) (*sessi
 			return nil, err
 		}
 		s := d.newSession(who, chosen, false)
-		d.sessions[s.id], s.users = s, 1
+		d.sessions[s.id], s.users, s.agent = s, 1, d.newAgent(key)
 		return s, nil
 	}
 	s := d.sessions[id]
@@ -114,7 +128,7 @@ func (d *Door) enter(id string, who op.Principal, chosen menu.Selection) (*sessi
 func (d *Door) leave(s *session) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	s.users, s.lastUsed = s.users-1, d.elapsed()
+	s.users, s.lastUsed = s.users-1, d.clock.Elapsed()
 	if !s.isConnected() { // it was deleted, or never initialized
 		d.drop(s)
 	}
@@ -125,7 +139,7 @@ func (d *Door) hasLapsed(s *session) bool {
 	if d.path.Member().Hipaa.Load() {
 		limit = op.HipaaIdle
 	}
-	return s.users == 0 && d.elapsed()-s.lastUsed > limit
+	return s.users == 0 && d.clock.Elapsed()-s.lastUsed > limit
 }
 
 // makeRoom gives up only the caller's own idle sessions, since hosts often exit without ending theirs.

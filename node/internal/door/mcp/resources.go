@@ -18,6 +18,8 @@ const (
 	kindContract = "contract"
 	kindDoc      = "doc"
 	kindPattern  = "pattern"
+	kindMail     = "mail"
+	kindTask     = "task"
 
 	scheme   = "folkmoot://"
 	markdown = "text/markdown"
@@ -28,11 +30,15 @@ var (
 	contractResource = &sdk.Resource{URI: scheme + kindContract, Name: "contract", Description: "What you may read and write, and what you owe.", MIMEType: markdown}
 	docTemplate      = &sdk.ResourceTemplate{URITemplate: scheme + "doc/{+path}", Name: "document", Description: "The sections of a document that you may read.", MIMEType: markdown}
 	patternTemplate  = &sdk.ResourceTemplate{URITemplate: scheme + "pattern/{id}", Name: "pattern", Description: "A pattern, with its provenance.", MIMEType: jsonType}
+	inboxTemplate    = &sdk.ResourceTemplate{URITemplate: scheme + "inbox", Name: "inbox", Description: "The mail that you have yet to acknowledge.", MIMEType: jsonType}
+	queueTemplate    = &sdk.ResourceTemplate{URITemplate: scheme + "queue/{team}", Name: "queue", Description: "A team's pending tasks.", MIMEType: jsonType}
 )
 
 // announceResources registers what can be read. Done again, it tells the host that the list has changed.
 func (s *session) announceResources() {
 	s.server.AddResource(contractResource, s.readResource)
+	s.server.AddResourceTemplate(inboxTemplate, s.readResource)
+	s.server.AddResourceTemplate(queueTemplate, s.readResource)
 	s.server.AddResourceTemplate(docTemplate, s.readResource)
 	s.server.AddResourceTemplate(patternTemplate, s.readResource)
 }
@@ -51,10 +57,16 @@ func parseURI(uri string) (resource, error) {
 	rest, ours := strings.CutPrefix(uri, scheme)
 	kind, escaped, _ := strings.Cut(rest, "/")
 	name, err := url.PathUnescape(escaped)
-	if !ours || err != nil || rest != kindContract && (name == "" || kind != kindDoc && kind != kindPattern) {
-		return resource{}, op.Invalid("%.200q is none of %s, %s and %s", uri, contractResource.URI, docTemplate.URITemplate, patternTemplate.URITemplate)
+	switch named := ours && err == nil && name != ""; {
+	case uri == contractResource.URI, named && (kind == kindDoc || kind == kindPattern):
+		return resource{kind, name}, nil
+	case uri == inboxTemplate.URITemplate:
+		return resource{Kind: kindMail}, nil
+	case named && kind == queueTemplate.Name:
+		return resource{kindTask, name}, nil
 	}
-	return resource{kind, name}, nil
+	return resource{}, op.Invalid("%.200q is none of %s, %s, %s, %s and %s", uri,
+		contractResource.URI, inboxTemplate.URITemplate, queueTemplate.URITemplate, docTemplate.URITemplate, patternTemplate.URITemplate)
 }
 
 // read also returns the resource as the server spells it.
@@ -62,15 +74,22 @@ func (s *session) read(ctx context.Context, uri string) (r resource, text string
 	if r, err = parseURI(uri); err != nil {
 		return r, "", err
 	}
+	asJSON := func(operation string, input fields) (resource, string, error) {
+		var result json.RawMessage
+		err := s.caller.Call(ctx, operation, input, &result)
+		return r, string(result), err
+	}
 	switch r.Kind {
 	case kindDoc:
 		doc := struct{ Path, Content string }{Path: r.Name}
 		err = s.caller.Call(ctx, "doc.read", fields{"path": r.Name}, &doc)
 		return resource{kindDoc, doc.Path}, doc.Content, err
 	case kindPattern:
-		var pattern json.RawMessage
-		err = s.caller.Call(ctx, "pattern.get", fields{"id": r.Name}, &pattern)
-		return r, string(pattern), err
+		return asJSON("pattern.get", fields{"id": r.Name})
+	case kindMail:
+		return asJSON("mail.inbox", fields{})
+	case kindTask:
+		return asJSON("task.list", fields{"team": r.Name, "state": "pending"})
 	}
 	var contract struct{ Text string }
 	err = s.caller.Call(ctx, "contract.show", fields{}, &contract)

@@ -20,14 +20,18 @@ import (
 // progressEvery is under the minute after which many hosts give up on a silent call.
 const progressEvery = 20 * time.Second
 
-var describeTool, invokeTool = toolOf(menu.DescribeTool), toolOf(menu.InvokeTool)
+// The rows that newest runs.
+const (
+	newestOpenMail = "mail.newest_open"
+	newestPending  = "task.newest_pending"
+)
 
 // announceTools registers the two tools that the SDK knows of. Done again, it tells the host that the list has changed.
 func (s *session) announceTools() {
 	// Hosts get the schemas from listTools. The SDK would encode and parse them here, for each sessionless request.
 	anyObject := &jsonschema.Schema{Type: "object"}
-	s.server.AddTool(&sdk.Tool{Name: describeTool.Name, InputSchema: anyObject}, s.answer(s.describe))
-	s.server.AddTool(&sdk.Tool{Name: invokeTool.Name, InputSchema: anyObject}, s.answer(s.invoke))
+	s.server.AddTool(&sdk.Tool{Name: menu.DescribeTool.Name, InputSchema: anyObject}, s.answer(s.describe))
+	s.server.AddTool(&sdk.Tool{Name: menu.InvokeTool.Name, InputSchema: anyObject}, s.answer(s.invoke))
 }
 
 // allowed returns the operations that the caller may call now.
@@ -43,18 +47,18 @@ func (s *session) listTools(ctx context.Context) (sdk.Result, error) {
 		return nil, protocolError(err)
 	}
 	s.changes.firstSight(allowed)
-	list := &sdk.ListToolsResult{Cacheable: private}
+	list := &toolList{ListToolsResult: sdk.ListToolsResult{Cacheable: private}}
 	for _, name := range s.chosen.Shown(allowed) {
 		list.Tools = append(list.Tools, toolOf(s.menu.Tools[name]))
 	}
-	list.Tools = append(list.Tools, describeTool, invokeTool)
+	list.Tools = append(list.Tools, toolOf(menu.DescribeTool), toolOf(menu.InvokeTool))
 	return list, nil
 }
 
 // asInvoke turns the use of an operation's own tool, listed or not, into a use of invoke.
 func (s *session) asInvoke(params *sdk.CallToolParamsRaw) {
 	if row := s.menu.Rows[params.Name]; row != nil {
-		params.Name, params.Arguments = invokeTool.Name, op.Encode(menu.Arguments{Operation: row.Name, Input: params.Arguments})
+		params.Name, params.Arguments = menu.InvokeTool.Name, op.Encode(menu.Arguments{Operation: row.Name, Input: params.Arguments})
 	}
 }
 
@@ -71,6 +75,7 @@ func (s *session) answer(tool toolFunc) sdk.ToolHandler {
 		if err != nil {
 			return s.refusal(ctx, args.Operation, op.AsError(err)), nil
 		}
+		result = s.agent.bookmarks.MentionMail(result, s.newest(ctx, newestOpenMail))
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: string(result)}}, StructuredContent: json.RawMessage(result)}, nil
 	}
 }
@@ -88,7 +93,22 @@ func (s *session) invoke(ctx context.Context, request *sdk.CallToolRequest, args
 			go reportWaiting(ctx, request.Session, token)
 		}
 	}
-	return op.DoOne(ctx, s.caller.Path, s.caller.Who, op.Call{Row: row, Args: [][]byte{s.menu.Input(row, args.Input)}})
+	input := s.agent.bookmarks.Resume(row.Name, s.menu.Input(row, args.Input))
+	result, err := op.DoOne(ctx, s.caller.Path, s.caller.Who, op.Call{Row: row, Args: [][]byte{input}})
+	if err == nil && ctx.Err() == nil { // or else the host will not get it
+		s.agent.note(s.doorCtx, row.Name, input, result)
+	}
+	return result, err
+}
+
+// newest runs one of the rows that give a door some ids, from this member's own state and with no audit record.
+// What it serves is only a hint, so a failure gives none.
+func (s *session) newest(ctx context.Context, name string, args ...[]byte) (ids []string) {
+	call := op.Call{Row: s.caller.Path.Member().Catalog.Row(name), Args: args, Stale: true}
+	if result, err := op.DoOne(ctx, s.caller.Path, s.caller.Who, call); err == nil {
+		_ = json.Unmarshal(result, &ids) // the server wrote it
+	}
+	return ids
 }
 
 func reportWaiting(ctx context.Context, to *sdk.ServerSession, token any) {
@@ -116,9 +136,30 @@ func (s *session) refusal(ctx context.Context, refused string, e *op.Error) *sdk
 	}
 }
 
-func toolOf(t menu.Tool) *sdk.Tool {
-	return &sdk.Tool{Name: t.Name, Description: t.Description, InputSchema: t.Schema, Annotations: &sdk.ToolAnnotations{
-		ReadOnlyHint: !t.Writes, IdempotentHint: !t.Writes, DestructiveHint: new(t.Writes && !t.OnlyAdds), OpenWorldHint: new(t.OpenWorld),
+// toolList is the SDK's list with shorter tools. The SDK also writes the hints that have their default values, which is 900 bytes.
+type toolList struct {
+	sdk.ListToolsResult
+	Tools []listedTool `json:"tools"`
+}
+
+type listedTool struct {
+	Name        string             `json:"name"`
+	Description string             `json:"description"`
+	InputSchema *jsonschema.Schema `json:"inputSchema"`
+	Annotations hints              `json:"annotations"`
+}
+
+// hints always have the two that a host takes for true if they are left out.
+type hints struct {
+	ReadOnly    bool `json:"readOnlyHint,omitempty"`
+	Idempotent  bool `json:"idempotentHint,omitempty"`
+	Destructive bool `json:"destructiveHint"`
+	OpenWorld   bool `json:"openWorldHint"`
+}
+
+func toolOf(t menu.Tool) listedTool {
+	return listedTool{t.Name, t.Description, t.Schema, hints{
+		ReadOnly: !t.Writes, Idempotent: !t.Writes, Destructive: t.Writes && !t.OnlyAdds, OpenWorld: t.OpenWorld,
 	}}
 }
 

@@ -12,7 +12,7 @@ import (
 
 // Feature is the mail, flag and escalation operations.
 var Feature = op.Feature{Rows: []*op.Row{
-	sendOp, inboxOp, ackOp, sentOp, showOp,
+	sendOp, inboxOp, ackOp, sentOp, showOp, newestOpenRow,
 	raiseFlagOp, ackFlagOp, listFlagsOp, showFlagOp,
 	raiseEscalationOp, settleOp, listEscalationsOp, showEscalationOp,
 }}

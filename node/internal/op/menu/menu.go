@@ -15,7 +15,8 @@ var (
 	core = []string{
 		"memory.remember", "memory.recall", "memory.stash", "memory.retrieve",
 		"signal.send", "signal.receive", "pattern.search", "pattern.stage", "pattern.outcome",
-		"task.add", "task.claim", "task.complete", "lock.acquire", "lock.release", "doc.read", "doc.write", "mail.send", "mail.inbox",
+		"task.add", "task.claim", "task.complete", "task.fail", "task.release", "lock.acquire", "lock.release",
+		"doc.read", "doc.write", "mail.send", "mail.inbox", "mail.ack",
 	}
 	// review comes unasked to a caller who may call its first operation.
 	review = []string{"pattern.promote", "pattern.reject", "pattern.get", "queue.list", "conflict.show", "conflict.resolve"}
@@ -25,7 +26,7 @@ var (
 	// rareIn are further such fields, by operation.
 	rareIn = map[string][]string{
 		"doc.read":        {"version"},
-		"lock.acquire":    {"shared"},
+		"lock.acquire":    {"ttl"},
 		"lock.release":    {"reason"},
 		"mail.inbox":      {"state", "limit"},
 		"memory.recall":   {"agent", "session", "thread", "tags", "until"},
@@ -34,6 +35,7 @@ var (
 		"pattern.stage":   {"id", "context", "tags", "ttl"},
 		"signal.receive":  {"limit"},
 		"signal.send":     {"ttl"},
+		"task.claim":      {"lease"},
 	}
 )
 
@@ -84,6 +86,9 @@ func toolOf(row *op.Row) Tool {
 		} else if f.Type == op.TypeDuration || f.Type == op.TypePriority {
 			p.Type, p.Types = "string", nil // some models take only one type
 		}
+	}
+	if row.Name == inbox || row.Name == signals {
+		brief.Properties["wait"].Description = "wait this long for one that you have not been shown" // see Bookmarks
 	}
 	typeAnyJSON(brief)
 	return Tool{strings.ReplaceAll(row.Name, ".", "_"), row.Help, brief, row.Writes, row.Adds, row.OpenWorld}

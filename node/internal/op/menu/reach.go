@@ -19,13 +19,13 @@ var (
 	DescribeTool = Tool{
 		Name: "describe", Description: "List every operation that you may call, or show one's full input and output.",
 		Schema: &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{
-			"operation": {Type: "string", Description: "a name such as task.renew, or a group such as task (default list all)"},
+			"operation": {Type: "string", Description: "a name such as task.show, or a group such as task (default list all)"},
 		}},
 	}
 	InvokeTool = Tool{
 		Name: "invoke", Description: "Run any operation that describe lists.", Writes: true, OpenWorld: true,
 		Schema: &jsonschema.Schema{Type: "object", Required: []string{"operation"}, Properties: map[string]*jsonschema.Schema{
-			"operation": {Type: "string", Description: "its name, such as task.renew"},
+			"operation": {Type: "string", Description: "its name, such as task.show"},
 			"input":     {Type: "object", Description: "its fields"},
 		}},
 	}
@@ -56,7 +56,7 @@ func (m *Menu) Row(name string) (*op.Row, error) {
 	if row := m.Rows[name]; row != nil {
 		return row, nil
 	}
-	return nil, op.NotFound("there is no operation %.80q; the tool describe lists them, and invoke runs one", name)
+	return nil, op.NotFound("there is no operation %.80q; the tool describe lists them", name)
 }
 
 // Input returns a model's input for an operation, fitted to its schema.

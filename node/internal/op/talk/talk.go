@@ -164,5 +164,6 @@ type Report struct {
 
 // Held is the result of turn.record and turn.watch.
 type Held struct {
-	Held bool `json:"held" help:"whether the turn is still yours"`
+	Held     bool     `json:"held" help:"whether the turn is still yours"`
+	OpenMail []string `json:"open_mail,omitempty" help:"after a message, the ids of the newest mail that the agent has yet to acknowledge"`
 }

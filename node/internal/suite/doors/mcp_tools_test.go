@@ -34,8 +34,8 @@ func TestEachCallerSeesOnlyItsTools(t *testing.T) {
 	t.Parallel()
 	m := nodetest.Start(t)
 	applyContract(m)
-	const core = "doc_read doc_write lock_acquire lock_release mail_inbox mail_send memory_recall memory_remember memory_retrieve memory_stash " +
-		"pattern_outcome pattern_search pattern_stage signal_receive signal_send task_add task_claim task_complete describe invoke"
+	const core = "doc_read doc_write lock_acquire lock_release mail_ack mail_inbox mail_send memory_recall memory_remember memory_retrieve memory_stash " +
+		"pattern_outcome pattern_search pattern_stage signal_receive signal_send task_add task_claim task_complete task_fail task_release describe invoke"
 	tools := func(token, query string) string { return connect(t, m.URL()+"/mcp"+query, token, versions[0]).tools() }
 	contributor := m.Agent("c", "contributor")
 	for token, want := range map[string]string{

@@ -79,11 +79,11 @@ func TestToolsAreOperationsUnderTheAgentsIdentity(t *testing.T) {
 		equal(t, "its subjects", fmt.Sprint(a.show().Subjects), "[P-9]")
 		has(t, strings.Join(last(model).ToolNames(), " "), "memory_remember", "memory_recall")
 	})
-	t.Run("input with one reading is taken, and the last release's name for invoke leads to it", func(t *testing.T) {
+	t.Run("input with one reading is taken, and a tool that has gone is only refused", func(t *testing.T) {
 		a := u.in(t).spawn(`lock_acquire {"paths":"fitted.go","shared":"true"}
 			invoke {"operation":"task.add","input":"{\"team\":\"t\",\"type\":\"x\",\"max_attempts\":\"7\"}"}
 			call {"operation":"whoami"}`)
-		has(t, a.answer(), `"paths":["fitted.go"],"shared":true`, `"max_attempts":7`, "invoke runs one")
+		has(t, a.answer(), `"paths":["fitted.go"],"shared":true`, `"max_attempts":7`, `no operation "call"; the tool describe lists them`)
 	})
 	t.Run("a refusal goes back to the model", func(t *testing.T) {
 		a := u.in(t).spawn(`identity_add {"name":"boss","tier":"steward"}

@@ -7,6 +7,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/table"
+	"folkmoot/node/internal/team/lease"
 	"folkmoot/node/internal/team/session"
 	"folkmoot/tiers"
 )
@@ -88,7 +89,7 @@ func (a *agent) kill(tx *op.Tx) {
 	a.withDescendants(tx, func(each *agent, tx *op.Tx) { agents.Delete(tx, each.ID) })
 }
 
-// cleanUp runs when an agent changes. If it has gone, its waiters wake, its identity
+// cleanUp runs when an agent changes. If it has gone, its waiters wake, its tasks and locks are given back, its identity
 // ends, and so does a session that was made for it and has no other agent.
 func cleanUp(tx *op.Tx, was, now *agent) {
 	if now != nil {
@@ -99,6 +100,7 @@ func cleanUp(tx *op.Tx, was, now *agent) {
 	if was.isGeneration() {
 		return
 	}
+	lease.ReleaseAll(tx.AsServer(), was.Identity)
 	session.Leave(tx, was.Identity)
 	identity.End(tx, was.Identity)
 	if s, ok := session.ByIDUnchecked(tx, was.SessionID); ok && was.OwnSession && countIn(tx, s.ID) == 0 {

@@ -8,12 +8,13 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/talk"
+	"folkmoot/node/internal/team/lease"
 	"folkmoot/tiers"
 )
 
 var recordOp = op.Write(op.Spec{
 	Name: "turn.record",
-	Help: "As the runner of a turn, report its progress and renew the lease. An answer with no tool call, or a summary, ends it.",
+	Help: "As the runner of a turn, report its progress and renew its lease, and the agent's tasks and locks. An answer with no tool call, or a summary, ends it.",
 	Tier: tiers.Observer, Resource: "agent:agent",
 }, record)
 
@@ -48,11 +49,21 @@ func record(tx *op.Tx, in talk.Report) (talk.Held, error) {
 		a.handOver(tx, "the runner stopped")
 	default:
 		t.renew(tx)
+		lease.RenewAll(tx.AsServer(), a.Identity, t.Until)
 		a.become(tx, t.state())
 	}
 	a.save(tx)
-	return talk.Held{Held: t.Active(tx)}, nil
+	out := talk.Held{Held: t.Active(tx)}
+	if out.Held && in.Message != nil {
+		out.OpenMail = (*openMail.Of(tx.Member()))(tx.AsServer(), a.Identity)
+	}
+	return out, nil
 }
+
+var openMail op.PerMember[func(tx *op.Tx, identity string) []string]
+
+// SetOpenMail lets a member tell runners of their agents' mail. Call it before the member serves.
+func SetOpenMail(m *op.Member, ids func(tx *op.Tx, identity string) []string) { *openMail.Of(m) = ids }
 
 // stream adds to the chat more of an answer that is still being written.
 func (a *agent) stream(tx *op.Tx, text string) error {

@@ -14,8 +14,8 @@ import (
 // Feature is the task and presence operations.
 var Feature = op.Feature{
 	Rows: []*op.Row{
-		addOp, claimOp, renewOp, completeOp, failOp, retryOp, cancelOp, updateOp, commentOp,
-		showOp, commentsOp, listOp, resultsOp, countOp, teamsOp, beatOp, leaveOp, presentOp,
+		addOp, claimOp, renewOp, completeOp, failOp, releaseOp, retryOp, cancelOp, updateOp, commentOp,
+		showOp, commentsOp, listOp, resultsOp, countOp, teamsOp, beatOp, leaveOp, presentOp, newestPendingRow,
 	},
 }
 
