@@ -10,6 +10,7 @@ import (
 	"folkmoot/node/internal/redis/bitmaps"
 	"folkmoot/node/internal/redis/config"
 	"folkmoot/node/internal/redis/ft"
+	"folkmoot/node/internal/redis/ft/aggregate"
 	"folkmoot/node/internal/redis/geo"
 	"folkmoot/node/internal/redis/hashes"
 	"folkmoot/node/internal/redis/hyperloglog"
@@ -58,6 +59,7 @@ var Feature = op.Feature{
 		pubsub.Rows,
 		config.Rows,
 		ft.Rows,
+		aggregate.Rows,
 		moduleRows,
 	),
 	Prefetch:  keyspace.Prefetch,

@@ -39,6 +39,14 @@ var (
 	metrics = map[string]vector.Metric{"COSINE": vector.Angular, "L2": vector.Squared, "IP": vector.Inner}
 )
 
+// Similarity turns a distance in a vector field into a score, which is 1 at no distance and then falls.
+func (f *Field) Similarity(distance float64) float64 {
+	if metrics[f.metric] == vector.Squared {
+		return 1 / (1 + distance)
+	}
+	return 1 - distance/2
+}
+
 func (f *Field) parseVectorSpec(outer *arguments) {
 	outer.option = "vector"
 	f.vectorSpec = vectorSpec{algorithm: outer.choice("FLAT", "HNSW"), links: 16, construction: 200}
