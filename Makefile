@@ -64,7 +64,7 @@ test: build
 test-race: build
 	$(RACE_TEST) -timeout 30m $(ARGS) ./...
 
-test-real: redis etcd python llama $(NPM_CLIENTS)
+test-real: redis etcd postgres python llama $(NPM_CLIENTS)
 	$(WITH_PEERS) $(GO_TEST) -tags real -run '^TestReal' -count 1 $(ARGS) $(call having,TestReal)
 	@$(MAKE) --no-print-directory fuzz FUZZTIME=3000x FUZZGUIDED=
 
@@ -91,13 +91,13 @@ lint: $(LINT) $(NPM_CLIENTS)
 	$(AS_BUILT) go vet -tags real ./...
 	$(AS_BUILT) $(LINT) run ./...
 	cd packaging/mkdist && $(GO_TEST) . && $(AS_BUILT) ../../$(LINT) run .
-	cp $(CLIENTS)/*.js $(CLIENTS)/tsconfig.json .tools/npm/
+	cp cmd/bench/*.js $(CLIENTS)/*.js $(CLIENTS)/tsconfig.json .tools/npm/
 	$(WITH_PEERS) .tools/npm/node_modules/.bin/tsc -p .tools/npm
 
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
-bench: build redis etcd
+bench: build redis etcd postgres $(NPM_CLIENTS)
 	$(WITH_PEERS) CGO_ENABLED=0 go run -trimpath ./cmd/bench --folkmoot bin/folkmoot $(ARGS)
 
 # $(call peer,FOLDER,CHECK,PACKAGES,WHAT) fetches conda-forge's PACKAGES into .tools/FOLDER unless CHECK passes.

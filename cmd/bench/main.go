@@ -1,5 +1,6 @@
 // Bench measures Folkmoot against its targets, beside a real Redis and etcd on the same
 // machine. It needs redis-server, redis-benchmark and etcd on PATH, and uses only loopback.
+// The scenario langgraph also needs PostgreSQL and Node.js there, and LangGraph on NODE_PATH.
 package main
 
 import (

@@ -17,7 +17,11 @@ import (
 )
 
 func TestRealEveryScenarioReports(t *testing.T) {
-	program, err := process.Build(t.TempDir())
+	dir := t.TempDir()
+	program, err := process.Build(dir)
+	if err == nil {
+		err = os.Chmod(filepath.Dir(dir), 0o711) // Under root, PostgreSQL runs as nobody.
+	}
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -75,6 +75,7 @@ var scenarios = []scenario{
 	{"locomo", "evidence among memory.recall's first 20 results, in LoCoMo (Maharana et al., ACL 2024)", one(recallEvidence)},
 	{"recall", "memory.recall by words among many memories, against a tenth as many", recallAtScale},
 	{"vectors", "the nearest ten of many vectors of 384 numbers, against VSIM TRUTH", nearestVectors},
+	{"langgraph", "a LangGraph turn among many threads, against its Postgres saver", langGraphTurns},
 	{"wake", "1,000 readers of statewait on three members, each on its own agent", one(blockedReaders{agents: 1000}.measure)},
 	{"wake-all", "1,000 readers of statewait on three members, all on one agent", one(blockedReaders{agents: 1}.measure)},
 	{"backup", "peak memory of a backup and a restore", one(backupMemory{}.measure)},
