@@ -184,7 +184,9 @@ func (b *batch) resume(j *job, mayWait bool) (left bool) {
 		return true
 	}
 	b.calls++
-	result, wait := b.call(j.Who, &j.calls[0], mayWait)
+	call := j.calls[0] // the job's own may be sent to another leader
+	call.Resumed = true
+	result, wait := b.call(j.Who, &call, mayWait)
 	if wait != nil {
 		j.place.passOn = wait.PassOn
 		j.pin(wait)

@@ -134,6 +134,7 @@ var errGaveUp = op.Unavailable("the wait ended because the client went away or t
 func (e *Engine) await(ctx context.Context, who op.Principal, call op.Call, wait *op.Wait) []op.Result {
 	timeout := time.NewTimer(wait.For)
 	defer timeout.Stop()
+	call.Resumed = true
 	calls := []op.Call{call}
 	w := &wakeup{woken: make(chan struct{}, 1)}
 	defer e.readers.listen(w, nil)

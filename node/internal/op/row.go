@@ -96,6 +96,8 @@ type Call struct {
 	DB     int
 	// Place is the Wait.Place of a waiting read's last run, or zero if it must look at everything.
 	Place uint64
+	// Resumed is set when a call that has waited is run again.
+	Resumed bool
 	// Stale lets a read be answered from this member's state, unconfirmed.
 	Stale bool
 	// Room, on the first of some calls, is space that their results' bodies may use. The door keeps it for as long as it needs them.

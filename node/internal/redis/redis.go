@@ -33,6 +33,7 @@ var Feature = op.Feature{
 	Rows: slices.Concat(
 		stringRows,
 		assignRows,
+		compareRows,
 		counterRows,
 		lcsRows,
 		geo.Rows,

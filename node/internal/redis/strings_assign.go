@@ -1,6 +1,8 @@
 package redis
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"folkmoot/node/internal/op"
@@ -18,30 +20,40 @@ var assignRows = command.Family("string", []command.Def{
 	{Name: "getset", Arity: 3, Flags: "write denyoom fast", Keys: command.OneKey, Run: getSet, Help: "Store a string and return the one before."},
 	{Name: "mset", Arity: -3, Flags: "write denyoom", Keys: command.KeyPairs, Run: mset, Help: "Store several strings at once."},
 	{Name: "msetnx", Arity: -3, Flags: "write denyoom", Keys: command.KeyPairs, Run: msetNX, Help: "Store several strings if all their keys are absent."},
+	{Name: "msetex", Arity: -4, Flags: "write denyoom movablekeys", Keys: command.Keys{Find: msetExKeys}, Run: msetEx,
+		Help: "Store several strings with one expiry."},
 })
 
 // assignment is the options of SET.
 type assignment struct {
 	ifAbsent, ifPresent, returnOld bool
 	expiry                         command.ExpiryOption
+	comparison                     comparison
 }
 
-func setString(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	var a assignment
-	for rest := args[2:]; len(rest) > 0; {
+// parseAssignment reads the options of SET, or those of them that concern several keys at once.
+func parseAssignment(rest [][]byte, oneKey bool) (a assignment, err error) {
+	for len(rest) > 0 && err == nil {
 		switch option := command.Option(rest[0]); {
 		case option == "nx" && !a.ifPresent:
 			a.ifAbsent, rest = true, rest[1:]
 		case option == "xx" && !a.ifAbsent:
 			a.ifPresent, rest = true, rest[1:]
-		case option == "get":
+		case option == "get" && oneKey:
 			a.returnOld, rest = true, rest[1:]
+		case isComparison(option) && oneKey && len(rest) > 1 && !a.ifAbsent && !a.ifPresent && cmp.Or(a.comparison.option, option) == option:
+			a.comparison, rest = comparison{option, rest[1]}, rest[2:]
 		default:
-			var err error
-			if rest, err = a.expiry.Cut(rest, "keepttl"); err != nil {
-				return nil, err
-			}
+			rest, err = a.expiry.Cut(rest, "keepttl")
 		}
+	}
+	return a, err
+}
+
+func setString(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	a, err := parseAssignment(args[2:], true)
+	if err != nil {
+		return nil, err
 	}
 	return a.run(tx, args[0], args[1])
 }
@@ -64,15 +76,22 @@ func (a assignment) run(tx *op.Tx, name, value []byte) (reply.Reply, error) {
 	db := keyspace.Selected(tx)
 	key := db.Overwrite(name)
 	var stored, skipped reply.Reply = reply.OK, reply.Null{}
-	if a.returnOld {
+	if a.returnOld || a.comparison.option != "" {
 		key = db.Write(name, keyspace.String)
+	}
+	if a.returnOld {
 		stored = stringOrNull(&key)
 		skipped = stored
 	}
-	switch {
-	case a.ifAbsent && key.Exists() || a.ifPresent && !key.Exists():
+	if a.skips(&key) {
 		return skipped, nil
-	case a.expiry.Name == "keepttl":
+	}
+	if a.comparison.option != "" {
+		if passed, err := a.comparison.passes(&key); !passed {
+			return skipped, err
+		}
+	}
+	if a.expiry.Name == "keepttl" {
 		return stored, key.Update("set", keyspace.String, value)
 	}
 	err = key.Put("set", keyspace.String, value, expires)
@@ -82,28 +101,72 @@ func (a assignment) run(tx *op.Tx, name, value []byte) (reply.Reply, error) {
 	return stored, err
 }
 
-func mset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	if len(args)%2 != 0 {
-		return nil, redisproto.WrongArity(tx.Call.Row.Name)
+func (a assignment) skips(key *keyspace.Key) bool {
+	return a.ifAbsent && key.Exists() || a.ifPresent && !key.Exists()
+}
+
+// runAll stores every pair of a name and a value, or none if it would skip any.
+func (a assignment) runAll(tx *op.Tx, pairs [][]byte) (stored reply.Int, err error) {
+	if len(pairs)%2 != 0 {
+		return 0, redisproto.WrongArity(tx.Call.Row.Name)
 	}
-	for pair := range slices.Chunk(args, 2) {
-		if _, err := (assignment{}).run(tx, pair[0], pair[1]); err != nil {
-			return nil, err
+	if a.ifAbsent || a.ifPresent {
+		for pair := range slices.Chunk(pairs, 2) {
+			if key := keyspace.Selected(tx).Overwrite(pair[0]); a.skips(&key) {
+				return 0, nil
+			}
 		}
 	}
-	return reply.OK, nil
+	for pair := range slices.Chunk(pairs, 2) {
+		if _, err := (assignment{expiry: a.expiry}).run(tx, pair[0], pair[1]); err != nil {
+			return 0, err
+		}
+	}
+	return 1, nil
+}
+
+func mset(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	_, err := assignment{}.runAll(tx, args)
+	return reply.OK, err
 }
 
 func msetNX(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	if len(args)%2 != 0 {
-		return nil, redisproto.WrongArity(tx.Call.Row.Name)
+	return assignment{ifAbsent: true}.runAll(tx, args)
+}
+
+// cutPairs reads the count that MSETEX starts with, and so many pairs.
+func cutPairs(args [][]byte) (pairs, rest [][]byte, err error) {
+	count, err := command.Int(args[0])
+	if err != nil || count < 1 || count > math.MaxInt32 {
+		return nil, nil, op.Invalid("invalid numkeys value")
 	}
-	db := keyspace.Selected(tx)
-	for pair := range slices.Chunk(args, 2) {
-		if key := db.Overwrite(pair[0]); key.Exists() {
-			return reply.Int(0), nil
+	if 2*count >= int64(len(args)) {
+		return nil, nil, op.Invalid("wrong number of key-value pairs")
+	}
+	return args[1 : 1+2*count], args[1+2*count:], nil
+}
+
+func msetExKeys(args [][]byte) (keys [][]byte) {
+	if len(args) > 0 {
+		pairs, _, _ := cutPairs(args)
+		for pair := range slices.Chunk(pairs, 2) {
+			keys = append(keys, pair[0])
 		}
 	}
-	_, err := mset(tx, args)
-	return reply.Int(1), err
+	return keys
+}
+
+func msetEx(tx *op.Tx, args [][]byte) (reply.Reply, error) {
+	pairs, options, err := cutPairs(args)
+	if err != nil {
+		return nil, err
+	}
+	a, err := parseAssignment(options, false)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := a.expiry.Instant(tx); err != nil { // even if nothing is stored
+		return nil, err
+	}
+	return a.runAll(tx, pairs)
 }

@@ -21,7 +21,7 @@ func Database(n int64) (int, error) {
 }
 
 // Version is the version of Redis whose behaviour clients may assume.
-const Version = "7.0.0"
+const Version = "8.4.0"
 
 // Clients is what a member's Redis door counts, for INFO.
 type Clients struct {

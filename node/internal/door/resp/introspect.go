@@ -237,8 +237,11 @@ func describeKeys(tx *op.Tx, words [][]byte, describe func(*op.Row, reply.Bulk) 
 	for _, key := range (&op.Call{Row: row, Args: args}).Keys() {
 		keys = append(keys, describe(row, key))
 	}
-	if keys == nil {
-		return nil, op.Invalid("The command has no key arguments")
+	switch syntax := redisproto.SyntaxOf(row); {
+	case keys != nil || syntax != nil && syntax.HasFlag("no_mandatory_keys"):
+		return keys, nil
+	case syntax != nil && syntax.FindKeys != nil:
+		return nil, op.Invalid("Invalid arguments specified for command")
 	}
-	return keys, nil
+	return nil, op.Invalid("The command has no key arguments")
 }

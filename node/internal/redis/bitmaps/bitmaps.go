@@ -2,9 +2,6 @@
 package bitmaps
 
 import (
-	"crypto/subtle"
-	"math"
-
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
@@ -17,7 +14,7 @@ var Rows = command.Family("bitmap", []command.Def{
 	{Name: "getbit", Arity: 3, Flags: "readonly fast", Keys: command.OneKey, Run: getBit, Help: "Return one bit of a string."},
 	{Name: "bitcount", Arity: -2, Flags: "readonly", Keys: command.OneKey, Run: bitCount, Help: "Count the bits that are set in a string."},
 	{Name: "bitpos", Arity: -3, Flags: "readonly", Keys: command.OneKey, Run: bitPos, Help: "Find a string's first set or clear bit."},
-	{Name: "bitop", Arity: -4, Flags: "write denyoom", Keys: command.Keys{First: 2, Last: -1, Step: 1}, Run: bitOp, Help: "Store the AND, OR, XOR or NOT of strings."},
+	{Name: "bitop", Arity: -4, Flags: "write denyoom", Keys: command.Keys{First: 2, Last: -1, Step: 1}, Run: bitOp, Help: "Store a bitwise combination of strings."},
 	{Name: "bitfield", Arity: -2, Flags: "write denyoom", Keys: command.OneKey, Run: bitField, Help: "Read, set and add to integers within a string."},
 	{Name: "bitfield_ro", Arity: -2, Flags: "readonly fast", Keys: command.OneKey, Run: bitField, Help: "Read integers within a string."},
 })
@@ -57,53 +54,4 @@ func setBit(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	was := b.bit(offset)
 	b.setBit(offset, byte(bit))
 	return reply.Int(was), b.save(offset)
-}
-
-// operators each fold a source into a result that is at least as long.
-var operators = map[string]func(result, source []byte){
-	"and": func(result, source []byte) {
-		for i, b := range source {
-			result[i] &= b
-		}
-	},
-	"or": func(result, source []byte) {
-		for i, b := range source {
-			result[i] |= b
-		}
-	},
-	"xor": func(result, source []byte) { subtle.XORBytes(result, result, source) },
-	"not": func(result, source []byte) {
-		for i, b := range source {
-			result[i] = ^b
-		}
-	},
-}
-
-func bitOp(tx *op.Tx, args [][]byte) (reply.Reply, error) {
-	db, operator, names := keyspace.Selected(tx), command.Option(args[0]), args[2:]
-	switch {
-	case operators[operator] == nil:
-		return nil, command.ErrSyntax
-	case operator == "not" && len(names) != 1:
-		return nil, op.Invalid("BITOP NOT must be called with a single source key.")
-	}
-	sources := make([][]byte, len(names))
-	shortest, longest := math.MaxInt, 0
-	for i, name := range names {
-		key := db.Read(name, keyspace.String)
-		sources[i], shortest, longest = key.Value(), min(shortest, key.Size()), max(longest, key.Size())
-	}
-
-	result := make([]byte, longest)
-	if operator == "and" { // past the shortest source, it is all zeros
-		copy(result[:shortest], sources[0])
-	}
-	for _, source := range sources {
-		operators[operator](result, source)
-	}
-	destination := db.Overwrite(args[1])
-	if longest == 0 {
-		return reply.Int(0), destination.Delete("del")
-	}
-	return reply.Int(longest), destination.Put("set", keyspace.String, result, op.Never)
 }

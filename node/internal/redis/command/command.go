@@ -124,3 +124,8 @@ func Refused(name string, arity int, flags, reason string) Def {
 func HelpFor(container string) Def {
 	return Def{Name: container + "|help", Arity: 2, Flags: "loading stale", Unconfirmed: true, Run: redisproto.Help, Help: "List the subcommands of " + strings.ToUpper(container) + "."}
 }
+
+// BadSubcommand is the error for a subcommand with words that it does not take.
+func BadSubcommand(container, name string) error {
+	return op.Invalid("unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.", name, container)
+}

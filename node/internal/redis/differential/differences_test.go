@@ -54,6 +54,7 @@ var deliberate = []allowance{
 var deliberatelyUnsent = []func(words) bool{
 	// An approximate trim goes by a count of entries, and in Redis by blocks that remember deleted ones.
 	func(w words) bool { return w.has("MINID") && w.has("~") && !slices.Equal(w.after("~"), []string{"0"}) },
+	func(w words) bool { return w.has("LIMIT") && w.has("~") && (w.has("ACKED") || w.has("DELREF")) },
 	// String commands would see PFCOUNT's header, and damage that PFADD refuses sooner than Redis does.
 	func(w words) bool { return w.isOneOf("pfadd pfmerge") && len(w) > 1 && !strings.HasPrefix(w[1], "p") },
 	// See nearDistances.

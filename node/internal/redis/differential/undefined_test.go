@@ -26,6 +26,7 @@ var undefined = []allowance{
 	{"ttl expiretime httl hexpiretime", within(60)},
 	{"pttl pexpiretime hpttl hpexpiretime", within(60_000)},
 	{"xpending xinfo|consumers xinfo|stream", each(hideStreamTimes)},
+	{"xreadgroup", each(sortClaimed)},
 	{"", each(hideClockIDs)},
 }
 
@@ -138,6 +139,18 @@ func hideStreamTimes(v *value) {
 	})
 }
 
+// sortClaimed orders by id the entries that CLAIM gives by their idle times, and hides those.
+func sortClaimed(v *value) {
+	v.walk(func(v *value) {
+		if len(v.items) > 0 && len(v.items[0].items) == 4 {
+			for _, entry := range v.items {
+				entry.items[2].text = "(time)"
+			}
+			sortBy(1)(v)
+		}
+	})
+}
+
 var (
 	streamID = regexp.MustCompile(`^\d+-\d+$`)
 	clockID  = regexp.MustCompile(`^\d{13}-\d+$`)
@@ -178,8 +191,12 @@ func neverSent(w words) bool {
 		return anyNumber(w.at(2), racy) || w.has("GT") || w.has("LT")
 	case w.isOneOf("expire pexpire setex psetex restore"):
 		return anyNumber(w.at(2), racy)
+	case w.isOneOf("set") && w.has("GET") && slices.ContainsFunc(w.after("IFDEQ", "IFDNE"), func(d string) bool { return len(d) != 16 }):
+		return true // Redis answers twice
 	case w.isOneOf("set getex xpending hgetex hsetex msetex"):
 		return anyNumber(w.after("EX", "PX", "IDLE"), racy)
+	case w.isOneOf("xreadgroup"):
+		return anyNumber(w.after("CLAIM"), racy) || w.has("CLAIM") && w.has("COUNT")
 	case w.isOneOf("xclaim xautoclaim"):
 		return anyNumber(w.at(4), racy) || anyNumber(w.after("COUNT"), func(n int64) bool { return n > 100_000 && n < 9e18 })
 	case w.isOneOf("sort sort_ro"): // a set has no order of its own, and ties in text have none either

@@ -92,6 +92,9 @@ func parsePopRequest(args [][]byte) (popRequest, error) {
 // take returns a nil key if none of the keys exists.
 func (r popRequest) take(tx *op.Tx) (key reply.Reply, items reply.Array, err error) {
 	for _, name := range r.keys {
+		if keyspace.Selected(tx).HoldsOther(name, keyspace.List) {
+			continue
+		}
 		l := write(tx, name)
 		if !l.Exists() {
 			continue
@@ -158,6 +161,9 @@ func parseMove(args [][]byte) (m move, err error) {
 }
 
 func (m move) run(tx *op.Tx) (reply.Reply, error) {
+	if keyspace.Selected(tx).HoldsOther(m.source, keyspace.List) {
+		return reply.Null{}, nil
+	}
 	source := write(tx, m.source)
 	if !source.Exists() {
 		return reply.Null{}, nil

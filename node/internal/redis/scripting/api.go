@@ -26,7 +26,7 @@ var redisLibrary = sandbox.Library{
 
 	"error_reply": errorReply, "status_reply": statusReply, "sha1hex": sha1OfText, "setresp": setProtocol,
 	"log": discardLog, "set_repl": setReplication, "register_function": registerFunction,
-	"replicate_commands": func(m *sandbox.Machine) int { return m.Return(lua.LTrue) },
+	"replicate_commands": replicateCommands,
 
 	"REDIS_VERSION": lua.LString(redisproto.Version), "REDIS_VERSION_NUM": versionNumber(),
 	"LOG_DEBUG": lua.LNumber(0), "LOG_VERBOSE": lua.LNumber(1), "LOG_NOTICE": lua.LNumber(2), "LOG_WARNING": lua.LNumber(logWarning),
@@ -204,6 +204,13 @@ func discardLog(m *sandbox.Machine) int {
 		raise(m, "Invalid log level.")
 	}
 	return 0
+}
+
+func replicateCommands(m *sandbox.Machine) int {
+	if runOf(m).isFunction() {
+		m.Fail("attempt to call field 'replicate_commands' (a nil value)")
+	}
+	return m.Return(lua.LTrue)
 }
 
 // setReplication changes nothing: every member holds every write.

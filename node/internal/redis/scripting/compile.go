@@ -2,6 +2,7 @@ package scripting
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -51,8 +52,13 @@ func compile(tx *op.Tx, source []byte, library bool) (*compiled, error) {
 	if library {
 		readHeader, chunk, failed = c.readLibraryHeader, "user_function", "Error compiling function"
 	}
-	header, body := cutShebang(text)
-	err := readHeader(header)
+	header, body, err := cutShebang(text)
+	if library && (err != nil || header != nil && body == "") {
+		return nil, op.Invalid("Invalid library metadata")
+	}
+	if err == nil {
+		err = readHeader(header)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -86,14 +92,25 @@ func (cache *compiledCache) add(source string, c *compiled) {
 }
 
 // cutShebang returns the words of a first line that starts with #!. The body keeps its line numbers.
-func cutShebang(source string) (header []string, body string) {
+func cutShebang(source string) (header []string, body string, err error) {
 	const maxHeaderBytes = 1024
 	if source = strings.TrimPrefix(source, "\ufeff"); !strings.HasPrefix(source, "#!") {
-		return nil, source
+		return nil, source, nil
 	}
 	line, _, _ := strings.Cut(source[:min(len(source), maxHeaderBytes)], "\n")
-	return strings.Fields(line), source[len(line):]
+	if strings.ContainsAny(quoted.ReplaceAllString(line, ""), `"'`) {
+		return nil, "", op.Invalid("Invalid engine in script shebang")
+	}
+	for _, word := range headerWord.FindAllString(line, -1) {
+		header = append(header, quoted.ReplaceAllString(word, "$1$2"))
+	}
+	return header, source[len(line):], nil
 }
+
+var (
+	quoted     = regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
+	headerWord = regexp.MustCompile(`(?:` + quoted.String() + `|\S)+`)
+)
 
 func (c *compiled) readScriptHeader(header []string) error {
 	if c.hasShebang = header != nil; !c.hasShebang {
@@ -130,7 +147,7 @@ func (c *compiled) readLibraryHeader(header []string) error {
 		case named:
 			return op.Invalid("Invalid metadata value, name argument was given multiple times")
 		}
-		c.library, named = strings.Trim(name, `"'`), true
+		c.library, named = name, true
 	}
 	switch {
 	case !named:

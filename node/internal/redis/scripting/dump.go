@@ -16,7 +16,7 @@ import (
 // A dump is this line, each library's code after its length, and a CRC-32 of all that.
 const dumpHeader = "folkmoot functions 1\n"
 
-var errBadDump = op.Invalid("payload version or checksum are wrong; FUNCTION RESTORE takes only what Folkmoot's FUNCTION DUMP gave")
+var errBadDump = op.Invalid("DUMP payload version or checksum are wrong. FUNCTION RESTORE takes only what Folkmoot's FUNCTION DUMP gave")
 
 func functionDump(tx *op.Tx, _ [][]byte) (reply.Reply, error) {
 	dump := []byte(dumpHeader)
@@ -46,7 +46,7 @@ func readDump(dump []byte) (sources [][]byte, err error) {
 func functionRestore(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	policy := "append"
 	if len(args) > 2 {
-		return nil, command.ErrSyntax
+		return nil, command.BadSubcommand("FUNCTION", "RESTORE")
 	} else if len(args) == 2 {
 		policy = command.Option(args[1])
 	}

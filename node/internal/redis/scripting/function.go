@@ -38,7 +38,7 @@ func fcall(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	r := newRun(tx, name, false)
 	return r.execute(func(m *sandbox.Machine) lua.LValue {
-		found := r.load(m, code)
+		found := r.load(m, m.Function(code.program))
 		i := slices.IndexFunc(found.functions, func(f function) bool { return strings.EqualFold(f.Name, name) })
 		if i < 0 {
 			m.Stop(errNoFunction)

@@ -2,6 +2,7 @@ package scripting
 
 import (
 	"bytes"
+	"errors"
 	"strings"
 
 	"folkmoot/node/internal/op"
@@ -75,10 +76,17 @@ func install(tx *op.Tx, source []byte, replace bool) (name string, err error) {
 	return name, checkLibraryLimits(tx)
 }
 
+// whileLoading is all of the table redis that a library's own code may use. It has no other global.
+var whileLoading = strings.Fields("register_function log LOG_DEBUG LOG_VERBOSE LOG_NOTICE LOG_WARNING REDIS_VERSION REDIS_VERSION_NUM")
+
 func registered(tx *op.Tx, code *compiled) (functions []function, err error) {
 	r := newRun(tx, code.library, true)
-	failure, err := r.protected(func(m *sandbox.Machine) { functions = r.load(m, code).functions })
+	failure, err := r.protected(func(m *sandbox.Machine) {
+		functions = r.load(m, m.Confined(code.program, "redis", whileLoading...)).functions
+	})
 	switch {
+	case errors.Is(err, sandbox.ErrTime):
+		return nil, op.Invalid("Error registering functions: ERR FUNCTION LOAD timeout")
 	case err != nil:
 		return nil, err
 	case failure != nil:

@@ -30,10 +30,10 @@ type registry struct {
 
 // load runs a library's own code. Each call of a function does so again, so
 // that its upvalues carry nothing from one caller to the next.
-func (r *run) load(m *sandbox.Machine, library *compiled) *registry {
+func (r *run) load(m *sandbox.Machine, library *lua.LFunction) *registry {
 	found := &registry{callbacks: map[string]lua.LValue{}}
 	r.loading = found
-	m.Apply(m.Function(library.program))
+	m.Apply(library)
 	r.loading = nil
 	return found
 }
@@ -41,7 +41,7 @@ func (r *run) load(m *sandbox.Machine, library *compiled) *registry {
 func registerFunction(m *sandbox.Machine) int {
 	found := runOf(m).loading
 	if found == nil {
-		raise(m, "redis.register_function can only be called on FUNCTION LOAD command")
+		m.Fail("attempt to call field 'register_function' (a nil value)") // which Redis has only while a library loads
 	}
 	f, callback := readRegistration(m)
 	switch {
@@ -77,31 +77,37 @@ func readRegistration(m *sandbox.Machine) (f function, callback lua.LValue) {
 }
 
 func readNamedRegistration(m *sandbox.Machine, named *lua.LTable) (f function, callback lua.LValue) {
+	hasName := false
 	for key, value := range m.Entries(named) {
+		if !lua.LVCanConvToString(key) {
+			raise(m, "named argument key given to redis.register_function is not a string")
+		}
 		name := strings.ToLower(lua.LVAsString(key))
 		want := func(kind lua.LValueType) {
-			if value.Type() != kind {
+			if value.Type() != kind && (kind != lua.LTString || !lua.LVCanConvToString(value)) {
 				raise(m, "%s argument given to redis.register_function must be a %s", name, kind)
 			}
 		}
 		switch name {
 		case "function_name":
 			want(lua.LTString)
-			f.Name = value.String()
+			f.Name, hasName = lua.LVAsString(value), true
 		case "description":
 			want(lua.LTString)
-			f.Description = new(value.String())
+			f.Description = new(lua.LVAsString(value))
 		case "callback":
 			want(lua.LTFunction)
 			callback = value
 		case "flags":
-			want(lua.LTTable)
+			if value.Type() != lua.LTTable {
+				raise(m, "flags argument to redis.register_function must be a table representing function flags")
+			}
 			f.Flags = readFlags(m, value.(*lua.LTable))
 		default:
 			raise(m, "unknown argument given to redis.register_function")
 		}
 	}
-	if f.Name == "" {
+	if !hasName {
 		raise(m, "redis.register_function must get a function name argument")
 	}
 	if callback == nil {
@@ -112,8 +118,8 @@ func readNamedRegistration(m *sandbox.Machine, named *lua.LTable) (f function, c
 
 func readFlags(m *sandbox.Machine, list *lua.LTable) []string {
 	given := map[string]bool{}
-	for _, value := range m.Entries(list) {
-		flag := strings.ToLower(lua.LVAsString(value))
+	for i := 1; list.RawGetInt(i) != lua.LNil; i++ {
+		flag := strings.ToLower(lua.LVAsString(list.RawGetInt(i)))
 		if given[flag] = true; !slices.Contains(scriptFlags, flag) {
 			raise(m, "unknown flag given")
 		}

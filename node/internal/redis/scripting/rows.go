@@ -4,7 +4,6 @@ package scripting
 
 import (
 	"slices"
-	"strings"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/command"
@@ -58,12 +57,16 @@ func writes(defs []command.Def) []*op.Row {
 func mayOverrule(c op.Caller) bool { return c.Tier >= tiers.Steward }
 
 func checkFlush(tx *op.Tx, args [][]byte) error {
-	name := strings.ToUpper(strings.Replace(tx.Call.Row.Name, "|", " ", 1))
 	if err := command.StewardOrDefault(tx); err != nil {
 		return err
 	}
-	if len(args) > 1 || len(args) == 1 && command.Option(args[0]) != "sync" && command.Option(args[0]) != "async" {
-		return op.Invalid("%s only supports SYNC|ASYNC option", name)
+	switch {
+	case len(args) == 0 || len(args) == 1 && (command.Option(args[0]) == "sync" || command.Option(args[0]) == "async"):
+		return nil
+	case tx.Call.Row.Name == "script|flush":
+		return op.Invalid("SCRIPT FLUSH only support SYNC|ASYNC option")
+	case len(args) > 1:
+		return command.BadSubcommand("FUNCTION", "FLUSH")
 	}
-	return nil
+	return op.Invalid("FUNCTION FLUSH only supports SYNC|ASYNC option")
 }

@@ -40,7 +40,10 @@ func xreadgroup(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		}
 	}
 	if len(found) == 0 {
-		keyspace.Selected(tx).Wait(keyspace.Stream, r.keys, r.block, nil)
+		db := keyspace.Selected(tx)
+		if db.Wait(keyspace.Stream, r.keys, r.block, nil); r.minIdle != noClaim {
+			db.AlsoWakeIn(time.Duration(min(r.untilIdle, time.Hour.Milliseconds())) * time.Millisecond)
+		}
 	}
 	return found.reply(tx), nil
 }
@@ -60,13 +63,22 @@ func (g *group) serve(r *reading, position id) (batch reply.Array, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if count := min(r.count, maxDelivered); position == undelivered {
-		batch = c.deliver(count, r.noAck)
-	} else {
+	active := position == undelivered && !r.noAck
+	switch count := min(r.count, maxDelivered); {
+	case position != undelivered:
 		batch = c.redeliver(position, count)
+	case r.minIdle == noClaim:
+		batch = c.deliver(count, r.noAck)
+	default:
+		batch = c.reclaim(r, count)
+		if active = active || len(batch) > 0; int64(len(batch)) < count {
+			for _, fresh := range c.deliver(count-int64(len(batch)), r.noAck) {
+				batch = append(batch, timedEntry{entry: fresh.(entry)})
+			}
+		}
 	}
 	if len(batch) > 0 || c.seen.Add(seenEvery) <= g.stream.tx.Now() {
-		c.touch(len(batch) > 0 && position == undelivered && !r.noAck)
+		c.touch(len(batch) > 0 && active)
 	}
 	return batch, g.stream.saveGroups()
 }

@@ -58,7 +58,7 @@ func parseFull(words [][]byte) (int64, error) {
 	case full && len(words) == 1:
 		return usual, nil
 	case !full || len(words) != 3 || command.Option(words[1]) != "count":
-		return 0, badSubcommand("XINFO", "STREAM")
+		return 0, command.BadSubcommand("XINFO", "STREAM")
 	}
 	count, err := command.Int(words[2])
 	if count < 0 {

@@ -3,6 +3,7 @@ package streams
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"folkmoot/node/internal/op"
@@ -18,6 +19,10 @@ func xread(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	found, positions := batches{}, make([]id, len(r.keys))
 	for i, key := range r.keys {
+		if keyspace.Selected(tx).HoldsOther(key, keyspace.Stream) {
+			positions[i], _ = parseID(r.ids[i], 0) // the first run has made it an id
+			continue
+		}
 		s := readStream(tx, key)
 		if positions[i], err = s.position(r.ids[i]); err != nil {
 			return nil, err
@@ -80,10 +85,12 @@ type reading struct {
 
 	group, consumer []byte
 	noAck           bool
+	minIdle         int64 // of CLAIM, or noClaim
+	untilIdle       int64 // the milliseconds until CLAIM may find another entry
 }
 
 // optionWords has the length of each option that comes before STREAMS.
-var optionWords = map[string]int{"block": 2, "count": 2, "group": 3, "noack": 1}
+var optionWords = map[string]int{"block": 2, "claim": 2, "count": 2, "group": 3, "noack": 1}
 
 var readKeys = command.Keys{Find: func(args [][]byte) [][]byte {
 	for i := 0; i < len(args); i += max(optionWords[command.Option(args[i])], 1) {
@@ -96,6 +103,7 @@ var readKeys = command.Keys{Find: func(args [][]byte) [][]byte {
 
 func parseReading(tx *op.Tx, args [][]byte, inGroup bool) (r reading, err error) {
 	hasGroup := false
+	r.minIdle = noClaim
 	for r.count = unlimited; len(args) < 2 || command.Option(args[0]) != "streams"; {
 		if len(args) == 0 {
 			return r, command.ErrSyntax
@@ -111,10 +119,11 @@ func parseReading(tx *op.Tx, args [][]byte, inGroup bool) (r reading, err error)
 			if r.count, err = command.Int(args[1]); r.count <= 0 {
 				r.count = unlimited
 			}
-		case !inGroup && option == "group":
-			err = op.Invalid("The GROUP option is only supported by XREADGROUP. You called XREAD instead.")
 		case !inGroup:
-			err = op.Invalid("The NOACK option is only supported by XREADGROUP. You called XREAD instead.")
+			err = op.Invalid("The %s option is only supported by XREADGROUP. You called XREAD instead.", strings.ToUpper(option))
+		case option == "claim":
+			r.minIdle, err = parseClaim(args[1])
+			r.untilIdle = max(r.minIdle, 2000) - int64(tx.Now())%1000 // so that most waiters share a timer
 		case option == "group":
 			r.group, r.consumer, hasGroup = args[1], args[2], true
 		default:

@@ -20,17 +20,23 @@ func xdel(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 	var deleted reply.Int
 	for _, i := range ids {
-		if s.Has(entries.name(i)) {
-			s.Delete(entries.name(i))
-			if deleted++; s.maxDeleted.before(i) {
-				s.maxDeleted = i
-			}
-		}
+		deleted += reply.Flag(s.deleteEntry(i))
 	}
 	if deleted == 0 {
 		return deleted, nil
 	}
 	return deleted, s.save("xdel")
+}
+
+func (s *stream) deleteEntry(i id) (found bool) {
+	if !s.Has(entries.name(i)) {
+		return false
+	}
+	s.Delete(entries.name(i))
+	if s.maxDeleted.before(i) {
+		s.maxDeleted = i
+	}
+	return true
 }
 
 func xtrim(tx *op.Tx, args [][]byte) (reply.Reply, error) {
@@ -63,12 +69,16 @@ type trimming struct {
 	approximate bool
 	limit       int64 // zero is none
 	hasLimit    bool
+	refs        string // see keepRefs
 }
 
 // cut takes one option from the start of words, if one of its own is there.
 func (t *trimming) cut(words [][]byte) (rest [][]byte, taken bool, err error) {
 	option := command.Option(words[0])
 	switch {
+	case isRefOption(option) && t.refs == "":
+		t.refs = option
+		return words[1:], true, nil
 	case len(words) < 2 || option != "maxlen" && option != "minid" && option != "limit":
 		return words, false, nil
 	case option == "limit":
@@ -125,7 +135,8 @@ func (t *trimming) excess(s *stream) (n int64) {
 	if t.hasLimit {
 		limit = cmp.Or(t.limit, unlimited)
 	}
-	if n = min(n, limit); n == s.length() { // the last run may be short
+	// The last run may be short, and a trim that looks at the groups goes by entries.
+	if n = min(n, limit); n == s.length() || t.refs == deleteRefs || t.refs == onlyAcked {
 		return n
 	}
 	return n - n%trimRun
@@ -135,6 +146,21 @@ func (t *trimming) apply(s *stream) (removed int64, err error) {
 	if removed = t.excess(s); removed == 0 {
 		return 0, nil
 	}
-	s.RemoveItems(0, int(removed))
+	switch t.refs {
+	case onlyAcked:
+		span := entries.all()
+		if t.by == "minid" {
+			span.To = entries.name(t.oldestKept)
+		}
+		removed, err = s.removeAcked(span, removed)
+	case deleteRefs:
+		err = s.forgetOldest(removed)
+		fallthrough
+	default:
+		s.RemoveItems(0, int(removed))
+	}
+	if err != nil || removed == 0 {
+		return 0, err
+	}
 	return removed, s.save("xtrim")
 }

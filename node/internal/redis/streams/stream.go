@@ -108,11 +108,15 @@ type entry struct {
 
 // AppendTo implements reply.Reply.
 func (e entry) AppendTo(dst []byte, f reply.Format) []byte {
+	return e.words().AppendTo(e.id.AppendTo(reply.AppendArrayStart(dst, 2), f), f)
+}
+
+func (e entry) words() reply.Bulks {
 	words := make(reply.Bulks, 0, 16)
 	for len(e.fields) > 0 {
 		words = append(words, e.fields.bytes())
 	}
-	return words.AppendTo(e.id.AppendTo(reply.AppendArrayStart(dst, 2), f), f)
+	return words
 }
 
 func (s *stream) entryReply(e keyspace.Element) reply.Reply { return entry{idOf(e.Name), s.Value(e)} }

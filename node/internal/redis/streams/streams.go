@@ -10,6 +10,7 @@ import (
 var Rows = command.Family("stream", []command.Def{
 	{Name: "xadd", Arity: -5, Flags: "write denyoom fast", Keys: command.OneKey, Run: xadd, Help: "Add an entry to a stream."},
 	{Name: "xdel", Arity: -3, Flags: "write fast", Keys: command.OneKey, Run: xdel, Help: "Remove entries from a stream by id."},
+	{Name: "xdelex", Arity: -5, Flags: "write fast", Keys: command.OneKey, Run: xdelex, Help: "Remove entries by id, with regard to the groups."},
 	{Name: "xtrim", Arity: -4, Flags: "write", Keys: command.OneKey, Run: xtrim, Help: "Remove a stream's oldest entries."},
 	{Name: "xsetid", Arity: -3, Flags: "write denyoom fast", Keys: command.OneKey, Run: xsetid, Help: "Set a stream's last id and its counters."},
 	{Name: "xlen", Arity: 2, Flags: "readonly fast", Keys: command.OneKey, Run: xlen, Help: "Count a stream's entries."},
@@ -19,6 +20,7 @@ var Rows = command.Family("stream", []command.Def{
 
 	{Name: "xreadgroup", Arity: -7, Flags: "write blocking movablekeys", Keys: readKeys, Run: xreadgroup, Help: "Deliver entries to a group's consumer, or wait for some."},
 	{Name: "xack", Arity: -4, Flags: "write fast", Keys: command.OneKey, Run: xack, Help: "Acknowledge entries that a group has delivered."},
+	{Name: "xackdel", Arity: -6, Flags: "write fast", Keys: command.OneKey, Run: xackdel, Help: "Acknowledge entries and remove them."},
 	{Name: "xpending", Arity: -3, Flags: "readonly", Keys: command.OneKey, Run: xpending, Help: "Describe the entries that are delivered and not acknowledged."},
 	{Name: "xclaim", Arity: -6, Flags: "write fast", Keys: command.OneKey, Run: xclaim, Help: "Give pending entries to a consumer, by id."},
 	{Name: "xautoclaim", Arity: -6, Flags: "write fast", Keys: command.OneKey, Run: xautoclaim, Help: "Give a consumer the pending entries that have been idle too long."},
@@ -41,7 +43,7 @@ const (
 	maxNameBytes = 1 << 10
 	// maxDelivered bounds what one call delivers or claims from a stream. The next call gets the rest.
 	maxDelivered = 100_000
-	// maxRemoved bounds the entries that one call drops with their consumer.
+	// maxRemoved bounds the entries that one call drops with their consumer, or looks up in the groups.
 	maxRemoved = 1_000_000
 )
 
@@ -50,8 +52,4 @@ func checkName(of string, name []byte) error {
 		return op.TooLarge("the %s's name has %d bytes, and the limit is %d; use a shorter one", of, len(name), maxNameBytes)
 	}
 	return nil
-}
-
-func badSubcommand(container, name string) error {
-	return op.Invalid("unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.", name, container)
 }

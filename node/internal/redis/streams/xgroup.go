@@ -23,7 +23,7 @@ func createGroup(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	case !s.Exists() && !mayCreate:
 		return nil, errNoStream
 	case len(args) > 6:
-		return nil, badSubcommand("XGROUP", "CREATE")
+		return nil, command.BadSubcommand("XGROUP", "CREATE")
 	}
 	delivered := s.last
 	if string(args[2]) != "$" {
@@ -50,7 +50,7 @@ func setGroupID(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, err
 	}
 	if len(args) > 5 {
-		return nil, badSubcommand("XGROUP", "SETID")
+		return nil, command.BadSubcommand("XGROUP", "SETID")
 	}
 	g.delivered, g.read = g.stream.last, min(read, g.stream.added)
 	if string(args[2]) != "$" {
@@ -73,7 +73,7 @@ func parseGroupOptions(rest [][]byte, subcommand string) (read int64, mayCreate 
 			}
 			rest = rest[2:]
 		default:
-			err = badSubcommand("XGROUP", subcommand)
+			err = command.BadSubcommand("XGROUP", subcommand)
 		}
 	}
 	return read, mayCreate, err

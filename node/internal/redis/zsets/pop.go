@@ -19,6 +19,9 @@ type pop struct {
 
 func (p pop) run(tx *op.Tx) (key []byte, taken []Entry, err error) {
 	for _, key := range p.keys {
+		if keyspace.Selected(tx).HoldsOther(key, keyspace.SortedSet) {
+			continue
+		}
 		s := write(tx, key)
 		if s.size() > 0 {
 			taken, err = s.take(ranks{0, s.size()}.limit(p.from, 0, p.count), p.from, popEvents[p.from])

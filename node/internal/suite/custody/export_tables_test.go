@@ -25,7 +25,7 @@ var staying = map[string]string{
 	"has an export of its own":               "audit.base audit.head audit.receipt",
 	"hashed under the cluster's own key":     "erasure erasure.job erasure.keyrules erasure.ledger erasure.marks erasure.resealing erasure.removal erasure.work",
 	"numbered anew by each cluster":          "db element element.run identity.number",
-	"leases and connections":                 "agent.offer identity.seen pubsub.name pubsub.subscriber",
+	"leases and connections":                 "agent.offer identity.seen key.alarm pubsub.name pubsub.subscriber",
 	"work in hand, and caches":               "element.drop element.gap element.trim element.unpack hold.cursor hold.resume ft.drop key.drop pattern.pair.stale script-turn table.orphans task.untold test.cleaning",
 	"found again from what travels":          "doc.prints key.fields restriction.suspending",
 }

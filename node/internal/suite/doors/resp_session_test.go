@@ -29,8 +29,8 @@ func TestEachWayToSignIn(t *testing.T) {
 	for command, want := range map[string]string{
 		"AUTH " + token:                          "OK",
 		"auth admin " + token:                    "OK",
-		"HELLO 2 AUTH default " + token:          `["server", "redis", "version", "7.0.0", "proto", 2…`,
-		"HELLO 3 SETNAME w AUTH anyone " + token: `{"server": "redis", "version": "7.0.0", "proto": 3…`,
+		"HELLO 2 AUTH default " + token:          `["server", "redis", "version", "8.4.0", "proto", 2…`,
+		"HELLO 3 SETNAME w AUTH anyone " + token: `{"server": "redis", "version": "8.4.0", "proto": 3…`,
 	} {
 		c := dialRedis(t, m)
 		c.Check("WHOAMI", noAuth)

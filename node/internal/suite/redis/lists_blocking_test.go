@@ -97,3 +97,25 @@ func TestAWaitingMoveToAnotherTypeLeavesTheItemForTheNext(t *testing.T) {
 	mover.Expect("(error) WRONGTYPE…")
 	next.Expect(`["q", "a"]`)
 }
+
+func TestAWaiterOutlastsAKeyOfAnotherType(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	c := dial(t, m)
+	for _, w := range []struct{ line, feed, want string }{
+		{"BLPOP k 0", "RPUSH k a", `["k", "a"]`},
+		{"BLMPOP 0 1 k LEFT", "RPUSH k a", `["k", ["a"]]`},
+		{"BLMOVE k done LEFT LEFT 0", "RPUSH k a", `"a"`},
+		{"BZPOPMIN k 0", "ZADD k 1 a", `["k", "a", "1"]`},
+		{"BZMPOP 0 1 k MAX", "ZADD k 1 a", `["k", [["a", "1"]]]`},
+		{"XREAD BLOCK 0 STREAMS k $", "XADD k 1 f v", `[["k", [["1-0", ["f", "v"]]]]]`},
+	} {
+		waiter := block(t, m, 1, w.line)
+		c.Send("MULTI\r\n" + w.feed + "\r\nSET k text\r\nEXEC\r\n")
+		c.Expect("OK", "QUEUED", "QUEUED", "[…")
+		c.Check(w.line, "(error) WRONGTYPE…")
+		c.Check("DEL k", "1")
+		c.Do(w.feed)
+		waiter.Expect(w.want)
+	}
+}

@@ -111,7 +111,7 @@ func TestInfoCountsTheDoorsClients(t *testing.T) {
 	redistest.Dial(t, m.RedisAddr()).Check("PING", "PONG")
 	info := redistest.Dial(t, m.RedisAddr()).Do("INFO")
 	_, port, _ := strings.Cut(m.RedisAddr(), ":")
-	for _, field := range []string{"redis_version:7.0.0", "connected_clients:2", "total_commands_processed:1", "tcp_port:" + port, "loading:0", "maxmemory_policy:noeviction"} {
+	for _, field := range []string{"redis_version:8.4.0", "connected_clients:2", "total_commands_processed:1", "tcp_port:" + port, "loading:0", "maxmemory_policy:noeviction"} {
 		if !strings.Contains(info, `\n`+field+`\r`) {
 			t.Errorf("INFO lacks %s: %s", field, info)
 		}

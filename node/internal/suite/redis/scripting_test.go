@@ -62,7 +62,7 @@ func TestADumpRestoresLibraries(t *testing.T) {
 	other.Send(redistest.Frame("FUNCTION", "RESTORE", dump, "REPLACE") + redistest.Frame("FUNCTION", "RESTORE", dump, "FLUSH"))
 	other.Expect("(error) NOPERM …", "(error) NOPERM …")
 	c.Send(redistest.Frame("FUNCTION", "RESTORE", dump) + redistest.Frame("FUNCTION", "RESTORE", strings.Replace(dump, "echo", "ecko", 1)))
-	c.Expect("(error) ERR Library 'lib' already exists", "(error) ERR payload version or checksum are wrong…")
+	c.Expect("(error) ERR Library 'lib' already exists", "(error) ERR DUMP payload version or checksum are wrong…")
 	c.Send("FUNCTION FLUSH\r\n" + redistest.Frame("FUNCTION", "RESTORE", dump) + "FCALL echo 0 back\r\n")
 	c.Expect("OK", "OK", `"back"`)
 }

@@ -96,3 +96,19 @@ func TestWhatEndsAConsumersWait(t *testing.T) {
 		}
 	}
 }
+
+func TestAReaderThatClaimsIsWokenWhenAnEntryHasBeenIdleLongEnough(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	c := dial(t, m)
+	c.Send("XADD s 1 f a\r\nXADD s 2 f b\r\nXGROUP CREATE s g 0\r\nXREADGROUP GROUP g ann STREAMS s >\r\n")
+	c.Expect(`"1-0"`, `"2-0"`, "OK", "[[…")
+	c.Check("XCLAIM s g ann 0 2 IDLE 2000 JUSTID", `["2-0"]`)
+	waiter := block(t, m, 1, "XREADGROUP GROUP g bob CLAIM 5000 BLOCK 0 STREAMS s >")
+	m.Clock.Advance(3 * time.Second)
+	waiter.Expect(`[["s", [["2-0", ["f", "b"], 5000, 1]]]]`)
+
+	c.Check("XADD s 3 f c", `"3-0"`)
+	c.Check("XREADGROUP GROUP g cy CLAIM 0 COUNT 1 STREAMS s >", `[["s", [["1-0", ["f", "a"], 3000, 1]]]]`)
+	c.Check("XREADGROUP GROUP g cy CLAIM 1 STREAMS s >", `[["s", [["3-0", ["f", "c"], 0, 0]]]]`)
+}

@@ -29,13 +29,17 @@ func (m *Machine) install(libraries map[string]Library) {
 			m.globals.RawSetString(name, m.build(library, m.sealed))
 		}
 	}
-	toGlobals := m.build(Library{"__index": m.globals, "__newindex": refuseChange}, lua.LNil)
-	m.guardedEnv, m.directEnv = m.build(hooks, toGlobals), m.build(hooks, toGlobals)
+	m.guardedEnv, m.directEnv = m.environment(m.globals), m.environment(m.globals)
 	m.globals.ForEach(m.directEnv.RawSet)
 
 	forStrings := m.build(stringArithmetic, m.sealed)
 	forStrings.RawSetString("__index", m.globals.RawGetString("string"))
 	m.SetMetatable(lua.LString(""), forStrings)
+}
+
+// environment returns a table that has the hooks, and lets a program read the globals.
+func (m *Machine) environment(globals *lua.LTable) *lua.LTable {
+	return m.build(hooks, m.build(Library{"__index": globals, "__newindex": refuseChange}, lua.LNil))
 }
 
 func (m *Machine) build(library Library, metatable lua.LValue) *lua.LTable {

@@ -34,7 +34,8 @@ const (
 )
 
 var (
-	errTime  = Exceeded("ran for more than %v", MaxTime)
+	// ErrTime ends a run that has taken MaxTime.
+	ErrTime  = Exceeded("ran for more than %v", MaxTime)
 	errDepth = Exceeded("nested more than %d calls, or %d of pcall", MaxNesting, maxProtectedCalls)
 )
 
@@ -96,7 +97,7 @@ func New(libraries map[string]Library) *Machine {
 	m.threads = []*lua.LState{m.LState}
 	m.SetContext(ticker{context.Background(), m})
 	m.entry, m.nextItem = m.NewFunction(m.enter), m.wrap(nextItem)
-	m.timer = time.AfterFunc(math.MaxInt64, func() { m.Halt(errTime) })
+	m.timer = time.AfterFunc(math.MaxInt64, func() { m.Halt(ErrTime) })
 	m.timer.Stop()
 	m.install(libraries)
 	return m
@@ -108,7 +109,7 @@ func (m *Machine) Run(host any, body func()) (*Failure, error) {
 	m.timer.Reset(MaxTime)
 	failure := m.protect(body)
 	if !m.timer.Stop() { // Its function may have yet to run, and must not halt the next script.
-		m.Halt(errTime)
+		m.Halt(ErrTime)
 	}
 	if err := m.halt.Load(); err != nil {
 		return nil, err
@@ -157,6 +158,16 @@ func (m *Machine) Function(p *Program) *lua.LFunction {
 		return &lua.LFunction{Env: m.guardedEnv, Proto: p.proto}
 	}
 	return &lua.LFunction{Env: m.directEnv, Proto: p.proto}
+}
+
+// Confined is Function for a program whose only global is one library, of which it sees only the members named.
+func (m *Machine) Confined(p *Program, library string, members ...string) *lua.LFunction {
+	whole, part := m.globals.RawGetString(library).(*lua.LTable), Library{}
+	for _, name := range members {
+		part[name] = whole.RawGetString(name)
+	}
+	globals := m.build(Library{library: m.build(part, m.strict)}, m.strict)
+	return &lua.LFunction{Env: m.environment(globals), Proto: p.proto}
 }
 
 // Apply calls a function for its first result.
