@@ -10,13 +10,14 @@ MAINTAINER ?= Folkmoot
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null)
 
 TOOLS := $(CURDIR)/.tools
-WITH_PEERS := PATH="$(TOOLS)/redis/bin:$(TOOLS)/etcd/bin:$(TOOLS)/python/bin:$(TOOLS)/node/bin:$$PATH:$(TOOLS)/llama/bin:$(TOOLS)/postgres/bin" NODE_PATH="$(TOOLS)/npm/node_modules"
+WITH_PEERS := PATH="$(TOOLS)/redis/bin:$(TOOLS)/etcd/bin:$(TOOLS)/python/bin:$(TOOLS)/node/bin:$$PATH:$(TOOLS)/llama/bin:$(TOOLS)/postgres/bin:$(TOOLS)/valkey/bin" NODE_PATH="$(TOOLS)/npm/node_modules" \
+	REDIS_6_SERVER="$(TOOLS)/redis6/bin/redis-server"
 CLIENTS := cmd/folkmoot/testdata/clients
 NPM_CLIENTS := .tools/npm/node_modules/.package-lock.json
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build install run demo dist test test-race test-real fuzz faults lint bench redis etcd postgres python nodejs llama clean
+.PHONY: build install run demo dist test test-race test-real fuzz faults lint bench redis redis6 valkey etcd postgres python nodejs llama clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-X folkmoot/node.release=$(VERSION)" -o bin/folkmoot ./cmd/folkmoot
@@ -64,7 +65,7 @@ test: build
 test-race: build
 	$(RACE_TEST) -timeout 30m $(ARGS) ./...
 
-test-real: redis etcd postgres python llama $(NPM_CLIENTS)
+test-real: redis redis6 valkey etcd postgres python llama $(NPM_CLIENTS)
 	$(WITH_PEERS) $(GO_TEST) -tags real -run '^TestReal' -count 1 $(ARGS) $(call having,TestReal)
 	@$(MAKE) --no-print-directory fuzz FUZZTIME=3000x FUZZGUIDED=
 
@@ -108,6 +109,12 @@ peer = @export $(WITH_PEERS); \
 
 redis:
 	$(call peer,redis,redis-server --version | grep '^Redis server v=8\.' && command -v redis-cli && command -v redis-benchmark,redis-server=8,Redis 8 with redis-cli and redis-benchmark)
+
+redis6:
+	$(call peer,redis6,"$(TOOLS)/redis6/bin/redis-server" --version,redis-server=6.2,Redis 6.2 in .tools/redis6)
+
+valkey:
+	$(call peer,valkey,valkey-server --version | grep ' v=9\.',valkey-server=9,Valkey 9)
 
 etcd:
 	$(call peer,etcd,etcd --version | grep '^etcd Version: 3\.',etcd=3,etcd 3)

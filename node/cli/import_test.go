@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 	"folkmoot/node"
 	"folkmoot/node/cli/internal/redisimport"
 	"folkmoot/node/internal/nodetest"
+	"folkmoot/node/internal/redis/redistest"
 )
 
 // server is either end of an import.
@@ -67,6 +69,8 @@ func (s server) fill() int64 {
 		EXPIRE list 7000
 		SADD set a b
 		HSET hash f 1 g 2
+		HEXPIRE hash 6000 FIELDS 1 g
+		HSETEX passing EX 4000 FIELDS 2 f 1 g 2
 		ZADD zset -inf low 0.1 tenth 1e300 high
 		XGROUP CREATE unused readers 0 MKSTREAM
 		XADD stream 1-1 f trimmed
@@ -109,6 +113,7 @@ func (s server) fill() int64 {
 	}
 	s.script(`
 		EXPIRE large:hash 9000
+		HEXPIRE large:hash 3000 FIELDS 3 0 1200 2499
 		XGROUP CREATE large:stream workers 0
 		XREADGROUP GROUP workers ann COUNT 1200 STREAMS large:stream >`)
 	return s.do("DBSIZE").(int64)
@@ -129,7 +134,11 @@ func (s server) content(key string) []any {
 	case "set":
 		return append(content, slices.Sorted(slices.Values(s.SMembers(ctx, key).Val())))
 	case "hash":
-		return append(content, s.HGetAll(ctx, key).Val())
+		values := s.HGetAll(ctx, key).Val()
+		for _, seconds := range s.HTTL(ctx, key, slices.Sorted(maps.Keys(values))...).Val() {
+			content = append(content, coarse(time.Duration(seconds)*time.Second))
+		}
+		return append(content, values)
 	case "zset":
 		return append(content, s.ZRangeWithScores(ctx, key, 0, -1).Val())
 	case "stream":
@@ -218,6 +227,11 @@ func complete(copied, existing int64) redisimport.Summary {
 
 // intercept passes connections on to addr. It shows watch each piece that the client sends, and hangs up if that returns false.
 func intercept(t *testing.T, addr string, watch func(sent string) bool) string {
+	return rewrite(t, addr, func(sent string) (string, bool) { return sent, watch(sent) })
+}
+
+// rewrite is intercept that may also change each piece.
+func rewrite(t *testing.T, addr string, edit func(sent string) (string, bool)) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -233,10 +247,14 @@ func intercept(t *testing.T, addr string, watch func(sent string) bool) string {
 		go func() { _, _ = io.Copy(client, far) }()
 		for piece := make([]byte, 64<<10); ; {
 			n, err := client.Read(piece)
-			if err != nil || !watch(string(piece[:n])) {
+			if err != nil {
 				return
 			}
-			_, _ = far.Write(piece[:n])
+			sent, goOn := edit(string(piece[:n]))
+			if !goOn {
+				return
+			}
+			_, _ = far.Write([]byte(sent))
 		}
 	}
 	go func() {
@@ -329,6 +347,19 @@ func TestImportTellsApartWhatItCouldNotCopy(t *testing.T) {
 
 	runImport(t, m, "redis://"+from.RedisAddr(), "--owner", "ann", ann).want(t, 1, redisimport.Summary{}, "--owner", "steward")
 	runImport(t, m, "redis://"+from.RedisAddr(), "--owner", "nobody").want(t, 1, redisimport.Summary{}, "--owner", "nobody")
+}
+
+// Some proxies answer INFO with no keyspace section, and know no MEMORY.
+func TestImportThroughAProxyFindsEveryDatabase(t *testing.T) {
+	t.Parallel()
+	from, m := nodetest.Start(t), nodetest.Start(t)
+	source := connect(t, from.RedisAddr(), "", 7)
+	source.script("SET text a\nHSETEX hash EX 5000 FIELDS 1 f 1")
+	edits := strings.NewReplacer(redistest.Frame("INFO"), redistest.Frame("INFO", "server", "cluster"), "MEMORY", "ABSENT")
+	proxy := rewrite(t, from.RedisAddr(), func(sent string) (string, bool) { return edits.Replace(sent), true })
+	runImport(t, m, "redis://"+proxy).want(t, 0, complete(2, 0))
+	connect(t, m.RedisAddr(), m.Admin, 7).mustEqual(source)
+	runImport(t, m, "redis://"+proxy+"/7").want(t, 0, complete(0, 2))
 }
 
 func TestImportOverTLS(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 )
 
 // AllDatabases is the Database that stands for every one that has keys.
@@ -76,6 +77,11 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 	if err := j.in(ctx, 0, func(d *database) error { return d.prepare(ctx) }); err != nil {
 		return Summary{}, err
 	}
+	for _, number := range slices.Compact(append([]int{0}, j.databases...)) {
+		if err := j.in(ctx, number, func(d *database) error { return d.reportLeftBehind(ctx) }); err != nil {
+			return Summary{}, err
+		}
+	}
 	for _, pass := range []func(*database, context.Context, []string) error{(*database).copyKeys, (*database).count} {
 		for _, number := range j.databases {
 			if err := j.in(ctx, number, func(d *database) error {
@@ -95,6 +101,11 @@ func (j *job) in(ctx context.Context, number int, work func(*database) error) (e
 		return err
 	}
 	defer d.source.close()
+	if j.mayBeCluster {
+		if _, err := d.source.send(ctx, []words{{"READONLY"}}); err != nil { // any other server refuses it
+			return err
+		}
+	}
 	if d.target, err = j.Target.open(ctx, "Folkmoot", number); err != nil {
 		return err
 	}
@@ -153,6 +164,12 @@ func (d *database) tally(outcome *int64) {
 func (d *database) fail(k *key, cause error) {
 	d.tally(&d.Failed)
 	d.warnOf(k, "was not copied", cause)
+}
+
+func (d *database) warnOnce(text string) {
+	if d.warned[text]++; d.warned[text] == 1 {
+		d.Warn(text)
+	}
 }
 
 func (d *database) warnOf(k *key, what string, detail any) {

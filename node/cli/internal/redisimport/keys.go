@@ -15,6 +15,8 @@ const (
 	// pageBytes is the aim for what is read of a large key at a time.
 	pageBytes  = 1 << 20
 	writeBytes = 256 << 10
+	// guessedBytes stands for the size of an element, where the source will not say.
+	guessedBytes = 1 << 10
 
 	absentTTL = -2
 	noTTL     = -1
@@ -27,6 +29,8 @@ type key struct {
 	bytes           int64 // the source's estimate
 
 	value any // of a string, which needs no temporary name
+
+	hasSpareField bool // see database.expiring
 
 	// The time to live is carried, not the deadline, so the two clocks need not agree.
 	ttlMillis int64
@@ -109,16 +113,25 @@ func (d *database) measure(ctx context.Context, keys []*key) (small, large []*ke
 	if err != nil {
 		return nil, nil, err
 	}
+	var unmeasured []*key
 	for i, k := range keys {
 		k.kind, k.bytes = text(answers[i][0]), number(answers[i][1])
+		if _, known := shapes[k.kind]; known && refusal(answers[i][1]) != nil {
+			unmeasured = append(unmeasured, k)
+		}
+	}
+	if err := d.guessSizes(ctx, unmeasured); err != nil {
+		return nil, nil, err
+	}
+	for i, k := range keys {
 		_, known := shapes[k.kind]
-		switch err := firstRefusal(answers[i]); {
+		switch err := refusal(answers[i][0]); {
 		case err != nil:
 			d.fail(k, fmt.Errorf("the source answered %w", err))
 		case k.kind == "none":
 			d.tally(&d.Vanished)
 		case !known:
-			d.fail(k, fmt.Errorf("its type, %.40s, belongs to a module", k.kind))
+			d.fail(k, fmt.Errorf("Folkmoot does not have its type, %.40s", k.kind))
 		case k.bytes > smallBytes || k.kind == streamType:
 			large = append(large, k)
 		default:
@@ -128,6 +141,21 @@ func (d *database) measure(ctx context.Context, keys []*key) (small, large []*ke
 	return small, large, nil
 }
 
+// guessSizes goes by lengths, for a source that refuses MEMORY, as hosted ones may.
+func (d *database) guessSizes(ctx context.Context, keys []*key) error {
+	var commands []words
+	for _, k := range keys {
+		commands = append(commands, words{shapes[k.kind].length, k.name})
+	}
+	lengths, err := d.source.send(ctx, commands)
+	for i, length := range lengths {
+		if keys[i].bytes = number(length); keys[i].kind != stringType {
+			keys[i].bytes *= guessedBytes
+		}
+	}
+	return err
+}
+
 // copySmall copies keys that one command reads whole. It returns those that turn out to need more care.
 func (d *database) copySmall(ctx context.Context, keys []*key) (misjudged []*key, err error) {
 	whole := func(k *key) page { return page{k, firstPage, elementsPerPage} }
@@ -135,12 +163,21 @@ func (d *database) copySmall(ctx context.Context, keys []*key) (misjudged []*key
 	if err != nil {
 		return nil, err
 	}
+	pages, cursors := make([]words, len(keys)), make([]string, len(keys))
+	for i, k := range keys {
+		pages[i], cursors[i] = whole(k).parse(answers[i][0])
+		k.setTTL(answers[i][1])
+	}
+	expiries, unanswered, err := d.fieldExpiries(ctx, keys, pages)
+	if err != nil {
+		return nil, err
+	}
 	var read []*key
 	var builds [][]words
 	for i, k := range keys {
-		elements, next := whole(k).parse(answers[i][0])
-		switch k.setTTL(answers[i][1]); {
-		case firstRefusal(answers[i]) != nil || next != noMore || sizeOf(elements) > writeBytes || k.kind == hashType && d.fieldTTLs:
+		switch elements := pages[i]; {
+		case firstRefusal(answers[i]) != nil || unanswered[i] != nil,
+			cursors[i] != noMore || sizeOf(elements) > writeBytes || len(expiries[i]) > maxSmallExpiries:
 			misjudged = append(misjudged, k)
 		case len(elements) == 0 || k.ttlMillis == absentTTL:
 			d.tally(&d.Vanished)
@@ -148,7 +185,7 @@ func (d *database) copySmall(ctx context.Context, keys []*key) (misjudged []*key
 			k.value = elements[0]
 			read, builds = append(read, k), append(builds, nil)
 		default:
-			read, builds = append(read, k), append(builds, append(k.writes(elements), k.lease()))
+			read, builds = append(read, k), append(builds, slices.Concat(k.writes(elements), expiries[i], []words{k.lease()}))
 		}
 	}
 

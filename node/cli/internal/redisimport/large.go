@@ -1,10 +1,10 @@
 package redisimport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 )
 
 const (
@@ -65,7 +65,7 @@ func (d *database) build(ctx context.Context, k *key) error {
 	if _, known := shapes[text(kind)]; !known {
 		return fmt.Errorf("its type has become %.40s", kind)
 	}
-	k.kind = text(kind)
+	k.kind, k.hasSpareField = text(kind), false
 	length, err := d.source.one(ctx, shapes[k.kind].length, k.name)
 	if err != nil {
 		return err
@@ -86,7 +86,7 @@ func (d *database) build(ctx context.Context, k *key) error {
 }
 
 func (d *database) buildPages(ctx context.Context, p page) error {
-	out, lookForTTLs := &builder{database: d, key: p.key}, p.kind == hashType && d.fieldTTLs
+	out := &builder{database: d, key: p.key}
 	for {
 		answer, err := d.source.one(ctx, p.request()...)
 		if err != nil {
@@ -94,30 +94,15 @@ func (d *database) buildPages(ctx context.Context, p page) error {
 		}
 		var elements words
 		elements, p.cursor = p.parse(answer)
-		if lookForTTLs && len(elements) > 0 {
-			found, err := d.reportFieldTTLs(ctx, p.key, elements)
-			if err != nil {
-				return err
-			}
-			lookForTTLs = !found
+		expiries, refusals, err := d.fieldExpiries(ctx, []*key{p.key}, []words{elements})
+		if err := cmp.Or(err, refusals[0]); err != nil {
+			return err
 		}
-		if err := out.add(ctx, p.writes(elements)...); err != nil {
+		if err := out.add(ctx, append(p.writes(elements), expiries[0]...)...); err != nil {
 			return err
 		}
 		if p.cursor == noMore {
 			return out.flush(ctx)
 		}
 	}
-}
-
-func (d *database) reportFieldTTLs(ctx context.Context, k *key, elements words) (found bool, err error) {
-	command := words{"HPTTL", k.name, "FIELDS", len(elements) / 2}
-	for pair := range slices.Chunk(elements, 2) {
-		command = append(command, pair[0])
-	}
-	ttls, err := d.source.one(ctx, command...)
-	if found = slices.ContainsFunc(list(ttls), func(ttl any) bool { return number(ttl) >= 0 }); found {
-		d.warnOf(k, "has fields that expire", "the fields are copied, and their times to live are not")
-	}
-	return found, err
 }

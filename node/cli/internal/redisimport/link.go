@@ -96,6 +96,9 @@ func (l link) send(ctx context.Context, commands []words) ([]any, error) {
 	if ctx.Err() != nil {
 		return nil, errInterrupted
 	}
+	if len(commands) == 0 {
+		return nil, nil
+	}
 	for _, command := range commands {
 		if err := l.conn.Send(text(command[0]), command[1:]...); err != nil {
 			return nil, l.judge(err)
@@ -204,6 +207,8 @@ func hasPrefix(err error, prefixes ...string) bool {
 	message := strings.TrimPrefix(string(refused), "ERR ")
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(message, prefix) })
 }
+
+func isUnknownCommand(err error) bool { return hasPrefix(err, "unknown command") }
 
 // These read answers, and give the zero value for one of another shape.
 

@@ -8,8 +8,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
+
+// releasedIdle lets any consumer claim an entry that had no owner in the source.
+const releasedIdle = 365 * 24 * time.Hour
 
 // streamID orders entries.
 type streamID struct{ millis, seq uint64 }
@@ -82,6 +86,9 @@ func (d *database) buildStream(ctx context.Context, k *key, count int) error {
 	}
 
 	out, stream := &builder{database: d, key: k}, fields(described)
+	if number(stream["iids-tracked"]) > 0 {
+		d.warnOf(k, "remembers its producers' ids", "the entries are copied, and what XADD's IDMP needs to refuse a repeat is not")
+	}
 	// Only a group can make a stream that has never had an entry.
 	if err := out.add(ctx, words{"XGROUP", "CREATE", k.temporary, "new", "0", "MKSTREAM"}, words{"XGROUP", "DESTROY", k.temporary, "new"}); err != nil {
 		return err
@@ -133,6 +140,9 @@ func (b *builder) addGroup(ctx context.Context, group string) error {
 // entry, so one that is pending but gone has a stand-in for that long.
 func (b *builder) addEntries(ctx context.Context, entries *feed, pending []*feed) error {
 	stream, feeds := b.key.temporary, append([]*feed{entries}, pending...)
+	warnOfRelease := sync.OnceFunc(func() {
+		b.warnOf(b.key, "has entries that XNACK has released", "they are copied as idle for a year, under a consumer with an empty name")
+	})
 	for empty := true; ; {
 		id, found, err := b.earliest(ctx, feeds)
 		if !found {
@@ -145,7 +155,11 @@ func (b *builder) addEntries(ctx context.Context, entries *feed, pending []*feed
 		commands := []words{slices.Concat(words{"XADD", stream, id.String()}, content)}
 		for _, f := range pending {
 			if p := f.take(id); p != nil {
-				consumer, idle, deliveries := item(p, 1), max(number(item(p, 2)), 0)+time.Since(f.readAt).Milliseconds(), item(p, 3)
+				consumer, idle, deliveries := item(p, 1), number(item(p, 2))+time.Since(f.readAt).Milliseconds(), item(p, 3)
+				if number(item(p, 2)) < 0 {
+					idle = releasedIdle.Milliseconds()
+					warnOfRelease()
+				}
 				commands = append(commands, words{"XCLAIM", stream, f.group, consumer, 0, id.String(), "IDLE", idle, "RETRYCOUNT", deliveries, "FORCE", "JUSTID"})
 			}
 		}

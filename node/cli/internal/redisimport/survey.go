@@ -10,49 +10,99 @@ import (
 	"folkmoot/node/internal/redisproto"
 )
 
-// survey is what the source says of itself at the start.
+// survey is what the source says of itself.
 type survey struct {
 	databases []int
-	keys      int64
-	fieldTTLs bool // some hash has fields that expire
+	keys      int64 // about how many
+
+	mayBeCluster   bool // so it may be a replica, which sends readers to its master unless they say READONLY
+	hasFieldTTLs   bool // INFO counts hashes with fields that expire
+	lacksFieldTTLs bool // the source has turned out to be too old for those
 }
 
 var (
 	databaseLine  = regexp.MustCompile(`(?m)^db(\d+):keys=(\d+)`)
-	someFieldTTLs = regexp.MustCompile(`,subexpiry=[1-9]`)
+	someFieldTTLs = regexp.MustCompile(`,(subexpiry|keys_with_volatile_items)=[1-9]`)
 )
+
+// maxProbed bounds the databases that are tried in a source whose INFO lists none.
+const maxProbed = 1024
 
 // prepare finds what there is to copy, and all that would stop it before anything is written.
 func (d *database) prepare(ctx context.Context) error {
-	info, err := d.source.one(ctx, "INFO")
+	answers, err := d.source.send(ctx, []words{{"INFO"}})
 	if err != nil {
 		return err
 	}
-	if err := d.readInfo(text(info)); err != nil {
+	info := text(answers[0]) // empty if it is refused
+	d.readInfo(info)
+	if err := d.findDatabases(ctx, info); err != nil {
 		return err
 	}
-	if err := d.checkTarget(ctx); err != nil {
-		return err
-	}
-	return d.reportFunctions(ctx)
+	return d.checkTarget(ctx)
 }
 
-func (d *database) readInfo(info string) error {
-	for _, line := range databaseLine.FindAllStringSubmatch(info, -1) {
+func (d *database) readInfo(info string) {
+	d.hasFieldTTLs = someFieldTTLs.MatchString(info)
+	d.mayBeCluster = !strings.Contains(info, "\ncluster_enabled:0")
+	if strings.Contains(info, "\ncluster_enabled:1") {
+		d.Warn("the source is one node of a Redis Cluster, and only its own shard is copied; import a node of each shard in turn")
+	}
+	if strings.Contains(info, "\nmaster_link_status:down") {
+		d.Warn("the source is a replica that is not in touch with its master, so it may lack keys or have old values")
+	}
+}
+
+// findDatabases believes INFO only if it lists some, since many proxies leave that section out.
+func (d *database) findDatabases(ctx context.Context, info string) error {
+	lines := databaseLine.FindAllStringSubmatch(info, -1)
+	if d.Database != AllDatabases {
+		d.databases = []int{d.Database}
+	} else if len(lines) == 0 {
+		return d.probeDatabases(ctx)
+	}
+	for _, line := range lines {
 		number, _ := strconv.Atoi(line[1])
 		keys, _ := strconv.ParseInt(line[2], 10, 64)
-		if d.Database != AllDatabases && d.Database != number {
-			continue
+		if d.Database == number {
+			d.keys = keys
+		} else if d.Database == AllDatabases {
+			if err := d.addDatabase(number, keys); err != nil {
+				return err
+			}
 		}
-		if number >= redisproto.Databases {
-			return fmt.Errorf("the source has keys in database %d, and Folkmoot's end at %d; move them there with SWAPDB, or name one database in the URL", number, redisproto.Databases-1)
+	}
+	return nil
+}
+
+// probeDatabases selects one database after another, until the source has no more.
+func (d *database) probeDatabases(ctx context.Context) error {
+	for n := range maxProbed {
+		size, err := d.source.send(ctx, []words{{"DBSIZE"}, {"SELECT", n + 1}})
+		if err != nil {
+			return err
 		}
-		d.databases, d.keys = append(d.databases, number), d.keys+keys
+		if number(size[0]) > 0 || refusal(size[0]) != nil && n < redisproto.Databases {
+			if err := d.addDatabase(n, number(size[0])); err != nil {
+				return err
+			}
+		}
+		if err := refusal(size[1]); hasPrefix(err, "NOPERM") {
+			return fmt.Errorf("the source's INFO lists no databases, and it refused SELECT (%w); allow that, or end the URL in /0", err)
+		} else if err != nil {
+			return nil
+		}
 	}
-	d.fieldTTLs = someFieldTTLs.MatchString(info)
-	if strings.Contains(info, "\ncluster_enabled:1") {
-		d.Warn("the source is one node of a Redis Cluster, and only its own keys are copied; import each master in turn")
+	d.Warn(fmt.Sprintf("the source's INFO lists no databases, and those from %d on were not looked at", maxProbed))
+	return nil
+}
+
+func (d *database) addDatabase(number int, keys int64) error {
+	if number >= redisproto.Databases {
+		return fmt.Errorf("the source has keys in database %d, and Folkmoot's end at %d; "+
+			"move them there with SWAPDB, or name one database in the URL", number, redisproto.Databases-1)
 	}
+	d.databases, d.keys = append(d.databases, number), d.keys+keys
 	return nil
 }
 
@@ -73,14 +123,30 @@ func (d *database) checkTarget(ctx context.Context) error {
 	return nil
 }
 
-// reportFunctions takes a refusal to mean none: Redis has had functions only since 7.0.
-func (d *database) reportFunctions(ctx context.Context) error {
-	answers, err := d.source.send(ctx, []words{{"FUNCTION", "LIST"}})
-	if err != nil {
-		return err
-	}
-	for _, library := range list(answers[0]) {
-		d.Warn(fmt.Sprintf("function library %.200q is not copied; load its code with FUNCTION LOAD", text(fields(library)["library_name"])))
+// leftBehind is what a source holds besides keys.
+var leftBehind = []struct {
+	list       words
+	what, cure string
+	name       func(item any) any
+}{
+	{words{"FUNCTION", "LIST"}, "function library", "load its code with FUNCTION LOAD", func(item any) any { return fields(item)["library_name"] }},
+	{words{"FT._LIST"}, "search index", "create it with FT.CREATE, which takes in the keys that are there", func(item any) any { return item }},
+}
+
+// reportLeftBehind names each such thing, or says that it could not ask. A source that lacks the command has none.
+// Some servers keep indexes for each database, and others for all.
+func (d *database) reportLeftBehind(ctx context.Context) error {
+	for _, kind := range leftBehind {
+		answers, err := d.source.send(ctx, []words{kind.list})
+		if err != nil {
+			return err
+		}
+		if err := refusal(answers[0]); err != nil && !isUnknownCommand(err) {
+			d.warnOnce(fmt.Sprintf("no %s is copied, and the source would not list them (%v); if it has one, %s", kind.what, err, kind.cure))
+		}
+		for _, item := range list(answers[0]) {
+			d.warnOnce(fmt.Sprintf("%s %.200q is not copied; %s", kind.what, text(kind.name(item)), kind.cure))
+		}
 	}
 	return nil
 }

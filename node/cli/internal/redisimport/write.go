@@ -128,6 +128,9 @@ func (d *database) finishing(k *key) (commands []words) {
 	if publish := len(commands) / 2; d.Owner != "" {
 		commands[publish] = append(words{"EVAL", publishAs, 1, k.name, d.Owner}, commands[publish]...)
 	}
+	if k.hasSpareField {
+		commands = append(commands, words{"HDEL", k.name, d.suffix})
+	}
 	return commands
 }
 
