@@ -251,6 +251,9 @@ func (v *View) Meet(from, to string) {
 	}
 }
 
+// MeetDeadline is Meet for a deadline that no record has as its own.
+func (v *View) MeetDeadline(at int64) { v.live(&Record{Expires: at}) }
+
 // eachDue visits the records whose deadline has passed, but for those that the tallies count as passed if skipTallied is set.
 func (v *View) eachDue(skipTallied bool, visit func(*Record)) {
 	each := func(r *Record) bool {

@@ -28,9 +28,15 @@ func (t PartTimer) Reached(tx *op.Tx, key string) op.Instant {
 		return op.Never
 	case r.Tag != 0:
 		return op.Instant(r.Tag)
+	case tx.InBatch():
+		return tx.Now()
 	}
-	return tx.Now()
+	return op.Instant(tx.View().Stamp().Time) // a read's own time is not committed
 }
+
+// Meet is for a call that finds the timer due, and next the deadline of the first part that has not expired.
+// If that has passed too, a read runs again once a later time is committed.
+func (t PartTimer) Meet(tx *op.Tx, next op.Instant) { tx.View().MeetDeadline(int64(next)) }
 
 // Set gives the timer the deadline of the record's first part.
 func (t PartTimer) Set(tx *op.Tx, key string, held bool, first op.Instant) {

@@ -24,14 +24,11 @@ func (c *Collection) AsFields() Fields {
 	if c.deadlines == nil && len(c.Header) > 0 {
 		c.deadlines = parseDeadlines(c.tx(), c.Header)
 		if c.stored != nil {
-			c.deadlines.reached = fieldTimers.Reached(c.tx(), c.key.path)
+			c.deadlines.readTimer(c.tx(), c.key.path)
 		}
 	}
 	return Fields{c}
 }
-
-// HasLapsedFields reports whether the key is a hash with fields that have expired since its record last changed.
-func (k *Key) HasLapsedFields() bool { return hasLapsedFields(k.db.tx, k.record) }
 
 func (f Fields) anyLapsed() bool { return f.deadlines != nil && f.deadlines.reached != op.Never }
 

@@ -46,6 +46,18 @@ func hasLapsedFields(tx *op.Tx, r op.Record) bool {
 	return tag(r.Tag).isTimed() && fieldTimers.Reached(tx, r.Name) != op.Never
 }
 
+// readTimer finds how far the fields of the key at a path have expired.
+func (d *deadlines) readTimer(tx *op.Tx, path string) {
+	if d.reached = fieldTimers.Reached(tx, path); d.reached == op.Never {
+		return
+	}
+	ahead := table.Span{From: d.lapsed().To, To: table.Prefix(string(d.Index)).To}
+	if e := nth(elements.Ascend(tx, ahead), 0); e.Name != "" {
+		next, _ := d.parseEntry(e)
+		fieldTimers.Meet(tx, next)
+	}
+}
+
 func (d *deadlines) entry(at op.Instant, field string) string {
 	return string(d.Index) + string(binary.BigEndian.AppendUint64(nil, uint64(at))) + field
 }

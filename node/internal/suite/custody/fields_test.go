@@ -62,7 +62,7 @@ func TestErasingAHashLeavesNoNameOfAFieldThatExpires(t *testing.T) {
 	w := newTeam(t, nodetest.Start(t))
 	w.redis.Check("HSETEX chart:zebulon EX 100 FIELDS 1 warfarin 1", "1")
 	w.redis.Check("RENAME chart:zebulon chart:quentin", "OK")
-	w.erase(`"prefix":"chart:"`)
+	w.await(w.erase(`"prefix":"chart:"`))
 	for _, word := range []string{"zebulon", "quentin", "warfarin"} {
 		if files := w.Remnants(word); len(files) > 0 {
 			t.Errorf("%s is still in %v", word, files)
