@@ -349,6 +349,17 @@ func TestImportTellsApartWhatItCouldNotCopy(t *testing.T) {
 	runImport(t, m, "redis://"+from.RedisAddr(), "--owner", "nobody").want(t, 1, redisimport.Summary{}, "--owner", "nobody")
 }
 
+func TestImportNamesEachSearchIndexOnce(t *testing.T) {
+	t.Parallel()
+	from, m := nodetest.Start(t), nodetest.Start(t)
+	connect(t, from.RedisAddr(), "", 0).script("FT.CREATE notes SCHEMA text TEXT\nHSET note text a")
+	connect(t, from.RedisAddr(), "", 2).script("SET k v")
+	result := runImport(t, m, "redis://"+from.RedisAddr())
+	if result.want(t, 0, complete(2, 0)); strings.Count(result.stderr, `search index "notes" is not copied`) != 1 {
+		t.Errorf("it warned: %s", result.stderr)
+	}
+}
+
 // Some proxies answer INFO with no keyspace section, and know no MEMORY.
 func TestImportThroughAProxyFindsEveryDatabase(t *testing.T) {
 	t.Parallel()

@@ -180,6 +180,7 @@ func neverSent(w words) bool {
 	}
 	// Templates give spans of time in round numbers that lie far apart.
 	racy := func(n int64) bool { return n > 0 && n%100_000 != 0 && n < 9e18 }
+	before := func(limit int64) func(int64) bool { return func(n int64) bool { return n > 0 && n < limit } }
 	switch {
 	case slices.ContainsFunc(deliberatelyUnsent, func(is func(words) bool) bool { return is(w) }):
 		return true
@@ -193,6 +194,8 @@ func neverSent(w words) bool {
 		return anyNumber(w.at(2), racy)
 	case w.isOneOf("set") && w.has("GET") && slices.ContainsFunc(w.after("IFDEQ", "IFDNE"), func(d string) bool { return len(d) != 16 }):
 		return true // Redis answers twice
+	case w.isOneOf("msetex") && (anyNumber(w.after("EXAT"), before(4e9)) || anyNumber(w.after("PXAT"), before(4e12))):
+		return true // Redis stores keys that have expired, and counts them for a while
 	case w.isOneOf("set getex xpending hgetex hsetex msetex"):
 		return anyNumber(w.after("EX", "PX", "IDLE"), racy)
 	case w.isOneOf("xreadgroup"):

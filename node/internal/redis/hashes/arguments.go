@@ -20,7 +20,10 @@ var (
 	errFewFields   = op.Invalid("wrong number of arguments")
 )
 
-func unknownArgument(word []byte) error { return op.Invalid("unknown argument: %.128s", word) }
+func unknownArgument(word []byte) error {
+	shown, _, _ := strings.Cut(string(word[:min(len(word), 128)]), "\x00")
+	return op.Invalid("unknown argument: %s", shown)
+}
 
 // parseDeadline reads when fields are to expire. It never returns op.Never.
 func parseDeadline(tx *op.Tx, scale command.TimeScale, word []byte) (op.Instant, error) {

@@ -1,11 +1,13 @@
 package streams
 
 import (
+	"iter"
 	"slices"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/table"
 )
 
@@ -148,32 +150,66 @@ func (s *stream) forgetOldest(count int64) error {
 }
 
 // removeAcked removes up to most of the oldest entries in a span that every group has read and acknowledged.
-// It removes all that lie between two pending entries at once.
 func (s *stream) removeAcked(span table.Span, most int64) (removed int64, err error) {
+	runs, err := s.ackedRuns(span, most)
+	for _, run := range runs {
+		s.RemoveItems(run.kept, run.length)
+		removed += int64(run.length)
+	}
+	return removed, err
+}
+
+// ackedRun is neighbouring entries that may go, after so many that must stay.
+type ackedRun struct{ kept, length int }
+
+// ackedRuns walks the entries and each group's pending ones together.
+func (s *stream) ackedRuns(span table.Span, most int64) (runs []ackedRun, err error) {
 	groups := slices.Collect(s.groups())
-	for _, g := range groups {
+	walks := make([]pendingWalk, len(groups))
+	for n, g := range groups {
 		span.To = min(span.To, entries.after(g.delivered).From)
+		next, stop := iter.Pull(s.Ascend(g.pendingIndex().from(s.first(entries))))
+		defer stop()
+		walks[n].next = next
 	}
-	for kept := 0; removed < most && span.From < span.To; kept++ {
-		from := firstID(s.Ascend(span))
-		if err := checkLookups(kept, groups); err != nil || from == minID {
-			return removed, err
+	kept := 0
+	for e := range s.Ascend(span) {
+		i, isPending := idOf(e.Name), false
+		for n := range walks {
+			isPending = isPending || walks[n].reaches(i)
 		}
-		free := table.Span{From: entries.name(from), To: span.To}
-		for _, g := range groups {
-			for e := range s.Ascend(g.pendingIndex().from(from)) {
-				if name := entries.name(idOf(e.Name)); name >= free.To || s.Has(name) {
-					free.To = min(free.To, name)
-					break
-				}
+		if isPending {
+			kept++
+			if err := checkLookups(kept, groups); err != nil {
+				return nil, err
 			}
+			continue
 		}
-		if free.From < free.To {
-			count := min(int64(s.Count(free)), most-removed)
-			s.RemoveItems(kept, int(count))
-			removed += count
+		if len(runs) == 0 || runs[len(runs)-1].kept != kept {
+			runs = append(runs, ackedRun{kept: kept})
 		}
-		span.From = free.To + "\x00"
+		runs[len(runs)-1].length++
+		if most--; most == 0 {
+			break
+		}
 	}
-	return removed, nil
+	return runs, nil
+}
+
+// pendingWalk is a place among a group's pending entries.
+type pendingWalk struct {
+	next func() (keyspace.Element, bool)
+	at   id
+}
+
+// reaches goes on as far as an id, and reports whether that is pending.
+func (w *pendingWalk) reaches(i id) bool {
+	for w.at.before(i) {
+		e, more := w.next()
+		if !more {
+			return false
+		}
+		w.at = idOf(e.Name)
+	}
+	return w.at == i
 }
