@@ -209,7 +209,7 @@ func TestEveryDataCommandHasATemplate(t *testing.T) {
 		}
 	}
 	groups := []string{"string", "bitmap", "hyperloglog", "hash", "list", "set", "sorted-set", "geo", "stream", "generic"}
-	incomparable := []string{"keyowner", "migrate", "wait", "pfdebug", "pfselftest", "object|help", "xgroup|help", "xinfo|help"}
+	incomparable := []string{"keyowner", "migrate", "wait", "waitaof", "pfdebug", "pfselftest", "object|help", "xgroup|help", "xinfo|help"}
 	for _, row := range redis.Feature.Rows {
 		if row.Syntax != nil && slices.Contains(groups, redisproto.SyntaxOf(row).Group) && !drawn[row.Name] && !slices.Contains(incomparable, row.Name) {
 			t.Errorf("%s has no template in testdata", row.Name)
