@@ -104,7 +104,7 @@ func newProgram() *program {
 	for _, row := range catalog.New().Rows {
 		isBuiltIn := func(c command) bool { return c.name == reference.Command(row) }
 		if row.Native != nil && !slices.ContainsFunc(p.builtIn, isBuiltIn) {
-			p.operations = append(p.operations, p.withAuditFile(p.operationCommand(row)))
+			p.operations = append(p.operations, p.withLockCheck(p.withAuditFile(p.operationCommand(row))))
 		}
 	}
 	p.operations = append(p.operations, templateCommand(), resetCommand())

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -184,6 +185,9 @@ func encode(fieldType op.FieldType, text string) (json.RawMessage, error) {
 	return op.Encode(text), nil
 }
 
+// jsonStrings matches the start of a JSON array of strings.
+var jsonStrings = regexp.MustCompile(`^\[\s*("|\]$)`)
+
 // encodeList joins texts that are each a JSON array, or items parted by lines or, on one line, by commas.
 func (f *fieldFlag) encodeList(texts []string) (json.RawMessage, error) {
 	itemType := op.TypeString
@@ -192,7 +196,8 @@ func (f *fieldFlag) encodeList(texts []string) (json.RawMessage, error) {
 	}
 	items := []json.RawMessage{}
 	for _, text := range texts {
-		if strings.HasPrefix(strings.TrimSpace(text), "[") {
+		// A path may start with a bracket of its own, as [slug]/page.tsx does.
+		if start := strings.TrimSpace(text); strings.HasPrefix(start, "[") && (f.Name != "paths" || jsonStrings.MatchString(start)) {
 			var listed []json.RawMessage
 			if err := json.Unmarshal([]byte(text), &listed); err != nil {
 				return nil, fmt.Errorf("it starts like a JSON array but is not one (%w)", err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"folkmoot/node/cli/internal/repopath"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/subprocess"
 )
@@ -38,7 +39,7 @@ func (p *program) lockRunCommand() command {
 					return err
 				}
 				request := inputFields{
-					"paths": args[:dash], "shared": *shared, "reason": *reason, "subjects": subjects,
+					"paths": repopath.AllRelative(".", args[:dash]), "shared": *shared, "reason": *reason, "subjects": subjects,
 					"ttl": ttl.Seconds(), "wait": wait.Seconds(),
 				}
 				return p.lockRun(request, ttl, args[dash:])

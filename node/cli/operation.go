@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"folkmoot/node/cli/internal/render"
+	"folkmoot/node/cli/internal/repopath"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/reference"
 )
@@ -87,7 +88,7 @@ func (p *program) callAndPrint(operation string, input []byte, output layout) er
 	if err != nil {
 		return err
 	}
-	result, err := node.call(operation, input)
+	result, err := node.call(operation, repopath.Rewrite(".", operation, input))
 	if err != nil {
 		return err
 	}

@@ -30,14 +30,17 @@ type segment []token
 // Parse reads a glob, and normalizes it as Clean does a path. Its braces may
 // stand for up to 64 alternatives, of 4,096 bytes together.
 func Parse(text string) (Glob, error) {
-	g, err := parse(text)
+	g, err := parse(text, nil)
 	if err != nil {
 		return Glob{}, fmt.Errorf("%.80q %w", text, err)
 	}
 	return g, nil
 }
 
-func parse(text string) (g Glob, err error) {
+// bracketRule reports whether the bracket that starts the rest of a name stands for itself. With a nil rule, none does.
+type bracketRule func(before segment, rest string) bool
+
+func parse(text string, isLiteral bracketRule) (g Glob, err error) {
 	if g.text, err = respell(text); err != nil {
 		return g, err
 	}
@@ -49,7 +52,7 @@ func parse(text string) (g Glob, err error) {
 		if alternative, err = normalize(alternative); err != nil {
 			return g, err
 		}
-		segments, err := parseSegments(alternative)
+		segments, err := parseSegments(alternative, isLiteral)
 		if err != nil {
 			return g, err
 		}
@@ -73,14 +76,14 @@ func normalize(alternative string) (string, error) {
 	return resolve(alternative)
 }
 
-func parseSegments(text string) ([]segment, error) {
+func parseSegments(text string, isLiteral bracketRule) ([]segment, error) {
 	var segments []segment
 	for name := range strings.SplitSeq(text, "/") {
 		if name == "**" {
 			segments = append(segments, nil)
 			continue
 		}
-		s, err := parseSegment(name)
+		s, err := parseSegment(name, isLiteral)
 		if err != nil {
 			return nil, err
 		}
@@ -93,9 +96,13 @@ func parseSegments(text string) ([]segment, error) {
 	return segments, nil
 }
 
-func parseSegment(text string) (segment, error) {
+func parseSegment(text string, isLiteral bracketRule) (segment, error) {
 	s := make(segment, 0, len(text))
 	for text != "" {
+		if text[0] == '[' && isLiteral != nil && isLiteral(s, text) {
+			s, text = append(s, token{char: '['}), text[1:]
+			continue
+		}
 		t, rest, err := parseToken(text)
 		if err != nil {
 			return nil, err
@@ -114,15 +121,19 @@ func (g Glob) Size() int { return g.size }
 
 // Match reports whether the path is in the set.
 func (g Glob) Match(p Path) bool {
-	var literal []segment
-	for name := range strings.SplitSeq(string(p), "/") {
+	return Overlaps(g, Glob{alternatives: [][]segment{literal(string(p))}})
+}
+
+// literal returns the segments that match one path and no other.
+func literal(path string) (segments []segment) {
+	for name := range strings.SplitSeq(path, "/") {
 		s := make(segment, 0, len(name))
 		for _, char := range name {
 			s = append(s, token{char: char})
 		}
-		literal = append(literal, s)
+		segments = append(segments, s)
 	}
-	return Overlaps(g, Glob{alternatives: [][]segment{literal}})
+	return segments
 }
 
 // Prefix returns what every matching path starts with, once a slash is added to

@@ -120,7 +120,7 @@ func (b *batch) serve(j *job) {
 	case len(j.calls) == 0:
 		b.forced = true
 		b.answered = append(b.answered, j)
-		l.withdraw(j.Withdraw)
+		b.withdraw(j.Withdraw)
 		return
 	case l.withdrawn.has(j.Ticket) || j.waits() && j.ctx.Err() != nil:
 		j.answer(replicate.ErrNotApplied)
@@ -145,8 +145,7 @@ func (b *batch) serve(j *job) {
 			break
 		}
 		if wait != nil {
-			j.calls = j.calls[:1]
-			l.park(j, wait)
+			b.park(j, wait)
 			b.wake() // it may have started the work that it waits for
 			return
 		}
@@ -180,7 +179,7 @@ func (b *batch) wake() {
 func (b *batch) resume(j *job, mayWait bool) (left bool) {
 	ws := &b.leader.waiters
 	if j.place == nil || j.ctx.Err() != nil {
-		ws.dismiss(j)
+		b.abandon(j)
 		return true
 	}
 	b.calls++
@@ -189,10 +188,10 @@ func (b *batch) resume(j *job, mayWait bool) (left bool) {
 	result, wait := b.call(j.Who, &call, mayWait)
 	if wait != nil {
 		j.place.passOn = wait.PassOn
-		j.pin(wait)
-		ws.enqueue(j, wait.Topics)
+		b.keepWaiting(j, wait)
 		return false
 	}
+	b.leave(j)
 	ws.remove(j)
 	j.results, b.answered = []op.Result{result}, append(b.answered, j)
 	return true

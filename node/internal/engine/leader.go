@@ -81,7 +81,11 @@ func (e *Engine) submit(ctx context.Context, q request) ([]op.Result, error) {
 		return nil, replicate.ErrNotApplied
 	}
 	if q.waits() {
-		defer context.AfterFunc(ctx, func() { l.inbox.add(&job{task: func(*batch) { l.waiters.dismiss(j) }}) })()
+		gone := &job{task: func(b *batch) {
+			b.abandon(j)
+			b.wake()
+		}}
+		defer context.AfterFunc(ctx, func() { l.inbox.add(gone) })()
 	}
 	j.done.Wait()
 	return j.results, j.err
@@ -142,6 +146,7 @@ func (l *leader) runBatch(ctx context.Context) (next time.Duration, err error) {
 	if err != nil {
 		return tickAtLeastEvery, err
 	}
+	b.settleWaiters()
 	b.expire()
 	b.wake()
 	var gathering gathering

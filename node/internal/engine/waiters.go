@@ -15,6 +15,8 @@ type waiters struct {
 	byTicket map[uint64]*job
 	woken    []turn // still to be served
 	arrivals uint64
+	// settled is set once the features have heard that the earlier waiters are gone. See op.Feature.Dismissed.
+	settled bool
 }
 
 // turn wakes one job, or else a topic's waiters in order until one of them waits again.
@@ -29,16 +31,18 @@ type place struct {
 	in      map[string]*list.Element
 	arrival uint64 // orders every queue, whichever topics the job moves to
 	timeout *time.Timer
-	woken   bool // the job already has a turn of its own
-	passOn  bool // see op.Wait; from its latest run
+	woken   bool                 // the job already has a turn of its own
+	passOn  bool                 // see op.Wait; from its latest run
+	leave   func(*op.Tx, uint64) // likewise
 }
 
-func (l *leader) park(j *job, wait *op.Wait) {
+func (b *batch) park(j *job, wait *op.Wait) {
+	l := b.leader
 	ws := &l.waiters
 	if ws.byTopic == nil {
 		ws.byTopic, ws.byTicket = map[string]*list.List{}, map[uint64]*job{}
 	}
-	j.pin(wait)
+	j.calls = []op.Call{j.calls[0]} // a copy, since the caller may have to send its own again
 	ws.arrivals++
 	j.place = &place{arrival: ws.arrivals}
 	j.place.timeout = time.AfterFunc(wait.For-j.Waited, func() {
@@ -48,16 +52,31 @@ func (l *leader) park(j *job, wait *op.Wait) {
 		}})
 	})
 	ws.byTicket[j.Ticket] = j
-	ws.enqueue(j, wait.Topics)
+	b.keepWaiting(j, wait)
 }
 
-// pin gives a waiting job the arguments that its handler has chosen for the next run.
-func (j *job) pin(wait *op.Wait) {
+// keepWaiting does what a job's latest run asked for.
+func (b *batch) keepWaiting(j *job, wait *op.Wait) {
 	if wait.Args != nil {
-		call := j.calls[0]
-		call.Args = wait.Args
-		j.calls = []op.Call{call}
+		j.calls[0].Args = wait.Args
 	}
+	b.leader.waiters.enqueue(j, wait.Topics)
+	if j.place.leave = wait.Leave; wait.Join != nil {
+		b.fire(func(tx *op.Tx) { j.calls[0].Place = wait.Join(tx) })
+	}
+}
+
+// leave runs the op.Wait.Leave of a job that is about to stop waiting for good.
+func (b *batch) leave(j *job) {
+	if j.place != nil && j.place.leave != nil {
+		b.fire(func(tx *op.Tx) { j.place.leave(tx, j.calls[0].Place) })
+	}
+}
+
+// abandon ends the wait of a job whose client has gone.
+func (b *batch) abandon(j *job) {
+	b.leave(j)
+	b.leader.waiters.dismiss(j)
 }
 
 // enqueue puts a job in the queues of these topics and of no other, ahead of those that began to wait after it.
@@ -156,13 +175,24 @@ func (ws *waiters) dismissAll() {
 	for _, j := range ws.byTicket {
 		ws.dismiss(j)
 	}
-	ws.woken = nil
+	ws.woken, ws.settled = nil, false
+}
+
+func (b *batch) settleWaiters() {
+	if ws := &b.leader.waiters; !ws.settled {
+		ws.settled = true
+		for _, dismissed := range b.Member.Catalog.Dismissed {
+			b.fire(dismissed)
+		}
+	}
 }
 
 // withdraw makes sure that a request is not run from now on, even if it has yet to arrive.
-func (l *leader) withdraw(ticket uint64) {
+func (b *batch) withdraw(ticket uint64) {
+	l := b.leader
 	if j := l.waiters.byTicket[ticket]; j != nil {
-		l.waiters.dismiss(j)
+		b.abandon(j)
+		b.wake()
 	} else if ticket != 0 {
 		l.withdrawn.add(ticket)
 	}

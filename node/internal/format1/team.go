@@ -42,7 +42,7 @@ func lock(r record) {
 	}
 	r.read(&old)
 	lease := table.Lease{Holder: old.Holder, Fence: old.Fence, Length: old.Length, Until: old.Until}
-	r.adopt(old.ID, fields{"lease": lease, "lost": old.BrokenBy != ""})
+	r.adopt(old.ID, fields{"lease": lease, "lost": old.BrokenBy != "", "classes": true})
 }
 
 // signal gives a new id to a signal that shares its own with another, as an import into another inbox could make it do.

@@ -10,6 +10,8 @@ type Feature struct {
 	Rows      []*Row
 	Observers []func(*Member) Observer // see PerMember.Observer
 	Seeds     []func(*Tx)              // run once, as a cluster is founded
+	// Dismissed run on the leader when no write waits on it, although some may be on their way back: before its first batch, and after one that failed.
+	Dismissed []func(*Tx)
 	// Prefetch brings what the next calls will read into the processor's cache, and returns how many
 	// of them it has covered, at least one. tx is the first call's. At most one feature has it.
 	Prefetch func(tx *Tx, calls []Call) (covered int)
@@ -33,6 +35,7 @@ func NewCatalog(features ...Feature) *Catalog {
 		}
 		c.Observers = append(c.Observers, f.Observers...)
 		c.Seeds = append(c.Seeds, f.Seeds...)
+		c.Dismissed = append(c.Dismissed, f.Dismissed...)
 		if f.Prefetch != nil {
 			c.Prefetch = f.Prefetch
 		}

@@ -47,6 +47,11 @@ type Wait struct {
 	Place uint64
 	// PassOn says that there is something which this write may not take, so the turn goes on to the next waiter.
 	PassOn bool
+	// Join and Leave, if set, let a write keep a record for as long as it waits, although its refusals are undone. The server runs
+	// Join after each run that waits, and the next run has what it returned as Call.Place. It runs Leave once the call is
+	// answered or its client has gone. If the call is to be sent again instead, it does not: see Feature.Dismissed.
+	Join  func(tx *Tx) (place uint64)
+	Leave func(tx *Tx, place uint64)
 	// Every, if set, also runs a read again at that pace, for what no event announces.
 	Every time.Duration
 	// Errand, if set, is all that the read waits for. See Tx.Fetch.

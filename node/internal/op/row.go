@@ -94,7 +94,7 @@ type Call struct {
 	Format reply.Format
 	plan   *madePlan // see Planned
 	DB     int
-	// Place is the Wait.Place of a waiting read's last run, or zero if it must look at everything.
+	// Place is the Wait.Place of a waiting read's last run, or zero if it must look at everything. For a write, see Wait.Join.
 	Place uint64
 	// Resumed is set when a call that has waited is run again.
 	Resumed bool

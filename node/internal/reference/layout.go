@@ -77,6 +77,8 @@ var layouts = map[string]struct{ args, file, prints, columns string }{
 	"goal.done":           {args: "path id"},
 	"identity.rotate":     {args: "name"},
 	"lock.acquire":        {args: "paths"},
+	"lock.check":          {args: "paths"},
+	"lock.release":        {args: "id"},
 	"lock.list":           {columns: "id holder paths shared reason expires_at"},
 	"mail.inbox":          {columns: "id at from subject body"},
 	"mail.send":           {args: "to subject body"},

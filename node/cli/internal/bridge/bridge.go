@@ -97,7 +97,7 @@ func (b *Bridge) Run(ctx context.Context, in io.Reader) error {
 			running.Go(func() {
 				defer end()
 				defer b.calls.Delete(string(m.ID))
-				if err := b.forward(call, m); call.Err() == nil {
+				if err := b.forward(call, withRelativePaths(m)); call.Err() == nil {
 					b.report(m, err)
 				}
 			})

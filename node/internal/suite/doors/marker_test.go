@@ -60,7 +60,7 @@ var neverTagged = map[string]string{
 	"read only through a planted document":       "doc.earlier doc.earlier.trace doc.prints doc.tail",
 	"the embedder's, which no operation shows": `embedder vector vector.model vector.pruning vector.queue vector.refused vector.requeued
 		vector.requeueing vector.retrying`,
-	"who is there":            "identity.seen task.standby",
+	"who is there":            "identity.seen lock.waiter task.standby",
 	"shown only in an export": "hold.earlier",
 }
 

@@ -19,13 +19,13 @@ func TestALockRefusesWhatOverlapsIt(t *testing.T) {
 	m.WantError(bob, "lock.acquire", `{"paths":["src/*.go"]}`, "conflict", `src/*.go is locked: ann holds src/** (lock_1, "rename", 9m0s left)`)
 	m.Want(bob, "lock.acquire", `{"paths":["docs/a.md"]}`, `{"fence":2}`)
 
-	for _, path := range []string{"src", "/src/a/b.go", "docs/../src/x", "**/*.go", "s*", "{lib,src}/x", "?rc/x"} {
+	for _, path := range []string{"src", "/src/a/b.go", "docs/../src/x", "**/*.go", "s*", "{lib,src}/x", "?rc/x", "Src/x"} {
 		m.WantError(bob, "lock.acquire", fmt.Sprintf(`{"paths":["free",%q]}`, path), "conflict", "ann holds src/**")
 	}
-	for _, path := range []string{"docs/*.md", "docs/a*", "*/a.md", "docs/a.md/**"} {
+	for _, path := range []string{"docs/*.md", "docs/a*", "*/a.md", "docs/a.md/**", "docs", "docs/a.md/x"} {
 		m.WantError(bob, "lock.acquire", fmt.Sprintf(`{"paths":[%q]}`, path), "conflict", "your own locks exclude you too")
 	}
-	m.Want(ann, "lock.acquire", `{"paths":["free","src2/x","Src/x","docs","docs/*.txt","docs/a.md/x"]}`, `{"fence":3}`)
+	m.Want(ann, "lock.acquire", `{"paths":["free","src2/x","docs/*.txt"]}`, `{"fence":3}`)
 }
 
 func TestSharedLocksExcludeOnlyExclusiveOnes(t *testing.T) {

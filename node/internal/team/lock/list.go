@@ -7,8 +7,8 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
+	"folkmoot/node/internal/team/task"
 	"folkmoot/tiers"
-	"folkmoot/tiers/pathglob"
 )
 
 var listOp = op.Read(op.Spec{
@@ -39,6 +39,9 @@ func list(tx *op.Tx, in listInput) (op.List[Lock], error) {
 	}
 	return op.CollectAs(tx, in.Page, candidates, func(r record) (Lock, bool) {
 		r.ExpiresAt = tx.Wall(r.Lease.Until)
+		if r.Task != "" && !task.MayRead(tx, r.Task) {
+			r.Task = ""
+		}
 		wanted := (in.Holder == "" || r.Holder == string(in.Holder)) && (holders == nil || slices.Contains(holders, r.Holder))
 		return r.Lock, wanted && !r.Lost
 	}), nil
@@ -54,17 +57,18 @@ func (in listInput) candidates(tx *op.Tx) (iter.Seq2[string, record], error) {
 	case in.Path == "":
 		return table.LeasedTo(tx, locks, string(in.Holder), in.After), nil
 	}
-	g, err := pathglob.Parse(in.Path)
+	areas, err := parseAreas([]string{in.Path})
 	if err != nil {
-		return nil, op.Invalid("the path %v", err)
+		return nil, err
 	}
 	var numbers []uint64
-	for o, err := range overlaps(tx, []pathglob.Glob{g}, exclusive.excludes()) {
-		if err != nil {
-			return nil, err
-		}
+	c := &comparer{tx: tx}
+	for o := range c.overlaps(lockPaths, areas, exclusive, anyRecord) {
 		n, _ := ids.Parse(o.id)
 		numbers = append(numbers, n)
+	}
+	if c.err != nil {
+		return nil, c.err
 	}
 	slices.Sort(numbers)
 	after, _ := ids.Parse(in.After)

@@ -2,16 +2,19 @@
 package lock
 
 import (
+	"cmp"
 	"iter"
 	"time"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
-	"folkmoot/tiers/pathglob"
 )
 
 // Feature is the lock operations.
-var Feature = op.Feature{Rows: []*op.Row{acquireOp, renewOp, releaseOp, listOp}}
+var Feature = op.Feature{
+	Rows:      []*op.Row{acquireOp, renewOp, releaseOp, listOp, checkOp},
+	Dismissed: []func(*op.Tx){awaitReturns},
+}
 
 const (
 	defaultTTL    = 5 * time.Minute
@@ -26,6 +29,7 @@ type Lock struct {
 	Paths      []string  `json:"paths"`
 	Shared     bool      `json:"shared"`
 	Reason     string    `json:"reason"`
+	Task       string    `json:"task,omitempty" help:"the task with which it ends"`
 	AcquiredAt time.Time `json:"acquired_at"`
 	ExpiresAt  time.Time `json:"expires_at"`
 	op.About
@@ -40,19 +44,17 @@ func find(tx *op.Tx, id string) (record, error) {
 	return r, nil
 }
 
-func (l Lock) globs() []pathglob.Glob {
-	globs := make([]pathglob.Glob, len(l.Paths))
-	for i, path := range l.Paths {
-		globs[i], _ = pathglob.Parse(path) // it was parsed before it was stored
-	}
-	return globs
+// saveUnder stores the lock under a new or renewed lease, and returns it.
+func (r record) saveUnder(tx *op.Tx, lease table.Lease) Lock {
+	r.Holder, r.Fence, r.ExpiresAt, r.Lease = lease.Holder, lease.Fence, tx.Wall(lease.Until), lease
+	r.save(tx)
+	return r.Lock
 }
 
-// saveUnder stores the lock under a new or renewed lease, and returns it.
-func (l Lock) saveUnder(tx *op.Tx, lease table.Lease) Lock {
-	l.Holder, l.Fence, l.ExpiresAt = lease.Holder, lease.Fence, tx.Wall(lease.Until)
-	record{Lock: l, Lease: lease}.save(tx)
-	return l
+func compareIDs(a, b string) int {
+	first, _ := ids.Parse(a)
+	second, _ := ids.Parse(b)
+	return cmp.Compare(first, second)
 }
 
 // Claim is a lock that is held.

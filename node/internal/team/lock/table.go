@@ -1,10 +1,12 @@
 package lock
 
 import (
+	"strings"
 	"time"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
+	"folkmoot/tiers/pathglob"
 )
 
 // remembered is how long a holder can still learn how its lock was lost.
@@ -18,6 +20,16 @@ type record struct {
 	Lost     bool   `json:"-" cbor:"lost,omitempty"`
 	BrokenBy string `json:"broken_by,omitempty"`
 	Because  string `json:"because,omitempty"`
+
+	// Place is where it stood in line, or the last place that was given out before it.
+	Place uint64 `json:"-" cbor:"place,omitempty"`
+	// TaskFence is that of the attempt with which it ends. If it Follows, it has that attempt's deadline.
+	TaskFence uint64 `json:"-" cbor:"task_fence,omitempty"`
+	Follows   bool   `json:"-" cbor:"follows,omitempty"`
+	// Finished says that it is lost because that attempt ended, and not by a lapse.
+	Finished bool `json:"-" cbor:"finished,omitempty"`
+	// Classes is set on a lock that was granted when every bracket in a path was a class.
+	Classes bool `json:"-" cbor:"classes,omitempty"`
 }
 
 var (
@@ -31,7 +43,40 @@ var (
 		}
 		return []string{""}
 	})
+	lockPaths = indexPaths(locks, record.indexed)
+	// own finds a holder's locks, held or lost, by their paths.
+	own = table.NewIndex(locks, "own", func(r record) (keys []string) {
+		for _, path := range r.Paths {
+			keys = append(keys, ownKey(r.Holder, pathglob.Key(path)))
+		}
+		return keys
+	})
 )
+
+func ownKey(holder, pathKey string) string { return holder + "/" + pathKey }
+
+// holderOf reads no record.
+func holderOf(tx *op.Tx, id string) string {
+	for key := range own.KeysOf(tx, id) {
+		holder, _, _ := strings.Cut(key, "/")
+		return holder
+	}
+	return ""
+}
+
+func (r record) indexed() indexed {
+	x := indexed{mode: modeOf(r.Shared), number: r.Fence}
+	if r.Lost {
+		return x
+	}
+	for _, path := range r.Paths {
+		if r.Classes {
+			path = classesMark + path
+		}
+		x.paths = append(x.paths, path)
+	}
+	return x
+}
 
 // exported is a lock as an export shows it.
 type exported struct {
@@ -47,7 +92,7 @@ func init() {
 		Author:     func(r record) string { return r.Holder },
 		Labels:     record.breaker,
 		Text:       func(r record) []string { return []string{r.Reason, r.Because} },
-		Overwrites: func(was, now record) bool { return now.Lost && !was.Lost }, // since it will then expire
+		Overwrites: losesPaths,
 		Lease:      record.currentLease,
 		Lapse:      func(_ *op.Tx, r *record) { r.Lost = true },
 		Changed:    wakeWaiters,
@@ -61,6 +106,11 @@ func init() {
 		},
 	})
 	table.AnnounceWhile("lock", table.ByKey, held)
+}
+
+// losesPaths counts the loss of a lock too, since it will then expire.
+func losesPaths(was, now record) bool {
+	return now.Lost && !was.Lost || len(now.Paths) < len(was.Paths)
 }
 
 func (r record) breaker() []op.Label {

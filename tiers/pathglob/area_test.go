@@ -1,0 +1,59 @@
+package pathglob_test
+
+import (
+	"strings"
+	"testing"
+
+	"folkmoot/tiers/pathglob"
+)
+
+func area(t *testing.T, text string) pathglob.Area {
+	t.Helper()
+	a, err := pathglob.ParseArea(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return a
+}
+
+func TestAreasOverlapAsPeopleMeanThem(t *testing.T) {
+	for want, pairs := range map[bool][]string{
+		true: {
+			"src/auth src/auth/login.ts", "src/auth **/*.ts", "src/* src/a/b.go", ".github **/*.yml", "v1.2 **/*.go",
+			"conf.d conf.d/a.conf", "conf.d/ **/*.conf", `SRC\Auth src/auth/x`, "CAFE\u0301.md café.md", "STRASSE.md straße.md",
+			"web/[slug] web/[SLUG]/page.tsx", "app/[[]id].ts app/[id].ts", "[[...all]]/a.ts */a.ts", "a[].go *.go",
+			"[A-M]*.go b.go", "log[0-9].txt log7.txt", "*.[ch] a.C", "[!a]*.go b.go",
+		},
+		false: {
+			"src/auth src/authz/a.ts", "a.go **/*.md", "*.go *.md", "**/*.js chart.js/a.css", "src/*.go src/a/b.go",
+			"web/[slug]/page.tsx web/[lang]/page.tsx", "web/[slug]/** web/s/page.tsx", "[post-uuid].ts p.ts", "a[1].txt a1.txt",
+			"[a-m]*.go [!a-m]*.go", "[!a]*.go A.go",
+		},
+	} {
+		for _, pair := range pairs {
+			first, second, _ := strings.Cut(pair, " ")
+			if a, b := area(t, first), area(t, second); a.Overlaps(b) != want || b.Overlaps(a) != want {
+				t.Errorf("%s: the overlap is not %v", pair, want)
+			}
+		}
+	}
+}
+
+func TestAGlobsAreaKeepsAllThatItMatched(t *testing.T) {
+	for glob, files := range map[string]string{"[ab].go": "a.go B.go [ab].go", "[!a].go": "A.go", "[À-Ö].go": "É.go é.go", "[a[].go": "[.go"} {
+		g, err := pathglob.Parse(glob)
+		for file := range strings.FieldsSeq(files) {
+			if err != nil || !g.Area().Overlaps(pathglob.File(file)) {
+				t.Errorf("%s has lost %s (%v)", glob, file, err)
+			}
+		}
+	}
+}
+
+func TestAnEscapedNameIsThatFileAlone(t *testing.T) {
+	for name, other := range map[string]string{"[0-9].go": "1.go", "{a,b}.go": "a.go", "a*.go": "ab.go", "a[.go": "a.go", "[[].go": "[.go", "[id].go": "i.go"} {
+		if a := area(t, pathglob.Escape(name)); !a.Overlaps(pathglob.File(name)) || a.Overlaps(pathglob.File(other)) {
+			t.Errorf("%s is escaped as %s", name, a)
+		}
+	}
+}
