@@ -71,3 +71,18 @@ func TestFieldExpiryIsAnnouncedAndSurvivesDumpAndRestart(t *testing.T) {
 	writer.Check("EXISTS h", "0")
 	hear("hexpired", "del")
 }
+
+func TestOnlyWhoMayDeleteAHashMakesAllItsFieldsExpire(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	m.Do(m.Admin, "keyrule.set", `{"prefix":"kept:","delete":"steward"}`)
+	c := redistest.Dial(t, m.RedisAddr())
+	c.Check("AUTH "+m.Agent("ann", "contributor"), "OK")
+	c.Check("HSET kept:h a 1 b 2", "2")
+	c.Check("HEXPIRE kept:h 10 FIELDS 1 a", "[1]")
+	for _, command := range []string{"HEXPIRE kept:h 10 FIELDS 1 b", "HSETEX kept:h EX 10 FIELDS 1 b 3", "HDEL kept:h b"} {
+		c.Check(command, "(error) NOPERM…")
+	}
+	m.Clock.Advance(time.Minute)
+	c.Check("HGETALL kept:h", `["b", "2"]`)
+}
