@@ -66,7 +66,7 @@ func (r *round) gather(effects op.Effects) bool {
 	notices := 0
 	for signature, part := range effects.BySignature() {
 		for key := range keyspace.Revisions(r.tx, part) {
-			clients = r.table.appendTracking(clients[:0], key.Name)
+			clients = r.table.trackersOf(key.Name, clients)
 			if notices += len(clients); notices > maxNotices {
 				return false
 			}

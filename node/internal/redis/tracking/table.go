@@ -5,6 +5,8 @@
 package tracking
 
 import (
+	"iter"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -19,8 +21,8 @@ const (
 	keyOverheadBytes = 128
 	// evictedAtOnce keys go together, so that the largest cache is not looked for at each read.
 	evictedAtOnce = 256
-	// rememberedAtOnce keys are added under one lock, for which the member's log may be waiting.
-	rememberedAtOnce = 1024
+	// keysAtOnce keys are added or removed under one lock, for which the member's log may be waiting.
+	keysAtOnce = 1024
 
 	maxPrefixes = 100_000
 )
@@ -31,7 +33,7 @@ type table struct {
 
 	mu       sync.Mutex
 	clients  map[redisproto.Cache]*client
-	byKey    index
+	byKey    index // it may still have keys that their clients have lost; see forgetKeys
 	byPrefix index
 	lengths  map[int]int // how many prefixes of clients have each length
 	prefixes int
@@ -58,6 +60,7 @@ func newIndex() index { return index{map[string]*client{}, map[string]map[*clien
 
 func (x index) add(name string, c *client) {
 	switch {
+	case x.first[name] == c || x.rest[name][c]:
 	case x.first[name] == nil:
 		x.first[name] = c
 	case x.rest[name] == nil:
@@ -145,7 +148,7 @@ func (t *table) Forget(cache redisproto.Cache) {
 
 // Remember implements redisproto.Tracker.
 func (t *table) Remember(cache redisproto.Cache, names [][]byte) (known []string) {
-	for few := range slices.Chunk(names, rememberedAtOnce) {
+	for few := range slices.Chunk(names, keysAtOnce) {
 		known = t.remember(cache, few, known)
 	}
 	return known
@@ -184,12 +187,30 @@ func (t *table) forgetKey(c *client, name string) {
 	}
 }
 
+// forgetKeys takes little time. If the keys are many, a goroutine takes them out of the index afterwards.
 func (t *table) forgetKeys(c *client) {
-	for name := range c.keys {
-		t.byKey.remove(name, c)
-	}
+	lost := c.keys
 	c.keys = map[string]bool{}
 	t.weigh(c, -c.bytes)
+	if len(lost) <= keysAtOnce {
+		t.unindex(c, maps.Keys(lost))
+		return
+	}
+	go func() {
+		for few := range slices.Chunk(slices.Collect(maps.Keys(lost)), keysAtOnce) {
+			t.mu.Lock()
+			t.unindex(c, slices.Values(few))
+			t.mu.Unlock()
+		}
+	}()
+}
+
+func (t *table) unindex(c *client, names iter.Seq[string]) {
+	for name := range names {
+		if !c.keys[name] { // or it has been read again
+			t.byKey.remove(name, c)
+		}
+	}
 }
 
 // evict invalidates some keys of the client that has most, so that one client cannot take the others' room.
@@ -215,9 +236,9 @@ func (t *table) invalidateAll(c *client) {
 	c.InvalidateAll()
 }
 
-// appendTracking adds the clients that track a key, by its name or by a prefix.
-func (t *table) appendTracking(clients []*client, name string) []*client {
-	clients = t.byKey.appendTo(clients, name)
+// trackersOf returns the clients that track a key, by its name or by a prefix. It reuses room.
+func (t *table) trackersOf(name string, room []*client) []*client {
+	clients := slices.DeleteFunc(t.byKey.appendTo(room[:0], name), func(c *client) bool { return !c.keys[name] })
 	for length := range t.lengths {
 		if length <= len(name) {
 			clients = t.byPrefix.appendTo(clients, name[:length])

@@ -3,6 +3,7 @@ package tracking
 import (
 	"fmt"
 	"testing"
+	"testing/synctest"
 
 	"folkmoot/node/internal/redisproto"
 )
@@ -36,4 +37,22 @@ func TestAFullTableInvalidatesKeysOfTheLargestCache(t *testing.T) {
 	if left := len(table.byKey.first) + len(table.byKey.rest); small.emptied != 1 || large.emptied != 0 || table.bytes != 0 || left != 0 {
 		t.Errorf("the caches were emptied %d and %d times, leaving %d bytes and %d keys", small.emptied, large.emptied, table.bytes, left)
 	}
+}
+
+func TestAKeyThatIsReadAgainOutlastsTheSweepOfALargeCache(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table, c := newTable(), &heard{}
+		if err := table.Track(c, redisproto.TrackingOptions{}); err != nil {
+			t.Fatal(err)
+		}
+		for i := range 3 * keysAtOnce {
+			table.Remember(c, [][]byte{fmt.Append(nil, i)})
+		}
+		table.Rebuild(nil)
+		table.Remember(c, [][]byte{[]byte("7")})
+		synctest.Wait()
+		if trackers, keys := len(table.trackersOf("7", nil)), len(table.byKey.first)+len(table.byKey.rest); trackers != 1 || keys != 1 {
+			t.Errorf("the key has %d trackers, and the index %d keys", trackers, keys)
+		}
+	})
 }

@@ -134,25 +134,18 @@ func TestNoLoopLeavesOutOnlyTheConnectionsOwnWrites(t *testing.T) {
 	c.Check("HSET k mine 1", "0")
 	hearsNothing(t, c)
 
-	// Two writes often share an entry, in either order, and then the hash's own record changes only once.
-	busy := goClient(t, cluster.Leader())
-	go func() {
-		for t.Context().Err() == nil {
-			busy.Incr(t.Context(), "busy")
-		}
-	}()
-	near := track(dialAs(t, cluster.Leader(), ""), "BCAST NOLOOP PREFIX h")
+	// Two writes that queue behind a script share an entry, in which the hash's own record need change only once.
+	slow, near := dialAs(t, cluster.Leader(), ""), track(dialAs(t, cluster.Leader(), ""), "BCAST NOLOOP PREFIX h")
 	near.Check("HSET h mine 0 theirs 0", "2")
-	for i := range 40 {
+	for i := range 8 {
+		slow.Send(`EVAL "for i = 1, 100000 do end return redis.call('INCR', 'slow')" 0` + "\r\n")
 		near.Send(fmt.Sprintf("HSET h mine %d\r\n", i+1))
 		other.Check(fmt.Sprintf("HSET h theirs %d", i+1), "0")
-		near.Send("DBSIZE\r\n")
-		if got := near.Reply() + near.Reply(); !strings.Contains(got, invalid("h")) {
-			near.Check("PING", invalid("h"))
-			near.Expect("PONG")
-		} else {
-			near.Expect("3")
+		near.Send("HLEN h\r\nCLIENT GETREDIR\r\n")
+		if got := near.Reply() + near.Reply() + near.Reply(); !strings.Contains(got, invalid("h")) {
+			t.Fatalf("another's write was left out too: %s", got)
 		}
+		near.Expect("0")
 	}
 }
 
