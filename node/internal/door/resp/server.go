@@ -92,7 +92,7 @@ func (s *Server) Close(ctx context.Context) error {
 
 func (s *Server) accept() {
 	// Members start from different numbers, so that behind a load balancer an id from one names no connection of another.
-	lastID := rand.Int64N(1<<20) << 24 //nolint:gosec // Ids are no secret.
+	lastID := rand.Int64N(1<<20) << 24
 	for {
 		socket, err := s.listener.Accept()
 		switch {

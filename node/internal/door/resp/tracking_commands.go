@@ -130,7 +130,7 @@ func (c *conn) startTracking(q trackingRequest) error {
 	next := tracking{optIn: q.optIn, optOut: q.optOut, caching: c.tracking.caching}
 	next.prefixes = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.tracking.prefixes, q.prefixes))))
 	if q.noLoop {
-		next.signature = rand.Uint64() | 1 //nolint:gosec // No client can choose or see a signature.
+		next.signature = rand.Uint64() | 1
 	}
 	target, redirect := c, int64(0)
 	if q.target != nil {

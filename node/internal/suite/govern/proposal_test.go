@@ -198,7 +198,11 @@ func TestAProposalOnAKey(t *testing.T) {
 	if diff := fmt.Sprint(first["diff"]); !strings.Contains(diff, "\n-1\n") || !strings.Contains(diff, "\n+2\n") {
 		t.Errorf("the diff is %q", diff)
 	}
+	caching := f.redis("director")
+	caching.Send("HELLO 3\r\nCLIENT TRACKING on\r\nEXISTS cfg:a\r\n")
+	caching.Expect("{…", "OK", "1")
 	f.Do(director, "proposal.approve", idOf(first))
+	caching.Expect(`(push)["invalidate", ["cfg:a"]]`)
 	f.WantError(director, "proposal.approve", idOf(second), "conflict", "has changed since")
 	top.Check("GET cfg:a", `"2"`)
 	top.Check("TTL cfg:a", "100")
