@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"folkmoot/node/internal/core/cluster"
-	"folkmoot/ttlstore/boltfile"
 	"folkmoot/node/internal/retry"
 	"folkmoot/replicate"
 	"folkmoot/ttlstore"
+	"folkmoot/ttlstore/boltfile"
 )
 
 // ErrRepairable marks the failure of a member that has met damage, and has peers.
