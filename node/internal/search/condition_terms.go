@@ -51,7 +51,7 @@ func (s *TermSet) candidates(l *layer) iter.Seq[string] {
 			return
 		}
 		l.terms.sorted.Ascend(s.from, func(term string) bool {
-			l.spend(1)
+			l.spend(1 + len(term)/8)
 			return term < s.to && yield(term)
 		})
 	}

@@ -54,13 +54,16 @@ const (
 	maxNameBytes           = 256
 	maxDefinitionBytes     = 64 << 10
 	maxFields              = 1024
+	maxPrefixBytes         = 2 << 10 // of an index's together
 	maxPrefixes            = 64
 
-	maxQueryBytes   = 1 << 20
-	maxQueryDepth   = 64
-	maxQueryTerms   = 65_536
-	maxQueryVectors = 64
-	maxResults      = 1_000_000
+	maxQueryBytes    = 1 << 20
+	maxQueryDepth    = 64
+	maxQueryTerms    = 65_536
+	bytesPerTerm     = 256 // a longer term counts as several
+	maxWildcardBytes = 256
+	maxQueryVectors  = 64
+	maxResults       = 1_000_000
 )
 
 // redisError is an error that starts with its own words, as Redis sends it, and not with ERR.

@@ -166,7 +166,7 @@ func (p *parser) resolve(word string) string {
 // count notes that the query has more terms, each in one field.
 func (p *parser) count(terms int) {
 	if p.terms += terms; p.terms > maxQueryTerms {
-		p.check(op.TooLarge("the query has more than %d terms, with a word counted once for each field that it is sought in", maxQueryTerms))
+		p.check(op.TooLarge("the query has more than %d terms and clauses, with a word counted once for each field that it is sought in", maxQueryTerms))
 	}
 }
 
@@ -230,8 +230,8 @@ func (p *parser) clause() search.Condition {
 		return p.fieldClause()
 	}
 	c := p.simpleClause()
-	for p.takeAttributes() {
-		c = p.withAttributes(c)
+	if p.takeAttributes() {
+		return p.withAttributes(c)
 	}
 	return c
 }

@@ -35,12 +35,11 @@ func (p *parser) fieldClause() search.Condition {
 // field adds the field that is named next. A name may have dots that are not escaped.
 // Dialect 1 passes over a field that the index lacks, so that its clause matches nothing.
 func (p *parser) field(fields []*Field) []*Field {
-	var name, part string
-	for name, p.rest = cutWord(p.rest); p.takeHere("."); name += "." + part {
-		if part, p.rest = cutWord(p.rest); len(name) > maxDefinitionBytes {
-			break
-		}
+	start := p.offset()
+	for more := true; more; more = p.takeHere(".") {
+		_, p.rest = cutWord(p.rest)
 	}
+	name := unescape(p.text[start:p.offset()])
 	f := p.schema.byName[name]
 	switch {
 	case name == "":
@@ -71,23 +70,19 @@ func (p *parser) fieldsOfType(types ...FieldType) []*Field {
 func (p *parser) tags() search.Condition {
 	fields, terms := p.fieldsOfType(Tag), &search.Terms{}
 	for more := true; more; more = p.take("|") {
-		termsIn := p.tag(fields)
-		p.count(max(1, len(fields)))
-		for _, f := range fields {
-			terms.Sets = append(terms.Sets, termsIn(f)...)
-		}
+		text, termsIn := p.tag(fields)
+		terms.Sets = append(terms.Sets, p.seek(fields, text, termsIn)...)
 	}
 	p.expect("}")
 	return terms
 }
 
 // tag takes punctuation as it stands, whether or not it is escaped, but for what ends a tag or makes it a pattern.
-func (p *parser) tag(fields []*Field) termsFinder {
+func (p *parser) tag(fields []*Field) (text string, _ termsFinder) {
 	p.rest = strings.TrimLeft(p.rest, " \t\r\n")
-	var text string
 	switch {
 	case p.dialect > 1 && p.takeHere("w'"):
-		return wildcard(p.resolve(p.enclosed("'")))
+		return p.wildcard(p.enclosed("'"))
 	case p.takeHere(`"`):
 		text = unescape(p.enclosed(`"`))
 	case p.takeHere("''"):
@@ -100,13 +95,13 @@ func (p *parser) tag(fields []*Field) termsFinder {
 			text = p.resolve(written)
 		}
 		if anyStart || anyEnd {
-			return affix(text, anyStart, anyEnd)
+			return text, affix(anyStart, anyEnd)
 		}
 	}
 	if text == "" {
 		p.needEmpty(fields)
 	}
-	return exactly(text)
+	return text, exactly
 }
 
 // trimTag takes off the spaces, and then a star, that end a tag and are not escaped.

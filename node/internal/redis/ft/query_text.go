@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/search"
 )
 
@@ -17,7 +18,7 @@ func (p *parser) textClause() search.Condition {
 	case p.dialect > 1 && p.take("'"):
 		return p.phrase(p.enclosed("'"))
 	case p.dialect > 1 && p.take("w'"):
-		return p.inTexts(wildcard(p.resolve(p.enclosed("'"))))
+		return p.inTexts(p.wildcard(p.enclosed("'")))
 	case p.sees("%"):
 		return p.fuzzy()
 	}
@@ -30,7 +31,7 @@ func (p *parser) textClause() search.Condition {
 		p.fail("expected a word")
 	}
 	if anyEnd := p.takeHere("*"); anyStart || anyEnd {
-		return p.inTexts(affix(word, anyStart, anyEnd))
+		return p.inTexts(word, affix(anyStart, anyEnd))
 	}
 	words := []search.Condition{p.stemmed(word)}
 	for p.joinsNextWord() {
@@ -66,30 +67,31 @@ func (p *parser) joinsNextWord() bool {
 	return true
 }
 
-// termsFinder returns the terms of one field that stand for a word or a tag of a query.
-type termsFinder func(f *Field) []search.TermSet
+// termsFinder returns the terms of one field that stand for a word or a tag of a query, which is folded as that field is.
+type termsFinder func(f *Field, text string) []search.TermSet
+
+func (p *parser) seek(fields []*Field, text string, termsIn termsFinder) (sets []search.TermSet) {
+	p.count(max(1, len(fields)) * (1 + len(text)/bytesPerTerm))
+	for _, f := range fields {
+		for _, set := range termsIn(f, f.folded(text)) {
+			set.Weight = f.weight
+			sets = append(sets, set)
+		}
+	}
+	return sets
+}
 
 // inTexts seeks a word in the text fields that the clause names.
-func (p *parser) inTexts(termsIn termsFinder) search.Condition {
+func (p *parser) inTexts(word string, termsIn termsFinder) search.Condition {
 	fields := p.textFields
 	if p.fields != nil {
 		fields = p.fieldsOfType(Text)
 	}
-	p.count(len(fields))
-	terms := &search.Terms{Scored: true}
-	for _, f := range fields {
-		for _, set := range termsIn(f) {
-			set.Weight = f.weight
-			terms.Sets = append(terms.Sets, set)
-		}
-	}
-	return terms
+	return &search.Terms{Sets: p.seek(fields, word, termsIn), Scored: true}
 }
 
-func exactly(text string) termsFinder {
-	return func(f *Field) []search.TermSet {
-		return []search.TermSet{search.Exactly(f.attribute.Term(f.folded(text)))}
-	}
+func exactly(f *Field, text string) []search.TermSet {
+	return []search.TermSet{search.Exactly(f.attribute.Term(text))}
 }
 
 // stemmed also finds the other forms of a word. The word itself then counts for more than they do, unless it is the stem.
@@ -98,8 +100,8 @@ func (p *parser) stemmed(word string) search.Condition {
 		return nil
 	}
 	stem := p.language.StemOf(word)
-	return p.inTexts(func(f *Field) []search.TermSet {
-		sets := exactly(word)(f)
+	return p.inTexts(word, func(f *Field, word string) []search.TermSet {
+		sets := exactly(f, word)
 		if f.stemmedIn(p.language) == "" {
 			return sets
 		}
@@ -113,14 +115,14 @@ func (p *parser) stemmed(word string) search.Condition {
 func (p *parser) phrase(text string) search.Condition {
 	if text == "" {
 		p.needEmpty(p.fields)
-		return p.inTexts(exactly(""))
+		return p.inTexts("", exactly)
 	}
 	if pattern, isPattern := strings.CutPrefix(text, "w'"); isPattern && p.dialect > 1 && strings.HasSuffix(pattern, "'") {
-		return p.inTexts(wildcard(strings.TrimSuffix(pattern, "'")))
+		return p.inTexts(p.wildcard(strings.TrimSuffix(pattern, "'")))
 	}
 	var words []search.Condition
 	for _, word := range wordsOf(text, p.stopWords) {
-		words = append(words, p.inTexts(exactly(word)))
+		words = append(words, p.inTexts(word, exactly))
 	}
 	return near(join[search.And](words), 0, true)
 }
@@ -138,32 +140,35 @@ func (p *parser) fuzzy() search.Condition {
 	for edits < maxEdits && p.takeHere("%") {
 		edits++
 	}
-	word := lowerCase(p.word())
+	word := p.word()
 	if word == "" || !p.takeHere(strings.Repeat("%", edits)) {
 		p.fail("a fuzzy term is a word between one, two or three pairs of %")
 	}
-	return p.inTexts(func(f *Field) []search.TermSet {
+	return p.inTexts(word, func(f *Field, word string) []search.TermSet {
 		return []search.TermSet{f.attribute.Starting("", func(term string) bool { return withinEdits(word, term, edits) })}
 	})
 }
 
 // affix finds the terms that have a text at their start, at their end, or anywhere.
-func affix(text string, anyStart, anyEnd bool) termsFinder {
-	return func(f *Field) []search.TermSet {
-		text, has := f.folded(text), strings.Contains
+func affix(anyStart, anyEnd bool) termsFinder {
+	has := strings.HasSuffix
+	if anyEnd {
+		has = strings.Contains
+	}
+	return func(f *Field, text string) []search.TermSet {
 		if !anyStart {
 			return []search.TermSet{f.attribute.Starting(text, nil)}
-		} else if !anyEnd {
-			has = strings.HasSuffix
 		}
 		return []search.TermSet{f.attribute.Starting("", func(term string) bool { return has(term, text) })}
 	}
 }
 
 // wildcard finds the terms that fit a pattern, in which * stands for any characters and ? for one.
-func wildcard(pattern string) termsFinder {
-	return func(f *Field) []search.TermSet {
-		pattern := f.folded(pattern)
+func (p *parser) wildcard(written string) (pattern string, _ termsFinder) {
+	if pattern = p.resolve(written); len(pattern) > maxWildcardBytes {
+		p.check(op.TooLarge("a wildcard pattern may have at most %d bytes", maxWildcardBytes))
+	}
+	return pattern, func(f *Field, pattern string) []search.TermSet {
 		literal := pattern[:strings.IndexAny(pattern+"*", `*?\`)]
 		return []search.TermSet{f.attribute.Starting(literal, func(term string) bool { return fitsWildcard(pattern, term) })}
 	}

@@ -120,8 +120,8 @@ func (s *schema) parseOption(a *arguments) {
 	case "on":
 		s.holds = map[string]keyspace.Type{"HASH": keyspace.Hash, "JSON": keyspace.JSON}[a.choice("HASH", "JSON")]
 	case "prefix":
-		if s.prefixes = a.counted(); len(s.prefixes) > maxPrefixes {
-			a.fail(op.TooLarge("an index may have at most %d prefixes", maxPrefixes))
+		if s.prefixes = a.counted(); len(s.prefixes) > maxPrefixes || len(strings.Join(s.prefixes, "")) > maxPrefixBytes {
+			a.fail(op.TooLarge("an index may have at most %d prefixes, of %d bytes in all", maxPrefixes, maxPrefixBytes))
 		}
 	case "language":
 		s.language = a.language()

@@ -87,5 +87,6 @@ func withinEdits(a, b string, edits int) bool {
 		}
 		a, b = a[aSize:], b[bSize:]
 	}
-	return utf8.RuneCountInString(a)+utf8.RuneCountInString(b) <= edits
+	left := a + b // one of them is empty
+	return len(left) <= edits*utf8.UTFMax && utf8.RuneCountInString(left) <= edits
 }

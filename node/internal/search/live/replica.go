@@ -47,7 +47,11 @@ type changes struct{ first, last uint64 }
 func newReplica(tx *op.Tx, s *Source, audiences *audienceLog) *replica {
 	r := &replica{Index: search.NewIndex(languageOf(tx)), source: s, pending: map[string]map[string]changes{}}
 	r.sights.kept, r.audiences = map[string]*sight{}, audiences
-	if all, few := atMost(s.All(tx), stepRecords); few {
+	most := stepRecords
+	if s.exact { // its records may be large, and a search can read a few of them by itself
+		most = 0
+	}
+	if all, few := atMost(s.All(tx), most); few {
 		r.read(tx, all)
 		r.finishBuild(tx)
 	}

@@ -154,7 +154,7 @@ func TestSearchLimitsAndGoRedis(t *testing.T) {
 	for query, want := range map[string]string{
 		strings.Repeat("(", 63) + "word" + strings.Repeat(")", 63): `[1, "k"]`,
 		strings.Repeat("(", 64) + "word" + strings.Repeat(")", 64): "(error) ERR the query is nested more than 64 deep",
-		strings.Repeat("x|", 40_000) + "x":                         "(error) ERR the query has more than 65536 terms…",
+		strings.Repeat("x|", 40_000) + "x":                         "(error) ERR the query has more than 65536 terms and clauses…",
 		strings.Repeat("x", 1<<20+1):                               "(error) ERR the query has 1048577 bytes, and the limit is 1048576",
 	} {
 		c.Send(redistest.Frame("FT.SEARCH", "i", query, "NOCONTENT"))
