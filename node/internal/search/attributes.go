@@ -21,7 +21,7 @@ type Attributes struct {
 	Until int64
 	// Unfit marks a document that does not fit the schema. It is counted apart, and matches nothing.
 	Unfit bool
-	// Data comes back with each match.
+	// Data comes back with each match, and has what a [Readable] needs besides the record's key.
 	Data any
 }
 
@@ -38,6 +38,9 @@ type Attribute uint16
 
 // An attribute's term is attributeMark, the attribute's number, one byte for the kind of term, and then its text.
 const attributeMark, termHeadBytes = "\x10", 4
+
+// unfitTerm lists the unfit documents.
+const unfitTerm = attributeMark
 
 func (a Attribute) head(kind byte) string {
 	return string([]byte{attributeMark[0], byte(a >> 8), byte(a), kind})
@@ -93,6 +96,7 @@ func (a *Attributes) hash(h *maphash.Hash) {
 			maphash.WriteComparable(h, text)
 		}
 	}
+	maphash.WriteComparable(h, a.Unfit)
 	write(a.Terms)
 	for _, text := range a.Texts {
 		maphash.WriteComparable(h, text.Attribute)
@@ -103,11 +107,11 @@ func (a *Attributes) hash(h *maphash.Hash) {
 // storedAttributes is what the index keeps of a document's attributes, besides their terms.
 type storedAttributes struct {
 	texts     [][]occurrence
+	unfit     bool
 	commonest int // how often its commonest word occurs
 
 	boost float64
 	until int64
-	unfit bool
 	data  any
 }
 
@@ -125,7 +129,10 @@ func (a *Analyzer) addAttributes(e *entry, attributes *Attributes) {
 	for _, term := range attributes.Terms {
 		count(term)
 	}
-	s := &storedAttributes{}
+	s := &storedAttributes{unfit: attributes.Unfit}
+	if s.unfit {
+		count(unfitTerm)
+	}
 	for _, text := range attributes.Texts {
 		occurrences := make([]occurrence, len(text.Words))
 		for i, word := range text.Words {
@@ -158,15 +165,6 @@ func (a *Analyzer) stemOf(word string, language Language) string {
 // Totals describe some documents that have attributes. Words counts those of their texts.
 type Totals struct{ Documents, Unfit, Words int }
 
-// count adds a document to the totals, or with a sign of -1 takes it away.
-func (t *Totals) count(x *Index, slot uint32, sign int) {
-	if x.documents[slot].attributes.unfit {
-		t.Unfit += sign
-	} else {
-		t.Documents, t.Words = t.Documents+sign, t.Words+sign*int(x.lengths[slot])
-	}
-}
-
 // expiry is a document's Until, and its slot.
 type expiry struct {
 	until int64
@@ -180,8 +178,8 @@ func newExpiries() *btree.BTreeG[expiry] {
 
 func (x *Index) attachAttributes(slot uint32, a *Attributes) {
 	if s := x.documents[slot].attributes; s != nil {
-		s.boost, s.until, s.unfit, s.data = a.Boost, a.Until, a.Unfit, a.Data
-		if x.totals.count(x, slot, +1); s.until != 0 {
+		s.boost, s.until, s.data = a.Boost, a.Until, a.Data
+		if x.words += int(x.lengths[slot]); s.until != 0 {
 			x.expiries.Set(expiry{s.until, slot})
 		}
 	}
@@ -189,7 +187,7 @@ func (x *Index) attachAttributes(slot uint32, a *Attributes) {
 
 func (x *Index) detachAttributes(slot uint32) {
 	if s := x.documents[slot].attributes; s != nil {
-		x.totals.count(x, slot, -1)
+		x.words -= int(x.lengths[slot])
 		x.expiries.Delete(expiry{s.until, slot})
 	}
 }

@@ -46,7 +46,7 @@ type Index struct {
 	mostMerit float64
 
 	// These are of the documents that have attributes.
-	totals   Totals
+	words    int // the sum of their lengths
 	expiries *btree.BTreeG[expiry]
 }
 

@@ -41,7 +41,7 @@ func (s *scoring) documentsWith(c *Terms) float64 {
 	n, counted := s.having[c]
 	if !counted {
 		for _, l := range s.snapshot.layers {
-			n += float64(len(l.keep(c.list(l), (*layer).shows)))
+			n += float64(len(l.shown(c.list(l))))
 		}
 		s.having[c] = n
 	}

@@ -50,7 +50,7 @@ func (s *Snapshot) Select(q Selection, visit func(Match)) {
 		}
 	} else {
 		for i, l := range s.layers {
-			matches[i] = l.keep(q.Where.list(l), (*layer).shows)
+			matches[i] = l.shown(q.Where.list(l))
 		}
 	}
 	scores := &scoring{scorer: q.Scorer, snapshot: s, having: map[*Terms]float64{}}

@@ -26,16 +26,22 @@ func (x *Index) touch(slot uint32) {
 
 // show gives a view what the caller may read. It judges only the slots near those that have changed, or are in doubt.
 func (s *Sight) show(v *view, r Rights) {
+	j := v.judgeFor(Rights{Among: r.Among})
+	s.showBy(v, r, func(slot uint32) bool { return j.mayRead(slot, v.groupOf[slot]) })
+}
+
+// showBy is show with another test of a document than its readers. Of the rights it uses only Doubts.
+func (s *Sight) showBy(v *view, r Rights, mayRead func(slot uint32) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	since := s.version
 	s.version = 0 // so that all is judged again if a verdict ends the call
 	added := len(v.used) - len(s.readable)
 	s.readable, s.lengths = append(s.readable, make(bitmap, added)...), append(s.lengths, make([]int, added)...)
-	doubted, j, all := v.doubted(r), v.judgeFor(Rights{Among: r.Among}), 0
+	doubted, all := v.doubted(r), 0
 	for i, used := range v.used {
 		if v.changedAt[i] > since || doubted != nil && doubted[i] != 0 {
-			s.judgeWord(j, i)
+			s.judgeWord(v.Index, i, mayRead)
 		}
 		all += bits.OnesCount64(used)
 		v.count, v.length = v.count+bits.OnesCount64(s.readable[i]), v.length+s.lengths[i]
@@ -44,11 +50,10 @@ func (s *Sight) show(v *view, r Rights) {
 }
 
 // judgeWord judges the 64 slots of one word of the bitmap.
-func (s *Sight) judgeWord(j *judge, i int) {
-	x := j.index
+func (s *Sight) judgeWord(x *Index, i int, mayRead func(slot uint32) bool) {
 	s.readable[i], s.lengths[i] = 0, 0
 	for used := x.used[i]; used != 0; used &= used - 1 {
-		if slot := uint32(i*64 + bits.TrailingZeros64(used)); j.mayRead(slot, x.groupOf[slot]) {
+		if slot := uint32(i*64 + bits.TrailingZeros64(used)); mayRead(slot) {
 			s.readable.add(slot)
 			s.lengths[i] += int(x.lengths[slot])
 		}

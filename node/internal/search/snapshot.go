@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -17,7 +18,8 @@ const MaxSelectTime = 5 * time.Second
 // read again, into a small index of the snapshot's own, and a search goes through both.
 type Snapshot struct {
 	layers   [2]*layer // the shared index, and then the snapshot's own
-	readable func(table.Ref) bool
+	readable Readable
+	sight    *Sight // of the shared index, or nil
 	analyzer Analyzer
 	totals   *Totals // once they are counted
 
@@ -30,13 +32,16 @@ type layer struct {
 	*Index
 	snapshot *Snapshot
 	replaced map[uint32]bool
-	shown    bitmap // nil until every document has been judged
+	readable bitmap // nil until every document has been judged
 }
 
-// Snapshot holds up the index's writer until Close. A nil readable stands for a caller who may read every record.
-func (x *Index) Snapshot(readable func(table.Ref) bool) *Snapshot {
+// Readable reports whether a caller may read a document, given its Attributes.Data. A nil one stands for a caller who may read all.
+type Readable func(ref table.Ref, data any) bool
+
+// Snapshot holds up the index's writer until Close. The sight may be nil.
+func (x *Index) Snapshot(readable Readable, sight *Sight) *Snapshot {
 	x.mu.RLock()
-	s := &Snapshot{readable: readable, deadline: time.Now().Add(MaxSelectTime)}
+	s := &Snapshot{readable: readable, sight: sight, deadline: time.Now().Add(MaxSelectTime)}
 	s.layers[0] = &layer{Index: x, snapshot: s, replaced: map[uint32]bool{}}
 	s.layers[1] = &layer{Index: NewIndex(x.language), snapshot: s}
 	return s
@@ -65,41 +70,56 @@ func (s *Snapshot) Replace(ref table.Ref, documents ...Document) {
 	s.layers[1].Put(&s.analyzer, ref, documents...)
 }
 
-// Totals counts the readable documents. It visits them only if some may be hidden.
+// Totals counts the readable documents.
 func (s *Snapshot) Totals() Totals {
-	if s.totals != nil {
-		return *s.totals
+	if s.totals == nil {
+		var t Totals
+		s.layers[0].addTo(&t, s.sight)
+		s.layers[1].addTo(&t, nil)
+		s.totals = &t
 	}
-	t := &Totals{}
-	for _, l := range s.layers {
-		if s.readable == nil {
-			t.Documents, t.Unfit, t.Words = t.Documents+l.totals.Documents, t.Unfit+l.totals.Unfit, t.Words+l.totals.Words
-			for slot := range l.replaced {
-				t.count(l.Index, slot, -1)
-			}
-			continue
-		}
-		shown := make(bitmap, len(l.used))
-		for _, slot := range l.keep(l.all(), (*layer).isReadable) {
-			shown.add(slot)
-			t.count(l.Index, slot, +1)
-		}
-		l.shown = shown
-	}
-	s.totals = t
-	return *t
+	return *s.totals
 }
 
-func (l *layer) isReadable(slot uint32) bool {
-	if l.shown != nil {
-		return l.shown.has(slot)
+// addTo judges documents only if some may be hidden, and then only those that the sight has not.
+func (l *layer) addTo(t *Totals, sight *Sight) {
+	count, words, unfit := len(l.documents)-len(l.free)-1, l.words, l.terms.find(unfitTerm).size
+	if l.snapshot.readable != nil {
+		v := &view{Index: l.Index}
+		cmp.Or(sight, &Sight{}).showBy(v, Rights{}, l.mayRead)
+		l.readable, count, words, unfit = v.readable, v.count, v.length, v.having(l.terms.find(unfitTerm))
 	}
-	return !l.replaced[slot] && (l.snapshot.readable == nil || l.snapshot.readable(l.documents[slot].ref))
+	for slot := range l.replaced {
+		if !l.mayRead(slot) {
+			continue
+		}
+		if count, words = count-1, words-int(l.lengths[slot]); l.documents[slot].attributes.unfit {
+			unfit--
+		}
+	}
+	t.Documents, t.Unfit, t.Words = t.Documents+count-unfit, t.Unfit+unfit, t.Words+words
+}
+
+func (l *layer) mayRead(slot uint32) bool {
+	if l.readable != nil {
+		return l.readable.has(slot)
+	}
+	d := &l.documents[slot]
+	l.spend(1)
+	return l.snapshot.readable == nil || l.snapshot.readable(d.ref, d.attributes.data)
+}
+
+// shown returns those of some documents that may be matches. If they are a good part of all, it judges all, which the sight keeps.
+func (l *layer) shown(slots []uint32) []uint32 {
+	if l.snapshot.sight != nil && len(slots) > len(l.documents)/8 {
+		l.snapshot.Totals()
+	}
+	return l.keep(slots, (*layer).shows)
 }
 
 // shows reports whether a document may be a match.
 func (l *layer) shows(slot uint32) bool {
-	return !l.documents[slot].attributes.unfit && l.isReadable(slot)
+	return !l.documents[slot].attributes.unfit && !l.replaced[slot] && l.mayRead(slot)
 }
 
 func (l *layer) all() []uint32 {

@@ -11,6 +11,7 @@ import (
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/redisproto"
+	"folkmoot/node/internal/search"
 	"folkmoot/node/internal/search/live"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
@@ -102,12 +103,12 @@ func (d definition) live(tx *op.Tx) live.Definition {
 }
 
 // readable returns the test of which documents the caller may read, or nil if that is all of them.
-func (d definition) readable(tx *op.Tx) func(table.Ref) bool {
+func (d definition) readable(tx *op.Tx) search.Readable {
 	mayRead := keyspace.Numbered(tx, d.DB).Readable(d.schema.outerPrefixes())
 	if mayRead == nil {
 		return nil
 	}
-	return func(ref table.Ref) bool { return mayRead(ref.Key) }
+	return func(ref table.Ref, data any) bool { return mayRead(ref.Key, data.(*keyData).ownership) }
 }
 
 // find returns the index that has a name or an alias, in the selected database.

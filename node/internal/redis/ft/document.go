@@ -91,22 +91,25 @@ func (s *schema) documentsAt(tx *op.Tx, ref table.Ref) []search.Document {
 	if k.Type() != s.holds {
 		return nil
 	}
-	c := contentOf(&k)
-	d, fit := s.documentOf(c)
+	c, data := contentOf(&k), &keyData{ownership: k.Ownership()}
+	d, fit := s.documentOf(c, data)
 	if !fit {
 		d = search.Document{Attributes: &search.Attributes{Unfit: true}}
 	}
-	d.Attributes.Until = int64(c.until)
+	d.Attributes.Until, d.Attributes.Data = int64(c.until), data
 	return []search.Document{d}
 }
 
-// sortKeys is what the index keeps of a document to sort by, for each field that keepsSortKey.
-type sortKeys []string
+// keyData is what the index keeps of a key, besides its terms and vectors.
+type keyData struct {
+	ownership keyspace.Ownership
+	sortKeys  []string // by field, for those that keepsSortKey
+}
 
-// documentOf reports false if any value is not of its field's type. Redis then indexes none of them.
-func (s *schema) documentOf(c *content) (d search.Document, fit bool) {
-	keys := make(sortKeys, len(s.fields))
-	d.Attributes = &search.Attributes{Boost: s.boostOf(c), Data: keys}
+// documentOf also sets the sort keys. It reports false if any value is not of its field's type: Redis then indexes none of them.
+func (s *schema) documentOf(c *content, data *keyData) (d search.Document, fit bool) {
+	data.sortKeys = make([]string, len(s.fields))
+	d.Attributes = &search.Attributes{Boost: s.boostOf(c)}
 	for i, f := range s.fields {
 		present := false
 		if f.Type == Vector {
@@ -121,7 +124,7 @@ func (s *schema) documentOf(c *content) (d search.Document, fit bool) {
 				return d, false
 			}
 			if present = len(values) > 0; f.keepsSortKey() {
-				keys[i] = f.sortKey(values)
+				data.sortKeys[i] = f.sortKey(values)
 			}
 		}
 		if !present && f.has(indexMissing) {

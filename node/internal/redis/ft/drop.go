@@ -52,21 +52,22 @@ func dropIndex(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 
 // deleteDocuments takes one step, and returns the name at which the next starts.
 func (d definition) deleteDocuments(tx *op.Tx, from string) (left string, more bool, err error) {
-	db, readable := keyspace.Selected(tx), d.readable(tx)
+	db, prefixes := keyspace.Selected(tx), d.schema.outerPrefixes()
+	mayRead := db.Readable(prefixes)
 	del, budget, bytes := op.Call{Row: tx.Member().Catalog.Row("del"), DB: d.DB}, keysPerStep, 0
 	if tx.Nested {
 		budget = live.MaxUnindexed
 	}
-prefixes:
-	for _, prefix := range d.schema.outerPrefixes() {
+scan:
+	for _, prefix := range prefixes {
 		for k := range db.Keys(table.Span{From: max(prefix, from), To: table.Prefix(prefix).To}) {
 			if left, more = k.Name(), budget == 0 || bytes > bytesPerStep && !tx.Nested; more {
-				break prefixes
+				break scan
 			}
 			budget--
-			if ref := (table.Ref{Table: keyTable, Key: db.Path(left)}); k.Type() == d.schema.holds && (readable == nil || readable(ref)) {
+			if k.Type() == d.schema.holds && (mayRead == nil || mayRead(db.Path(left), k.Ownership())) {
 				before := tx.MovedBytes()
-				if _, fit := d.schema.documentOf(contentOf(&k)); fit {
+				if _, fit := d.schema.documentOf(contentOf(&k), &keyData{}); fit {
 					del.Args = append(del.Args, []byte(left))
 				}
 				bytes += tx.MovedBytes() - before

@@ -151,7 +151,7 @@ func (r *Request) each(q search.Selection, visit func(Match)) (best float64) {
 	r.inspect(func(s *search.Snapshot) {
 		s.Select(q, func(m search.Match) {
 			best = max(best, m.Score)
-			keys, _ := m.Data.(sortKeys)
+			keys := m.Data.(*keyData).sortKeys
 			visit(Match{Key: keyspace.NameIn(m.Ref.Key), Score: m.Score, request: r, distances: m.Distances, sortKeys: keys})
 		})
 	})

@@ -39,10 +39,16 @@ func KeyUnchecked(tx *op.Tx, path string) Key {
 	return k
 }
 
+// Ownership is all, besides a key's name, that decides who may read it.
+type Ownership struct{ tag tag }
+
+// Ownership changes only with the key's record.
+func (k *Key) Ownership() Ownership { return Ownership{k.tag()} }
+
 // Readable returns a test of whether the caller may read the key at a path, for the keys whose names have
 // some prefixes. It is nil if the caller may read them all. Like a listing, it is audited once for each
 // prefix that a key rule or the contract reaches into.
-func (db DB) Readable(prefixes []string) func(path string) bool {
+func (db DB) Readable(prefixes []string) func(path string, owned Ownership) bool {
 	guarded := db.contract.KeyPrefixes()
 	for _, rule := range db.rules.All {
 		guarded = append(guarded, rule.Prefix)
@@ -63,10 +69,9 @@ func (db DB) Readable(prefixes []string) func(path string) bool {
 
 // mayRead reports whether Read would open a key. That is less than a listing shows, since one who
 // may only append to a key sees its name.
-func (db DB) mayRead(path string) bool {
+func (db DB) mayRead(path string, owned Ownership) bool {
 	name := path[len(db.prefix):]
-	r, _ := keys.Get(db.tx, path)
-	if !db.shows(name, tag(r.Tag)) {
+	if !db.shows(name, owned.tag) {
 		return false
 	}
 	if erasing := table.Erasing(db.tx); erasing != nil && selects(erasing, name, db.rules.About(name)) {

@@ -102,6 +102,11 @@ func (f *follower) noteDefined(tx *op.Tx, effects op.Effects) {
 			}
 		}
 	}
+	if len(d.byID) > 0 && len(table.Restricted(tx).Erasing) > 0 { // which may take away the author of a key that stays
+		for _, r := range d.byID {
+			r.sights.forget()
+		}
+	}
 	if family.Version(tx) != d.version {
 		f.redefine(tx, d.byID)
 	}

@@ -52,6 +52,12 @@ func (all *sights) of(tx *op.Tx) *sight {
 	return all.kept[name]
 }
 
+func (all *sights) forget() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	clear(all.kept)
+}
+
 // audienceLog has the latest changes of the records, such as sessions, that stand for others' audiences.
 // They change too often to be part of a table.Basis, and each bears on few verdicts.
 type audienceLog struct {

@@ -69,9 +69,10 @@ func (r *replica) readAfter(seq uint64) (refs []table.Ref, known bool) {
 	return refs, seq >= r.history.horizon
 }
 
-// Inspect calls look with the index exactly as tx sees the store, its own writes included. readable is as in Index.Snapshot.
-// If that takes a wait, it ends the handler, which is run again.
-func (d Definition) Inspect(tx *op.Tx, readable func(table.Ref) bool, look func(*search.Snapshot)) {
+// Inspect calls look with the index exactly as tx sees the store, its own writes included.
+// Verdicts are kept, so readable may depend only on its arguments and on the caller's table.Basis.
+// If it must wait for the index, it ends the handler, which is run again.
+func (d Definition) Inspect(tx *op.Tx, readable search.Readable, look func(*search.Snapshot)) {
 	f := followers.Of(tx.Member())
 	noted := f.awaitNoted(tx.Seq())
 	r := f.defined.Load().byID[d.ID]
@@ -86,13 +87,13 @@ func (d Definition) Inspect(tx *op.Tx, readable func(table.Ref) bool, look func(
 	if !few {
 		f.await(tx, r)
 	}
-	s := search.NewIndex(search.English).Snapshot(readable)
+	s := search.NewIndex(search.English).Snapshot(readable, nil)
 	defer s.Close()
 	d.replace(tx, s, all)
 	look(s)
 }
 
-func (d Definition) inspectReplica(tx *op.Tx, r *replica, readable func(table.Ref) bool, look func(*search.Snapshot)) (done bool) {
+func (d Definition) inspectReplica(tx *op.Tx, r *replica, readable search.Readable, look func(*search.Snapshot)) (done bool) {
 	most := math.MaxInt - 1
 	if tx.InBatch() {
 		most = MaxUnindexed
@@ -104,7 +105,13 @@ func (d Definition) inspectReplica(tx *op.Tx, r *replica, readable func(table.Re
 	// What the batch has changed may yet be undone, so it goes only into the snapshot.
 	r.refresh(tx.AsServer(), slices.DeleteFunc(due, func(ref table.Ref) bool { return differing[ref] }))
 
-	s := r.Snapshot(readable)
+	var sight *search.Sight
+	if readable != nil {
+		if kept := r.sights.of(tx); kept != nil {
+			sight = &kept.Sight
+		}
+	}
+	s := r.Snapshot(readable, sight)
 	defer s.Close()
 	ahead, known := r.readAfter(tx.Seq())
 	if !known {

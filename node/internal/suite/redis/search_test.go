@@ -47,10 +47,16 @@ func TestSearchesAreAsIfHiddenKeysWereNotThere(t *testing.T) {
 	}
 	admin.Check("FT.SEARCH notes * LIMIT 0 0", "[5]")
 
+	// What a caller may read is kept between searches, so a new author and a new grant must each change it.
+	nurse.Check("HSET chart:MRN-3:a text itch", "1")
+	nurse.Check("FT.SEARCH notes * LIMIT 0 0", "[4]")
+	admin.Check("HSET chart:MRN-3:a other 1", "1")
+	nurse.Check("FT.SEARCH notes * LIMIT 0 0", "[3]")
 	m.Do(m.Admin, "access.grant", `{"to":"nurse","subject":"MRN-3"}`)
-	admin.Check("HSET chart:MRN-3:a text itch", "1")
+	nurse.Check("FT.SEARCH notes * LIMIT 0 0", "[4]")
 	nurse.Check("FT.SEARCH notes itch NOCONTENT", `[1, "chart:MRN-3:a"]`)
-	m.WantTrail(`{"subject":"MRN-3"}`, `[{"op":"access.grant"},{"op":"hset"},{"actor":"nurse","op":"ft.search","resource":"key:chart:MRN-3:a"}]`)
+	m.WantTrail(`{"subject":"MRN-3"}`, `[{"op":"hset"},{"op":"hset"},{"op":"access.grant"},
+		{"actor":"nurse","op":"ft.search","resource":"key:chart:MRN-3:a"}]`)
 
 	nurse.Check("FT.DROPINDEX notes DD", "OK")
 	admin.Check("KEYS *", `["chart:MRN-2:a", "staff:a", "staff:unfit"]`)
