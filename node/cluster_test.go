@@ -9,6 +9,7 @@ import (
 
 	"folkmoot/node"
 	"folkmoot/node/internal/nodetest"
+	"folkmoot/node/internal/redis/redistest"
 	"folkmoot/replicate"
 )
 
@@ -84,7 +85,12 @@ func TestAFarBehindMemberComesBackBySnapshot(t *testing.T) {
 	t.Parallel()
 	c := nodetest.StartCluster(t, 3, func(c *node.Config) { c.LogSize = 64 << 10 })
 	leader, away := c.Leader(), c.Follower()
+	keys := redistest.Dial(t, leader.RedisAddr())
+	keys.Check("FT.CREATE i SCHEMA t TAG", "OK")
+	keys.Check("HSET before t x", "1")
+	redistest.Dial(t, away.RedisAddr()).Check("FT.SEARCH i @t:{x} NOCONTENT", `[1, "before"]`)
 	away.Stop()
+	keys.Check("RENAME before after", "OK")
 	value := strings.Repeat("x", 16<<10)
 	for i := range 100 {
 		leader.Do("", "memory.stash", fmt.Sprintf(`{"key":"k%d","value":%q}`, i, value))
@@ -94,5 +100,6 @@ func TestAFarBehindMemberComesBackBySnapshot(t *testing.T) {
 	if items := away.Do("", "memory.list", ``)["items"].([]any); len(items) != 100 {
 		t.Errorf("%d values came back, want 100", len(items))
 	}
+	redistest.Dial(t, away.RedisAddr()).Check("FT.SEARCH i @t:{x} NOCONTENT", `[1, "after"]`)
 	away.Want(leader.Admin, "audit.verify", ``, `{"ok":true}`)
 }
