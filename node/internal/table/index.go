@@ -85,15 +85,15 @@ func (x *index) keysOf(entries iter.Seq2[string, op.Record]) iter.Seq2[string, s
 	}
 }
 
-// Newest returns the keys of the records that the caller may read among the span's last hundred, the last first. It reads no record.
+// Newest returns the keys of the span's last hundred records that the caller may read, the last first. It reads no record.
 func (x *index) Newest(tx *op.Tx, span Span) []string {
 	const most = 100
-	keys, looked := []string{}, 0
+	keys := []string{}
 	for _, key := range x.EntriesBackward(tx, span) {
 		if x.table.MayRead(tx, key) {
 			keys = append(keys, key)
 		}
-		if looked++; looked == most {
+		if len(keys) == most {
 			break
 		}
 	}
