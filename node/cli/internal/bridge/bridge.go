@@ -40,6 +40,7 @@ type Bridge struct {
 	Out       io.Writer      // for the protocol alone
 	Warn      func(error)    // for a person
 	Clock     keeper.Clock   // nil for the system's
+	Dir       string         // where relative paths start; empty for the working directory
 
 	id      string
 	serving context.Context // ends when the host has gone
@@ -97,7 +98,7 @@ func (b *Bridge) Run(ctx context.Context, in io.Reader) error {
 			running.Go(func() {
 				defer end()
 				defer b.calls.Delete(string(m.ID))
-				if err := b.forward(call, withRelativePaths(m)); call.Err() == nil {
+				if err := b.forward(call, b.withRelativePaths(m)); call.Err() == nil {
 					b.report(m, err)
 				}
 			})

@@ -3,11 +3,9 @@ package bridge
 import (
 	"context"
 	"encoding/json"
-	"strings"
 	"time"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/op/menu"
 )
 
 // sessionless is the version of the protocol in which the bridge makes its own calls.
@@ -23,15 +21,6 @@ func (b *Bridge) deliver(request, answer message) {
 		b.keeper.Note(b.serving, request.operation(), answer.Result.StructuredContent)
 	}
 	b.relay(answer)
-}
-
-// operation returns the name of the operation that a call of a tool runs.
-func (m message) operation() string {
-	name := m.Params.Name
-	if name == menu.InvokeTool.Name {
-		name = strings.ToLower(strings.TrimSpace(m.Params.Arguments.Operation))
-	}
-	return strings.Replace(name, "_", ".", 1)
 }
 
 // call runs an operation for the keeper.

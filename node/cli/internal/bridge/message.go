@@ -3,6 +3,9 @@ package bridge
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
+
+	"folkmoot/node/internal/op/menu"
 )
 
 // The error codes of JSON-RPC.
@@ -59,6 +62,15 @@ func compose(value map[string]any) message {
 	raw, _ := json.Marshal(value) // strings cannot fail
 	m, _ := parse(raw)
 	return m
+}
+
+// operation returns the name of the operation that a call of a tool runs.
+func (m message) operation() string {
+	name := m.Params.Name
+	if name == menu.InvokeTool.Name {
+		name = strings.ToLower(strings.TrimSpace(m.Params.Arguments.Operation))
+	}
+	return strings.Replace(name, "_", ".", 1)
 }
 
 func (m message) waits() bool {

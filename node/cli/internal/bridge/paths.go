@@ -1,7 +1,7 @@
 package bridge
 
 import (
-	"encoding/json"
+	"cmp"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -19,26 +19,20 @@ var lockInput = &jsonschema.Schema{Type: "object", Properties: map[string]*jsons
 var invokeInput = &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{"input": lockInput}}
 
 // withRelativePaths makes the paths in a call of a lock's tool relative to the repository's root, which only this machine knows.
-func withRelativePaths(m message) message {
-	if m.Method != "tools/call" || m.Params.Name != menu.InvokeTool.Name && !strings.HasPrefix(m.Params.Name, "lock") {
+func (b *Bridge) withRelativePaths(m message) message {
+	operation := m.operation()
+	if m.Method != "tools/call" || !strings.HasPrefix(operation, "lock.") {
 		return m
 	}
-	rewrite := func(tool string, input []byte) []byte {
-		if operation := strings.Replace(strings.ToLower(tool), "_", ".", 1); strings.HasPrefix(operation, "lock.") {
-			return repopath.Rewrite(".", operation, menu.Fit(lockInput, input))
-		}
-		return input
+	rewrite := func(input []byte) []byte {
+		return repopath.Rewrite(cmp.Or(b.Dir, "."), operation, menu.Fit(lockInput, input))
 	}
 	m.raw = rewriteField(m.raw, "params", func(params []byte) []byte {
 		return rewriteField(params, "arguments", func(arguments []byte) []byte {
 			if m.Params.Name != menu.InvokeTool.Name {
-				return rewrite(m.Params.Name, arguments)
+				return rewrite(arguments)
 			}
-			var invoked struct{ Operation string }
-			if json.Unmarshal(arguments, &invoked) != nil || !strings.HasPrefix(strings.ToLower(invoked.Operation), "lock") {
-				return arguments
-			}
-			return rewriteField(menu.Fit(invokeInput, arguments), "input", func(input []byte) []byte { return rewrite(invoked.Operation, input) })
+			return rewriteField(menu.Fit(invokeInput, arguments), "input", rewrite)
 		})
 	})
 	return m
