@@ -44,7 +44,8 @@ var hosts = map[string]host{
 	"codex": {
 		title: "Codex", file: "~/.codex/config.toml", servers: "mcp_servers",
 		url: "url", headers: "http_headers", encode: appendableTOML,
-		// With nobody to ask, Codex refuses a tool that can replace something. These are the default tools that can, within the agent's rights.
+		// With nobody to ask, Codex refuses a tool that can replace something.
+		// These are the default tools that can, within the agent's rights.
 		more: inputFields{"tools": inputFields{"doc_write": approved, "memory_stash": approved, "pattern_outcome": approved}},
 	},
 	"gemini": {

@@ -150,7 +150,8 @@ func (d *day) hire(name, version string, connect connector) {
 	c := &coder{day: d, name: name, kill: kill}
 	var err error
 	transport := connect(ctx, d.admin.Agent(name, "contributor"))
-	c.host, err = sdk.NewClient(&sdk.Implementation{Name: name}, nil).Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
+	client := sdk.NewClient(&sdk.Implementation{Name: name}, nil)
+	c.host, err = client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
 	nodetest.Must(d.t, err)
 	d.t.Cleanup(func() { _ = c.host.Close() })
 	for tool, err := range c.host.Tools(ctx, nil) {

@@ -27,7 +27,9 @@ func (b *Bridge) deliver(request, answer message) {
 func (b *Bridge) call(ctx context.Context, operation string, in, out any) error {
 	request := compose(map[string]any{"id": 1, "method": "tools/call", "params": map[string]any{
 		"name": operation, "arguments": in,
-		"_meta": map[string]any{"io.modelcontextprotocol/protocolVersion": sessionless, "io.modelcontextprotocol/clientCapabilities": op.None{}},
+		"_meta": map[string]any{
+			"io.modelcontextprotocol/protocolVersion": sessionless, "io.modelcontextprotocol/clientCapabilities": op.None{},
+		},
 	}})
 	var answer message
 	switch err := b.post(ctx, link{version: sessionless}, request, func(got message) { answer = got }); {

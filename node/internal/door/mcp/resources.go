@@ -30,8 +30,12 @@ var (
 	contractResource = &sdk.Resource{URI: scheme + kindContract, Name: "contract", Description: "What you may read and write, and what you owe.", MIMEType: markdown}
 	docTemplate      = &sdk.ResourceTemplate{URITemplate: scheme + "doc/{+path}", Name: "document", Description: "The sections of a document that you may read.", MIMEType: markdown}
 	patternTemplate  = &sdk.ResourceTemplate{URITemplate: scheme + "pattern/{id}", Name: "pattern", Description: "A pattern, with its provenance.", MIMEType: jsonType}
-	inboxTemplate    = &sdk.ResourceTemplate{URITemplate: scheme + "inbox", Name: "inbox", Description: "The mail that you have yet to acknowledge.", MIMEType: jsonType}
-	queueTemplate    = &sdk.ResourceTemplate{URITemplate: scheme + "queue/{team}", Name: "queue", Description: "A team's pending tasks.", MIMEType: jsonType}
+	inboxTemplate    = &sdk.ResourceTemplate{
+		URITemplate: scheme + "inbox", Name: "inbox", Description: "The mail that you have yet to acknowledge.", MIMEType: jsonType,
+	}
+	queueTemplate = &sdk.ResourceTemplate{
+		URITemplate: scheme + "queue/{team}", Name: "queue", Description: "A team's pending tasks.", MIMEType: jsonType,
+	}
 )
 
 // announceResources registers what can be read. Done again, it tells the host that the list has changed.

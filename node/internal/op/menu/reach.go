@@ -41,7 +41,8 @@ type Arguments struct {
 func ParseArguments(given []byte) (args Arguments, err error) {
 	if len(given) > 0 {
 		if err := op.DecodeStrictly(Fit(InvokeTool.Schema, given), &args); err != nil {
-			return Arguments{}, op.Invalid(`write the arguments as {"operation":"NAME"}, with the fields for invoke inside "input" (%.200v)`, err)
+			const route = `write the arguments as {"operation":"NAME"}, with the fields for invoke inside "input"`
+			return Arguments{}, op.Invalid("%s (%.200v)", route, err)
 		}
 	}
 	if string(args.Input) == "null" {

@@ -117,7 +117,11 @@ func TestASessionThatHoldsNothingLeavesNoTrail(t *testing.T) {
 	idle.use("task_claim", `{"team":"t"}`)
 	idle.use("task_complete", `{"id":"task_1","fence":1}`)
 	busy.use("task_claim", `{"team":"t"}`)
-	think(t, m, "task_2", 40*time.Minute)
+	for range 2 {
+		think(t, m, "task_2", 40*time.Minute)
+		idle.ask("ping", "{}")
+		busy.ask("ping", "{}")
+	}
 	m.WantTrail(`{"actor":"idle"}`, `[{"op":"task.claim"},{"op":"task.complete"},{"op":"lease.renew"}]`)
 }
 
