@@ -1,6 +1,7 @@
 package pathglob_test
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -54,6 +55,41 @@ func TestAnEscapedNameIsThatFileAlone(t *testing.T) {
 	for name, other := range map[string]string{"[0-9].go": "1.go", "{a,b}.go": "a.go", "a*.go": "ab.go", "a[.go": "a.go", "[[].go": "[.go", "[id].go": "i.go"} {
 		if a := area(t, pathglob.Escape(name)); !a.Overlaps(pathglob.File(name)) || a.Overlaps(pathglob.File(other)) {
 			t.Errorf("%s is escaped as %s", name, a)
+		}
+	}
+}
+
+// An index of areas relies on what String, Prefix and Suffix promise.
+func TestOverlappingAreasAgreeAtTheirEnds(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := strings.Fields(`a A b / / .d . * ** ? [ ] [a] [a-c] [!a] [[] { , } {a,b.d} É ß \`)
+	var areas []pathglob.Area
+	for len(areas) < 400 {
+		var text strings.Builder
+		for range 1 + random.IntN(6) {
+			text.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		if a, err := pathglob.ParseArea(text.String()); err == nil {
+			if again := area(t, a.String()); !again.Overlaps(a) || again.String() != a.String() {
+				t.Errorf("%s is stored as %s, which is read as %s", text.String(), a, again)
+			}
+			areas = append(areas, a)
+		}
+	}
+	for _, a := range areas {
+		aStart, aSingle := a.Prefix()
+		aEnd, _ := a.Suffix()
+		for _, b := range areas {
+			if !a.Overlaps(b) {
+				continue
+			}
+			bStart, bSingle := b.Prefix()
+			bEnd, _ := b.Suffix()
+			aLeads, bLeads := strings.HasPrefix(bStart, aStart), strings.HasPrefix(aStart, bStart)
+			endsAgree := strings.HasSuffix(aEnd, bEnd) || strings.HasSuffix(bEnd, aEnd) || aSingle && aLeads || bSingle && bLeads
+			if !aLeads && !bLeads || !endsAgree {
+				t.Errorf("%s and %s overlap, and an index would not find that", a, b)
+			}
 		}
 	}
 }

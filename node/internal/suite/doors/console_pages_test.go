@@ -142,6 +142,9 @@ func TestWorkIsMendedOnlyByThoseWhoMay(t *testing.T) {
 		r.get("/audit").want(200, "read by stewards", "!task.add")
 		r.get("/audit/verify").want(403)
 	}
+	m.Do(ann, "task.update", `{"id":"task_3","assignee":"ann"}`)
+	m.Do(ann, "task.comment", `{"id":"task_3","text":"soon"}`)
+	signIn(t, m, ann).get("/work/b?comments=task_3").row("task_3").want(200, "Assigned to", "soon")
 	signIn(t, m, ann).get("/work/a").want(200, "/do/task.retry", "/do/task.cancel")
 	r := signIn(t, m, m.Admin)
 	r.press(r.get("/work"), "Break", "reason=stuck").want(200, "No lock is held")
