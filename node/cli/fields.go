@@ -81,16 +81,30 @@ func declareFields(flags *pflag.FlagSet, row *op.Row) fieldFlags {
 	return all
 }
 
+func (all fieldFlags) named(name string) *fieldFlag {
+	return all.fields[slices.IndexFunc(all.fields, func(f *fieldFlag) bool { return f.Name == name })]
+}
+
+// lacking counts the required fields, among those named, that no flag has given.
+func (all fieldFlags) lacking(names []string) (count int) {
+	for _, name := range names {
+		if f := all.named(name); f.Required && f.given() == 0 {
+			count++
+		}
+	}
+	return count
+}
+
 // input returns the operation's JSON input, from its parsed flags and its arguments.
 func (all fieldFlags) input(args []string) ([]byte, error) {
 	name := reference.Command(all.row)
 	usage := strings.TrimSpace("folkmoot " + name + " " + reference.Usage(all.row))
 	layout := reference.LayoutOf(all.row)
-	for _, arg := range layout.Args {
-		i := slices.IndexFunc(all.fields, func(f *fieldFlag) bool { return f.Name == arg })
-		if f := all.fields[i]; f.given() == 0 && len(args) > 0 {
+	for i, arg := range layout.Args {
+		// An optional argument is left out if the required ones after it need all that remain.
+		if f := all.named(arg); f.given() == 0 && len(args) > 0 && (f.Required || len(args) > all.lacking(layout.Args[i+1:])) {
 			taken := 1
-			if f.isList() && arg == layout.Args[len(layout.Args)-1] {
+			if f.isList() && i == len(layout.Args)-1 {
 				taken = len(args)
 			}
 			f.texts, args = args[:taken:taken], args[taken:]
