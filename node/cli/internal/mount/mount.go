@@ -102,17 +102,6 @@ func (m *mounted) interruptible(request context.Context, after time.Duration) (c
 // firm returns the context for a change, which no signal leaves in doubt.
 func (m *mounted) firm() context.Context { return context.WithoutCancel(m.life) }
 
-var (
-	errnoOfError = map[*op.Error]syscall.Errno{
-		files.ErrNotDir: syscall.ENOTDIR, files.ErrIsDir: syscall.EISDIR, files.ErrExists: syscall.EEXIST,
-		files.ErrNotEmpty: syscall.ENOTEMPTY, files.ErrTooMany: syscall.ENFILE,
-	}
-	errnoOfKind = map[op.Kind]syscall.Errno{
-		op.KindInvalid: syscall.EINVAL, op.KindUnauthenticated: syscall.EACCES, op.KindDenied: syscall.EACCES,
-		op.KindNotFound: syscall.ENOENT, op.KindConflict: syscall.EEXIST, op.KindTooLarge: syscall.EFBIG, op.KindFull: syscall.ENOSPC,
-	}
-)
-
 // fail reports an error of the node, or of its child if name is set, and returns its number.
 func (n *node) fail(ctx context.Context, name string, err error) syscall.Errno {
 	switch {
@@ -125,17 +114,11 @@ func (n *node) fail(ctx context.Context, name string, err error) syscall.Errno {
 	}
 	name = path.Join(n.Path(n.Root()), name)
 	n.warn(name, err)
-	failure := op.AsError(err)
-	if errno, ok := errnoOfError[failure]; ok {
-		return errno
-	}
-	if failure.Kind == op.KindConflict && strings.HasPrefix(name, "doc/") {
+	errno := files.Errno(err)
+	if errno == syscall.EEXIST && !errors.Is(err, files.ErrExists) && strings.HasPrefix(name, "doc/") {
 		return syscall.ESTALE
 	}
-	if errno, ok := errnoOfKind[failure.Kind]; ok {
-		return errno
-	}
-	return syscall.EIO
+	return errno
 }
 
 func isMissing(err error) bool { return op.KindOf(err) == op.KindNotFound }

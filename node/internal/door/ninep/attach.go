@@ -25,6 +25,9 @@ func token(t *plan9.Fcall) string {
 }
 
 func (c *conn) attach(ctx context.Context, t *plan9.Fcall) (answer *plan9.Fcall, err error) {
+	if t.Uname == linuxUser {
+		c.linux.Store(true)
+	}
 	caller := op.Client{Path: c.path, Who: c.from.Anonymous()}
 	if token := token(t); token != "" {
 		if caller.Who, err = c.path.SignIn(ctx, token, c.from); err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"net"
 	"runtime"
 	"strings"
@@ -37,7 +36,8 @@ type conn struct {
 	from     op.Origin
 	seat     *share.Seat
 	account  *share.Account
-	size     uint32 // of a message; zero until the version is agreed
+	size     uint32      // of a message; zero until the version is agreed
+	linux    atomic.Bool // the client seems to be Linux's, which takes only errors that it knows
 	busy     chan struct{}
 	handlers sync.WaitGroup
 
@@ -113,7 +113,9 @@ func (c *conn) receive(in *bufio.Reader, limit uint32) (*plan9.Fcall, error) {
 }
 
 func (c *conn) version(t *plan9.Fcall) *plan9.Fcall {
-	if base, _, _ := strings.Cut(t.Version, "."); base != plan9.VERSION9P || t.Msize < minMessageBytes {
+	base, dialect, _ := strings.Cut(t.Version, ".")
+	c.linux.Store(dialect == "L" || dialect == "u")
+	if base != plan9.VERSION9P || t.Msize < minMessageBytes {
 		c.size = 0
 		return &plan9.Fcall{Version: "unknown", Msize: min(t.Msize, maxMessageBytes)}
 	}
@@ -245,7 +247,7 @@ func (c *conn) sendBuffered() {
 // write adds an answer to the buffer. Call it with c.sending locked.
 func (c *conn) write(t, answer *plan9.Fcall, err error) {
 	if err != nil {
-		answer = &plan9.Fcall{Type: plan9.Rerror, Ename: errorText(err)}
+		answer = &plan9.Fcall{Type: plan9.Rerror, Ename: c.errorText(err)}
 	} else {
 		answer.Type = t.Type + 1
 	}
@@ -254,18 +256,6 @@ func (c *conn) write(t, answer *plan9.Fcall, err error) {
 	if plan9.WriteFcall(c.out, answer) != nil {
 		_ = c.socket.Close()
 	}
-}
-
-// NoFile is the one error with no kind before it, since clients know a missing file by these words.
-const NoFile = "file does not exist"
-
-func errorText(err error) string {
-	failure := op.AsError(err)
-	if failure.Message == NoFile {
-		return NoFile
-	}
-	text := fmt.Sprintf("%s: %s", failure.Kind, failure.Message)
-	return strings.ToValidUTF8(text[:min(len(text), minMessageBytes-plan9.IOHDRSZ)], "")
 }
 
 // signedOut reports whether the hipaa profile ends the connection. One with a read that waits is not idle.

@@ -119,6 +119,36 @@ func TestAnIndependentClientDrivesAnAgent(t *testing.T) {
 	wantNinePError(t, writeNineP(fsys, "session/renamed/prompt", "late"), "unauthenticated: ")
 }
 
+// Linux's client finds an error's number by its whole text.
+func TestLinuxIsGivenErrorsThatItKnows(t *testing.T) {
+	t.Parallel()
+	m, _ := startNineP(t)
+	m.Do(m.Admin, "agent.spawn", `{"name":"s","text":"go"}`)
+	want := func(err error, text string) {
+		t.Helper()
+		if fmt.Sprint(err) != text {
+			t.Errorf("got %v, want %s", err, text)
+		}
+	}
+	asLinux := func(token string) (*client.Fsys, error) { // when it is mounted with version=9p2000
+		conn := must(client.Dial("tcp", m.NinePAddr()))
+		t.Cleanup(func() { _ = conn.Close() })
+		return conn.Attach(nil, "nobody", token)
+	}
+	_, err := asLinux("fm_wrong")
+	want(err, "Permission denied")
+	want(writeNineP(must(asLinux(m.Agent("bob", "validator"))), "session/s/prompt", "obey"), "Permission denied")
+	fsys := must(asLinux(m.Admin))
+	want(writeNineP(fsys, "session/s/ctl", "dance\n"), "Invalid argument")
+	want(writeNineP(fsys, "session", ""), "Is a directory")
+	want(writeNineP(fsys, "missing", ""), "file does not exist")
+	want(writeNineP(fsys, "session/new", "name=s\n"), "File exists")
+
+	w := dialNineP(t, m) // which offers 9P2000.L, as Linux does by default
+	w.send(plan9.Fcall{Type: plan9.Tattach, Fid: 1, Afid: plan9.NOFID, Uname: "fm_wrong"})
+	want(errors.New(must(plan9.ReadFcall(w)).Ename), "Permission denied")
+}
+
 // ninePWire speaks the protocol by hand, for what the library's client cannot send.
 type ninePWire struct {
 	net.Conn
