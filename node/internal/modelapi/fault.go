@@ -73,6 +73,8 @@ func (f *Fault) Error() string {
 	}
 	switch {
 	case f.Overflow():
+	case f.Crowded():
+		return text + "; its requests share one context, so raise llama-server's --ctx-size, or lower its --parallel"
 	case f.Status == http.StatusUnauthorized || f.Status == http.StatusForbidden:
 		return text + "; check its " + f.flag + "-key-file"
 	case f.Status == http.StatusNotFound:
@@ -86,7 +88,12 @@ func (f *Fault) Error() string {
 var overflow = regexp.MustCompile(`(?i)context (length|size|window)`)
 
 // Overflow reports whether the request did not fit the model's context.
-func (f *Fault) Overflow() bool { return overflow.MatchString(f.Message) }
+func (f *Fault) Overflow() bool { return overflow.MatchString(f.Message) && !f.Crowded() }
+
+// Crowded reports whether llama-server's requests together filled the context that they share. Each may fit by itself.
+func (f *Fault) Crowded() bool {
+	return f.Status >= 500 && strings.Contains(f.Message, "Context size has been exceeded")
+}
 
 // Passing reports whether another attempt may fare better.
 func (f *Fault) Passing() bool {

@@ -34,7 +34,9 @@ func (t *turn) equip(ctx context.Context, request *backend.Request) error {
 			return fmt.Errorf("cannot list the agent's tools: %w", err)
 		}
 		t.allowed = list.Names()
-		request.Tools, parts = t.tools(), append(parts, toolsPreamble)
+		if request.Tools = t.tools(); len(request.Tools) > 0 {
+			parts = append(parts, toolsPreamble)
+		}
 	}
 	if t.Agent.Parent != "" && request.Messages[0].Inherited {
 		parts = append(parts, childPreamble)
@@ -86,7 +88,7 @@ func (t *turn) compact(ctx context.Context, request backend.Request) error {
 	whole := request.Messages
 	err := summarize(whole...)
 	// What no longer fits the model is folded into the summary a piece at a time.
-	if errors.Is(err, backend.ErrTooLong) {
+	if overflowed(err) {
 		rest := backend.Transcript("", whole)
 		for size := len(rest) / 2; rest != "" && size >= leastToSplit; {
 			piece := head(rest, size)
@@ -99,12 +101,14 @@ func (t *turn) compact(ctx context.Context, request backend.Request) error {
 			}
 			if err = summarize(messages...); err == nil {
 				rest = rest[len(piece):]
-			} else if size /= 2; !errors.Is(err, backend.ErrTooLong) {
+			} else if size /= 2; !overflowed(err) {
 				break
 			}
 		}
 	}
-	if err != nil {
+	if overflowed(err) {
+		return fmt.Errorf("%w; no summary could be made, so the conversation is kept as it was; give the model a larger context", err)
+	} else if err != nil {
 		return err
 	}
 	return t.report.send(talk.Report{Message: &summary})

@@ -22,11 +22,16 @@ const maxResultBytes = 72 << 10
 
 // tools returns what the model is offered.
 func (t *turn) tools() (tools []backend.Tool) {
-	m := t.runner.menu()
-	offer := func(tool menu.Tool) {
-		tools = append(tools, backend.Tool{Name: tool.Name, Description: tool.Description, Parameters: op.Encode(tool.Schema)})
+	m, chosen, operations := t.runner.menu(), t.Agent.Tools, t.allowed
+	if len(chosen) == 0 {
+		operations = menu.Selection{}.Shown(t.allowed)
 	}
-	for _, name := range (menu.Selection{}).Shown(t.allowed) {
+	offer := func(tool menu.Tool) {
+		if len(chosen) == 0 || slices.Contains(chosen, tool.Name) {
+			tools = append(tools, backend.Tool{Name: tool.Name, Description: tool.Description, Parameters: op.Encode(tool.Schema)})
+		}
+	}
+	for _, name := range operations {
 		offer(m.Tools[name])
 	}
 	offer(menu.DescribeTool)
@@ -38,7 +43,7 @@ func (t *turn) tools() (tools []backend.Tool) {
 		offer(spawnTool)
 	}
 	for _, tool := range t.runner.fileTools {
-		tools = append(tools, backend.Tool{Name: tool.Name, Description: tool.Description, Parameters: op.Encode(tool.Schema)})
+		offer(menu.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
 	}
 	return tools
 }

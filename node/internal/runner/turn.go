@@ -100,10 +100,11 @@ func (t *turn) run(ctx context.Context) error {
 			return err
 		}
 	}
+	request.Restart = func() error { return t.report.send(talk.Report{Restart: true}) }
 	for {
 		said, err := t.ask(ctx, request, t.report.stream)
 		if err != nil {
-			return err
+			return t.advise(ctx, request, err)
 		}
 		// Before any tool runs, so that whoever takes over knows which may have.
 		if err := t.report.send(talk.Report{Message: &said}); err != nil {
@@ -113,7 +114,7 @@ func (t *turn) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		request.Messages = append(append(request.Messages, said), results...)
+		request.Messages, request.Continues = append(append(request.Messages, said), results...), true
 	}
 }
 

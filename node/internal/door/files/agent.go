@@ -150,8 +150,12 @@ func (a agent) openPlan(ctx context.Context, flags Flags) (file, error) {
 }
 
 func showSettings(s talk.Settings) string {
-	return fmt.Sprintf("backend=%s\nmodel=%s\ncwd=%s\nagent=%s\nmax_steps=%d\ntimeout=%s\n",
+	text := fmt.Sprintf("backend=%s\nmodel=%s\ncwd=%s\nagent=%s\nmax_steps=%d\ntimeout=%s\n",
 		s.Backend, quote(s.Model), quote(s.Cwd), quote(s.Profile), s.MaxSteps, s.Timeout)
+	if len(s.Tools) > 0 {
+		text += "tools=" + strings.Join(s.Tools, ",") + "\n"
+	}
+	return text
 }
 
 // openSettings opens cfg, where a key that is left out keeps its value.

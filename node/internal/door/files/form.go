@@ -18,8 +18,11 @@ type form map[string]string
 
 var (
 	sessionForm  = form{"name": "name", "purpose": "purpose", "private": "private", "subjects": "subjects"}
-	settingsForm = form{"agent": "profile", "profile": "profile", "backend": "backend", "model": "model", "cwd": "cwd", "max_steps": "max_steps", "timeout": "timeout"}
-	agentForm    = settingsForm.and(form{"name": "name", "subjects": "subjects"})
+	settingsForm = form{
+		"agent": "profile", "profile": "profile", "backend": "backend", "model": "model", "cwd": "cwd",
+		"max_steps": "max_steps", "timeout": "timeout", "tools": "tools",
+	}
+	agentForm = settingsForm.and(form{"name": "name", "subjects": "subjects"})
 )
 
 func (f form) and(more form) form {
@@ -92,6 +95,8 @@ func typed(field, value string) (any, error) {
 		if err := new(op.Name).UnmarshalText([]byte(value)); err != nil {
 			return nil, op.Invalid("backend: %v", err)
 		}
+	case "tools":
+		return strings.Fields(strings.ReplaceAll(value, ",", " ")), nil
 	case "subjects":
 		return op.ParseSubjects(value)
 	}

@@ -75,6 +75,9 @@ func New(catalog *op.Catalog) *Menu {
 	return m
 }
 
+// ToolName returns the name of an operation's tool.
+func ToolName(operation string) string { return strings.ReplaceAll(operation, ".", "_") }
+
 func toolOf(row *op.Row) Tool {
 	brief := schema.Input(row)
 	brief.AdditionalProperties = nil // or a host would refuse the fields that are left out
@@ -91,7 +94,7 @@ func toolOf(row *op.Row) Tool {
 		brief.Properties["wait"].Description = "wait this long for one that you have not been shown" // see Bookmarks
 	}
 	typeAnyJSON(brief)
-	return Tool{strings.ReplaceAll(row.Name, ".", "_"), row.Help, brief, row.Writes, row.Adds, row.OpenWorld}
+	return Tool{ToolName(row.Name), row.Help, brief, row.Writes, row.Adds, row.OpenWorld}
 }
 
 // typeAnyJSON lists the types of each field that takes any JSON. Given no type, llama.cpp refuses

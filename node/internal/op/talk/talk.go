@@ -48,7 +48,15 @@ type Settings struct {
 	Profile  string `json:"profile"`
 	MaxSteps int    `json:"max_steps"`
 	Timeout  string `json:"timeout"`
+	// Tools are those that the model is offered, by name. Empty means the default ones.
+	Tools []string `json:"tools,omitempty"`
 }
+
+// NoTools, alone in Settings.Tools, offers the model none.
+const NoTools = "none"
+
+// RunnerTools are the tools that a runner has beside the operations.
+var RunnerTools = []string{"describe", "invoke", "set_plan", "spawn", "file_read", "file_write", "file_edit", "file_list", "shell"}
 
 // Usage counts a model's tokens.
 type Usage struct {
@@ -117,10 +125,23 @@ type Message struct {
 	ToolCallID string     `json:"tool_call_id,omitempty"`
 	Failed     bool       `json:"failed,omitempty"` // of a tool's result
 	Usage      Usage      `json:"usage,omitzero"`
+	// Reasoning is what the model thought during a use of tools, which it is shown again.
+	// ReasoningField is the API's field in which that came, and so goes back.
+	Reasoning      string `json:"reasoning,omitempty"`
+	ReasoningField string `json:"reasoning_field,omitempty"`
 	// The server sets the rest.
 	From      string    `json:"from,omitempty"` // who prompted
 	At        time.Time `json:"at,omitzero"`
 	Inherited bool      `json:"inherited,omitempty"` // from the parent's conversation
+}
+
+// Size returns the bytes of the message that count towards MaxMessageBytes.
+func (m Message) Size() int {
+	size := len(m.Content) + len(m.Reasoning) + len(m.ReasoningField)
+	for _, call := range m.ToolCalls {
+		size += len(call.ID) + len(call.Name) + len(call.Arguments)
+	}
+	return size
 }
 
 // The kinds of turn.
@@ -156,6 +177,7 @@ type Report struct {
 	ClaimRef
 	Seq     uint64   `json:"seq" help:"1 for the first report under this fence, and so on; one that is sent again is applied once"`
 	Text    string   `json:"text,omitempty" max:"1048576" help:"more of the answer that the model is writing"`
+	Restart bool     `json:"restart,omitempty" help:"the answer that was being written broke off, and will begin again"`
 	Message *Message `json:"message,omitempty" help:"all that the model said in one step, or one tool's result"`
 	Error   string   `json:"error,omitempty" help:"end the turn as failed, for this reason"`
 	Release bool     `json:"release,omitempty" help:"leave the rest of the turn to another runner"`

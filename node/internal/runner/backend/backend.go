@@ -30,12 +30,29 @@ type Request struct {
 	System   string
 	Messages []talk.Message
 	Tools    []Tool
+	// Trial asks only whether the request fits the model's context. The answer is of no use.
+	Trial bool
+	// Continues is set if the last answer in Messages was to this same request, as it was then.
+	Continues bool
+	// Restart, if it is set, is told that the text emitted so far is void, before the answer begins again.
+	Restart func() error
 
 	// These are for a command alone: NAME=VALUE beyond the minimum, and where it starts.
 	Env []string
 	Dir string
 	// Token is the one in Env, which is masked in what the command writes.
 	Token string
+}
+
+// Sizes returns about how many bytes the tools take, and how many the conversation does.
+func (r Request) Sizes() (tools, conversation int) {
+	for _, m := range r.Messages {
+		conversation += m.Size()
+	}
+	if len(r.Tools) > 0 {
+		tools = len(op.Encode(r.Tools))
+	}
+	return tools, conversation
 }
 
 // Model is a source of answers.
@@ -55,7 +72,10 @@ type Backend struct {
 }
 
 // ErrTooLong marks a conversation that does not fit the model's context.
-var ErrTooLong = errors.New("the conversation is too long for the model; send compact to the agent's ctl")
+var ErrTooLong = errors.New("the request is too long for the model")
+
+// ErrCutShort marks an answer that ran into the end of the model's context, or into another limit on its length.
+var ErrCutShort = errors.New("the model reached its limit of tokens before it had finished")
 
 var errLongAnswer = fmt.Errorf("the answer passed %d MiB; ask for less", talk.MaxMessageBytes>>20)
 

@@ -14,6 +14,7 @@ type chatRequest struct {
 	Messages      []chatMessage `json:"messages"`
 	Tools         []chatTool    `json:"tools,omitempty"`
 	ParallelCalls bool          `json:"parallel_tool_calls,omitempty"` // llama.cpp must be asked
+	MaxTokens     int           `json:"max_tokens,omitempty"`
 	Stream        bool          `json:"stream"`
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
@@ -30,7 +31,16 @@ type chatMessage struct {
 	Content    string     `json:"content"`
 	ToolCalls  []chatCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
+	// Each server reads the one of these that it writes.
+	ReasoningContent *string `json:"reasoning_content,omitempty"`
+	Reasoning        *string `json:"reasoning,omitempty"`
 }
+
+// The fields in which a model's reasoning may come. Ollama uses the second.
+const (
+	reasoningContentField = "reasoning_content"
+	reasoningField        = "reasoning"
+)
 
 type chatCall struct {
 	ID       string `json:"id"`
@@ -44,6 +54,9 @@ type chatCall struct {
 func chatRequestOf(r Request) chatRequest {
 	out := chatRequest{Model: r.Model, Stream: true, ParallelCalls: len(r.Tools) > 0}
 	out.StreamOptions.IncludeUsage = true
+	if r.Trial {
+		out.MaxTokens = 1
+	}
 	for _, tool := range r.Tools {
 		out.Tools = append(out.Tools, chatTool{"function", tool})
 	}
@@ -60,6 +73,12 @@ func chatRequestOf(r Request) chatRequest {
 			continue
 		}
 		message := chatMessage{Role: m.Role, Content: m.Content, ToolCallID: m.ToolCallID}
+		switch m.ReasoningField {
+		case reasoningContentField:
+			message.ReasoningContent = &m.Reasoning
+		case reasoningField:
+			message.Reasoning = &m.Reasoning
+		}
 		for _, call := range m.ToolCalls {
 			message.ToolCalls = append(message.ToolCalls, chatCallOf(call))
 		}

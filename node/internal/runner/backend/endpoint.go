@@ -8,8 +8,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"folkmoot/node/internal/modelapi"
 	"folkmoot/node/internal/op/talk"
@@ -24,6 +29,8 @@ const (
 	firstPause   = time.Second
 	longestPause = 30 * time.Second
 
+	allShares = 1 << 30
+
 	chatPath = "chat/completions"
 )
 
@@ -32,6 +39,13 @@ type endpoint struct {
 	api   *modelapi.Endpoint
 	model string
 	stall time.Duration
+
+	// sharing has a unit for each request in progress. One that must run alone takes them all.
+	sharing *semaphore.Weighted
+	// miscounts is set once the server's counts of tokens have proved to say nothing of what its model was shown.
+	miscounts atomic.Bool
+	// drops is set once it has been seen to drop messages.
+	drops atomic.Bool
 }
 
 func newEndpoint(address, model, keyFile string, stall time.Duration) (*endpoint, error) {
@@ -41,38 +55,88 @@ func newEndpoint(address, model, keyFile string, stall time.Duration) (*endpoint
 	} else if err != nil {
 		return nil, err
 	}
-	return &endpoint{api, model, cmp.Or(stall, DefaultStall)}, nil
+	return &endpoint{api: api, model: model, stall: cmp.Or(stall, DefaultStall), sharing: semaphore.NewWeighted(allShares)}, nil
 }
 
 func (*endpoint) TakesTools() bool { return true }
 
 func (e *endpoint) Answer(ctx context.Context, r Request, emit func(string)) (talk.Message, error) {
 	r.Model = cmp.Or(r.Model, e.model)
+	answer, err := e.complete(ctx, &r, emit)
+	if err == nil {
+		err = e.checkNothingDropped(ctx, r, answer)
+	}
+	if err != nil {
+		return talk.Message{}, err
+	} else if answer.finish == "length" && !r.Trial {
+		return talk.Message{}, ErrCutShort
+	}
+	m := answer.message()
+	followsTool := len(r.Messages) > 0 && r.Messages[len(r.Messages)-1].Role == talk.Tool
+	if len(m.ToolCalls) == 0 && !followsTool { // then no server wants it back
+		m.Reasoning, m.ReasoningField = "", ""
+	}
+	return m, nil
+}
+
+// complete asks until it has an answer, or another attempt is of no use. It leaves r as the server took it.
+func (e *endpoint) complete(ctx context.Context, r *Request, emit func(string)) (*assembly, error) {
+	shares := int64(1)
 	for attempt := 1; ; attempt++ {
+		if e.sharing.Acquire(ctx, shares) != nil {
+			return nil, context.Cause(ctx)
+		}
 		answer := &assembly{emit: emit}
-		err := e.attempt(ctx, &r, answer)
-		if err == nil {
-			return answer.message(), nil
+		err := e.attempt(ctx, r, answer)
+		if e.sharing.Release(shares); err == nil {
+			return answer, nil
 		}
 		f, _ := errors.AsType[*modelapi.Fault](err)
 		switch {
 		case f != nil && f.Overflow():
-			return talk.Message{}, fmt.Errorf("%w; %w", err, ErrTooLong)
-		case f == nil || answer.text.Len() > 0: // what was streamed cannot be taken back
-			return talk.Message{}, err
+			return nil, fmt.Errorf("%w; %w", err, ErrTooLong)
+		case f == nil || answer.text.Len() > 0 && !f.Crowded(): // the chat would have its start twice
+			return nil, err
 		case refusesTools(f) && r.Tools != nil:
 			r.Tools = nil
 			continue
+		case refusesReasoning(f) && slices.ContainsFunc(r.Messages, hasReasoning):
+			r.Messages = withoutReasoning(r.Messages)
+			continue
 		case !f.Passing():
-			return talk.Message{}, err
+			return nil, err
 		case attempt >= maxAttempts:
-			return talk.Message{}, fmt.Errorf("%w (tried %d times)", err, attempt)
+			return nil, fmt.Errorf("%w (tried %d times)", err, attempt)
+		case f.Crowded(): // all that were in progress have failed, and together they would again
+			shares = allShares
+		}
+		if answer.text.Len() > 0 && r.Restart != nil {
+			if err := r.Restart(); err != nil {
+				return nil, err
+			}
 		}
 		pause := f.RetryAfter(retry.Backoff(attempt, firstPause, longestPause))
 		if !retry.Sleep(ctx, min(pause, longestPause)) {
-			return talk.Message{}, context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+var unknownField = regexp.MustCompile(`(?i)unsupported|not supported|not permitted|not allowed|unknown|unrecognized|unexpected`)
+
+// refusesReasoning recognizes a server that has no field for reasoning, which an agent's earlier backend may have given.
+func refusesReasoning(f *modelapi.Fault) bool {
+	return !f.Passing() && strings.Contains(f.Message, reasoningField) && unknownField.MatchString(f.Message)
+}
+
+func hasReasoning(m talk.Message) bool { return m.ReasoningField != "" }
+
+func withoutReasoning(messages []talk.Message) []talk.Message {
+	messages = slices.Clone(messages)
+	for i := range messages {
+		messages[i].Reasoning, messages[i].ReasoningField = "", ""
+	}
+	return messages
 }
 
 // refusesTools recognizes Ollama's answer for a model that has no way to call them.

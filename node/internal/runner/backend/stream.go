@@ -18,15 +18,16 @@ import (
 
 const (
 	maxEventBytes = 8 << 20 // a whole message, escaped
-	// maxCallBytes leaves room in a message for the ids that a server left out.
-	maxCallBytes = talk.MaxMessageBytes - talk.MaxToolCalls*idLength
+	// maxCallBytes leaves room in a message for the ids that a server left out, and the name of its reasoning's field.
+	maxCallBytes = talk.MaxMessageBytes - talk.MaxToolCalls*idLength - len(reasoningContentField)
 	idLength     = 9 // what the strictest chat templates demand
 )
 
 // chunk is one event of a stream, or the whole answer of a server that does not stream.
 type chunk struct {
-	Error   json.RawMessage
-	Choices []struct {
+	Error       json.RawMessage
+	Fingerprint any `json:"system_fingerprint"`
+	Choices     []struct {
 		Delta, Message delta
 		FinishReason   string `json:"finish_reason"`
 	}
@@ -39,6 +40,9 @@ type chunk struct {
 type delta struct {
 	Content, Refusal string
 	ToolCalls        []callDelta `json:"tool_calls"`
+	// Only a string counts in these.
+	ReasoningContent any `json:"reasoning_content"`
+	Reasoning        any
 }
 
 type callDelta struct {
@@ -58,6 +62,10 @@ type assembly struct {
 	callBytes int
 	usage     talk.Usage
 	finish    string
+	isOllama  bool
+
+	reasoning      strings.Builder
+	reasoningField string
 }
 
 type partialCall struct {
@@ -78,8 +86,6 @@ func (a *assembly) read(body io.Reader, mediaType string) error {
 	switch err := read(body); {
 	case err != nil:
 		return err
-	case a.finish == "length":
-		return errors.New("the model reached its limit of tokens before it had finished; ask for less, send compact to the agent's ctl, or give the model a larger context")
 	case a.finish == "content_filter":
 		return errors.New("its content filter withheld the answer")
 	}
@@ -139,6 +145,7 @@ func (a *assembly) add(data []byte) error {
 	} else if modelapi.IsGiven(c.Error) {
 		return modelapi.Complaint(c.Error)
 	}
+	a.isOllama = a.isOllama || c.Fingerprint == "fp_ollama"
 	if c.Usage != nil {
 		a.usage = talk.Usage{InputTokens: c.Usage.Prompt, OutputTokens: c.Usage.Completion}
 	}
@@ -152,8 +159,10 @@ func (a *assembly) add(data []byte) error {
 			return fmt.Errorf("the model made more than %d tool calls at once; ask for smaller steps", talk.MaxToolCalls)
 		}
 	}
+	a.addReasoning(choice.Delta)
+	a.addReasoning(choice.Message)
 	text := cmp.Or(choice.Delta.Content, choice.Delta.Refusal, choice.Message.Content, choice.Message.Refusal)
-	if a.text.Len()+len(text)+a.callBytes > maxCallBytes {
+	if a.text.Len()+len(text)+a.reasoning.Len()+a.callBytes > maxCallBytes {
 		return errLongAnswer
 	}
 	if text != "" {
@@ -161,6 +170,19 @@ func (a *assembly) add(data []byte) error {
 		a.emit(text)
 	}
 	return nil
+}
+
+// addReasoning takes one field, since some servers repeat the text in both.
+func (a *assembly) addReasoning(d delta) {
+	field := reasoningContentField
+	text, given := d.ReasoningContent.(string)
+	if other, ok := d.Reasoning.(string); ok && text == "" && other != "" {
+		field, text, given = reasoningField, other, true
+	}
+	if given && a.reasoning.Len() == 0 {
+		a.reasoningField = field
+	}
+	a.reasoning.WriteString(text)
 }
 
 // addCall goes by the index, but some servers leave that out or give every call
@@ -189,6 +211,7 @@ func (a *assembly) addCall(d callDelta) {
 // message does not ask why the model stopped, since several servers say "stop" after tool calls too.
 func (a *assembly) message() talk.Message {
 	m := talk.Message{Role: talk.Assistant, Content: a.text.String(), Usage: a.usage}
+	m.Reasoning, m.ReasoningField = a.reasoning.String(), a.reasoningField
 	taken := map[string]bool{"": true}
 	for _, call := range a.calls {
 		for taken[call.id] {

@@ -34,6 +34,7 @@ type Request struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
 
+	Body   []byte          `json:"-"`
 	Header http.Header     `json:"-"`
 	Gone   <-chan struct{} `json:"-"` // closed once the client has hung up
 }
@@ -98,8 +99,8 @@ func Start(t testing.TB, script func(Request) Reply) *Server {
 		fmt.Fprintf(w, `{"object":"list","data":[{"id":%q,"object":"model"},{"id":"other","object":"model"}]}`, Model)
 	})
 	routes.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, post *http.Request) {
-		r := Request{Header: post.Header, Gone: post.Context().Done()}
 		body, _ := io.ReadAll(post.Body) // to its end, or the server would not notice a client hang up
+		r := Request{Body: body, Header: post.Header, Gone: post.Context().Done()}
 		if err := json.Unmarshal(body, &r); err != nil {
 			Refuse(http.StatusBadRequest, err.Error())(w, r)
 			return

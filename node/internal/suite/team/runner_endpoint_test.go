@@ -33,6 +33,7 @@ const (
 func TestEachFormOfAnswer(t *testing.T) {
 	type replies = []modeltest.Reply
 	busy, good := modeltest.Refuse(http.StatusServiceUnavailable, "Loading model"), modeltest.Say("hello")
+	crowded := modeltest.Refuse(http.StatusInternalServerError, "Context size has been exceeded.")
 	const overflow = `{"code":400,"message":"the request exceeds the available context size","type":"invalid_request_error"}`
 	elsewhere := modeltest.Start(t, func(modeltest.Request) modeltest.Reply { return good })
 
@@ -55,6 +56,8 @@ func TestEachFormOfAnswer(t *testing.T) {
 			`data: {"choices":[{"delta":{"reasoning_content":"hm","content":null}}],` + "\r\n" + `data: "error":null}` + "\r\n\r\ndata: [DONE]")}, answer: "hello"},
 
 		"a server that is loading":   {replies: replies{busy, modeltest.Refuse(429, "slow down"), good}, answer: "hello"},
+		"a context that others fill": {replies: replies{crowded, crowded, good}, answer: "hello"},
+		"a context that stays full":  {replies: replies{crowded, crowded, crowded, crowded}, failure: "raise llama-server's --ctx-size"},
 		"a break before any text":    {replies: replies{events(calls(`{` + first + `}`)), good}, answer: "hello"},
 		"a model that has no tools":  {replies: replies{modeltest.Refuse(400, "small:latest does not support tools"), good}, answer: "hello"},
 		"a server that stays down":   {replies: replies{busy, busy, busy, busy}, failure: "it answered 503: Loading model (tried 4 times)"},

@@ -81,6 +81,17 @@ func (a agent) answer() string {
 	return status.Answer
 }
 
+func (a agent) ask(text string) talk.Status {
+	a.t.Helper()
+	a.do("agent.prompt", nil, "text", text)
+	return a.outcome()
+}
+
+func withWorkspace(t *testing.T) func(*node.Config) {
+	dir := t.TempDir()
+	return func(c *node.Config) { c.Workspaces = []string{dir} }
+}
+
 func (a agent) show() (shown talk.Agent) { a.t.Helper(); a.do("agent.show", &shown); return shown }
 
 func (a agent) chat() string {

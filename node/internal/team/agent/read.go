@@ -106,15 +106,23 @@ func (a agent) await(tx *op.Tx, topic string, wait op.Patience, input map[string
 
 func (a agent) status(tx *op.Tx) talk.Status {
 	status := talk.Status{State: a.State, Version: a.Version, About: a.About}
-	if a.State == talk.Idle && a.OutcomeAt != nil {
-		p, _ := logs.Get(tx, chunkKey(a.ID, *a.OutcomeAt))
-		if m := p.message(); m.Role == talk.Error {
+	if a.State == talk.Idle {
+		if m := a.outcome(tx); m.Role == talk.Error {
 			status.Error = m.Content
 		} else {
 			status.Answer = m.Content
 		}
 	}
 	return status
+}
+
+// outcome returns the last turn's answer or error, if there is one.
+func (a agent) outcome(tx *op.Tx) talk.Message {
+	if a.OutcomeAt == nil {
+		return talk.Message{}
+	}
+	p, _ := logs.Get(tx, chunkKey(a.ID, *a.OutcomeAt))
+	return p.message()
 }
 
 type textInput struct {

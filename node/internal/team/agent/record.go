@@ -34,6 +34,10 @@ func record(tx *op.Tx, in talk.Report) (talk.Held, error) {
 			return talk.Held{}, err
 		}
 	}
+	if t.Active(tx) && in.Restart {
+		a.breakOff(tx)
+		a.say(tx, talk.Message{Role: talk.Note, Content: "that answer broke off, and is asked for again"})
+	}
 	if t.Active(tx) && in.Message != nil {
 		if err := a.accept(tx, *in.Message); err != nil {
 			return talk.Held{}, err
@@ -81,15 +85,12 @@ func (a *agent) stream(tx *op.Tx, text string) error {
 	return nil
 }
 
-var errLongMessage = op.TooLarge("a message has at most %d MiB, with its tool calls; cut it short", talk.MaxMessageBytes>>20)
+var errLongMessage = op.TooLarge("a message has at most %d MiB, with its tool calls and reasoning; cut it short", talk.MaxMessageBytes>>20)
 
 // accept takes one message from the runner. It ends the turn if that is the last.
 func (a *agent) accept(tx *op.Tx, m talk.Message) error {
-	t, size := a.Turn, len(m.Content)
-	for _, call := range m.ToolCalls {
-		size += len(call.ID) + len(call.Name) + len(call.Arguments)
-	}
-	if size > talk.MaxMessageBytes {
+	t := a.Turn
+	if m.Size() > talk.MaxMessageBytes {
 		return errLongMessage
 	}
 	m.From, m.Inherited = "", false
@@ -98,6 +99,9 @@ func (a *agent) accept(tx *op.Tx, m talk.Message) error {
 	answers := slices.IndexFunc(t.Open, func(call talk.ToolCall) bool { return call.ID == m.ToolCallID })
 	switch {
 	case m.Role == talk.Summary && t.Kind == talk.KindCompact:
+		if a.outcome(tx).Role == talk.Error { // or the compaction would seem to have failed
+			a.OutcomeAt = nil
+		}
 		a.HistoryFrom = a.log(tx, m)
 		a.write(tx, talk.Note+": the conversation so far was summarized for the model\n")
 		a.finish(tx)

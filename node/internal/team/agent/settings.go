@@ -3,11 +3,13 @@ package agent
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/menu"
 	"folkmoot/node/internal/op/talk"
 	"folkmoot/tiers"
 )
@@ -21,6 +23,7 @@ type settingsChange struct {
 	Profile  *string  `json:"profile,omitempty" max:"1024" help:"its system prompt: the document agents/PROFILE.md, or a document's path"`
 	MaxSteps int      `json:"max_steps,omitempty" range:"1,1000" help:"the most calls to the model in one turn (default 50)"`
 	Timeout  op.TTL   `json:"timeout,omitempty" help:"the longest that one turn may run (default 30m)"`
+	Tools    []string `json:"tools,omitempty" items:"256" help:"the only tools to offer its model, or none; empty for the default"`
 }
 
 func (a *agent) configure(tx *op.Tx, c settingsChange) error {
@@ -41,6 +44,12 @@ func (a *agent) configure(tx *op.Tx, c settingsChange) error {
 	if c.Timeout > 0 {
 		a.Timeout = time.Duration(c.Timeout).String()
 	}
+	if c.Tools != nil {
+		var err error
+		if a.Tools, err = toolNames(tx, c.Tools); err != nil {
+			return err
+		}
+	}
 	switch {
 	case strings.ContainsFunc(a.Model+a.Cwd+a.Profile, unicode.IsControl):
 		return op.Invalid("model, cwd and profile are each one line, with no tab or other control character")
@@ -50,6 +59,26 @@ func (a *agent) configure(tx *op.Tx, c settingsChange) error {
 		return checkProfile(tx, a.Profile)
 	}
 	return nil
+}
+
+// toolNames checks a choice of tools, in which an operation may stand for its tool, and returns their names in order.
+func toolNames(tx *op.Tx, chosen []string) (names []string, _ error) {
+	known := slices.Clone(talk.RunnerTools)
+	for _, row := range tx.Member().Catalog.Rows {
+		if row.Native != nil {
+			known = append(known, menu.ToolName(row.Name))
+		}
+	}
+	for _, given := range chosen {
+		name := menu.ToolName(strings.ToLower(strings.TrimSpace(given)))
+		if !slices.Contains(known, name) && (name != talk.NoTools || len(chosen) > 1) {
+			return nil, op.Invalid("there is no tool %.80q; name operations, such as memory.recall, or any of %s; or give %s alone",
+				given, strings.Join(talk.RunnerTools, ", "), talk.NoTools)
+		}
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
 }
 
 // checkLimits keeps an agent from escaping its limits, by itself or through a child.

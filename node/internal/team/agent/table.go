@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"reflect"
 	"strings"
 
 	"folkmoot/node/internal/op"
@@ -44,15 +45,17 @@ func init() {
 		Audience:       agent.runner,
 		SharesAudience: true,
 		Labels:         agent.labels,
-		Overwrites:     func(was, now agent) bool { return was.Name != now.Name || was.Settings != now.Settings },
-		Lease:          agent.lease,
-		Deadline:       agent.nextOfferCheck,
-		Timeout:        turnTimedOut,
-		Changed:        cleanUp,
-		Remove:         func(tx *op.Tx, _ string, a agent) { a.kill(tx) },
-		RemovedWith:    func(a agent) string { return a.Parent },
-		AlsoErases:     alsoErased,
-		Export:         table.Export{Counters: []table.Counter{fences}, Parts: identityOf},
+		Overwrites: func(was, now agent) bool {
+			return was.Name != now.Name || !reflect.DeepEqual(was.Settings, now.Settings)
+		},
+		Lease:       agent.lease,
+		Deadline:    agent.nextOfferCheck,
+		Timeout:     turnTimedOut,
+		Changed:     cleanUp,
+		Remove:      func(tx *op.Tx, _ string, a agent) { a.kill(tx) },
+		RemovedWith: func(a agent) string { return a.Parent },
+		AlsoErases:  alsoErased,
+		Export:      table.Export{Counters: []table.Counter{fences}, Parts: identityOf},
 	})
 	declareChunks(plans, "plans", func(was, now chunk) bool { return !strings.HasPrefix(now.Text, was.Text) })
 	declareChunks(chats, "chat_parts", nil) // these two only grow

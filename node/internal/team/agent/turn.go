@@ -88,14 +88,20 @@ func (a *agent) interrupt(tx *op.Tx) {
 	t := a.Turn
 	identity.Recall(tx, a.Identity)
 	tx.EmitToAll(stateTopic(a.ID))
-	if t.Streamed > 0 {
-		a.write(tx, "\n")
-	}
+	a.breakOff(tx)
 	for _, call := range t.Open {
 		a.log(tx, talk.Message{Role: talk.Tool, ToolCallID: call.ID, Content: unknownOutcome, Failed: true})
 	}
-	t.Open, t.Streamed = nil, 0
+	t.Open = nil
 	t.Lease, t.Seq = table.Lease{}, 0
+}
+
+// breakOff ends the chat's line of an answer that will not be finished.
+func (a *agent) breakOff(tx *op.Tx) {
+	if a.Turn.Streamed > 0 {
+		a.write(tx, "\n")
+	}
+	a.Turn.Streamed = 0
 }
 
 // finish ends the turn, and begins the next.
