@@ -2,7 +2,7 @@
 // Each line of input is a command and the numbers of some threads, and is answered with "ok".
 //
 //   store 0 1 2   make each thread a copy of one that has had one turn
-//   settle        let the database gather its statistics
+//   settle        finish the work that storing left: indexing in Folkmoot, and statistics in PostgreSQL
 //   turn 2        give the thread its second turn
 const assert = require("node:assert/strict");
 const readline = require("node:readline");
@@ -46,7 +46,8 @@ async function openRedis() {
       (words) => client.sendCommand(words.map((word) => word.replaceAll(original, thread))),
     )));
   }
-  return { saver: await RedisSaver.fromUrl(url), copy };
+  const settle = async () => Promise.all((await client.ft._list()).map((index) => client.ft.info(index)));
+  return { saver: await RedisSaver.fromUrl(url), copy, settle };
 }
 
 async function openPostgres() {
@@ -64,7 +65,7 @@ async function openPostgres() {
 }
 
 async function main() {
-  const { saver, copy, ...database } = await (url.startsWith("redis") ? openRedis() : openPostgres());
+  const { saver, copy, settle } = await (url.startsWith("redis") ? openRedis() : openPostgres());
   const graph = agent.compile({ checkpointer: saver });
   /** @param {string} thread_id */
   const turn = (thread_id) => graph.invoke({ messages: new HumanMessage(text) }, { configurable: { thread_id } });
@@ -78,7 +79,7 @@ async function main() {
       await Promise.all(threads.filter((thread) => changed.delete(thread)).map((thread) => saver.deleteThread(thread)));
       await copy(threads);
     } else if (command === "settle") {
-      if ("settle" in database) await database.settle();
+      await settle();
     } else {
       assert.equal((await turn(threads[0])).messages.length, 2 * messagesInTurn);
       changed.add(threads[0]);
