@@ -1,6 +1,7 @@
 package ft
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -9,11 +10,16 @@ import (
 	"folkmoot/node/internal/redis/command"
 )
 
-// arguments reads a command's words in order. After its first error it has no more.
-type arguments struct {
-	rest   []string
+// Arguments reads a command's words in order. After its first error it has no more.
+type Arguments struct {
+	Rest   []string
 	option string // the last that was read, which errors name
-	err    error
+	Err    error
+}
+
+// NewArguments reads the words that follow a command or an option, which errors name.
+func NewArguments(option string, args [][]byte) *Arguments {
+	return &Arguments{Rest: textsOf(args), option: option}
 }
 
 func textsOf(args [][]byte) []string {
@@ -24,79 +30,98 @@ func textsOf(args [][]byte) []string {
 	return texts
 }
 
-func (a *arguments) more() bool { return len(a.rest) > 0 }
+// More reports whether any word is left.
+func (a *Arguments) More() bool { return len(a.Rest) > 0 }
 
-func (a *arguments) fail(err error) {
-	if a.err == nil && err != nil {
-		a.rest, a.err = nil, err
+// Fail keeps the error, unless it is nil or not the first.
+func (a *Arguments) Fail(err error) {
+	if a.Err == nil && err != nil {
+		a.Rest, a.Err = nil, err
 	}
 }
 
-func (a *arguments) bad(complaint string) {
-	a.fail(op.Invalid("Bad arguments for %s: %s", strings.ToUpper(a.option), complaint))
+// Bad fails with a complaint about the last option.
+func (a *Arguments) Bad(complaint string) {
+	a.Fail(op.Invalid("Bad arguments for %s: %s", strings.ToUpper(a.option), complaint))
 }
 
 // peek returns the next word as an option, in lower case, or "".
-func (a *arguments) peek() string {
-	if !a.more() {
+func (a *Arguments) peek() string {
+	if !a.More() {
 		return ""
 	}
-	return command.Option([]byte(a.rest[0]))
+	return command.Option([]byte(a.Rest[0]))
 }
 
-// nextOption is peek that also moves on.
-func (a *arguments) nextOption() string {
+// NextOption is peek that also moves on.
+func (a *Arguments) NextOption() string {
 	a.option = a.peek()
-	a.text()
+	a.Text()
 	return a.option
 }
 
-// skip moves past the next word if it is that option.
-func (a *arguments) skip(option string) bool { return a.peek() == option && a.nextOption() != "" }
+// Skip moves past the next word if it is that option.
+func (a *Arguments) Skip(option string) bool { return a.peek() == option && a.NextOption() != "" }
 
-func (a *arguments) text() (text string) {
-	if !a.more() {
-		a.bad("a value is missing")
+// Text reads one word.
+func (a *Arguments) Text() (text string) {
+	if !a.More() {
+		a.Bad("a value is missing")
 		return ""
 	}
-	text, a.rest = a.rest[0], a.rest[1:]
+	text, a.Rest = a.Rest[0], a.Rest[1:]
 	return text
 }
 
 // choice reads one of some words, which are in capitals.
-func (a *arguments) choice(choices ...string) string {
-	word := strings.ToUpper(a.text())
+func (a *Arguments) choice(choices ...string) string {
+	word := strings.ToUpper(a.Text())
 	if !slices.Contains(choices, word) {
-		a.fail(op.Invalid("%s %.64s is not supported; use one of %s", strings.ToUpper(a.option), word, strings.Join(choices, ", ")))
+		a.Fail(op.Invalid("%s %.64s is not supported; use one of %s", strings.ToUpper(a.option), word, strings.Join(choices, ", ")))
 	}
 	return word
 }
 
-func (a *arguments) integer(least, most int) int {
-	n, err := command.Int([]byte(a.text()))
+// Integer reads an integer within bounds.
+func (a *Arguments) Integer(least, most int) int {
+	n, err := command.Int([]byte(a.Text()))
 	if err != nil || n < int64(least) || n > int64(most) {
-		a.fail(op.Invalid("Bad arguments for %s: it takes an integer from %d to %d", strings.ToUpper(a.option), least, most))
+		a.Fail(op.Invalid("Bad arguments for %s: it takes an integer from %d to %d", strings.ToUpper(a.option), least, most))
 		return least
 	}
 	return int(n)
 }
 
-// number reads a finite number that is not negative.
-func (a *arguments) number() float64 {
-	n, err := command.Float([]byte(a.text()))
+// Number reads a finite number that is not negative.
+func (a *Arguments) Number() float64 {
+	n, err := command.Float([]byte(a.Text()))
 	if err != nil || n < 0 || math.IsInf(n, 0) {
-		a.bad("it takes a number that is not negative")
+		a.Bad("it takes a number that is not negative")
 	}
 	return n
 }
 
-// counted reads a count, and that many words.
-func (a *arguments) counted() (texts []string) {
-	n := a.integer(0, math.MaxInt32)
-	if n > len(a.rest) {
-		a.bad("fewer values follow than its count says")
+// Counted reads a count, and that many words.
+func (a *Arguments) Counted() (texts []string) {
+	n := a.Integer(0, math.MaxInt32)
+	if n > len(a.Rest) {
+		a.Bad("fewer values follow than its count says")
 		return nil
 	}
-	texts, a.rest = a.rest[:n], a.rest[n:]
+	texts, a.Rest = a.Rest[:n], a.Rest[n:]
 	return texts
+}
+
+// Within reads a count, and has read take exactly that many words.
+func (a *Arguments) Within(read func()) {
+	option, inner := a.option, a.Counted()
+	after := a.Rest
+	a.Rest = inner
+	if read(); a.More() {
+		a.option = option
+		a.Bad(fmt.Sprintf("did not expect `%.40s`", a.Rest[0]))
+	}
+	if a.Err == nil {
+		a.Rest = after
+	}
 }

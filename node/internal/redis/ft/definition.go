@@ -179,14 +179,14 @@ func alter(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &arguments{rest: textsOf(args[1:])}
-	if a.skip("skipinitialscan") {
+	a := &Arguments{Rest: textsOf(args[1:])}
+	if a.Skip("skipinitialscan") {
 		return nil, errSkipInitialScan
 	}
-	if !a.skip("schema") || !a.skip("add") || !a.more() {
+	if !a.Skip("schema") || !a.Skip("add") || !a.More() {
 		return nil, op.Invalid("FT.ALTER takes an index, SCHEMA ADD, and the new fields")
 	}
-	d.Added = append(slices.Clip(d.Added), a.rest)
+	d.Added = append(slices.Clip(d.Added), a.Rest)
 	return reply.OK, store(tx, d)
 }
 

@@ -137,8 +137,8 @@ func (s *schema) documentOf(c *content, data *keyData) (d search.Document, fit b
 func (s *schema) boostOf(c *content) float64 {
 	if s.scoreField != nil {
 		if values, _ := c.values(s.scoreField); len(values) > 0 {
-			a := &arguments{rest: values}
-			if score := a.number(); a.err == nil {
+			a := &Arguments{Rest: values}
+			if score := a.Number(); a.Err == nil {
 				return score
 			}
 		}

@@ -76,6 +76,9 @@ func (m *Match) Load(name string) (string, bool) {
 	}
 }
 
+// JSONBytes is the size of the document that Load may go through, or zero for a hash.
+func (m *Match) JSONBytes() int { return len(m.read().json) }
+
 // LoadAll returns every field of a hash, or the whole of a JSON document.
 func (m *Match) LoadAll() (pairs []Pair) {
 	c := m.read()

@@ -271,12 +271,12 @@ func (p *parser) takeAttributes() bool {
 }
 
 // attributes reads up to the closing brace. It returns them as options that each have one value.
-func (p *parser) attributes() *arguments {
-	a := &arguments{}
+func (p *parser) attributes() *Arguments {
+	a := &Arguments{}
 	for attribute := range strings.SplitSeq(p.enclosed("}"), ";") {
 		name, value, paired := strings.Cut(attribute, ":")
 		if name = strings.TrimSpace(name); paired && strings.HasPrefix(name, "$") {
-			a.rest = append(a.rest, name[1:], p.resolve(strings.TrimSpace(value)))
+			a.Rest = append(a.Rest, name[1:], p.resolve(strings.TrimSpace(value)))
 		} else if paired || name != "" {
 			p.fail("an attribute is written $name: value")
 		}
@@ -287,25 +287,25 @@ func (p *parser) attributes() *arguments {
 func (p *parser) withAttributes(c search.Condition) search.Condition {
 	a, weight, slop, inOrder := p.attributes(), 1.0, anySlop, false
 	within, isRange := c.(*search.Within)
-	for a.more() {
-		switch name := a.nextOption(); {
+	for a.More() {
+		switch name := a.NextOption(); {
 		case name == "weight":
-			weight = a.number()
+			weight = a.Number()
 		case name == "slop":
-			slop = a.integer(anySlop, math.MaxInt32)
+			slop = a.Integer(anySlop, math.MaxInt32)
 		case name == "inorder":
 			inOrder = a.choice("TRUE", "FALSE") == "TRUE"
 		case name == "phonetic":
 			a.choice("FALSE")
 		case isRange && name == "yield_distance_as":
-			p.yield(a.text(), within)
+			p.yield(a.Text(), within)
 		case isRange && slices.Contains(tuning, name):
-			a.text()
+			a.Text()
 		default:
-			a.fail(errUnsupported("the attribute $" + name))
+			a.Fail(errUnsupported("the attribute $" + name))
 		}
 	}
-	p.check(a.err)
+	p.check(a.Err)
 	if c = near(c, slop, inOrder); c != nil && weight != 1 {
 		return search.Weighted{Condition: c, Weight: weight}
 	}

@@ -19,9 +19,9 @@ func (p *parser) vectorRange(words []string) search.Condition {
 	if len(words) != 2 || len(fields) != 1 {
 		p.fail("a range around a vector is written @field:[VECTOR_RANGE radius $vector]")
 	}
-	a := &arguments{rest: []string{p.resolve(words[0])}, option: "vector_range"}
-	radius := a.number()
-	p.check(a.err)
+	a := &Arguments{Rest: []string{p.resolve(words[0])}, option: "vector_range"}
+	radius := a.Number()
+	p.check(a.Err)
 	return p.around(fields[0], words[1], radius)
 }
 
@@ -68,24 +68,24 @@ func (p *parser) nearest() (_ *search.Within, count int) {
 	}
 	nearest, name := p.around(f, words[3], math.Inf(1)), "__"+f.Name+"_score"
 
-	a := &arguments{rest: []string{p.resolve(words[1])}, option: "knn"}
+	a := &Arguments{Rest: []string{p.resolve(words[1])}, option: "knn"}
 	for _, word := range words[4:] {
-		a.rest = append(a.rest, p.resolve(word))
+		a.Rest = append(a.Rest, p.resolve(word))
 	}
 	if p.takeAttributes() {
-		a.rest = append(a.rest, p.attributes().rest...)
+		a.Rest = append(a.Rest, p.attributes().Rest...)
 	}
-	for count = a.integer(0, maxResults); a.more(); {
-		switch option := a.nextOption(); {
+	for count = a.Integer(0, maxResults); a.More(); {
+		switch option := a.NextOption(); {
 		case option == "as" || option == "yield_distance_as":
-			name = a.text()
+			name = a.Text()
 		case slices.Contains(tuning, option):
-			a.text()
+			a.Text()
 		default:
-			a.fail(errUnsupported("KNN's " + option))
+			a.Fail(errUnsupported("KNN's " + option))
 		}
 	}
-	p.check(a.err)
+	p.check(a.Err)
 	p.yield(name, nearest)
 	return nearest, count
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/keyspace"
 	"folkmoot/node/internal/search"
 )
@@ -47,33 +46,19 @@ var scorers = map[string]search.Scorer{
 	"TFIDF": search.TFIDF, "TFIDF.DOCNORM": search.TFIDFByLength, "DISMAX": search.DisMax, "DOCSCORE": search.BoostAlone,
 }
 
-// Option takes the shared option that the arguments start with, and returns how many of them that is, or zero for none.
-func (r *Request) Option(args [][]byte) (used int, err error) {
-	most := 2
-	if len(args) > 1 && command.Option(args[0]) == "params" {
-		count, _ := command.Int(args[1])
-		most += int(min(max(count, 0), math.MaxInt32))
-	}
-	args = args[:min(most, len(args))]
-	a := &arguments{rest: textsOf(args)}
-	if !a.more() || !r.option(a, a.nextOption()) {
-		return 0, nil
-	}
-	return len(args) - len(a.rest), a.err
-}
-
-func (r *Request) option(a *arguments, name string) (shared bool) {
+// Option reads the values of an option whose name has just been read, and reports whether it is a shared one.
+func (r *Request) Option(a *Arguments, name string) (shared bool) {
 	switch name {
 	case "params":
-		pairs := a.counted()
+		pairs := a.Counted()
 		if len(pairs)%2 != 0 {
-			a.bad("parameters come in pairs of a name and a value")
+			a.Bad("parameters come in pairs of a name and a value")
 		}
 		for i := 0; i+1 < len(pairs); i += 2 {
 			r.params[pairs[i]] = pairs[i+1]
 		}
 	case "dialect":
-		r.dialect = a.integer(1, 4)
+		r.dialect = a.Integer(1, 4)
 	case "verbatim":
 		r.language = ""
 	case "language":
@@ -83,17 +68,17 @@ func (r *Request) option(a *arguments, name string) (shared bool) {
 	case "nostopwords":
 		r.stopWords = nil
 	case "slop":
-		r.slop = a.integer(anySlop, math.MaxInt32)
+		r.slop = a.Integer(anySlop, math.MaxInt32)
 	case "inorder":
 		r.inOrder = true
 	case "scorer":
-		if r.scorer = strings.ToUpper(a.text()); scorers[r.scorer] == search.Unscored {
-			a.fail(errUnsupported("scorer " + r.scorer))
+		if r.scorer = strings.ToUpper(a.Text()); scorers[r.scorer] == search.Unscored {
+			a.Fail(errUnsupported("scorer " + r.scorer))
 		}
 	case "bm25std_tanh_factor":
-		r.tanhFactor = float64(a.integer(1, 10_000))
+		r.tanhFactor = float64(a.Integer(1, 10_000))
 	case "timeout": // A search is whole or it fails, so it has one limit for all.
-		a.integer(0, math.MaxInt)
+		a.Integer(0, math.MaxInt)
 	default:
 		return false
 	}

@@ -89,10 +89,10 @@ func parseSchema(words []string, added ...[]string) (*schema, error) {
 	s := &schema{digest: string(digest[:]), holds: keyspace.Hash, language: search.English, score: 1}
 	s.stopWords, s.byName = usualStopWords, map[string]*Field{}
 
-	a, scoreField := &arguments{rest: words}, ""
-	for a.more() && !a.skip("schema") {
-		if a.skip("score_field") {
-			scoreField = a.text()
+	a, scoreField := &Arguments{Rest: words}, ""
+	for a.More() && !a.Skip("schema") {
+		if a.Skip("score_field") {
+			scoreField = a.Text()
 		} else {
 			s.parseOption(a)
 		}
@@ -104,42 +104,42 @@ func parseSchema(words []string, added ...[]string) (*schema, error) {
 	if len(s.prefixes) == 0 {
 		s.prefixes = []string{""}
 	}
-	if !a.more() {
-		a.fail(op.Invalid("Fields arguments are missing: an index needs SCHEMA, and at least one field"))
+	if !a.More() {
+		a.Fail(op.Invalid("Fields arguments are missing: an index needs SCHEMA, and at least one field"))
 	}
-	for _, a.rest = range append([][]string{a.rest}, added...) {
-		for a.err == nil && a.more() {
+	for _, a.Rest = range append([][]string{a.Rest}, added...) {
+		for a.Err == nil && a.More() {
 			s.parseField(a)
 		}
 	}
-	return s, a.err
+	return s, a.Err
 }
 
-func (s *schema) parseOption(a *arguments) {
-	switch option := a.nextOption(); option {
+func (s *schema) parseOption(a *Arguments) {
+	switch option := a.NextOption(); option {
 	case "on":
 		s.holds = map[string]keyspace.Type{"HASH": keyspace.Hash, "JSON": keyspace.JSON}[a.choice("HASH", "JSON")]
 	case "prefix":
-		if s.prefixes = a.counted(); len(s.prefixes) > maxPrefixes || len(strings.Join(s.prefixes, "")) > maxPrefixBytes {
-			a.fail(op.TooLarge("an index may have at most %d prefixes, of %d bytes in all", maxPrefixes, maxPrefixBytes))
+		if s.prefixes = a.Counted(); len(s.prefixes) > maxPrefixes || len(strings.Join(s.prefixes, "")) > maxPrefixBytes {
+			a.Fail(op.TooLarge("an index may have at most %d prefixes, of %d bytes in all", maxPrefixes, maxPrefixBytes))
 		}
 	case "language":
 		s.language = a.language()
 	case "score":
-		s.score = a.number()
+		s.score = a.Number()
 	case "stopwords":
-		s.ownStopWords = append([]string{}, a.counted()...)
+		s.ownStopWords = append([]string{}, a.Counted()...)
 		s.stopWords = setOfWords(s.ownStopWords)
 	case "maxtextfields", "nooffsets", "nohl", "nofields", "nofreqs":
 		s.options = append(s.options, strings.ToUpper(option))
 	case "indexall":
 		a.choice("ENABLE", "DISABLE")
 	case "skipinitialscan":
-		a.fail(errSkipInitialScan)
+		a.Fail(errSkipInitialScan)
 	case "filter", "temporary", "language_field", "payload_field":
-		a.fail(errUnsupported(option))
+		a.Fail(errUnsupported(option))
 	default:
-		a.fail(errUnknownArgument(option))
+		a.Fail(errUnknownArgument(option))
 	}
 }
 
@@ -147,28 +147,28 @@ var errSkipInitialScan = op.Invalid("SKIPINITIALSCAN is not supported: an index 
 
 func errUnknownArgument(option string) error { return redisError("Unknown argument `%s`", option) }
 
-func (a *arguments) language() search.Language {
-	language := search.Language(strings.ToLower(a.text()))
+func (a *Arguments) language() search.Language {
+	language := search.Language(strings.ToLower(a.Text()))
 	if !language.HasStemmer() {
-		a.fail(errUnsupported("language " + string(language)))
+		a.Fail(errUnsupported("language " + string(language)))
 	}
 	return language
 }
 
-func (s *schema) newField(a *arguments, identifier string) *Field {
+func (s *schema) newField(a *Arguments, identifier string) *Field {
 	f := &Field{Name: identifier, Identifier: identifier, weight: 1, separator: ","}
 	if s.holds == keyspace.JSON {
 		path, err := jsondoc.Compile(identifier)
 		f.path, f.separator = path, ""
-		a.fail(err)
+		a.Fail(err)
 	}
 	return f
 }
 
-func (s *schema) parseField(a *arguments) {
-	f := s.newField(a, a.text())
-	if a.skip("as") {
-		f.Name = a.text()
+func (s *schema) parseField(a *Arguments) {
+	f := s.newField(a, a.Text())
+	if a.Skip("as") {
+		f.Name = a.Text()
 	}
 	a.option = "field type"
 	if f.Type = FieldType(a.choice(string(Tag), string(Text), string(Numeric), string(Geo), string(Vector))); f.Type == Vector {
@@ -179,27 +179,27 @@ func (s *schema) parseField(a *arguments) {
 	}
 	switch {
 	case s.byName[f.Name] != nil:
-		a.fail(redisError("Duplicate field in schema - %.128s", f.Name))
+		a.Fail(redisError("Duplicate field in schema - %.128s", f.Name))
 	case len(s.fields) == maxFields:
-		a.fail(op.TooLarge("an index may have at most %d fields", maxFields))
+		a.Fail(op.TooLarge("an index may have at most %d fields", maxFields))
 	}
 	f.attribute = search.Attribute(len(s.fields))
 	s.fields, s.byName[f.Name] = append(s.fields, f), f
 }
 
 // parseOption reports false at a word that is none of the field's options, and so starts the next field.
-func (f *Field) parseOption(a *arguments) bool {
+func (f *Field) parseOption(a *Arguments) bool {
 	switch flag := strings.ToUpper(a.peek()); {
 	case slices.Contains(flagsByType[f.Type], flag):
-		a.nextOption()
+		a.NextOption()
 		f.flags = append(f.flags, flag)
-	case f.Type == Text && a.skip("weight"):
-		f.weight = a.number()
-	case f.Type == Text && a.skip("phonetic"):
-		a.fail(errUnsupported("phonetic"))
-	case f.Type == Tag && a.skip("separator"):
-		if f.separator = a.text(); utf8.RuneCountInString(f.separator) != 1 {
-			a.bad("it takes one character")
+	case f.Type == Text && a.Skip("weight"):
+		f.weight = a.Number()
+	case f.Type == Text && a.Skip("phonetic"):
+		a.Fail(errUnsupported("phonetic"))
+	case f.Type == Tag && a.Skip("separator"):
+		if f.separator = a.Text(); utf8.RuneCountInString(f.separator) != 1 {
+			a.Bad("it takes one character")
 		}
 	default:
 		return false

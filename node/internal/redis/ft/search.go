@@ -31,14 +31,14 @@ func searchIndex(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, a := &searchRequest{Request: request, limit: 10}, &arguments{rest: textsOf(args[2:])}
-	for a.more() {
-		if name := a.nextOption(); !r.option(a, name) {
+	r, a := &searchRequest{Request: request, limit: 10}, &Arguments{Rest: textsOf(args[2:])}
+	for a.More() {
+		if name := a.NextOption(); !r.Option(a, name) {
 			r.searchOption(a, name)
 		}
 	}
-	if a.err != nil {
-		return nil, a.err
+	if a.Err != nil {
+		return nil, a.Err
 	}
 	q, err := r.parse()
 	if err != nil {
@@ -51,7 +51,7 @@ func searchIndex(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	return r.answer(total, page), nil
 }
 
-func (r *searchRequest) searchOption(a *arguments, name string) {
+func (r *searchRequest) searchOption(a *Arguments, name string) {
 	switch name {
 	case "nocontent":
 		r.noContent = true
@@ -61,60 +61,60 @@ func (r *searchRequest) searchOption(a *arguments, name string) {
 		r.withSortKeys = true
 	case "withcount", "withoutcount": // The count is always exact.
 	case "limit":
-		r.offset, r.limit = a.integer(0, maxResults), a.integer(0, maxResults)
+		r.offset, r.limit = a.Integer(0, maxResults), a.Integer(0, maxResults)
 	case "sortby":
-		r.sortBy = strings.TrimPrefix(a.text(), "@")
-		r.descending = !a.skip("asc") && a.skip("desc")
+		r.sortBy = strings.TrimPrefix(a.Text(), "@")
+		r.descending = !a.Skip("asc") && a.Skip("desc")
 	case "return":
 		r.parseReturned(a)
 	case "inkeys":
 		db, records := keyspace.Selected(r.tx), search.Records{}
-		for _, key := range a.counted() {
+		for _, key := range a.Counted() {
 			records[table.Ref{Table: keyTable, Key: db.Path(key)}] = true
 		}
 		r.filters = append(r.filters, records)
 	case "infields":
-		names := a.counted()
+		names := a.Counted()
 		r.textFields = slices.DeleteFunc(r.textFields, func(f *Field) bool { return len(names) > 0 && !slices.Contains(names, f.Name) })
 	case "filter":
 		r.parseFilter(a, Numeric, 2)
 	case "geofilter":
 		r.parseFilter(a, Geo, 4)
 	case "summarize", "highlight", "withpayloads", "payload", "expander", "explainscore", "format":
-		a.fail(errUnsupported(name))
+		a.Fail(errUnsupported(name))
 	default:
-		a.fail(errUnknownArgument(name))
+		a.Fail(errUnknownArgument(name))
 	}
 }
 
-func (r *searchRequest) parseReturned(outer *arguments) {
-	a := &arguments{rest: outer.counted()}
-	r.noContent = r.noContent || !a.more()
-	for a.more() {
-		f := returned{identifier: a.text()}
-		if f.as = f.identifier; a.skip("as") {
-			f.as = a.text()
+func (r *searchRequest) parseReturned(outer *Arguments) {
+	a := &Arguments{Rest: outer.Counted()}
+	r.noContent = r.noContent || !a.More()
+	for a.More() {
+		f := returned{identifier: a.Text()}
+		if f.as = f.identifier; a.Skip("as") {
+			f.as = a.Text()
 		}
 		if r.returned = append(r.returned, f); len(r.returned) > maxFields {
-			a.fail(op.TooLarge("RETURN may name at most %d fields", maxFields))
+			a.Fail(op.TooLarge("RETURN may name at most %d fields", maxFields))
 		}
 	}
-	outer.fail(a.err)
+	outer.Fail(a.Err)
 }
 
 // parseFilter reads a field, and the words that a query would have in its brackets.
-func (r *searchRequest) parseFilter(a *arguments, of FieldType, count int) {
-	f, words := r.Field(a.text()), make([]string, count)
+func (r *searchRequest) parseFilter(a *Arguments, of FieldType, count int) {
+	f, words := r.Field(a.Text()), make([]string, count)
 	for i := range words {
-		words[i] = a.text()
+		words[i] = a.Text()
 	}
 	if f == nil || f.Type != of {
-		a.bad("it takes a " + string(of) + " field of the index")
+		a.Bad("it takes a " + string(of) + " field of the index")
 		return
 	}
 	filter, err := f.inRange(words)
 	r.filters = append(r.filters, filter)
-	a.fail(err)
+	a.Fail(err)
 }
 
 // page returns the number of matches, and those that LIMIT asks for.

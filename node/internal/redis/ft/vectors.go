@@ -47,34 +47,34 @@ func (f *Field) Similarity(distance float64) float64 {
 	return 1 - distance/2
 }
 
-func (f *Field) parseVectorSpec(outer *arguments) {
+func (f *Field) parseVectorSpec(outer *Arguments) {
 	outer.option = "vector"
 	f.vectorSpec = vectorSpec{algorithm: outer.choice("FLAT", "HNSW"), links: 16, construction: 200}
-	a := &arguments{rest: outer.counted()}
-	for a.more() {
-		switch option := a.nextOption(); option {
+	a := &Arguments{Rest: outer.Counted()}
+	for a.More() {
+		switch option := a.NextOption(); option {
 		case "type":
 			f.numberType = a.choice(slices.Sorted(maps.Keys(numberTypes))...)
 		case "dim":
-			f.dimensions = a.integer(1, vector.MaxSize)
+			f.dimensions = a.Integer(1, vector.MaxSize)
 		case "distance_metric":
 			f.metric = a.choice(slices.Sorted(maps.Keys(metrics))...)
 		case "m":
-			f.links = a.integer(0, math.MaxInt32)
+			f.links = a.Integer(0, math.MaxInt32)
 		case "ef_construction":
-			f.construction = a.integer(0, math.MaxInt32)
+			f.construction = a.Integer(0, math.MaxInt32)
 		case "initial_cap", "block_size", "ef_runtime", "epsilon":
-			a.number()
+			a.Number()
 		default:
-			a.fail(errUnknownArgument(option))
+			a.Fail(errUnknownArgument(option))
 		}
 	}
-	outer.fail(a.err)
+	outer.Fail(a.Err)
 	if f.numberType == "" || f.dimensions == 0 || f.metric == "" {
-		outer.fail(op.Invalid("Missing mandatory parameter: a VECTOR field needs TYPE, DIM and DISTANCE_METRIC"))
+		outer.Fail(op.Invalid("Missing mandatory parameter: a VECTOR field needs TYPE, DIM and DISTANCE_METRIC"))
 	}
 	if f.path != nil && !f.path.IsSingular() {
-		outer.fail(op.Invalid("a VECTOR field with several vectors in a document is not supported; give a path with no wildcard, slice or filter"))
+		outer.Fail(op.Invalid("a VECTOR field with several vectors in a document is not supported; give a path with no wildcard, slice or filter"))
 	}
 }
 

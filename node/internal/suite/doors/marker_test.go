@@ -164,7 +164,8 @@ func (s *seeker) callEverything() {
 func markedCommands() []string {
 	commands := []string{"KEYS *", "SCAN 0 COUNT 1000", "RANDOMKEY", "FT._LIST"}
 	for _, index := range []string{"hashes", "documents", "own"} {
-		commands = append(commands, "FT.INFO "+index, "FT.SEARCH "+index+" *", "FT.SEARCH "+index+" * NOCONTENT SORTBY f WITHSORTKEYS")
+		commands = append(commands, "FT.INFO "+index, "FT.SEARCH "+index+" *", "FT.SEARCH "+index+" * NOCONTENT SORTBY f WITHSORTKEYS",
+			"FT.AGGREGATE "+index+" * LOAD * LOAD 1 @__key", "FT.AGGREGATE "+index+" * GROUPBY 1 @f")
 	}
 	for _, plant := range markedKeys {
 		key := strings.Fields(plant)[1]

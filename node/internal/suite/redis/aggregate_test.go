@@ -90,11 +90,11 @@ func TestAnAggregationHasLimits(t *testing.T) {
 		"at most 256 KiB":          {"FILTER", strings.Repeat(" ", 256<<10) + "1"},
 		"at most 1000 steps":       repeat(1001, "FILTER", "1"),
 		"at most 1000 reducers":    append([]string{"GROUPBY", "0"}, repeat(1001, "REDUCE", "COUNT", "0")...),
-		"or than 3000":             append([]string{"LOAD", "3001"}, repeat(3001, "n")...),
-		"at most 1000 values":      {"GROUPBY", "0", "REDUCE", "RANDOM_SAMPLE", "2", "@n", "1001"},
+		"at most 3000":             append([]string{"LOAD", "3001"}, repeat(3001, "n")...),
+		"from 0 to 1000":           {"GROUPBY", "0", "REDUCE", "RANDOM_SAMPLE", "2", "@n", "1001"},
 		"at most 1024 bytes":       {"FILTER", "timefmt(0, '" + strings.Repeat("x", 1025) + "')"},
 		"more than 256 MiB":        slices.Concat(megabyte, repeat(300, "APPLY", "@x", "AS", "x")),
-		"more than 100000000 step": append(slices.Clone(megabyte), "FILTER", strings.Repeat("@x&&", 7000)+"1"),
+		"more than 100000000 step": append(slices.Clone(megabyte), "FILTER", strings.Repeat("@x&&", 2000)+"1"),
 	} {
 		c.Send(redistest.Frame(append([]string{"FT.AGGREGATE", "i", "*"}, steps...)...))
 		if got := c.Reply(); !strings.HasPrefix(got, "(error) ERR") || !strings.Contains(got, want) {

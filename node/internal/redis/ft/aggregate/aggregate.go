@@ -25,16 +25,16 @@ func aggregate(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 		return nil, err
 	}
 	var p pipeline
-	w := &words{rest: args[2:], clause: "ft.aggregate"}
-	for w.more() {
-		if w.accept("addscores") {
+	w := words{ft.NewArguments("ft.aggregate", args[2:])}
+	for w.More() {
+		if w.Skip("addscores") {
 			request.Scored = true
 		} else if !p.parseStep(w) {
 			w.option(request)
 		}
 	}
-	if w.err != nil {
-		return nil, w.err
+	if w.Err != nil {
+		return nil, w.Err
 	}
 	matches, err := request.Run()
 	if err != nil {

@@ -15,13 +15,13 @@ type group struct {
 	members []int        // places of rows
 }
 
-func parseGroup(w *words) step {
+func parseGroup(w words) step {
 	var names []string
 	w.each(func() { names = append(names, w.property()) })
 	var reducers []reducer
-	for w.accept("reduce") {
+	for w.Skip("reduce") {
 		if reducers = append(reducers, parseReducer(w)); len(reducers) > maxReducers {
-			w.check(op.TooLarge("a GROUPBY may have at most %d reducers", maxReducers))
+			w.Fail(op.TooLarge("a GROUPBY may have at most %d reducers", maxReducers))
 		}
 	}
 	return func(rs *results) error {

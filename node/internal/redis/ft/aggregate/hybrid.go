@@ -48,30 +48,29 @@ type fusion struct {
 func hybrid(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	began := time.Now()
 	f := fusion{window: usualWindow, constant: usualConstant, text: half{weight: usualAlpha}, vector: half{weight: usualBeta}}
-	w := &words{rest: args[1:], clause: "ft.hybrid"}
+	w := words{ft.NewArguments("ft.hybrid", args[1:])}
 	open := func(query string) *ft.Request {
 		request, err := ft.NewRequest(tx, args[0], []byte(query))
-		if w.check(err); err == nil {
-			_, err = request.Option([][]byte{[]byte("DIALECT"), []byte("2")})
-			w.check(err)
+		if w.Fail(err); err == nil {
+			request.Option(&ft.Arguments{Rest: []string{"2"}}, "dialect")
 		}
 		return request
 	}
-	if f.parseText(w, open); w.err != nil {
-		return nil, w.err
+	if f.parseText(w, open); w.Err != nil {
+		return nil, w.Err
 	}
 	f.parseVector(w, open)
-	if w.accept("combine") {
+	if w.Skip("combine") {
 		f.parseCombine(w)
 	}
 	var p pipeline
-	for w.more() {
-		if !w.accept("nosort") && !p.parseStep(w) {
+	for w.More() {
+		if !w.Skip("nosort") && !p.parseStep(w) {
 			w.option(f.text.request, f.vector.request)
 		}
 	}
-	if w.err != nil {
-		return nil, w.err
+	if w.Err != nil {
+		return nil, w.Err
 	}
 	if !p.limits {
 		p.limit(0, usualLimit)
@@ -91,16 +90,18 @@ func hybrid(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}, nil
 }
 
-func (f *fusion) parseText(w *words, open func(query string) *ft.Request) {
-	w.expect("search")
-	if f.text.request = open(w.next()); w.err != nil {
+func (f *fusion) parseText(w words, open func(query string) *ft.Request) {
+	if !w.Skip("search") {
+		w.Bad("expected SEARCH")
+	}
+	if f.text.request = open(w.Text()); w.Err != nil {
 		return
 	}
 	f.text.request.Scored = true
 	f.text.score = func(m *ft.Match) float64 { return m.Score }
-	for w.more() && !w.accept("vsim") {
-		if w.accept("yield_score_as") {
-			f.text.alias = w.next()
+	for w.More() && !w.Skip("vsim") {
+		if w.Skip("yield_score_as") {
+			f.text.alias = w.Text()
 		} else {
 			w.option(f.text.request)
 		}
@@ -110,40 +111,38 @@ func (f *fusion) parseText(w *words, open func(query string) *ft.Request) {
 var parameterPattern = regexp.MustCompile(`^\$\w+$`)
 
 // parseVector reads what follows VSIM, and spells it as a query of FT.SEARCH.
-func (f *fusion) parseVector(w *words, open func(query string) *ft.Request) {
-	name, vector := w.property(), w.next()
+func (f *fusion) parseVector(w words, open func(query string) *ft.Request) {
+	name, vector := w.property(), w.Text()
 	field := f.text.request.Field(name)
 	switch {
 	case field == nil || field.Type != ft.Vector:
-		w.fail("expected VSIM and a vector attribute")
+		w.Bad("expected VSIM and a vector attribute")
 		return
 	case !parameterPattern.MatchString(vector):
-		w.fail("give the vector in PARAMS, and its $name here")
+		w.Bad("give the vector in PARAMS, and its $name here")
 	}
 	nearest, radius, filter := usualNearest, -1.0, "*"
 	for more := true; more; {
 		switch {
-		case w.accept("knn") || w.accept("range"):
+		case w.Skip("knn") || w.Skip("range"):
 			w.each(func() {
 				switch {
-				case w.accept("k"):
+				case w.Skip("k"):
 					nearest = w.count()
-				case w.accept("radius"):
-					if radius = w.number(); radius < 0 {
-						w.fail("it cannot be negative")
-					}
-				case w.accept("yield_score_as"):
-					f.vector.alias = w.next()
-				case w.accept("ef_runtime") || w.accept("epsilon"): // Every search is exact.
-					w.number()
+				case w.Skip("radius"):
+					radius = w.Number()
+				case w.Skip("yield_score_as"):
+					f.vector.alias = w.Text()
+				case w.Skip("ef_runtime") || w.Skip("epsilon"): // Every search is exact.
+					w.Number()
 				default:
-					w.unknown()
+					w.refuse(w.Text())
 				}
 			})
-		case w.accept("filter"):
-			filter = w.next()
-		case w.accept("yield_score_as"):
-			f.vector.alias = w.next()
+		case w.Skip("filter"):
+			filter = w.Text()
+		case w.Skip("yield_score_as"):
+			f.vector.alias = w.Text()
 		default:
 			more = false
 		}
@@ -162,28 +161,28 @@ func (f *fusion) parseVector(w *words, open func(query string) *ft.Request) {
 	}
 }
 
-func (f *fusion) parseCombine(w *words) {
-	if f.linear = w.accept("linear"); !f.linear && !w.accept("rrf") {
-		w.fail("expected RRF or LINEAR")
+func (f *fusion) parseCombine(w words) {
+	if f.linear = w.Skip("linear"); !f.linear && !w.Skip("rrf") {
+		w.Bad("expected RRF or LINEAR")
 	}
 	w.each(func() {
 		switch {
-		case w.accept("window"):
+		case w.Skip("window"):
 			f.window = w.count()
-		case !f.linear && w.accept("constant"):
-			f.constant = w.number()
-		case f.linear && w.accept("alpha"):
-			f.text.weight = w.number()
-		case f.linear && w.accept("beta"):
-			f.vector.weight = w.number()
-		case w.accept("yield_score_as"):
-			f.alias = w.next()
+		case !f.linear && w.Skip("constant"):
+			f.constant = w.Number()
+		case f.linear && w.Skip("alpha"):
+			f.text.weight = w.Number()
+		case f.linear && w.Skip("beta"):
+			f.vector.weight = w.Number()
+		case w.Skip("yield_score_as"):
+			f.alias = w.Text()
 		default:
-			w.unknown()
+			w.refuse(w.Text())
 		}
 	})
-	if w.accept("yield_score_as") {
-		f.alias = w.next()
+	if w.Skip("yield_score_as") {
+		f.alias = w.Text()
 	}
 }
 

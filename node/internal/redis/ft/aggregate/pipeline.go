@@ -22,10 +22,10 @@ type pipeline struct {
 }
 
 // parseStep takes a step if one comes next.
-func (p *pipeline) parseStep(w *words) bool {
+func (p *pipeline) parseStep(w words) bool {
 	var keyword string
 	for _, k := range []string{"load", "apply", "filter", "groupby", "sortby", "limit"} {
-		if w.accept(k) {
+		if w.Skip(k) {
 			keyword = k
 			break
 		}
@@ -47,7 +47,7 @@ func (p *pipeline) parseStep(w *words) bool {
 		return false
 	}
 	if p.last = keyword; len(p.steps) > maxSteps {
-		w.check(op.TooLarge("a pipeline may have at most %d steps", maxSteps))
+		w.Fail(op.TooLarge("a pipeline may have at most %d steps", maxSteps))
 	}
 	return true
 }
@@ -61,11 +61,11 @@ func (p *pipeline) run(rs *results) error {
 	return nil
 }
 
-func parseLoad(w *words) step {
+func parseLoad(w words) step {
 	var sources, names []string
-	all := w.more() && string(w.rest[0]) == "*"
+	all := w.More() && w.Rest[0] == "*"
 	if all {
-		w.next()
+		w.Text()
 	} else {
 		w.each(func() {
 			source := w.property()
@@ -88,11 +88,11 @@ func parseLoad(w *words) step {
 	}
 }
 
-func parseApply(w *words) step {
-	source := w.next()
+func parseApply(w words) step {
+	source := w.Text()
 	name := w.alias(source)
 	e, err := expr.Parse(source)
-	w.check(err)
+	w.Fail(err)
 	return func(rs *results) error {
 		get, err := rs.bind(e)
 		if err == nil {
@@ -102,9 +102,9 @@ func parseApply(w *words) step {
 	}
 }
 
-func parseFilter(w *words) step {
-	e, err := expr.Parse(w.next())
-	w.check(err)
+func parseFilter(w words) step {
+	e, err := expr.Parse(w.Text())
+	w.Fail(err)
 	return func(rs *results) error {
 		get, err := rs.bind(e)
 		if err == nil {

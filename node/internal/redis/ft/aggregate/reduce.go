@@ -32,13 +32,13 @@ var plainReducers = map[string]func([]expr.Value) expr.Value{
 	"max":               extreme(slices.MaxFunc),
 }
 
-func parseReducer(w *words) (r reducer) {
-	function := strings.ToLower(w.next())
+func parseReducer(w words) (r reducer) {
+	function := strings.ToLower(w.Text())
 	ofValues := func(reduce func([]expr.Value) expr.Value) {
 		r.reduce = func(_ int, columns [][]expr.Value) expr.Value { return reduce(present(columns[0])) }
 	}
-	w.counted(func() {
-		r.name = generatedName(function, w.rest)
+	w.Within(func() {
+		r.name = generatedName(function, w.Rest)
 		if function != "count" {
 			r.inputs = []string{w.property()}
 		}
@@ -54,7 +54,7 @@ func parseReducer(w *words) (r reducer) {
 		case function == "first_value":
 			r.parseFirst(w)
 		default:
-			w.check(op.Invalid("Unknown or unsupported reducer `%.40s`", function))
+			w.Fail(op.Invalid("Unknown or unsupported reducer `%.40s`", function))
 		}
 	})
 	r.name = w.alias(r.name)
@@ -62,10 +62,10 @@ func parseReducer(w *words) (r reducer) {
 }
 
 // generatedName is Redis's name for the result of a reducer with no AS.
-func generatedName(function string, args [][]byte) string {
+func generatedName(function string, args []string) string {
 	names := make([]string, len(args))
 	for i, arg := range args {
-		names[i] = strings.ToLower(strings.TrimPrefix(string(arg), "@"))
+		names[i] = strings.ToLower(strings.TrimPrefix(arg, "@"))
 	}
 	return "__generated_alias" + function + strings.Join(names, ",")
 }
@@ -166,10 +166,10 @@ func extreme(pick func([]expr.Value, func(a, b expr.Value) int) expr.Value) func
 }
 
 // parseQuantile returns a reducer that finds the least value with that share of all at or below it.
-func parseQuantile(w *words) func([]expr.Value) expr.Value {
-	share := w.number()
-	if share < 0 || share > 1 {
-		w.fail("a quantile is from 0 to 1")
+func parseQuantile(w words) func([]expr.Value) expr.Value {
+	share := w.Number()
+	if share > 1 {
+		w.Bad("a quantile is from 0 to 1")
 	}
 	return func(values []expr.Value) expr.Value {
 		sorted := numbers(values)
@@ -181,11 +181,8 @@ func parseQuantile(w *words) func([]expr.Value) expr.Value {
 	}
 }
 
-func parseSample(w *words) func([]expr.Value) expr.Value {
-	size := w.count()
-	if size > maxSample {
-		w.fail("a sample may have at most %d values", maxSample)
-	}
+func parseSample(w words) func([]expr.Value) expr.Value {
+	size := w.Integer(0, maxSample)
 	return func(values []expr.Value) expr.Value {
 		rand.Shuffle(len(values), func(i, j int) { values[i], values[j] = values[j], values[i] })
 		return expr.List(slices.Clone(values[:min(size, len(values))]))
@@ -193,9 +190,9 @@ func parseSample(w *words) func([]expr.Value) expr.Value {
 }
 
 // parseFirst reads what follows FIRST_VALUE's property. With no BY, the rows keep their order.
-func (r *reducer) parseFirst(w *words) {
+func (r *reducer) parseFirst(w words) {
 	var by order
-	if w.accept("by") {
+	if w.Skip("by") {
 		by = parseOrder(w)
 		r.inputs = append(r.inputs, by.name)
 	}

@@ -10,6 +10,9 @@ import (
 const (
 	keyName   = "__key"
 	scoreName = "__score"
+
+	// stepsPerLoad is about how many operations take as long as finding a value in a key.
+	stepsPerLoad = 10
 )
 
 // A row is a key that matched, or a group.
@@ -46,7 +49,7 @@ func (rs *results) show(name string, get getter) {
 	if rs.getters[name] == nil {
 		rs.names = append(rs.names, name)
 	}
-	rs.getters[name] = func(r row) expr.Value { return rs.budget.Use(get(r)) }
+	rs.getters[name] = get
 }
 
 // compute adds a property, and stores the value that it has in each row.
@@ -72,6 +75,8 @@ func (rs *results) stored(name string) getter {
 			r.match.Audit()
 			return expr.Text(r.match.Key)
 		}
+		rs.budget.Step(stepsPerLoad)
+		rs.budget.Scan(r.match.JSONBytes())
 		switch text, found := r.match.Load(name); {
 		case !found:
 			return expr.Value{}
@@ -92,7 +97,8 @@ func (rs *results) find(name string) (getter, error) {
 		}
 		rs.show(name, rs.stored(name))
 	}
-	return rs.getters[name], nil
+	get := rs.getters[name]
+	return func(r row) expr.Value { return rs.budget.Use(get(r)) }, nil
 }
 
 // column returns a property's value in each row.
@@ -114,7 +120,7 @@ func (rs *results) replies() reply.Array {
 	for i, r := range rs.rows {
 		properties := reply.Map{}
 		add := func(name string, v expr.Value) {
-			if !v.Missing() {
+			if rs.budget.Step(1); !v.Missing() {
 				rs.budget.Make(len(name) + v.Size())
 				properties = append(properties, reply.Text(name), v.Reply())
 			}

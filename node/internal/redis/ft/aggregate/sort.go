@@ -13,9 +13,9 @@ type order struct {
 	descending bool
 }
 
-func parseOrder(w *words) order {
+func parseOrder(w words) order {
 	o := order{name: w.property()}
-	o.descending = !w.accept("asc") && w.accept("desc")
+	o.descending = !w.Skip("asc") && w.Skip("desc")
 	return o
 }
 
@@ -28,7 +28,7 @@ func (o order) compare(a, b expr.Value) int {
 }
 
 // parseSort puts the sort before a LIMIT that it directly follows, as Redis does.
-func (p *pipeline) parseSort(w *words) {
+func (p *pipeline) parseSort(w words) {
 	var orders []order
 	w.each(func() { orders = append(orders, parseOrder(w)) })
 	place := len(p.steps)
@@ -36,12 +36,12 @@ func (p *pipeline) parseSort(w *words) {
 		place--
 	}
 	p.steps = slices.Insert(p.steps, place, func(rs *results) error { return rs.sort(orders) })
-	if w.accept("max") {
+	if w.Skip("max") {
 		if most := w.count(); most > 0 {
 			p.limit(0, most)
 		}
 	}
-	w.accept("withcount") // The total is always exact.
+	w.Skip("withcount") // The total is always exact.
 }
 
 // sort keeps the order of rows that are equal.

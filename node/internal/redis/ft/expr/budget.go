@@ -6,7 +6,7 @@ const (
 	maxSteps     = 100_000_000
 	maxMadeBytes = 256 << 20
 
-	bytesPerStep = 64
+	bytesPerStep = 16
 	// ValueBytes is about what a Value takes in memory, apart from its text.
 	ValueBytes = 64
 )
@@ -21,18 +21,27 @@ func (b *Budget) Step(n int) {
 	}
 }
 
-// Make counts memory. Call it before taking any large amount.
+// Make counts memory.
 func (b *Budget) Make(bytes int) {
-	if b.bytes += bytes; b.bytes > maxMadeBytes {
+	b.checkRoom(bytes)
+	b.bytes += bytes
+}
+
+func (b *Budget) checkRoom(bytes int) {
+	if b.bytes+bytes > maxMadeBytes {
 		panic(op.Abort{Err: op.PastCap("the aggregation makes more than %d MiB; narrow its query", maxMadeBytes>>20)})
 	}
 }
 
 // Use counts the work of going through a value once, and returns it.
 func (b *Budget) Use(v Value) Value {
-	b.Step(v.Size() / bytesPerStep)
+	b.Step(1)
+	b.Scan(v.Size() - ValueBytes)
 	return v
 }
+
+// Scan counts the work of going through bytes.
+func (b *Budget) Scan(bytes int) { b.Step(bytes / bytesPerStep) }
 
 // Size is about what the value takes in memory.
 func (v Value) Size() int {

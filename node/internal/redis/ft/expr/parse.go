@@ -185,6 +185,8 @@ func (p *parser) call() node {
 		for i, arg := range args {
 			values[i] = arg.eval(s)
 		}
-		return f.run(s.Budget, values)
+		result := f.run(s.Budget, values)
+		s.Make(len(result.text))
+		return result
 	}
 }

@@ -29,7 +29,7 @@ func optional(texts []string, i int, usual string) string {
 // split cuts a text at any of the separators, strips the pieces, and drops the empty ones.
 func split(b *Budget, args []string) Value {
 	separators, strip := optional(args, 1, ","), optional(args, 2, " ")
-	b.Step(len(args[0]) * (len(separators) + len(strip)) / bytesPerStep)
+	b.Scan(len(args[0]) * (bytesPerStep + len(separators) + len(strip)))
 	var items []Value
 	for piece := range strings.FieldsFuncSeq(args[0], func(r rune) bool { return strings.ContainsRune(separators, r) }) {
 		if piece = strings.Trim(piece, strip); piece != "" {
@@ -79,7 +79,7 @@ func format(b *Budget, args []Value) Value {
 			if piece, ok = args[0].asText(); !ok {
 				piece = "(null)"
 			}
-			b.Make(len(piece))
+			b.checkRoom(out.Len() + len(piece))
 			out.WriteString(piece)
 			args = args[1:]
 		default:
