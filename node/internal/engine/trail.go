@@ -37,7 +37,7 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) error {
 		rec.Outcome = string(failure.Kind)
 	}
 	resources := r.resources(tx, rec.Outcome)
-	if resources == nil {
+	if resources == nil || tx.Trace.Routine && failure == nil {
 		return nil
 	}
 	if failure != nil {

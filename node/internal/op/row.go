@@ -71,6 +71,7 @@ type Row struct {
 	Finish func(ctx context.Context, m *Member, output []byte) ([]byte, error)
 
 	dryRun *Row // see WithDryRun
+	trial  bool // see Call.Trial
 }
 
 // Syntax is what the engine needs to know of a command. The rest belongs to its protocol.

@@ -87,7 +87,9 @@ type Trace struct {
 	Op        string // for the audit trail, if not the row's name
 	Resources []string
 	Detail    string // see Tx.Explain
-	Wait      *Wait
+	// Routine leaves a call that succeeds out of the audit trail. It is for one that only carries on what an earlier record shows.
+	Routine bool
+	Wait    *Wait
 	// Sources are the subjects of the keys that a Redis command has opened to read.
 	Sources []Subject
 	// Shown are the labels that Tx.Show was given.
@@ -261,6 +263,9 @@ func (tx *Tx) Check(err error) {
 // Writer returns what takes the call's changes. Only the record layer and migrations use it.
 func (tx *Tx) Writer() *ttlstore.Tx {
 	if !tx.Call.Row.Writes {
+		if tx.Call.Row.trial {
+			panic(Abort{errWouldWrite})
+		}
 		panic(tx.Call.Row.Name + " is declared as a read, but writes")
 	}
 	return tx.scope.Writer

@@ -1,4 +1,4 @@
-// Package spelling finds what a mistyped name may have meant.
+// Package spelling finds what a mistyped name may have meant, and spells counts and codes for people.
 package spelling
 
 // Distance returns how many bytes must be added, removed or replaced to turn a into b.

@@ -231,8 +231,8 @@ func add(tx *op.Tx, in addInput) (added, error) {
 
 var updateOp = op.Write(op.Spec{
 	Name: "identity.update",
-	Help: "Change an identity's tier or roles, or disable it. It takes effect at once, on open connections too.",
-	Tier: tiers.Steward, Human: true,
+	Help: "Change an identity's tier or roles, or disable it and stop its agents. It takes effect at once, on open connections too.",
+	Tier: tiers.Steward, Human: true, WhenFull: true,
 	Resource: "identity:name",
 }, update)
 
@@ -247,8 +247,14 @@ type updateInput struct {
 
 type updated struct {
 	Identity
+	Stopped int    `json:"stopped,omitempty" help:"how many turns of its agents ended because it is disabled"`
 	Warning string `json:"warning,omitempty"`
 }
+
+var stopWork = func(*op.Tx, string) int { return 0 }
+
+// OnDisable declares what stops the work that runs under an identity, once that is disabled. It returns how many turns it ended.
+func OnDisable(stop func(tx *op.Tx, name string) int) { stopWork = stop }
 
 func update(tx *op.Tx, in updateInput) (updated, error) {
 	a, err := find(tx, in.Name)
@@ -272,35 +278,27 @@ func update(tx *op.Tx, in updateInput) (updated, error) {
 	if err := cmp.Or(a.checkNarrow(), checkNewRoles(tx, before.Roles, in.Roles)); err != nil {
 		return updated{}, err
 	}
-	tableOf(a.Name).Put(tx, a.Name, a)
-	tx.EmitToAll(RightsTopic(a.Name))
-	if before.governs() && !anyoneGoverns(tx) {
+	if before.governs() && !a.governs() && !anotherGoverns(tx, a.Name) {
 		return updated{}, op.Conflict("%s is the last human steward; add another with identity.add first", a.Name)
 	}
+	tableOf(a.Name).Put(tx, a.Name, a)
+	tx.EmitToAll(RightsTopic(a.Name))
 	tx.Explain(in.Reason, op.Changes(before, a.Identity, "reason")...)
 	out := updated{Identity: a.Identity}
+	if a.Disabled {
+		out.Stopped = stopWork(tx, a.Name)
+	}
 	if before.governs() {
 		out.Warning = lastStewardWarning(tx)
 	}
 	return out, nil
 }
 
-func anyoneGoverns(tx *op.Tx) bool {
+func anotherGoverns(tx *op.Tx, besides string) bool {
 	for _, a := range accounts.Scan(tx, table.All) {
-		if a.governs() && !a.over(tx) {
+		if a.Name != besides && a.governs() && !a.over(tx) {
 			return true
 		}
 	}
 	return false
-}
-
-var listOp = op.Read(op.Spec{
-	Name: "identity.list",
-	Help: "List the identities, apart from those of spawned agents.",
-	Tier: tiers.Steward, Resource: "identity",
-}, list)
-
-func list(tx *op.Tx, page op.Page) (op.List[Identity], error) {
-	all := accounts.Scan(tx, table.All.After(page.After))
-	return op.CollectAs(tx, page, all, func(a account) (Identity, bool) { return a.Identity, true }), nil
 }

@@ -8,12 +8,15 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"folkmoot/node/internal/spelling"
 )
 
 // None of these returns template.HTML, so all that a page shows is escaped.
 var funcs = template.FuncMap{
 	"dict": dict, "text": text, "number": number, "percent": percent, "json": indented,
 	"path": escapePath, "clip": clip, "diffLines": diffLines, "plain": plain,
+	"word": word, "count": spelling.Count,
 	"words": strings.Fields, "where": where, "trajectoryPlot": trajectoryPlot, "calibrationPlot": calibrationPlot,
 }
 
@@ -42,6 +45,8 @@ func text(value any) string {
 	}
 	return fmt.Sprint(value)
 }
+
+func word(code any) string { return spelling.Word(text(code)) }
 
 // where returns the items of a list that have the given values under the given names.
 func where(list any, pairs ...any) (found []any) {

@@ -45,12 +45,16 @@ func (c *console) visit(w http.ResponseWriter, r *http.Request) *visit {
 	return &visit{console: c, ctx: r.Context(), w: w, r: r, results: map[string]object{}}
 }
 
-func (v *visit) invoke(name string, input object, mayWrite bool) (result object, err error) {
+func (v *visit) newCall(name string, input object) (op.Call, error) {
 	text, err := json.Marshal(input)
 	if err != nil {
-		return nil, op.Invalid("%v", err)
+		return op.Call{}, op.Invalid("%v", err)
 	}
-	call, err := v.path.Member().Catalog.NativeCall(name, text)
+	return v.path.Member().Catalog.NativeCall(name, text)
+}
+
+func (v *visit) invoke(name string, input object, mayWrite bool) (result object, err error) {
+	call, err := v.newCall(name, input)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +62,8 @@ func (v *visit) invoke(name string, input object, mayWrite bool) (result object,
 		return nil, op.Invalid("a page only reads, and %s writes", name)
 	}
 	call.Stale = v.cutOff
-	if text, err = op.DoOne(v.ctx, v.path, v.who, call); err != nil {
+	text, err := op.DoOne(v.ctx, v.path, v.who, call)
+	if err != nil {
 		return nil, err
 	}
 	v.read += len(text)
@@ -67,9 +72,8 @@ func (v *visit) invoke(name string, input object, mayWrite bool) (result object,
 	return result, decoder.Decode(&result)
 }
 
-// Call runs an operation that reads, given names and values. Text is read as a form's is,
-// and an empty value is left out. A refusal becomes the whole page.
-func (v *visit) Call(name string, pairs ...any) (object, error) {
+// inputOf makes an operation's input from names and values. Text is read as a form's is, and an empty value is left out.
+func (v *visit) inputOf(name string, pairs []any) (object, error) {
 	input, form := object{}, url.Values{}
 	for field, value := range dict(pairs...) {
 		if text, isText := value.(string); isText {
@@ -78,7 +82,12 @@ func (v *visit) Call(name string, pairs ...any) (object, error) {
 			input[field] = value
 		}
 	}
-	err := v.addForm(input, name, form)
+	return input, v.addForm(input, name, form)
+}
+
+// Call runs an operation that reads, given names and values. A refusal becomes the whole page.
+func (v *visit) Call(name string, pairs ...any) (object, error) {
+	input, err := v.inputOf(name, pairs)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +107,27 @@ func (v *visit) Try(name string, pairs ...any) (object, error) {
 	return result, err
 }
 
-// May reports whether the table lets this person call an operation, so that a page offers no button in vain.
+// Would reports whether the server would accept a write from this person now, so that a page offers no button in vain.
+func (v *visit) Would(name string, pairs ...any) (bool, error) {
+	if !v.May(name) {
+		return false, nil
+	}
+	input, err := v.inputOf(name, pairs)
+	if err != nil {
+		return false, err
+	}
+	call, err := v.newCall(name, input)
+	if err != nil {
+		return false, err
+	}
+	_, err = op.DoOne(v.ctx, v.path, v.who, call.Trial())
+	if op.KindOf(err) == op.KindUnavailable {
+		return false, err
+	}
+	return err == nil, nil
+}
+
+// May reports whether the table lets this person call an operation at all.
 func (v *visit) May(name string) bool {
 	row := v.path.Member().Catalog.Row(name)
 	tier, _ := tiers.Parse(text(v.Me["tier"]))

@@ -73,6 +73,7 @@ type Agent struct {
 	State     string `json:"state"`
 	Version   uint64 `json:"version" help:"grows with each change of state"`
 	Queued    int    `json:"queued" help:"prompts whose turn has not begun"`
+	LastTurn  string `json:"last_turn,omitempty" help:"failed or stopped, if the agent is idle and its last turn ended so"`
 	Settings
 	Identity  string `json:"identity" help:"that its tool calls run as"`
 	Parent    string `json:"parent" help:"the id of the agent that made it, if one did"`
@@ -85,6 +86,12 @@ type Agent struct {
 	UpdatedAt time.Time `json:"updated_at"`
 	op.About
 }
+
+// How a turn can end without an answer.
+const (
+	Failed  = "failed"
+	Stopped = "stopped"
+)
 
 // Shown is the result of agent.show.
 type Shown struct {

@@ -205,7 +205,7 @@ func TestHiddenOutcomesChangeNoFigure(t *testing.T) {
 	}
 	c.Do(c.Admin, "conflict.open", `{"between":["rec_1","rec_2"]}`)
 	conflict := fmt.Sprint(c.Do(c.lead, "conflict.show", `{"id":"con_1"}`))
-	has(t, conflict, "1 of 1 outcomes", "outcomes of a")
+	has(t, conflict, "1 of 1 outcome", "outcomes of a")
 	lacks(t, conflict, "of 2 outcomes", "of 3 outcomes", "outcomes of b")
 
 	// The third success stages a combination, which tells of the other two.

@@ -85,7 +85,7 @@ func TestScoresAgreeWithTheFormulas(t *testing.T) {
 
 	s.Do(s.Admin, "pattern.outcome", `{"ids":["a"],"success":true}`)
 	s.Want(s.author, "pattern.search", `{"query":"cache","embedding":[1,0],"limit":1}`,
-		`{"items":[{"id":"a","score":0.866667,"reasoning":"text 1.00 (cache); cosine 0.60; 1 of 1 outcomes succeeded (×1.08)"}]}`)
+		`{"items":[{"id":"a","score":0.866667,"reasoning":"text 1.00 (cache); cosine 0.60; 1 of 1 outcome succeeded (×1.08)"}]}`)
 	s.Do(s.Admin, "pattern.outcome", `{"ids":["a"],"success":false}`)
 	s.finds(`{"query":"cache","embedding":[1,0]}`, "b a c")
 

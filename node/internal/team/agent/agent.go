@@ -9,7 +9,6 @@ import (
 	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
-	"folkmoot/tiers"
 )
 
 // Feature is the agent operations.
@@ -72,6 +71,10 @@ func (r Ref) find(tx *op.Tx) (a agent, err error) {
 	if err != nil {
 		return a, err
 	}
+	return r.findIn(tx, s)
+}
+
+func (r Ref) findIn(tx *op.Tx, s session.Session) (a agent, err error) {
 	id, named := byName.Lookup(tx, s.ID+"/"+r.Agent)
 	if r.Agent == "" {
 		inSession := table.Prefix(s.ID + "/")
@@ -95,15 +98,22 @@ func (r Ref) find(tx *op.Tx) (a agent, err error) {
 }
 
 func (a agent) controlledBy(caller op.Caller) bool {
-	return caller.Name == a.Identity || slices.Contains(a.Ancestors, caller.Name) || caller.Human && caller.Tier >= tiers.Steward
+	return caller.Name == a.Identity || slices.Contains(a.Ancestors, caller.Name) || oversees(caller)
 }
 
 // control returns the agent, if the caller may prompt, configure or control it.
 func (r Ref) control(tx *op.Tx) (agent, error) {
 	a, err := r.find(tx)
-	if err == nil && !a.controlledBy(tx.Caller) {
-		return agent{}, op.Denied("only %s itself, those it descends from (%s) and human stewards prompt or control it; "+
-			"use mail.send to %s, or make your own with agent.spawn", a.Name, a.CreatedBy, a.Identity)
+	if err != nil {
+		return a, err
 	}
-	return a, err
+	return a, a.checkControl(tx.Caller)
+}
+
+func (a agent) checkControl(caller op.Caller) error {
+	if a.controlledBy(caller) {
+		return nil
+	}
+	return op.Denied("only %s itself, those it descends from (%s) and human stewards prompt or control it; "+
+		"use mail.send to %s, or make your own with agent.spawn", a.Name, a.CreatedBy, a.Identity)
 }

@@ -57,6 +57,8 @@ var offerOp = op.Write(op.Spec{
 		rank = "0/"
 	}
 	key := rank + o.Identity + "/" + o.Runner
+	standing, _ := offers.Get(tx, key)
+	tx.Trace.Routine = slices.Equal(standing.Backends, o.Backends) // it is only renewed
 	switch offers.Delete(tx, key); {
 	case offers.Count(tx, table.All) >= maxOffers:
 		return op.None{}, op.TooLarge("there are %d runners, which is the limit; stop one first", maxOffers)

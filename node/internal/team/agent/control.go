@@ -23,29 +23,56 @@ type ctlInput struct {
 	Command string `json:"command" max:"256" help:"stop, kill, compact, or rn NAME"`
 }
 
-func ctl(tx *op.Tx, in ctlInput) (talk.Agent, error) {
-	a, err := in.control(tx)
-	if err != nil {
-		return talk.Agent{}, err
+type controlled struct {
+	talk.Agent
+	Stopped int `json:"stopped,omitempty" help:"how many turns stop ended, its descendants' included"`
+}
+
+func ctl(tx *op.Tx, in ctlInput) (out controlled, err error) {
+	words := append(strings.Fields(in.Command), "")
+	is := func(command string, arguments int) bool {
+		return len(words) == 2+arguments && strings.EqualFold(words[0], command)
 	}
-	switch words := append(strings.Fields(in.Command), ""); {
-	case len(words) == 2 && strings.EqualFold(words[0], "stop"):
-		a.withDescendants(tx, (*agent).stop)
-	case len(words) == 2 && strings.EqualFold(words[0], "kill"):
-		shown := a.shown(tx)
+	var a agent
+	if oversees(tx.Caller) && (is("stop", 0) || is("kill", 0)) {
+		a, _, err = in.oversee(tx)
+	} else {
+		a, err = in.control(tx)
+	}
+	if err != nil {
+		return out, err
+	}
+	switch {
+	case is("stop", 0):
+		a.withDescendants(tx, func(each *agent, tx *op.Tx) {
+			if each.Turn != nil {
+				each.stop(tx)
+				out.Stopped++
+			}
+		})
+		explain(tx, "stop")
+	case is("kill", 0):
+		out.Agent = a.shown(tx)
 		a.kill(tx)
-		return shown, nil
-	case len(words) == 2 && strings.EqualFold(words[0], "compact"):
+		explain(tx, "kill")
+		return out, nil
+	case is("compact", 0):
 		if a.LogBytes == 0 {
-			return talk.Agent{}, op.Precondition("%s has no conversation to summarize yet", a.Name)
+			return out, op.Precondition("%s has no conversation to summarize yet", a.Name)
 		}
 		err = a.submit(tx, talk.KindCompact, promptText{})
-	case len(words) == 3 && strings.EqualFold(words[0], "rn"):
+	case is("rn", 1):
 		err = a.rename(tx, words[1])
 	default:
 		err = op.Invalid("%q is not a command; use stop, kill, compact, or rn NAME", strings.TrimSpace(in.Command))
 	}
-	return a.shown(tx), err
+	out.Agent = a.shown(tx)
+	return out, err
+}
+
+// explain puts the command at the start of the audit record's detail.
+func explain(tx *op.Tx, command string) {
+	tx.Explain("", strings.TrimSpace(command+" "+tx.Trace.Detail))
 }
 
 func (a *agent) rename(tx *op.Tx, to string) error {
@@ -71,16 +98,14 @@ func (a *agent) withDescendants(tx *op.Tx, do func(*agent, *op.Tx)) {
 	do(a, tx)
 }
 
-// stop ends the turn in progress and drops the prompts that wait.
+// stop ends the turn in progress, which the agent must have, and drops the prompts that wait.
 func (a *agent) stop(tx *op.Tx) {
-	if a.Turn == nil {
-		return
-	}
 	for key := range requests.Keys(tx, table.Prefix(a.ID+"/")) {
 		requests.Delete(tx, key)
 	}
 	a.Queued = 0
 	a.fail(tx, "stopped by "+tx.Caller.Name)
+	a.LastTurn = talk.Stopped
 	a.save(tx)
 }
 

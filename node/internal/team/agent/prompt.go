@@ -67,6 +67,9 @@ func (a agent) backendFor(tx *op.Tx, kind string) (backend string, err error) {
 	if kind == talk.KindPrompt && a.historyFull() {
 		return "", errHistoryFull
 	}
+	if a.isDisabled(tx) {
+		return "", op.Precondition("%s, or an identity that it descends from, is disabled or has expired; a human steward can enable it", a.owner())
+	}
 	return chooseBackend(tx, a.Backend)
 }
 
@@ -102,6 +105,7 @@ func (a *agent) advance(tx *op.Tx) {
 		requests.DeleteMoved(tx, key) // into the log
 		a.Queued--
 		a.become(tx, talk.Queued)
+		a.LastTurn = ""
 		backend, err := a.backendFor(tx, r.Kind)
 		if r.Kind != talk.KindCompact {
 			a.OutcomeAt = nil
@@ -126,5 +130,6 @@ func (a agent) nextRequest(tx *op.Tx) (string, request) {
 }
 
 func (a *agent) recordError(tx *op.Tx, reason string) {
+	a.LastTurn = talk.Failed
 	a.OutcomeAt = new(a.say(tx, talk.Message{Role: talk.Error, Content: cmp.Or(reason, "the turn failed")}))
 }

@@ -17,8 +17,8 @@ var showOp = op.Read(op.Spec{
 	Help: "Show an agent's state, settings and use of tokens.",
 	Tier: tiers.Observer, Resource: "session:session",
 }, func(tx *op.Tx, in Ref) (talk.Shown, error) {
-	a, err := in.find(tx)
-	return talk.Shown{Agent: a.shown(tx), Yours: a.controlledBy(tx.Caller) && tx.Caller.Tier >= tiers.Contributor}, err
+	a, outside, err := in.oversee(tx)
+	return talk.Shown{Agent: a.shown(tx), Yours: !outside && a.controlledBy(tx.Caller) && tx.Caller.Tier >= tiers.Contributor}, err
 })
 
 var listOp = op.Read(op.Spec{
@@ -29,13 +29,23 @@ var listOp = op.Read(op.Spec{
 
 type listInput struct {
 	Session string `json:"session,omitempty" help:"only this session's"`
+	Under   string `json:"under,omitempty" max:"256" help:"in place of session: the descendants of the agent with this id"`
 	op.Page
 }
 
 func list(tx *op.Tx, in listInput) (op.List[talk.Agent], error) {
 	listed := byLineage.Scan(tx, table.All.After(in.After))
-	if in.Session != "" {
-		s, err := session.Enter(tx, in.Session)
+	switch {
+	case in.Under != "" && in.Session != "":
+		return op.List[talk.Agent]{}, op.Invalid("give session or under, but not both")
+	case in.Under != "":
+		if !isSeen(tx, in.Under) {
+			return op.List[talk.Agent]{}, op.NotFound("there is no agent with the id %q that you may see; agent.list shows them", in.Under)
+		}
+		top, _ := agents.Get(tx, in.Under)
+		listed = byLineage.Scan(tx, table.Prefix(top.Lineage).After(max(top.Lineage, in.After)))
+	case in.Session != "":
+		s, err := sessionToOversee(tx, in.Session)
 		if err != nil {
 			return op.List[talk.Agent]{}, err
 		}
@@ -47,7 +57,7 @@ func list(tx *op.Tx, in listInput) (op.List[talk.Agent], error) {
 			s, _ = session.ByIDUnchecked(tx, a.SessionID)
 		}
 		a.Session = s.Name
-		return a.Agent, s.ID != "" && s.Admits(tx.Caller.Name)
+		return a.Agent, s.ID != "" && seenBy(s, tx.Caller)
 	}), nil
 }
 

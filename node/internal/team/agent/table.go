@@ -72,9 +72,7 @@ func init() {
 	})
 	table.ExportAs(requests, table.Form[request]{Labels: func(request) []op.Label { return nil }, Get: requests.Get})
 	table.AddRelation(spawnedByUnchecked)
-	table.Announce("agent", func(tx *op.Tx, id string) (string, bool) {
-		return id, agents.Test(tx, id, func(a agent) bool { return session.MayEnter(tx, a.SessionID) })
-	}, agents)
+	table.Announce("agent", func(tx *op.Tx, id string) (string, bool) { return id, isSeen(tx, id) }, agents)
 }
 
 func declareChunks(chunks table.Table[chunk], kind string, overwrites func(was, now chunk) bool) {

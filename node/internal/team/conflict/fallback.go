@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/core/identity/interest"
+	"folkmoot/node/internal/spelling"
 )
 
 // A rule narrows the sides to those that it prefers, and says why. If it keeps none, a human must choose.
@@ -20,7 +21,7 @@ var fallbacks = map[string][]rule{
 }
 
 func (c conflict) fallback(m interest.Matcher) resolution {
-	sides, steps := c.Sides, []string{fmt.Sprintf("No option qualifies as a synthesis, so the %s rule applies.", c.Context)}
+	sides, steps := c.Sides, []string{fmt.Sprintf("No option qualifies as a synthesis, so the %s rule applies.", spelling.Word(c.Context))}
 	for _, narrow := range fallbacks[c.Context] {
 		if len(sides) > 1 {
 			var why string

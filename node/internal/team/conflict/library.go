@@ -9,6 +9,7 @@ import (
 
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/spelling"
 	"folkmoot/node/internal/team/pattern"
 )
 
@@ -120,7 +121,7 @@ func told(r pattern.Record) string {
 	if r.Successes+r.Failures == 0 {
 		return "has no outcomes yet"
 	}
-	return fmt.Sprintf("succeeded in %d of %d outcomes reported by others", r.Successes, r.Successes+r.Failures)
+	return fmt.Sprintf("succeeded in %d of %s reported by others", r.Successes, spelling.Count(r.Successes+r.Failures, "outcome"))
 }
 
 func (o Offer) option() option {

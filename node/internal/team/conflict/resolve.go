@@ -8,6 +8,7 @@ import (
 
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/spelling"
 	"folkmoot/node/internal/team/pattern"
 	"folkmoot/tiers"
 )
@@ -84,7 +85,7 @@ func (c conflict) nextResolution(tx *op.Tx, in resolveInput) (resolution, error)
 	case len(c.Earlier) >= maxResolutions:
 		return resolution{}, op.TooLarge("%s has been resolved %d times, which is the limit; open a new conflict", c.ID, maxResolutions)
 	case c.State.settled():
-		return c.override(tx, m, in.Option, fmt.Sprintf("It was settled (%s) for %s.", c.State, c.Chosen)), nil
+		return c.override(tx, m, in.Option, fmt.Sprintf("It was %s, for %s.", spelling.Word(string(c.State)), c.Chosen)), nil
 	case c.State == stateEscalated && !in.isDecision():
 		return resolution{}, op.Invalid("%s is escalated; to settle it, give a reason, and as option one of %s",
 			c.ID, Listed(slices.Concat(c.optionIDs(), c.Between)))
@@ -107,7 +108,7 @@ func (c conflict) nextResolution(tx *op.Tx, in resolveInput) (resolution, error)
 	case in.Option != "":
 		return resolution{}, op.Precondition(
 			"%s. Add evidence with conflict.evidence, or leave option out for the %s rule; a human steward can override with a reason",
-			c.verdictOn(in.Option), c.Context)
+			c.verdictOn(in.Option), spelling.Word(c.Context))
 	}
 	if best := c.bestOption(); best != nil {
 		return c.synthesis(*best), nil

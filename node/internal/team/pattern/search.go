@@ -13,6 +13,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/search"
 	"folkmoot/node/internal/search/vector"
+	"folkmoot/node/internal/spelling"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
 )
@@ -167,7 +168,7 @@ func ranked(tx *op.Tx, q search.Query, status Status) iter.Seq2[search.Hit, Patt
 
 func explain(hit search.Hit, record Record) string {
 	reasons := hit.Why()
-	outcomes := fmt.Sprintf("%d of %d outcomes succeeded", record.Successes, record.Successes+record.Failures)
+	outcomes := fmt.Sprintf("%d of %s succeeded", record.Successes, spelling.Count(record.Successes+record.Failures, "outcome"))
 	switch {
 	case record == Record{}:
 		outcomes = "no outcomes yet"

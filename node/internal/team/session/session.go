@@ -92,6 +92,15 @@ func (s Session) closedTo(caller op.Caller) error {
 	return op.Denied("the session %s is private, and %s is not in it; a member can add you with session.add", s.Name, caller.Name)
 }
 
+// Find returns the session, if the caller may know that it exists. Use Enter before you show anything that is in it.
+func Find(tx *op.Tx, nameOrID string) (Session, error) {
+	s, err := find(tx, nameOrID)
+	if err == nil && !s.visibleTo(tx.Caller) {
+		return Session{}, s.closedTo(tx.Caller)
+	}
+	return s, err
+}
+
 // Enter returns the session, if the caller may use what is in it.
 func Enter(tx *op.Tx, nameOrID string) (Session, error) {
 	s, err := find(tx, nameOrID)
@@ -229,13 +238,7 @@ var showOp = op.Read(op.Spec{
 	Name: "session.show",
 	Help: "Show a session and its members.",
 	Tier: tiers.Observer, Resource: "session:session",
-}, func(tx *op.Tx, in Ref) (Session, error) {
-	s, err := find(tx, in.Session)
-	if err == nil && !s.visibleTo(tx.Caller) {
-		return Session{}, s.closedTo(tx.Caller)
-	}
-	return s, err
-})
+}, func(tx *op.Tx, in Ref) (Session, error) { return Find(tx, in.Session) })
 
 var listOp = op.Read(op.Spec{
 	Name: "session.list",
