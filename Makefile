@@ -10,14 +10,14 @@ MAINTAINER ?= Folkmoot
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null)
 
 TOOLS := $(CURDIR)/.tools
-WITH_PEERS := PATH="$(TOOLS)/redis/bin:$(TOOLS)/etcd/bin:$(TOOLS)/python/bin:$(TOOLS)/node/bin:$$PATH:$(TOOLS)/llama/bin:$(TOOLS)/ollama/bin:$(TOOLS)/postgres/bin:$(TOOLS)/valkey/bin" NODE_PATH="$(TOOLS)/npm/node_modules" \
+WITH_PEERS := PATH="$(TOOLS)/redis/bin:$(TOOLS)/etcd/bin:$(TOOLS)/python/bin:$(TOOLS)/node/bin:$$PATH:$(TOOLS)/checkers/bin:$(TOOLS)/llama/bin:$(TOOLS)/ollama/bin:$(TOOLS)/postgres/bin:$(TOOLS)/valkey/bin" NODE_PATH="$(TOOLS)/npm/node_modules" \
 	REDIS_6_SERVER="$(TOOLS)/redis6/bin/redis-server"
 CLIENTS := cmd/folkmoot/testdata/clients
 NPM_CLIENTS := .tools/npm/node_modules/.package-lock.json
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build install run demo dist test test-race test-real fuzz faults lint bench redis redis6 valkey etcd postgres python nodejs llama ollama clean
+.PHONY: build install run demo dist clients test test-race test-real fuzz faults lint bench redis redis6 valkey etcd postgres python checkers nodejs llama ollama clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-X folkmoot/node.release=$(VERSION)" -o bin/folkmoot ./cmd/folkmoot
@@ -39,6 +39,10 @@ dist:
 	rm -rf dist
 	CGO_ENABLED=0 go -C packaging/mkdist run -trimpath . -source ../.. -out ../../dist \
 		-version "$(VERSION)" -date "$(SOURCE_DATE_EPOCH)" -maintainer "$(MAINTAINER)" $(TARGETS)
+
+# The generated files of the Python and TypeScript clients, for editors and checkers. make dist generates its own.
+clients:
+	CGO_ENABLED=0 go run -trimpath ./node/mkclients packaging/clients
 
 # $(call having,PREFIX) is the packages that have such a test, since linking all the others is slow.
 having = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func $(1)' ./cmd ./node ./packaging ./replicate ./tiers ./ttlstore)))
@@ -65,7 +69,7 @@ test: build
 test-race: build
 	$(RACE_TEST) -timeout 30m $(ARGS) ./...
 
-test-real: redis redis6 valkey etcd postgres python llama ollama $(NPM_CLIENTS)
+test-real: redis redis6 valkey etcd postgres python checkers llama ollama $(NPM_CLIENTS)
 	$(WITH_PEERS) $(GO_TEST) -tags real -run '^TestReal' -count 1 $(ARGS) $(call having,TestReal)
 	@$(MAKE) --no-print-directory fuzz FUZZTIME=3000x FUZZGUIDED=
 
@@ -88,12 +92,16 @@ faults:
 # The checkers need every package compiled, which with these settings is done already.
 AS_BUILT := CGO_ENABLED=0 GOFLAGS="-trimpath $$GOFLAGS"
 
-lint: $(LINT) $(NPM_CLIENTS)
+lint: $(LINT) $(NPM_CLIENTS) checkers clients
 	$(AS_BUILT) go vet -tags real ./...
 	$(AS_BUILT) $(LINT) run ./...
 	cd packaging/mkdist && $(GO_TEST) . && $(AS_BUILT) ../../$(LINT) run .
 	cp cmd/bench/*.js $(CLIENTS)/*.js $(CLIENTS)/tsconfig.json .tools/npm/
 	$(WITH_PEERS) .tools/npm/node_modules/.bin/tsc -p .tools/npm
+	$(WITH_PEERS) .tools/npm/node_modules/.bin/tsc -p packaging/clients/typescript
+	$(WITH_PEERS) .tools/npm/node_modules/.bin/eslint .
+	export $(WITH_PEERS); mypy --strict --python-version 3.11 --cache-dir .tools/mypy-cache packaging/clients/python/folkmoot
+	export $(WITH_PEERS); ruff check .
 
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
@@ -124,6 +132,9 @@ postgres:
 
 python:
 	$(call peer,python,python3 -c 'import celery, redis, redisvl, rq, yaml; assert redis.VERSION[0] >= 7',python=3.12 redis-py=7 redisvl=0.16 celery=5 rq=2 pyyaml,Python 3 with redis-py 7 and redisvl and Celery and RQ and PyYAML)
+
+checkers:
+	$(call peer,checkers,mypy --version && ruff --version,python=3.12 mypy=1.20 ruff=0.16,mypy and ruff)
 
 llama:
 	$(call peer,llama,llama-server --version,'llama.cpp=*=cpu*',llama-server from llama.cpp)

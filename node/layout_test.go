@@ -54,6 +54,8 @@ var mayImport = func() map[string][]string {
 		"format1":  features,
 		"node":     append([]string{"format1"}, server...),
 		"node/cli": append([]string{"node", "redisproto", "reference", "subprocess"}, server...),
+
+		"node/mkclients": {"catalog", "reference"},
 	}
 }()
 

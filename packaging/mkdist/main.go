@@ -85,5 +85,9 @@ func (r *release) writeAll(targets []target) error {
 			}
 		}
 	}
+	fmt.Println("building the Python and TypeScript clients")
+	if err := r.writeClients(); err != nil {
+		return fmt.Errorf("the clients: %w", err)
+	}
 	return r.writeBundle()
 }

@@ -30,3 +30,33 @@ func packageNumber(version string, date time.Time) (string, error) {
 	}
 	return number, nil
 }
+
+var pythonPrerelease = regexp.MustCompile(`^-(a|b|rc)(?:lpha|eta)?[.-]?(0|[1-9]\d*)$`)
+
+// clientVersions turns what git describe prints into versions that pip and npm accept.
+func clientVersions(version string, date time.Time) (python, npm string) {
+	parts := described.FindStringSubmatch(version)
+	if parts == nil {
+		stamp := date.Format("20060102150405")
+		return "0.0.0.dev" + stamp + localPart(version), "0.0.0-" + stamp + localPart(version)
+	}
+	number, prerelease, since := parts[1], parts[2], parts[3]+parts[4]
+	numbers := append(strings.Split(number, "."), "0")
+	npm = strings.Join(numbers[:3], ".") + prerelease + localPart(since)
+	if known := pythonPrerelease.FindStringSubmatch(prerelease); known != nil {
+		return number + known[1] + known[2] + localPart(since), npm
+	}
+	if prerelease != "" {
+		number += ".dev0"
+	}
+	return number + localPart(prerelease+since), npm
+}
+
+// localPart is what follows a plus sign in both kinds of version, if there is any.
+func localPart(text string) string {
+	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r == '-' || r == '.' })
+	if len(words) == 0 {
+		return ""
+	}
+	return "+" + strings.Join(words, ".")
+}

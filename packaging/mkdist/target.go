@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,9 +17,6 @@ type target struct {
 }
 
 func parseTargets(names []string) (targets []target, _ error) {
-	if len(names) == 0 {
-		return nil, errors.New("name at least one target: " + strings.Join(knownTargets, " "))
-	}
 	for _, name := range names {
 		if !slices.Contains(knownTargets, name) {
 			return nil, fmt.Errorf("there is no target %q; choose from %s", name, strings.Join(knownTargets, " "))
