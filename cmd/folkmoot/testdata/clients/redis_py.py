@@ -16,7 +16,7 @@ for protocol in (2, 3):
 
     seen = []
 
-    def double(transaction):
+    def double(transaction, seen=seen, other=other):
         seen.append(int(transaction.get("count")))
         if len(seen) == 1:
             other.set("count", 10)  # so that WATCH fails the first try

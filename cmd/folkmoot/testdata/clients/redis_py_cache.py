@@ -27,7 +27,7 @@ def served_from_cache(value: str) -> bool:
 
 for n in range(10):
     writers[n % 2].set("py", n)
-    until(f"{n} is cached", lambda: served_from_cache(str(n)))
+    until(f"{n} is cached", lambda n=n: served_from_cache(str(n)))
 
 cached.set("py", "own")
 assert cached.get("py") == "own"

@@ -1,7 +1,7 @@
 """redisvl writes through one member, and reads through another. No stopwords are named, since it would download them."""
 
 import os
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Any
 
 from redis.commands.search import reducers
@@ -11,8 +11,17 @@ from redisvl.extensions.message_history import MessageHistory, SemanticMessageHi
 from redisvl.extensions.router import Route, SemanticRouter
 from redisvl.index import SearchIndex
 from redisvl.query import (
-    AggregateHybridQuery, AggregationQuery, CountQuery, FilterQuery, HybridQuery, MultiVectorQuery,
-    RangeQuery, TextQuery, Vector, VectorQuery, VectorRangeQuery,
+    AggregateHybridQuery,
+    AggregationQuery,
+    CountQuery,
+    FilterQuery,
+    HybridQuery,
+    MultiVectorQuery,
+    RangeQuery,
+    TextQuery,
+    Vector,
+    VectorQuery,
+    VectorRangeQuery,
 )
 from redisvl.query.filter import Geo, GeoRadius, Num, Tag, Text, Timestamp
 from redisvl.redis.utils import array_to_buffer, convert_bytes
@@ -31,7 +40,7 @@ def embed(text: str, **_: object) -> list[float]:
 
 
 def day(n: int) -> datetime:
-    return datetime(2026, 1, n, 12, tzinfo=timezone.utc)
+    return datetime(2026, 1, n, 12, tzinfo=UTC)
 
 
 def make_index(storage: str) -> SearchIndex:
@@ -41,17 +50,30 @@ def make_index(storage: str) -> SearchIndex:
 
     plain = {"cups": "numeric", "kind": "tag", "note": "text", "at": "numeric", "place": "geo"}
     fields = [{"name": name, "type": kind} for name, kind in plain.items()] + [vector("taste", "hnsw"), vector("smell", "flat")]
-    index = SearchIndex.from_dict({"index": {"name": storage, "prefix": storage, "storage_type": storage}, "fields": fields}, redis_url=WRITER)
+    index = SearchIndex.from_dict(
+        {"index": {"name": storage, "prefix": storage, "storage_type": storage}, "fields": fields}, redis_url=WRITER
+    )
     index.create()
     stored = list if storage == "json" else lambda numbers: array_to_buffer(numbers, "float32")
-    index.load([
-        {"cups": cups, "kind": kind, "note": note, "at": day(cups).timestamp(), "place": place, "taste": stored(taste), "smell": stored(smell)}
-        for cups, kind, note, place, taste, smell in [
-            (1, "hot-drink", "served with green mint", "-0.12,51.5", TEA, WATER),
-            (2, "hot-drink", "mint green bitter mint", "2.35,48.85", [1.0, 1.0, 0.0], TEA),
-            (3, "cold", "served plain", "-0.1,51.52", WATER, WATER),
-        ]
-    ], id_field="cups")
+    index.load(
+        [
+            {
+                "cups": cups,
+                "kind": kind,
+                "note": note,
+                "at": day(cups).timestamp(),
+                "place": place,
+                "taste": stored(taste),
+                "smell": stored(smell),
+            }
+            for cups, kind, note, place, taste, smell in [
+                (1, "hot-drink", "served with green mint", "-0.12,51.5", TEA, WATER),
+                (2, "hot-drink", "mint green bitter mint", "2.35,48.85", [1.0, 1.0, 0.0], TEA),
+                (3, "cold", "served plain", "-0.1,51.52", WATER, WATER),
+            ]
+        ],
+        id_field="cups",
+    )
     return SearchIndex.from_existing(storage, redis_url=READER)
 
 
@@ -73,10 +95,18 @@ def queries(index: SearchIndex) -> None:
     ]:
         check(FilterQuery(expression, sort_by="cups", **cups), want)
         same(index.query(CountQuery(expression)), len(want), expression)
-    same([[str(row["cups"]) for row in page] for page in index.paginate(FilterQuery(sort_by=("cups", "DESC"), **cups), 2)], [["3", "2"], ["1"]])
+    same(
+        [[str(row["cups"]) for row in page] for page in index.paginate(FilterQuery(sort_by=("cups", "DESC"), **cups), 2)],
+        [["3", "2"], ["1"]],
+    )
 
     check(VectorQuery(TEA, "taste", **cups), "123", vector_distance=[0, 0.293, 1])
-    check(VectorQuery(WATER, "taste", filter_expression=Num("cups") > 1, num_results=1, hybrid_policy="BATCHES", batch_size=5, ef_runtime=20, **cups), "3")
+    check(
+        VectorQuery(
+            WATER, "taste", filter_expression=Num("cups") > 1, num_results=1, hybrid_policy="BATCHES", batch_size=5, ef_runtime=20, **cups
+        ),
+        "3",
+    )
     check(VectorRangeQuery(TEA, "taste", distance_threshold=0.5, epsilon=0.01, **cups), "12", vector_distance=[0, 0.293])
     check(RangeQuery(TEA, "taste", distance_threshold=0.5, filter_expression=Num("cups") > 1, **cups), "2")
     check(TextQuery("mint", "note", stopwords=None, **cups), "21")
@@ -92,9 +122,25 @@ def queries(index: SearchIndex) -> None:
     hybrid: dict[str, Any] = {"stopwords": None, "yield_combined_score_as": "both", **cups}
     check(HybridQuery("plain", "note", TEA, "taste", combination_method="RRF", rrf_constant=1, **hybrid), "132", both=[0.833, 0.75, 0.583])
     check(HybridQuery("plain", "note", TEA, "taste", combination_method="LINEAR", linear_alpha=1e-9, **hybrid), "123", both=[1, 0.854, 0.5])
-    check(HybridQuery("bitter", "note", TEA, "taste", vector_search_method="KNN", filter_expression=hot, num_results=2, combination_method="LINEAR", linear_alpha=0.9, **hybrid), "21")
+    check(
+        HybridQuery(
+            "bitter",
+            "note",
+            TEA,
+            "taste",
+            vector_search_method="KNN",
+            filter_expression=hot,
+            num_results=2,
+            combination_method="LINEAR",
+            linear_alpha=0.9,
+            **hybrid,
+        ),
+        "21",
+    )
     totals = AggregationQuery("*").group_by("@kind", reducers.sum("@cups").alias("cups"), reducers.count().alias("n")).sort_by(Desc("@n"))
-    same(convert_bytes(index.aggregate(totals).rows), [["kind", "hot-drink", "cups", "3", "n", "2"], ["kind", "cold", "cups", "3", "n", "1"]])
+    same(
+        convert_bytes(index.aggregate(totals).rows), [["kind", "hot-drink", "cups", "3", "n", "2"], ["kind", "cold", "cups", "3", "n", "1"]]
+    )
 
     same(int(index.info()["num_docs"]), 3)
     same(index.clear(), 3)
@@ -131,11 +177,17 @@ def history(vectorizer: CustomVectorizer) -> None:
 
 
 def router(vectorizer: CustomVectorizer) -> None:
-    routes = [Route(name="hot", references=["tea", "coffee"], distance_threshold=0.4), Route(name="cold", references=["water"], distance_threshold=0.6)]
+    routes = [
+        Route(name="hot", references=["tea", "coffee"], distance_threshold=0.4),
+        Route(name="cold", references=["water"], distance_threshold=0.6),
+    ]
     writer = SemanticRouter(name="drinks", routes=routes, vectorizer=vectorizer, redis_url=WRITER)
     reader = SemanticRouter(name="drinks", routes=routes, vectorizer=vectorizer, redis_url=READER)
     same(reader("more tea").name, "hot")
-    same([(match.name, round(match.distance, 2)) for match in reader.route_many("tea, tea and water", max_k=2)], [("hot", 0.11), ("cold", 0.55)])
+    same(
+        [(match.name, round(match.distance, 2)) for match in reader.route_many("tea, tea and water", max_k=2)],
+        [("hot", 0.11), ("cold", 0.55)],
+    )
     same([match.name for match in reader.route_many("tea, water and water", max_k=2)], ["cold"])
     same([found["reference"] for found in reader.get_route_references(route_name="cold")], ["water"])
     writer.remove_route("cold")

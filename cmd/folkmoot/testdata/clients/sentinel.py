@@ -13,7 +13,7 @@ master = sentinel.master_for("folkmoot", retry=Retry(ConstantBackoff(0.1), 600))
 
 master.rpush("log", "before")
 lost = sentinel.discover_master("folkmoot")
-print("kill %s:%d" % lost, flush=True)
+print(f"kill {lost[0]}:{lost[1]}", flush=True)
 input()
 
 master.rpush("log", "after")
