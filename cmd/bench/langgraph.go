@@ -35,24 +35,28 @@ func langGraphTurns(ctx context.Context, s settings) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	var ours [2]*contender
-	for i, threads := range []int{many, few} {
-		sv, err := bolt.empty(ctx, s)
+	var large, small, onWal *contender
+	for _, c := range []struct {
+		into    **contender
+		setup   *setup
+		threads int
+	}{{&large, bolt, many}, {&small, bolt, few}, {&onWal, wal, many}} {
+		sv, err := c.setup.empty(ctx, s)
 		if err == nil {
-			ours[i], err = turnsAmong(ctx, s, sv.name, "redis://"+sv.addr, threads, few)
+			*c.into, err = turnsAmong(ctx, s, sv.name, "redis://"+sv.addr, c.threads, few)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	s.rounds, s.roundTime = roundsOfTurns*s.rounds, 0
-	if err := takeTurns(ctx, s, ours[0], theirs, ours[1]); err != nil {
+	if err := takeTurns(ctx, s, large, theirs, small, onWal); err != nil {
 		return nil, err
 	}
-	growth, cost := ours[0].against(ours[1], noTarget), ours[1].over(ours[0])
+	growth, cost := large.against(small, noTarget), small.over(large)
 	growth.about, growth.ratio = "  its cost, against that with few threads", fmt.Sprintf("%.2f", cost)
 	growth.target, growth.met = fmt.Sprint("at most ", mostThreadGrowth), cost <= mostThreadGrowth
-	return []result{ours[0].against(theirs, goal{1, 2}), growth}, nil
+	return []result{large.against(theirs, goal{1, 2}), growth, onWal.against(theirs, goal{1, 2})}, nil
 }
 
 // turnsAmong stores threads. Each round gives a turn to some of them, which are put back before
