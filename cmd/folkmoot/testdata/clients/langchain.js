@@ -7,7 +7,7 @@ const day = (/** @type {number} */ n) => new Date(Date.UTC(2026, 0, n));
 
 // They are in order of distance from "tea", and a result is spelled with their cups.
 const drinks = [
-  { pageContent: "tea", metadata: { cups: 1, kinds: ["hot", "leaf-based"], note: "served with green mint", at: day(1), place: "-0.12,51.5" } },
+  { pageContent: "tea", metadata: { cups: 1, kinds: ["hot", "leaf-based"], note: "served green mint", at: day(1), place: "-0.12,51.5" } },
   { pageContent: "tea, coffee", metadata: { cups: 2, kinds: ["hot"], note: "mint green and bitter", at: day(2), place: "2.35,48.85" } },
   { pageContent: "water", metadata: { cups: 3, kinds: ["cold"], note: "served plain", at: day(3), place: "-0.1,51.52" } },
 ];
@@ -20,11 +20,14 @@ async function basic(clients) {
   const customSchema = {
     cups: { type: SchemaFieldTypes.NUMERIC, SORTABLE: true }, kinds: { type: SchemaFieldTypes.TAG }, note: { type: SchemaFieldTypes.TEXT },
   };
-  const [writer, reader] = clients.map((redisClient) => new RedisVectorStore(embeddings, { redisClient, indexName: "basic", customSchema }));
+  const [writer, reader] = clients.map(
+    (redisClient) => new RedisVectorStore(embeddings, { redisClient, indexName: "basic", customSchema }),
+  );
   await writer.addDocuments(drinks.slice(0, 2));
   await reader.addDocuments(drinks.slice(2)); // It numbers the key by the count in FT.INFO.
   const found = await reader.similaritySearchWithScore("tea", 5);
-  same(found.map(([{ pageContent }, distance]) => [pageContent, distance.toFixed(3)]), [["tea", "0.000"], ["tea, coffee", "0.293"], ["water", "1.000"]]);
+  same(found.map(([{ pageContent }]) => pageContent), ["tea", "tea, coffee", "water"]);
+  same(found.map(([, distance]) => distance.toFixed(3)), ["0.000", "0.293", "1.000"]);
   same(found[0][0].metadata, JSON.parse(JSON.stringify(drinks[0].metadata)));
   same(cups(await reader.similaritySearchWithScore("water", 1)), "3");
   same(cups(await reader.similaritySearchWithScore("tea", 5, ["green", "absent"])), "12");

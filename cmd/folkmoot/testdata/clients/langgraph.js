@@ -37,7 +37,7 @@ run(async () => {
   const survivors = [];
   for (const { Saver, thread_id } of cases) {
     const checkpointer = await Saver.fromUrl(leader);
-    const paused = await order.compile({ checkpointer }).invoke({ log: ["asked"] }, { configurable: { thread_id }, durability: "sync" });
+    const paused = await order.compile({ checkpointer }).invoke({ log: ["asked"] }, { configurable: { thread_id } });
     assert.match(JSON.stringify(paused), /"__interrupt__":.*"approve\?"/);
     await checkpointer.end();
     survivors.push(await Promise.all([first, second].map((url) => Saver.fromUrl(url))));
@@ -54,7 +54,7 @@ run(async () => {
     same(paused.tasks[0].interrupts.map(({ value }) => value), ["approve?"]);
 
     const log = ["asked", draft, "review: yes", "sent"];
-    same(await writer.invoke(new Command({ resume: "yes" }), { ...thread, durability: "sync" }), { log });
+    same(await writer.invoke(new Command({ resume: "yes" }), thread), { log });
     const history = await all(reader.getStateHistory(thread));
     same(history.map(({ metadata }) => metadata?.step), steps);
     same(history.map(({ values }) => values.log), steps.map((step) => log.slice(0, step + 1)));
