@@ -41,7 +41,7 @@ type Identity struct {
 	CreatedBy string     `json:"created_by"`
 	CreatedAt time.Time  `json:"created_at"`
 	ExpiresAt time.Time  `json:"expires_at,omitzero" help:"when its token ends"`
-	Reason    string     `json:"reason,omitempty"` // for the last update
+	Reason    string     `json:"reason,omitempty"` // of the last update that gave one
 }
 
 type account struct {
@@ -124,6 +124,24 @@ func Lookup(tx *op.Tx, name string) (Identity, error) {
 	}
 	a, err := find(tx, name)
 	return a.Identity, err
+}
+
+// matter is the identity as a steward judges a change to it.
+func (a account) matter() op.Matter {
+	return op.Matter{ID: a.Name, Seen: op.Seen{
+		"tier": a.Tier, "roles": append([]string{}, a.Roles...), "access": []bool{a.Disabled, a.Runner}, "token": a.Generation,
+	}}
+}
+
+// Seen returns the version of an identity, for if_seen. It is empty unless the caller may list identities.
+func Seen(tx *op.Tx, name string) string {
+	if tx.Caller.Tier < tiers.Steward {
+		return ""
+	}
+	if a, found := tableOf(name).Get(tx, name); found {
+		return a.matter().Seen.Token()
+	}
+	return ""
 }
 
 func anonymous(tx *op.Tx) Identity {
@@ -242,7 +260,8 @@ type updateInput struct {
 	Roles    []op.Name  `json:"roles,omitempty" help:"replaces its roles"`
 	Disabled *bool      `json:"disabled,omitempty" help:"whether its token is refused"`
 	Runner   *bool      `json:"runner,omitempty" help:"whether it may run agents' turns"`
-	Reason   string     `json:"reason,omitempty" help:"why"`
+	Reason   string     `json:"reason,omitempty" help:"why (default: the reason that it has stays)"`
+	op.Guard
 }
 
 type updated struct {
@@ -258,6 +277,9 @@ func OnDisable(stop func(tx *op.Tx, name string) int) { stopWork = stop }
 
 func update(tx *op.Tx, in updateInput) (updated, error) {
 	a, err := find(tx, in.Name)
+	if err == nil {
+		err = in.Admit(tx, a.matter())
+	}
 	if err != nil {
 		return updated{}, err
 	}
@@ -265,7 +287,7 @@ func update(tx *op.Tx, in updateInput) (updated, error) {
 		return updated{}, op.Invalid("%s was spawned, so it has the roles of %s and is no runner; only its tier, and whether it is disabled, can change", a.Name, op.Author(a.Name))
 	}
 	before := a.Identity
-	a.Tier, a.Reason = cmp.Or(in.Tier, a.Tier), in.Reason
+	a.Tier, a.Reason = cmp.Or(in.Tier, a.Tier), cmp.Or(strings.TrimSpace(in.Reason), a.Reason)
 	if in.Roles != nil {
 		a.Roles = op.Strings(in.Roles)
 	}

@@ -21,13 +21,23 @@ type listInput struct {
 	op.Page
 }
 
-func list(tx *op.Tx, in listInput) (op.List[Identity], error) {
+type listed struct {
+	Identity
+	Seen string `json:"seen" help:"its version, for if_seen"`
+}
+
+func list(tx *op.Tx, in listInput) (op.List[listed], error) {
 	span, words := table.All, strings.Fields(strings.ToLower(in.Query))
 	if in.Name != "" {
 		span = table.Span{From: in.Name, To: in.Name + "\x00"}
 	}
 	all := accounts.Scan(tx, span.After(in.After))
-	return op.CollectAs(tx, in.Page, all, func(a account) (Identity, bool) { return a.Identity, a.matches(words) }), nil
+	return op.CollectAs(tx, in.Page, all, func(a account) (listed, bool) {
+		if !a.matches(words) {
+			return listed{}, false
+		}
+		return listed{a.Identity, a.matter().Seen.Token()}, true
+	}), nil
 }
 
 // matches reports whether each of some lower-case words is part of what describes the identity.

@@ -49,6 +49,7 @@ type rotateInput struct {
 	Name     string `json:"name,omitempty" help:"whose token (default your own)"`
 	TTL      op.TTL `json:"ttl,omitempty" help:"how long the new one lasts (default: your own ends when the old would have, and another's lasts as long as the old was given)"`
 	NoExpiry bool   `json:"no_expiry,omitempty" help:"make it last for good"`
+	op.Guard
 }
 
 type rotated struct {
@@ -74,6 +75,9 @@ func rotate(tx *op.Tx, in rotateInput) (rotated, error) {
 		return rotated{}, op.Denied("%s was spawned, and has a token only during a turn; a human steward can make a lasting identity with identity.add", name)
 	}
 	a, err := find(tx, name)
+	if err == nil {
+		err = in.Admit(tx, a.matter())
+	}
 	if err != nil {
 		return rotated{}, err
 	}

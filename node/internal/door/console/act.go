@@ -1,8 +1,9 @@
 package console
 
 import (
-	"cmp"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -13,46 +14,87 @@ import (
 	"folkmoot/node/internal/op"
 )
 
-// notice says how a form fared.
-type notice struct {
-	Failed bool
-	Text   string
-	Secret string // shown this once
+// A form has these fields for the console itself. It also has was.NAME for each field that was drawn with a value.
+var consoleFields = []string{"csrf", "back", "next", "nonce", "confirm", "renew"}
+
+const (
+	wasPrefix = "was."
+	// maxSends bounds how often a write is sent whose answer was lost with its leader.
+	maxSends = 3
+)
+
+// act runs the operation that a form names, once the person has answered the question of its button, if that has one.
+func (c *console) act(v *visit) {
+	switch form := v.r.PostForm; {
+	case form.Has("renew"):
+		v.showForm(notice{Text: "The form is now for what the page shows. Nothing was done yet."}, http.StatusOK)
+	case form.Get("confirm") != "":
+		v.draw(confirmPage, http.StatusOK)
+	case form.Has("confirm"): // the answer was no
+		v.showForm(notice{Text: "Nothing was done."}, http.StatusOK)
+	default:
+		c.run(v)
+	}
 }
 
-// act runs the operation that a form names. Besides its fields, the form has
-// csrf, back, and done: what to say if it succeeds.
-func (c *console) act(v *visit) {
+func (c *console) run(v *visit) {
 	name, input := v.r.PathValue("operation"), object{}
-	form := url.Values{}
-	for field, values := range v.r.PostForm {
-		if !slices.Contains([]string{"csrf", "back", "done"}, field) {
-			for _, value := range values { // a browser sends each line break as CRLF
-				form.Add(field, strings.ReplaceAll(value, "\r\n", "\n"))
-			}
-		}
+	err := v.addForm(input, name, v.entered())
+	var result object
+	if err == nil {
+		result, err = v.submit(name, input)
 	}
-	if err := v.addForm(input, name, form); err != nil {
-		v.fail(err)
-		return
-	}
-	result, err := v.invoke(name, input, true)
 	if err != nil {
-		v.fail(err)
+		v.showForm(failureOf(err))
 		return
 	}
-
-	n := &notice{Text: cmp.Or(v.r.PostForm.Get("done"), "Done.")}
-	for _, f := range c.path.Member().Catalog.Row(name).Native.Output {
-		if f.Secret {
-			n.Secret = text(result[f.Name])
-		} else if aside := text(result[f.Name]); aside != "" && (f.Name == "notice" || f.Name == "warning") {
-			n.Text += " " + aside
-		}
-	}
-	c.sessions.use(v.r, func(s *session, _ time.Duration) { s.notice = n })
+	n := noticeOf(c.path.Member().Catalog.Row(name), input, result)
+	c.sessions.use(v.r, func(s *session, _ time.Duration) {
+		// No page may have shown the last secret yet, as after a double click.
+		s.notices = append(slices.DeleteFunc(s.notices, func(old notice) bool { return old.Secret == "" }), n)
+	})
 	v.goBack()
 }
+
+// entered returns the fields that are for the operation: those of the form and of its button's query, less any left as it was drawn.
+func (v *visit) entered() url.Values {
+	form := url.Values{}
+	for field, values := range v.r.Form {
+		if slices.Contains(consoleFields, field) || strings.HasPrefix(field, wasPrefix) || slices.Equal(values, v.r.Form[wasPrefix+field]) {
+			continue
+		}
+		for _, value := range values { // a browser sends each line break as CRLF
+			form.Add(field, strings.ReplaceAll(value, "\r\n", "\n"))
+		}
+	}
+	return form
+}
+
+// submit runs a form's operation. The same input from the same drawing of a form is applied once, however often it is sent.
+func (v *visit) submit(name string, input object) (result object, err error) {
+	nonce := v.r.PostForm.Get("nonce")
+	if row := v.path.Member().Catalog.Row(name); row == nil || !row.Writes || nonce == "" {
+		return v.invoke(name, input, true)
+	}
+	input["request_id"] = fmt.Sprintf("%x", sha256.Sum256(op.Encode([]any{nonce, name, input})))
+	var lost error
+	for range maxSends {
+		if result, err = v.invoke(name, input, true); op.KindOf(err) != op.KindUnknown {
+			break
+		}
+		lost = err
+	}
+	if lost != nil && op.KindOf(err).Undecided() { // an earlier send may have been applied
+		return nil, op.Unknown("the leader was lost, so this may or may not have been done; send the form again, and it is done only once")
+	}
+	return result, err
+}
+
+// Posted returns the form's fields, for the page that asks whether to go on.
+func (v *visit) Posted() url.Values { return v.r.PostForm }
+
+// Action returns where the form was sent.
+func (v *visit) Action() string { return v.r.URL.RequestURI() }
 
 // addForm gives each of a form's texts the type of its field. What does not fit
 // stays text, for the operation to refuse. A list is parted by commas, and is

@@ -22,11 +22,13 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 type console struct {
 	path     op.Path
 	sessions *sessions
+	// refusals has each page again, to be drawn around a form that was refused.
+	refusals *http.ServeMux
 }
 
 // Routes returns the console's handlers by ServeMux pattern. elapsed is a clock that never goes back.
 func Routes(path op.Path, elapsed func() time.Duration) map[string]http.Handler {
-	c := &console{path, &sessions{elapsed: elapsed, byKey: map[sessionKey]*session{}}}
+	c := &console{path, &sessions{elapsed: elapsed, byKey: map[sessionKey]*session{}}, http.NewServeMux()}
 	handlers := map[string]http.HandlerFunc{
 		"GET /static/{file}":   http.FileServerFS(files).ServeHTTP,
 		"GET /sign-in":         c.followLink,
@@ -37,6 +39,7 @@ func Routes(path op.Path, elapsed func() time.Duration) map[string]http.Handler 
 	}
 	for _, p := range pages {
 		handlers["GET "+p.pattern] = c.signedIn(func(v *visit) { v.show(p) })
+		c.refusals.HandleFunc("GET "+p.pattern, func(_ http.ResponseWriter, r *http.Request) { showRefused(r, p) })
 	}
 
 	routes := map[string]http.Handler{}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"html/template"
@@ -16,7 +17,7 @@ import (
 var funcs = template.FuncMap{
 	"dict": dict, "text": text, "number": number, "percent": percent, "json": indented,
 	"path": escapePath, "clip": clip, "diffLines": diffLines, "plain": plain,
-	"word": word, "count": spelling.Count,
+	"word": word, "count": spelling.Count, "nonce": rand.Text,
 	"words": strings.Fields, "where": where, "trajectoryPlot": trajectoryPlot, "calibrationPlot": calibrationPlot,
 }
 

@@ -56,6 +56,7 @@ var pages = []*page{
 
 var (
 	signInPage  = newPage("", "sign-in", "", "")
+	confirmPage = newPage("", "confirm", "", "")
 	failurePage = newPage("", "failure", "", "")
 )
 

@@ -23,7 +23,7 @@ type session struct {
 	who           op.Principal
 	csrf          string
 	began, active time.Duration
-	notice        *notice // for the next page
+	notices       []notice // for the next page
 }
 
 type sessionKey [sha256.Size]byte

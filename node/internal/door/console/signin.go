@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"crypto/subtle"
 	"net/http"
 	"net/url"
@@ -80,7 +81,7 @@ func (c *console) signInWithToken(w http.ResponseWriter, r *http.Request) {
 
 func (v *visit) enter(err error) {
 	if failure := op.AsError(err); failure != nil {
-		v.Notice = &notice{Failed: true, Text: failure.Message}
+		v.Notices = []notice{{Failed: true, Text: failure.Message}}
 		v.draw(signInPage, failure.Kind.Info().HTTPStatus)
 		return
 	}
@@ -93,9 +94,9 @@ func (c *console) signOut(v *visit) {
 	http.Redirect(v.w, v.r, "/", http.StatusSeeOther)
 }
 
-// goBack sends the browser to the form's field back, if that is a page of this console.
+// goBack sends the browser to the form's field next or else back, if that is a page of this console.
 func (v *visit) goBack() {
-	back, err := url.ParseRequestURI(v.r.PostFormValue("back"))
+	back, err := url.ParseRequestURI(cmp.Or(v.r.PostFormValue("next"), v.r.PostFormValue("back")))
 	if err != nil || strings.HasPrefix(back.RequestURI(), "//") || !strings.HasPrefix(back.RequestURI(), "/") {
 		back = &url.URL{Path: "/"}
 	}

@@ -31,13 +31,14 @@ type visit struct {
 	results map[string]object // of the page's reads, by operation and input
 	read    int               // bytes of those results
 	cutOff  bool              // from a majority, so that reads are this member's alone
+	refused *refusedForm      // that the page is drawn around
 
-	Me     object // from whoami
-	CSRF   string
-	Page   *page
-	Notice *notice
-	Health *health // on the members' page
-	Cursor string  // of the events, from before the page read anything
+	Me      object // from whoami
+	CSRF    string
+	Page    *page
+	Notices []notice
+	Health  *health // on the members' page
+	Cursor  string  // of the events, from before the page read anything
 }
 
 func (c *console) visit(w http.ResponseWriter, r *http.Request) *visit {
@@ -187,7 +188,7 @@ func (v *visit) Member() *op.Member { return v.path.Member() }
 
 func (v *visit) show(p *page) {
 	if v.r.Header.Get(unattended) == "" {
-		v.sessions.use(v.r, func(s *session, _ time.Duration) { v.Notice, s.notice = s.notice, nil })
+		v.sessions.use(v.r, func(s *session, _ time.Duration) { v.Notices, s.notices = s.notices, nil })
 	}
 	var err error
 	if p == membersPage {
@@ -220,7 +221,14 @@ func (v *visit) render(p *page, status int) error {
 	if err := t.Execute(&out, v); err != nil {
 		return err
 	}
-	httpapi.Send(v.w, status, "text/html; charset=utf-8", out.Bytes())
+	drawn := out.Bytes()
+	if v.refused != nil {
+		if drawn, err = v.refused.refill(drawn); err != nil {
+			return err
+		}
+		status = v.refused.status
+	}
+	httpapi.Send(v.w, status, "text/html; charset=utf-8", drawn)
 	return nil
 }
 
@@ -231,12 +239,19 @@ func (v *visit) draw(p *page, status int) {
 	}
 }
 
-func (v *visit) fail(err error) {
-	failure, isRefusal := errors.AsType[*op.Error](err)
-	status, p := http.StatusInternalServerError, failurePage
-	if v.Notice = (&notice{Failed: true, Text: err.Error()}); isRefusal {
-		status, v.Notice.Text = failure.Kind.Info().HTTPStatus, failure.Message
+// failureOf returns what to say of an error, and with which status.
+func failureOf(err error) (notice, int) {
+	if failure, isRefusal := errors.AsType[*op.Error](err); isRefusal {
+		return notice{Failed: true, Text: failure.Message}, failure.Kind.Info().HTTPStatus
 	}
+	return notice{Failed: true, Text: err.Error()}, http.StatusInternalServerError
+}
+
+func (v *visit) fail(err error) { v.showFailure(failureOf(err)) }
+
+func (v *visit) showFailure(n notice, status int) {
+	p := failurePage
+	v.Notices = append(v.Notices, n)
 	switch status {
 	case http.StatusUnauthorized:
 		v.sessions.end(v.w, v.r)

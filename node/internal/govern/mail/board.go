@@ -29,6 +29,7 @@ type Flag struct {
 	AnsweredBy string          `json:"answered_by,omitempty" help:"who acknowledged or settled it"`
 	AnsweredAt time.Time       `json:"answered_at,omitzero"`
 	op.About
+	Seen string `json:"seen,omitempty" cbor:"-" help:"when it is shown by itself: its version, for if_seen"`
 }
 
 func stateKey(state string) string { return "all/" + state }
@@ -56,6 +57,8 @@ type board struct {
 	closed string // the state of what has been answered
 	// impartial keeps the one who raised a matter from answering it.
 	impartial bool
+	// needsAnswer keeps a matter open until there is something to tell the one who raised it.
+	needsAnswer bool
 
 	table.Table[Flag]
 	ids   table.IDs

@@ -9,7 +9,7 @@ import (
 	"folkmoot/tiers"
 )
 
-var escalations = board{name: "escalation", closed: settled, impartial: true}.declare("esc_")
+var escalations = board{name: "escalation", closed: settled, impartial: true, needsAnswer: true}.declare("esc_")
 
 var raiseEscalationOp = op.Write(op.Spec{
 	Name: "escalation.raise",

@@ -33,6 +33,7 @@ func (b board) show(tx *op.Tx, in showInput) (Flag, error) {
 	if f.State == open {
 		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: []string{f.ID, contracts.Topic}})
 	}
+	f.Seen = b.matter(tx, f).Seen.Token()
 	return f, err
 }
 

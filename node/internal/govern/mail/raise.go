@@ -2,6 +2,8 @@ package mail
 
 import (
 	"encoding/json"
+	"fmt"
+	"strings"
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
@@ -38,21 +40,38 @@ func (b board) raise(tx *op.Tx, in raiseInput) (Flag, error) {
 
 type answerInput struct {
 	ID     string `json:"id" help:"its id"`
-	Answer string `json:"answer,omitempty" max:"16384" help:"what was done or decided"`
+	Answer string `json:"answer,omitempty" max:"16384" help:"what was done or decided; an escalation needs one"`
 	op.About
+	op.Guard
+}
+
+// matter is a flag or an escalation as the one who answers judges it. Its text never changes.
+func (b board) matter(tx *op.Tx, f Flag) op.Matter {
+	m := op.Matter{ID: f.ID, Seen: op.Seen{"state": f.State}, Status: f.State}
+	if f.AnsweredBy != "" {
+		m.Status += ", by " + f.AnsweredBy
+	}
+	if b.impartial {
+		m.Authors = []string{f.From}
+		m.IfOwn = fmt.Sprintf("you raised %s, so it must be %s by someone else: %s", f.ID, b.closed, answerers(tx, f.To))
+	}
+	return m
 }
 
 func (b board) answer(tx *op.Tx, in answerInput) (Flag, error) {
 	f, err := b.find(tx, in.ID)
+	if err == nil {
+		err = in.Admit(tx, b.matter(tx, f))
+	}
 	switch {
 	case err != nil:
 		return Flag{}, err
-	case b.impartial && tx.Caller.SameAuthor(f.From):
-		return Flag{}, op.Denied("you raised %s, so it must be %s by someone else: %s", f.ID, b.closed, answerers(tx, f.To))
 	case !answersFor(tx, f.To):
 		return Flag{}, op.Denied("%s can be %s only by %s; ask with mail.send", f.ID, b.closed, answerers(tx, f.To))
 	case f.State != open:
 		return Flag{}, op.Conflict("%s was already %s by %s; %s.show has the answer", f.ID, f.State, f.AnsweredBy, b.name)
+	case b.needsAnswer && strings.TrimSpace(in.Answer) == "":
+		return Flag{}, op.Invalid("%s is %s for good, so it needs an answer: say what you decided", f.ID, b.closed)
 	}
 	if err := b.Ref(f.ID).CheckWidening(tx, in.About); err != nil {
 		return Flag{}, err

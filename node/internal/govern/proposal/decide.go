@@ -2,6 +2,7 @@ package proposal
 
 import (
 	"bytes"
+	"fmt"
 	"time"
 
 	"folkmoot/node/internal/core/access"
@@ -32,8 +33,13 @@ type decisionInput struct {
 	Reason string `json:"reason,omitempty" max:"4096" help:"why; all who see the proposal read it"`
 }
 
-func approve(tx *op.Tx, in decisionInput) (summary, error) {
-	v, err := toDecide(tx, in.ID)
+type verdictInput struct {
+	decisionInput
+	op.Guard
+}
+
+func approve(tx *op.Tx, in verdictInput) (summary, error) {
+	v, err := toDecide(tx, in)
 	if err != nil {
 		return summary{}, err
 	}
@@ -47,8 +53,8 @@ func approve(tx *op.Tx, in decisionInput) (summary, error) {
 	return v.settle(tx, stateApproved, in.Reason), nil
 }
 
-func reject(tx *op.Tx, in decisionInput) (summary, error) {
-	v, err := toDecide(tx, in.ID)
+func reject(tx *op.Tx, in verdictInput) (summary, error) {
+	v, err := toDecide(tx, in)
 	if err != nil {
 		return summary{}, err
 	}
@@ -68,14 +74,28 @@ func withdraw(tx *op.Tx, in decisionInput) (summary, error) {
 	return v.settle(tx, stateWithdrawn, in.Reason), nil
 }
 
-func toDecide(tx *op.Tx, id string) (view, error) {
-	v, err := find(tx, id)
+// matter is the proposal as its decider judges it. Its content never changes.
+func (v view) matter(tx *op.Tx) op.Matter {
+	m := op.Matter{
+		ID: v.ID, Seen: op.Seen{"state": v.State, "target": v.summary(tx).Outdated}, Status: v.State,
+		Authors: []string{v.ProposedBy},
+		IfOwn: fmt.Sprintf("%s proposed %s, and nobody decides on their own proposal; leave it to %s, or use proposal.withdraw",
+			v.ProposedBy, v.ID, v.Decider),
+	}
+	if v.DecidedBy != "" {
+		m.Status += ", by " + v.DecidedBy
+	}
+	return m
+}
+
+func toDecide(tx *op.Tx, in verdictInput) (view, error) {
+	v, err := find(tx, in.ID)
+	if err == nil {
+		err = in.Admit(tx, v.matter(tx))
+	}
 	switch {
 	case err != nil:
 		return v, err
-	case tx.Caller.SameAuthor(v.ProposedBy):
-		return v, op.Denied("%s proposed %s, and nobody decides on their own proposal; leave it to %s, or use proposal.withdraw",
-			v.ProposedBy, v.ID, v.Decider)
 	case !v.decides:
 		return v, op.Denied("%s may not decide on %s: its decider is %s; ask them", tx.Caller.Name, v.ID, v.Decider)
 	case v.State != stateOpen:

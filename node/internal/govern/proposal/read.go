@@ -30,6 +30,7 @@ type detail struct {
 	Evidence json.RawMessage `json:"evidence,omitempty"`
 	Content  *string         `json:"content,omitempty"`
 	Diff     string          `json:"diff,omitempty" help:"in the unified format, if you may read the target"`
+	Seen     string          `json:"seen" help:"its version, for if_seen"`
 }
 
 var showOp = op.Read(op.Spec{
@@ -49,7 +50,7 @@ func show(tx *op.Tx, in showInput) (detail, error) {
 		return detail{}, err
 	}
 	b, _ := bodies.Get(tx, v.ID)
-	out := detail{summary: v.summary(tx), Evidence: b.Evidence, Content: &b.Content}
+	out := detail{summary: v.summary(tx), Evidence: b.Evidence, Content: &b.Content, Seen: v.matter(tx).Seen.Token()}
 	if v.reads {
 		out.Diff = b.Diff
 	}

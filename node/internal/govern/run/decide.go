@@ -28,6 +28,7 @@ type decideInput struct {
 	IfRequest int    `json:"if_request,omitempty" range:"1,1000000000" help:"only if this is still the request, as run.show numbered it"`
 	Reason    string `json:"reason,omitempty" max:"4096" help:"why, for the runner"`
 	op.About
+	op.Guard
 }
 
 func decide(tx *op.Tx, in decideInput, state string) (Gate, error) {
@@ -35,7 +36,11 @@ func decide(tx *op.Tx, in decideInput, state string) (Gate, error) {
 	if err != nil {
 		return Gate{}, err
 	}
-	if err := cmp.Or(r.mayDecide(tx), r.stillOpen(), r.hasGate(tx, in.Gate), r.awaits(tx, in)); err != nil {
+	m := r.matter(tx)
+	if in.IfSeen != "" {
+		m.Seen = r.shown(tx).seen()
+	}
+	if err := cmp.Or(in.Admit(tx, m), r.mayDecide(tx), r.stillOpen(), r.hasGate(tx, in.Gate), r.awaits(tx, in)); err != nil {
 		return Gate{}, err
 	}
 	if state == approved {
@@ -57,11 +62,24 @@ func decide(tx *op.Tx, in decideInput, state string) (Gate, error) {
 	return r.gate(tx, in.Gate), nil
 }
 
+// matter leaves out what is seen of the run, which is slow to gather.
+func (r record) matter(tx *op.Tx) op.Matter {
+	m := op.Matter{
+		ID: r.ID, Authors: []string{r.Runner},
+		IfOwn: fmt.Sprintf("%s is %s's own, and nobody grades their own run; another person decides, as %s",
+			r.ID, r.Runner, r.role(tx).Deciders()),
+	}
+	if r.State != open {
+		m.Status = r.State
+	} else if q := r.Requests[r.latestGate()]; q.DecidedBy != "" {
+		m.Status = q.State + ", by " + q.DecidedBy
+	}
+	return m
+}
+
 func (r record) mayDecide(tx *op.Tx) error {
 	c, who, role := contracts.Current(tx), caller(tx), r.role(tx)
 	switch {
-	case tx.Caller.SameAuthor(r.Runner):
-		return op.Denied("%s is %s's own, and nobody grades their own run; another person decides, as %s", r.ID, r.Runner, role.Deciders())
 	case !who.Human || !c.Decides(who, r.Role):
 		return op.Denied("%s may not decide on %s: the decider of %s is %s; ask them", who.Name, r.ID, r.Role, role.Deciders())
 	case c.Holds(who, r.Role) && role.Decider != r.Role:
@@ -96,7 +114,7 @@ func (r record) mayPass(tx *op.Tx, gate string) error {
 }
 
 func awaitingCaller(tx *op.Tx, r record) (table.QueueItem, bool) {
-	if r.position(tx, r.WaitsAt) < 0 || r.mayDecide(tx) != nil || r.orphaned(tx) {
+	if r.position(tx, r.WaitsAt) < 0 || r.matter(tx).IsWorkOf(tx.Caller) || r.mayDecide(tx) != nil || r.orphaned(tx) {
 		return table.QueueItem{}, false
 	}
 	title := fmt.Sprintf("%s waits at the gate %s", r.Role, r.WaitsAt)

@@ -27,6 +27,11 @@ type shown struct {
 	Keys    []string `json:"keys" help:"the first of the Redis keys that it has changed, while it is open"`
 	Owed    []string `json:"owed" help:"what it must write, and has not"`
 	Gates   []Gate   `json:"gates"`
+	Seen    string   `json:"seen" help:"its version, for if_seen"`
+}
+
+func (s shown) seen() op.Seen {
+	return op.Seen{"state": s.State, "gates": s.Gates, "documents": s.Changes, "keys": s.Keys}
 }
 
 type change struct {
@@ -40,6 +45,12 @@ func show(tx *op.Tx, in runRef) (shown, error) {
 	if err != nil {
 		return shown{}, err
 	}
+	out := r.shown(tx)
+	out.Seen = out.seen().Token()
+	return out, nil
+}
+
+func (r record) shown(tx *op.Tx) shown {
 	out := shown{Run: r.outline(tx), Inputs: []input{}, Changes: r.changes(tx), Keys: []string{}, Owed: []string{}, Gates: []Gate{}}
 	for _, i := range r.Inputs {
 		if reads(tx, i.target()) && doc.VersionSeen(tx, caller(tx), i.Path, i.Version) == i.Version {
@@ -57,7 +68,7 @@ func show(tx *op.Tx, in runRef) (shown, error) {
 		}
 		out.Gates = append(out.Gates, g)
 	}
-	return out, nil
+	return out
 }
 
 // outline leaves out, for those who are not involved, what could tell of the documents.
@@ -68,14 +79,18 @@ func (r record) outline(tx *op.Tx) Run {
 	return r.Run
 }
 
-func (r record) changes(tx *op.Tx) []change {
-	var latestGate string
+// latestGate returns the gate of the last request, if there has been one.
+func (r record) latestGate() string {
 	for gate, q := range r.Requests {
 		if q.Request == r.Asked {
-			latestGate = gate
+			return gate
 		}
 	}
-	changes := []change{}
+	return ""
+}
+
+func (r record) changes(tx *op.Tx) []change {
+	changes, latestGate := []change{}, r.latestGate()
 	for path, c := range worklog.ChangesUnchecked(tx, r.ID) {
 		seen := func(upTo int) int { return doc.VersionSeen(tx, caller(tx), path, upTo) }
 		if seen(c.Last) >= c.First {

@@ -22,7 +22,7 @@ var (
 	review = []string{"pattern.promote", "pattern.reject", "pattern.get", "queue.list", "conflict.show", "conflict.resolve"}
 
 	// rareFields are left to describe, to spare the model's context. A tool still takes them.
-	rareFields = []string{"request_id", "embedding", "keep", "max_attempts"}
+	rareFields = []string{"request_id", "if_seen", "embedding", "keep", "max_attempts"}
 	// rareIn are further such fields, by operation.
 	rareIn = map[string][]string{
 		"doc.read":        {"version"},

@@ -61,10 +61,7 @@ func TestEverythingThatWaitsIsDecidedInPlace(t *testing.T) {
 
 	// Each form is sent as a browser would send it, with the button that has these words.
 	for _, button := range []string{"Release", "Settle", "Approve", "Resolve", "Promote", "Reject", "Acknowledge", "Acknowledge", "Retry"} {
-		fields := ""
-		if button == "Resolve" {
-			fields = "option=rec_2&reason=speed"
-		}
+		fields := map[string]string{"Resolve": "option=rec_2&reason=speed", "Settle": "answer=Use+the+cache"}[button]
 		inbox = boss.press(inbox, button, fields).want(200, `class="notice"`)
 	}
 	inbox.want(200, "Nothing waits for you")
@@ -96,7 +93,7 @@ func TestADecisionCoversWhatThePageShowed(t *testing.T) {
 	seen := boss.get("/library/old")
 	m.Do(tokens["val"], "pattern.reject", `{"id":"old"}`)
 	m.Do(tokens["clerk"], "pattern.revise", `{"id":"old","reasoning":"unseen"}`)
-	boss.press(seen, "Promote", "").want(409, "other content")
+	boss.press(seen, "Promote", "").want(409, "has changed since you saw it (its content)")
 }
 
 func TestWhatAgentsWroteStaysTextAndAnObserverGetsNoButtons(t *testing.T) {

@@ -86,9 +86,8 @@ func (s shown) want(status int, phrases ...string) shown {
 
 var (
 	forms       = regexp.MustCompile(`(?s)<form .*?</form>`)
-	hiddenField = regexp.MustCompile(`<input type="hidden" name="(\w+)" value="([^"]*)"`)
+	hiddenField = regexp.MustCompile(`<input type="hidden" name="([\w.]+)" value="([^"]*)"`)
 	action      = regexp.MustCompile(`action="([^"]*)"`)
-	doneField   = regexp.MustCompile(`name="(done)" value="([^"]*)"`)
 )
 
 // press sends the page's first form that has a button with these words, with further fields as a query string.
@@ -97,7 +96,7 @@ func (r reader) press(page shown, words, typed string) shown {
 	for _, form := range forms.FindAllString(page.html, -1) {
 		if button := regexp.MustCompile(`<button[^>]*>` + words + `<`).FindString(form); button != "" {
 			fields, _ := url.ParseQuery(typed)
-			for _, field := range append(hiddenField.FindAllStringSubmatch(form, -1), doneField.FindAllStringSubmatch(button, -1)...) {
+			for _, field := range hiddenField.FindAllStringSubmatch(form, -1) {
 				fields.Add(field[1], html.UnescapeString(field[2]))
 			}
 			return r.send(http.MethodPost, action.FindStringSubmatch(button + form)[1], fields)

@@ -245,10 +245,10 @@ func TestAStewardChangesIdentitiesButCannotLoseTheirOwnToken(t *testing.T) {
 	m.Agent("ann", "validator")
 	r := signIn(t, m, m.Admin)
 	r.get("/identities").want(200, "/do/identity.add", "validator")
-	r.get("/identities?edit=ann").want(200, "<option selected>validator", "/do/identity.rotate", `name="disabled" value="true"`)
+	r.get("/identities?edit=ann").want(200, "<option selected>validator", "/do/identity.rotate", `?disabled=true"`)
 	r.press(r.get("/identities?edit=ann"), "Rotate the token", "").want(200, "fm_")
 	r.press(r.get("/identities?edit=ann"), "Save", "tier=observer&roles=a").want(200, "<option selected>observer", `name="roles" value="a"`, "!fm_")
-	r.press(r.get("/identities?edit=ann"), "Disable", "").want(200, "Enable", `name="disabled" value="false"`)
+	r.press(r.get("/identities?edit=ann"), "Disable", "").want(200, "Enable", `?disabled=false"`)
 	r.get("/identities?edit=admin").want(200, "folkmoot identity rotate", "!/do/identity.rotate")
 }
 

@@ -85,7 +85,7 @@ func TestAFormNeedsItsSessionsTokenAndThePersonsRights(t *testing.T) {
 	r.send(http.MethodPost, "/v1/identity.list", nil).want(403) // the cookie is no token
 	signIn(t, m, m.Human("eye", "observer")).do("identity.add", "name=eve").want(403, "steward")
 
-	r.do("identity.add", "name=eve&tier=contributor&roles=a,+b&kind=&done=Added.").want(200, "Added.", "fm_")
+	r.do("identity.add", "name=eve&tier=contributor&roles=a,+b&kind=").want(200, "Added.", "fm_")
 	r.get("/").want(200, "!fm_")
 	r.do("identity.update", "name=eve&disabled=false&disabled=true").want(200)
 	r.do("identity.update", "name=eve&disabled=maybe").want(400, "true or false")

@@ -206,6 +206,6 @@ func TestStewardsInheritFromADroppedRole(t *testing.T) {
 	f.Want(f.as("root:"), "queue.list", `{}`, `{"items":[]}`)
 	f.WantError(f.as("a"), "flag.ack", `{"id":"flag_3"}`, "denied", "not raised by you")
 	f.Do(f.Admin, "flag.ack", `{"id":"flag_3"}`)
-	f.Do(f.Admin, "escalation.settle", `{"id":"esc_1"}`)
+	f.Do(f.Admin, "escalation.settle", `{"id":"esc_1","answer":"Go on"}`)
 	f.Want(f.Admin, "queue.list", `{}`, `{"items":[{"id":"flag_1"}]}`)
 }

@@ -15,13 +15,25 @@ var showOp = op.Read(op.Spec{
 	Name: "conflict.show",
 	Help: "Show a conflict: its sides, options, evidence and resolution.",
 	Tier: tiers.Observer, Resource: "conflict:id",
-}, func(tx *op.Tx, in ref) (conflict, error) {
+}, show)
+
+type detail struct {
+	conflict
+	MayTake       []string `json:"may_take,omitempty" help:"the options and sides that you may give to conflict.resolve"`
+	MayApplyRules bool     `json:"may_apply_rules,omitempty" help:"whether you may resolve it with no option"`
+	Seen          string   `json:"seen" help:"its version, for if_seen"`
+}
+
+func show(tx *op.Tx, in ref) (detail, error) {
 	c, err := find(tx, in.ID)
 	if err != nil {
-		return c, err
+		return detail{}, err
 	}
-	return c.weighed(tx).shown(tx), nil
-})
+	c = c.weighed(tx)
+	out := detail{conflict: c.shown(tx), Seen: c.matter(tx.Caller).Seen.Token()}
+	out.MayTake, out.MayApplyRules = c.choices(tx)
+	return out, nil
+}
 
 var listOp = op.Read(op.Spec{
 	Name: "conflict.list",
@@ -63,6 +75,6 @@ func list(tx *op.Tx, in listInput) (op.List[summary], error) {
 
 func queueItem(tx *op.Tx, c conflict) (table.QueueItem, bool) {
 	title := fmt.Sprintf("Resolve %s (%s, %s)", Listed(c.Between), c.Context, c.State)
-	theirs := c.visible(tx) && c.mayResolve(tx.Caller) == nil
+	theirs := c.visible(tx) && c.awaits(tx.Caller)
 	return table.QueueItem{ID: c.ID, Title: title, From: c.OpenedBy, ExpiresAt: c.ExpiresAt, About: c.About}, theirs
 }

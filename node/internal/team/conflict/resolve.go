@@ -1,6 +1,7 @@
 package conflict
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ const maxResolutions = 100
 
 var resolveOp = op.Write(op.Spec{
 	Name: "conflict.resolve",
-	Help: "Settle a conflict by synthesis or by its context's rule; as a human, decide an escalated one; as a human steward, override.",
+	Help: "Settle a conflict by synthesis or by its context's rule; as a human, decide one that needs a human; as a human steward, override.",
 	Tier: tiers.Validator, Resource: "conflict:id",
 }, resolve)
 
@@ -26,6 +27,7 @@ type resolveInput struct {
 	Option string `json:"option,omitempty" help:"the option to take (default the best that qualifies); a human's decision may name a side"`
 	Reason string `json:"reason,omitempty" max:"4096" help:"why; a human's decision needs one"`
 	op.About
+	op.Guard
 }
 
 func (in resolveInput) isDecision() bool {
@@ -37,14 +39,14 @@ func resolve(tx *op.Tx, in resolveInput) (conflict, error) {
 	if err != nil {
 		return c, err
 	}
-	if err := c.mayResolve(tx.Caller); err != nil {
+	c = c.weighed(tx)
+	if err := cmp.Or(c.mayResolve(tx.Caller), in.Admit(tx, c.matter(tx.Caller))); err != nil {
 		return conflict{}, err
 	}
 	if in.Option != "" && c.option(in.Option) == nil && !slices.Contains(c.Between, in.Option) {
 		return conflict{}, op.NotFound("%s has no option or side %.200q; it has %s",
 			c.ID, in.Option, Listed(slices.Concat(c.optionIDs(), c.Between)))
 	}
-	c = c.weighed(tx)
 	next, err := c.nextResolution(tx, in)
 	if err != nil {
 		return conflict{}, err
@@ -61,9 +63,8 @@ func resolve(tx *op.Tx, in resolveInput) (conflict, error) {
 	return c.shown(tx), nil
 }
 
-// mayResolve returns why the caller may not move the conflict on, or nil.
+// mayResolve returns why the conflict's state keeps the caller from moving it on, or nil.
 func (c conflict) mayResolve(caller op.Caller) error {
-	onlyEscalates := c.State == stateOpen && c.Context == highStakes
 	switch {
 	case pattern.MayOverride(caller):
 	case c.State.settled():
@@ -71,10 +72,53 @@ func (c conflict) mayResolve(caller op.Caller) error {
 	case c.State == stateEscalated && !caller.Human:
 		return op.Denied("%s is escalated, so only a human settles it; you can still add to it with conflict.option and conflict.evidence",
 			c.ID)
-	case c.hasSideOf(caller) && !onlyEscalates:
-		return op.Denied("%s wrote a side of %s, so another validator must resolve it", caller.Name, c.ID)
 	}
 	return nil
+}
+
+// matter is a weighed conflict as its resolver judges it. The author of a side may only escalate it, or override as a human steward.
+func (c conflict) matter(caller op.Caller) op.Matter {
+	m := op.Matter{ID: c.ID, Status: string(c.State), Seen: op.Seen{
+		"resolution": []any{c.State, c.Chosen, len(c.Earlier)}, "sides": c.Sides, "options": c.Options, "evidence": c.Evidence,
+	}}
+	if c.State.settled() {
+		m.Status = fmt.Sprintf("settled for %s, by %s", c.Chosen, c.ResolvedBy)
+	}
+	if onlyEscalates := c.State == stateOpen && c.Context == highStakes; !onlyEscalates && !pattern.MayOverride(caller) {
+		m.IfOwn = fmt.Sprintf("%s wrote a side of %s, so another validator must resolve it", caller.Name, c.ID)
+		for _, s := range c.Sides {
+			m.Authors = append(m.Authors, s.Authors...)
+		}
+	}
+	return m
+}
+
+// awaits reports whether a validator may move the conflict on.
+func (c conflict) awaits(caller op.Caller) bool {
+	return c.mayResolve(caller) == nil && !c.matter(caller).IsWorkOf(caller)
+}
+
+// mayDecide reports whether the caller can be the human that a conflict needs.
+func (c conflict) mayDecide(caller op.Caller) bool {
+	return pattern.MayOverride(caller) || caller.Human && !c.hasSideOf(caller)
+}
+
+// choices returns the options and sides that the caller may take, and whether they may leave it to the rules instead.
+func (c conflict) choices(tx *op.Tx) (ids []string, byRules bool) {
+	if tx.Caller.Tier < tiers.Validator || !c.awaits(tx.Caller) {
+		return nil, false
+	}
+	all := slices.Concat(c.optionIDs(), c.Between)
+	if c.State != stateOpen {
+		return all, false
+	}
+	switch _, needsHuman := c.needsHuman(tx); {
+	case needsHuman && c.mayDecide(tx.Caller), pattern.MayOverride(tx.Caller):
+		return all, true
+	case needsHuman:
+		return nil, true
+	}
+	return slices.DeleteFunc(c.optionIDs(), func(id string) bool { return !c.option(id).Qualifies }), true
 }
 
 func (c conflict) nextResolution(tx *op.Tx, in resolveInput) (resolution, error) {
@@ -97,7 +141,7 @@ func (c conflict) nextResolution(tx *op.Tx, in resolveInput) (resolution, error)
 	why, needsHuman := c.needsHuman(tx)
 	o := c.option(in.Option)
 	switch {
-	case needsHuman && overrides:
+	case needsHuman && in.isDecision() && c.mayDecide(tx.Caller):
 		return c.decision(tx, m, in.Option), nil
 	case needsHuman:
 		return c.escalation(why + c.briefing(in.Option)), nil

@@ -42,6 +42,9 @@ func list(tx *op.Tx, in listInput) (op.List[Lock], error) {
 		if r.Task != "" && !task.MayRead(tx, r.Task) {
 			r.Task = ""
 		}
+		if tx.Caller.Tier >= tiers.Steward {
+			r.Seen = r.matter().Seen.Token()
+		}
 		wanted := (in.Holder == "" || r.Holder == string(in.Holder)) && (holders == nil || slices.Contains(holders, r.Holder))
 		return r.Lock, wanted && !r.Lost
 	}), nil

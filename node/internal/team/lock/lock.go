@@ -33,6 +33,12 @@ type Lock struct {
 	AcquiredAt time.Time `json:"acquired_at"`
 	ExpiresAt  time.Time `json:"expires_at"`
 	op.About
+	Seen string `json:"seen,omitempty" cbor:"-" help:"in a steward's lock.list: its version, for if_seen"`
+}
+
+// matter is the lock as a steward judges whether to break it. A renewal is no change.
+func (l Lock) matter() op.Matter {
+	return op.Matter{ID: l.ID, Seen: op.Seen{"paths": l.Paths, "reason": l.Reason}}
 }
 
 func find(tx *op.Tx, id string) (record, error) {

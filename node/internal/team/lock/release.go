@@ -20,6 +20,7 @@ type releaseInput struct {
 	ID     string   `json:"id,omitempty" max:"128" help:"the lock"`
 	Paths  []string `json:"paths,omitempty" items:"100" help:"in place of id: paths that you locked"`
 	Reason string   `json:"reason,omitempty" max:"1024" help:"why you break another's lock, which its holder is told"`
+	op.Guard
 }
 
 type released struct {
@@ -34,10 +35,15 @@ func release(tx *op.Tx, in releaseInput) (released, error) {
 	switch {
 	case (in.ID == "") == (len(in.Paths) == 0):
 		return released{}, op.Invalid("lock.release needs id, the lock, or else paths, and not both")
+	case in.ID == "" && in.IfSeen != "":
+		return released{}, op.Invalid("if_seen is the version of one lock, so give its id in place of paths")
 	case in.ID == "":
 		return releasePaths(tx, in.Paths)
 	}
 	r, err := find(tx, in.ID)
+	if err == nil {
+		err = in.Admit(tx, r.matter())
+	}
 	if err != nil {
 		return released{}, err
 	}

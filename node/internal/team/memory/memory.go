@@ -167,6 +167,13 @@ type showInput struct {
 type shown struct {
 	content
 	SupersededBy string `json:"superseded_by,omitempty" help:"the memory that replaced it, or [removed]"`
+	Seen         string `json:"seen" help:"its version, for if_seen"`
+}
+
+// matter is the memory as one who forgets it judges it. Its content never changes.
+func (m memory) matter(tx *op.Tx) op.Matter {
+	_, superseded := successor(tx, m)
+	return op.Matter{ID: m.ID, Seen: op.Seen{"history": superseded}}
 }
 
 func show(tx *op.Tx, in showInput) (shown, error) {
@@ -174,7 +181,7 @@ func show(tx *op.Tx, in showInput) (shown, error) {
 	if err != nil {
 		return shown{}, err
 	}
-	out := shown{content: m.content}
+	out := shown{content: m.content, Seen: m.matter(tx).Seen.Token()}
 	out.Supersedes = nameable(tx, m.Supersedes)
 	if next, superseded := successor(tx, m); superseded {
 		out.SupersededBy = cmp.Or(nameable(tx, next.ID), "[removed]")
@@ -203,17 +210,28 @@ type forgotten struct {
 	Key string `json:"key,omitempty" help:"what a value was stashed as"`
 }
 
-func forget(tx *op.Tx, in forgotten) (forgotten, error) {
+type forgetInput struct {
+	forgotten
+	op.Guard
+}
+
+func forget(tx *op.Tx, in forgetInput) (forgotten, error) {
 	switch {
 	case (in.ID == "") == (in.Key == ""):
-		return in, op.Invalid("memory.forget needs id, for a memory, or key, for a stashed value, and not both")
+		return forgotten{}, op.Invalid("memory.forget needs id, for a memory, or key, for a stashed value, and not both")
+	case in.Key != "" && in.IfSeen != "":
+		return forgotten{}, op.Invalid("a stashed value has no version; leave if_seen out")
 	case in.Key != "":
-		return in, forgetStash(tx, in.Key)
+		return in.forgotten, forgetStash(tx, in.Key)
 	}
 	tx.About("memory", in.ID)
-	if _, err := findToChange(tx, in.ID); err != nil {
-		return in, err
+	m, err := findToChange(tx, in.ID)
+	if err == nil {
+		err = in.Admit(tx, m.matter(tx))
+	}
+	if err != nil {
+		return forgotten{}, err
 	}
 	memories.Delete(tx, in.ID)
-	return in, nil
+	return in.forgotten, nil
 }

@@ -154,7 +154,7 @@ func (v *filedVersion) check(tx *op.Tx, discoverer string) error {
 		if !slices.Contains([]string{"deprecated", "reinstated", "transferred"}, a.Action) {
 			return op.Invalid("an act must be deprecated, reinstated or transferred, not %.40q", a.Action)
 		}
-		if err := deprecateOp.Check(tx, actInput{anyPattern, a.Reason}); err != nil {
+		if err := deprecateOp.Check(tx, actInput{Ref: anyPattern, Reason: a.Reason}); err != nil {
 			return err
 		}
 		names = append(append(names, a.By), distinct([]string{a.From, a.To})...)

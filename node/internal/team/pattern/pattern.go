@@ -81,6 +81,7 @@ type Pattern struct {
 	Record  Record `json:"record,omitzero" cbor:"-"`
 	Pending int    `json:"pending_version,omitempty" cbor:"-"` // of a revision that waits
 	Twins   []Twin `json:"twins,omitempty" cbor:"-"`
+	Seen    string `json:"seen,omitempty" cbor:"-" help:"in pattern.get: its version, for if_seen"`
 }
 
 // authors are those whose own work this version is.

@@ -32,6 +32,7 @@ func get(tx *op.Tx, in getInput) (Pattern, error) {
 	if err != nil {
 		return Pattern{}, err
 	}
+	p.Seen = p.matter(tx).Seen.Token()
 	return shown(tx, p), nil
 }
 

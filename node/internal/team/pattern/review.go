@@ -26,6 +26,7 @@ type decideInput struct {
 	IfDigest  string `json:"if_digest,omitempty" help:"only if this is the digest of what waits"`
 	Reason    string `json:"reason,omitempty" help:"why"`
 	Override  bool   `json:"override,omitempty" help:"as a human steward, decide on your own pattern"`
+	op.Guard
 }
 
 var promoteOp = op.Write(op.Spec{
@@ -47,6 +48,16 @@ func (p Pattern) isWorkOf(caller op.Caller) bool {
 	return slices.ContainsFunc(p.authors(), caller.SameAuthor)
 }
 
+// matter is the version as a validator or a steward judges it.
+func (p Pattern) matter(tx *op.Tx) op.Matter {
+	seen := op.Seen{"content": []any{p.Version, p.Digest}, "status": p.Status, "owner": p.OwnedBy}
+	if p.Status.inLibrary() { // to deprecate or delete it ends a revision that waits
+		revision, _ := revisions.Get(tx, p.ID)
+		seen["revision"] = revision.Digest
+	}
+	return op.Matter{ID: p.ID, Seen: seen, Status: string(p.Status)}
+}
+
 func decide(tx *op.Tx, in decideInput, verdict Status) (Pattern, error) {
 	p, err := find(tx, in.ID)
 	if err != nil {
@@ -55,31 +66,37 @@ func decide(tx *op.Tx, in decideInput, verdict Status) (Pattern, error) {
 	if revision, waits := revisions.Get(tx, p.ID); waits {
 		p = revision
 	}
-	own := p.isWorkOf(tx.Caller)
-	switch {
-	case !p.Status.undecided():
+	if !p.Status.undecided() {
 		return Pattern{}, op.Conflict("%s is already %s, and no revision of it waits; pattern.history shows who decided", p.ID, p.Status)
+	}
+	m := p.matter(tx)
+	if !MayOverride(tx.Caller) || !in.Override {
+		m.Authors, m.IfOwn = p.authors(), p.needsAnother(tx.Caller)
+	}
+	switch err := in.Admit(tx, m); {
+	case err != nil:
+		return Pattern{}, err
 	case in.IfVersion != nil && *in.IfVersion != p.Version:
 		return Pattern{}, op.Conflict("what waits is version %d of %s, not %d; read it again before you decide",
 			p.Version, p.ID, *in.IfVersion)
 	case in.IfDigest != "" && in.IfDigest != p.Digest:
 		return Pattern{}, op.Conflict("version %d of %s was staged again with other content; read it again before you decide",
 			p.Version, p.ID)
-	case own && !MayOverride(tx.Caller):
-		return Pattern{}, op.Denied("%s", p.needsAnother(tx.Caller))
-	case own && !in.Override:
-		return Pattern{}, op.Denied("%s; as a human steward you may pass override", p.needsAnother(tx.Caller))
 	case verdict == Active && p.Reasoning == "" && strings.TrimSpace(in.Reason) == "":
 		return Pattern{}, op.Invalid("%s came with no reasoning; give a reason, and that becomes its reasoning", p.ID)
 	}
-	return shown(tx, settle(tx, p, verdict, Decision{Reason: in.Reason, Override: own})), nil
+	return shown(tx, settle(tx, p, verdict, Decision{Reason: in.Reason, Override: p.isWorkOf(tx.Caller)})), nil
 }
 
 func (p Pattern) needsAnother(caller op.Caller) string {
-	if caller.SameAuthor(p.ChangedBy) {
-		return fmt.Sprintf("%s staged %s, so another validator must decide on it", p.ChangedBy, p.ID)
+	rule := "so another validator must decide on it"
+	if MayOverride(caller) {
+		rule += "; as a human steward you may pass override"
 	}
-	return fmt.Sprintf("%s credits %s, so another validator must decide on it", p.ID, caller.Name)
+	if caller.SameAuthor(p.ChangedBy) {
+		return fmt.Sprintf("%s staged %s, %s", p.ChangedBy, p.ID, rule)
+	}
+	return fmt.Sprintf("%s credits %s, %s", p.ID, caller.Name, rule)
 }
 
 // settle records the caller's verdict on what was staged.

@@ -24,11 +24,15 @@ type Act struct {
 type actInput struct {
 	Ref
 	Reason string `json:"reason,omitempty" max:"4096" help:"why"`
+	op.Guard
 }
 
 // act changes the current version in place, and records that it did.
 func act(tx *op.Tx, in actInput, do func(*Pattern) (Act, error)) (Pattern, error) {
 	p, err := findInLibrary(tx, in.ID)
+	if err == nil {
+		err = in.Admit(tx, p.matter(tx))
+	}
 	if err != nil {
 		return Pattern{}, err
 	}
@@ -52,10 +56,6 @@ var deprecateOp = op.Write(op.Spec{
 	Help: "Take a pattern out of searches and negotiations. It is kept, with its history.",
 	Tier: tiers.Steward, Resource: "pattern:id",
 }, func(tx *op.Tx, in actInput) (Pattern, error) {
-	// Promoting a revision would otherwise undo the steward's act.
-	if revision, waits := revisions.Get(tx, in.ID); waits {
-		settle(tx, revision, Rejected, Decision{Reason: "the pattern was deprecated"})
-	}
 	return setStatus(tx, in, Deprecated, "deprecated")
 })
 
@@ -69,6 +69,10 @@ func setStatus(tx *op.Tx, in actInput, status Status, action string) (Pattern, e
 	return act(tx, in, func(p *Pattern) (Act, error) {
 		if p.Status == status {
 			return Act{}, op.Conflict("%s is already %s", p.ID, status)
+		}
+		// Promoting a revision would otherwise undo the steward's act.
+		if revision, waits := revisions.Get(tx, p.ID); waits && status == Deprecated {
+			settle(tx, revision, Rejected, Decision{Reason: "the pattern was deprecated"})
 		}
 		p.Status = status
 		return Act{Action: action}, nil
@@ -85,10 +89,11 @@ type transferInput struct {
 	Ref
 	Owner  string `json:"owner" help:"the identity that will answer for it"`
 	Reason string `json:"reason,omitempty" max:"4096" help:"why"`
+	op.Guard
 }
 
 func transfer(tx *op.Tx, in transferInput) (Pattern, error) {
-	return act(tx, actInput{in.Ref, in.Reason}, func(p *Pattern) (Act, error) {
+	return act(tx, actInput{in.Ref, in.Reason, in.Guard}, func(p *Pattern) (Act, error) {
 		done := Act{Action: "transferred", From: p.OwnedBy, To: in.Owner}
 		p.OwnedBy = in.Owner
 		_, err := identity.Lookup(tx, in.Owner)
@@ -107,8 +112,16 @@ type deleted struct {
 	Versions int    `json:"versions"`
 }
 
-func deleteWhole(tx *op.Tx, in Ref) (deleted, error) {
+type deleteInput struct {
+	Ref
+	op.Guard
+}
+
+func deleteWhole(tx *op.Tx, in deleteInput) (deleted, error) {
 	p, err := find(tx, in.ID)
+	if err == nil {
+		err = in.Admit(tx, p.matter(tx))
+	}
 	if err != nil {
 		return deleted{}, err
 	}

@@ -10,12 +10,26 @@ func mayManage(caller op.Caller, addedBy string) bool {
 	return caller.Tier >= tiers.Validator || caller.Tier >= tiers.Contributor && caller.SameAuthor(addedBy)
 }
 
-func manage(tx *op.Tx, id string) (task, error) {
-	t, err := find(tx, id)
-	if err == nil && !mayManage(tx.Caller, t.AddedBy) {
+// matter is the task as one who retries or cancels it judges it.
+func (t task) matter() op.Matter {
+	seen := op.Seen{"state": t.State, "attempts": []any{t.Attempts, t.Fence}, "description": t.Description}
+	return op.Matter{ID: t.ID, Seen: seen, Status: string(t.State)}
+}
+
+type manageInput struct {
+	ref
+	op.Guard
+}
+
+func manage(tx *op.Tx, in manageInput) (task, error) {
+	t, err := find(tx, in.ID)
+	if err != nil {
+		return task{}, err
+	}
+	if !mayManage(tx.Caller, t.AddedBy) {
 		return task{}, op.Denied("only %s, who added %s, or a validator may retry or cancel it; its holder can give it up with task.fail", t.AddedBy, t.ID)
 	}
-	return t, err
+	return t, in.Admit(tx, t.matter())
 }
 
 var retryOp = op.Write(op.Spec{
@@ -24,8 +38,8 @@ var retryOp = op.Write(op.Spec{
 	Tier: tiers.Contributor, Resource: "task:id",
 }, retry)
 
-func retry(tx *op.Tx, in ref) (task, error) {
-	t, err := manage(tx, in.ID)
+func retry(tx *op.Tx, in manageInput) (task, error) {
+	t, err := manage(tx, in)
 	if err != nil {
 		return task{}, err
 	}
@@ -44,13 +58,13 @@ var cancelOp = op.Write(op.Spec{
 }, cancel)
 
 type cancelInput struct {
-	ref
+	manageInput
 	Reason string `json:"reason,omitempty" help:"why"`
 	op.About
 }
 
 func cancel(tx *op.Tx, in cancelInput) (task, error) {
-	t, err := manage(tx, in.ID)
+	t, err := manage(tx, in.manageInput)
 	if err != nil {
 		return task{}, err
 	}

@@ -31,6 +31,7 @@ var showOp = op.Read(op.Spec{
 	Tier: tiers.Observer, Resource: "task:id",
 }, func(tx *op.Tx, in ref) (task, error) {
 	t, err := find(tx, in.ID)
+	t.Seen = t.matter().Seen.Token()
 	return withComments(tx, shown(tx, t)), err
 })
 
@@ -52,6 +53,9 @@ func page(tx *op.Tx, of queue, wanted state, p op.Page) (listing, error) {
 		index = assigned
 	}
 	list := op.CollectAs(tx, p, index.Find(tx, of.listKey(wanted), p.After), func(t task) (task, bool) {
+		if t.State == dead {
+			t.Seen = t.matter().Seen.Token()
+		}
 		return shown(tx, t), wanted == "" || t.State == wanted // its lease may only just have lapsed
 	})
 	return listing{list, cmp.Or(TeamTypo(tx, of.team), identity.Notice(tx, of.assignee))}, nil

@@ -73,6 +73,7 @@ type task struct {
 
 	// These are worked out for a result.
 	LeaseExpiresAt time.Time `json:"lease_expires_at,omitzero" cbor:"-"`
+	Seen           string    `json:"seen,omitempty" cbor:"-" help:"in task.show, and for a dead task in task.list: its version, for if_seen"`
 	StuckOn        []string  `json:"stuck_on,omitempty" cbor:"-"` // the dependencies that are dead
 	Comments       []comment `json:"comments,omitempty" cbor:"-" help:"the latest 20, in task.show and task.claim"`
 	Notice         string    `json:"notice,omitempty" cbor:"-"`

@@ -31,6 +31,7 @@ type report struct {
 	Tier tiers.Tier `json:"tier"`
 	figures
 	judgement
+	Seen string `json:"seen,omitempty" help:"for a steward: the identity's version, for if_seen"`
 }
 
 func show(tx *op.Tx, in showInput) (report, error) {
@@ -50,7 +51,7 @@ func show(tx *op.Tx, in showInput) (report, error) {
 	}
 	f := measure(outcomes)
 	f.Sources = pattern.Nameable(tx, sources(outcomes))
-	return report{who.Name, who.Tier, f, judge(f, who)}, nil
+	return report{who.Name, who.Tier, f, judge(f, who), identity.Seen(tx, who.Name)}, nil
 }
 
 // sources names the patterns last reported on.

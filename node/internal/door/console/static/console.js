@@ -1,6 +1,9 @@
 // Every page works without this script. It keeps a page up to date, sends forms
 // in place so that nothing typed is lost, and shows times relative to now.
 
+import { formsOf, newButton, noteRenewed, versionOf } from "./forms.js";
+import { morphPage } from "./morph.js";
+
 const unattended = { headers: { "Folkmoot-Live": "1" } };
 const pauseMillis = 1000;
 const patienceMillis = 30000;
@@ -30,47 +33,6 @@ function showTimes(page) {
   }
 }
 
-/**
- * Changes a node to match another, and keeps what it can: focus, typed text and open details.
- * An element with an id is only ever matched with one of that id.
- * @param {Node} shown @param {Node} fresh
- */
-function morph(shown, fresh) {
-  if (!(shown instanceof Element && fresh instanceof Element)) {
-    if (shown.nodeValue !== fresh.nodeValue) shown.nodeValue = fresh.nodeValue;
-    return;
-  }
-  if (shown.id === "notices") return;
-  for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (name === "open" || value === shown.getAttribute(name)) continue;
-    if (value === null) shown.removeAttribute(name);
-    else shown.setAttribute(name, value);
-  }
-
-  /** @param {Node} node */
-  const key = (node) => node.nodeName + (node instanceof Element ? "#" + (node.getAttribute("id") ?? "") : "");
-  const wanted = [...fresh.childNodes];
-  /** @type {Map<string, ChildNode[]>} */
-  const spare = new Map();
-  for (const child of shown.childNodes) {
-    const alike = spare.get(key(child));
-    if (alike) alike.push(child);
-    else spare.set(key(child), [child]);
-  }
-  const children = wanted.map((child) => {
-    const kept = child instanceof Element || child.textContent?.trim() ? spare.get(key(child))?.shift() : undefined;
-    if (kept) morph(kept, child);
-    return kept ?? child;
-  });
-  for (const child of [...spare.values()].flat()) child.remove();
-  let next = shown.firstChild;
-  for (const child of children) {
-    if (child === next) next = next.nextSibling;
-    else shown.insertBefore(child, next);
-  }
-}
-
 /** @param {Response} response */
 async function parse(response) {
   serverAheadMillis = Date.parse(response.headers.get("Date") ?? "") - Date.now() || 0;
@@ -82,14 +44,20 @@ function buttonPlaces() {
   return new Map([...document.querySelectorAll("main form[method=post] button")].map((button) => [button, Math.round(button.getBoundingClientRect().top)]));
 }
 
-/** @param {Document} page */
-function show(page, withNotices = false) {
+/** @param {Document} page @param {Element} [sent] the form that the page answers */
+function show(page, withNotices = false, sent = undefined) {
   showTimes(page);
   document.title = page.title;
   const before = buttonPlaces();
+  const versions = new Map(formsOf(document).map((form) => [form, versionOf(form)]));
   if (withNotices) showNotices(page);
-  morph(document.body, page.body);
-  // A click that was meant for one card, or the second of a double click, must not decide the card that took its place.
+  morphPage(page, sent);
+  for (const [form, was] of versions) {
+    if (was === versionOf(form)) continue;
+    if (!sent) noteRenewed(form, was);
+    for (const button of form.querySelectorAll("button")) before.delete(button);
+  }
+  // A click that was meant for one card, or the second of a double click, must not decide the card or version that took its place.
   for (const [button, place] of buttonPlaces()) {
     if (place !== before.get(button)) button.animate({ pointerEvents: ["none", "none"] }, steadyMillis);
   }
@@ -99,7 +67,17 @@ function show(page, withNotices = false) {
 
 /** @param {Document} page */
 function showNotices(page) {
-  document.getElementById("notices")?.replaceChildren(...(page.getElementById("notices")?.childNodes ?? []));
+  replaceNotices(...(page.getElementById("notices")?.children ?? []));
+}
+
+/** A notice with a secret, which nothing can bring back, goes only by its own button. @param {Element[]} fresh */
+function replaceNotices(...fresh) {
+  for (const notice of document.querySelectorAll("#notices > :not(:has(.secret))")) notice.remove();
+  document.getElementById("notices")?.append(...fresh);
+  for (const notice of document.querySelectorAll("#notices > :has(.secret):not(:has(button))")) {
+    const button = notice.appendChild(newButton("I have copied it", { type: "button" }));
+    button.addEventListener("click", () => notice.remove());
+  }
 }
 
 // The server decides, since another tab may have kept the session going.
@@ -157,9 +135,14 @@ document.addEventListener("submit", async (event) => {
   const form = event.target;
   // A field may be called id, action or method, so the form's own are read as attributes.
   if (!(form instanceof HTMLFormElement) || form.getAttribute("method") !== "post") return;
-  const question = event.submitter?.dataset.confirm;
+  const action = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? "";
+  const question = event.submitter?.getAttribute("name") === "confirm" && event.submitter.getAttribute("value");
   if (form.hasAttribute("aria-busy") || (question && !confirm(question))) return event.preventDefault();
-  if (form.hasAttribute("data-leaves")) return;
+  if (question) { // the server would ask it again
+    event.submitter?.removeAttribute("name");
+    setTimeout(() => event.submitter?.setAttribute("name", "confirm"));
+  }
+  if (form.hasAttribute("data-leaves") && event.submitter?.getAttribute("name") !== "renew") return;
   event.preventDefault();
 
   const body = new URLSearchParams();
@@ -167,31 +150,42 @@ document.addEventListener("submit", async (event) => {
   form.setAttribute("aria-busy", "true");
   submissions++;
   try {
-    const response = await fetch(event.submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? "", {
-      method: "POST", body, signal: AbortSignal.timeout(patienceMillis),
-    });
+    const response = await fetch(action, { method: "POST", body, signal: AbortSignal.timeout(patienceMillis) });
     const page = await parse(response);
     if (response.status === 401) return signedOut(page);
-    if (!response.redirected) return showNotices(page);
-    form.reset();
-    show(page, true);
+    if (response.redirected) form.removeAttribute("data-touched");
+    else if (!page.body.classList.contains("signed-in")) {
+      form.setAttribute("data-touched", ""); // so that it keeps its nonce and its version
+      page.querySelector(".entered")?.remove();
+      return showNotices(page);
+    }
+    show(page, true, form);
+    // A refused form comes back with what was entered as its defaults, unless the page no longer has it.
+    if (!form.querySelector("[data-discard]")) form.reset();
     if (!form.isConnected) document.getElementById("main")?.focus({ preventScroll: true });
   } catch {
     const notice = Object.assign(document.createElement("div"), { className: "notice bad" });
-    notice.textContent = "The server did not answer, so this may or may not have been done. Look before you try again.";
-    document.getElementById("notices")?.replaceChildren(notice);
+    notice.textContent = "The server did not answer, so this may or may not have been done. Send the form again, and it is done only once.";
+    form.setAttribute("data-touched", ""); // so that it keeps its nonce
+    replaceNotices(notice);
   } finally {
     submissions++;
     form.removeAttribute("aria-busy");
   }
 });
 
-// In a form with several verdicts, Enter in a field must not choose the first.
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && event.target instanceof HTMLInputElement && event.target.form?.querySelector("[formaction]")) event.preventDefault();
-  if (event.key === "Escape") document.getElementById("notices")?.replaceChildren();
+document.addEventListener("click", ({ target }) => {
+  const form = target instanceof HTMLButtonElement && target.hasAttribute("data-discard") && target.form;
+  if (!form) return;
+  form.remove();
+  redraw().catch(() => document.body.classList.add("offline"));
 });
 
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && !document.querySelector("#notices .entered")) replaceNotices();
+});
+
+replaceNotices(...document.querySelectorAll("#notices > *"));
 showTimes(document);
 setInterval(() => showTimes(document), pauseMillis);
 if (document.body.classList.contains("signed-in")) {

@@ -169,7 +169,7 @@ test("a gate is released by keyboard alone, and the blocked agent goes on", asyn
   await page.keyboard.press("Tab");
   assert.ok(!released);
   await page.keyboard.press("Enter");
-  await told(page, "clerk may go on");
+  await told(page, "run_1 has passed its review gate");
   assert.ok(await focused(page.getByRole("main")));
   assert.equal((await agent).state, "finished");
   assert.equal((await call("boss", "run.show", { id: "run_1" })).gates[0].reason, "Looks right");
