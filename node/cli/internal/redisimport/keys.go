@@ -131,7 +131,7 @@ func (d *database) measure(ctx context.Context, keys []*key) (small, large []*ke
 		case k.kind == "none":
 			d.tally(&d.Vanished)
 		case !known:
-			d.fail(k, fmt.Errorf("Folkmoot does not have its type, %.40s", k.kind))
+			d.fail(k, fmt.Errorf("its type, %.40s, is one that Folkmoot does not have", k.kind))
 		case k.bytes > smallBytes || k.kind == streamType:
 			large = append(large, k)
 		default:

@@ -64,9 +64,10 @@ func (d *database) findDatabases(ctx context.Context, info string) error {
 	for _, line := range lines {
 		number, _ := strconv.Atoi(line[1])
 		keys, _ := strconv.ParseInt(line[2], 10, 64)
-		if d.Database == number {
+		switch d.Database {
+		case number:
 			d.keys = keys
-		} else if d.Database == AllDatabases {
+		case AllDatabases:
 			if err := d.addDatabase(number, keys); err != nil {
 				return err
 			}
