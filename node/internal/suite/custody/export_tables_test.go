@@ -78,7 +78,7 @@ func (s site) stored() (all []string) {
 
 	// The first hold numbers that each cluster gives out for itself, and the rest lapse.
 	differing := strings.Fields("identity identity.spawned key library lock presence agent.request")
-	ownCounters := strings.Fields("identity collection erasure erasure.job agent.request")
+	ownCounters := strings.Fields("identity collection erasure erasure.job agent.request ft.index")
 	compared := slices.DeleteFunc(slices.Concat(carried(), rebuilt), func(table string) bool { return slices.Contains(differing, table) })
 	for r := range view.Ascend("", "\xff") {
 		name := strings.Split(r.Name, "\x00")

@@ -18,6 +18,7 @@ import (
 var keyChanges = map[string]string{
 	"SET K 12": `+APPEND K 3; SET K 123; SETRANGE K 0 3; SET K v; SET K 123 EX 90; SETEX K 90 12; PSETEX K 90000 12; GETSET K v; MSET s v K v
 		INCR K; DECR K; INCRBY K 2; DECRBY K 2; INCRBYFLOAT K 0.5; SETBIT K 0 1; BITFIELD K SET u8 0 1; BITOP NOT K s; BITOP NOT K none
+		SET K v IFEQ 12; MSETEX 1 K v; MSETEX 1 K 12 EX 90; DELEX K; DELEX K IFEQ 12
 		DEL K; UNLINK K; GETDEL K; ~GETEX K EX 90; ~EXPIRE K 90; EXPIRE K -1; ~PEXPIRE K 90000; ~EXPIREAT K 9999999999; ~PEXPIREAT K 9999999999000
 		RENAME K new; RENAMENX K new; RENAME s K; MOVE K 1; COPY s K REPLACE; COPY list K REPLACE; RESTORE K 0 PAYLOAD REPLACE; SORT list ALPHA STORE K`,
 	"SET K 12 EX 90": `+APPEND K 3; ~PERSIST K; ~GETEX K PERSIST; ~EXPIRE K 900; SET K 123`,
@@ -33,20 +34,25 @@ var keyChanges = map[string]string{
 		BLMOVE K list LEFT LEFT 1; RPOPLPUSH K list; BRPOPLPUSH K list 1; SORT list ALPHA STORE K`,
 	"SADD K a b": `+SADD K c; +SMOVE set K m; SREM K a; SPOP K; SMOVE K set a; SUNIONSTORE K set; SINTERSTORE K set none; SDIFFSTORE K set`,
 	"HSET K f 1 g 2": `+HSET K h 3; +HSET K f 1 h 3; +HMSET K h 3; +HSETNX K h 3; +HINCRBY K h 1
-		HSET K h 3 f 2; HINCRBY K f 1; HINCRBYFLOAT K f 0.5; HDEL K f`,
+		HSET K h 3 f 2; HINCRBY K f 1; HINCRBYFLOAT K f 0.5; HDEL K f; HGETDEL K FIELDS 1 f; +HSETEX K FIELDS 1 h 3; HSETEX K FIELDS 1 f 2
+		~HSETEX K EX 90 FIELDS 1 h 3; ~HGETEX K EX 90 FIELDS 1 f; HGETEX K PXAT 1 FIELDS 1 f; ~HEXPIRE K 90 FIELDS 1 f; HEXPIRE K 0 FIELDS 1 f
+		~HPEXPIRE K 90000 FIELDS 1 f; ~HEXPIREAT K 9999999999 FIELDS 1 f; ~HPEXPIREAT K 9999999999000 FIELDS 1 f`,
+	"HSETEX K EX 90 FIELDS 2 f 1 g 2": `+HSET K h 3; ~HPERSIST K FIELDS 1 f; ~HGETEX K PERSIST FIELDS 1 f; ~HEXPIRE K 900 FIELDS 1 f; HSET K f 1`,
 	"ZADD K 1 a 2 b": `+ZADD K 3 c; +GEOADD K 1 1 c; ZADD K 3 a; ZINCRBY K 1 a; GEOADD K 1 1 a; ZREM K a; ZREMRANGEBYRANK K 0 0; ZREMRANGEBYSCORE K 1 1
 		ZREMRANGEBYLEX K - +; ZPOPMIN K; ZPOPMAX K; ZMPOP 1 K MIN; BZPOPMIN K 1; BZPOPMAX K 1; BZMPOP 1 1 K MIN
 		ZUNIONSTORE K 1 places; ZINTERSTORE K 1 places; ZDIFFSTORE K 1 places; ZRANGESTORE K places 0 -1
 		GEOSEARCHSTORE K places FROMMEMBER m BYRADIUS 1 km; GEORADIUS places 1 1 1 km STORE K; GEORADIUSBYMEMBER places m 1 km STORE K`,
 	"XADD K 1 f v\r\nXADD K 2 f v\r\nXGROUP CREATE K g 0\r\nXREADGROUP GROUP g c COUNT 1 STREAMS K >": `+XADD K * f v; +XADD K MAXLEN 9 * f v
-		XADD K MAXLEN 2 * f v; XDEL K 1; XTRIM K MAXLEN 1; XSETID K 9; ~XREADGROUP GROUP g c STREAMS K >; ~XACK K g 1; ~XCLAIM K g d 0 1
+		XADD K MAXLEN 2 * f v; XDEL K 1; XDELEX K IDS 1 1; XACKDEL K g IDS 1 1; XTRIM K MAXLEN 1; XSETID K 9
+		~XREADGROUP GROUP g c STREAMS K >; ~XACK K g 1; ~XCLAIM K g d 0 1
 		~XAUTOCLAIM K g d 0 0; ~XGROUP CREATE K h 0; ~XGROUP SETID K g 0; XGROUP DESTROY K g; ~XGROUP CREATECONSUMER K g d; XGROUP DELCONSUMER K g c`,
 }
 
 const openKeys = "DEL new list set places sketch\r\nSET s v\r\nSET fleeting v EX 90\r\nRPUSH list m\r\nSADD set m\r\nGEOADD places 1 1 m\r\nPFADD sketch m"
 
 // otherWrites change no key, or do so through other commands, or have a test of their own.
-const otherWrites = `eval evalsha fcall exec flushall flushdb swapdb keyowner migrate pfdebug restore-asking config|set
+const otherWrites = `eval evalsha fcall exec flushall flushdb swapdb keyowner config|set
+	ft.create ft.alter ft.dropindex ft.aliasadd ft.aliasupdate ft.aliasdel
 	function|delete function|flush function|load function|restore script|flush script|load
 	publish spublish subscribe psubscribe ssubscribe unsubscribe punsubscribe sunsubscribe`
 
@@ -70,7 +76,7 @@ func TestEveryWriteCommandHasACase(t *testing.T) {
 		}
 	}
 	for _, row := range catalog.New(resp.Feature).Rows {
-		if row.Syntax != nil && row.Writes && !slices.Contains(covered, row.Name) {
+		if row.Syntax != nil && row.Writes && !strings.HasPrefix(row.Help, "Refused:") && !slices.Contains(covered, row.Name) {
 			t.Errorf("%s is a write, and keyChanges has no case for it", row.Name)
 		}
 	}

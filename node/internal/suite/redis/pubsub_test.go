@@ -184,9 +184,8 @@ func TestACommandFollowsTheSubscriptionsThatItsClientHasSent(t *testing.T) {
 	t.Parallel()
 	follower := nodetest.StartCluster(t, 3).Follower()
 	subscriber, c := dialAs(t, follower, ""), dialAs(t, follower, "")
-	subscriber.Send(strings.Repeat("SUBSCRIBE earlier\r\nUNSUBSCRIBE earlier\r\n", 10))
-	subscriber.Expect(`["subscribe", "earlier", 1]`)
-	subscriber.Send("SUBSCRIBE result\r\n")
+	subscriber.Send(strings.Repeat("SUBSCRIBE earlier\r\nUNSUBSCRIBE earlier\r\n", 2) + "SUBSCRIBE result\r\n")
+	subscriber.Expect(`["subscribe", "earlier", 1]`) // so the member has read them all, and has four commits to go
 	c.Check("PUBSUB NUMSUB result", `["result", 1]`)
 }
 
