@@ -78,6 +78,10 @@ type Config struct {
 	// Embedder is the URL of an OpenAI-compatible server that embeds records and queries, with the model EmbedderModel.
 	Embedder, EmbedderModel, EmbedderKeyFile string
 
+	// OIDCIssuer is the URL of the OpenID Connect provider at which people sign in, where the cluster is the client OIDCClientID.
+	// OIDCCAFile has the authority of its certificate, in place of the system's.
+	OIDCIssuer, OIDCClientID, OIDCSecretFile, OIDCCAFile string
+
 	// BackupDir is a folder for scheduled backups: one each BackupEvery (a day), of which the newest
 	// BackupKeep (7) stay. They are sealed under the content of BackupKeyFile, or else BackupPassphrase.
 	BackupDir, BackupKeyFile, BackupPassphrase string

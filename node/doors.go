@@ -109,6 +109,9 @@ func (n *Node) openDoors(context.Context) error {
 		open = append(open, resp.Serve(d.secure(d.redis, n.cfg.Logger), n.engine, n.cfg.Logger).CloseIdle(n.cfg.Clock.Elapsed).Close)
 	}
 	if d.http != nil {
+		if n.sso != nil {
+			n.sso.Attach(n.engine)
+		}
 		mounts := console.Routes(n.engine, n.cfg.Clock.Elapsed)
 		mounts["GET /metrics"] = n.metrics
 		agents := mcp.New(n.engine, n.cfg.Clock)
@@ -117,7 +120,9 @@ func (n *Node) openDoors(context.Context) error {
 		exports := export.NewService(n.engine)
 		mounts["/v1/export"], mounts["/v1/import"] = httpapi.Download(n.engine, exports.Download), httpapi.Upload(n.engine, exports.Upload)
 		n.onClose(agents.Close)
-		web := httpapi.Serve(d.secure(d.http, n.cfg.Logger), n.engine, httpapi.Options{Hosts: hosts, CertifiedHosts: d.certifiedHosts, Mounts: mounts, Log: n.cfg.Logger})
+		web := httpapi.Serve(d.secure(d.http, n.cfg.Logger), n.engine, httpapi.Options{
+			Hosts: hosts, CertifiedHosts: d.certifiedHosts, Mounts: mounts, Landing: console.CallbackPath, Log: n.cfg.Logger,
+		})
 		n.metrics.WatchHTTP(web)
 		open = append(open, web.Close)
 	}

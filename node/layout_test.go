@@ -27,7 +27,7 @@ var mayImport = func() map[string][]string {
 		"node/client": {"codec/duration", "retry"},
 
 		"codec":      {},
-		"modelapi":   {},
+		"modelapi":   {"codec"},
 		"retry":      {},
 		"spelling":   {},
 		"subprocess": {},

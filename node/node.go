@@ -13,6 +13,7 @@ import (
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/embedder"
 	"folkmoot/node/internal/core/quota"
+	"folkmoot/node/internal/core/sso"
 	"folkmoot/node/internal/custody/backup"
 	"folkmoot/node/internal/custody/doctor"
 	"folkmoot/node/internal/datadir"
@@ -47,6 +48,7 @@ type Node struct {
 	damage atomic.Pointer[error]
 
 	embedder *embedder.Client // nil if there is none
+	sso      *sso.Client      // nil if there is no issuer
 
 	backups  *backup.Source
 	schedule *backup.Schedule // nil if there is none
@@ -65,7 +67,7 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 		return nil, err
 	}
 	// Ports come before the engine, so that one in use does not waste an invite.
-	err = n.take(ctx, n.planBackups, n.prepareEmbedder, n.openDir, n.checkRecovered, n.prepareRunner, n.listen,
+	err = n.take(ctx, n.planBackups, n.prepareEmbedder, n.prepareSSO, n.openDir, n.checkRecovered, n.prepareRunner, n.listen,
 		n.startEngine, n.finishRepair, n.settle, n.startEmbedder, n.openDoors, n.startRunner, n.startBackups)
 	if err != nil {
 		return nil, err
@@ -168,6 +170,9 @@ func (n *Node) openEngine(ctx context.Context) (*ttlstore.Store, error) {
 	member := &op.Member{
 		Name: cfg.Name, Version: Version(), Started: time.Now(),
 		Catalog: catalog.New(resp.Feature), Limits: cfg.limits(),
+	}
+	if n.sso != nil {
+		member.SSO = n.sso
 	}
 	catalog.Bridge(member)
 	doctor.SetMachine(member, n.machine())

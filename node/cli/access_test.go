@@ -171,9 +171,9 @@ func TestNoRowAsksTooLittle(t *testing.T) {
 		got, want []string
 	}{
 		{"need no token", open, strings.Fields("auth hello quit reset subscribe.confirm")},
-		{"write for an observer", observed, strings.Fields(`access.emergency config|set console.link console.redeem escalation.settle exec flag.ack gate.approve gate.reject
+		{"write for an observer", observed, strings.Fields(`access.emergency config|set console.link console.redeem console.renew escalation.settle exec flag.ack gate.approve gate.reject
 			identity.rotate keyowner proposal.approve proposal.reject proposal.withdraw psubscribe punsubscribe run.abandon runner.offer
-			ssubscribe subscribe sunsubscribe turn.claim turn.record unsubscribe`)},
+			sso.end ssubscribe subscribe sunsubscribe turn.claim turn.record unsubscribe`)},
 	} {
 		if slices.Sort(rule.got); !slices.Equal(rule.got, rule.want) {
 			t.Errorf("these %s: %v; if that is meant, list them here in place of %v", rule.what, rule.got, rule.want)

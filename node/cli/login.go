@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"folkmoot/node/cli/internal/render"
+	"folkmoot/node/internal/op"
 	"folkmoot/ttlstore/durable"
 )
 
@@ -55,22 +56,36 @@ func (l login) save() (path string, err error) {
 
 func (p *program) loginCommand() command {
 	return command{
-		name: "login", noArgs: true, summary: "Check a token, and save it with the members' URLs.", calls: true,
-		details: "The token comes from --token-file, from a pipe, from FOLKMOOT_TOKEN or, failing those, from a prompt.\n" +
+		name: "login", noArgs: true, summary: "Sign in, or check a token, and save the login with the members' URLs.", calls: true,
+		details: "The token comes from --token-file, from a pipe or from FOLKMOOT_TOKEN. Failing those, you sign in\n" +
+			"with your browser if the node has single sign-on, and are otherwise asked for a token.\n" +
 			"It is used only at a terminal, but any process of your OS user can read the saved file.",
-		setUp: func(*pflag.FlagSet) func([]string) error { return p.login },
+		setUp: func(flags *pflag.FlagSet) func([]string) error {
+			sso := flags.Bool("sso", false, "use single sign-on, whatever token is at hand; --sso=false never uses it")
+			noOpen := flags.Bool("no-open", false, "open no browser: print the address, and ask for the code that it leads to")
+			return func([]string) error {
+				way := loginWay{onlySSO: *sso, noSSO: !*sso && flags.Changed("sso")}
+				way.browser = !*noOpen && isTerminal(os.Stdin) && isTerminal(os.Stderr) && os.Getenv("SSH_CONNECTION") == ""
+				return p.login(way)
+			}
+		},
 	}
 }
 
-func (p *program) login([]string) error {
+// loginWay is how the person wants to log in.
+type loginWay struct{ onlySSO, noSSO, browser bool }
+
+func (p *program) login(way loginWay) error {
 	node, err := p.globals.locate()
 	if err != nil {
 		return err
 	}
 	urls := strings.Join(node.urls, ",")
-	if node.token, err = p.globals.tokenToSave(urls); err != nil {
+	token, err := p.globals.tokenToSave(node, way)
+	if err != nil {
 		return err
 	}
+	node = node.withToken(token)
 	result, err := node.call("whoami", nil)
 	if err != nil {
 		return err
@@ -96,7 +111,14 @@ func (p *program) login([]string) error {
 	return printf("%s\n", render.Safe(fmt.Sprintf("Logged in to %s as %s (%s %s). Saved in %s", urls, who.Name, who.Kind, who.Tier, path)))
 }
 
-func (g *globals) tokenToSave(url string) (string, error) {
+func (g *globals) tokenToSave(node *target, way loginWay) (string, error) {
+	if way.onlySSO {
+		begun, err := startSSO(node, way.browser)
+		if err != nil {
+			return "", err
+		}
+		return begun.token()
+	}
 	if g.tokenFile == "" && !isTerminal(os.Stdin) {
 		piped, err := readText("-", maxSmallFileBytes)
 		if err != nil {
@@ -112,7 +134,16 @@ func (g *globals) tokenToSave(url string) (string, error) {
 	if !isTerminal(os.Stdin) {
 		return "", usagef("login needs a token: pipe it in, pass --token-file, or run this at a terminal")
 	}
-	return promptForToken(url)
+	if !way.noSSO {
+		begun, err := startSSO(node, way.browser)
+		if err == nil {
+			return begun.token()
+		}
+		if op.KindOf(err) == op.KindUnavailable {
+			notify("%v", err)
+		}
+	}
+	return promptForToken(strings.Join(node.urls, ","))
 }
 
 // promptForToken reads without echo, and gives the echo back even on Ctrl-C.
@@ -143,15 +174,29 @@ func promptForToken(url string) (string, error) {
 func logoutCommand() command {
 	return command{
 		name: "logout", noArgs: true, summary: "Forget the saved login.",
-		details: "The token stays valid until `folkmoot identity rotate` replaces it.",
+		details: "A single sign-on ends. Any other token stays valid until `folkmoot identity rotate` replaces it.",
 		setUp:   func(*pflag.FlagSet) func([]string) error { return logout },
 	}
+}
+
+// endSSO calls only the URLs that the login was made with, so plaintext was accepted then.
+func (l login) endSSO() error {
+	node, err := (&globals{url: l.URL, caFile: l.CAFile, insecurePlaintext: true}).locate()
+	if err == nil {
+		_, err = node.withToken(l.Token).call("sso.end", nil)
+	}
+	return err
 }
 
 func logout([]string) error {
 	path, err := loginPath()
 	if err != nil {
 		return err
+	}
+	if saved, err := loadLogin(); err == nil && strings.HasPrefix(saved.Token, op.SSOTokenPrefix) {
+		if err := saved.endSSO(); err != nil && op.KindOf(err) != op.KindUnauthenticated {
+			notify("The sign-in could not be ended, and lasts until it expires: %v", err)
+		}
 	}
 	switch err := os.Remove(path); {
 	case errors.Is(err, fs.ErrNotExist):

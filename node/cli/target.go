@@ -198,11 +198,26 @@ func (t *target) authorities() (*x509.CertPool, error) {
 	return pool, nil
 }
 
-func (t *target) newClient() (*client.Client, error) {
+// checkPrivate refuses URLs over which a token must not travel.
+func (t *target) checkPrivate() error {
 	for _, address := range t.urls {
-		if t.token != "" && !isPrivate(address) && !t.insecurePlaintext {
-			return nil, usagef("%s would carry your token in plaintext; use https, or accept that with --insecure-plaintext", address)
+		if !isPrivate(address) && !t.insecurePlaintext {
+			return usagef("%s would carry your token in plaintext; use https, or accept that with --insecure-plaintext", address)
 		}
+	}
+	return nil
+}
+
+// withToken returns the same node, to be called with a token.
+func (t *target) withToken(token string) *target {
+	other := *t
+	other.token, other.client = token, sync.OnceValues(other.newClient)
+	return &other
+}
+
+func (t *target) newClient() (*client.Client, error) {
+	if err := t.checkPrivate(); err != nil && t.token != "" {
+		return nil, err
 	}
 	roots, err := t.authorities()
 	if err != nil {
@@ -245,6 +260,9 @@ func (t *target) refusal(failure *client.Error) error {
 	return &op.Error{Kind: op.Kind(failure.Kind), Message: failure.Message + t.advice(failure)}
 }
 
+const noTokenAdvice = ". No token was sent: pass one with --token-file or FOLKMOOT_TOKEN " +
+	"(a saved login, or admin.token, is used only at a terminal and for its own node)"
+
 // advice is the way forward, in the command line's own terms.
 func (t *target) advice(failure *client.Error) string {
 	_, untrusted := errors.AsType[x509.UnknownAuthorityError](failure)
@@ -260,7 +278,7 @@ func (t *target) advice(failure *client.Error) string {
 	case kind == op.KindUnavailable && network != nil && network.Op == "dial":
 		return "; start one with `folkmoot serve`, or name another with --url"
 	case t.token == "" && (kind == op.KindUnauthenticated || kind == op.KindDenied):
-		return ". No token was sent: pass one with --token-file or FOLKMOOT_TOKEN (a saved login, or admin.token, is used only at a terminal and for its own node)"
+		return noTokenAdvice
 	}
 	return ""
 }

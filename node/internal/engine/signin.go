@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
+	"strings"
 	"sync"
 	"time"
 
@@ -62,19 +64,32 @@ func (e *Engine) holder(ctx context.Context, token string, from op.Origin, uncon
 		return op.Principal{}, unconfirmed
 	}
 
-	if record := e.signInRecord(who, from, string(op.KindUnauthenticated)); e.recorder.allowance.Admit(record) {
-		e.recorder.Add(record)
-	}
-	failures := e.signIns.fail(from.Addr, e.clock.source.Elapsed())
-	if e.signIns.logging.Allow() {
-		e.log.Warn("sign-in failed: the token is wrong or disabled", "door", from.Door, "from", from.Addr, "recent_failures", failures)
-	}
-	retry.Sleep(ctx, failureDelay(failures))
+	e.RefuseSignIn(ctx, who.Name, from, "")
 	refusal := op.Unauthenticated("invalid username-password pair or user is disabled. Use a current Folkmoot token; identity.rotate makes a new one")
 	if refusal.Code = "WRONGPASS"; from.Door != op.DoorRedis {
 		refusal.Message = "the token is wrong or disabled, or has expired; a human steward makes a new one with identity.rotate"
 	}
+	if from.Door != op.DoorRedis && strings.HasPrefix(token, op.SSOTokenPrefix) {
+		refusal.Message = "the single sign-on has ended; sign in again, at a terminal with `folkmoot login`"
+	}
 	return op.Principal{}, refusal
+}
+
+// RefuseSignIn records a failed sign-in, and slows an address that keeps failing. why is empty for a wrong token.
+func (e *Engine) RefuseSignIn(ctx context.Context, name string, from op.Origin, why string) {
+	record := e.signInRecord(op.Principal{Name: name}, from, string(op.KindUnauthenticated))
+	if why != "" {
+		record.Labels = []op.Label{audit.DetailLabel(printable(why, maxDetailBytes))}
+	}
+	if e.recorder.allowance.Admit(record) {
+		e.recorder.Add(record)
+	}
+	failures := e.signIns.fail(from.Addr, e.clock.source.Elapsed())
+	if e.signIns.logging.Allow() {
+		cause, _, _ := strings.Cut(cmp.Or(why, "the token is wrong or disabled"), ";") // the rest may name the person
+		e.log.Warn("sign-in failed: "+cause, "door", from.Door, "from", from.Addr, "recent_failures", failures)
+	}
+	retry.Sleep(ctx, failureDelay(failures))
 }
 
 func (e *Engine) signInRecord(who op.Principal, from op.Origin, outcome string) audit.Record {

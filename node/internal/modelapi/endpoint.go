@@ -11,15 +11,13 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
+
+	"folkmoot/node/internal/codec"
 )
 
-const (
-	connectTimeout = 10 * time.Second
-	maxKeyBytes    = 8 << 10
-)
+const connectTimeout = 10 * time.Second
 
 // Endpoint is a server that an operator has named.
 type Endpoint struct {
@@ -65,16 +63,9 @@ func (e *Endpoint) key() (string, error) {
 	if e.keyFile == "" {
 		return "", nil
 	}
-	file, err := os.Open(e.keyFile)
+	key, err := codec.ReadSecret(e.keyFile, "an API key")
 	if err != nil {
-		// The path is left out, since a key is easily given in its place.
-		return "", fmt.Errorf("its %s-key-file cannot be read: %w", e.flag, errors.Unwrap(err))
-	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(file, maxKeyBytes+1))
-	key := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
-	if err != nil || key == "" || len(text) > maxKeyBytes || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", fmt.Errorf("its %s-key-file must hold an API key and nothing else", e.flag)
+		return "", fmt.Errorf("its %s-key-file %w", e.flag, err)
 	}
 	return key, nil
 }

@@ -39,6 +39,7 @@ func (o Origin) Anonymous() Principal {
 type Principal struct {
 	Name       string // empty with no token
 	Generation uint64 // of the token
+	SignIn     uint64 `cbor:",omitempty"` // the number of a single sign-on, or zero for the identity's own token
 	Door       string
 	Loopback   bool
 	// Unguarded is set by the path, on a member that lacks a safeguard of the hipaa profile.
@@ -60,6 +61,7 @@ var ServerCaller = Caller{Subject: tiers.Subject{Name: ServerName, Tier: tiers.S
 type Caller struct {
 	tiers.Subject
 	Number    uint64 // stands for Name where space is short; never reused
+	SignIn    uint64 // as in Principal
 	Roles     []string
 	Door      string
 	Anonymous bool

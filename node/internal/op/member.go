@@ -15,6 +15,8 @@ type Member struct {
 	Limits  Limits
 	// Hipaa follows the cluster's profile, for doors, which cannot read the policy.
 	Hipaa atomic.Bool
+	// SSO is nil unless the operator has named an issuer.
+	SSO SSO
 	// Decoded keeps the records that table.Table.Peek has decoded.
 	Decoded Cache
 

@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -53,14 +54,15 @@ func exportWithoutTokens(home table.Table[account]) {
 		// Every cluster has an admin of its own, so a name with the same rights is the same identity.
 		Same: func(here, arriving tokenless) bool {
 			return here.Kind == arriving.Kind && here.Tier == arriving.Tier && slices.Equal(here.Roles, arriving.Roles) &&
-				here.Disabled == arriving.Disabled && here.Runner == arriving.Runner && here.Only == arriving.Only
+				here.Disabled == arriving.Disabled && here.Runner == arriving.Runner && here.Only == arriving.Only &&
+				(here.SSO == arriving.SSO || here.SSO == "" || arriving.SSO == "")
 		},
 		Put: func(tx *op.Tx, name string, t tokenless, _ op.Instant) error {
 			reserved := name == "" || name == Default || name == op.ServerName
 			if reserved || new(op.Name).UnmarshalText([]byte(name)) != nil || tableOf(name) != home {
 				return op.Invalid("%.200q cannot be the name of this identity", name)
 			}
-			if err := t.checkNarrow(); err != nil {
+			if err := cmp.Or(t.checkNarrow(), t.checkSSO(tx)); err != nil {
 				return err
 			}
 			if !isSpawned(name) {

@@ -15,7 +15,10 @@ import (
 
 // Feature is the identity and policy operations.
 var Feature = op.Feature{
-	Rows:      []*op.Row{whoamiOp, addOp, updateOp, rotateOp, listOp, linkOp, redeemOp, showPolicyOp, foundOp, resetOp},
+	Rows: []*op.Row{
+		whoamiOp, addOp, updateOp, rotateOp, listOp, linkOp, redeemOp,
+		admitOp, renewSignInOp, endSignInOp, showPolicyOp, foundOp, resetOp,
+	},
 	Observers: []func(*op.Member) op.Observer{newProfileObserver},
 }
 
@@ -38,6 +41,8 @@ type Identity struct {
 	Disabled  bool       `json:"disabled"`
 	Runner    bool       `json:"runner,omitempty"`
 	Only      op.Only    `json:"only,omitempty" help:"all that it may read, if it is kept to one thing"`
+	SSO       string     `json:"sso,omitempty" help:"the person's sub, for single sign-on"`
+	SSOIssuer string     `json:"sso_issuer,omitempty" help:"the issuer at which they have it"`
 	CreatedBy string     `json:"created_by"`
 	CreatedAt time.Time  `json:"created_at"`
 	ExpiresAt time.Time  `json:"expires_at,omitzero" help:"when its token ends"`
@@ -130,6 +135,7 @@ func Lookup(tx *op.Tx, name string) (Identity, error) {
 func (a account) matter() op.Matter {
 	return op.Matter{ID: a.Name, Seen: op.Seen{
 		"tier": a.Tier, "roles": append([]string{}, a.Roles...), "access": []bool{a.Disabled, a.Runner}, "token": a.Generation,
+		"sso": []string{a.SSO, a.SSOIssuer},
 	}}
 }
 
@@ -198,6 +204,9 @@ func whoami(tx *op.Tx, _ op.None) (self, error) {
 	if a, ok := current(tx, me.Name); ok {
 		me.ExpiresAt = a.ExpiresAt
 	}
+	if s, ok := liveSignIn(tx, tx.Caller.Number, tx.Caller.SignIn); ok {
+		me.ExpiresAt = tx.Wall(s.Ends)
+	}
 	return me, nil
 }
 
@@ -216,6 +225,7 @@ type addInput struct {
 	Runner bool       `json:"runner,omitempty" help:"let it run agents' turns, and so read their conversations and act as them"`
 	Only   op.Only    `json:"only,omitempty" choices:"audit,metrics" help:"let it read that and nothing else, for good; it then has no tier"`
 	TTL    op.TTL     `json:"ttl,omitempty" help:"how long its token lasts (default for good)"`
+	SSO    string     `json:"sso,omitempty" help:"a person's sub at the issuer, to let them use single sign-on"`
 }
 
 type added struct {
@@ -238,7 +248,7 @@ func add(tx *op.Tx, in addInput) (added, error) {
 	} else if i.Tier == tiers.Observer { // the default, which a client may spell out
 		i.Tier = tiers.None
 	}
-	if err := cmp.Or(i.checkNarrow(), checkNewRoles(tx, nil, in.Roles)); err != nil {
+	if err := cmp.Or(i.checkNarrow(), checkNewRoles(tx, nil, in.Roles), i.setSSO(tx, in.SSO, "")); err != nil {
 		return added{}, err
 	}
 	out := added{Token: NewToken(), Notice: endOpenAccess(tx)}
@@ -262,6 +272,9 @@ type updateInput struct {
 	Runner   *bool      `json:"runner,omitempty" help:"whether it may run agents' turns"`
 	Reason   string     `json:"reason,omitempty" help:"why (default: the reason that it has stays)"`
 	op.Guard
+
+	SSO       *string `json:"sso,omitempty" help:"a person's sub at the issuer, or none; a change ends their single sign-ons"`
+	SSOIssuer string  `json:"sso_issuer,omitempty" help:"the issuer at which they have it, once --oidc-issuer has changed"`
 }
 
 type updated struct {
@@ -297,7 +310,8 @@ func update(tx *op.Tx, in updateInput) (updated, error) {
 	if in.Runner != nil {
 		a.Runner = *in.Runner
 	}
-	if err := cmp.Or(a.checkNarrow(), checkNewRoles(tx, before.Roles, in.Roles)); err != nil {
+	sub := *cmp.Or(in.SSO, &before.SSO)
+	if err := cmp.Or(a.checkNarrow(), checkNewRoles(tx, before.Roles, in.Roles), a.setSSO(tx, sub, in.SSOIssuer)); err != nil {
 		return updated{}, err
 	}
 	if before.governs() && !a.governs() && !anotherGoverns(tx, a.Name) {
@@ -305,6 +319,9 @@ func update(tx *op.Tx, in updateInput) (updated, error) {
 	}
 	tableOf(a.Name).Put(tx, a.Name, a)
 	tx.EmitToAll(RightsTopic(a.Name))
+	if a.Disabled || a.SSO != before.SSO || a.SSOIssuer != before.SSOIssuer {
+		a.endSignIns(tx)
+	}
 	tx.Explain(in.Reason, op.Changes(before, a.Identity, "reason")...)
 	out := updated{Identity: a.Identity}
 	if a.Disabled {

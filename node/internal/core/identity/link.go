@@ -15,6 +15,7 @@ const linkTTL = 2 * time.Minute
 type link struct {
 	Name       string `json:"name"`
 	Generation uint64 `json:"generation"`
+	SignIn     uint64 `json:"sign_in,omitempty"` // the single sign-on that it was made with, and ends with
 }
 
 var links = table.New[link]("identity.link") // by the hash of its code
@@ -37,7 +38,7 @@ func makeLink(tx *op.Tx, _ op.None) (madeLink, error) {
 	tx.About("identity", tx.Caller.Name)
 	a, err := find(tx, tx.Caller.Name)
 	code, expires := rand.Text(), tx.Now().Add(linkTTL)
-	links.PutUntil(tx, hash(code), link{a.Name, a.Generation}, expires)
+	links.PutUntil(tx, hash(code), link{a.Name, a.Generation, tx.Caller.SignIn}, expires)
 	return madeLink{"/sign-in?code=" + code, tx.Wall(expires)}, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 	"time"
 
 	"folkmoot/node/internal/op"
@@ -63,6 +64,9 @@ type rotated struct {
 func rotate(tx *op.Tx, in rotateInput) (rotated, error) {
 	name := cmp.Or(in.Name, tx.Caller.Name)
 	tx.About("identity", name)
+	if name == tx.Caller.Name && tx.Caller.SignIn != 0 && tx.Caller.Tier < tiers.Steward {
+		return rotated{}, op.Denied("a single sign-on expires, so it cannot make a lasting token; use your own token, or ask a human steward")
+	}
 	if name != tx.Caller.Name {
 		if err := (tiers.Need{Tier: tiers.Steward, Human: true}).Check(tx.Caller.Subject, "rotating another's token"); err != nil {
 			return rotated{}, op.Denied("%v", err)
@@ -96,6 +100,9 @@ func rotate(tx *op.Tx, in rotateInput) (rotated, error) {
 
 // Holder returns the principal whose token this is, and whether it may sign in.
 func Holder(tx *op.Tx, token string, from op.Origin) (who op.Principal, ok bool) {
+	if strings.HasPrefix(token, op.SSOTokenPrefix) {
+		return signInHolder(tx, token, from)
+	}
 	who = from.Anonymous()
 	name, found := byToken.Lookup(tx, hash(token))
 	if !found {
@@ -107,7 +114,7 @@ func Holder(tx *op.Tx, token string, from op.Origin) (who op.Principal, ok bool)
 		name = l.Name
 	}
 	a, ok := current(tx, name)
-	who.Name, who.Generation = a.Name, a.Generation
+	who.Name, who.Generation, who.SignIn = a.Name, a.Generation, l.SignIn
 	return who, ok && !a.Disabled && !a.over(tx) && (!isLink || l.Generation == a.Generation)
 }
 
@@ -142,8 +149,13 @@ func Resolve(tx *op.Tx, who op.Principal, policy Policy) (op.Caller, error) {
 	if a.over(tx) {
 		return caller, op.Unauthenticated("the token of %s has expired; a human steward makes a new one with identity.rotate", who.Name)
 	}
+	if who.SignIn != 0 {
+		if _, ok := liveSignIn(tx, a.Number, who.SignIn); !ok {
+			return caller, op.Unauthenticated("the single sign-on of %s has ended; sign in again", who.Name)
+		}
+	}
 	caller.Tier, caller.Human, caller.Roles, caller.Number = a.Tier, a.Kind == human, a.Roles, a.Number
-	caller.Runner, caller.Only = a.Runner, a.Only
+	caller.Runner, caller.Only, caller.SignIn = a.Runner, a.Only, who.SignIn
 	return caller, nil
 }
 
@@ -169,6 +181,7 @@ var resetOp = op.Write(op.Spec{Name: "admin.reset", Internal: true}, func(tx *op
 		return op.None{}, op.Conflict("%s is an agent in this cluster, and no agent becomes a person", name)
 	}
 	a.Tier, a.Only, a.Disabled, a.Reason = tiers.Steward, "", false, "reset on the machine of "+in.Member
+	a.SSO, a.SSOIssuer = "", "" // whoever took the old token may have linked themselves
 	issue(tx, a, in.TokenHash)
 	tx.EmitToAll(RightsTopic(name))
 	return op.None{}, nil

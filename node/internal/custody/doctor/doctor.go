@@ -48,11 +48,12 @@ const (
 	checkStewards    = "stewards"
 	checkContract    = "contract"
 	checkEmbedder    = "embedder"
+	checkSSO         = "sso"
 )
 
 var order = []string{
 	CheckMember, checkMajority, checkClocks, checkDisk, checkSpace, CheckCertificate,
-	checkKeys, checkPermissions, checkBackup, checkStewards, checkContract, checkEmbedder,
+	checkKeys, checkPermissions, checkBackup, checkStewards, checkContract, checkEmbedder, checkSSO,
 }
 
 func sorted(findings []Finding) []Finding {
@@ -91,7 +92,7 @@ func (l Limits) slowSync() time.Duration {
 // Machine is what a member was started with.
 type Machine struct {
 	DataDir, KeyFile, TLSCert, TLSKey, BackupKeyFile string
-	EmbedderKeyFile                                  string
+	EmbedderKeyFile, OIDCSecretFile                  string
 	Now                                              func() time.Time // its wall clock, since cluster time stands still without a majority
 	MinFree                                          int64
 	BackupEvery                                      time.Duration // zero if it has no schedule
@@ -144,7 +145,7 @@ func examineMachine(ctx context.Context, m *op.Member, out *Report) error {
 	if !raft.Stalled() { // or the probe would hang too
 		syncs = disk(machines.Of(m).DataDir, time.Duration(out.SlowSyncMillis)*time.Millisecond)
 	}
-	out.Findings = sorted(slices.Concat(withProbe(ctx, m, out.Findings), skew(members), []Finding{
+	out.Findings = sorted(slices.Concat(withProbe(ctx, m, out.Findings), singleSignOn(ctx, m), skew(members), []Finding{
 		fine(CheckMember, "it is running version %s", m.Version),
 		majority(members),
 		syncs,

@@ -97,6 +97,7 @@ func (m Machine) permissions() []Finding {
 		exposed("the TLS key", m.TLSKey, groupMayRead, Fail),
 		exposed("the backup key", m.BackupKeyFile, groupMayRead, Fail),
 		exposed("the embedder's key", m.EmbedderKeyFile, groupMayRead, Fail),
+		exposed("the client secret of single sign-on", m.OIDCSecretFile, groupMayRead, Fail),
 	), fine(checkPermissions, "other users cannot read the data directory, the keys or admin.token"))
 }
 

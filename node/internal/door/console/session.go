@@ -1,10 +1,10 @@
 package console
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	idleLimit = 15 * time.Minute
-	ageLimit  = 12 * time.Hour
+	// renewEvery is how often a member tells the cluster that a person with a shared session is not idle.
+	renewEvery = time.Minute
 	// An identity's oldest session makes room for its newest, so none can sign another out.
 	maxSessionsOfOne = 20
 )
@@ -24,6 +24,9 @@ type session struct {
 	csrf          string
 	began, active time.Duration
 	notices       []notice // for the next page
+	// shared is set if the cookie is a token from single sign-on. The cluster then decides
+	// when the session ends, and any member takes it up. Its active is the last renewal.
+	shared bool
 }
 
 type sessionKey [sha256.Size]byte
@@ -36,7 +39,7 @@ type sessions struct {
 }
 
 func (s *session) left(now time.Duration) time.Duration {
-	return min(s.active+idleLimit, s.began+ageLimit) - now
+	return min(s.active+op.ConsoleIdleLimit, s.began+op.SignInLimit) - now
 }
 
 // cookie is named for the host and port, since a browser shares cookies between ports.
@@ -44,18 +47,33 @@ func cookie(r *http.Request, value string) *http.Cookie {
 	host := sha256.Sum256([]byte(r.Host))
 	return &http.Cookie{
 		Name: fmt.Sprintf("folkmoot_%x", host[:4]), Value: value, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode,
-		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+		Secure: isSecure(r),
 	}
 }
 
-func keyOf(r *http.Request) (key sessionKey) {
+func isSecure(r *http.Request) bool {
+	return r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
+}
+
+func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+
+func sentCookie(r *http.Request) string {
 	if sent, err := r.Cookie(cookie(r, "").Name); err == nil {
-		key = sha256.Sum256([]byte(sent.Value))
+		return sent.Value
 	}
-	return key
+	return ""
 }
 
-func (all *sessions) begin(w http.ResponseWriter, r *http.Request, who op.Principal) {
+func keyOf(r *http.Request) sessionKey { return sha256.Sum256([]byte(sentCookie(r))) }
+
+// begin replaces the browser's session with one whose cookie has that value.
+func (all *sessions) begin(w http.ResponseWriter, r *http.Request, who op.Principal, value string) {
+	all.keep(r, who, value, 0)
+	http.SetCookie(w, cookie(r, value))
+}
+
+// keep stores a session whose person has been idle for so long.
+func (all *sessions) keep(r *http.Request, who op.Principal, value string, idle time.Duration) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	delete(all.byKey, keyOf(r))
@@ -72,9 +90,9 @@ func (all *sessions) begin(w http.ResponseWriter, r *http.Request, who op.Princi
 	if own >= maxSessionsOfOne {
 		delete(all.byKey, oldest)
 	}
-	value := rand.Text()
-	all.byKey[sha256.Sum256([]byte(value))] = &session{who: who, csrf: rand.Text(), began: now, active: now}
-	http.SetCookie(w, cookie(r, value))
+	all.byKey[sha256.Sum256([]byte(value))] = &session{
+		who: who, csrf: digest("csrf " + value), began: now, active: now - idle, shared: strings.HasPrefix(value, op.SSOTokenPrefix),
+	}
 }
 
 // use runs f on the request's session, and reports whether it has one.

@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"crypto/rand"
 	"crypto/subtle"
 	"net/http"
 	"net/url"
@@ -22,16 +23,13 @@ const (
 func (c *console) signedIn(next func(*visit)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		v := c.visit(w, r)
-		found := c.sessions.use(r, func(s *session, now time.Duration) {
-			if r.Header.Get(unattended) == "" {
-				s.active = now
-			}
-			v.who, v.CSRF, v.left = s.who, s.csrf, s.left(now)
-		})
+		found, err := v.resume()
 		if found {
 			httpapi.Own(r, v.who)
 		}
 		switch {
+		case err != nil:
+			v.fail(err)
 		case !found && r.URL.Path == "/":
 			v.draw(signInPage, http.StatusOK)
 		case !found:
@@ -48,6 +46,37 @@ func (c *console) signedIn(next func(*visit)) http.HandlerFunc {
 	}
 }
 
+// resume finds the request's session, and notes that the person is not idle.
+func (v *visit) resume() (found bool, err error) {
+	attended, renew := v.r.Header.Get(unattended) == "", false
+	use := func(s *session, now time.Duration) {
+		if attended && (!s.shared || now-s.active >= renewEvery) {
+			s.active, renew = now, s.shared
+		}
+		v.who, v.CSRF, v.left = s.who, s.csrf, s.left(now)
+	}
+	found = v.sessions.use(v.r, use)
+	if token := sentCookie(v.r); !found && strings.HasPrefix(token, op.SSOTokenPrefix) {
+		who, err := v.path.Identify(v.ctx, token, httpapi.Origin(v.r, op.DoorConsole))
+		if err != nil {
+			return false, err
+		}
+		// This member does not know when the person was last active, so an unattended page asks again soon.
+		v.sessions.keep(v.r, who, token, op.ConsoleIdleLimit-renewEvery)
+		found = v.sessions.use(v.r, use)
+	}
+	if renew {
+		_ = v.run("console.renew", op.None{}) // if the sign-in has ended, the page's own calls say so
+	}
+	return found, nil
+}
+
+// run calls one of the console's own operations.
+func (v *visit) run(name string, input any) error {
+	_, err := op.DoOne(v.ctx, v.path, v.who, op.NewCall(v.path.Member().Catalog.Row(name), input))
+	return err
+}
+
 func (c *console) followLink(w http.ResponseWriter, r *http.Request) {
 	v, code := c.visit(w, r), r.URL.Query().Get("code")
 	if code == "" || r.Method == http.MethodHead {
@@ -56,17 +85,12 @@ func (c *console) followLink(w http.ResponseWriter, r *http.Request) {
 	}
 	var err error
 	if v.who, err = c.path.SignIn(r.Context(), code, httpapi.Origin(r, op.DoorConsole)); err == nil {
-		err = v.redeem(code)
+		err = v.run("console.redeem", object{"code": code})
 	}
 	if op.KindOf(err) == op.KindUnauthenticated {
 		err = op.Unauthenticated("That link has been used, or has expired. Run folkmoot console for a new one.")
 	}
 	v.enter(err)
-}
-
-func (v *visit) redeem(code string) error {
-	_, err := op.DoOne(v.ctx, v.path, v.who, op.NewCall(v.path.Member().Catalog.Row("console.redeem"), map[string]string{"code": code}))
-	return err
 }
 
 func (c *console) signInWithToken(w http.ResponseWriter, r *http.Request) {
@@ -85,20 +109,28 @@ func (v *visit) enter(err error) {
 		v.draw(signInPage, failure.Kind.Info().HTTPStatus)
 		return
 	}
-	v.sessions.begin(v.w, v.r, v.who)
+	v.sessions.begin(v.w, v.r, v.who, rand.Text())
 	v.goBack()
 }
 
 func (c *console) signOut(v *visit) {
 	c.sessions.end(v.w, v.r)
+	if strings.HasPrefix(sentCookie(v.r), op.SSOTokenPrefix) {
+		_ = v.run("sso.end", op.None{}) // without a majority, the cookie is still gone and the sign-in soon idle
+	}
 	http.Redirect(v.w, v.r, "/", http.StatusSeeOther)
 }
 
 // goBack sends the browser to the form's field next or else back, if that is a page of this console.
 func (v *visit) goBack() {
-	back, err := url.ParseRequestURI(cmp.Or(v.r.PostFormValue("next"), v.r.PostFormValue("back")))
+	http.Redirect(v.w, v.r, ownPage(cmp.Or(v.r.PostFormValue("next"), v.r.PostFormValue("back"))), http.StatusSeeOther)
+}
+
+// ownPage returns the path and query of an address, or the first page if they could lead to another site.
+func ownPage(address string) string {
+	back, err := url.ParseRequestURI(address)
 	if err != nil || strings.HasPrefix(back.RequestURI(), "//") || !strings.HasPrefix(back.RequestURI(), "/") {
-		back = &url.URL{Path: "/"}
+		return "/"
 	}
-	http.Redirect(v.w, v.r, back.RequestURI(), http.StatusSeeOther)
+	return back.RequestURI()
 }

@@ -39,6 +39,7 @@ type visit struct {
 	Notices []notice
 	Health  *health // on the members' page
 	Cursor  string  // of the events, from before the page read anything
+	SSO     ssoStep
 }
 
 func (c *console) visit(w http.ResponseWriter, r *http.Request) *visit {
@@ -147,7 +148,7 @@ func (v *visit) Here(pairs ...any) string {
 		return v.r.PostFormValue("back")
 	}
 	here, query := url.URL{Path: v.r.URL.Path}, v.r.URL.Query()
-	if here.Path == "/sign-in" {
+	if strings.HasPrefix(here.Path, "/sign-in") {
 		return "/"
 	}
 	for name, value := range dict(pairs...) {

@@ -19,7 +19,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		switch {
 		case !s.answersTo(r):
 			refuseUnread(w, op.Denied("this node does not answer to the host %.260q; if that is its name, start it with --http-host", r.Host))
-		case isFromAnotherOrigin(r):
+		case isFromAnotherOrigin(r) && !s.isLanding(r):
 			refuseUnread(w, op.Denied("this node takes no requests from web pages of another origin"))
 		case !s.claimSeat(r):
 			refuseUnread(w, op.Unavailable("this node has its limit of %d HTTP connections; retry, or raise --max-connections", s.listener.limit))
@@ -58,6 +58,11 @@ func ipOf(hostPort string) netip.Addr {
 }
 
 func plainIP(ip netip.Addr) netip.Addr { return ip.Unmap().WithZone("") }
+
+// isLanding reports whether a browser's whole window is sent to Options.Landing, and not a frame, an image or a script.
+func (s *Server) isLanding(r *http.Request) bool {
+	return r.Method == http.MethodGet && r.URL.Path == s.landing && r.Header.Get("Sec-Fetch-Dest") == "document"
+}
 
 func isFromAnotherOrigin(r *http.Request) bool {
 	for _, site := range r.Header.Values("Sec-Fetch-Site") {

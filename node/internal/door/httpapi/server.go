@@ -37,13 +37,16 @@ type Options struct {
 	CertifiedHosts func() []string
 	// Mounts are the other doors on this port, by ServeMux pattern. The same guard stands before them.
 	Mounts map[string]http.Handler
-	Log    *slog.Logger
+	// Landing is the one path that a page of another site may send a browser to. Its handler must trust nothing in the request.
+	Landing string
+	Log     *slog.Logger
 }
 
 // Server is an open door.
 type Server struct {
 	path     op.Path
 	hosts    []string
+	landing  string
 	listener *listener
 	memory   *share.Memory
 	http     *http.Server
@@ -61,7 +64,7 @@ func Serve(l net.Listener, path op.Path, opts Options) *Server {
 	limits := path.Member().Limits
 	s := &Server{path: path, listener: newListener(l, limits.Connections), memory: share.MemoryOf(path.Member()), served: make(chan struct{})}
 	closing, cancelWaits := context.WithCancel(context.Background())
-	s.cancelWaits, s.certifiedHosts = cancelWaits, opts.CertifiedHosts
+	s.cancelWaits, s.certifiedHosts, s.landing = cancelWaits, opts.CertifiedHosts, opts.Landing
 	for _, host := range opts.Hosts {
 		s.hosts = append(s.hosts, hostName(host))
 	}

@@ -31,10 +31,6 @@ func fillOtherPages(m *nodetest.Member, ann string) {
 }
 
 func TestRealPeopleDecideInChromium(t *testing.T) {
-	chromium, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Fatalf("%v; install Chromium, on Debian with `apt-get install chromium fonts-liberation`", err)
-	}
 	m, tokens := startOffice(t)
 	tokens["admin"] = m.Admin
 	fillOtherPages(m, tokens["ann"])
@@ -47,14 +43,27 @@ func TestRealPeopleDecideInChromium(t *testing.T) {
 	}))
 	defer clock.Close()
 
-	office, _ := json.Marshal(map[string]any{"chromium": chromium, "origin": m.URL(), "clock": clock.URL, "tokens": tokens, "hostile": hostile})
+	runInChromium(t, "browser.js", map[string]any{"origin": m.URL(), "clock": clock.URL, "tokens": tokens, "hostile": hostile})
+}
+
+// runInChromium runs the tests in a script, which person.js tells of the office.
+func runInChromium(t *testing.T, file string, office map[string]any, options ...func(*exec.Cmd)) {
+	chromium, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Fatalf("%v; install Chromium, on Debian with `apt-get install chromium fonts-liberation`", err)
+	}
+	office["chromium"] = chromium
+	described, _ := json.Marshal(office)
 	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 	defer cancel()
-	script := exec.CommandContext(ctx, "node", "--test-reporter=spec", "testdata/browser.js")
-	script.Env = append(os.Environ(), "OFFICE="+string(office))
+	script := exec.CommandContext(ctx, "node", "--test-reporter=spec", "testdata/"+file)
+	script.Env = append(os.Environ(), "OFFICE="+string(described))
 	script.Cancel = func() error { return script.Process.Signal(os.Interrupt) } // so that it ends its browser
 	script.WaitDelay = 10 * time.Second
 	script.Stdout, script.Stderr = t.Output(), t.Output()
+	for _, option := range options {
+		option(script)
+	}
 	if err := script.Run(); err != nil {
 		t.Fatalf("%v; `make test-real` installs what the script needs", err)
 	}

@@ -51,7 +51,7 @@ var neverTagged = map[string]string{
 	"the cluster's own state": `audit.base audit.head audit.receipt backup.begun backup.failure backup.good backup.ledger.failure cluster.invite
 		cluster.lacking cluster.redis counter db erasure erasure.job erasure.keyrules erasure.ledger erasure.marks erasure.removal erasure.resealing erasure.work
 		hold hold.cursor hold.resume import import.left redis.setting reseal restriction restriction.expiry restriction.suspending signing`,
-	"configuration": `agent.offer contract contract.version identity identity.link identity.number interest.matcher keyrule library library-code
+	"configuration": `agent.offer contract contract.version identity identity.link identity.number identity.signin interest.matcher keyrule library library-code
 		policy presence pubsub.name pubsub.subscriber script script-turn script-usage`,
 	"work in hand, which no operation shows":     "doc.mending element.drop element.gap element.run element.trim element.unpack format ft.drop key.alarm key.arrival key.drop key.fields pattern.pair.stale table.orphans task.untold",
 	"numbers and ids":                            "pattern.record pattern.record.tagged pattern.version run.finished run.open run.writes",
