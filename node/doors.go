@@ -80,8 +80,7 @@ func (n *Node) openDoors(context.Context) error {
 	d, raft := &n.doors, n.engine.Raft()
 	if len(n.cfg.TLSNames) > 0 {
 		names := slices.Concat(n.cfg.TLSNames, []string{"localhost", "127.0.0.1", "::1"})
-		issue := func() (tls.Certificate, error) { return raft.IssueServerCertificate(names) }
-		certificate, err := cluster.IssuedCertificate(issue, n.cfg.Clock.Elapsed, n.cfg.Logger)
+		certificate, err := cluster.IssuedCertificate(raft, names, n.cfg.Clock.Elapsed, n.cfg.Logger)
 		if err != nil {
 			return fmt.Errorf("--tls-name: %w", err)
 		}
@@ -92,7 +91,7 @@ func (n *Node) openDoors(context.Context) error {
 		hosts = append(slices.Clip(hosts), host)
 	}
 	// The command line finds its own machine's node by these.
-	if err := errors.Join(n.dir.Write(datadir.URLFile, fmt.Appendln(nil, n.URL())), n.dir.Write(datadir.AuthorityFile, raft.AuthorityPEM())); err != nil {
+	if err := errors.Join(n.dir.Write(datadir.URLFile, fmt.Appendln(nil, n.URL())), n.publishAuthority()); err != nil {
 		return err
 	}
 

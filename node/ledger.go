@@ -2,11 +2,11 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/backup"
 	"folkmoot/node/internal/custody/backup/archive"
 	"folkmoot/node/internal/custody/erase"
@@ -26,7 +26,8 @@ type AppliedLedger struct {
 
 type ledgerFile struct {
 	erase.LedgerFile
-	path string
+	path  string
+	named bool // by the operator, and not only found
 }
 
 func (l ledgerFile) refusal(cause error) error {
@@ -43,7 +44,7 @@ func (b Backup) readLedgers(m archive.Manifest) (ledgers []ledgerFile, err error
 		}
 	}
 	for _, path := range slices.Concat(b.Ledgers, found) {
-		l := ledgerFile{path: path}
+		l := ledgerFile{path: path, named: slices.Contains(b.Ledgers, path)}
 		if l.LedgerFile, err = erase.ReadLedger(path); err == nil {
 			err = l.Check(m.Lineage)
 		}
@@ -58,11 +59,13 @@ func (b Backup) readLedgers(m archive.Manifest) (ledgers []ledgerFile, err error
 // applyLedgers repeats the erasures since the backup, and then ends the access that its own cluster had ended.
 func (n *Node) applyLedgers(ctx context.Context, files []ledgerFile, m archive.Manifest, shared string, r *Restored) (err error) {
 	var latest erase.Ledger
+	var keyReplaced bool
 	for _, file := range files {
-		missed, err := n.openLedger(file)
+		missed, kin, err := n.openLedger(file, m)
 		if err != nil {
 			return err
 		}
+		keyReplaced = keyReplaced || kin.Later
 		shares, err := missed.Replay(shared, func(call op.Call) ([]byte, error) {
 			if err := n.finishErasures(ctx); err != nil {
 				return nil, err
@@ -87,22 +90,36 @@ func (n *Node) applyLedgers(ctx context.Context, files []ledgerFile, m archive.M
 	if err := n.finishErasures(ctx); err != nil { // the backup may have caught one at work
 		return err
 	}
+	if keyReplaced {
+		if _, err := op.DoOne(ctx, n.engine, op.Server, backup.ReplacingKey()); err != nil {
+			return err
+		}
+	}
 	r.Narrowed, err = backup.Narrow(ctx, n.engine, latest)
 	return err
 }
 
 // openLedger leaves only the erasures that the state has no record of, so what was written after one that it knows stays.
-func (n *Node) openLedger(file ledgerFile) (missed erase.Ledger, _ error) {
+func (n *Node) openLedger(file ledgerFile, m archive.Manifest) (missed erase.Ledger, kin erase.Kinship, _ error) {
 	var untrusted error
 	err := n.engine.Look(func(tx *op.Tx) {
-		missed, untrusted = file.Open(signing.PublicKey(tx))
+		missed, kin, untrusted = file.OpenIn(tx)
 		missed = missed.Unknown(tx)
 	})
+	if kin.Former != nil && missed.Cluster == m.Cluster {
+		untrusted = kin.Former.CheckDate(missed.WrittenAt)
+	}
+	if untrusted == nil && kin.Former != nil && len(missed.Entries) > 0 && !file.named {
+		untrusted = errFormerKey
+	}
 	if untrusted != nil {
 		err = file.refusal(untrusted)
 	}
-	return missed, err
+	return missed, kin, err
 }
+
+var errFormerKey = errors.New("it has erasures that the backup lacks, under a key that a reissue has replaced, " +
+	"so it is used only if you vouch for it by name")
 
 // finishErasures returns once a member that is alone has none pending.
 func (n *Node) finishErasures(ctx context.Context) error {

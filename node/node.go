@@ -47,6 +47,8 @@ type Node struct {
 	raft   atomic.Pointer[replicate.Node] // the engine's, for callbacks that may come before it
 	damage atomic.Pointer[error]
 
+	advertise func(context.Context) error // see cluster.Advertise
+
 	embedder *embedder.Client // nil if there is none
 	sso      *sso.Client      // nil if there is no issuer
 
@@ -68,7 +70,7 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	}
 	// Ports come before the engine, so that one in use does not waste an invite.
 	err = n.take(ctx, n.planBackups, n.prepareEmbedder, n.prepareSSO, n.openDir, n.checkRecovered, n.prepareRunner, n.listen,
-		n.startEngine, n.finishRepair, n.settle, n.startEmbedder, n.openDoors, n.startRunner, n.startBackups)
+		n.startEngine, n.finishRepair, n.settle, n.startEmbedder, n.openDoors, n.followReissues, n.startRunner, n.startBackups)
 	if err != nil {
 		return nil, err
 	}
@@ -131,6 +133,8 @@ func (n *Node) raftConfig() replicate.Config {
 			return cluster.Admit(ctx, n.engine, secret, id, name)
 		},
 		Replacing: func(ctx context.Context, id, name string) error { return cluster.Replacing(ctx, n.engine, id, name) },
+		Dismissed: n.dismissed, Destroy: n.dir.Retire,
+		Retired: func(ctx context.Context, id string) error { return cluster.Retired(ctx, n.engine, id) },
 	}
 }
 

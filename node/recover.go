@@ -3,10 +3,12 @@ package node
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
-	"strings"
+	"slices"
 	"time"
 
 	"folkmoot/node/internal/custody/backup"
@@ -30,11 +32,14 @@ type Survivor struct {
 	// GivenUp are the other members. Running are those of them that answer now.
 	GivenUp []string `json:"given_up"`
 	Running []string `json:"running"`
+
+	names map[string]string // of GivenUp, by id
 }
 
 // Recover makes a stopped member, whose majority is gone for good, the whole of
 // its cluster. It changes nothing unless confirm returns nil, and refuses while
-// a majority is within reach. Of cfg it uses DataDir, KeyFile, Clock and Logger.
+// a majority is within reach. A member that turns out to have been removed destroys its keys.
+// Of cfg it uses DataDir, KeyFile, Clock and Logger.
 func Recover(ctx context.Context, cfg Config, confirm func(Survivor) error) error {
 	cfg, err := cfg.withDefaults()
 	if err != nil {
@@ -59,7 +64,7 @@ func Recover(ctx context.Context, cfg Config, confirm func(Survivor) error) erro
 				return err
 			}
 		}
-		if err := s.dir.Write(recoveringFile, []byte(strings.Join(survivor.GivenUp, "\n"))); err != nil {
+		if err := s.dir.Write(recoveringFile, op.Encode(survivor.names)); err != nil {
 			return err
 		}
 		return s.raft.StandAlone(self.Name, self.Address)
@@ -68,7 +73,7 @@ func Recover(ctx context.Context, cfg Config, confirm func(Survivor) error) erro
 		return err
 	}
 	return runAlone(ctx, cfg, self, func(n *Node) error {
-		if _, err := op.DoOne(ctx, n.engine, op.Server, backup.Recovering(survivor.Name, survivor.GivenUp)); err != nil {
+		if _, err := op.DoOne(ctx, n.engine, op.Server, backup.Recovering(survivor.Name, survivor.names)); err != nil {
 			return err
 		}
 		return n.dir.Remove(recoveringFile)
@@ -80,18 +85,26 @@ func (s stopped) survey(ctx context.Context) (self replicate.Member, survivor Su
 	if err != nil {
 		return self, survivor, err
 	}
-	survivor = Survivor{GivenUp: []string{}, Running: []string{}}
+	survivor = Survivor{GivenUp: []string{}, Running: []string{}, names: map[string]string{}}
 	survivor.Index, survivor.Term = s.raft.End()
 	if survivor.HeardAt, err = s.heardAt(); err != nil {
 		return self, survivor, err
 	}
 	if names, err := os.ReadFile(s.dir.Path(recoveringFile)); err == nil && len(others) == 0 {
-		survivor.GivenUp = strings.Split(string(names), "\n") // by an attempt that was cut short
+		// An attempt was cut short. The last release wrote only names, which the trail then goes without.
+		_ = json.Unmarshal(names, &survivor.names)
+		survivor.GivenUp = append(survivor.GivenUp, slices.Sorted(maps.Values(survivor.names))...)
 		return self, survivor, nil
 	}
 	for _, m := range others {
+		survivor.names[m.ID] = m.Name
 		if survivor.GivenUp = append(survivor.GivenUp, m.Name); m.Reachable {
 			survivor.Running = append(survivor.Running, m.Name)
+		}
+	}
+	if len(survivor.Running) > 0 {
+		if err := s.raft.Retire(ctx, s.dir.Retire); err != nil {
+			return self, survivor, err
 		}
 	}
 	if self.Reachable = true; hasMajority(append(others, self)) {

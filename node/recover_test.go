@@ -79,6 +79,8 @@ func TestASurvivorIsRecoveredAndFormerMembersStop(t *testing.T) {
 	case <-time.After(30 * time.Second):
 		t.Error("a former member runs on")
 	}
+	wantKeys(t, first) // it may hold what the survivor lost
+	wantOwed(t, survivor, "m1", "m3")
 	_, err = node.Start(t.Context(), node.Config{DataDir: t.TempDir(), Name: "late", Join: oldInvite})
 	wantFailure(t, err, "used or has expired")
 	if got := dial(t, survivor.Join("m4"), survivor.Admin).Get(t.Context(), "kept").Val(); got != "yes" {

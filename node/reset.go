@@ -120,6 +120,7 @@ func (n *Node) answerReset(ctx context.Context, sealed []byte) error {
 		answer.Failure = failure.Error()
 	} else {
 		n.cfg.Logger.Warn("admin was reset from this machine, and has a new token")
+		failure = n.advertise(ctx) // for the log alone, since the next start does it again
 	}
 	text, err := json.Marshal(answer)
 	return errors.Join(failure, err, n.dir.Write(resetAnswerFile, text))

@@ -32,8 +32,8 @@ func (n *Node) settle(ctx context.Context) error {
 		return err
 	}
 
-	advertise := cluster.Advertise(n.engine, n.advertisedRedisAddr(), n.lacks)
-	for _, chore := range []func(context.Context) error{n.checkPolicy, n.stopIfUnguarded, n.warnInTime, advertise} {
+	n.advertise = cluster.Advertise(n.engine, n.advertisedRedisAddr(), n.lacks, n.adminToken)
+	for _, chore := range []func(context.Context) error{n.checkPolicy, n.stopIfUnguarded, n.warnInTime, n.advertise} {
 		n.keepRunning(ctx, func(ctx context.Context) { _ = n.until(ctx, chore) }) // it fails only if the member stops
 	}
 	return nil

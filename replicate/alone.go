@@ -65,7 +65,7 @@ func (s *Stopped) Members(ctx context.Context) ([]Member, error) {
 		}
 		dials.Go(func() {
 			conn, err := dialler.handshake(ctx, seat.Address, callProtocol, func(state tls.ConnectionState) error {
-				members[i].Reachable = idOfKey(state.PeerCertificates[0].RawSubjectPublicKeyInfo) == seat.ID
+				members[i].Reachable = peerID(state) == seat.ID
 				return nil
 			})
 			if err == nil {

@@ -1,13 +1,13 @@
 package replicate
 
 import (
+	"bytes"
 	"crypto/ecdsa"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/pem"
 	"errors"
 	"net"
 	"slices"
@@ -29,17 +29,17 @@ func timeless(name string) *x509.Certificate {
 	}
 }
 
-func (i *identity) createAuthority() error {
-	key, encoded, err := newKey()
-	if err != nil {
-		return err
-	}
-	template := timeless("Folkmoot cluster " + i.id)
-	template.IsCA, template.MaxPathLenZero = true, true
-	template.KeyUsage |= x509.KeyUsageCertSign
-	i.AuthorityKey = encoded
-	i.Authority, err = x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+func (i *identity) createAuthority() (err error) {
+	i.trust, err = newAuthority(i.id, 0)
 	return err
+}
+
+// credentials are what a member shows and signs with. They are immutable, and replaced whole by a reissue.
+type credentials struct {
+	trust
+	certificate tls.Certificate // the member's own
+	authority   issuer
+	bridge      issuer // zero if the last reissue had no overlap
 }
 
 // certify issues the member's own certificate: from the authority, or before
@@ -49,26 +49,33 @@ func (i *identity) certify() (err error) {
 	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
 	if !i.established() {
 		own, err := x509.CreateCertificate(rand.Reader, template, template, i.key.Public(), i.key)
-		i.certificate = tls.Certificate{Certificate: [][]byte{own}, PrivateKey: i.key}
+		i.held.Store(&credentials{certificate: tls.Certificate{Certificate: [][]byte{own}, PrivateKey: i.key}})
 		return err
 	}
-	if i.authority, err = x509.ParseCertificate(i.Authority); err != nil {
+	c := &credentials{trust: i.trust}
+	if c.authority, err = parseIssuer(c.Authority, c.AuthorityKey); err != nil {
 		return err
 	}
-	if i.authorityKey, err = x509.ParseECPrivateKey(i.AuthorityKey); err != nil {
-		return err
+	if past := c.Reissued; past != nil && past.Bridge != nil {
+		if c.bridge, err = parseIssuer(past.Bridge, past.BridgeKey); err != nil {
+			return err
+		}
 	}
-	i.certificate, err = i.issue(template, i.key)
+	if c.certificate, err = c.authority.issue(template, i.key); err == nil {
+		i.held.Store(c)
+	}
 	return err
 }
 
-func (i *identity) issue(template *x509.Certificate, key *ecdsa.PrivateKey) (tls.Certificate, error) {
-	encoded, err := x509.CreateCertificate(rand.Reader, template, i.authority, key.Public(), i.authorityKey)
+func (i *identity) certificate() *tls.Certificate { return &i.held.Load().certificate }
+
+func (i issuer) issue(template *x509.Certificate, key *ecdsa.PrivateKey) (tls.Certificate, error) {
+	encoded, err := x509.CreateCertificate(rand.Reader, template, i.certificate, key.Public(), i.key)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
 	leaf, err := x509.ParseCertificate(encoded)
-	return tls.Certificate{Certificate: [][]byte{encoded, i.Authority}, PrivateKey: key, Leaf: leaf}, err
+	return tls.Certificate{Certificate: [][]byte{encoded, i.certificate.Raw}, PrivateKey: key, Leaf: leaf}, err
 }
 
 func fingerprint(certificate []byte) [sha256.Size]byte { return sha256.Sum256(certificate) }
@@ -79,15 +86,24 @@ func checkMemberOf(authority [sha256.Size]byte, chain []*x509.Certificate) error
 	if len(chain) != 2 || fingerprint(chain[1].Raw) != authority ||
 		chain[0].CheckSignatureFrom(chain[1]) != nil ||
 		!slices.Contains(chain[0].ExtKeyUsage, x509.ExtKeyUsageClientAuth) {
-		return errors.New("what answers there is not a member of the invite's cluster")
+		return errors.New("what answers there is not a member of the invite's cluster, or the invite is older than a cluster.reissue")
 	}
 	return nil
 }
 
-// AuthorityPEM is the certificate that clients trust in order to verify those
-// from IssueServerCertificate. It is the same on every member.
-func (n *Node) AuthorityPEM() []byte {
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: n.self.Authority})
+// serverIssuer is the replaced authority for as long as the overlap lasts, and otherwise the current one.
+func (n *Node) serverIssuer() issuer {
+	c := n.self.held.Load()
+	if c.bridge.key != nil && n.cfg.Clock.Now().UnixMilli() < c.Reissued.OverlapEnds &&
+		time.Until(c.bridge.certificate.NotAfter) > bridgeGrace-time.Second {
+		return c.bridge
+	}
+	return c.authority
+}
+
+// Outdated reports whether a result of IssueServerCertificate must be replaced, after a reissue or its overlap.
+func (n *Node) Outdated(issued *tls.Certificate) bool {
+	return !bytes.Equal(issued.Certificate[1], n.serverIssuer().certificate.Raw)
 }
 
 // IssueServerCertificate makes a certificate for client-facing TLS, valid for
@@ -111,5 +127,5 @@ func (n *Node) IssueServerCertificate(hosts []string) (tls.Certificate, error) {
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	return n.self.issue(template, key)
+	return n.serverIssuer().issue(template, key)
 }

@@ -124,6 +124,13 @@ type Config struct {
 	// Replacing, if set, is called before a damaged member is replaced, on whichever
 	// member that one dialled. It may be repeated. An error postpones the repair.
 	Replacing func(ctx context.Context, id, name string) error
+	// Dismissed, if set, reports whether the Machine has applied an operator's request to remove a member. Retired
+	// must be set with it, and records that such a member has destroyed its keys. It may be repeated.
+	Dismissed func(id string) bool
+	Retired   func(ctx context.Context, id string) error
+	// Destroy, if set, durably destroys the keys behind Sealer. It is called before Fatal,
+	// once a majority of the others has said that this member is Dismissed and has no seat.
+	Destroy func() error
 	// Checksum, if set, sums up the Machine's state, and is called after each change to it. Members compare theirs.
 	Checksum func() uint64
 	// Fatal is called at most once, on its own goroutine, when the member has

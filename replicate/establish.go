@@ -136,7 +136,7 @@ func (n *Node) checkInvite() error {
 	if err != nil {
 		return err
 	}
-	if invite.Authority != fingerprint(n.self.Authority) {
+	if !n.self.isOrWas(invite.Authority) {
 		return fmt.Errorf("%s belongs to another cluster than the invite; drop --join, or use an empty --data-dir", n.cfg.Dir)
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/tls"
 	"crypto/x509"
 	"encoding/hex"
 	"errors"
@@ -15,6 +14,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -30,10 +30,9 @@ const (
 
 // identity is who a member is. The exported fields are the member file.
 type identity struct {
-	Key          []byte
-	Authority    []byte // the cluster's certificate
-	AuthorityKey []byte
-	Founder      bool
+	Key []byte
+	trust
+	Founder bool
 	// Joined is a committed roster with this member in it, empty until it has
 	// one. A later committed roster without the member means removal.
 	Joined roster
@@ -44,11 +43,9 @@ type identity struct {
 	// LogStore is kept here too, so that a Repair makes a new log of the same kind.
 	LogStore LogStore
 
-	id           string
-	key          *ecdsa.PrivateKey
-	authority    *x509.Certificate
-	authorityKey *ecdsa.PrivateKey
-	certificate  tls.Certificate
+	id   string
+	key  *ecdsa.PrivateKey
+	held atomic.Pointer[credentials] // see certify
 }
 
 func (i *identity) established() bool { return i.Joined.Index > 0 }

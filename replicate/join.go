@@ -3,6 +3,7 @@ package replicate
 import (
 	"context"
 	"crypto/sha256"
+	"crypto/tls"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
@@ -19,6 +20,8 @@ import (
 const (
 	joinTimeout  = 10 * time.Second
 	maxJoinBytes = 16 << 10
+	// maxReplyBytes has room for the fingerprints of 100,000 former authorities.
+	maxReplyBytes = 4 << 20
 )
 
 const errStranger refusal = "the cluster has no seat for this member"
@@ -26,12 +29,11 @@ const errStranger refusal = "the cluster has no seat for this member"
 type joinRequest struct{ Secret, Name, Address string }
 
 type joinReply struct {
-	Refusal      string // asking again will not help
-	Trouble      string // another member may do better
-	Stranger     bool   // the joiner is not in the roster, and sent no secret
-	Authority    []byte
-	AuthorityKey []byte
-	Roster       roster
+	Refusal  string // asking again will not help
+	Trouble  string // another member may do better
+	Stranger bool   // the joiner is not in the roster, and sent no secret
+	trust
+	Roster roster
 }
 
 // join asks the invite's members in turn for a seat.
@@ -58,7 +60,7 @@ func (n *Node) join(ctx context.Context) error {
 		case reply.Trouble != "":
 			failure = fmt.Errorf("the cluster cannot take a member now (%s); check `folkmoot cluster status`, then start again with the same --join", reply.Trouble)
 		default:
-			n.self.Authority, n.self.AuthorityKey = reply.Authority, reply.AuthorityKey
+			n.self.trust = reply.trust
 			return n.takeSeat(reply.Roster)
 		}
 	}
@@ -66,7 +68,7 @@ func (n *Node) join(ctx context.Context) error {
 }
 
 func (n *Node) requestSeat(ctx context.Context, address string, invite invite) (reply joinReply, err error) {
-	err = n.exchange(ctx, address, joinProtocol, invite, joinRequest{invite.Secret, n.cfg.Name, n.addr}, &reply)
+	err = n.exchange(ctx, address, joinProtocol, invite.verify, joinRequest{invite.Secret, n.cfg.Name, n.addr}, &reply)
 	return reply, err
 }
 
@@ -87,7 +89,7 @@ func (n *Node) serveJoin(ctx context.Context, id string, request joinRequest) jo
 	joined, err := n.seatJoiner(ctx, id, request)
 	switch {
 	case err == nil:
-		return joinReply{Authority: n.self.Authority, AuthorityKey: n.self.AuthorityKey, Roster: joined}
+		return joinReply{trust: n.self.held.Load().trust, Roster: joined}
 	case isRefusal(err):
 		return joinReply{Refusal: oneLine(err), Stranger: err.Error() == string(errStranger)}
 	}
@@ -141,6 +143,15 @@ type invite struct {
 	Authority [sha256.Size]byte
 	Addresses []string
 	Secret    string
+	// known is not in the word. A member under repair also trusts these, whose authority may be newer than its own.
+	known roster
+}
+
+func (i invite) verify(state tls.ConnectionState) error {
+	if i.known.has(peerID(state)) {
+		return nil
+	}
+	return checkMemberOf(i.Authority, state.PeerCertificates)
 }
 
 // Invitation wraps a secret in one URL-safe word, with what a joiner needs to
@@ -152,7 +163,7 @@ func (n *Node) Invitation(secret string) string {
 			addresses = append(addresses, member.Address)
 		}
 	}
-	return invite{fingerprint(n.self.Authority), addresses, secret}.encode()
+	return invite{Authority: fingerprint(n.self.held.Load().Authority), Addresses: addresses, Secret: secret}.encode()
 }
 
 func (i invite) encode() string {
@@ -169,7 +180,7 @@ func parseInvite(word string) (invite, error) {
 	}
 	body, sum := raw[:len(raw)-crc32.Size], raw[len(raw)-crc32.Size:]
 	addresses, secret, _ := strings.Cut(string(body[sha256.Size:]), "\n")
-	parsed := invite{[sha256.Size]byte(body), strings.Fields(addresses), secret}
+	parsed := invite{Authority: [sha256.Size]byte(body), Addresses: strings.Fields(addresses), Secret: secret}
 	if binary.BigEndian.Uint32(sum) != crc32.ChecksumIEEE(body) || len(parsed.Addresses) == 0 {
 		return invite{}, errGarbledInvite
 	}

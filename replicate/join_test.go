@@ -132,8 +132,8 @@ func TestServerCertificateIsForClientsOnly(t *testing.T) {
 		must(t, err)
 	}
 	asMember := func(c tls.Certificate) error {
-		return checkMemberOf(fingerprint(a.self.Authority), []*x509.Certificate{c.Leaf, a.self.authority})
+		return checkMemberOf(fingerprint(a.self.Authority), []*x509.Certificate{c.Leaf, a.self.held.Load().authority.certificate})
 	}
-	must(t, asMember(a.self.certificate))
+	must(t, asMember(*a.self.certificate()))
 	wantLine(t, asMember(issued), "not a member")
 }

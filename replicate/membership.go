@@ -31,16 +31,19 @@ type change struct {
 // last voter, or to leave no reachable majority. An error that is neither
 // ErrNotApplied nor ErrUnknown is such a refusal.
 func (n *Node) Remove(ctx context.Context, id string) error {
+	unbound := ctx
 	ctx, cancel := n.bound(ctx)
 	defer cancel()
 	after, err := n.requestChange(ctx, change{Kind: removeMember, Seat: seat{ID: id}})
 	switch {
 	case id == n.ID() && errors.Is(context.Cause(n.life), ErrRemoved):
+		n.awaitRetirement(unbound)
 		return nil
 	case err != nil:
 		return err
 	case id == n.ID():
 		n.noteAbsence(after.Index)
+		n.awaitRetirement(unbound)
 		return nil
 	}
 	// It is done either way; the wait is so that Members agrees.

@@ -17,6 +17,7 @@ const (
 	callProtocol   = "folkmoot-call/1"
 	joinProtocol   = "folkmoot-join/1"
 	repairProtocol = "folkmoot-repair/1"
+	retireProtocol = "folkmoot-retire/1"
 )
 
 const (
@@ -37,9 +38,9 @@ var errNotAdmitted = errors.New("it does not know this member")
 func (n *Node) accept(raftConns, callConns *connQueue) {
 	config := &tls.Config{
 		MinVersion:             tls.VersionTLS13,
-		Certificates:           []tls.Certificate{n.self.certificate},
+		GetCertificate:         func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return n.self.certificate(), nil },
 		ClientAuth:             tls.RequireAnyClientCert, // The key is what counts; see greet.
-		NextProtos:             []string{raftProtocol, callProtocol, joinProtocol, repairProtocol},
+		NextProtos:             []string{raftProtocol, callProtocol, joinProtocol, repairProtocol, retireProtocol},
 		SessionTicketsDisabled: true,
 	}
 	queues := map[string]*connQueue{raftProtocol: raftConns, callProtocol: callConns}
@@ -80,7 +81,7 @@ func (n *Node) greet(conn *tls.Conn) *memberConn {
 		return nil
 	}
 	state := conn.ConnectionState()
-	id := idOfKey(state.PeerCertificates[0].RawSubjectPublicKeyInfo)
+	id := peerID(state)
 	switch {
 	case state.NegotiatedProtocol == "":
 		return nil
@@ -89,6 +90,9 @@ func (n *Node) greet(conn *tls.Conn) *memberConn {
 		return nil
 	case state.NegotiatedProtocol == repairProtocol:
 		serveExchange(n, conn, id, n.serveRepair)
+		return nil
+	case state.NegotiatedProtocol == retireProtocol:
+		serveExchange(n, conn, id, n.serveRetire)
 		return nil
 	case !n.admits(id):
 		var refused admission
@@ -115,7 +119,7 @@ func (n *Node) handshake(ctx context.Context, address, protocol string, verify f
 	}
 	conn := tls.Client(socket, &tls.Config{
 		MinVersion:         tls.VersionTLS13,
-		Certificates:       []tls.Certificate{n.self.certificate},
+		Certificates:       []tls.Certificate{*n.self.certificate()},
 		NextProtos:         []string{protocol},
 		InsecureSkipVerify: true, //nolint:gosec // verify checks a pinned key in place of a host name.
 		VerifyConnection:   verify,
@@ -127,17 +131,26 @@ func (n *Node) handshake(ctx context.Context, address, protocol string, verify f
 	return conn, nil
 }
 
+func peerID(state tls.ConnectionState) string {
+	return idOfKey(state.PeerCertificates[0].RawSubjectPublicKeyInfo)
+}
+
+// pinned accepts only the holder of one member's key.
+func pinned(id string) func(tls.ConnectionState) error {
+	return func(state tls.ConnectionState) error {
+		if peerID(state) != id {
+			return errors.New("somebody else answers at its address")
+		}
+		return nil
+	}
+}
+
 // dial connects to the member with this id, and to nobody else.
 func (n *Node) dial(id, protocol string) (net.Conn, error) {
 	if !n.admits(id) {
 		return nil, noSuchMember(id)
 	}
-	conn, err := n.handshake(n.life, n.addressOf(id), protocol, func(state tls.ConnectionState) error {
-		if idOfKey(state.PeerCertificates[0].RawSubjectPublicKeyInfo) != id {
-			return errors.New("somebody else answers at its address")
-		}
-		return nil
-	})
+	conn, err := n.handshake(n.life, n.addressOf(id), protocol, pinned(id))
 	if err != nil {
 		return nil, err
 	}

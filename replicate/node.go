@@ -27,6 +27,9 @@ type Node struct {
 	ended atomic.Bool
 	tasks tasks
 
+	finished  watched[bool] // the member has stopped, and its last work is done: see failAfter
+	confirmed atomic.Bool   // see Retired
+
 	log      *logStore
 	fsm      *fsm
 	listener net.Listener
@@ -137,6 +140,7 @@ func (n *Node) Close() error {
 			_ = n.listener.Close()
 		}
 		n.tasks.stopAndWait()
+		n.finished.set(true)
 		n.closeErr = n.log.close()
 	})
 	return n.closeErr
@@ -144,12 +148,23 @@ func (n *Node) Close() error {
 
 // fail stops the member for good. Once it returns, nothing more is applied and
 // no entry is sent.
-func (n *Node) fail(cause error) {
-	first := !n.ended.Swap(true)
+func (n *Node) fail(cause error) { n.failAfter(cause, func() error { return cause }) }
+
+// failAfter is fail with some last work, which Close waits for, and whose result goes to Fatal.
+func (n *Node) failAfter(cause error, last func() error) {
+	first := !n.ended.Swap(true) && n.tasks.enter()
 	n.end(cause)
-	if first && n.cfg.Fatal != nil {
-		go n.cfg.Fatal(cause) // Not one of n.tasks, so that it may call Close.
+	if !first {
+		return
 	}
+	go func() {
+		err := last()
+		n.finished.set(true)
+		n.tasks.leave() // Fatal may call Close.
+		if n.cfg.Fatal != nil {
+			n.cfg.Fatal(err)
+		}
+	}()
 }
 
 // ID identifies this member for as long as its directory lasts.

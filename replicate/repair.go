@@ -38,7 +38,7 @@ func Repair(ctx context.Context, cfg Config, discard func() error) (err error) {
 	} else if err != nil || old.self == nil || !old.self.established() {
 		return fmt.Errorf("%w, since it cannot show which cluster it belongs to", ErrAlone)
 	}
-	cluster := invite{Authority: fingerprint(old.self.Authority), Addresses: old.self.othersAddresses()}
+	cluster := invite{Authority: fingerprint(old.self.Authority), Addresses: old.self.othersAddresses(), known: old.self.joinedOr(old.self.Known)}
 	if len(cluster.Addresses) == 0 {
 		return ErrAlone
 	}
@@ -110,13 +110,13 @@ func (n *Node) obtainReplacement(ctx context.Context, address string, cluster in
 	case reply.Refusal+reply.Trouble != "":
 		return nil, errors.New(reply.Refusal + reply.Trouble)
 	}
-	replacement.Authority, replacement.AuthorityKey, replacement.Joined = reply.Authority, reply.AuthorityKey, reply.Roster
+	replacement.trust, replacement.Joined = reply.trust, reply.Roster
 	return replacement, nil
 }
 
 func (n *Node) requestRepair(ctx context.Context, address string, cluster invite, replacement string) (seated bool, err error) {
 	var reply repairReply
-	if err := n.exchange(ctx, address, repairProtocol, cluster, repairRequest{replacement, n.addr}, &reply); err != nil {
+	if err := n.exchange(ctx, address, repairProtocol, cluster.verify, repairRequest{replacement, n.addr}, &reply); err != nil {
 		return false, err
 	}
 	if reply.Trouble != "" {
@@ -125,13 +125,11 @@ func (n *Node) requestRepair(ctx context.Context, address string, cluster invite
 	return reply.Seated, nil
 }
 
-// exchange sends one request to whichever member of the invite's cluster is at address.
-func (n *Node) exchange(ctx context.Context, address, protocol string, cluster invite, request, reply any) error {
+// exchange sends one request to whoever is at address, if verify accepts them.
+func (n *Node) exchange(ctx context.Context, address, protocol string, verify func(tls.ConnectionState) error, request, reply any) error {
 	ctx, cancel := context.WithTimeout(ctx, joinTimeout+2*handshakeTimeout)
 	defer cancel()
-	conn, err := n.handshake(ctx, address, protocol, func(state tls.ConnectionState) error {
-		return checkMemberOf(cluster.Authority, state.PeerCertificates)
-	})
+	conn, err := n.handshake(ctx, address, protocol, verify)
 	if err != nil {
 		return err
 	}
@@ -140,7 +138,7 @@ func (n *Node) exchange(ctx context.Context, address, protocol string, cluster i
 	if err := cbor.NewEncoder(conn).Encode(request); err != nil {
 		return err
 	}
-	return cbor.NewDecoder(io.LimitReader(conn, maxJoinBytes)).Decode(reply)
+	return cbor.NewDecoder(io.LimitReader(conn, maxReplyBytes)).Decode(reply)
 }
 
 // startAfresh saves the identity last, so that a crash leads to another Repair.

@@ -126,12 +126,3 @@ func (n *Node) refreshRoster() {
 func (n *Node) committedRoster() roster {
 	return n.log.rosterAt(max(n.fsm.applied.Load(), n.fsm.rosterApplied.Load()))
 }
-
-var errRemoved = fmt.Errorf("%w; to come back, --join with a new invite and an empty --data-dir", ErrRemoved)
-
-// noteAbsence is told that the committed roster at index lacks this member.
-func (n *Node) noteAbsence(index uint64) {
-	if index > n.self.Joined.Index {
-		n.fail(errRemoved)
-	}
-}

@@ -3,18 +3,15 @@ package cli
 import (
 	"context"
 	"crypto/ed25519"
-	"crypto/x509"
-	"encoding/base64"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/spf13/pflag"
 
 	"folkmoot/node/internal/core/audit/auditfile"
+	"folkmoot/node/internal/core/signing"
 )
 
 // withAuditFile gives the audit commands their work on files. It leaves any other as it is.
@@ -48,7 +45,7 @@ func (p *program) setUpAuditVerify(online func(*pflag.FlagSet) func([]string) er
 			case len(args) != 1:
 				return usagef("audit verify checks one file, as in: folkmoot audit verify trail.jsonl --public-key cluster.pem")
 			case pinned:
-				if o.Key, err = findPublicKey(*key); err != nil {
+				if o.Key, o.Former, err = findPublicKey(*key); err != nil {
 					return err
 				}
 			}
@@ -83,6 +80,10 @@ func (p *program) verifyAuditFile(path string, o auditfile.Options) (err error) 
 	if !v.OK {
 		return fmt.Errorf("%s does not verify: %s", path, v.Problem)
 	}
+	if !v.KeyReplacedAt.IsZero() {
+		warn("its key was replaced at %s, and a retired machine could have backdated it; "+
+			"to rule that out, compare its head with that of `folkmoot audit verify --records %d`", stamp(v.KeyReplacedAt), v.Records)
+	}
 	if !v.Pinned {
 		warn("the signer was not pinned: the file agrees with the key that it carries, but anyone could have made both; pass the cluster's key, from `folkmoot signing key`, with --public-key")
 	}
@@ -100,36 +101,25 @@ func checkAuditFile(file *os.File, o auditfile.Options) (auditfile.Verdict, erro
 }
 
 // findPublicKey takes a key, or the name of a file that has one.
-func findPublicKey(given string) (ed25519.PublicKey, error) {
-	if key := parsePublicKey(given); key != nil {
-		return key, nil
+func findPublicKey(given string) (ed25519.PublicKey, []signing.Former, error) {
+	if key, former := signing.ParseKeys(given); key != nil {
+		return key, former, nil
 	}
 	text, err := readText(given, maxSmallFileBytes)
-	if key := parsePublicKey(text); key != nil {
-		return key, nil
+	if key, former := signing.ParseKeys(text); key != nil {
+		return key, former, nil
 	}
 	if err == nil {
 		err = fmt.Errorf("%s has no Ed25519 public key", given)
 	}
-	return nil, usagef("--public-key is neither a key nor a file with one (%v); get it with `folkmoot signing key > cluster.pem`", err)
+	return nil, nil, usagef("--public-key is neither a key nor a file with one (%v); get it with `folkmoot signing key > cluster.pem`", err)
 }
 
-func parsePublicKey(text string) ed25519.PublicKey {
-	if block, _ := pem.Decode([]byte(strings.TrimSpace(text))); block != nil {
-		parsed, _ := x509.ParsePKIXPublicKey(block.Bytes)
-		key, _ := parsed.(ed25519.PublicKey)
-		return key
-	}
-	if key, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text)); err == nil && len(key) == ed25519.PublicKeySize {
-		return key
-	}
-	return nil
-}
-
-func (t *target) signingKey(ctx context.Context) (ed25519.PublicKey, error) {
+func (t *target) signingKeys(ctx context.Context) (ed25519.PublicKey, []signing.Former, error) {
 	var shown struct {
-		PublicKey []byte `json:"public_key"`
+		PublicKey []byte           `json:"public_key"`
+		Former    []signing.Former `json:"former"`
 	}
 	err := t.Call(ctx, "signing.key", struct{}{}, &shown)
-	return shown.PublicKey, err
+	return shown.PublicKey, shown.Former, err
 }

@@ -72,7 +72,7 @@ func (e *auditExport) write(ctx context.Context, node *target) error {
 	}
 	defer draft.Discard()
 	defer context.AfterFunc(ctx, func() { _ = draft.Close() })()
-	key, err := node.signingKey(ctx)
+	key, former, err := node.signingKeys(ctx)
 	if err == nil {
 		err = e.receive(ctx, node, draft)
 	}
@@ -82,7 +82,7 @@ func (e *auditExport) write(ctx context.Context, node *target) error {
 	if err != nil {
 		return fmt.Errorf("no export was written: %w", err)
 	}
-	v, err := checkAuditFile(draft.File, auditfile.Options{Key: key})
+	v, err := checkAuditFile(draft.File, auditfile.Options{Key: key, Former: former})
 	if err == nil && !v.OK {
 		err = errors.New(v.Problem)
 	}

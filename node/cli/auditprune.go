@@ -67,11 +67,11 @@ func readBatches(node *target, path string) (batches []pruneBatch, _ error) {
 	if err := file.Sync(); errors.Is(err, syscall.EIO) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return nil, err
 	}
-	key, err := node.signingKey(context.Background())
+	key, former, err := node.signingKeys(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	v, err := checkAuditFile(file, auditfile.Options{Key: key, Proven: func(c audit.Checkpoint, in audit.PruneInput) {
+	v, err := checkAuditFile(file, auditfile.Options{Key: key, Former: former, Proven: func(c audit.Checkpoint, in audit.PruneInput) {
 		batches = append(batches, pruneBatch{c.Through, in})
 	}})
 	if err == nil && !v.OK {

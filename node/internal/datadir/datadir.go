@@ -66,6 +66,9 @@ func Open(path, keyPath string) (*Dir, error) {
 		return nil, fmt.Errorf("the data directory %s is locked, because another folkmoot is using it; stop that one, or choose another with --data-dir", path)
 	}
 
+	if isRetired(path) {
+		return nil, errors.Join(retiredError(path), d.Close())
+	}
 	err := d.ensureFormat()
 	if err == nil {
 		d.Keyring, err = d.openKeyring(keyPath)
@@ -118,5 +121,10 @@ func (d *Dir) MarkStopped() error { return os.RemoveAll(d.Path(runningFile)) }
 // Write replaces a file, wholly or not at all, durably. Only its owner can read it.
 func (d *Dir) Write(name string, data []byte) error { return durable.WriteFile(d.Path(name), data) }
 
-// Close releases the lock.
-func (d *Dir) Close() error { return d.lock.Unlock() }
+// Close releases the lock. If the member has retired, it first removes its files.
+func (d *Dir) Close() (err error) {
+	if isRetired(d.path) {
+		err = d.finishRetiring()
+	}
+	return errors.Join(err, d.lock.Unlock())
+}

@@ -37,6 +37,9 @@ func (d *Dir) changeKeyring(change func(*seal.Keyring) *seal.Keyring) error {
 
 // storeKeyring writes both copies before the keyring is used, so either opens every file.
 func (d *Dir) storeKeyring(keyring *seal.Keyring, secret []byte) error {
+	if isRetired(d.path) {
+		return retiredError(d.path)
+	}
 	wrapped, err := keyring.Wrap(secret)
 	if err != nil {
 		return err
@@ -79,11 +82,7 @@ func (d *Dir) removeKeyringDrafts() error {
 		if digits = strings.TrimPrefix(digits, strings.TrimPrefix(spareKeyringFile, keyringFile)); !ok || digits == "" || strings.Trim(digits, "0123456789") != "" {
 			continue
 		}
-		if draft, err := os.OpenFile(d.Path(entry.Name()), os.O_WRONLY, 0); err == nil {
-			blank(draft)
-			_ = draft.Close()
-		}
-		err = errors.Join(err, os.Remove(d.Path(entry.Name())))
+		err = errors.Join(err, d.shred(entry.Name(), true))
 	}
 	return err
 }

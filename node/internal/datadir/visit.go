@@ -15,6 +15,9 @@ import (
 // CheckUsed refuses a path where no member has run, which Open would make into a new one.
 func CheckUsed(path string) error {
 	if !exists(filepath.Join(path, StoreFile)) {
+		if isRetired(path) {
+			return retiredError(path)
+		}
 		return fmt.Errorf("%s holds no member's data; name the member's directory with --data-dir", path)
 	}
 	return checkOwner(path)

@@ -99,7 +99,7 @@ func typeOf(t reflect.Type) FieldType {
 	switch zero := reflect.Zero(t); {
 	case t.Kind() == reflect.Pointer:
 		return typeOf(t.Elem())
-	case t == reflect.TypeFor[TTL]() || t == reflect.TypeFor[Patience]():
+	case t == reflect.TypeFor[TTL]() || t == reflect.TypeFor[Patience]() || t == reflect.TypeFor[Span]():
 		return TypeDuration
 	case t == reflect.TypeFor[Priority]():
 		return TypePriority

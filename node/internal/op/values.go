@@ -49,6 +49,16 @@ func (t *TTL) UnmarshalJSON(data []byte) error {
 	return err
 }
 
+// Span is a length of time that may be zero. Whoever takes one sets its limit.
+type Span time.Duration
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *Span) UnmarshalJSON(data []byte) error {
+	d, err := duration.Parse(data)
+	*s = Span(d)
+	return err
+}
+
 // Patience is how long a caller will wait.
 type Patience time.Duration
 

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"crypto/ed25519"
-	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -14,11 +13,14 @@ import (
 type Checker struct {
 	// Key must have signed every checkpoint. If it is nil, the first says which it is, and that proves no origin.
 	Key ed25519.PublicKey
+	// Former are the keys before Key. One of them may have signed instead, in its time.
+	Former []signing.Former
 	// Proven, if set, is called as the last record of each checkpoint passes.
 	Proven func(Checkpoint, PruneInput)
 
-	// Start is the first checkpoint.
-	Start Checkpoint
+	// Start is the first checkpoint, and Signer its key.
+	Start  Checkpoint
+	Signer ed25519.PublicKey
 
 	current Checkpoint
 	signed  signing.Signed
@@ -32,19 +34,19 @@ func (k *Checker) started() bool { return k.Start.Type != "" }
 // Checkpoint takes the checkpoint that comes before some records.
 func (k *Checker) Checkpoint(signed signing.Signed) error {
 	if k.Key == nil {
-		k.Key, _ = base64.StdEncoding.DecodeString(signed.PublicKey)
+		k.Key = signed.Signer()
 	}
-	c, err := openCheckpoint(signed, k.Key)
+	c, err := openCheckpoint(signed, k.Key, k.Former)
 	if err != nil {
 		return fmt.Errorf("the checkpoint is refused: %w", err)
 	}
 	if !k.started() {
 		previous, _ := readHex(c.Previous)
-		k.Start, k.seq = c, c.First-1
+		k.Start, k.Signer, k.seq = c, signed.Signer(), c.First-1
 		copy(k.end[:], previous)
 	}
 	switch {
-	case !c.ExportedAt.Equal(k.Start.ExportedAt) || c.First != k.Start.First || c.Last != k.Start.Last:
+	case !c.ExportedAt.Equal(k.Start.ExportedAt) || c.First != k.Start.First || c.Last != k.Start.Last || !k.Signer.Equal(signed.Signer()):
 		return errors.New("the checkpoint is from another export; check each file by itself")
 	case c.From != k.seq+1:
 		return k.misplaced("the checkpoint before record", c.From)

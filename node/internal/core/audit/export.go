@@ -45,7 +45,12 @@ type Checkpoint struct {
 	Contents string `json:"contents"`
 }
 
-func openCheckpoint(signed signing.Signed, key ed25519.PublicKey) (c Checkpoint, _ error) {
+// openCheckpoint also takes one that a former key signed in its time.
+func openCheckpoint(signed signing.Signed, key ed25519.PublicKey, former []signing.Former) (c Checkpoint, _ error) {
+	if old := signing.Find(former, signed.Signer()); old != nil {
+		c, err := openCheckpoint(signed, old.PublicKey, nil)
+		return c, cmp.Or(err, old.CheckDate(c.ExportedAt))
+	}
 	switch err := signed.Open(key, &c); {
 	case err != nil:
 		return c, err
@@ -126,8 +131,8 @@ func (in ExportInput) checkpoint(tx *op.Tx) (c Checkpoint, err error) {
 		var signed signing.Signed
 		cursor, _ := base64.RawURLEncoding.DecodeString(in.After)
 		_ = json.Unmarshal(cursor, &signed) // what is malformed is not signed either
-		if c, err = openCheckpoint(signed, signing.PublicKey(tx)); err != nil || c.Last > length {
-			return c, op.Invalid("after must be the next of an earlier page from this cluster")
+		if c, err = openCheckpoint(signed, signing.PublicKey(tx), nil); err != nil || c.Last > length {
+			return c, op.Invalid("after must be the next of an earlier page from this cluster; after a cluster.reissue, start the export again")
 		}
 		c.From, c.Previous = c.Through+1, c.Head
 	}

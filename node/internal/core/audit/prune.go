@@ -34,7 +34,7 @@ type Pruning struct {
 func prune(tx *op.Tx, in PruneInput) (Pruning, error) {
 	pruned, _ := base(tx)
 	length, _ := head(tx)
-	c, err := openCheckpoint(in.Checkpoint, signing.PublicKey(tx))
+	c, err := openCheckpoint(in.Checkpoint, signing.PublicKey(tx), signing.FormerKeys(tx))
 	switch {
 	case err != nil:
 		return Pruning{}, op.Invalid("the checkpoint cannot be used: %v; prune with `folkmoot audit prune FILE`, from an export of this cluster", err)

@@ -2,9 +2,9 @@ package cluster
 
 import (
 	"context"
-	"slices"
 	"strings"
 
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/table"
@@ -39,11 +39,12 @@ func Members(tx *op.Tx) (members []Member) {
 
 // Advertise notes where Redis clients reach this member and which safeguards it lacks, and
 // returns what tells the others, to be repeated until it succeeds. Call it before a door opens.
-func Advertise(path op.Path, address string, lacks []string) (announce func(context.Context) error) {
+// adminToken is asked each time for the token in the member's admin.token, if any.
+func Advertise(path op.Path, address string, lacks []string, adminToken func() identity.TokenHash) (announce func(context.Context) error) {
 	*ownAddress.Of(path.Member()) = address
-	call := op.Call{Row: advertiseOp, Args: [][]byte{[]byte(Raft(path.Member()).ID()), []byte(address), []byte(strings.Join(lacks, "; "))}}
 	return func(ctx context.Context) error {
-		_, err := op.DoOne(ctx, path, op.Server, call)
+		args := [][]byte{[]byte(Raft(path.Member()).ID()), []byte(address), []byte(strings.Join(lacks, "; ")), []byte(adminToken())}
+		_, err := op.DoOne(ctx, path, op.Server, op.Call{Row: advertiseOp, Args: args})
 		return err
 	}
 }
@@ -54,6 +55,7 @@ var advertiseOp = &op.Row{
 		id, address, lacks := string(tx.Call.Args[0]), string(tx.Call.Args[1]), string(tx.Call.Args[2])
 		noteByMember(tx, redisAddresses, id, address)
 		noteByMember(tx, lacking, id, lacks)
+		noteByMember(tx, adminTokens, id, string(tx.Call.Args[3]))
 		return reply.OK, nil
 	},
 }
@@ -62,7 +64,7 @@ var advertiseOp = &op.Row{
 func noteByMember(tx *op.Tx, t table.Table[string], id, value string) {
 	current := Raft(tx.Member()).Members()
 	for other := range t.Keys(tx, table.All) {
-		if !slices.ContainsFunc(current, func(m replicate.Member) bool { return m.ID == other }) {
+		if !hasSeat(current, other) {
 			t.Delete(tx, other)
 		}
 	}

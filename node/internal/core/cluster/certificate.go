@@ -13,6 +13,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"folkmoot/replicate"
 )
 
 const maxPEMBytes = 1 << 20
@@ -71,17 +73,17 @@ func (c *Certificate) Hosts() (hosts []string) {
 }
 
 // IssuedCertificate renews a certificate after two thirds of its life, by the wall clock or
-// by elapsed time, and when a corrected clock shows it to be from the future.
-func IssuedCertificate(issue func() (tls.Certificate, error), elapsed func() time.Duration, logger *slog.Logger) (*Certificate, error) {
+// by elapsed time, when a corrected clock shows it to be from the future, and when a reissue has outdated it.
+func IssuedCertificate(issuer *replicate.Node, hosts []string, elapsed func() time.Duration, logger *slog.Logger) (*Certificate, error) {
 	var issuedAt time.Duration
 	return newCertificate(logger, func(current *tls.Certificate) (*tls.Certificate, error) {
-		if current != nil {
+		if current != nil && !issuer.Outdated(current) {
 			from, until := current.Leaf.NotBefore, current.Leaf.NotAfter
 			if age := time.Since(from); age >= 0 && max(age, elapsed()-issuedAt) < until.Sub(from)/3*2 {
 				return nil, nil
 			}
 		}
-		certificate, err := issue()
+		certificate, err := issuer.IssueServerCertificate(hosts)
 		if err != nil {
 			return nil, err
 		}

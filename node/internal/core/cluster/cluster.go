@@ -17,7 +17,10 @@ import (
 )
 
 // Feature is the cluster operations.
-var Feature = op.Feature{Rows: []*op.Row{statusOp, authorityOp, inviteOp, joinOp, removeOp, transferOp, advertiseOp, repairOp, setPolicyOp}}
+var Feature = op.Feature{
+	Rows:      []*op.Row{statusOp, authorityOp, inviteOp, joinOp, removeOp, retiredOp, reissueOp, transferOp, advertiseOp, repairOp, setPolicyOp},
+	Observers: []func(*op.Member) op.Observer{watchers.Observer},
+}
 
 var rafts op.PerMember[*replicate.Node]
 
@@ -27,8 +30,8 @@ func SetRaft(m *op.Member, node *replicate.Node) { *rafts.Of(m) = node }
 // Raft returns the member's place in its cluster.
 func Raft(m *op.Member) *replicate.Node { return *rafts.Of(m) }
 
-// ID tells this cluster from any other, a restored copy included.
-func ID(m *op.Member) string { return signing.Fingerprint(Raft(m).AuthorityPEM()) }
+// ID tells this cluster from any other, a restored copy included. A reissue does not change it.
+func ID(m *op.Member) string { return signing.Fingerprint(Raft(m).FirstAuthorityPEM()) }
 
 type status struct {
 	Leader  string    `json:"leader"` // empty if this member knows of none
@@ -36,6 +39,9 @@ type status struct {
 	Members []member  `json:"members"`
 	Time    time.Time `json:"time" help:"as the cluster agrees it"`
 	Alarms  []string  `json:"alarms,omitempty" help:"a member that is cut off, is damaged, has a stalled disk, or holds other data"`
+
+	Owed        []string  `json:"owed,omitempty" help:"a reissue, for each removed member that has not confirmed that it destroyed its keys"`
+	OverlapEnds time.Time `json:"overlap_ends_at,omitzero" help:"until when clients that trust the authority before the last reissue can connect"`
 	quota.Usage
 }
 
@@ -56,6 +62,7 @@ var statusOp = op.Then(op.Read(op.Spec{
 }, func(tx *op.Tx, _ op.None) (status, error) {
 	policy, _ := identity.CurrentPolicy(tx)
 	out := status{Self: tx.Member().Name, Time: tx.Time(), Usage: quota.Measure(tx, policy.Quota)}
+	out.Owed, out.OverlapEnds = Owed(tx), OverlapEnds(tx)
 	for _, m := range Members(tx) {
 		out.Members = append(out.Members, member{Name: m.Name, Redis: m.Redis})
 	}
@@ -110,20 +117,30 @@ func choose(tx *op.Tx, in named, check func(them replicate.Member, all []replica
 	return chosen{all[i].Name, all[i].ID, leader.Term}, check(all[i], all)
 }
 
+type removed struct {
+	chosen
+	KeysDestroyed bool   `json:"keys_destroyed" help:"the member has confirmed that; otherwise a reissue is owed"`
+	Warning       string `json:"warning,omitempty"`
+}
+
 var removeOp = op.Then(op.Write(op.Spec{
 	Name: "cluster.remove",
-	Help: "Remove a member for good, and shut it out.",
+	Help: "Remove a member for good, and shut it out. It destroys its keys and data when it learns of that.",
 	Tier: tiers.Steward, Human: true, Resource: "member:name",
-}, func(tx *op.Tx, in named) (chosen, error) {
-	return choose(tx, in, func(them replicate.Member, all []replicate.Member) error {
+}, func(tx *op.Tx, in named) (removed, error) {
+	them, err := choose(tx, in, func(them replicate.Member, all []replicate.Member) error {
 		if !slices.ContainsFunc(all, func(m replicate.Member) bool { return m.Voter && m.ID != them.ID }) {
 			return op.Conflict("%s is the last voter; add another member first", them.Name)
 		}
 		forgetInvite(tx, them.ID)
+		noteRemoval(tx, them.ID, them.Name, false)
 		return nil
 	})
-}), func(ctx context.Context, m *op.Member, them *chosen) error {
-	seated := slices.ContainsFunc(Raft(m).Members(), func(m replicate.Member) bool { return m.ID == them.ID })
+	return removed{chosen: them}, err
+}), func(ctx context.Context, m *op.Member, them *removed) error {
+	Raft(m).Probe(ctx)
+	before := Raft(m).Members()
+	seated := hasSeat(before, them.ID)
 	if err := Raft(m).Remove(ctx, them.ID); err != nil {
 		return explain(err)
 	}
@@ -133,8 +150,23 @@ var removeOp = op.Then(op.Write(op.Spec{
 	if seated && slices.ContainsFunc(Raft(m).Members(), isReplacement) {
 		return op.Conflict("%s has just repaired itself under a new id; see cluster.status, and remove it again", them.Name)
 	}
+	if them.KeysDestroyed = awaitRetirement(ctx, m, them.ID, before); !them.KeysDestroyed {
+		them.Warning = reissueOwed(them.Name)
+	}
 	return nil
 })
+
+// awaitRetirement reports whether a removed member has destroyed its keys. It waits only for one that was within reach.
+func awaitRetirement(ctx context.Context, m *op.Member, id string, before []replicate.Member) bool {
+	if id == Raft(m).ID() {
+		return Raft(m).Retired()
+	}
+	running := slices.ContainsFunc(before, func(peer replicate.Member) bool { return peer.ID == id && peer.Reachable })
+	ctx, cancel := context.WithTimeout(ctx, followWithin)
+	defer cancel()
+	state, _ := watchers.Of(m).await(ctx, func(a applied) bool { return a.destroyed[id] || !running })
+	return state.destroyed[id]
+}
 
 var transferOp = op.Then(op.Write(op.Spec{
 	Name: "cluster.transfer",

@@ -97,11 +97,15 @@ var joinOp = op.Write(op.Spec{Name: "cluster.join", Resource: "member:name", Int
 	return op.None{}, nil
 })
 
-// ForgetMembers removes every invite and address, as a cluster starts again from one member.
-func ForgetMembers(tx *op.Tx) {
+func forgetInvites(tx *op.Tx) {
 	for key := range invitations.Keys(tx, table.All) {
 		invitations.Delete(tx, key)
 	}
+}
+
+// ForgetMembers removes every invite and address, as a cluster starts again from one member.
+func ForgetMembers(tx *op.Tx) {
+	forgetInvites(tx)
 	for id := range redisAddresses.Keys(tx, table.All) {
 		redisAddresses.Delete(tx, id)
 	}

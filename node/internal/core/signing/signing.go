@@ -1,6 +1,6 @@
 // Package signing holds the key with which a cluster vouches for what it hands
 // out, such as a receipt. The key is in the replicated state from the cluster's
-// founding, so every member and every backup has it.
+// founding, so every member and every backup has it. A reissue replaces it.
 package signing
 
 import (
@@ -8,16 +8,13 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/x509"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
-	"encoding/pem"
 	"errors"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
-	"folkmoot/tiers"
 )
 
 // Feature is the cluster's signing key.
@@ -74,15 +71,25 @@ func Sign(tx *op.Tx, statement any) Signed {
 	if err != nil {
 		panic(err)
 	}
+	return signText(tx, text)
+}
+
+func signText(tx *op.Tx, text []byte) Signed {
 	encode := base64.StdEncoding.EncodeToString
 	return Signed{Statement: string(text), Signature: encode(ed25519.Sign(privateKey(tx), text)), PublicKey: encode(PublicKey(tx))}
 }
 
 // The reasons for which Open refuses.
 var (
-	ErrOtherKey = errors.New("another cluster signed it")
+	ErrOtherKey = errors.New("another cluster signed it, or this one with a key from after a cluster.reissue")
 	ErrAltered  = errors.New("it was changed after it was signed")
 )
+
+// Signer returns the key that the statement claims, which proves nothing.
+func (s Signed) Signer() ed25519.PublicKey {
+	key, _ := base64.StdEncoding.DecodeString(s.PublicKey) // a malformed one opens nothing
+	return key
+}
 
 // Open checks that the holder of key signed the statement, and decodes it.
 func (s Signed) Open(key ed25519.PublicKey, statement any) error {
@@ -95,18 +102,3 @@ func (s Signed) Open(key ed25519.PublicKey, statement any) error {
 	}
 	return json.Unmarshal([]byte(s.Statement), statement)
 }
-
-type shownKey struct {
-	PublicKey string `json:"public_key" help:"Ed25519, in base64"`
-	PEM       string `json:"pem" help:"the same, as OpenSSL reads it"`
-}
-
-var keyOp = op.Read(op.Spec{
-	Name: "signing.key",
-	Help: "Show the public key that verifies what the cluster signs, such as the receipt for an erasure.",
-	Tier: tiers.Observer, OpenTo: op.Auditors, Resource: "cluster",
-}, func(tx *op.Tx, _ op.None) (shownKey, error) {
-	key := PublicKey(tx)
-	der, err := x509.MarshalPKIXPublicKey(key)
-	return shownKey{base64.StdEncoding.EncodeToString(key), string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))}, err
-})

@@ -17,7 +17,7 @@ import (
 var Feature = op.Feature{
 	Rows: []*op.Row{
 		takeOp, scheduledOp, catchUpRow, doneOp, failedOp, ledgerCopiedOp, statusOp,
-		restoreOp, revokeAgainOp, adoptRuleOp, recoverOp,
+		restoreOp, replaceKeyOp, revokeAgainOp, adoptRuleOp, recoverOp,
 	},
 	Observers: []func(*op.Member) op.Observer{ledgerWatches.Observer},
 }
@@ -56,7 +56,7 @@ var (
 )
 
 func take(tx *op.Tx, in onMember) (archive.Manifest, error) {
-	m := archive.Manifest{ID: rand.Text(), TakenAt: tx.Time(), By: tx.Caller.Name, Member: in.Member, Lineage: signing.Fingerprint(signing.PublicKey(tx))}
+	m := archive.Manifest{ID: rand.Text(), TakenAt: tx.Time(), By: tx.Caller.Name, Member: in.Member, Lineage: signing.Lineage(tx)}
 	tx.About("backup", m.ID)
 	begun.PutUntil(tx, m.ID, m, tx.Now().Add(longestBackup))
 	return m, nil

@@ -117,7 +117,7 @@ func (s *Schedule) copyLedger(ctx context.Context) error {
 	var asOf time.Time
 	var name string
 	if err := path.Look(func(tx *op.Tx) {
-		asOf, name = tx.Time(), filepath.Join(s.Dir, "folkmoot-"+signing.Fingerprint(signing.PublicKey(tx))+"-"+s.Source.cluster())
+		asOf, name = tx.Time(), filepath.Join(s.Dir, "folkmoot-"+signing.Lineage(tx)+"-"+s.Source.cluster())
 	}); err != nil {
 		return errBehind
 	}
@@ -129,7 +129,7 @@ func (s *Schedule) copyLedger(ctx context.Context) error {
 	var lost erase.Ledger
 	if err := path.Look(func(tx *op.Tx) {
 		current = erase.SignLedger(tx, asOf)
-		if earlier, err := old.Open(signing.PublicKey(tx)); err == nil {
+		if earlier, _, err := old.OpenIn(tx); err == nil {
 			lost = earlier.Unknown(tx)
 		}
 	}); err != nil {

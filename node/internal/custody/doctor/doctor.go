@@ -43,6 +43,7 @@ const (
 	checkSpace       = "space"
 	CheckCertificate = "certificate"
 	checkKeys        = "keys"
+	checkReissue     = "reissue"
 	checkPermissions = "permissions"
 	checkBackup      = "backup"
 	checkStewards    = "stewards"
@@ -53,7 +54,7 @@ const (
 
 var order = []string{
 	CheckMember, checkMajority, checkClocks, checkDisk, checkSpace, CheckCertificate,
-	checkKeys, checkPermissions, checkBackup, checkStewards, checkContract, checkEmbedder, checkSSO,
+	checkKeys, checkReissue, checkPermissions, checkBackup, checkStewards, checkContract, checkEmbedder, checkSSO,
 }
 
 func sorted(findings []Finding) []Finding {
@@ -122,7 +123,7 @@ func examineState(tx *op.Tx, limits Limits) (Report, error) {
 	machine := machines.Of(m)
 	now := machine.Now().UTC()
 	expires, renewal := reseal.Certificate(m)
-	findings := slices.Concat(certificate(expires, renewal), []Finding{space(tx)}, contractSlips(tx), embedding(tx))
+	findings := slices.Concat(certificate(expires, renewal), []Finding{space(tx)}, contractSlips(tx), embedding(tx), removedMembers(tx))
 	if tx.Caller.Tier >= tiers.Steward {
 		findings = slices.Concat(findings, keys(m), machine.permissions(), backups(tx, now, *machine, limits), []Finding{stewards(tx, now)})
 	} else {

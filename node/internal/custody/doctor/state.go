@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/core/quota"
 	"folkmoot/node/internal/custody/backup"
@@ -41,6 +42,18 @@ func contractSlips(tx *op.Tx) (findings []Finding) {
 		f.Detail = "the contract is in force, and contract.show has how this line is read: " + f.Detail
 		f.Advice += ", and use contract.apply"
 		findings = append(findings, f)
+	}
+	return findings
+}
+
+// removedMembers has no finding while no removed member has any power.
+func removedMembers(tx *op.Tx) (findings []Finding) {
+	for _, owed := range cluster.Owed(tx) {
+		findings = append(findings, Explained(checkReissue, Warn, owed, ""))
+	}
+	if ends := cluster.OverlapEnds(tx); !ends.IsZero() {
+		findings = append(findings, Finding{checkReissue, Warn, "the replaced authority is still trusted, until " + stamp(ends),
+			"before then, give each client that has ca.pem the new one, from `folkmoot cluster ca`"})
 	}
 	return findings
 }

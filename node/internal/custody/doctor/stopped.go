@@ -34,7 +34,7 @@ func Stopped(ctx context.Context, m Machine, limits Limits) (name string, findin
 	e.add(slices.Concat(m.certificateFiles(), m.permissions())...)
 	e.open(ctx)
 	for _, check := range order {
-		if !slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Check == check }) {
+		if check != checkReissue && !slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Check == check }) {
 			e.add(Finding{check, Skipped, "the member's data could not tell", "run this again once the member starts"})
 		}
 	}

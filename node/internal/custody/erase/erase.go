@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"folkmoot/node/internal/core/audit"
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/hold"
 	"folkmoot/node/internal/custody/reseal"
@@ -39,23 +40,26 @@ const (
 
 // erasure is what is kept for good. Nothing in it names what was erased.
 type erasure struct {
-	ID           string          `json:"id"`
-	State        string          `json:"state" help:"pending or done"`
-	Stage        string          `json:"stage,omitempty" help:"while pending: removing, redacting, sweeping or resealing"`
-	Kind         string          `json:"kind" help:"subject, agent, session, pattern or prefix"`
-	SelectorHash string          `json:"selector_hash" help:"under a key of the cluster's"`
-	Reason       string          `json:"reason"`
-	RequestedBy  string          `json:"requested_by"`
-	RequestedAt  time.Time       `json:"requested_at"`
-	Counts       selector.Counts `json:"counts" help:"the records removed or changed, by kind"`
-	Shared       string          `json:"shared,omitempty" help:"erase or keep, if the request chose"`
-	Kept         selector.Counts `json:"kept,omitempty" help:"the records and lines that stay because they are also another's or untagged, by kind"`
-	AuditRecords int             `json:"audit_records" help:"how many have had a text dropped"`
-	Replayed     bool            `json:"replayed,omitempty" help:"it was repeated after a restore, and the counts are of all those repeated"`
-	Round        uint64          `json:"round,omitempty" help:"of resealing"`
-	Members      []reseal.Member `json:"members"`
-	DoneAt       time.Time       `json:"done_at,omitzero"`
-	Receipt      *signing.Signed `json:"receipt" help:"null until it is done"`
+	ID           string              `json:"id"`
+	State        string              `json:"state" help:"pending or done"`
+	Stage        string              `json:"stage,omitempty" help:"while pending: removing, redacting, sweeping or resealing"`
+	Kind         string              `json:"kind" help:"subject, agent, session, pattern or prefix"`
+	SelectorHash string              `json:"selector_hash" help:"under a key of the cluster's"`
+	Reason       string              `json:"reason"`
+	RequestedBy  string              `json:"requested_by"`
+	RequestedAt  time.Time           `json:"requested_at"`
+	Counts       selector.Counts     `json:"counts" help:"the records removed or changed, by kind"`
+	Shared       string              `json:"shared,omitempty" help:"erase or keep, if the request chose"`
+	Kept         selector.Counts     `json:"kept,omitempty" help:"the records and lines that stay because they are also another's or untagged, by kind"`
+	AuditRecords int                 `json:"audit_records" help:"how many have had a text dropped"`
+	Replayed     bool                `json:"replayed,omitempty" help:"it was repeated after a restore, and the counts are of all those repeated"`
+	Round        uint64              `json:"round,omitempty" help:"of resealing"`
+	Members      []reseal.Member     `json:"members"`
+	Unreached    []cluster.Unreached `json:"unreached,omitempty" help:"removed members that never confirmed that they destroyed their copy"`
+	DoneAt       time.Time           `json:"done_at,omitzero"`
+	Receipt      *signing.Signed     `json:"receipt" help:"null until it is done"`
+	// Countersigned is never stored.
+	Countersigned *signing.Signed `json:"countersigned,omitempty" help:"the receipt under the current key, if a cluster.reissue has replaced its own"`
 }
 
 var erasures = table.New[erasure]("erasure") // by id

@@ -3,7 +3,6 @@ package erase
 import (
 	"bytes"
 	"crypto/ed25519"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -83,6 +82,9 @@ type Ledger struct {
 	// EndedGrants and SubjectRules are as they stood at WrittenAt. They let a restore close what its backup would open again.
 	EndedGrants  access.Ended    `json:"ended_grants,omitempty"`
 	SubjectRules []tiers.KeyRule `json:"subject_rules,omitempty"`
+
+	// Succession leads from the first signing key to the one that signed this, for a backup from before a reissue.
+	Succession []signing.Signed `json:"succession,omitempty"`
 }
 
 // SignLedger returns every erasure so far, and names nothing that was erased. The state must be no older than asOf.
@@ -93,6 +95,7 @@ func SignLedger(tx *op.Tx, asOf time.Time) signing.Signed {
 	}
 	l.KeyRules = maps.Collect(ruleSets.Scan(tx, table.All))
 	l.EndedGrants, l.SubjectRules = access.EndedGrants(tx), keyrule.Current(tx).WithSubject
+	l.Succession = signing.Succession(tx)
 	return signing.Sign(tx, l)
 }
 
@@ -131,16 +134,6 @@ func (f LedgerFile) Open(key ed25519.PublicKey) (l Ledger, _ error) {
 		return l, fmt.Errorf("it is a %.80q, and not a ledger of erasures", l.Type)
 	}
 	return l, nil
-}
-
-// Check is Open for when only the key's fingerprint is known. That catches a mistake early, but not a forgery.
-func (f LedgerFile) Check(fingerprint string) error {
-	key, _ := base64.StdEncoding.DecodeString(f.PublicKey)
-	if signing.Fingerprint(key) != fingerprint {
-		return signing.ErrOtherKey
-	}
-	_, err := f.Open(key)
-	return err
 }
 
 // Unknown returns the part of the ledger that the state has no record of.

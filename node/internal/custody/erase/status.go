@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/core/access"
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/reseal"
 	"folkmoot/node/internal/custody/selector"
@@ -42,7 +43,9 @@ const noRound = 1<<64 - 1
 func (e erasure) shown(tx *op.Tx) erasure {
 	if e.State != done {
 		e.Members, _ = reseal.Status(tx, cmp.Or(e.Round, noRound))
+		e.Unreached = cluster.UnreachedMembers(tx)
 	}
+	e.Countersigned = signing.Countersign(tx, e.Receipt)
 	return e
 }
 
@@ -90,30 +93,33 @@ func roundKey(round uint64) string { return table.Sortable(round) + "/" }
 
 // receipt is the statement that the cluster signs.
 type receipt struct {
-	Type         string          `json:"type"`
-	ID           string          `json:"id"`
-	Kind         string          `json:"kind"`
-	SelectorHash string          `json:"selector_hash"`
-	Reason       string          `json:"reason"`
-	RequestedBy  string          `json:"requested_by"`
-	RequestedAt  time.Time       `json:"requested_at"`
-	DoneAt       time.Time       `json:"done_at"`
-	Counts       selector.Counts `json:"counts"`
-	Shared       string          `json:"shared,omitempty"`
-	Kept         selector.Counts `json:"kept,omitempty"`
-	AuditRecords int             `json:"audit_records"`
-	Replayed     bool            `json:"replayed,omitempty"`
-	Members      []reseal.Member `json:"members"`
+	Type         string              `json:"type"`
+	ID           string              `json:"id"`
+	Kind         string              `json:"kind"`
+	SelectorHash string              `json:"selector_hash"`
+	Reason       string              `json:"reason"`
+	RequestedBy  string              `json:"requested_by"`
+	RequestedAt  time.Time           `json:"requested_at"`
+	DoneAt       time.Time           `json:"done_at"`
+	Counts       selector.Counts     `json:"counts"`
+	Shared       string              `json:"shared,omitempty"`
+	Kept         selector.Counts     `json:"kept,omitempty"`
+	AuditRecords int                 `json:"audit_records"`
+	Replayed     bool                `json:"replayed,omitempty"`
+	Members      []reseal.Member     `json:"members"`
+	Unreached    []cluster.Unreached `json:"unreached,omitempty"`
 }
 
 var _ = reseal.OnDone(func(tx *op.Tx, round uint64) {
 	for key, e := range erasures.Follow(tx, resealing.Scan(tx, table.Span{To: roundKey(round + 1)})) {
 		e.Members, _ = reseal.Status(tx, e.Round)
+		e.Unreached = cluster.UnreachedMembers(tx)
 		e.State, e.Stage, e.DoneAt = done, "", tx.Time()
 		e.Receipt = new(signing.Sign(tx, receipt{
 			Type: "folkmoot.erasure.receipt", ID: e.ID, Kind: e.Kind, SelectorHash: e.SelectorHash, Reason: e.Reason,
 			RequestedBy: e.RequestedBy, RequestedAt: e.RequestedAt, DoneAt: e.DoneAt,
 			Counts: e.Counts, Shared: e.Shared, Kept: e.Kept, AuditRecords: e.AuditRecords, Replayed: e.Replayed, Members: e.Members,
+			Unreached: e.Unreached,
 		}))
 		erasures.Put(tx, e.ID, e)
 		resealing.Delete(tx, key)

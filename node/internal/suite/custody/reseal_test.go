@@ -142,7 +142,7 @@ func TestARoundWaitsForEveryCurrentMember(t *testing.T) {
 		}
 	}
 
-	// The removed member still has its certificate and the authority's key, and is sent nothing.
+	// The removed member starts with its certificate and the authority's key, and is sent nothing.
 	must(t, dial(t, m1).Set(t.Context(), "later", "written after the removal", 0).Err())
 	m4.Resume()
 	if err := m4.WaitReady(t.Context()); !errors.Is(err, replicate.ErrRemoved) {

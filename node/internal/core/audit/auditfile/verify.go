@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"folkmoot/node/internal/core/audit"
+	"folkmoot/node/internal/core/signing"
 )
 
 // maxLineBytes has room for the largest record that the trail takes, with every character escaped.
@@ -25,6 +26,8 @@ const maxLineBytes = 64 << 20
 type Options struct {
 	// Key pins the signer.
 	Key ed25519.PublicKey
+	// Former are the keys before Key.
+	Former []signing.Former
 	// HeadAfter asks for the head as it was after that record.
 	HeadAfter uint64
 	// Proven is called for each checkpoint whose records have passed. A later one may still fail.
@@ -43,11 +46,13 @@ type Verdict struct {
 	Previous   string    `json:"previous,omitempty"`
 	Records    uint64    `json:"records,omitempty"`
 	Head       string    `json:"head,omitempty"`
+	// KeyReplacedAt is set if a former key signed it.
+	KeyReplacedAt time.Time `json:"key_replaced_at,omitzero"`
 }
 
 // Verify checks a whole export, in either format. An error means that there is no verdict.
 func Verify(file io.Reader, o Options) (Verdict, error) {
-	k, head := audit.Checker{Key: o.Key, Proven: o.Proven}, ""
+	k, head := audit.Checker{Key: o.Key, Former: o.Former, Proven: o.Proven}, ""
 	fault, err := scan(file, func(l line) error {
 		if l.Type == checkpoint {
 			return k.Checkpoint(*l.Signed)
@@ -69,8 +74,11 @@ func Verify(file io.Reader, o Options) (Verdict, error) {
 		return Verdict{}, fmt.Errorf("it has records %d to %d, and not %d; ask for one of those", k.Start.First, k.Start.Last, o.HeadAfter)
 	}
 	v := Verdict{
-		OK: true, Pinned: o.Key != nil, PublicKey: base64.StdEncoding.EncodeToString(k.Key), ExportedAt: k.Start.ExportedAt,
+		OK: true, Pinned: o.Key != nil, PublicKey: base64.StdEncoding.EncodeToString(k.Signer), ExportedAt: k.Start.ExportedAt,
 		Pruned: k.Start.Pruned, First: k.Start.First, Records: k.Start.Last, Head: head,
+	}
+	if old := signing.Find(o.Former, k.Signer); old != nil {
+		v.KeyReplacedAt = old.ReplacedAt
 	}
 	if v.First > 1 {
 		v.Previous = k.Start.Previous
