@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -206,6 +207,39 @@ func TestMembersFollowAReissueThatTheyMissed(t *testing.T) {
 			t.Errorf("the cluster's id on %s went from %s to %s", m.Name(), id, now)
 		}
 	}
+}
+
+func TestAReissueSparesTheCallersOwnTokenAndSaysSo(t *testing.T) {
+	t.Parallel()
+	members := nodetest.StartCluster(t, 3).Members
+	gone, m := members[0], members[1]
+	gone.Stop()
+	m.Do(m.Admin, "cluster.remove", `{"name":"m1"}`)
+	const advice = "identity rotate admin"
+	warning, owed := m.Do(m.Admin, "cluster.reissue", "")["warning"], m.Do(m.Admin, "cluster.status", "")["owed"]
+	if said := fmt.Sprint(warning, owed); strings.Count(said, advice) != 2 {
+		t.Errorf("the answer and the status say %s", said)
+	}
+	m.Admin = m.Do(m.Admin, "identity.rotate", "")["token"].(string)
+	wantOwed(t, m)
+}
+
+func TestALedgerUnderAReplacedKeyErasesOnlyIfItIsNamed(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	m.Do(m.Admin, "memory.stash", `{"key":"visit","value":"a cough","subjects":["patient-7"]}`)
+	before := takeBackup(t, m)
+	m.Do(m.Admin, "cluster.reissue", "")
+	after := takeBackup(t, m)
+
+	restoreOver(t, m, node.Backup{File: bytes.NewReader(before)}) // so it has only the old key
+	awaitErasure(t, m, requestErasure(m, "patient-7"))
+	ledger, _ := savedLedger(t, m)
+	found := node.Backup{File: bytes.NewReader(after), Passphrase: []byte(passphrase), LedgerDir: filepath.Dir(ledger)}
+	_, err := node.Restore(t.Context(), node.Config{DataDir: filepath.Join(t.TempDir(), "data")}, found)
+	wantFailure(t, err, "vouch for it by name")
+	restoreOver(t, m, node.Backup{File: bytes.NewReader(after), Ledgers: []string{ledger}})
+	m.WantError(m.Admin, "memory.retrieve", `{"key":"visit"}`, "not_found", "")
 }
 
 func TestBackupsAndLedgersOutliveAReissue(t *testing.T) {

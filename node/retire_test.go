@@ -51,7 +51,7 @@ func wantRetired(t *testing.T, cfg node.Config) {
 	for _, err := range []error{err, node.Recover(t.Context(), cfg, goAhead), node.ResetAdmin(t.Context(), cfg)} {
 		wantFailure(t, err, "was removed from the cluster, and has destroyed its keys")
 	}
-	if files := filesIn(t, cfg.DataDir); !slices.Equal(files, []string{"format", "lock", "removed"}) {
+	if files := filesIn(t, cfg.DataDir); !slices.Equal(files, []string{"format", "key", "lock", "removed"}) {
 		t.Errorf("%s still has %q", cfg.Name, files)
 	}
 }

@@ -30,9 +30,9 @@ func (d *Dir) Retire() error {
 	return d.destroy(isSecret, true)
 }
 
-// isSecret leaves out a key file with another name or place, which is the operator's and may serve something else too.
+// isSecret leaves out the key file, which opens nothing without the keyring, and may also be the key of backups or of another member.
 func isSecret(name string) bool {
-	return slices.Contains([]string{keyringFile, spareKeyringFile, keyFile, keyFile + nextKeySuffix, AdminTokenFile}, name)
+	return slices.Contains([]string{keyringFile, spareKeyringFile, AdminTokenFile}, name)
 }
 
 // finishRetiring leaves nothing of a retired member's but the mark.

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -49,7 +50,7 @@ func GiveUp(tx *op.Tx, members map[string]string) {
 }
 
 // unconfirmed yields the former members that may still have their data and keys.
-func unconfirmed(tx *op.Tx) func(yield func(string, removal) bool) {
+func unconfirmed(tx *op.Tx) iter.Seq2[string, removal] {
 	return func(yield func(string, removal) bool) {
 		seated := Raft(tx.Member()).Members()
 		for id, r := range removals.Scan(tx, table.All) {
@@ -99,7 +100,7 @@ func reissueOwed(name string) string {
 
 func tokenOwed(name, owner string) string {
 	return fmt.Sprintf("the token of %s still works, and is in admin.token on the removed member %s; "+
-		"replace it with `folkmoot identity rotate --name %[1]s`", owner, name)
+		"replace it with `folkmoot identity rotate %[1]s`", owner, name)
 }
 
 // Dismissed reports whether a steward has asked to remove the member with this id.

@@ -19,8 +19,8 @@ var rebuilt = strings.Fields(`
 
 // staying are the spaces that no export has, by the reason, unless their tables' declarations give one.
 var staying = map[string]string{
-	"secrets":                                "identity.link cluster.invite signing",
-	"one cluster's own settings and history": "format policy redis.setting cluster.lacking cluster.redis reseal backup.begun backup.failure backup.good backup.ledger.failure import import.left",
+	"secrets":                                "identity.link cluster.invite cluster.reissue cluster.token signing signing.handover",
+	"one cluster's own settings and history": "format policy redis.setting cluster.lacking cluster.redis cluster.removed reseal backup.begun backup.failure backup.good backup.ledger.failure import import.left",
 	"made again by each cluster's embedder":  "embedder vector vector.model vector.pruning vector.queue vector.refused vector.requeued vector.requeueing vector.retrying",
 	"has an export of its own":               "audit.base audit.head audit.receipt",
 	"hashed under the cluster's own key":     "erasure erasure.job erasure.keyrules erasure.ledger erasure.marks erasure.resealing erasure.removal erasure.work",
