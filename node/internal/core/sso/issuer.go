@@ -19,6 +19,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/time/rate"
 
 	"folkmoot/node/internal/codec"
 )
@@ -59,7 +60,7 @@ func New(c Config) (*Client, error) {
 	if _, err := c.authorities(); err != nil {
 		return nil, err
 	}
-	return &Client{config: c, exchanges: make(chan struct{}, maxExchanges)}, nil
+	return &Client{config: c, exchanges: make(chan struct{}, maxExchanges), warnings: rate.Sometimes{Interval: time.Minute}}, nil
 }
 
 // isPrivate reports whether a request to the address has TLS, or stays on this machine.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
+	"golang.org/x/time/rate"
 
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
@@ -36,7 +37,8 @@ type Path interface {
 type Client struct {
 	config    Config
 	path      Path
-	exchanges chan struct{} // has an element for each that is under way
+	exchanges chan struct{}  // has an element for each that is under way
+	warnings  rate.Sometimes // since anyone can cause one
 }
 
 // Attach must be called before the doors open.
@@ -65,7 +67,7 @@ func (c *Client) Start(ctx context.Context, redirectURI, suffix string) (attempt
 		return nil
 	})
 	if err != nil {
-		c.config.Log.Warn("single sign-on cannot start", "error", err)
+		c.warnings.Do(func() { c.config.Log.Warn("single sign-on cannot start", "error", err) })
 		return attempt, op.Unavailable("single sign-on does not work now, but tokens do: %v", err)
 	}
 	return attempt, nil

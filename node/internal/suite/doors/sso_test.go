@@ -245,6 +245,19 @@ func TestSSORefusesAndRecordsWhatIsWrong(t *testing.T) {
 	other.token(m, "u-1")
 }
 
+func TestSSOUnderHipaaNeedsAFreshLogin(t *testing.T) {
+	t.Parallel()
+	i := startIssuer(t)
+	i.save("key", "a key that is kept outside the data directory")
+	m := nodetest.Start(t, i.named, func(c *node.Config) {
+		c.Profile, c.TLSNames, c.KeyFile = "hipaa", []string{"localhost"}, filepath.Join(i.dir, "key")
+	})
+	addAnn(m)
+	i.refused(m, claims{"sub": "u-1", "auth_time": nodetest.Epoch.Add(-16 * time.Minute).Unix()}, "afresh")
+	_, err := i.login(m, claims{"sub": "u-1", "auth_time": nodetest.Epoch.Add(-time.Minute).Unix()})
+	nodetest.Must(t, err)
+}
+
 func TestSSOSignsInToTheConsoleAtEveryMember(t *testing.T) {
 	t.Parallel()
 	i := startIssuer(t)
