@@ -94,6 +94,7 @@ func New(doors ...op.Feature) *op.Catalog {
 // Bridge joins the features of a member that need each other. Call it before the member serves.
 func Bridge(m *op.Member) {
 	proposal.SetKeys(m, keyspace.Governed{})
+	run.SetKeys(m, keyspace.Governed{})
 	agent.SetOpenMail(m, mail.NewestOpen)
 	keyspace.SetHooks(m, empathy.Hook)
 }

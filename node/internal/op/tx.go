@@ -194,6 +194,9 @@ func (tx *Tx) Scanned(labels []Label) {
 // AsServer returns a Tx on the same state that passes guards, holds and erasures, and whose labels the call does not inherit.
 func (tx *Tx) AsServer() *Tx { return tx.scope.Begin(ServerCaller, tx.Call) }
 
+// As returns a Tx on the same state with another caller's rights, to learn what they could read. The call inherits none of its labels.
+func (tx *Tx) As(other Caller) *Tx { return tx.scope.Begin(other, tx.Call) }
+
 // Record is what the store knows of a name without reading its value.
 type Record = ttlstore.Record
 

@@ -6,6 +6,7 @@ import (
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
+	"folkmoot/tiers"
 )
 
 // Holders yields, by name, the enabled identities that were given a role.
@@ -36,4 +37,10 @@ func identitiesOf(all iter.Seq2[string, account]) iter.Seq[Identity] {
 	return func(yield func(Identity) bool) {
 		all(func(_ string, a account) bool { return yield(a.Identity) })
 	}
+}
+
+// CallerOf returns an identity as the caller that it would be.
+func CallerOf(tx *op.Tx, i Identity) op.Caller {
+	number, _ := NumberOf(tx, i.Name)
+	return op.Caller{Subject: tiers.Subject{Name: i.Name, Tier: i.Tier, Human: i.IsHuman()}, Number: number, Roles: i.Roles}
 }

@@ -82,18 +82,10 @@ func (*visit) FoldersOf(whole any) (folders []folder) {
 // Queue returns the first page of what waits for this person, which every page needs.
 func (v *visit) Queue() (object, error) { return v.Try("queue.list", "brief", true) }
 
-// MayWait reports whether the queue may hold something of a kind, or with an id the one thing.
-// The server leaves out of it what this person could not decide, so it says where to offer buttons.
-func (v *visit) MayWait(kind string, id ...any) (bool, error) {
+// MayWait reports whether the queue may hold something of a kind.
+func (v *visit) MayWait(kind string) (bool, error) {
 	queue, err := v.Queue()
-	wanted := []any{"kind", kind}
-	if len(id) > 0 {
-		wanted = append(wanted, "id", id[0])
-		if text(queue["next"]) != "" { // other kinds may have filled the page
-			queue, err = v.Call("queue.list", "kind", kind, "brief", true)
-		}
-	}
-	return where(queue["items"], wanted...) != nil || text(queue["next"]) != "", err
+	return where(queue["items"], "kind", kind) != nil || text(queue["next"]) != "", err
 }
 
 // A run may change a thousand documents of a megabyte each, and its card is on the first page.

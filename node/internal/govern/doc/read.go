@@ -62,13 +62,18 @@ func (d opened) absence() error {
 // describe returns what the caller may know of a version, and whether it may know of it at all.
 func (d opened) describe(e entry) (Version, bool) {
 	v := d.traceOf(e)
-	if !d.opensAll(v.Touched) || slices.ContainsFunc(slices.Concat(e.Wrote, v.Wrote), func(s spot) bool { return !d.reads(s) }) {
+	if !d.readsAll(e, v) {
 		e.Reason = ""
 	}
 	if e.About = d.known(e.About); !d.scope.CheckWhole(d.who, contract.Read).Allowed {
 		e.About = op.About{} // they may be those of a hidden section
 	}
 	return e.Version, slices.ContainsFunc(v.Wrote, d.concerns)
+}
+
+// readsAll reports whether the actor reads all that a version wrote or replaced.
+func (l *lens) readsAll(e entry, v versionTrace) bool {
+	return l.opensAll(v.Touched) && !slices.ContainsFunc(slices.Concat(e.Wrote, v.Wrote), func(s spot) bool { return !l.reads(s) })
 }
 
 // at returns a version, and what the caller reads of it. Zero asks for the last version that

@@ -110,3 +110,24 @@ func VersionSeen(tx *op.Tx, who contract.Actor, path string, upTo int) int {
 	}
 	return 0
 }
+
+// ReadsVersions reports whether the caller reads all that was written by those versions, from first to last, that matter.
+// It errs towards false.
+func ReadsVersions(tx *op.Tx, path string, first, last int, matters func(Version) bool) bool {
+	l := callersLens(tx, path)
+	h, _ := heads.GetUnchecked(tx, path)
+	if l.lastVersion(h.whole(tx, path), func(s spot) bool { return !l.reads(s) }) == 0 {
+		return true
+	}
+	if last-first >= maxHiddenVersions {
+		return false
+	}
+	for version := first; version <= last; version++ {
+		if e, found := entries.GetUnchecked(tx, versionKey(path, version)); found && matters(e.Version) {
+			if v := l.traceOf(e); !l.readsAll(e, v) || len(v.Wrote) == 0 && len(e.Wrote) > 0 {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/core/access/contracts"
+	"folkmoot/node/internal/govern/worklog"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
@@ -13,7 +14,7 @@ import (
 
 var approveOp = op.Write(op.Spec{
 	Name: "gate.approve",
-	Help: "Let a run pass a gate, as its decider. The approval covers the versions that run.show lists.",
+	Help: "Let a run pass a gate, as a decider who can read all its changes. The approval covers the versions that run.show lists.",
 	Tier: tiers.Observer, Human: true, Resource: "run:run",
 }, func(tx *op.Tx, in decideInput) (Gate, error) { return decide(tx, in, approved) })
 
@@ -57,9 +58,22 @@ func decide(tx *op.Tx, in decideInput, state string) (Gate, error) {
 	}
 	q := r.Requests[in.Gate]
 	q.State, q.DecidedBy, q.DecidedAt, q.Reason = state, tx.Caller.Name, tx.Time(), in.Reason
-	r.Requests[in.Gate], r.WaitsAt = q, ""
+	r.Requests[in.Gate], r.WaitsAt, r.SentBack = q, "", nil
+	if state == rejected {
+		r.noteSentBack(tx, in.Gate)
+	}
 	r.extend(tx, 0)
 	return r.gate(tx, in.Gate), nil
+}
+
+// noteSentBack keeps a rejection and what it covered, so that the next decider can see what has changed since.
+func (r *record) noteSentBack(tx *op.Tx, gate string) {
+	r.SentBack = new(r.gate(tx, gate))
+	for path, c := range worklog.ChangesUnchecked(tx, r.ID) {
+		c.SentBack = c.Covered[gate]
+		worklog.Put(tx, r.ID, path, c)
+	}
+	contracts.NoteSentBack(tx, r.ID, maxKeysShown)
 }
 
 // matter leaves out what is seen of the run, which is slow to gather.
@@ -78,11 +92,15 @@ func (r record) matter(tx *op.Tx) op.Matter {
 }
 
 func (r record) mayDecide(tx *op.Tx) error {
-	c, who, role := contracts.Current(tx), caller(tx), r.role(tx)
-	switch {
-	case !who.Human || !c.Decides(who, r.Role):
-		return op.Denied("%s may not decide on %s: the decider of %s is %s; ask them", who.Name, r.ID, r.Role, role.Deciders())
-	case c.Holds(who, r.Role) && role.Decider != r.Role:
+	who := caller(tx)
+	if decides := who.Human && contracts.Current(tx).Decides(who, r.Role); !decides && (!governs(tx.Caller) || !r.needsSteward(tx)) {
+		return op.Denied("%s may not decide on %s: the decider of %s is %s; ask them", who.Name, r.ID, r.Role, r.role(tx).Deciders())
+	}
+	return r.checkRoles(tx)
+}
+
+func (r record) checkRoles(tx *op.Tx) error {
+	if who, role := caller(tx), r.role(tx); contracts.Current(tx).Holds(who, r.Role) && role.Decider != r.Role {
 		return op.Denied("%s holds the role %s, and no role grades its own run; another person decides, as %s",
 			who.Name, r.Role, role.Deciders())
 	}
@@ -107,7 +125,7 @@ func (r record) mayPass(tx *op.Tx, gate string) error {
 	}
 	changed, visible := r.changedSince(tx, gate)
 	if !changed {
-		return nil
+		return r.mayReadAll(tx)
 	}
 	return op.Conflict("%s changed after %s asked, and an approval covers only the versions that were shown; have %s use gate.request again, or use gate.reject",
 		cmp.Or(strings.Join(visible, ", "), "a document"), r.ID, r.Runner)

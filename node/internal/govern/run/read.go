@@ -12,8 +12,6 @@ import (
 	"folkmoot/tiers/contract"
 )
 
-const maxKeysShown = 1000
-
 var showOp = op.Read(op.Spec{
 	Name: "run.show",
 	Help: "Show a run: its inputs, what it has changed and still owes, and its gates. You see only what you may read.",
@@ -22,22 +20,27 @@ var showOp = op.Read(op.Spec{
 
 type shown struct {
 	Run
-	Inputs  []input  `json:"inputs"`
-	Changes []change `json:"changes" help:"the documents that it has changed, with versions for doc.diff"`
-	Keys    []string `json:"keys" help:"the first of the Redis keys that it has changed, while it is open"`
-	Owed    []string `json:"owed" help:"what it must write, and has not"`
-	Gates   []Gate   `json:"gates"`
-	Seen    string   `json:"seen" help:"its version, for if_seen"`
+	Inputs   []input    `json:"inputs"`
+	Changes  []change   `json:"changes" help:"the documents that it has changed, with versions for doc.diff"`
+	Keys     []string   `json:"keys" help:"the first of the Redis keys that it has changed, while it is open"`
+	MoreKeys int        `json:"more_keys,omitempty" help:"for a decider: how many keys it has changed past those"`
+	Values   []keyValue `json:"values,omitempty" help:"for a decider: what the first of those keys hold now"`
+	Hidden   int        `json:"hidden,omitempty" help:"for a decider: in how many documents and keys you cannot read all its changes; then you cannot approve"`
+	SentBack *Gate      `json:"sent_back,omitempty" help:"the last rejection, until a gate is approved"`
+	Owed     []string   `json:"owed" help:"what it must write, and has not"`
+	Gates    []Gate     `json:"gates"`
+	Seen     string     `json:"seen" help:"its version, for if_seen"`
 }
 
 func (s shown) seen() op.Seen {
-	return op.Seen{"state": s.State, "gates": s.Gates, "documents": s.Changes, "keys": s.Keys}
+	return op.Seen{"state": s.State, "gates": s.Gates, "documents": s.Changes, "keys": []any{s.Keys, s.MoreKeys, s.Values}, "access": s.Hidden}
 }
 
 type change struct {
-	Path string `json:"path"`
-	From int    `json:"from" help:"the version before the run, and before any unfinished run whose text it took over; 0 if it is new"`
-	To   int    `json:"to" help:"the version at the latest request, or the run's last if that is later"`
+	Path     string `json:"path"`
+	From     int    `json:"from" help:"the version before the run, and before any unfinished run whose text it took over; 0 if it is new"`
+	To       int    `json:"to" help:"the version at the latest request, or the run's last if that is later"`
+	SentBack int    `json:"sent_back,omitempty" help:"the version when the run was last sent back, if it had changed the document by then"`
 }
 
 func show(tx *op.Tx, in runRef) (shown, error) {
@@ -57,7 +60,14 @@ func (r record) shown(tx *op.Tx) shown {
 			out.Inputs = append(out.Inputs, i)
 		}
 	}
-	out.Keys = append(out.Keys, readable(tx, contracts.ChangedKeys(tx, r.ID, maxKeysShown))...)
+	keys, _, unlisted := r.readableKeys(tx)
+	out.Keys = append(out.Keys, keys...)
+	if r.involves(tx) {
+		out.SentBack = r.SentBack
+	}
+	if r.involves(tx) && tx.Caller.Human && r.State == open {
+		out.Hidden, out.MoreKeys, out.Values = r.hidden(tx), unlisted, r.values(tx, keys)
+	}
 	if r.State != finished {
 		out.Owed = readable(tx, r.owed(tx))
 	}
@@ -94,7 +104,11 @@ func (r record) changes(tx *op.Tx) []change {
 	for path, c := range worklog.ChangesUnchecked(tx, r.ID) {
 		seen := func(upTo int) int { return doc.VersionSeen(tx, caller(tx), path, upTo) }
 		if seen(c.Last) >= c.First {
-			changes = append(changes, change{path, seen(c.First - 1), seen(max(c.Last, c.Covered[latestGate]))})
+			shown := change{Path: path, From: seen(c.First - 1), To: seen(max(c.Last, c.Covered[latestGate]))}
+			if r.SentBack != nil && seen(c.SentBack) > shown.From {
+				shown.SentBack = seen(c.SentBack)
+			}
+			changes = append(changes, shown)
 		}
 	}
 	return changes

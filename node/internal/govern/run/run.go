@@ -56,6 +56,8 @@ type record struct {
 	Decider string `json:"decider,omitempty"`
 	// Earlier are the decisions that later requests have replaced while a legal hold kept the run.
 	Earlier []Gate `json:"earlier,omitempty"`
+	// SentBack is the last rejection, until a gate is approved.
+	SentBack *Gate `json:"sent_back,omitempty"`
 }
 
 func find(tx *op.Tx, id string) (record, error) {

@@ -24,6 +24,8 @@ type Change struct {
 	Products []string `json:"-" cbor:"products,omitempty"`
 	// Covered has, by gate, the version that the document was at when the gate was last requested.
 	Covered map[string]int `json:"-" cbor:"covered,omitempty"`
+	// SentBack is the version that the document was at when the run was last sent back, if it had changed it by then.
+	SentBack int `json:"sent_back,omitempty"`
 }
 
 // Cover sets the version that a request at a gate covers.

@@ -3,19 +3,49 @@ package keyspace
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"iter"
 
 	"folkmoot/node/internal/codec"
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redisproto"
 )
 
-// Governed is the strings of database 0, as proposals to change them see them.
+// Governed is the keys as proposals and gates see them. A proposal is on a string of database 0.
 type Governed struct{}
 
 // MayRead reports whether the caller may read the key.
 func (Governed) MayRead(tx *op.Tx, name string) bool {
 	k, err := Numbered(tx, 0).find([]byte(name), reading)
 	return err == nil && k.db.shows(name, k.tag())
+}
+
+// MayReadEverywhere reports whether the caller may read the name in each database that has it.
+func (g Governed) MayReadEverywhere(tx *op.Tx, name string) bool {
+	found := false
+	for k := range namesakes(tx, name) {
+		if found = true; !k.db.shows(name, k.tag()) {
+			return false
+		}
+	}
+	return found || g.MayRead(tx, name)
+}
+
+// Types yields each database that has the name, with what TYPE says of it, whatever the caller's rights.
+func (Governed) Types(tx *op.Tx, name string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		namesakes(tx, name)(func(k Key) bool { return yield(k.db.number, k.Type().String()) })
+	}
+}
+
+func namesakes(tx *op.Tx, name string) iter.Seq[Key] {
+	return func(yield func(Key) bool) {
+		for number := range redisproto.Databases {
+			if k, err := Numbered(tx, number).find([]byte(name), reading); err == nil && k.Exists() && !yield(k) {
+				return
+			}
+		}
+	}
 }
 
 // About returns whom the key rules say that the key is about.

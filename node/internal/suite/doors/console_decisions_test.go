@@ -57,7 +57,7 @@ func TestEverythingThatWaitsIsDecidedInPlace(t *testing.T) {
 	t.Parallel()
 	m, tokens := startOffice(t)
 	boss := signIn(t, m, tokens["boss"])
-	inbox := boss.get("/").want(200, "Nearly repeats", "100% of 1 outcomes", "+   safer()‹U+202E›", "- old goal", "a benchmark", `data-state="against"`, "Expires", "Why it failed")
+	inbox := boss.get("/").want(200, "Nearly repeats", "100% of 1 outcome,", "+   safer()‹U+202E›", "- old goal", "a benchmark", `data-state="against"`, "Expires", "Why it failed")
 
 	// Each form is sent as a browser would send it, with the button that has these words.
 	for _, button := range []string{"Release", "Settle", "Approve", "Resolve", "Promote", "Reject", "Acknowledge", "Acknowledge", "Retry"} {

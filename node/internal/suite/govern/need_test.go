@@ -134,8 +134,9 @@ func TestADeciderReadsWhatIsAddressedToItAndNoMore(t *testing.T) {
 	f.Do(f.as("nurse"), "gate.request", in("run", run, "gate", "review"))
 	f.WantError(f.as("clerk"), "run.show", in("id", run), "denied", "access.grant")
 	f.WantError(f.as("nan:nurse"), "run.begin", in("role", "nurse"), "conflict", "another run is open")
-	f.Want(chief, "run.show", in("id", run), `{"changes":[]}`)
-	f.Do(chief, "gate.approve", in("run", run, "gate", "review"))
+	f.Want(chief, "run.show", in("id", run), `{"changes":[],"hidden":1}`)
+	f.WantError(chief, "gate.approve", in("run", run, "gate", "review"), "denied", "cannot read")
+	f.Do(chief, "gate.reject", in("run", run, "gate", "review"))
 
 	flag := f.Do(f.as("nurse"), "flag.raise", in("to", "chief", "text", "zebra", "subjects", []string{"jane"}))["id"]
 	f.Want(chief, "flag.ack", in("id", flag), `{"text":"zebra"}`)

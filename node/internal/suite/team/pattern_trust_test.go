@@ -63,7 +63,7 @@ func TestARecordSupportsATierUpOrDownAndChangesNone(t *testing.T) {
 	want(`{"success_rate":0.9,"trend":"declining","eligible_for":"contributor","missing":["validator needs a trend that is not declining"]}`)
 
 	reportAll(0, 5, false)
-	want(`{"eligible_for":"observer","direction":"down","missing":["contributor needs a success rate of at least 0.5 (it has 0.4)"]}`)
+	want(`{"eligible_for":"observer","direction":"down","advised":"observer","missing":["contributor needs a success rate of at least 0.5 (it has 0.4)"]}`)
 
 	l.Clock.Advance(7 * 24 * time.Hour)
 	reportAll(0, 2, true)
@@ -71,7 +71,7 @@ func TestARecordSupportsATierUpOrDownAndChangesNone(t *testing.T) {
 
 	l.Agent("newcomer", "observer")
 	l.Want(l.Admin, "trust.show", `{"name":"newcomer"}`, `{"eligible_for":"observer","direction":"none"}`)
-	l.Want(l.Admin, "trust.show", `{"name":"val"}`, `{"eligible_for":"contributor","direction":"down"}`)
+	l.Want(l.Admin, "trust.show", `{"name":"val"}`, `{"eligible_for":"contributor","direction":"none","advised":null}`)
 }
 
 func TestTrustNamesThePolicyForCallersWithNoToken(t *testing.T) {

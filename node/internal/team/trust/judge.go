@@ -32,7 +32,8 @@ const (
 
 type judgement struct {
 	EligibleFor tiers.Tier `json:"eligible_for" help:"the highest tier that the record supports"`
-	Direction   string     `json:"direction" help:"up, down or none, from its present tier"`
+	Direction   string     `json:"direction" help:"up, down or none, from its present tier; down only on enough evidence against it"`
+	Advised     tiers.Tier `json:"advised,omitempty" help:"the tier to give it, unless direction is none"`
 	Missing     []string   `json:"missing" help:"what the record lacks for the next tier above that"`
 	Reasoning   string     `json:"reasoning"`
 }
@@ -59,13 +60,39 @@ func judge(f figures, who identity.Identity) judgement {
 	}
 	switch {
 	case j.EligibleFor > who.Tier:
+		j.Advised = j.EligibleFor
 		j.Direction, j.Reasoning = "up", j.Reasoning+fmt.Sprintf("above its tier of %s. A human steward can raise it with %s.", who.Tier, route)
+	case j.EligibleFor < who.Tier && f.keeps(who.Tier) == who.Tier:
+		j.Direction = "none"
+		j.Reasoning += fmt.Sprintf("below its tier of %s, which rests on a human's judgement. Too little evidence is no reason to lower it.", who.Tier)
 	case j.EligibleFor < who.Tier:
-		j.Direction, j.Reasoning = "down", j.Reasoning+fmt.Sprintf("below its tier of %s, which rests on a human's judgement. A human steward can lower it with %s.", who.Tier, route)
+		j.Direction, j.Advised = "down", f.keeps(who.Tier)
+		j.Reasoning += fmt.Sprintf("and speaks against its tier of %s. A human steward can lower it to %s with %s.", who.Tier, j.Advised, route)
 	default:
 		j.Direction, j.Reasoning = "none", j.Reasoning+"which is its tier."
 	}
 	return j
+}
+
+// keeps returns the highest tier, up to the present one, that the record does not speak against.
+// A record speaks against a tier only if it is large enough to have earned that tier, and its figures fall short.
+func (f figures) keeps(present tiers.Tier) tiers.Tier {
+	if f.isPoor() {
+		return min(present, tiers.Observer)
+	}
+	for tier := tiers.Validator; tier <= present; tier++ {
+		s, b := f.Samples, bars[tier]
+		enough := s.SuccessRate >= b.outcomes && s.Reporters >= b.reporters && s.Patterns >= b.patterns && s.Trajectory >= b.weeks
+		poorSyntheses := b.syntheses > 0 && s.ConflictQuality >= b.syntheses && *f.ConflictQuality < b.conflictQuality
+		if enough && (*f.SuccessRate < b.successRate || *f.Calibration > b.calibration || poorSyntheses) {
+			return tier - 1
+		}
+	}
+	return present
+}
+
+func (f figures) isPoor() bool {
+	return f.Samples.SuccessRate >= poorOutcomes && f.Samples.Reporters >= poorReporters && *f.SuccessRate < poorSuccessRate
 }
 
 // lacks returns what keeps the record of one at the present tier from supporting the tier wanted.
@@ -78,7 +105,7 @@ func (f figures) lacks(wanted, present tiers.Tier) (missing []string) {
 	s, b := f.Samples, bars[wanted]
 	if wanted == tiers.Contributor {
 		need(present >= wanted || s.SuccessRate > 0, "a human's leave to start: an observer stages nothing, so it can earn no record")
-		need(s.SuccessRate < poorOutcomes || s.Reporters < poorReporters || *f.SuccessRate >= poorSuccessRate,
+		need(!f.isPoor(),
 			"a success rate of at least %g (it has %s)", poorSuccessRate, text(f.SuccessRate))
 		return missing
 	}

@@ -100,7 +100,7 @@ func ActorNamed(tx *op.Tx, name string) (contract.Actor, error) {
 	if i.Disabled {
 		i.Tier = tiers.None
 	}
-	return Actor(tx, op.Caller{Subject: tiers.Subject{Name: i.Name, Tier: i.Tier, Human: i.IsHuman()}, Roles: i.Roles}), err
+	return Actor(tx, identity.CallerOf(tx, i)), err
 }
 
 // Role returns the named role of the contract in force.

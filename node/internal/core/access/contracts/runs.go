@@ -25,6 +25,7 @@ var (
 	byRunner = table.NewIndex(openRuns, "runner", func(r OpenRun) []string { return []string{r.Role + "/" + r.Runner} })
 
 	// changedKeys are keyed by run/resource. Each holds its Redis key's label, by which an erasure finds the name.
+	// Under run/sent_back/ are those that the run has not changed since it was last sent back.
 	changedKeys = table.Declare(table.New[op.Label]("run.key"), table.Spec[op.Label]{
 		Parent:    openRuns,
 		ParentKey: func(key string, _ op.Label) string { return strings.SplitN(key, "/", 2)[0] },
@@ -87,14 +88,39 @@ func SetWrites(tx *op.Tx, run string, n uint64) {
 
 // NoteKeyChange is CountWrite for a Redis key, whose name it also keeps for run.show.
 func NoteKeyChange(tx *op.Tx, role string, key contract.Target) {
-	if run := CountWrite(tx, role); run != "" && !changedKeys.Has(tx, run+"/"+key.String()) {
+	switch run := CountWrite(tx, role); {
+	case run == "":
+	case !changedKeys.Has(tx, run+"/"+key.String()):
 		changedKeys.Put(tx.AsServer(), run+"/"+key.String(), op.KeyLabel(key.Name))
+	case KeyIsAsSentBack(tx, run, key.String()):
+		changedKeys.Delete(tx.AsServer(), run+sentBackMark+key.String())
 	}
 }
 
+const sentBackMark = "/sent_back/"
+
+func changedKeysOf(run string) table.Span { return table.Prefix(run + "/key:") }
+
+// NoteSentBack starts to tell the first of a run's changed keys from those that it changes afterwards.
+func NoteSentBack(tx *op.Tx, run string, most int) {
+	server := tx.AsServer()
+	for _, key := range ChangedKeys(server, run, most) {
+		label, _ := changedKeys.Get(server, run+"/"+key)
+		changedKeys.Put(server, run+sentBackMark+key, label)
+	}
+}
+
+// KeyIsAsSentBack reports whether a run had changed a key when it was last sent back, and has not since.
+func KeyIsAsSentBack(tx *op.Tx, run, key string) bool {
+	return changedKeys.Has(tx, run+sentBackMark+key)
+}
+
+// CountChangedKeys counts the keys that an open run has changed, whoever may read them.
+func CountChangedKeys(tx *op.Tx, run string) int { return changedKeys.Count(tx, changedKeysOf(run)) }
+
 // ChangedKeys returns the first of the keys that an open run has changed, as a contract names them.
 func ChangedKeys(tx *op.Tx, run string, most int) (keys []string) {
-	for key := range changedKeys.Keys(tx, table.Prefix(run+"/")) {
+	for key := range changedKeys.Keys(tx, changedKeysOf(run)) {
 		if !changedKeys.MayRead(tx, key) {
 			continue
 		}
