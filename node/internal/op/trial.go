@@ -5,10 +5,10 @@ import "folkmoot/node/internal/op/reply"
 // errWouldWrite ends a trial that has passed all of its handler's checks.
 var errWouldWrite = Unavailable("the call was only tried")
 
-// Trial returns a read that tells whether the same caller's native write would be accepted now. It runs the write's own
+// Trial returns a read that tells whether the same caller's native call would be accepted now. It runs the call's own
 // handler up to its first change, so a door can offer only what will work without repeating any rule.
 //
-// It fails as the write would, but misses a refusal that follows a change, such as that of a full cluster.
+// It fails as the call would, but misses a refusal that follows a change, such as that of a full cluster.
 // Like a plan, it shows nothing and is not audited.
 func (c Call) Trial() Call {
 	tried := &Row{Spec: c.Row.Spec, Native: c.Row.Native, trial: true}

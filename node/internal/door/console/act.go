@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"folkmoot/node/internal/door/httpapi"
 	"folkmoot/node/internal/op"
 )
 
@@ -129,21 +128,4 @@ func (v *visit) addForm(input object, operation string, form url.Values) error {
 		}
 	}
 	return nil
-}
-
-const maxLiveWait = 25 * time.Second // under what proxies commonly allow
-
-// live answers when there is something new for a page to show, or says that there is not yet.
-func (c *console) live(v *visit) {
-	ctx, cancel := httpapi.Lasting(v.w, v.r)
-	defer cancel()
-	v.ctx = ctx
-	events, err := v.Call("event.list", "after", v.Param("after"), "kinds", v.Param("kinds"), "limit", 1, "wait", min(maxLiveWait, v.left).Seconds())
-	if err != nil {
-		httpapi.Refuse(v.w, err)
-		return
-	}
-	changed := len(objects(events["items"])) > 0 || events["reset"] == true
-	body := op.Encode(object{"changed": changed, "next": events["next"]})
-	httpapi.Send(v.w, http.StatusOK, "application/json", body)
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"folkmoot/node/internal/door/httpapi"
 	"folkmoot/node/internal/op"
 )
 
@@ -40,6 +41,7 @@ func Routes(path op.Path, elapsed func() time.Duration) map[string]http.Handler 
 		"POST /sign-out":       c.signedIn(c.signOut),
 		"POST /do/{operation}": c.signedIn(c.act),
 		"GET /live":            c.signedIn(c.live),
+		httpapi.UnknownPage:    c.signedIn(func(v *visit) { v.show(missingPage) }),
 	}
 	for _, p := range pages {
 		handlers["GET "+p.pattern] = c.signedIn(func(v *visit) { v.show(p) })

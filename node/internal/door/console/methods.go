@@ -80,7 +80,12 @@ func (*visit) FoldersOf(whole any) (folders []folder) {
 }
 
 // Queue returns the first page of what waits for this person, which every page needs.
-func (v *visit) Queue() (object, error) { return v.Try("queue.list", "brief", true) }
+func (v *visit) Queue() (object, error) {
+	if !v.May("queue.list") { // each refusal would be on the trail's first page
+		return nil, nil
+	}
+	return v.Try("queue.list", "brief", true)
+}
 
 // MayWait reports whether the queue may hold something of a kind.
 func (v *visit) MayWait(kind string) (bool, error) {

@@ -20,8 +20,8 @@ func newPage(pattern, file, nav, kinds string) *page {
 	return &page{pattern, nav, kinds, sync.OnceValues(func() (*template.Template, error) { return parsePage(file) })}
 }
 
-// Every page follows the queue, whose length the navigation shows.
-const queueKinds = "pattern,conflict,proposal,run,mail,flag,escalation,task"
+// Every page follows the queue, whose length the navigation shows, and its viewer's rights.
+const everyPagesKinds = "pattern,conflict,proposal,run,mail,flag,escalation,task,identity"
 
 var pages = []*page{
 	newPage("/{$}", "inbox", "Decisions", "doc"),
@@ -31,14 +31,17 @@ var pages = []*page{
 	newPage("/proposals/{id}", "proposal", "", "doc"),
 	newPage("/runs", "runs", "", ""),
 	newPage("/runs/{id}", "run", "", "doc"),
+	newPage("/escalations", "escalations", "", ""),
+	newPage("/flags", "flags", "", ""),
+	newPage("/mail", "mail", "", ""),
 	newPage("/memories", "memories", "Memories", ""),
 	newPage("/memories/{id}", "memory", "", ""),
 	newPage("/search", "search", "", ""),
 	newPage("/search/{kind}", "found", "", ""),
 	newPage("/library", "library", "Library", ""),
 	newPage("/library/{id}", "pattern", "", ""),
-	newPage("/trust", "records", "Trust", "identity"),
-	newPage("/trust/{name}", "trust", "", "identity"),
+	newPage("/trust", "records", "Trust", ""),
+	newPage("/trust/{name}", "trust", "", ""),
 	newPage("/sessions", "sessions", "Sessions", "session"),
 	newPage("/sessions/{session}", "session", "", "session,signal,recommendation,presence,lock,agent"),
 	newPage("/agents", "agents", "Agents", "agent,session"),
@@ -48,7 +51,7 @@ var pages = []*page{
 	newPage("/documents", "documents", "Documents", "doc,contract"),
 	newPage("/documents/{path...}", "document", "", "doc,contract"),
 	newPage("/contract", "contract", "Contract", "contract"),
-	newPage("/identities", "identities", "Identities", "identity"),
+	newPage("/identities", "identities", "Identities", ""),
 	newPage("/audit", "audit", "Audit trail", ""),
 	newPage("/audit/verify", "verify", "", ""),
 	membersPage,
@@ -58,6 +61,7 @@ var (
 	signInPage  = newPage("", "sign-in", "", "")
 	confirmPage = newPage("", "confirm", "", "")
 	failurePage = newPage("", "failure", "", "")
+	missingPage = newPage("", "missing", "", "")
 )
 
 // parsePage joins a page's file to the layout and to the parts that pages share.

@@ -109,7 +109,8 @@ func (v *visit) Try(name string, pairs ...any) (object, error) {
 	return result, err
 }
 
-// Would reports whether the server would accept a write from this person now, so that a page offers no button in vain.
+// Would reports whether the server would accept a call from this person now, so that a page offers no button in vain.
+// A page that is drawn often also asks it before a read that may be refused, since each refusal would be audited.
 func (v *visit) Would(name string, pairs ...any) (bool, error) {
 	if !v.May(name) {
 		return false, nil
@@ -179,7 +180,7 @@ func (v *visit) Nav() (links []navLink) {
 }
 
 // Kinds returns those of the events on which the page is drawn again.
-func (v *visit) Kinds() string { return strings.Trim(queueKinds+","+v.Page.Kinds, ",") }
+func (v *visit) Kinds() string { return strings.Trim(everyPagesKinds+","+v.Page.Kinds, ",") }
 
 // SecondsLeft returns how long the session lasts if the person does nothing.
 func (v *visit) SecondsLeft() int { return int(v.left.Seconds()) }
@@ -206,8 +207,13 @@ func (v *visit) showConfirmed(p *page) (err error) {
 	if v.Me, err = v.Call("whoami"); err != nil {
 		return err
 	}
-	events, _ := v.Call("event.list") // without them the page is still worth showing
-	v.Cursor = text(events["next"])
+	if v.May("event.list") {
+		events, _ := v.Call("event.list") // without them the page is still worth showing
+		v.Cursor = text(events["next"])
+	}
+	if p == missingPage {
+		return v.render(p, http.StatusNotFound)
+	}
 	return v.render(p, http.StatusOK)
 }
 

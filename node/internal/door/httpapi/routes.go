@@ -13,6 +13,9 @@ import (
 	"folkmoot/node/internal/op"
 )
 
+// UnknownPage is the pattern of the mount that answers a browser at a path which nothing else has. Other clients get JSON.
+const UnknownPage = "/"
+
 func (s *Server) routes(mounts map[string]http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/v1/{operation}", only(s.operation, http.MethodPost))
@@ -21,9 +24,15 @@ func (s *Server) routes(mounts map[string]http.Handler) http.Handler {
 	mux.Handle("/healthz", only(healthy, http.MethodGet, http.MethodHead))
 	mux.Handle("/readyz", only(s.ready, http.MethodGet, http.MethodHead))
 	for pattern, door := range mounts {
-		mux.Handle(pattern, door)
+		if pattern != UnknownPage {
+			mux.Handle(pattern, door)
+		}
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if page := mounts[UnknownPage]; page != nil && r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html") {
+			page.ServeHTTP(w, r)
+			return
+		}
 		Refuse(w, op.NotFound("there is nothing at %.80q; the console is at /, and operations are at POST /v1/OPERATION, such as /v1/whoami", r.URL.Path))
 	})
 	return mux

@@ -107,11 +107,14 @@ function signedOut(page) {
   document.body.replaceWith(page.body);
 }
 
+// A page that is costly to draw stands still, until its viewer's rights change.
+const standsStill = () => document.querySelector("[data-still]") !== null;
+
 /** Waits a while, and reports whether the page may be out of date. */
 async function news() {
   const { cursor = "", kinds = "" } = document.body.dataset;
   const signal = AbortSignal.timeout(redrawMillis);
-  const response = await fetch("/live?" + new URLSearchParams({ after: cursor, kinds }), { ...unattended, signal }).catch(() => null);
+  const response = await fetch("/live?" + new URLSearchParams({ after: cursor, kinds, still: String(standsStill()) }), { ...unattended, signal }).catch(() => null);
   const { changed, next } = response?.ok ? await response.json() : { changed: true, next: cursor };
   if (!changed) document.body.dataset.cursor = next;
   return changed;
@@ -122,7 +125,8 @@ async function follow() {
     // A browser has few connections to one host, so a hidden tab holds none.
     if (!document.hidden) {
       try {
-        if (document.body.classList.contains("offline") || (await news()) || Date.now() - drawnAt > redrawMillis) await redraw();
+        const due = () => !standsStill() && Date.now() - drawnAt > redrawMillis;
+        if (document.body.classList.contains("offline") || (await news()) || due()) await redraw();
       } catch {
         document.body.classList.add("offline");
       }
@@ -190,6 +194,5 @@ showTimes(document);
 setInterval(() => showTimes(document), pauseMillis);
 if (document.body.classList.contains("signed-in")) {
   watchSession();
-  // A page that is costly to draw stands still.
-  if (!document.querySelector("[data-still]")) follow();
+  follow();
 }
