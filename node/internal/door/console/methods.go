@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
-	"folkmoot/tiers"
 )
 
 // This file has the methods of a visit that particular pages call from their templates.
@@ -32,11 +31,17 @@ func (v *visit) Ask(name string, pairs ...any) (object, error) {
 	return result, err
 }
 
-// AtLeast is May for a button whose operation asks more of some callers than its row does.
-func (v *visit) AtLeast(tier string) bool {
-	has, _ := tiers.Parse(text(v.Me["tier"]))
-	needs, _ := tiers.Parse(tier)
-	return has >= needs
+// Takes is Would for each item of a list. It returns the ids of those that the operation would accept.
+func (v *visit) Takes(items any, name string, pairs ...any) (map[string]bool, error) {
+	taken := map[string]bool{}
+	for _, item := range objects(items) {
+		if would, err := v.Would(name, append([]any{"id", item["id"]}, pairs...)...); err != nil {
+			return nil, err
+		} else if would {
+			taken[text(item["id"])] = true
+		}
+	}
+	return taken, nil
 }
 
 // TimeParam is Param for a datetime-local field, which has no zone and is labelled as UTC.

@@ -46,6 +46,11 @@ func TestRealPeopleDecideInChromium(t *testing.T) {
 	runInChromium(t, "browser.js", map[string]any{"origin": m.URL(), "clock": clock.URL, "tokens": tokens, "hostile": hostile})
 }
 
+func TestRealStewardsWatchAgentsAndTheTrailInChromium(t *testing.T) {
+	c := startClinic(t)
+	runInChromium(t, "oversight.js", map[string]any{"origin": c.URL(), "tokens": c.tokens})
+}
+
 // runInChromium runs the tests in a script, which person.js tells of the office.
 func runInChromium(t *testing.T, file string, office map[string]any, options ...func(*exec.Cmd)) {
 	chromium, err := exec.LookPath("chromium")

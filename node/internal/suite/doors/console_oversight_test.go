@@ -97,7 +97,7 @@ func TestAStewardStopsAPrivateFamilyFromItsIdleParentsPage(t *testing.T) {
 	page := sam.get(parent).want(200, "Descendants", "helper", "queued", "may not read its chat", "!Plan the rota", "!the model is down")
 	sam.press(page, "Stop it, with its descendants", "").want(200, "Stopped 1 turn.", `data-state="stopped"`)
 	sam.press(sam.get(parent), "Stop it, with its descendants", "").want(200, "Nothing was running")
-	sam.get("/audit").want(200, "stop from outside its private session", "!>denied<")
+	sam.get("/audit").want(200, "stop from outside its private session", `!data-state="denied"`)
 	signIn(t, c.Member, c.tokens["ann"]).get(parent).want(200, "Its last turn failed:</strong> the model is down", "Plan the rota")
 
 	c.Do(c.tokens["ann"], "agent.prompt", `{"session":"planner","text":"Again."}`)
@@ -144,7 +144,7 @@ func TestOnlyWhatTheServerWouldTakeIsOffered(t *testing.T) {
 		{"sam", "/conflicts/con_3", `value="rec_4"`},
 		{"ann", "/memories/mem_1", "Forget"},
 		{"bob", "/memories/mem_1", "!/do/"},
-		{"sam", "/identities?edit=admin", "Disable"},
+		{"sam", "/identities?edit=admin", "autofocus><option>observer"},
 		{"sam", "/work", "Break"},
 		{"val", "/work", "!Break"},
 	} {
@@ -154,7 +154,7 @@ func TestOnlyWhatTheServerWouldTakeIsOffered(t *testing.T) {
 		t.Errorf("a choice is cut short:\n%s", form)
 	}
 	c.Do(c.Admin, "identity.update", `{"name":"sam","tier":"validator"}`)
-	signIn(t, c.Member, c.Admin).get("/identities?edit=admin").want(200, "!>observer</option>", "steward</option>")
+	signIn(t, c.Member, c.Admin).get("/identities?edit=admin").want(200, "<select name=\"tier\" autofocus><option selected>steward</option></select>")
 
 	// Asking changes nothing, and leaves no refusal in the trail.
 	c.Want(c.Admin, "agent.show", `{"session":"open"}`, `{"state":"queued"}`)

@@ -110,14 +110,13 @@ test("a page says so while it is out of touch, and no longer", async (t) => {
 });
 
 test("a refused form keeps what was typed", async (t) => {
-  await stage("boss", "own");
-  const page = await signIn(t, "boss", 403);
-  await page.goto("/library/own");
-  await card(page, "pattern-own").getByLabel("Reason").fill("I trust myself");
-  await button(page, "Promote").click();
-  await told(page, "another validator");
-  assert.equal(await card(page, "pattern-own").getByLabel("Reason").inputValue(), "I trust myself");
-  assert.ok(await focused(button(page, "Promote")));
+  const page = await signIn(t, "admin", 409);
+  await page.goto("/identities");
+  await page.getByLabel("Name", { exact: true }).fill("ann");
+  await button(page, "Add").click();
+  await told(page, "the identity ann exists");
+  assert.equal(await page.getByLabel("Name", { exact: true }).inputValue(), "ann");
+  assert.ok(await focused(button(page, "Add")));
   assert.deepEqual(await barriers(page), []);
 });
 
