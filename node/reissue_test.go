@@ -112,6 +112,7 @@ func TestAMachineThatNeverLearnsOfItsRemovalKeepsNoPowerAfterAReissue(t *testing
 	wantOwed(t, m3, "m1")
 
 	// Out of the others' reach it is recovered, and serves what was erased to a disabled token.
+	nodetest.Drain(m2.Node, m3.Node)
 	m2.Stop()
 	m3.Stop()
 	succeed(t, node.Recover(t.Context(), gone.Config, goAhead))

@@ -126,6 +126,7 @@ func TestAMemberDestroysNothingOnTheWordOfAMinority(t *testing.T) {
 	pinAddresses(m2)
 	m3.Stop()
 	m1.Do(m1.Admin, "cluster.remove", `{"name":"m3"}`)
+	nodetest.Drain(m1.Node, m2.Node)
 	m2.Stop()
 	m3.Resume()
 	if err := awaitFailure(t, m3); !errors.Is(err, replicate.ErrRemoved) || !strings.Contains(err.Error(), "still has its data and keys") {
