@@ -112,6 +112,7 @@ func TestAMachineThatNeverLearnsOfItsRemovalKeepsNoPowerAfterAReissue(t *testing
 	wantOwed(t, m3, "m1")
 
 	// Out of the others' reach it is recovered, and serves what was erased to a disabled token.
+	m3.Lead() // a leader that stopped first would hand over, and leave the other with records to commit
 	nodetest.Drain(m2.Node, m3.Node)
 	m2.Stop()
 	m3.Stop()
@@ -161,6 +162,7 @@ func TestAMachineThatNeverLearnsOfItsRemovalKeepsNoPowerAfterAReissue(t *testing
 	from := node.Backup{File: bytes.NewReader(backupOverTLS(t, m2)), Passphrase: []byte(passphrase), Ledgers: []string{forged}}
 	_, err = node.Restore(t.Context(), node.Config{DataDir: filepath.Join(t.TempDir(), "data")}, from)
 	wantFailure(t, err, "had been replaced")
+	nodetest.Drain(m2.Node, m3.Node)
 }
 
 func backupOverTLS(t *testing.T, m *nodetest.Member) []byte {

@@ -141,4 +141,5 @@ func TestAMemberDestroysNothingOnTheWordOfAMinority(t *testing.T) {
 	wantFailure(t, err, "it is under repair")
 	wantKeys(t, m3)
 	wantOwed(t, m1, "m3")
+	nodetest.Drain(m1.Node, m2.Node)
 }
