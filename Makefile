@@ -17,7 +17,7 @@ NPM_CLIENTS := .tools/npm/node_modules/.package-lock.json
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build install run demo dist clients test test-race test-real fuzz faults lint bench redis redis6 valkey etcd postgres python checkers nodejs llama ollama clean
+.PHONY: build install run demo picture dist clients test test-race test-real fuzz faults lint bench redis redis6 valkey etcd postgres python checkers nodejs llama ollama clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-X folkmoot/node.release=$(VERSION)" -o bin/folkmoot ./cmd/folkmoot
@@ -34,6 +34,10 @@ run: build
 
 demo: build
 	bin/folkmoot demo $(ARGS)
+
+# The README's picture of the console. It needs Chromium.
+picture: build $(NPM_CLIENTS)
+	$(WITH_PEERS) node $(CLIENTS)/picture.js bin/folkmoot docs/console.png "$$(command -v chromium)"
 
 dist:
 	rm -rf dist

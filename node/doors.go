@@ -111,12 +111,12 @@ func (n *Node) openDoors(context.Context) error {
 		if n.sso != nil {
 			n.sso.Attach(n.engine)
 		}
-		mounts := console.Routes(n.engine, n.cfg.Clock.Elapsed)
+		exports := export.NewService(n.engine)
+		mounts := console.Routes(n.engine, n.cfg.Clock.Elapsed, exports.Download)
 		mounts["GET /metrics"] = n.metrics
 		agents := mcp.New(n.engine, n.cfg.Clock)
 		mounts["/mcp"], mounts["/9p"] = agents, tree
 		mounts["/v1/backup"] = httpapi.Download(n.engine, n.backups.Download)
-		exports := export.NewService(n.engine)
 		mounts["/v1/export"], mounts["/v1/import"] = httpapi.Download(n.engine, exports.Download), httpapi.Upload(n.engine, exports.Upload)
 		n.onClose(agents.Close)
 		web := httpapi.Serve(d.secure(d.http, n.cfg.Logger), n.engine, httpapi.Options{

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"folkmoot/node/cli/internal/bridge"
+	"folkmoot/node/internal/door/mcp/hosts"
 )
 
 func (p *program) mcpCommand() command {
@@ -26,7 +27,7 @@ func (p *program) mcpCommand() command {
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			var c hostConfig
 			flags.StringSliceVar(&c.tools, "tools", nil, "further tools or `SETS` to list, such as task,doc_append or all")
-			flags.StringVar(&c.host, "host", "claude", "with config: the `HOST` whose format to print: "+hostNames())
+			flags.StringVar(&c.host, "host", "claude", "with config: the `HOST` whose format to print: "+hosts.Names())
 			flags.StringVar(&c.tier, "tier", "contributor", "with config: the agent's `TIER`")
 			flags.StringSliceVar(&c.roles, "roles", nil, "with config: the `ROLES` that it holds")
 			flags.BoolVar(&c.overHTTP, "http", false, "with config: for a host that connects by URL")

@@ -19,6 +19,7 @@ import (
 	"folkmoot/node/internal/custody/export"
 	"folkmoot/node/internal/custody/hold"
 	"folkmoot/node/internal/custody/reseal"
+	"folkmoot/node/internal/custody/subject"
 	"folkmoot/node/internal/govern/doc"
 	"folkmoot/node/internal/govern/mail"
 	"folkmoot/node/internal/govern/offer"
@@ -59,6 +60,7 @@ func New(doors ...op.Feature) *op.Catalog {
 		embedder.Feature,
 		erase.Feature,
 		hold.Feature,
+		subject.Feature,
 		backup.Feature,
 		export.Feature,
 		reseal.Feature,

@@ -33,6 +33,8 @@ func isRequired(row *op.Row, field string) bool {
 const none = " "
 
 var layouts = map[string]struct{ args, file, prints, columns string }{
+	"access.emergencies":  {columns: "id at by subjects acknowledged_by reason"},
+	"audit.actors":        {args: "subject"},
 	"access.emergency":    {args: "subject"},
 	"access.grant":        {args: "to subject"},
 	"access.list":         {columns: "id to subject expires_at granted_by reason"},
@@ -75,6 +77,7 @@ var layouts = map[string]struct{ args, file, prints, columns string }{
 	"generate":            {args: "text", prints: "text"},
 	"goal.add":            {args: "path text"},
 	"goal.done":           {args: "path id"},
+	"hold.list":           {columns: "id kind name reason placed_by placed_at"},
 	"identity.rotate":     {args: "name"},
 	"lock.acquire":        {args: "paths"},
 	"lock.check":          {args: "paths"},
@@ -111,6 +114,10 @@ var layouts = map[string]struct{ args, file, prints, columns string }{
 	"signal.receive":      {columns: "id at type from to session data"},
 	"signal.send":         {args: "type data"},
 	"signing.key":         {prints: "pem"},
+	"subject.find":        {args: "prefix"},
+	"subject.readers":     {args: "subject", columns: "reader why grant covers records holders expires_at reason"},
+	"subject.records":     {args: "subject"},
+	"subject.show":        {args: "subject"},
 	"task.add":            {args: "team type"},
 	"task.claim":          {args: "team"},
 	"task.comment":        {args: "id text"},

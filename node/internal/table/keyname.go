@@ -13,6 +13,8 @@ type KeyNaming interface {
 	About(name string) op.About
 	// NamesAbout yields those of the names that are about a subject. sorted yields the names in a span, in order.
 	NamesAbout(subject op.Subject, sorted func(Span) iter.Seq[string]) iter.Seq[string]
+	// SubjectsStarting yields the subjects of those names whose canonical forms begin with that of start, once for each name.
+	SubjectsStarting(start op.Subject, sorted func(Span) iter.Seq[string]) iter.Seq[op.Subject]
 }
 
 var keyNaming func(*op.Tx) KeyNaming

@@ -28,6 +28,11 @@ type RawSpec struct {
 	Label func(key string) op.Label
 	// About, if set, returns the subjects by which Find also finds a record.
 	About func(tx *op.Tx, key string) op.About
+	// Subjects, if set, yields those of About that SubjectsStarting would.
+	Subjects func(tx *op.Tx, start op.Subject) iter.Seq[op.Subject]
+	// ID and Author are as in Summary. Records that have a Kind need both.
+	ID     func(tx *op.Tx, key string) string
+	Author func(tx *op.Tx, r op.Record) string
 	// Remove is as in Spec. If it is nil, the record is deleted.
 	Remove func(tx *op.Tx, key string)
 }

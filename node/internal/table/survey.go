@@ -40,7 +40,7 @@ func (s Survey) SharedWhole(r Ref, e Erasure) (Share, bool) {
 		return Share{}, false
 	}
 	labels := r.Labels(s.tx)
-	share := Share{Kind: r.Kind(), ID: r.Key, Subjects: e.Others(labels...), Why: "it is also about someone else"}
+	share := Share{Kind: r.Kind(), ID: r.ID(s.tx), Subjects: e.Others(labels...), Why: "it is also about someone else"}
 	if t == nil || len(share.Subjects) > 0 || !e.OfSubject() || e.Own.Covers(labels...) {
 		return share, len(share.Subjects) > 0
 	}

@@ -17,7 +17,7 @@ import (
 
 // Feature is the operations on grants.
 var Feature = op.Feature{
-	Rows:      []*op.Row{grantOp, revokeOp, listOp, emergencyOp, acknowledgeOp},
+	Rows:      []*op.Row{grantOp, revokeOp, listOp, emergencyOp, emergenciesOp, acknowledgeOp},
 	Observers: []func(*op.Member) op.Observer{grantIndexes.Observer},
 }
 
@@ -109,4 +109,9 @@ func appendHolders(names []string, tx *op.Tx, who op.Caller) []string {
 func holds(tx *op.Tx, who op.Caller, role string) bool {
 	declared := contracts.Current(tx).Role(role)
 	return slices.Contains(who.Roles, role) && (declared == nil || !declared.Human || who.Human)
+}
+
+// Holds reports whether an identity has a role in such a way that the role's grants are its own.
+func Holds(tx *op.Tx, who identity.Identity, role string) bool {
+	return holds(tx, op.Caller{Subject: tiers.Subject{Human: who.IsHuman()}, Roles: who.Roles}, role)
 }

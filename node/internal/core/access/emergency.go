@@ -1,7 +1,9 @@
 package access
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"folkmoot/node/internal/op"
@@ -71,7 +73,7 @@ type emergencyInput struct {
 }
 
 func breakIn(tx *op.Tx, in emergencyInput) (Grant, error) {
-	if isGlob(string(in.Subject)) {
+	if IsGlob(in.Subject) {
 		return Grant{}, op.Invalid("an emergency is about one person, so its subject has no * or ?; a human steward can give more with access.grant")
 	}
 	if in.Subject.Canonical() == op.Erased {
@@ -97,6 +99,7 @@ var acknowledgeOp = op.Write(op.Spec{
 type acknowledgeInput struct {
 	ID   string `json:"id" max:"128" help:"the emergency's id, from queue.list"`
 	Note string `json:"note,omitempty" max:"4096" help:"what you made of it"`
+	op.Guard
 }
 
 func acknowledge(tx *op.Tx, in acknowledgeInput) (emergency, error) {
@@ -109,8 +112,68 @@ func acknowledge(tx *op.Tx, in acknowledgeInput) (emergency, error) {
 	case e.AcknowledgedBy != "":
 		return e, op.Conflict("%s was already acknowledged by %s", e.ID, e.AcknowledgedBy)
 	}
+	if err := in.Admit(tx, e.matter()); err != nil {
+		return e, err
+	}
 	e.AcknowledgedBy, e.AcknowledgedAt, e.Note = tx.Caller.Name, tx.Time(), in.Note
 	emergencies.Put(tx, e.ID, e)
 	tx.Explain(in.Note)
 	return e, nil
+}
+
+func (e emergency) matter() op.Matter {
+	return op.Matter{ID: e.ID, Seen: op.Seen{"reason": e.Reason, "acknowledgement": e.AcknowledgedBy}}
+}
+
+var emergenciesOp = op.Read(op.Spec{
+	Name: "access.emergencies",
+	Help: "List the times that people let themselves in, oldest first.",
+	Tier: tiers.Steward, Human: true, Resource: "emergency",
+}, listEmergencies)
+
+type emergenciesInput struct {
+	ID      string     `json:"id,omitempty" max:"128" help:"only this one"`
+	Subject op.Subject `json:"subject,omitempty" help:"only those about this person"`
+	op.Page
+}
+
+type shownEmergency struct {
+	emergency
+	EndsAt time.Time `json:"ends_at,omitzero" help:"when its grant ends, unless it has"`
+	Seen   string    `json:"seen" help:"for if_seen"`
+}
+
+func listEmergencies(tx *op.Tx, in emergenciesInput) (op.List[shownEmergency], error) {
+	ids := emergencySpec.IDs
+	if err := ids.CheckCursor(in.After); err != nil {
+		return op.List[shownEmergency]{}, err
+	}
+	candidates := emergencies.Scan(tx, table.All.After(in.After))
+	if in.ID != "" || in.Subject != "" {
+		after, _ := ids.Parse(in.After)
+		candidates = emergencies.Follow(tx, func(yield func(string, string) bool) {
+			for _, id := range in.chosen(tx) {
+				if n, _ := ids.Parse(id); n > after && !yield(id, id) {
+					return
+				}
+			}
+		})
+	}
+	return op.CollectAs(tx, in.Page, candidates, func(e emergency) (shownEmergency, bool) {
+		return shownEmergency{e, tx.WallOrZero(grants.Expires(tx, e.Grant)), e.matter().Seen.Token()}, in.ID == "" || in.ID == e.ID
+	}), nil
+}
+
+// chosen returns the ids of the subject's emergencies, in order, or else the one that was asked for.
+func (in emergenciesInput) chosen(tx *op.Tx) (ids []string) {
+	if in.Subject == "" {
+		return []string{in.ID}
+	}
+	for ref := range table.Labelled(tx, op.SubjectLabel(string(in.Subject))) {
+		if ref == emergencies.Ref(ref.Key) {
+			ids = append(ids, ref.Key)
+		}
+	}
+	slices.SortFunc(ids, func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
+	return ids
 }

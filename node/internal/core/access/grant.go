@@ -58,7 +58,7 @@ func (g Grant) key() string { return grantKey(g.To, g.Subject.Canonical()) }
 
 // labels make a grant that names one person go with that person's erasure.
 func (g Grant) labels() []op.Label {
-	if isGlob(string(g.Subject)) {
+	if IsGlob(g.Subject) {
 		return nil
 	}
 	return []op.Label{op.SubjectLabel(string(g.Subject))}
@@ -192,15 +192,29 @@ func list(tx *op.Tx, in listInput) (op.List[Grant], error) {
 	case tx.Caller.Tier < tiers.Steward:
 		candidates = givenTo.FindAny(tx, own, in.After)
 	case subject != "":
-		var prefixes []string
-		for n := range len(subject) + 1 {
-			prefixes = append(prefixes, subject[:n])
-		}
-		candidates = byPrefix.FindAny(tx, prefixes, in.After)
+		candidates = byPrefix.FindAny(tx, prefixesOf(subject), in.After)
 	}
 	return op.Collect(tx, in.Page, candidates, func(g Grant) bool {
 		return (tx.Caller.Tier >= tiers.Steward || slices.Contains(own, g.To)) &&
 			(in.To == "" || in.To == g.To) &&
-			(in.Subject == "" || matches(g.Subject.Canonical(), subject))
+			(in.Subject == "" || covers(g.Subject.Canonical(), subject))
 	}), nil
+}
+
+func prefixesOf(subject string) (prefixes []string) {
+	for n := range len(subject) + 1 {
+		prefixes = append(prefixes, subject[:n])
+	}
+	return prefixes
+}
+
+// Covering returns the grants that cover a person, oldest first.
+func Covering(tx *op.Tx, person op.Subject) (covering []Grant) {
+	subject := person.Canonical()
+	for _, g := range byPrefix.FindAny(tx, prefixesOf(subject), "") {
+		if covers(g.Subject.Canonical(), subject) {
+			covering = append(covering, g)
+		}
+	}
+	return covering
 }

@@ -15,7 +15,13 @@ const (
 	everySubject = "*"
 )
 
-func isGlob(pattern string) bool { return strings.ContainsAny(pattern, wildcards) }
+// IsGlob reports whether a grant of this would cover more than one person.
+func IsGlob(pattern op.Subject) bool { return strings.ContainsAny(string(pattern), wildcards) }
+
+// covers is matches, but for the mark of an erased subject. That is no name, so it suits no glob but that of everyone.
+func covers(pattern, subject string) bool {
+	return matches(pattern, subject) && (subject != op.Erased || pattern == subject || pattern == everySubject)
+}
 
 func literalPrefix(pattern string) string {
 	if i := strings.IndexAny(pattern, wildcards); i >= 0 {
@@ -74,8 +80,7 @@ func grantedInStore(tx *op.Tx, holder, subject string) bool {
 				start = commonPrefix(start, prefix)
 				break
 			}
-			// The mark of an erased subject is no name, so it suits no glob but that of everyone.
-			if matches(pattern, subject) && (subject != op.Erased || pattern == subject || pattern == everySubject) {
+			if covers(pattern, subject) {
 				return true
 			}
 		}

@@ -17,7 +17,7 @@ import (
 )
 
 // Feature is the audit operations.
-var Feature = op.Feature{Rows: []*op.Row{listOp, verifyOp, exportOp, pruneOp, deliverOp}}
+var Feature = op.Feature{Rows: []*op.Row{listOp, actorsOp, verifyOp, exportOp, pruneOp, deliverOp}}
 
 // OK is the outcome of what succeeded. Any other outcome is an error's kind.
 const OK = "ok"

@@ -72,21 +72,29 @@ func (r Record) item(seq uint64) item {
 	}
 }
 
+// span returns the seqs of the first and the last record that a page may look at.
+func (in listInput) span(tx *op.Tx) (first, last uint64, _ error) {
+	last, _ = head(tx)
+	pruned, _ := base(tx)
+	first = max(pruned+1, firstSince(tx, last, in.Since))
+	if in.After == "" {
+		return first, last, nil
+	}
+	switch after, err := strconv.ParseUint(in.After, 10, 63); {
+	case err != nil || after == 0:
+		return 0, 0, op.Invalid("after must be the next of an earlier page, or a record's seq")
+	case in.Newest:
+		return first, min(last, after-1), nil
+	default:
+		return max(first, after+1), last, nil
+	}
+}
+
 func list(tx *op.Tx, in listInput) (op.List[item], error) {
 	page := op.List[item]{Items: []item{}}
-	last, _ := head(tx)
-	pruned, _ := base(tx)
-	first := max(pruned+1, firstSince(tx, last, in.Since))
-	if in.After != "" {
-		after, err := strconv.ParseUint(in.After, 10, 63)
-		switch {
-		case err != nil || after == 0:
-			return page, op.Invalid("after must be the next of an earlier page, or a record's seq")
-		case in.Newest:
-			last = min(last, after-1)
-		default:
-			first = max(first, after+1)
-		}
+	first, last, err := in.span(tx)
+	if err != nil {
+		return page, err
 	}
 
 	left, previous, screened := maxSearched, uint64(0), screen(tx)

@@ -14,6 +14,22 @@ func Holders(tx *op.Tx, role string) iter.Seq[Identity] {
 	return identitiesOf(byRole.Find(tx, role, ""))
 }
 
+// HumanStewards yields, by name, the people at the steward tier, whether or not they are enabled.
+func HumanStewards(tx *op.Tx) iter.Seq[Identity] { return identitiesOf(byDuty.Find(tx, "steward", "")) }
+
+// Runners yields, by name, the identities that may run agents' turns, whether or not they are enabled.
+func Runners(tx *op.Tx) iter.Seq[Identity] { return identitiesOf(byDuty.Find(tx, "runner", "")) }
+
+var byDuty = table.NewIndex(accounts, "duty", func(a account) (duties []string) {
+	if a.IsHuman() && a.Tier == tiers.Steward {
+		duties = append(duties, "steward")
+	}
+	if a.Runner {
+		duties = append(duties, "runner")
+	}
+	return duties
+})
+
 // All yields every identity, by name.
 func All(tx *op.Tx) iter.Seq[Identity] { return identitiesOf(accounts.Scan(tx, table.All)) }
 

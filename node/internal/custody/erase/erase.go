@@ -76,6 +76,7 @@ type requestInput struct {
 	Shared       string `json:"shared,omitempty" choices:"erase,keep" help:"what to do with what is also another's, or untagged, which a dry run lists"`
 	EvenIfAbsent bool   `json:"even_if_absent,omitempty" help:"go ahead although nothing here matches, for data that only backups may hold"`
 	DryRun       bool   `json:"dry_run,omitempty" help:"only count what it would erase, and list what is shared"`
+	op.Guard
 }
 
 type requested struct {
@@ -86,6 +87,7 @@ type requested struct {
 	HeldBy         []string        `json:"held_by,omitempty" help:"in a dry run, the holds that would refuse it"`
 	Shared         []table.Share   `json:"shared,omitempty" help:"in a dry run, the first 1,000 records and lines that are also another's, or untagged"`
 	SharedUnlisted int             `json:"shared_unlisted,omitempty" help:"how many more of those there are"`
+	Seen           string          `json:"seen,omitempty" help:"in a dry run, for if_seen"`
 }
 
 func request(caller *op.Tx, in requestInput) (requested, error) {
@@ -95,7 +97,7 @@ func request(caller *op.Tx, in requestInput) (requested, error) {
 		return requested{}, err
 	}
 	p := selector.NewPlan(tx, t.Labels, nil)
-	if in.DryRun || in.Shared != eraseShared {
+	if in.DryRun || in.IfSeen != "" || in.Shared != eraseShared {
 		p.FindShared(in.Shared == keepShared)
 	}
 	if len(p.Gone.Set)+len(p.Kept) == 0 && !in.EvenIfAbsent {
@@ -103,10 +105,14 @@ func request(caller *op.Tx, in requestInput) (requested, error) {
 			return requested{}, err
 		}
 	}
+	if err := in.Admit(caller, op.Matter{ID: "what would be erased", Seen: p.Seen}); err != nil {
+		return requested{}, err
+	}
 	out, holds := requested{Counts: p.Gone.Counts, Kept: p.KeptCounts()}, hold.Against(tx, p)
 	switch {
 	case in.DryRun:
 		out.DryRun, out.HeldBy, out.Shared, out.SharedUnlisted = true, holds, p.Shared, p.Unlisted()
+		out.Seen = p.Seen.Token()
 		noteLinesShown(caller, p.Shared)
 		caller.Explain("", "kind: "+t.Kind, "dry_run: true")
 		return out, nil

@@ -57,6 +57,7 @@ var listOp = op.Read(op.Spec{
 
 type listInput struct {
 	selector.Selector
+	Newest bool `json:"newest,omitempty" help:"list the newest first"`
 	op.Page
 }
 
@@ -74,8 +75,13 @@ func list(tx *op.Tx, in listInput) (op.List[erasure], error) {
 			wanted = append(wanted, newHasher(tx).sum(string(label)))
 		}
 	}
+	keys := ledger.Keys(tx, table.All.After(in.After))
+	if in.Newest {
+		keys = ledger.KeysBackward(tx, table.Span{To: in.After})
+	}
 	return op.Collect(tx, in.Page, func(yield func(string, erasure) bool) {
-		for key, entered := range ledger.Scan(tx, table.All.After(in.After)) {
+		for key := range keys {
+			entered, _ := ledger.Get(tx, key)
 			if wanted != nil && !slices.Contains(wanted, entered.Hashes[0]) {
 				continue
 			}

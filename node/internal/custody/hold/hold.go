@@ -84,7 +84,17 @@ type released struct {
 	ID string `json:"id"`
 }
 
-func release(tx *op.Tx, in input) (released, error) {
+type releaseInput struct {
+	input
+	op.Guard
+}
+
+// matter lets a release be refused if another hold has taken the place of the one that was seen.
+func (h hold) matter() op.Matter {
+	return op.Matter{ID: "the hold", Seen: op.Seen{"id": h.ID}, Status: h.ID + ", placed by " + h.PlacedBy}
+}
+
+func release(tx *op.Tx, in releaseInput) (released, error) {
 	t, err := in.resolve(tx)
 	if err != nil {
 		return released{}, err
@@ -94,6 +104,9 @@ func release(tx *op.Tx, in input) (released, error) {
 		return released{}, op.NotFound("no hold is on exactly this %s; hold.list shows them", t.Kind)
 	}
 	tx.About("hold", r.Hold.ID)
+	if err := in.Admit(tx, r.Hold.matter()); err != nil {
+		return released{}, err
+	}
 	tx.Explain(in.Reason, t.Kind+": "+t.Name)
 	end(tx, r.Hold.ID)
 	return released{r.Hold.ID}, nil
@@ -133,15 +146,48 @@ var listOp = op.Read(op.Spec{
 	Name: "hold.list",
 	Help: "List the legal holds, oldest first.",
 	Tier: tiers.Steward, Resource: "hold",
-}, func(tx *op.Tx, page op.Page) (op.List[hold], error) {
-	all := holds.Scan(tx, table.All.After(page.After))
-	return op.CollectAs(tx, page, all, func(r record) (hold, bool) {
+}, list)
+
+type listInput struct {
+	Subject op.Subject `json:"subject,omitempty" help:"for a human steward, only those on this person, or that keep anything about them"`
+	op.Page
+}
+
+type listed struct {
+	hold
+	Own  bool   `json:"own,omitempty" help:"with subject, that it is on that person"`
+	Seen string `json:"seen" help:"for if_seen"`
+}
+
+func list(tx *op.Tx, in listInput) (op.List[listed], error) {
+	var labels op.Selection
+	person := op.SubjectLabel(string(in.Subject))
+	if in.Subject != "" {
+		if !tx.Caller.Human { // the answer would speak of private records too
+			return op.List[listed]{}, op.Denied("only a human steward can list holds by subject; leave subject out")
+		}
+		labels = heldLabels(tx, person)
+	}
+	return op.CollectAs(tx, in.Page, holds.Scan(tx, table.All.After(in.After)), func(r record) (listed, bool) {
 		if subject, ok := r.Label.Subject(); ok && !access.Knows(tx, subject) {
 			r.Hold.Name, r.Hold.Reason = op.Hidden, op.Hidden
 		}
-		return r.Hold, true
+		return listed{r.Hold, r.Label.Compare(person) == 0, r.Hold.matter().Seen.Token()}, in.Subject == "" || r.Covers.Covers(labels...)
 	}), nil
-})
+}
+
+// heldLabels returns a subject's label, and those by which holds keep any record about them.
+func heldLabels(tx *op.Tx, subject op.Label) op.Selection {
+	labels := []op.Label{subject}
+	if len(table.Restricted(tx).Held) > 0 {
+		for ref := range table.Covered(tx, subject) {
+			if ref.Held(tx) {
+				labels = append(labels, ref.Labels(tx)...)
+			}
+		}
+	}
+	return op.Select(labels...)
+}
 
 // Against returns the ids of the holds that stand in the way of an erasure.
 func Against(tx *op.Tx, p *selector.Plan) (ids []string) {

@@ -25,6 +25,8 @@ type Plan struct {
 	SharedCounts Counts
 	// Held are the labels by which legal holds keep any of Gone.
 	Held []op.Label
+	// Seen says which records it reaches and which are shared, whatever the choice for those. FindShared sets it.
+	Seen op.Seen
 
 	tx      *op.Tx
 	survey  table.Survey
@@ -44,6 +46,7 @@ func NewPlan(tx *op.Tx, labels op.Selection, spellings []op.Label) *Plan {
 // FindShared lists what is also another's, or untagged. If keep is set, the plan then leaves it.
 func (p *Plan) FindShared(keep bool) {
 	wholes := p.findShares()
+	p.Seen = op.Seen{"records": p.Gone.sum, "sharing": []any{p.Shared, p.SharedCounts}}
 	p.Keep, p.asked.Keep = keep, keep
 	if keep && len(p.SharedCounts) > 0 { // what is kept takes nothing along, so the erasure may now reach less
 		p.reach(wholes)
@@ -127,7 +130,7 @@ func (p *Plan) findShares() (wholes Set) {
 	for ; len(queue) > 0; queue = queue[1:] {
 		for _, ref := range p.survey.Needs(queue[0]) {
 			if p.Gone.Has(ref) && !wholes.Has(ref) && p.survey.GoesWhole(ref, p.Erasure) {
-				keep(ref, table.Share{Kind: ref.Kind(), ID: ref.Key, Why: "something shared is part of it"})
+				keep(ref, table.Share{Kind: ref.Kind(), ID: ref.ID(p.tx), Why: "something shared is part of it"})
 			}
 		}
 	}

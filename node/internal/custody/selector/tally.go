@@ -49,10 +49,11 @@ func (s Set) Has(ref table.Ref) bool { return s[hashOf(ref)] }
 type Tally struct {
 	Set
 	Counts Counts
+	sum    uint64 // of the hashes of those that are counted
 }
 
 // NewTally returns an empty Tally.
-func NewTally() *Tally { return &Tally{Set{}, Counts{}} }
+func NewTally() *Tally { return &Tally{Set: Set{}, Counts: Counts{}} }
 
 // Add counts the record, and reports whether it is new.
 func (t *Tally) Add(ref table.Ref) bool {
@@ -61,6 +62,7 @@ func (t *Tally) Add(ref table.Ref) bool {
 	}
 	if kind := ref.Kind(); kind != "" {
 		t.Counts[kind]++
+		t.sum += hashOf(ref)
 	}
 	return true
 }

@@ -52,6 +52,8 @@ func (c *console) run(v *visit) {
 		// No page may have shown the last secret yet, as after a double click.
 		s.notices = append(slices.DeleteFunc(s.notices, func(old notice) bool { return old.Secret == "" }), n)
 	})
+	// A form that makes something may lead to its page.
+	v.r.PostForm.Set("next", strings.ReplaceAll(v.r.PostForm.Get("next"), "{id}", escapePath(result["id"])))
 	v.goBack()
 }
 

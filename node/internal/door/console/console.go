@@ -25,11 +25,12 @@ type console struct {
 	sessions *sessions
 	// refusals has each page again, to be drawn around a form that was refused.
 	refusals *http.ServeMux
+	export   httpapi.Producer
 }
 
 // Routes returns the console's handlers by ServeMux pattern. elapsed is a clock that never goes back.
-func Routes(path op.Path, elapsed func() time.Duration) map[string]http.Handler {
-	c := &console{path, &sessions{elapsed: elapsed, byKey: map[sessionKey]*session{}}, http.NewServeMux()}
+func Routes(path op.Path, elapsed func() time.Duration, export httpapi.Producer) map[string]http.Handler {
+	c := &console{path, &sessions{elapsed: elapsed, byKey: map[sessionKey]*session{}}, http.NewServeMux(), export}
 	handlers := map[string]http.HandlerFunc{
 		"GET /static/{file}":   http.FileServerFS(files).ServeHTTP,
 		"GET /sign-in":         c.followLink,
@@ -42,6 +43,12 @@ func Routes(path op.Path, elapsed func() time.Duration) map[string]http.Handler 
 		"POST /do/{operation}": c.signedIn(c.act),
 		"GET /live":            c.signedIn(c.live),
 		httpapi.UnknownPage:    c.signedIn(func(v *visit) { v.show(missingPage) }),
+
+		"POST /subjects/export":      c.signedIn(c.exportSubject),
+		"GET /erasures/{id}/receipt": c.signedIn(c.sendReceipt),
+		"POST /start/agent":          c.signedIn(c.addAgent),
+		"POST /start/saved":          c.signedIn(c.forgetSaved),
+		"POST /contract/preview":     c.signedIn(c.keepDraft),
 	}
 	for _, p := range pages {
 		handlers["GET "+p.pattern] = c.signedIn(func(v *visit) { v.show(p) })

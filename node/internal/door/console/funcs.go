@@ -15,7 +15,7 @@ import (
 
 // None of these returns template.HTML, so all that a page shows is escaped.
 var funcs = template.FuncMap{
-	"dict": dict, "text": text, "number": number, "percent": percent, "json": indented,
+	"dict": dict, "list": listOf, "text": text, "number": number, "percent": percent, "json": indented,
 	"path": escapePath, "clip": clip, "diffLines": diffLines, "plain": plain,
 	"word": word, "count": spelling.Count, "nonce": rand.Text,
 	"words": strings.Fields, "where": where, "trajectoryPlot": trajectoryPlot, "calibrationPlot": calibrationPlot,
@@ -29,6 +29,8 @@ func dict(pairs ...any) object {
 	}
 	return all
 }
+
+func listOf(items ...any) []any { return items }
 
 // text returns any value of a result for people: nothing for null, and a list parted by commas.
 func text(value any) string {

@@ -21,10 +21,11 @@ func newPage(pattern, file, nav, kinds string) *page {
 }
 
 // Every page follows the queue, whose length the navigation shows, and its viewer's rights.
-const everyPagesKinds = "pattern,conflict,proposal,run,mail,flag,escalation,task,identity"
+const everyPagesKinds = "pattern,conflict,proposal,run,mail,flag,escalation,task,identity,access"
 
 var pages = []*page{
 	newPage("/{$}", "inbox", "Decisions", "doc"),
+	newPage("/start", "start", "", "contract"),
 	newPage("/conflicts", "conflicts", "", ""),
 	newPage("/conflicts/{id}", "conflict", "", ""),
 	newPage("/proposals", "proposals", "", ""),
@@ -51,6 +52,14 @@ var pages = []*page{
 	newPage("/documents", "documents", "Documents", "doc,contract"),
 	newPage("/documents/{path...}", "document", "", "doc,contract"),
 	newPage("/contract", "contract", "Contract", "contract"),
+	newPage("/contract/edit", "contract-edit", "", ""),
+	newPage("/contract/preview", "contract-preview", "", ""),
+	newPage("/subjects", "subjects", "Subjects", ""),
+	newPage("/subjects/about", "subject", "", ""),
+	newPage("/subjects/erase", "erase", "", ""),
+	newPage("/emergencies", "emergencies", "", ""),
+	newPage("/erasures", "erasures", "", ""),
+	newPage("/erasures/{id}", "erasure", "", ""),
 	newPage("/identities", "identities", "Identities", ""),
 	newPage("/audit", "audit", "Audit trail", ""),
 	newPage("/audit/verify", "verify", "", ""),

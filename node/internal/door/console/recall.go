@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"net/url"
+	"strings"
 )
 
 // Recall runs the search that the page's query describes, among records of some kinds.
@@ -30,4 +31,27 @@ func (*visit) PageOf(result object) string {
 		query.Set(name, text(value))
 	}
 	return "/search/" + kind + "?" + query.Encode()
+}
+
+// recordPages are the paths, less the id, of the pages for the kinds of record that a subject's page counts.
+var recordPages = map[string]string{
+	"documents": "/documents/", "patterns": "/library/", "sessions": "/sessions/",
+	"conflicts": "/conflicts/", "proposals": "/proposals/", "runs": "/runs/",
+}
+
+// PageOfRecord returns the page that shows a record of subject.records, or "" if none does.
+func (*visit) PageOfRecord(record object) string {
+	kind, id := text(record["kind"]), text(record["id"])
+	agent, key, stashed := strings.Cut(id, "/")
+	switch {
+	case kind == "memories" && stashed:
+		return "/search/stash?" + url.Values{"agent": {agent}, "key": {key}}.Encode()
+	case kind == "memories":
+		return ownPages["memory"] + escapePath(id)
+	case kind == "tasks":
+		return "/search/task?" + url.Values{"id": {id}}.Encode()
+	case recordPages[kind] != "":
+		return recordPages[kind] + escapePath(id)
+	}
+	return ""
 }

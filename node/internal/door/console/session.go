@@ -26,7 +26,9 @@ type session struct {
 	notices       []notice // for the next page
 	// shared is set if the cookie is a token from single sign-on. The cluster then decides
 	// when the session ends, and any member takes it up. Its active is the last renewal.
-	shared bool
+	shared  bool
+	unsaved []newAgent
+	draft   string // of a contract
 }
 
 type sessionKey [sha256.Size]byte

@@ -60,7 +60,7 @@ func (v *visit) invoke(name string, input object, mayWrite bool) (result object,
 	if err != nil {
 		return nil, err
 	}
-	if call.Row.Writes && !mayWrite {
+	if call.PreferRead(); call.Row.Writes && !mayWrite { // a dry run is a read
 		return nil, op.Invalid("a page only reads, and %s writes", name)
 	}
 	call.Stale = v.cutOff

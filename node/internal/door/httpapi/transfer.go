@@ -23,20 +23,26 @@ func Download(path op.Path, produce Producer) http.Handler {
 			refuseUnread(w, op.Invalid("the body did not arrive whole, or is larger than %d bytes", maxDownloadInputBytes))
 			return
 		}
-		ctx, cancel := Lasting(w, r)
-		defer cancel()
-		body := &download{ctx: ctx, w: w}
 		who, err := Caller(r, path, op.DoorHTTP)
 		if err == nil {
-			err = produce(ctx, who, input, body)
+			err = Stream(w, r, who, input, produce)
 		}
-		switch {
-		case err != nil && body.started:
-			panic(http.ErrAbortHandler)
-		case err != nil:
+		if err != nil {
 			Refuse(w, err)
 		}
 	}, http.MethodPost)
+}
+
+// Stream answers with a Producer's file. It returns an error only if it has sent nothing.
+func Stream(w http.ResponseWriter, r *http.Request, who op.Principal, input []byte, produce Producer) error {
+	ctx, cancel := Lasting(w, r)
+	defer cancel()
+	body := &download{ctx: ctx, w: w}
+	err := produce(ctx, who, input, body)
+	if err != nil && body.started {
+		panic(http.ErrAbortHandler)
+	}
+	return err
 }
 
 type download struct {

@@ -3,6 +3,8 @@ package keyspace
 import (
 	"encoding/binary"
 	"iter"
+	"strconv"
+	"unicode/utf8"
 
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/op"
@@ -14,9 +16,10 @@ import (
 // Those of a flushed database, and the elements of a deleted key, are already on their way out.
 func init() {
 	table.DeclareRaw(keys, table.RawSpec{
-		Kind: "keys", Find: pathsOf, Remove: Erase,
-		Label: func(path string) op.Label { return op.KeyLabel(nameIn(path)) },
-		About: func(tx *op.Tx, path string) op.About { return keyrule.Current(tx).About(nameIn(path)) },
+		Kind: "keys", Find: pathsOf, Subjects: subjectsStarting, ID: printableAddress, Remove: Erase,
+		Author: func(tx *op.Tx, r op.Record) string { return authorOf(tx, tag(r.Tag)) },
+		Label:  func(path string) op.Label { return op.KeyLabel(nameIn(path)) },
+		About:  func(tx *op.Tx, path string) op.About { return keyrule.Current(tx).About(nameIn(path)) },
 	})
 }
 
@@ -31,6 +34,28 @@ func pathsOf(tx *op.Tx, l op.Label) iter.Seq[string] {
 			}
 		}
 	}
+}
+
+func subjectsStarting(tx *op.Tx, start op.Subject) iter.Seq[op.Subject] {
+	return func(yield func(op.Subject) bool) {
+		for number := range redisproto.Databases {
+			db := Numbered(tx, number)
+			for subject := range db.rules.SubjectsStarting(start, db.names) {
+				if !yield(subject) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// printableAddress quotes an address that is not text, since JSON would spoil it.
+func printableAddress(tx *op.Tx, path string) string {
+	address, _ := AddressOf(tx, path)
+	if !utf8.ValidString(address) {
+		return strconv.Quote(address)
+	}
+	return address
 }
 
 // covered yields the names of the database's keys that a label covers.

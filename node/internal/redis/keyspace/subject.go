@@ -24,7 +24,18 @@ func isCreator(tx *op.Tx, t tag) bool {
 	return name != "" && tx.Caller.SameAuthor(name)
 }
 
-func isAuthor(tx *op.Tx, t tag) bool { return t&coauthored == 0 && isCreator(tx, t) }
+// authorOf is creatorOf, unless another has written in the key.
+func authorOf(tx *op.Tx, t tag) string {
+	if t&coauthored != 0 {
+		return ""
+	}
+	return creatorOf(tx, t)
+}
+
+func isAuthor(tx *op.Tx, t tag) bool {
+	name := authorOf(tx, t)
+	return name != "" && tx.Caller.SameAuthor(name)
+}
 
 // knows reports whether the caller needs to know a key: it has a grant for each subject, or is the author.
 func knows(tx *op.Tx, about op.About, t tag) bool {

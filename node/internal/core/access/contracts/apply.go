@@ -10,17 +10,18 @@ import (
 	"folkmoot/tiers/contract"
 )
 
-var applyOp = op.Write(op.Spec{
+var applyOp = op.WithDryRun(op.Write(op.Spec{
 	Name: "contract.apply",
 	Help: "Replace the contract between roles. It takes effect at once, through every door.",
 	Tier: tiers.Steward, Human: true, Resource: "contract",
-}, apply)
+}, apply))
 
 type applyInput struct {
 	Content   string `json:"content" max:"1048576" help:"the contract, in YAML"`
 	Reason    string `json:"reason,omitempty" max:"4096" help:"why it changes"`
 	IfVersion *int   `json:"if_version,omitempty" help:"only if this is still the version in force; 0 for none"`
 	DryRun    bool   `json:"dry_run,omitempty" help:"change nothing, and show who would gain and lose what"`
+	op.Guard
 }
 
 type applied struct {
@@ -30,6 +31,7 @@ type applied struct {
 	Warnings  []string          `json:"warnings"`
 	Unmatched []string          `json:"unmatched" help:"each rule that matches nothing now"`
 	Truncated bool              `json:"truncated,omitempty" help:"set if there was too much to compare, so that the lists are incomplete"`
+	Seen      string            `json:"seen,omitempty" help:"in a dry run, for if_seen"`
 }
 
 // maxCompared bounds the roles given to the identities that an apply looks at. One with none counts as one.
@@ -46,9 +48,13 @@ func apply(tx *op.Tx, in applyInput) (applied, error) {
 		return applied{}, op.Conflict("the contract is at version %d, not %d; read it again with contract.show", before.Version, *in.IfVersion)
 	}
 	out := compare(tx, parsed)
+	seen := op.Seen{"version": before.Version, "effects": out.Changes}
+	if err := in.Admit(tx, op.Matter{ID: "what this contract would change", Seen: seen}); err != nil {
+		return applied{}, err
+	}
 	if in.DryRun {
 		tx.About("contract", "dry_run")
-		out.Version, out.DryRun = before.Version, true
+		out.Version, out.DryRun, out.Seen = before.Version, true, seen.Token()
 		return out, nil
 	}
 	next := edition{before.Version + 1, tx.Caller.Name, tx.Time(), in.Reason, content}

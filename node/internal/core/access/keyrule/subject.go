@@ -75,40 +75,66 @@ func (r *Rules) About(key string) (about op.About) {
 	return about
 }
 
-// NamesAbout implements table.KeyNaming. A subject has many spellings, so its keys are not in one span.
-// The search passes, in one step, all the names that begin in a way that no spelling does.
+// NamesAbout implements table.KeyNaming.
 func (r *Rules) NamesAbout(subject op.Subject, sorted func(table.Span) iter.Seq[string]) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for _, rule := range r.WithSubject {
-			for span, more := table.Prefix(rule.Prefix), true; more; {
-				more = false
-				for name := range sorted(span) {
-					if start, ok := hopelessStart(rule, name, subject); ok {
-						span.From, more = table.Prefix(start).To, true
-						break
-					}
-					if SubjectOf(rule, name).Compare(subject) == 0 && !yield(name) {
-						return
-					}
+		r.search(sought{subject, true}, sorted, func(name string, found op.Subject) bool {
+			return found.Compare(subject) != 0 || yield(name)
+		})
+	}
+}
+
+// SubjectsStarting implements table.KeyNaming.
+func (r *Rules) SubjectsStarting(start op.Subject, sorted func(table.Span) iter.Seq[string]) iter.Seq[op.Subject] {
+	return func(yield func(op.Subject) bool) {
+		r.search(sought{start, false}, sorted, func(_ string, found op.Subject) bool {
+			return found == "" || !strings.HasPrefix(found.Canonical(), start.Canonical()) || yield(found)
+		})
+	}
+}
+
+// sought is a whole subject, or how some begin.
+type sought struct {
+	text  op.Subject
+	whole bool
+}
+
+// search visits each name that may be about what is sought, with its subject. A subject has many spellings, so its keys
+// are not in one span. The search passes, in one step, all the names that begin in a way that no spelling does.
+func (r *Rules) search(s sought, sorted func(table.Span) iter.Seq[string], visit func(name string, found op.Subject) bool) {
+	for _, rule := range r.WithSubject {
+		for span, more := table.Prefix(rule.Prefix), true; more; {
+			more = false
+			for name := range sorted(span) {
+				if start, ok := s.hopelessStart(rule, name); ok {
+					span.From, more = table.Prefix(start).To, true
+					break
+				}
+				if !visit(name, SubjectOf(rule, name)) {
+					return
 				}
 			}
 		}
 	}
 }
 
-// hopelessStart returns the shortest beginning of a name with which no key about the subject can begin, if there is one.
-func hopelessStart(rule tiers.KeyRule, name string, subject op.Subject) (string, bool) {
+// hopelessStart returns the shortest beginning of a name with which no key that is sought can begin, if there is one.
+func (s sought) hopelessStart(rule tiers.KeyRule, name string) (string, bool) {
 	start, end, ok := rule.SubjectStart(name)
-	if !ok || subject.Compare(malformed) == 0 {
+	if !ok || s.text.Compare(malformed) == 0 {
 		return "", false
 	}
 	terminator, _ := utf8.DecodeRuneInString(end)
-	wanted := baseLetters(string(subject))
+	wanted := baseLetters(string(s.text))
 	for i, r := range name[start:] {
 		if r == utf8.RuneError || wanted == "" && r == terminator {
 			break
 		}
-		if wanted, ok = strings.CutPrefix(wanted, baseLetters(string(r))); !ok {
+		letters := baseLetters(string(r))
+		if !s.whole && strings.HasPrefix(letters, wanted) { // one character may be several letters, as ß is
+			break
+		}
+		if wanted, ok = strings.CutPrefix(wanted, letters); !ok {
 			return name[:start+i+utf8.RuneLen(r)], true
 		}
 	}

@@ -193,6 +193,9 @@ replaceNotices(...document.querySelectorAll("#notices > *"));
 showTimes(document);
 setInterval(() => showTimes(document), pauseMillis);
 if (document.body.classList.contains("signed-in")) {
+  // A form that left its page, and was refused, comes back at its action's address. No update could be fetched from there.
+  const here = new URL(document.querySelector("header [name=back]")?.getAttribute("value") ?? "", location.href);
+  if (here.pathname !== location.pathname && here.origin === location.origin) history.replaceState(null, "", here);
   watchSession();
   follow();
 }

@@ -6,7 +6,7 @@ const { chromium } = require("playwright-core");
 
 /** @typedef {import("playwright-core").Page} Page */
 
-/** @type {{chromium: string, origin: string, clock: string, tokens: Record<string, string>, hostile: string}} */
+/** @type {{chromium: string, origin: string, clock: string, control: string, tokens: Record<string, string>, hostile: string}} */
 const office = JSON.parse(process.env.OFFICE ?? "");
 
 const wide = { width: 1280, height: 800 };
