@@ -76,6 +76,19 @@ func TestDisablingAnIdentityStopsItsAgentsTurns(t *testing.T) {
 	s.Want(s.ada, "agent.show", `{"session":"top"}`, `{"state":"queued","last_turn":null}`)
 }
 
+func TestTurnsEndAtTheirNextStepOnceTheirAuthorsTokenHas(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, nodetest.Start(t))
+	locum := s.Do(s.Admin, "identity.add", `{"name":"locum","tier":"contributor","ttl":"5s"}`)["token"].(string)
+	s.Do(locum, "agent.spawn", `{"name":"running","text":"one"}`)
+	running := s.claim()
+	s.Do(locum, "agent.spawn", `{"name":"waiting","text":"two"}`)
+	s.Clock.Advance(6 * time.Second)
+	running.record(`"text":"late"`, false)
+	s.Want(s.runner, "turn.claim", `{"backends":["small"]}`, `{"turn":null}`)
+	s.Want(s.Admin, "agent.list", "", `{"items":[{"last_turn":"stopped"},{"last_turn":"stopped"}]}`)
+}
+
 func TestTheTrailHasATurnsStepsAndNotEachPieceOfItsText(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, nodetest.Start(t))

@@ -54,6 +54,9 @@ func claim(tx *op.Tx, in claimInput) (talk.Claim, error) {
 	}
 
 	tx.About("agent", a.ID)
+	if a.stopIfDisabled(tx) {
+		return talk.Claim{}, nil
+	}
 	t := a.Turn
 	t.Lease = table.Grant(tx, fences, in.Lease.Or(defaultLease))
 	if t.Deadline == 0 {

@@ -46,7 +46,7 @@ func ctl(tx *op.Tx, in ctlInput) (out controlled, err error) {
 	case is("stop", 0):
 		a.withDescendants(tx, func(each *agent, tx *op.Tx) {
 			if each.Turn != nil {
-				each.stop(tx)
+				each.stop(tx, "stopped by "+tx.Caller.Name)
 				out.Stopped++
 			}
 		})
@@ -99,12 +99,12 @@ func (a *agent) withDescendants(tx *op.Tx, do func(*agent, *op.Tx)) {
 }
 
 // stop ends the turn in progress, which the agent must have, and drops the prompts that wait.
-func (a *agent) stop(tx *op.Tx) {
+func (a *agent) stop(tx *op.Tx, why string) {
 	for key := range requests.Keys(tx, table.Prefix(a.ID+"/")) {
 		requests.Delete(tx, key)
 	}
 	a.Queued = 0
-	a.fail(tx, "stopped by "+tx.Caller.Name)
+	a.fail(tx, why)
 	a.LastTurn = talk.Stopped
 	a.save(tx)
 }

@@ -57,14 +57,30 @@ func (a agent) isDisabled(tx *op.Tx) bool {
 
 func init() { identity.OnDisable(stopDisabledUnchecked) }
 
+// maxStopBytes bounds what disabling an identity writes, so that no number of agents can make it too large to apply.
+const maxStopBytes = 8 << 20
+
 // stopDisabledUnchecked stops the agents and generations that were disabled with the named identity, and counts them.
+// Any past maxStopBytes have lost their rights already, and are left to stopIfDisabled.
 func stopDisabledUnchecked(tx *op.Tx, name string) (stopped int) {
+	limit := tx.Pending().Bytes + maxStopBytes
 	for _, id := range byLineage.Entries(tx, table.Prefix(op.Author(name)+"/")) {
+		if tx.Pending().Bytes > limit {
+			break
+		}
 		a, ok := agents.GetUnchecked(tx, id)
 		if ok && a.Turn != nil && a.isDisabled(tx) && !table.Erasing(tx).Covers(a.labels()...) {
-			a.stop(tx)
+			a.stop(tx, "stopped by "+tx.Caller.Name)
 			stopped++
 		}
+	}
+	return stopped
+}
+
+// stopIfDisabled ends a turn that a runner is about to take or go on with, if its agent has no rights any more.
+func (a *agent) stopIfDisabled(tx *op.Tx) (stopped bool) {
+	if stopped = a.isDisabled(tx); stopped {
+		a.stop(tx, "stopped, because its identity is disabled or has expired")
 	}
 	return stopped
 }

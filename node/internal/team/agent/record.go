@@ -23,6 +23,9 @@ func record(tx *op.Tx, in talk.Report) (talk.Held, error) {
 	if !holds || in.Seq <= a.Turn.Seq {
 		return talk.Held{Held: holds}, err
 	}
+	if a.stopIfDisabled(tx) {
+		return talk.Held{}, nil
+	}
 	t := a.Turn
 	if in.Seq != t.Seq+1 {
 		return talk.Held{}, op.Invalid("report %d came after report %d; send them one at a time, in order", in.Seq, t.Seq)
