@@ -28,7 +28,7 @@ var mayImport = func() map[string][]string {
 
 		"codec":      {},
 		"modelapi":   {"codec"},
-		"retry":      {},
+		"retry":      {"replicate/pulse"},
 		"spelling":   {},
 		"subprocess": {},
 		"datadir":    {"replicate", "ttlstore/boltfile", "ttlstore/durable", "ttlstore/sparse"},

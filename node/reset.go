@@ -22,7 +22,7 @@ const (
 	resetRequestFile = "reset.request"
 	resetAnswerFile  = "reset.answer"
 
-	resetLookEvery = 250 * time.Millisecond
+	resetLookEvery = 500 * time.Millisecond
 	resetWithin    = 30 * time.Second
 )
 
@@ -96,7 +96,7 @@ func askForReset(ctx context.Context, cfg Config) error {
 }
 
 func (n *Node) answerResets(ctx context.Context) {
-	for retry.Sleep(ctx, resetLookEvery) {
+	for retry.Tick(ctx, resetLookEvery) {
 		if sealed, err := os.ReadFile(n.dir.Path(resetRequestFile)); err == nil {
 			if err := n.answerReset(ctx, sealed); err != nil {
 				n.cfg.Logger.Warn("did not reset admin", "error", err)

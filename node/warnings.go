@@ -32,7 +32,7 @@ func (n *Node) machine() doctor.Machine {
 // warnInTime logs what is about to run out, until ctx ends.
 func (n *Node) warnInTime(ctx context.Context) error {
 	log, space, remindAt := n.cfg.Logger, quota.OK, n.cfg.Clock.Elapsed()
-	for retry.Sleep(ctx, lookAtSpaceEvery) {
+	for retry.Tick(ctx, lookAtSpaceEvery) {
 		remind := n.cfg.Clock.Elapsed() >= remindAt
 		var usage quota.Usage
 		var governedUntil, now time.Time

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"folkmoot/replicate/pulse"
 )
 
 // retryPause separates attempts that wait for a leader to appear or settle.
@@ -28,8 +30,6 @@ func (n *Node) watchLeader() {
 	// Raft drops an observation when one is waiting, which is as good.
 	observed := make(chan raft.Observation, 1)
 	r.RegisterObserver(raft.NewObserver(observed, false, nil))
-	tick := time.NewTicker(probeInterval) // A new term alone is not observed.
-	defer tick.Stop()
 	resign := func() {}
 	for {
 		if now := n.readLeader(r); now != n.leader.get() {
@@ -40,7 +40,7 @@ func (n *Node) watchLeader() {
 		select {
 		case <-observed:
 		case <-n.leaderNow:
-		case <-tick.C:
+		case <-time.After(pulse.Next(probeInterval)): // A new term alone is not observed.
 		case <-n.life.Done():
 			resign()
 			n.leader.set(Leader{Term: n.term()})
@@ -72,7 +72,11 @@ func (n *Node) follow(leader Leader) (resign func()) {
 	}
 	ctx, cancel := context.WithCancel(n.life)
 	n.tasks.Go(func() { n.lead(ctx, leader.Term) })
-	return cancel
+	restore := n.spaceHeartbeats()
+	return func() {
+		cancel()
+		restore()
+	}
 }
 
 func (n *Node) lead(ctx context.Context, term uint64) {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	"github.com/hashicorp/raft"
+
+	"folkmoot/replicate/pulse"
 )
 
 type changeKind uint8
@@ -184,7 +186,7 @@ func (n *Node) tendRoster(ctx context.Context) {
 				break
 			}
 		}
-		if !pause(ctx, probeInterval, probed) {
+		if !pause(ctx, pulse.Next(probeInterval), probed) {
 			return
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"folkmoot/replicate/pulse"
 )
 
 const (
@@ -61,8 +63,12 @@ func (n *Node) watchPeers() {
 				})
 			}
 		}
-		// The first pause bounds the pace, however often a probe is asked for.
-		if !pause(n.life, minProbeInterval, nil) || !pause(n.life, interval-minProbeInterval, n.probeNow) {
+		began := time.Now()
+		if !pause(n.life, pulse.Next(interval), n.probeNow) {
+			return
+		}
+		// This bounds the pace, however often a probe is asked for.
+		if early := minProbeInterval - time.Since(began); early > 0 && !pause(n.life, early, nil) {
 			return
 		}
 	}

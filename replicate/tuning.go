@@ -9,6 +9,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+
+	"folkmoot/replicate/pulse"
 )
 
 // electionStagger keeps the followers of a dead leader from splitting the vote. It is 60 ms by default.
@@ -57,7 +59,7 @@ func (n *Node) watchSilence() {
 	}
 	timeout, stagger := n.cfg.ElectionTimeout, n.cfg.electionStagger()
 	for {
-		wait := timeout
+		wait := pulse.Next(timeout)
 		if leader := n.leader.get(); leader.ID != "" && r.State() == raft.Follower {
 			others := slices.DeleteFunc(n.roster.get().voters(), func(s seat) bool { return s.ID == leader.ID })
 			rank := max(0, slices.IndexFunc(others, func(s seat) bool { return s.ID == n.ID() }))
@@ -76,8 +78,18 @@ func (n *Node) watchSilence() {
 // checkLeaderNow relies on a follower looking at once whenever its timeout is
 // shortened. It starts an election only if the leader is really overdue.
 func (n *Node) checkLeaderNow() {
-	for _, timeout := range []time.Duration{n.cfg.ElectionTimeout + 1, n.cfg.ElectionTimeout} {
-		// Both values are valid, and nothing else can fail.
-		_ = n.reload(func(c *raft.ReloadableConfig) { c.HeartbeatTimeout, c.ElectionTimeout = timeout, timeout })
-	}
+	n.setRaftTimeout(n.cfg.ElectionTimeout + 1)
+	n.setRaftTimeout(n.cfg.ElectionTimeout)
+}
+
+// spaceHeartbeats is for a leader, whose Raft uses its timeout only to pace heartbeats: five to ten in each.
+// They are most of an idle cluster's wake-ups, and three still fit in the timeout that the followers keep.
+func (n *Node) spaceHeartbeats() (restore func()) {
+	n.setRaftTimeout(n.cfg.ElectionTimeout * 3 / 2)
+	return func() { n.setRaftTimeout(n.cfg.ElectionTimeout) }
+}
+
+// setRaftTimeout cannot fail for a timeout of at least the configured one.
+func (n *Node) setRaftTimeout(timeout time.Duration) {
+	_ = n.reload(func(c *raft.ReloadableConfig) { c.HeartbeatTimeout, c.ElectionTimeout = timeout, timeout })
 }

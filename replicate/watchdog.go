@@ -2,8 +2,11 @@ package replicate
 
 import (
 	"errors"
+	"math"
 	"sync/atomic"
 	"time"
+
+	"folkmoot/replicate/pulse"
 )
 
 const (
@@ -14,7 +17,9 @@ const (
 	applyPatience = 15 * time.Second
 	// slowMemory is how long one overdue write, with none since, marks a disk as slow.
 	slowMemory    = 15 * time.Second
-	watchdogEvery = 200 * time.Millisecond
+	watchdogEvery = 500 * time.Millisecond
+	// A watchdog that has not run for asleepAfter shows that the whole process stood still, as on a laptop that sleeps.
+	asleepAfter = 3 * watchdogEvery
 )
 
 var (
@@ -25,7 +30,10 @@ var (
 func uptime() int64 { return int64(time.Since(uptimeZero)) }
 
 // diskTimer notices disk work that takes too long. Only one goroutine at a time may begin and end it.
-type diskTimer struct{ due, slowUntil atomic.Int64 }
+//
+// Time in which the process did not run is not the disk's fault. So no time counts beyond
+// awakeUntil, which the watchdog keeps moving, and work that slept is given its time again.
+type diskTimer struct{ due, slowUntil, awakeUntil atomic.Int64 }
 
 func (e *diskTimer) begin(patience time.Duration, bytes int64) {
 	e.due.Store(uptime() + int64(patience) + bytes*int64(time.Second/slowestWriteRate))
@@ -42,7 +50,21 @@ func (e *diskTimer) end() {
 
 func (e *diskTimer) overdue() bool {
 	due := e.due.Load()
-	return due != 0 && uptime() > due
+	return due != 0 && min(uptime(), e.awakeUntil.Load()) > due
+}
+
+// watch is the watchdog's visit. It returns how long the work in hand has left, or the longest duration.
+func (e *diskTimer) watch(now int64) (left time.Duration) {
+	due, awakeUntil := e.due.Load(), e.awakeUntil.Load()
+	lastVisit := awakeUntil - int64(asleepAfter)
+	if now > awakeUntil && due > lastVisit {
+		e.due.CompareAndSwap(due, max(due, now+int64(writePatience)))
+	}
+	e.awakeUntil.Store(now + int64(asleepAfter))
+	if due = e.due.Load(); due <= now {
+		return math.MaxInt64
+	}
+	return time.Duration(due - now + 1)
 }
 
 func (e *diskTimer) slow() bool { return e.overdue() || uptime() < e.slowUntil.Load() }
@@ -69,7 +91,8 @@ func (n *Node) Dispensable() bool {
 // So the transport falls silent for the rest of that term. Where the others are
 // no better off, an election would only turn slow into stopped.
 func (n *Node) watchDisk() {
-	for was := false; pause(n.life, watchdogEvery, nil); {
+	for was, wait := false, time.Duration(0); pause(n.life, wait, nil); {
+		wait = min(pulse.Next(watchdogEvery), n.log.writing.watch(uptime()), n.fsm.applying.watch(uptime()))
 		stalled := n.Stalled()
 		switch {
 		case stalled && !was:

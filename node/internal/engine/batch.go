@@ -6,6 +6,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 	"folkmoot/replicate"
+	"folkmoot/replicate/pulse"
 	"folkmoot/ttlstore"
 )
 
@@ -104,10 +105,12 @@ func (b *batch) untilDue() time.Duration {
 		if r.Deadline() <= int64(b.Now) {
 			return 0
 		}
-		millis := min(r.Deadline()-int64(b.Now), tickAtLeastEvery.Milliseconds())
-		return max(time.Duration(millis)*time.Millisecond, tickAtMostEvery)
+		if millis := r.Deadline() - int64(b.Now); millis < tickAtLeastEvery.Milliseconds() {
+			return max(time.Duration(millis)*time.Millisecond, tickAtMostEvery)
+		}
+		break
 	}
-	return tickAtLeastEvery
+	return pulse.Next(tickAtLeastEvery)
 }
 
 // serve runs as much of a job as fits.

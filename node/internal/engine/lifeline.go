@@ -27,7 +27,7 @@ func newLifeline() *lifeline {
 // shows: a member that hears its leader and cannot answer, and one whose disk hangs.
 func (e *Engine) keepInTouch(ctx context.Context) {
 	alarms := cluster.Alarms.Of(e.member)
-	for retry.Sleep(ctx, touchEvery) {
+	for retry.Tick(ctx, touchEvery) {
 		cutOff := e.confirm(ctx, patience) != nil
 		switch {
 		case ctx.Err() != nil:

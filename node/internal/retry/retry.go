@@ -5,6 +5,8 @@ import (
 	"context"
 	"math/rand/v2"
 	"time"
+
+	"folkmoot/replicate/pulse"
 )
 
 // Sleep waits for d, or until ctx ends. It reports whether ctx is still live.
@@ -14,6 +16,11 @@ func Sleep(ctx context.Context, d time.Duration) (live bool) {
 	case <-time.After(d):
 	}
 	return ctx.Err() == nil
+}
+
+// Tick is Sleep for a loop that runs all the time, idle or not. It wakes together with all other such loops.
+func Tick(ctx context.Context, period time.Duration) (live bool) {
+	return Sleep(ctx, pulse.Next(period))
 }
 
 // Backoff returns the pause after a number of failures in a row, counted from one. It doubles from

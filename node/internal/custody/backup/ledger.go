@@ -17,6 +17,7 @@ import (
 	"folkmoot/node/internal/custody/erase"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
+	"folkmoot/replicate/pulse"
 )
 
 const (
@@ -67,7 +68,7 @@ func (w ledgerWatch) Applied(tx *op.Tx, effects op.Effects) {
 // KeepLedger keeps a current copy of the ledger of erasures in the folder, until ctx ends.
 // It is apart from Run, so that it never waits for a long backup.
 func (s *Schedule) KeepLedger(ctx context.Context) {
-	changed, look := ledgerWatches.Of(s.Source.path.Member()).changed, time.Tick(lookEvery)
+	changed := ledgerWatches.Of(s.Source.path.Member()).changed
 	var copiedAt time.Time // zero while a copy is owed
 	for ctx.Err() == nil {
 		if now := s.Now().Round(0); copiedAt.IsZero() || now.Sub(copiedAt).Abs() >= renewLedgerEvery {
@@ -75,14 +76,14 @@ func (s *Schedule) KeepLedger(ctx context.Context) {
 				copiedAt = time.Time{}
 			}
 		}
-		next := look
+		next := pulse.Next(lookEvery)
 		if copiedAt.IsZero() {
-			next = time.After(retryLedgerAfter)
+			next = retryLedgerAfter
 		}
 		select {
 		case <-changed:
 			copiedAt = time.Time{}
-		case <-next:
+		case <-time.After(next):
 		case <-ctx.Done():
 		}
 	}

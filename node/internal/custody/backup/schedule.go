@@ -19,7 +19,7 @@ import (
 
 const (
 	// lookEvery is how often the schedule reads its clock, which may jump and so cannot set a timer.
-	lookEvery  = 250 * time.Millisecond
+	lookEvery  = 500 * time.Millisecond
 	retryAfter = 5 * time.Minute
 	// abandonedAfter is how long a draft lies untouched before another member removes it.
 	abandonedAfter = 24 * time.Hour
@@ -48,7 +48,7 @@ func (s *Schedule) Run(ctx context.Context) {
 		if now := s.Now().Round(0); !now.Before(due) || due.Sub(now) > s.Every+clockSlack {
 			due = s.tend(ctx, now)
 		}
-		retry.Sleep(ctx, lookEvery)
+		retry.Tick(ctx, lookEvery)
 	}
 }
 
@@ -62,7 +62,7 @@ func (s *Schedule) tend(ctx context.Context, now time.Time) time.Time {
 	}
 	err := s.take(ctx, now)
 	if errors.Is(err, errAnothersTurn) {
-		time.Sleep(rand.N(lookEvery)) // or two that gave way to each other would meet again
+		time.Sleep(rand.N(4 * lookEvery)) // or two that gave way to each other would meet again
 		return now
 	}
 	if err == nil {

@@ -115,7 +115,7 @@ const idleCheckEvery = 500 * time.Millisecond
 
 // closeIdle lets go of what an idle connection holds in memory, without waiting for its next request.
 func (s *Server) closeIdle() {
-	for retry.Sleep(s.life, idleCheckEvery) {
+	for retry.Tick(s.life, idleCheckEvery) {
 		if !s.path.Member().Hipaa.Load() {
 			continue
 		}

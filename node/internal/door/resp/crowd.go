@@ -78,7 +78,7 @@ func (c *conn) weigh() {
 }
 
 func (s *Server) weighSubscribers() {
-	for retry.Sleep(s.accepting, weighEvery) {
+	for retry.Tick(s.accepting, weighEvery) {
 		if s.counts.Subscribed.Load()+s.counts.Tracking.Load() > 0 {
 			for _, c := range s.clients.matching() {
 				c.out.weighOverdue()

@@ -29,7 +29,7 @@ type quiet struct {
 func (s *Server) CloseIdle(elapsed func() time.Duration) *Server {
 	s.goroutines.Go(func() {
 		var known map[int64]quiet
-		for retry.Sleep(s.accepting, idleCheckEvery) {
+		for retry.Tick(s.accepting, idleCheckEvery) {
 			known = s.closeIdle(known, elapsed())
 		}
 	})

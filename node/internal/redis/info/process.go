@@ -15,14 +15,14 @@ import (
 	"folkmoot/node/internal/retry"
 )
 
-// sampleEvery is how often the heap is measured for its peak. Redis takes its own as often.
-const sampleEvery = 100 * time.Millisecond
+// sampleEvery is how often the heap is measured for its peak.
+const sampleEvery = 500 * time.Millisecond
 
 var peakBytes atomic.Uint64
 
 // WatchPeak samples the heap until ctx ends, so that INFO knows of a peak that nobody asked about at the time.
 func WatchPeak(ctx context.Context) {
-	for retry.Sleep(ctx, sampleEvery) {
+	for retry.Tick(ctx, sampleEvery) {
 		measureHeap()
 	}
 }

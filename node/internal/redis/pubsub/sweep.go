@@ -13,6 +13,7 @@ import (
 	"folkmoot/node/internal/redisproto"
 	"folkmoot/node/internal/retry"
 	"folkmoot/node/internal/table"
+	"folkmoot/replicate/pulse"
 	"folkmoot/tiers"
 )
 
@@ -139,10 +140,10 @@ func (s *sweeper) try(ids ...[]byte) bool {
 }
 
 func (s *sweeper) run() {
-	for m, look := s.path.Member(), time.Tick(lookLostEvery); ; {
+	for m := s.path.Member(); ; {
 		select {
 		case <-s.due:
-		case <-look:
+		case <-time.After(pulse.Next(lookLostEvery)):
 			if leader, _ := cluster.Raft(m).Leader(); !leader.Local || lostMembers(m) == nil {
 				continue
 			}

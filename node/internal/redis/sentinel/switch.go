@@ -7,13 +7,15 @@ import (
 	"sync"
 	"time"
 
+	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/redis/pubsub"
 	"folkmoot/node/internal/retry"
 )
 
 const (
-	watchEvery = 250 * time.Millisecond
+	watchEvery      = 250 * time.Millisecond
+	watchAloneEvery = 500 * time.Millisecond
 
 	// These bound the service names that are kept for each identity, besides serviceNames.
 	maxServices     = 16
@@ -54,8 +56,13 @@ func (u *uses) addAddress(address string) {
 // Watch tells this member's subscribers to +switch-master of each member that is lost, until ctx ends.
 // A client may be using any member, so that is not only the leader. look runs a read of the server's own.
 func Watch(ctx context.Context, look func(func(*op.Tx)) error) {
-	for retry.Sleep(ctx, watchEvery) {
-		_ = look(announceLosses) // if it fails, the next try sees the same losses
+	for pace := watchEvery; retry.Tick(ctx, pace); {
+		_ = look(func(tx *op.Tx) { // if it fails, the next try sees the same losses
+			announceLosses(tx)
+			if pace = watchEvery; len(cluster.Raft(tx.Member()).Members()) == 1 {
+				pace = watchAloneEvery
+			}
+		})
 	}
 }
 

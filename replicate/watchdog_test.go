@@ -1,0 +1,33 @@
+package replicate
+
+import (
+	"testing"
+	"time"
+)
+
+func TestTimeAsleepIsNoStall(t *testing.T) {
+	t.Parallel()
+	anHourAgo := uptime() - int64(time.Hour)
+	writeBegunThen := func() *diskTimer {
+		timer := new(diskTimer)
+		timer.watch(anHourAgo)
+		timer.due.Store(anHourAgo + int64(writePatience))
+		return timer
+	}
+
+	slept := writeBegunThen()
+	if slept.overdue() {
+		t.Error("the write is overdue as the process wakes")
+	}
+	if left := slept.watch(uptime()); slept.overdue() || left > writePatience+time.Millisecond {
+		t.Errorf("after the watchdog's first visit the write has %v left", left)
+	}
+
+	stalled := writeBegunThen()
+	for visit := anHourAgo; visit < uptime(); visit += int64(watchdogEvery) {
+		stalled.watch(visit)
+	}
+	if !stalled.overdue() {
+		t.Error("a write that took an hour while the process ran is not overdue")
+	}
+}
