@@ -161,6 +161,7 @@ func TestHipaaRecordsAReadBeforeItsReply(t *testing.T) {
 	conn.Check("PUBLISH ward hello", "1")
 	leader.Want(leader.Admin, "audit.list", `{"resource":"channel:ward"}`, `{"items":[{"op":"subscribe"},{"op":"publish"}]}`)
 
+	leader.Do(token, "memory.stash", `{"key":"bed","value":4}`) // an empty list would only be counted
 	var readers sync.WaitGroup
 	for range 50 {
 		readers.Go(func() {

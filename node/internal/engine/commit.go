@@ -21,8 +21,16 @@ const (
 
 // commit returns nil once the batch's results may be given out.
 func (b *batch) commit(ctx context.Context) error {
+	records, polled := b.admitted()
+	err := b.commitWith(ctx, records)
+	if err == nil {
+		b.engine.recorder.count(b.Wall(b.Now), polled)
+	}
+	return err
+}
+
+func (b *batch) commitWith(ctx context.Context, records []audit.Record) error {
 	e := b.engine
-	records := b.admitted()
 	e.noteSeen(records)
 	err := b.asServer(func(tx *op.Tx) { audit.Append(tx, records) })
 	base := b.View.Stamp()

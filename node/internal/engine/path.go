@@ -109,7 +109,7 @@ func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *o
 		r.gatherShown(tx, err)
 	}
 	if err = cmp.Or(r.noteShown(tx), err); err != nil {
-		_ = r.audit(tx, err) // a failure's own few records always fit
+		_ = r.audit(tx, nil, err) // a failure's own few records always fit
 		return op.Result{Err: err}, nil
 	}
 	if call.Row.Finish != nil {
@@ -138,7 +138,7 @@ func (r *run) nested(parent *op.Tx, call *op.Call) (reply.Reply, error) {
 	})
 	if err != nil {
 		r.gatherShown(tx, err)
-		return nil, cmp.Or(r.audit(tx, err), error(err))
+		return nil, cmp.Or(r.audit(tx, nil, err), error(err))
 	}
 	return answer, nil
 }
@@ -164,7 +164,7 @@ func (r *run) authorizeAndRun(tx *op.Tx, mayWait bool) (reply.Reply, error) {
 		return answer, err
 	}
 	r.gatherShown(tx, nil)
-	return answer, r.audit(tx, nil)
+	return answer, r.audit(tx, answer, nil)
 }
 
 func (r *run) checkEffects(tx *op.Tx) error {
@@ -256,6 +256,7 @@ type record struct {
 	audit.Record
 	anonymous bool
 	stored    bool // a write that took effect
+	poll      bool // see op.Tx.IsPoll
 }
 
 func (r *record) undo(because op.Kind) {

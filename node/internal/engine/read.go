@@ -123,7 +123,9 @@ func (e *Engine) readAt(now int64, who op.Principal, calls []op.Call, mayWait bo
 		return reading{}, true
 	}
 	e.halt(r.Damage)
-	seen.records, seen.notes, seen.hipaa = r.admitted(), r.notes, r.policy.Hipaa()
+	records, polled := r.admitted()
+	e.recorder.count(r.Wall(r.Now), polled)
+	seen.records, seen.notes, seen.hipaa = records, r.notes, r.policy.Hipaa()
 	e.noteSeen(seen.records)
 	return seen, false
 }

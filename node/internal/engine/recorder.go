@@ -22,6 +22,7 @@ type recorder struct {
 	*audit.Buffer
 	engine    *Engine
 	allowance *audit.Allowance
+	polls     audit.Polls
 
 	stopping context.Context
 	stop     context.CancelFunc
@@ -54,10 +55,12 @@ func (r *recorder) run() {
 			r.deliver(r.stopping)
 		case <-fold.C:
 			r.fold()
+			r.takeCounts(r.engine.wall())
 		case <-r.stopping.Done():
 		}
 	}
 	r.fold()
+	r.engine.EndCounts()
 	ctx, cancel := context.WithTimeout(context.Background(), lastDeliveryFor)
 	defer cancel()
 	r.drained = r.deliver(ctx)

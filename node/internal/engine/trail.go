@@ -11,6 +11,7 @@ import (
 	"folkmoot/node/internal/core/audit"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/table"
 )
 
@@ -31,7 +32,7 @@ var errTooManyRecords = op.PastCap("this touches too many audited keys at once; 
 
 // audit notes a finished call, if the policy covers it: a record for each resource.
 // A call that succeeded must be undone if this fails.
-func (r *run) audit(tx *op.Tx, failure *op.Error) error {
+func (r *run) audit(tx *op.Tx, answer reply.Reply, failure *op.Error) error {
 	rec := audit.Record{Actor: tx.Caller.Name, Op: cmp.Or(tx.Trace.Op, tx.Call.Row.Name), Outcome: audit.OK, Door: tx.Caller.Door}
 	if failure != nil {
 		rec.Outcome = string(failure.Kind)
@@ -52,6 +53,9 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) error {
 	if failure == nil && tx.Trace.Detail != "" {
 		inherited = append(inherited, audit.DetailLabel(printable(tx.Trace.Detail, maxDetailBytes)))
 	}
+	// A call whose nested calls have records of their own is no poll.
+	poll := failure == nil && r.recordBytes == r.callStart.recordBytes && !slices.ContainsFunc(tx.Trace.Shown, op.Label.IsSubject) &&
+		tx.IsPoll(answer, r.effectBytes() != r.callStart.effectBytes)
 	records, bytes := r.records, r.recordBytes
 	for i, resource := range resources {
 		if i > 0 && len(resources) > maxLabelledResources {
@@ -61,7 +65,11 @@ func (r *run) audit(tx *op.Tx, failure *op.Error) error {
 		if bytes += rec.Size(); bytes-r.callStart.recordBytes > maxCallRecordBytes && (failure == nil || tx.Nested) {
 			return errTooManyRecords
 		}
+		poll = poll && !slices.ContainsFunc(rec.Labels, op.Label.IsSubject)
 		records = append(records, record{Record: rec, anonymous: tx.Caller.Anonymous, stored: tx.Call.Row.Writes && failure == nil})
+	}
+	for i := len(r.records); poll && i < len(records); i++ {
+		records[i].poll = true
 	}
 	r.records, r.recordBytes = records, bytes
 	return nil
@@ -113,15 +121,25 @@ func printable(text string, limit int) string {
 	return quoted[1 : len(quoted)-1]
 }
 
-// admitted returns the records to keep. Anonymous callers' records are rate limited, except for writes that took effect.
-func (r *run) admitted() []audit.Record {
-	kept := slices.Grow([]audit.Record(nil), len(r.records))
+// admitted returns the records to keep, and the polls. Repeated polls are not kept, since they are counted.
+// Anonymous callers' records are rate limited, except for writes that took effect.
+func (r *run) admitted() (kept []audit.Record, polled polls) {
+	recorder := r.engine.recorder
+	kept = slices.Grow(kept, len(r.records))
 	for _, rec := range r.records {
-		if !rec.anonymous || rec.stored || r.engine.recorder.allowance.Admit(rec.Record) {
+		poll := rec.poll && rec.Outcome == audit.OK
+		switch {
+		case poll && polled.repeat(&recorder.polls, rec.Record):
+		case rec.anonymous && !rec.stored && !recorder.allowance.Admit(rec.Record):
+		case poll:
+			rec.Count = 1
+			polled.begin(rec.Record)
+			fallthrough
+		default:
 			kept = append(kept, rec.Record)
 		}
 	}
-	return kept
+	return kept, polled
 }
 
 // noteSeen keeps the roster current on this member, ahead of the records' commit.

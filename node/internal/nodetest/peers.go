@@ -44,6 +44,9 @@ func (p *peers) drain() {
 func Drain(members ...*node.Node) {
 	deadline := time.Now().Add(time.Second)
 	for _, n := range members {
+		engineOf(n).EndCounts()
+	}
+	for _, n := range members {
 		for len(members) > 1 && time.Now().Before(deadline) {
 			if bytes, _ := engineOf(n).AuditBacklog(); bytes == 0 {
 				break

@@ -62,6 +62,7 @@ func once(tx *Tx, in *parsedInput, run untypedHandler) (reply.Reply, error) {
 		return nil, err
 	}
 	result := Encode(out)
+	tx.Trace.emptyResult = isEmptyResult(tx.Call.Row.Native.Output, out)
 	if in.requestID != "" && tx.Trace.Wait == nil {
 		kept := result
 		if clearSecrets(tx.Call.Row.Native.Output, out) {

@@ -94,6 +94,8 @@ type Trace struct {
 	Sources []Subject
 	// Shown are the labels that Tx.Show was given.
 	Shown []Label
+
+	routine, emptyResult bool // see Tx.IsPoll
 }
 
 // Abort is the panic with which a Tx ends its handler, so that handlers need no

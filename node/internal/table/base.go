@@ -85,7 +85,11 @@ func (t *base) current(tx *op.Tx, r op.Record) any {
 
 // record returns what the store knows of a key. Its Name is the key's stored form.
 func (t *base) record(tx *op.Tx, key string) (op.Record, bool) {
-	return t.space.Get(tx, t.ids.stored(key))
+	r, found := t.space.Get(tx, t.ids.stored(key))
+	if !found && t.bundled {
+		return t.findBundled(tx, t.ids.stored(key))
+	}
+	return r, found
 }
 
 // storedSpan converts a span's cursor. The keys of a table with serial ids have no other useful bounds.
@@ -97,19 +101,28 @@ func (t *base) storedSpan(span Span) Span {
 }
 
 // Has reports whether there is a record under key.
-func (t *base) Has(tx *op.Tx, key string) bool { return t.space.Has(tx, t.ids.stored(key)) }
+func (t *base) Has(tx *op.Tx, key string) bool {
+	_, found := t.record(tx, key)
+	return found
+}
 
 // Count returns the number of records in the span.
-func (t *base) Count(tx *op.Tx, span Span) int { return t.space.Count(tx, t.storedSpan(span)) }
+func (t *base) Count(tx *op.Tx, span Span) int {
+	n := t.space.Count(tx, t.storedSpan(span))
+	if t.bundled {
+		n += t.countBundled(tx, t.storedSpan(span))
+	}
+	return n
+}
 
 // Keys yields the span's keys in order.
 func (t *base) Keys(tx *op.Tx, span Span) iter.Seq[string] {
-	return t.keysOf(t.space.Ascend(tx, t.storedSpan(span)))
+	return t.keysOf(t.ascend(tx, t.storedSpan(span)))
 }
 
 // KeysBackward yields what Keys does, in reverse.
 func (t *base) KeysBackward(tx *op.Tx, span Span) iter.Seq[string] {
-	return t.keysOf(t.space.Descend(tx, t.storedSpan(span)))
+	return t.keysOf(t.descend(tx, t.storedSpan(span)))
 }
 
 func (t *base) keysOf(records iter.Seq[op.Record]) iter.Seq[string] {

@@ -119,6 +119,9 @@ func Changes(tx *op.Tx, effects op.Effects) iter.Seq2[uint64, Announcement] {
 		var changes []Change
 		for _, touch := range effects.Touched {
 			space, stored := locate(touch.Name())
+			if space != nil && space.table != nil && space.table.bundled && isMove(touch) {
+				continue
+			}
 			changes = append(changes[:0], recordChange(tx, space, stored))
 			if space != nil && space.indexAnnounced {
 				for _, e := range touch.Reindexed() {

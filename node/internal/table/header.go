@@ -10,6 +10,7 @@ import (
 
 // Each key in a record's header starts with a letter that says what it is for. These are stored.
 const (
+	bundleKey = "b" // a key of one of a bundle's records
 	holderKey = "h" // the table, NUL, the holder of the record's lease
 	labelKey  = "l" // a label in its canonical form and then, if it is spelled otherwise, NUL and that spelling
 	parentKey = "p" // the parent's name in the store

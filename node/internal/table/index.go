@@ -72,7 +72,11 @@ func (x *index) Entries(tx *op.Tx, span Span) iter.Seq2[string, string] {
 // EntriesBackward yields what Entries does, in reverse.
 func (x *index) EntriesBackward(tx *op.Tx, span Span) iter.Seq2[string, string] {
 	x.table.meetDeadlines(tx)
-	return x.keysOf(tx.View().EntriesBackward(span.within(x.prefix)))
+	from, to := span.within(x.prefix)
+	if x.table.bundled {
+		return x.keysOf(allEntries(tx, ttlstore.Entry{Key: from}, to, true))
+	}
+	return x.keysOf(tx.View().EntriesBackward(from, to))
 }
 
 func (x *index) keysOf(entries iter.Seq2[string, op.Record]) iter.Seq2[string, string] {
@@ -135,10 +139,17 @@ func (x *index) Has(tx *op.Tx, key, recordKey string) bool {
 	return found
 }
 
-// Count returns the number of entries in the span, without visiting them.
+// Count returns the number of entries in the span. It visits only those of bundled records.
 func (x *index) Count(tx *op.Tx, span Span) int {
 	x.table.meetDeadlines(tx)
-	return tx.View().CountEntries(span.within(x.prefix))
+	from, to := span.within(x.prefix)
+	n := tx.View().CountEntries(from, to)
+	if x.table.bundled {
+		for range bundledEntries(tx, ttlstore.Entry{Key: from}, to, false) {
+			n++
+		}
+	}
+	return n
 }
 
 // CountReadable is Count for the entries whose records the caller may read. It visits each, unless the caller may read all.
@@ -213,6 +224,13 @@ func (t *base) entryAfter(headerKey, after string) ttlstore.Entry {
 
 func (t *base) entries(tx *op.Tx, from ttlstore.Entry, to string) iter.Seq2[string, op.Record] {
 	t.meetDeadlines(tx)
+	return t.entriesFrom(tx, from, to)
+}
+
+func (t *base) entriesFrom(tx *op.Tx, from ttlstore.Entry, to string) iter.Seq2[string, op.Record] {
+	if t.bundled {
+		return allEntries(tx, from, to, false)
+	}
 	return tx.View().Entries(from, to)
 }
 

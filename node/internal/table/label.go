@@ -32,7 +32,7 @@ func Labelled(tx *op.Tx, l op.Label) iter.Seq[Ref] {
 func labelEntries(tx *op.Tx, span Span) iter.Seq2[op.Label, op.Record] {
 	return func(yield func(op.Label, op.Record) bool) {
 		from, to := span.within(labelKey)
-		for key, r := range tx.View().Entries(ttlstore.Entry{Key: from}, to) {
+		for key, r := range allEntries(tx, ttlstore.Entry{Key: from}, to, false) {
 			if !yield(labelAt(key), r) {
 				return
 			}

@@ -23,7 +23,7 @@ func (t *base) eachPart(tx *op.Tx, stored string) iter.Seq2[*base, op.Record] {
 	return func(yield func(*base, op.Record) bool) {
 		key := t.partsKey(stored)
 		for _, table := range t.parts {
-			for _, r := range tx.View().Entries(ttlstore.Entry{Key: key, Name: table.space.prefix}, key+"\x00") {
+			for _, r := range table.entriesFrom(tx, ttlstore.Entry{Key: key, Name: table.space.prefix}, key+"\x00") {
 				r, own := table.space.own(r, true)
 				if !own {
 					break

@@ -137,7 +137,7 @@ func (t *base) visit(tx *op.Tx, key string) (value any) {
 
 func (t *base) scan(tx *op.Tx, span Span) iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
-		for r := range t.space.Ascend(tx, t.storedSpan(span)) {
+		for r := range t.ascend(tx, t.storedSpan(span)) {
 			if !t.offer(tx, t.ids.key(r.Name), r, yield) {
 				return
 			}
@@ -147,7 +147,7 @@ func (t *base) scan(tx *op.Tx, span Span) iter.Seq2[string, any] {
 
 func (t *base) scanUnchecked(tx *op.Tx, span Span) iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
-		for r := range t.space.Ascend(tx, t.storedSpan(span)) {
+		for r := range t.ascend(tx, t.storedSpan(span)) {
 			if !yield(t.ids.key(r.Name), t.current(tx, r)) {
 				return
 			}

@@ -101,7 +101,7 @@ func CheckUnheld(tx *op.Tx, l op.Label) error {
 // AnyErasing reports whether an erasure has yet to reach a record of the span.
 func (t *base) AnyErasing(tx *op.Tx, span Span) bool {
 	if erasing := Erasing(tx); erasing != nil {
-		for r := range t.space.Ascend(tx, t.storedSpan(span)) {
+		for r := range t.ascend(tx, t.storedSpan(span)) {
 			if erasing.Covers(labelsIn(r)...) {
 				return true
 			}

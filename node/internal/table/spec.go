@@ -48,6 +48,10 @@ type Spec[T any] struct {
 
 	// Lifetime returns how long Put keeps the record. Zero is for good.
 	Lifetime func(T) time.Duration
+	// Ended returns when the record stopped being open work, or the zero time if it still is. Retention counts from then.
+	Ended func(T) time.Time
+	// Bundled says that the records pile up and seldom change, so that those which have ended should cost no memory.
+	Bundled bool
 
 	// Overwrites reports whether replacing a record loses something that people wrote in it. Under a legal hold, the
 	// earlier value is then kept for exports. A table that has it also keeps what is deleted, or gains a subject.
@@ -103,6 +107,7 @@ func Declare[T any](t Table[T], spec Spec[T]) Table[T] {
 		sharesAudience: spec.SharesAudience, preserved: spec.Overwrites != nil, ignoresReplaced: spec.IgnoresReplaced,
 		mends: spec.Mend != nil, ownRemoval: spec.Remove != nil, erasesMore: spec.AlsoErases != nil,
 		isAudience: spec.IsAudience, shares: spec.Shared != nil, divisible: spec.Divisible, deciderTier: spec.Decision.Tier,
+		ends: spec.Ended != nil, bundled: spec.Bundled,
 		recall: offer{spec.Recall.Kind, spec.Recall.Show, spec.Recall.Input, spec.Recall.Uses, spec.Recall.KeyOf},
 	})
 	return t
@@ -122,10 +127,10 @@ type options struct {
 
 	deciderTier tiers.Tier
 
-	sharesAudience, isAudience, preserved, ignoresReplaced bool
+	sharesAudience, isAudience, preserved, ignoresReplaced, bundled bool
 
 	// These say which functions the Spec has, so that no record is decoded in vain.
-	timed, lapses, watched, mends, ownRemoval, erasesMore, shares bool
+	timed, lapses, watched, mends, ownRemoval, erasesMore, shares, ends bool
 }
 
 func (t *base) declare(spec hooks, o options) {
@@ -163,6 +168,7 @@ type hooks interface {
 	passages(tx *op.Tx, key string, value any) []Passage
 	hasText(value any) bool
 	lifetime(value any) time.Duration
+	ended(value any) time.Time
 	overwrites(was, now any) bool
 	lapse(tx *op.Tx, value any)
 	timeout(tx *op.Tx, value any) (declared bool)
@@ -227,6 +233,8 @@ func (s *Spec[T]) lifetime(value any) time.Duration {
 	}
 	return s.Lifetime(*value.(*T))
 }
+
+func (s *Spec[T]) ended(value any) time.Time { return s.Ended(*value.(*T)) }
 
 func (s *Spec[T]) overwrites(was, now any) bool { return s.Overwrites(*was.(*T), *now.(*T)) }
 

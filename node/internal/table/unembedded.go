@@ -54,12 +54,15 @@ func requeue(tx *op.Tx, _ string) (more bool) {
 	byName := func(a, b *base) int { return strings.Compare(a.space.name, b.space.name) }
 	for _, t := range slices.SortedFunc(slices.Values(offering), byName) {
 		from, to := All.within(t.space.prefix)
-		for r := range tx.View().Ascend(min(max(from, last+"\x00"), to), to) {
+		if last >= to {
+			continue
+		}
+		for r := range t.ascend(tx, Span{From: max(from, last+"\x00")[len(from):]}) {
 			if !budget.Spend() {
 				requeued.Put(tx, "", []byte(last), 0, op.Never)
 				return true
 			}
-			last = r.Name
+			last = from + r.Name
 			refAt(last).dropVectors(tx, func(Digest) bool { return true })
 			enqueue(tx, last)
 			refused.Delete(tx, last)

@@ -31,6 +31,7 @@ func (t *base) store(tx *op.Tx, key string, old op.Record, value any, expires op
 	stored, f := t.ids.stored(key), t.spec.facts(key, value)
 	labels := labelsOf(value, f)
 	expires = t.restrictWrite(tx, stored, old, labels, expires)
+	t.beforeWrite(tx, old)
 	encoded, err := encoder.Marshal(value)
 	tx.Check(err)
 	if h := t.headerOf(stored, value, f, labels); len(h.Keys) > 0 || h.Due != 0 || h.Data != "" {
@@ -71,6 +72,7 @@ func (t *base) drop(tx *op.Tx, r op.Record) {
 	if Erasing(tx).Covers(labelsIn(r)...) {
 		panic(op.Abort{Err: ErrErasing})
 	}
+	t.beforeWrite(tx, r)
 	t.space.Spare(tx, r.Name, false, op.Never)
 	t.space.Delete(tx, r.Name)
 }
@@ -107,5 +109,8 @@ func Adopt(tx *op.Tx, ref Ref, expires op.Instant, fill func(value any) error) {
 	t := spaces[ref.Table].table
 	value := t.newValue()
 	tx.Check(fill(value))
+	if t.bundled && !bundling.isSet(tx, t) {
+		bundleAllSoon(tx)
+	}
 	t.store(tx, ref.Key, op.Record{}, value, expires)
 }

@@ -35,6 +35,7 @@ var emergencySpec = table.Spec[emergency]{
 	Key:      func(e emergency) string { return e.ID },
 	Audience: func(e emergency) []string { return []string{e.By} },
 	Mend:     anonymize,
+	Ended:    func(e emergency) time.Time { return e.AcknowledgedAt },
 	Decision: table.Decision[emergency]{
 		Kind: "emergency",
 		Open: func(e emergency) bool { return e.AcknowledgedBy == "" },

@@ -2,10 +2,12 @@ package audit
 
 import (
 	"crypto/rand"
+	"slices"
 	"sync"
 	"time"
 
 	"folkmoot/node/internal/codec"
+	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/table"
@@ -164,10 +166,20 @@ var deliverOp = &op.Row{
 		if last, _ := receipts.Get(tx, d.Member); last.Run != d.Receipt.Run || last.Number < d.Receipt.Number {
 			receipts.Put(tx, d.Member, d.Receipt)
 			redactLate(tx, d.Records)
-			Append(tx, d.Records)
+			Append(tx, storeSightings(tx, d.Records))
 		}
 		return reply.OK, nil
 	},
+}
+
+// storeSightings returns the records that are not sightings.
+func storeSightings(tx *op.Tx, records []Record) []Record {
+	return slices.DeleteFunc(records, func(r Record) bool {
+		if r.Op == opSighting && r.Actor != "" && r.Actor != op.Erased {
+			identity.StoreSeen(tx, r.Actor, r.AtMillis)
+		}
+		return r.Op == opSighting
+	})
 }
 
 // ForgetMembers removes the receipts of deliveries, as a cluster starts again from one member.

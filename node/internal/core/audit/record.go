@@ -19,7 +19,7 @@ type Record struct {
 	Labels   []op.Label
 	Outcome  string
 	Door     string
-	Count    uint64 // of the calls that a gap or a fold stands for
+	Count    uint64 // of the calls that a gap, a fold or a count of polls stands for
 }
 
 // These labels are the trail's own. As labels, the chain covers them and an erasure can drop them.

@@ -37,6 +37,8 @@ type Policy struct {
 	Aliases    map[string][]string `json:"aliases"`
 	// Language is how search stems words in the Latin script. Empty is English.
 	Language search.Language `json:"language,omitempty"`
+	// Retention has, by kind, how long a record is kept once it has ended. table.Retain applies it.
+	Retention map[string]string `json:"retention,omitempty"`
 }
 
 const policyKey = ""
@@ -72,6 +74,8 @@ type PolicyChange struct {
 	Aliases    aliasesInput    `json:"aliases,omitzero" help:"the other names of each interest, as {\"latency\":[\"speed\"]}; replaces them all, and {} clears them"`
 
 	Language string `json:"language,omitempty" choices:"danish,dutch,english,finnish,french,german,hungarian,irish,italian,norwegian,portuguese,romanian,spanish,swedish,turkish" help:"whose word endings search ignores in the Latin script (default english); a change builds the search index again"`
+
+	Retention retentionInput `json:"retention,omitzero" help:"how long to keep each kind of record once it has ended, as {\"mail\":\"90d\"}; none keeps a kind for good, and kinds left out stay as they are"`
 }
 
 // With returns the policy after the change.
@@ -84,6 +88,9 @@ func (p Policy) With(change PolicyChange) (Policy, error) {
 	}
 	if change.Aliases.byInterest != nil {
 		p.Aliases = change.Aliases.byInterest
+	}
+	if change.Retention.byKind != nil {
+		p.Retention = change.Retention.over(p.Retention)
 	}
 	p.Language = cmp.Or(search.Language(change.Language), p.Language)
 	p.Audit, p.Profile = cmp.Or(change.Audit, p.Audit), cmp.Or(change.Profile, p.Profile)
@@ -119,29 +126,45 @@ func endOpenAccess(tx *op.Tx) (notice string) {
 
 // SetPolicyRow declares policy.set. checkSafeguards says why the members are not ready for the hipaa profile.
 func SetPolicyRow(checkSafeguards func(*op.Tx) error) *op.Row {
-	return op.Write(op.Spec{
+	return op.WithDryRun(op.Write(op.Spec{
 		Name: "policy.set",
 		Help: "Change the cluster's policy.",
 		Tier: tiers.Steward, Human: true, Resource: "policy",
-	}, func(tx *op.Tx, change PolicyChange) (Policy, error) {
+	}, func(tx *op.Tx, in setPolicyInput) (out policySet, err error) {
 		before, _ := CurrentPolicy(tx)
-		p, err := before.With(change)
+		p, err := before.With(in.PolicyChange)
 		if err != nil {
-			return p, op.Invalid("%v", err)
+			return out, op.Invalid("%v", err)
 		}
-		if p.Profile != before.Profile {
+		if p.Profile != before.Profile && !in.DryRun {
 			tx.About("policy", "profile="+p.Profile)
 		}
 		if p.Hipaa() && !before.Hipaa() {
 			if err := checkSafeguards(tx); err != nil {
-				return p, err
+				return out, err
 			}
 		}
+		if in.DryRun {
+			tx.Explain("", "dry run")
+			return policySet{p, true, in.Retention.count(tx)}, nil
+		}
 		policies.Put(tx, policyKey, p)
+		in.Retention.apply(tx)
 		tx.Explain("", op.Changes(before, p)...)
 		tx.EmitToAll(RightsTopic(Default))
-		return p, interest.Adopt(tx, p.Priorities, p.Aliases)
-	})
+		return policySet{Policy: p}, interest.Adopt(tx, p.Priorities, p.Aliases)
+	}))
+}
+
+type setPolicyInput struct {
+	PolicyChange
+	DryRun bool `json:"dry_run,omitempty" help:"change nothing, and count what the retention given would remove now"`
+}
+
+type policySet struct {
+	Policy
+	DryRun   bool       `json:"dry_run,omitempty"`
+	Outlived []outlived `json:"outlived,omitempty" help:"of a dry run: what each retention would remove now"`
 }
 
 var showPolicyOp = op.Read(op.Spec{

@@ -107,6 +107,7 @@ func allow(*op.Tx, [][]byte) (reply.Reply, error) { return reply.OK, nil }
 func ping(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	switch len(args) {
 	case 0:
+		tx.Routine()
 		return reply.Status("PONG"), nil
 	case 1:
 		return echo(tx, args)

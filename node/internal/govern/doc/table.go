@@ -38,8 +38,9 @@ func init() {
 		Kind:       "document_versions",
 		Author:     func(e entry) string { return e.UpdatedBy },
 		SelfJudged: true,
+		Bundled:    true,
 	})
-	declarePart(deltas, table.Spec[delta]{Kind: "document_texts"})
+	declarePart(deltas, table.Spec[delta]{Kind: "document_texts", Bundled: true})
 	exportSettled()
 	table.ExportAs(deltas, table.Form[delta]{
 		Labels: func(d delta) []op.Label { return d.With() },
@@ -51,7 +52,7 @@ func init() {
 	})
 	derived := table.Export{Never: "an import works it out from the versions"}
 	table.Declare(traces, table.Spec[trace]{Export: derived})
-	table.Declare(versionTraces, table.Spec[versionTrace]{Export: derived})
+	table.Declare(versionTraces, table.Spec[versionTrace]{Export: derived, Bundled: true})
 	merged := table.Export{Never: "an export has each document as it would be with no tail"}
 	table.Declare(tails, table.Spec[tail]{Kind: "document_texts", Mend: mender(tails), Divisible: true, Export: merged})
 	table.Declare(earlierHeads, table.Spec[head]{Export: merged})

@@ -79,6 +79,8 @@ func (b board) declare(idPrefix string) board {
 		Text:     func(f Flag) []string { return []string{f.Text, string(f.Evidence), f.Answer} },
 		Changed:  func(tx *op.Tx, was, now *Flag) { tx.Emit(cmp.Or(was, now).ID, nil) },
 		Mend:     b.forgetAnswer,
+		Ended:    func(f Flag) time.Time { return f.AnsweredAt },
+		Bundled:  true,
 	})
 	table.AddQueue(b.name, b.waiting)
 	table.Announce(b.name, func(tx *op.Tx, id string) (string, bool) {

@@ -53,6 +53,8 @@ var (
 		Audience: letter.recipients,
 		Recall:   table.Recall[letter]{Kind: "mail", Show: "mail.show", Passages: passages},
 		Changed:  letterChanged,
+		Ended:    letter.ended,
+		Bundled:  true,
 	})
 	mailboxes = table.NewIndex(letters, "mailbox", letter.mailboxKeys)
 )
@@ -96,6 +98,17 @@ func (l letter) recipients() []string {
 		names = append(names, r.By)
 	}
 	return names
+}
+
+// ended returns when the last recipient acknowledged the letter.
+func (l letter) ended() time.Time {
+	if l.State == open {
+		return time.Time{}
+	}
+	if n := len(l.Acknowledged); n > 0 {
+		return l.Acknowledged[n-1].At
+	}
+	return l.At
 }
 
 func inboxTopic(name string) string { return "inbox/" + name }

@@ -2,6 +2,7 @@ package proposal
 
 import (
 	"cmp"
+	"time"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
@@ -26,6 +27,7 @@ func init() {
 		Deadline: func(p proposal) op.Instant { return p.Until },
 		Lapse:    func(_ *op.Tx, p *proposal) { p.State, p.Until = stateExpired, op.Never },
 		Decision: table.Decision[proposal]{Kind: "proposal", Open: proposal.isOpen, Item: awaitingCaller},
+		Ended:    proposal.ended,
 		Changed:  func(tx *op.Tx, was, now *proposal) { tx.Emit(topic(cmp.Or(now, was).ID), nil) },
 	})
 	table.Declare(bodies, table.Spec[body]{
@@ -49,6 +51,16 @@ func init() {
 func topic(id string) string { return "proposal/" + id }
 
 func (p proposal) isOpen() bool { return p.State == stateOpen }
+
+func (p proposal) ended() time.Time {
+	switch {
+	case p.isOpen():
+		return time.Time{}
+	case p.DecidedAt.IsZero():
+		return p.ProposedAt.Add(lifetime)
+	}
+	return p.DecidedAt
+}
 
 func (p proposal) proposerIfOpen() []string {
 	if !p.isOpen() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/govern/worklog"
@@ -27,6 +28,7 @@ func init() {
 		Lapse:    func(_ *op.Tx, r *record) { r.close(lapsed, r.ExpiresAt) },
 		Decision: table.Decision[record]{Kind: "gate", Open: func(r record) bool { return r.WaitsAt != "" }, Item: awaitingCaller},
 		Changed:  changed,
+		Ended:    record.finishedAt,
 	})
 	worklog.BelongTo(runs)
 	table.Announce("run", table.ByKey, runs)
@@ -49,6 +51,14 @@ func (r record) activeLease() table.Lease {
 		return table.Lease{}
 	}
 	return r.Lease
+}
+
+// finishedAt is zero for a run that ended in any other way, since a later run must answer for what it left unapproved.
+func (r record) finishedAt() time.Time {
+	if r.State != finished {
+		return time.Time{}
+	}
+	return r.EndedAt
 }
 
 func topicOf(id string) string { return "run/" + id }

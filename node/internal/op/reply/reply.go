@@ -66,6 +66,21 @@ func Flag(set bool) Int {
 	return 0
 }
 
+// IsEmpty reports whether a reply is a null, or a collection with no items.
+func IsEmpty(r Reply) bool {
+	switch r := r.(type) {
+	case Null, NullArray:
+		return true
+	case Array:
+		return len(r) == 0
+	case Map:
+		return len(r) == 0
+	case Set:
+		return len(r) == 0
+	}
+	return false
+}
+
 // Texts is an array of bulk strings.
 func Texts(texts ...string) Array {
 	items := make(Array, len(texts))

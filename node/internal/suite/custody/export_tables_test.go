@@ -19,6 +19,7 @@ var rebuilt = strings.Fields(`
 
 // staying are the spaces that no export has, by the reason, unless their tables' declarations give one.
 var staying = map[string]string{
+	"travels as its records":                 "table.bundle",
 	"secrets":                                "identity.link cluster.invite cluster.reissue cluster.token signing signing.handover",
 	"one cluster's own settings and history": "format policy redis.setting cluster.lacking cluster.redis cluster.removed reseal backup.begun backup.failure backup.good backup.ledger.failure import import.left",
 	"made again by each cluster's embedder":  "embedder vector vector.model vector.pruning vector.queue vector.refused vector.requeued vector.requeueing vector.retrying",
@@ -26,7 +27,7 @@ var staying = map[string]string{
 	"hashed under the cluster's own key":     "erasure erasure.job erasure.keyrules erasure.ledger erasure.marks erasure.resealing erasure.removal erasure.work",
 	"numbered anew by each cluster":          "db element element.run identity.number",
 	"leases and connections":                 "agent.offer identity.seen key.alarm pubsub.name pubsub.subscriber",
-	"work in hand, and caches":               "element.drop element.gap element.trim element.unpack hold.cursor hold.resume ft.drop key.drop pattern.pair.stale script-turn table.orphans task.untold test.cleaning",
+	"work in hand, and caches":               "element.drop element.gap element.trim element.unpack hold.cursor hold.resume ft.drop key.drop pattern.pair.stale script-turn table.bundling table.orphans table.retention task.untold test.cleaning",
 	"found again from what travels":          "doc.prints key.fields restriction.suspending",
 }
 

@@ -43,7 +43,6 @@ func served(t *testing.T, m *nodetest.Member, authority, host string) *x509.Cert
 
 func TestAnIssuedCertificateRenewsItself(t *testing.T) {
 	t.Parallel()
-	const day = 24 * time.Hour
 	m := nodetest.Start(t, func(c *node.Config) { c.TLSNames = []string{"ward.example"} })
 	authority := m.Do(m.Admin, "cluster.ca", ``)["certificate"].(string)
 	last := served(t, m, authority, "ward.example")

@@ -54,9 +54,9 @@ var neverTagged = map[string]string{
 		hold hold.cursor hold.resume import import.left redis.setting reseal restriction restriction.expiry restriction.suspending signing`,
 	"configuration": `agent.offer contract contract.version identity identity.link identity.number identity.signin interest.matcher keyrule library library-code
 		policy presence pubsub.name pubsub.subscriber script script-turn script-usage`,
-	"work in hand, which no operation shows":     "doc.mending element.drop element.gap element.run element.trim element.unpack format ft.drop key.alarm key.arrival key.drop key.fields pattern.pair.stale table.orphans task.untold",
+	"work in hand, which no operation shows":     "doc.mending element.drop element.gap element.run element.trim element.unpack format ft.drop key.alarm key.arrival key.drop key.fields pattern.pair.stale table.bundling table.orphans table.retention task.untold",
 	"numbers and ids":                            "pattern.record pattern.record.tagged pattern.version run.finished run.open run.writes",
-	"read only through a record that is planted": "doc.trace doc.version.trace element task.context proposal.body run.change run.key empathy.mirror empathy.source",
+	"read only through a record that is planted": "doc.trace doc.version.trace element table.bundle task.context proposal.body run.change run.key empathy.mirror empathy.source",
 	"in no subject's export":                     "access.changed access.grant pattern.pair request interest.usage",
 	"read only through a planted document":       "doc.earlier doc.earlier.trace doc.prints doc.tail",
 	"the embedder's, which no operation shows": `embedder vector vector.model vector.pruning vector.queue vector.refused vector.requeued

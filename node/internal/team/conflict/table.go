@@ -32,6 +32,12 @@ var conflicts = table.Declare(table.New[conflict]("conflict"), table.Spec[confli
 		}
 		return 0
 	},
+	Ended: func(c conflict) time.Time {
+		if !c.State.settled() {
+			return time.Time{}
+		}
+		return c.ResolvedAt
+	},
 	Decision: table.Decision[conflict]{
 		Kind: "conflict", Open: func(c conflict) bool { return !c.State.settled() }, Tier: tiers.Validator, Item: queueItem,
 	},

@@ -86,9 +86,12 @@ var renewOp = op.Write(op.Spec{
 	Tier: tiers.Contributor, WhenFull: true, Adds: true, Resource: "lease",
 }, func(tx *op.Tx, in keeper.Leases) (keeper.Renewed, error) {
 	held, lost := find(tx, in.Leases)
-	due := tx.Now().Add(longestPause)
+	due, before := tx.Now().Add(longestPause), tx.Pending().Bytes
 	for _, h := range held {
 		due = min(due, h.renew(tx, 0))
+	}
+	if tx.Pending().Bytes == before {
+		tx.Routine()
 	}
 	return keeper.Renewed{Lost: lost, RenewIn: (time.Duration(due-tx.Now()) * time.Millisecond).Seconds()}, nil
 })

@@ -57,6 +57,7 @@ var (
 		Audience: memory.audience,
 		Resource: func(m memory) string { return op.Resource("memory", m.Agent) },
 		Labels:   memory.labels,
+		Ended:    func(m memory) time.Time { return m.RememberedAt },
 		Recall:   table.Recall[memory]{Kind: memoryKind, Show: "memory.show", Passages: memoryPassages},
 	})
 	byInput = table.NewIndex(memories, "input", func(m memory) []string { return []string{m.inputDigest()} })

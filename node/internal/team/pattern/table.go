@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"time"
 
 	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/op"
@@ -96,6 +97,7 @@ func init() {
 		Text:       func(o storedOutcome) []string { return []string{o.Note} },
 		Overwrites: func(was, now storedOutcome) bool { return was.Number != now.Number },
 		Changed:    outcomeChanged,
+		Ended:      func(o storedOutcome) time.Time { return o.At },
 		Import:     func(tx *op.Tx, o *storedOutcome) error { outcomeNumbers.SkipTo(tx, o.Number); return nil },
 	})
 	record := table.Spec[Record]{

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"folkmoot/node/internal/core/identity/interest"
 	"folkmoot/node/internal/op"
@@ -21,6 +22,7 @@ var recommendations = table.Declare(table.New[Recommendation]("recommendation"),
 	ParentKey:      func(_ string, r Recommendation) string { return r.SessionID },
 	Author:         func(r Recommendation) string { return r.Author },
 	SharesAudience: true,
+	Ended:          func(r Recommendation) time.Time { return r.At },
 	Labels:         func(r Recommendation) []op.Label { return []op.Label{op.SessionLabel(r.SessionID)} },
 	Text:           func(r Recommendation) []string { return append([]string{r.Suggestion, r.Reasoning}, r.Alternatives...) },
 	Changed:        func(tx *op.Tx, was, now *Recommendation) { countInterests(tx, was, -1); countInterests(tx, now, 1) },

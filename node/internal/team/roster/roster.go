@@ -42,7 +42,7 @@ type result struct {
 type member struct {
 	Name     string     `json:"name"`
 	Kind     string     `json:"kind"`
-	LastSeen time.Time  `json:"last_seen,omitzero" help:"its latest call, to within ten seconds"`
+	LastSeen time.Time  `json:"last_seen,omitzero" help:"its latest call, to within about a minute"`
 	Tasks    []heldTask `json:"tasks" help:"the first 100"`
 	Locks    []heldLock `json:"locks" help:"the first 100"`
 

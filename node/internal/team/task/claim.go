@@ -50,6 +50,7 @@ func claim(tx *op.Tx, in claimInput) (claimed, error) {
 	if askedBefore := standBy(tx, from.team, time.Duration(in.Wait)); askedBefore || notice == "" {
 		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: from.topics(tx), PassOn: from.anyPending(tx)})
 	}
+	tx.Routine()
 	return claimed{Notice: notice}, nil
 }
 

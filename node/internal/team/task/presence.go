@@ -13,6 +13,8 @@ import (
 const (
 	defaultPresence    = time.Minute
 	maxCapabilityBytes = 256
+	// beatsStoredPerTTL bounds the writes of an agent that beats often. Its presence may outlast the ttl by that fraction.
+	beatsStoredPerTTL = 6
 )
 
 type presence struct {
@@ -56,10 +58,21 @@ func beat(tx *op.Tx, in beatInput) (presence, error) {
 	if !alive {
 		p = presence{Team: string(in.Team), Agent: tx.Caller.Name, Capabilities: []string{}, Since: tx.Time()}
 	}
-	if in.Capabilities != nil {
+	ttl := in.TTL.Or(defaultPresence)
+	expires, slack := tx.Now().Add(ttl), ttl/beatsStoredPerTTL
+	if in.Capabilities != nil && !slices.Equal(p.Capabilities, in.Capabilities) {
 		p.Capabilities = in.Capabilities
+	} else if alive {
+		tx.Routine()
+		stored := presences.Expires(tx, in.seat(p.Agent))
+		switch {
+		case stored >= expires && stored <= expires.Add(slack): // the stored beat covers this one
+			p.LastBeat = tx.Time()
+			return p, nil
+		case stored < expires && stored.Add(slack) > expires: // beats come quickly, so cover the next ones too
+			expires = expires.Add(slack)
+		}
 	}
-	expires := tx.Now().Add(in.TTL.Or(defaultPresence))
 	p.LastBeat, p.ExpiresAt = tx.Time(), tx.Wall(expires)
 	presences.PutUntil(tx, in.seat(p.Agent), p, expires)
 	return p, nil

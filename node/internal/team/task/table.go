@@ -32,6 +32,7 @@ func init() {
 		Labels:     task.workers,
 		Recall:     table.Recall[task]{Kind: "task", Show: "task.show", Passages: passages},
 		Lifetime:   task.lifetime,
+		Ended:      task.ended,
 		Overwrites: losesWords,
 		Lease:      func(t task) table.Lease { return t.Lease },
 		Lapse:      lapseLease,
@@ -125,6 +126,13 @@ func (t task) assignedKeys() []string {
 	}
 	own := queue{team: t.Team, assignee: t.Assignee}
 	return []string{own.listKey(""), own.listKey(t.State)}
+}
+
+func (t task) ended() time.Time {
+	if t.State == cancelled && t.Cancelled != nil {
+		return t.Cancelled.At
+	}
+	return t.CompletedAt
 }
 
 func (t task) lifetime() time.Duration {
