@@ -57,7 +57,7 @@ func (e *diskTimer) overdue() bool {
 func (e *diskTimer) watch(now int64) (left time.Duration) {
 	due, awakeUntil := e.due.Load(), e.awakeUntil.Load()
 	lastVisit := awakeUntil - int64(asleepAfter)
-	if now > awakeUntil && due > lastVisit {
+	if now > awakeUntil && due != 0 && due > lastVisit {
 		e.due.CompareAndSwap(due, max(due, now+int64(writePatience)))
 	}
 	e.awakeUntil.Store(now + int64(asleepAfter))

@@ -15,6 +15,11 @@ func TestTimeAsleepIsNoStall(t *testing.T) {
 		return timer
 	}
 
+	var idle diskTimer
+	if idle.watch(1); idle.due.Load() != 0 {
+		t.Error("the watchdog's first visit began to time work that nobody does")
+	}
+
 	slept := writeBegunThen()
 	if slept.overdue() {
 		t.Error("the write is overdue as the process wakes")
