@@ -23,9 +23,17 @@ type newAgent struct {
 // Hosts returns the MCP hosts that there are settings for.
 func (*visit) Hosts() map[string]hosts.Host { return hosts.All }
 
-// Agents returns the first few identities that are agents, if this person may list them.
+func (v *visit) firstIdentities() (object, error) { return v.Try("identity.list", "limit", 50) }
+
+// IsNew reports whether the cluster has only a few identities, and no agent among them.
+func (v *visit) IsNew() (bool, error) {
+	list, err := v.firstIdentities()
+	return list["next"] == "" && where(list["items"], "kind", "agent") == nil, err
+}
+
+// Agents returns a few identities that are agents, if this person may list them.
 func (v *visit) Agents() ([]any, error) {
-	list, err := v.Try("identity.list", "limit", 50)
+	list, err := v.firstIdentities()
 	agents := where(list["items"], "kind", "agent")
 	return agents[:min(len(agents), 5)], err
 }

@@ -12,7 +12,7 @@ func TestANewNodeLeadsToAFirstAgent(t *testing.T) {
 	t.Parallel()
 	m := nodetest.Start(t)
 	r := signIn(t, m, m.Admin)
-	r.get("/").want(200, `href="/start"`)
+	r.get("/").want(200, "No agent is connected", `href="/start"`)
 	form := r.get("/start")
 	r.press(form, "Add the agent", "name=scribe&host=emacs").want(400, "no such host", `value="scribe"`)
 	const typed = "name=scribe&host=codex&tier=contributor"
@@ -20,7 +20,7 @@ func TestANewNodeLeadsToAFirstAgent(t *testing.T) {
 	r.press(form, "Add the agent", typed).want(200, "!make a new one") // a double click
 
 	// The token outlasts other pages and a reload, for this browser alone, until it is saved.
-	r.get("/").want(200, "not yet saved")
+	r.get("/").want(200, "not yet saved", "!No agent is connected")
 	page := r.get("/start").want(200, "~/.codex/config.toml", "[mcp_servers.folkmoot]", m.URL()+"/mcp")
 	token := regexp.MustCompile(`Bearer ([\w-]+)`).FindStringSubmatch(page.html)[1]
 	m.Want(token, "whoami", "", `{"name":"scribe","tier":"contributor"}`)

@@ -88,3 +88,21 @@ func TestALookAtAnErasedSubjectsPageDoesNotBringTheNameBack(t *testing.T) {
 	m.Trail(`{"op":"erase.request"}`, 3)
 	m.Want(m.Admin, "audit.list", `{"subject":"MRN-1"}`, `{"items":[]}`)
 }
+
+func TestASubjectsPageHasEveryKindOfRecord(t *testing.T) {
+	t.Parallel()
+	m, _, plant := startMarked(t)
+	plant()
+	asked, r := fields("subject", markedSubject), signIn(t, m, m.Admin)
+	r.get("/subjects/erase?subject=" + markedSubject).want(200)
+	for kind, n := range m.Do(m.Admin, "hold.place", asked)["counts"].(map[string]any) {
+		m.Want(m.Admin, "subject.show", asked, fields("counts", map[string]any{kind: n}))
+		_, records, _ := strings.Cut(r.get(subjectPage(markedSubject)+"&kind="+kind).want(200).html, `aria-label="Records"`)
+		records, _, _ = strings.Cut(records, "</table>")
+		for _, link := range pageLink.FindAllStringSubmatch(records, -1) {
+			if page := r.get(html.UnescapeString(link[1])); page.StatusCode != 200 {
+				t.Errorf("a link among the %s, %s, answers %s", kind, link[1], page.Status)
+			}
+		}
+	}
+}
