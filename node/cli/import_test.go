@@ -349,13 +349,16 @@ func TestImportTellsApartWhatItCouldNotCopy(t *testing.T) {
 	runImport(t, m, "redis://"+from.RedisAddr(), "--owner", "nobody").want(t, 1, redisimport.Summary{}, "--owner", "nobody")
 }
 
-func TestImportNamesEachSearchIndexOnce(t *testing.T) {
+func TestImportGivesTheCommandOfEachSearchIndexOnce(t *testing.T) {
 	t.Parallel()
 	from, m := nodetest.Start(t), nodetest.Start(t)
-	connect(t, from.RedisAddr(), "", 0).script("FT.CREATE notes SCHEMA text TEXT\nHSET note text a")
+	const create = `FT.CREATE notes ON JSON PREFIX 2 a: b: LANGUAGE french STOPWORDS 1 le SCHEMA $.text AS text TEXT WEIGHT 2 NOSTEM ` +
+		`$.ward AS ward TAG SORTABLE $.v AS v VECTOR FLAT 6 TYPE FLOAT32 DIM 3 DISTANCE_METRIC L2`
+	connect(t, from.RedisAddr(), "", 0).script(create + "\nHSET note text a")
 	connect(t, from.RedisAddr(), "", 2).script("SET k v")
 	result := runImport(t, m, "redis://"+from.RedisAddr())
-	if result.want(t, 0, complete(2, 0)); strings.Count(result.stderr, `search index "notes" is not copied`) != 1 {
+	result.want(t, 0, complete(2, 0))
+	if strings.Count(result.stderr, `search index "notes" is not copied`) != 1 || !strings.Contains(result.stderr, create+"\n") {
 		t.Errorf("it warned: %s", result.stderr)
 	}
 }

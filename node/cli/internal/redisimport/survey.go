@@ -131,8 +131,10 @@ var leftBehind = []struct {
 	name       func(item any) any
 }{
 	{words{"FUNCTION", "LIST"}, "function library", "load its code with FUNCTION LOAD", func(item any) any { return fields(item)["library_name"] }},
-	{words{"FT._LIST"}, "search index", "create it with FT.CREATE, which takes in the keys that are there", func(item any) any { return item }},
+	{words{"FT._LIST"}, "search index", createIndex, func(item any) any { return item }},
 }
+
+const createIndex = "create it with FT.CREATE, which takes in the keys that are there"
 
 // reportLeftBehind names each such thing, or says that it could not ask. A source that lacks the command has none.
 // Some servers keep indexes for each database, and others for all.
@@ -146,7 +148,11 @@ func (d *database) reportLeftBehind(ctx context.Context) error {
 			d.warnOnce(fmt.Sprintf("no %s is copied, and the source would not list them (%v); if it has one, %s", kind.what, err, kind.cure))
 		}
 		for _, item := range list(answers[0]) {
-			d.warnOnce(fmt.Sprintf("%s %.200q is not copied; %s", kind.what, text(kind.name(item)), kind.cure))
+			name, cure := text(kind.name(item)), kind.cure
+			if cure == createIndex {
+				cure = d.indexCure(ctx, name)
+			}
+			d.warnOnce(fmt.Sprintf("%s %.200q is not copied; %s", kind.what, name, cure))
 		}
 	}
 	return nil
