@@ -4,6 +4,7 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
 	"folkmoot/node/internal/redis/command"
+	"folkmoot/node/internal/redisproto"
 )
 
 var moduleRows = command.Family("server", []command.Def{
@@ -11,16 +12,4 @@ var moduleRows = command.Family("server", []command.Def{
 	command.HelpFor("module"),
 })
 
-// moduleVersion is 8.4.0, as Redis writes it. Clients compare it with the least that they need.
-const moduleVersion = 80400
-
-func listModules(*op.Tx, [][]byte) (reply.Reply, error) {
-	var modules reply.Array
-	for _, name := range []string{"search", "ReJSON"} {
-		modules = append(modules, reply.Map{
-			reply.Text("name"), reply.Text(name), reply.Text("ver"), reply.Int(moduleVersion),
-			reply.Text("path"), reply.Text(""), reply.Text("args"), reply.Array{},
-		})
-	}
-	return modules, nil
-}
+func listModules(*op.Tx, [][]byte) (reply.Reply, error) { return redisproto.Modules(), nil }

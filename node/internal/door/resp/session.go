@@ -67,7 +67,7 @@ func (c *conn) hello(args [][]byte) (reply.Reply, error) {
 		reply.Text("id"), reply.Int(c.id),
 		reply.Text("mode"), reply.Text("standalone"),
 		reply.Text("role"), reply.Text("master"),
-		reply.Text("modules"), reply.Array{},
+		reply.Text("modules"), redisproto.Modules(),
 	}, nil
 }
 

@@ -49,6 +49,9 @@ func TestBeforeSignInNothingElseRuns(t *testing.T) {
 	}
 	c.Check("HELLO 3 AUTH default wrong", "(error) WRONGPASS …")
 	c.Check("HELLO", `["server"…`)
+	if got := c.Do("HELLO"); !strings.Contains(got, `"modules", [["name", "search", "ver", 80400`) {
+		t.Errorf("HELLO gave %s", got)
+	}
 
 	// The refusal comes before the bytes do, so they are never held.
 	c.Send("*2\r\n$4\r\nECHO\r\n$100000\r\n")
