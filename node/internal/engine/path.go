@@ -119,7 +119,7 @@ func (r *run) call(who op.Principal, call *op.Call, mayWait bool) (op.Result, *o
 	if len(body) <= cap(r.spare) {
 		r.spare = r.spare[len(body):len(body)]
 	}
-	return op.Result{Body: slices.Clip(body)}, nil
+	return op.Result{Body: slices.Clip(body), Undeclared: r.Undeclared}, nil
 }
 
 // nested runs a call that a handler makes for its caller.

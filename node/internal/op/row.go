@@ -166,4 +166,6 @@ func Resource(kind, name string) string { return kind + ":" + name }
 type Result struct {
 	Body []byte
 	Err  *Error
+	// Undeclared is Scope.Undeclared.
+	Undeclared bool `cbor:",omitempty"`
 }

@@ -37,6 +37,8 @@ type Scope struct {
 	Requests Requests
 	// Damage is set once the store has refused a record, even if a script caught the error.
 	Damage error
+	// Undeclared is set once a read-only script of the outermost call has used a key that it did not declare.
+	Undeclared bool
 
 	signed        bool // see Sign
 	outermost     Tx
@@ -63,7 +65,7 @@ func (s *Scope) End(tx *Tx) { s.ended = tx }
 
 // BeginOutermost is Begin for a call that no other contains. It reuses the Tx of the last such call.
 func (s *Scope) BeginOutermost(call *Call) *Tx {
-	s.outermost = Tx{Call: call, scope: s}
+	s.outermost, s.Undeclared = Tx{Call: call, scope: s}, false
 	return &s.outermost
 }
 
@@ -192,6 +194,9 @@ func (tx *Tx) Scanned(labels []Label) {
 		}
 	}
 }
+
+// NoteUndeclared sets Scope.Undeclared.
+func (tx *Tx) NoteUndeclared() { tx.scope.Undeclared = true }
 
 // AsServer returns a Tx on the same state that passes guards, holds and erasures, and whose labels the call does not inherit.
 func (tx *Tx) AsServer() *Tx { return tx.scope.Begin(ServerCaller, tx.Call) }

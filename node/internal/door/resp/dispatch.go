@@ -189,6 +189,9 @@ func (c *conn) doAlone(call op.Call) op.Result {
 func (c *conn) do(ctx context.Context, calls []op.Call) []op.Result {
 	results := c.server.path.Do(ctx, c.caller(), calls)
 	for i, result := range results {
+		if result.Undeclared && c.tracking.scripts {
+			c.cache.InvalidateAll() // It is too late to track those keys. This is held, and follows the reply.
+		}
 		switch {
 		case result.Err == nil && calls[i].Row.Tier != tiers.None:
 			c.admitted = true
@@ -305,6 +308,7 @@ func (c *conn) throttle(unsent int) {
 	if unsent > 0 && c.dismissal() != nil {
 		c.kill()
 	} else if unsent > maxUnsentBytes {
+		c.endBacklog() // or the client's other connections would wait for this one to read
 		stop := c.in.readAhead(c.readAheadBytes(), func() {})
 		c.out.await(maxUnsentBytes / 2)
 		stop()

@@ -15,6 +15,7 @@ type tracking struct {
 	// caching says that CLIENT CACHING has made an exception of the next command or transaction.
 	caching bool
 	reads   [][]byte // the keys that the queue reads, and that are to be tracked
+	scripts bool     // the queue has a script whose result may be cached
 }
 
 func (c *conn) tracker() redisproto.Tracker { return *redisproto.Trackers.Of(c.server.member) }
@@ -68,6 +69,7 @@ func (c *conn) noteReads(calls ...op.Call) {
 		// Which of its keys a script reads is known only when it is too late, so all are tracked.
 		if syntax := redisproto.SyntaxOf(call.Row); syntax != nil && (syntax.HasFlag("readonly") || syntax.Group == "scripting") {
 			t.reads = syntax.AppendKeys(t.reads, call.Row.Name, call.Args)
+			t.scripts = t.scripts || syntax.Group == "scripting"
 		}
 	}
 }
@@ -101,6 +103,7 @@ func (c *conn) holdInvalidations(calls []op.Call) (release func()) {
 		if writes && !c.ending {
 			c.do(c.ctx, []op.Call{{Row: caughtUpRow}}) // if it fails for long, the tracker closes the connection
 		}
+		c.tracking.scripts = false
 		c.throttle(h.release())
 	}
 }

@@ -86,11 +86,32 @@ func (r *run) invoke(m *sandbox.Machine) (reply.Reply, error) {
 		return nil, op.Invalid("Write commands are not allowed from read-only scripts.")
 	}
 	r.call = op.Call{Row: row, Args: args, Format: r.format, DB: r.db}
+	if r.readOnly && r.usesUndeclared() {
+		r.tx.NoteUndeclared()
+	}
 	answer, err := r.tx.Invoke(&r.call)
 	if err == nil && row.Name == "select" {
 		err = r.selectDB(args[0])
 	}
 	return answer, err
+}
+
+// usesUndeclared reports whether the command that is to run names a key that the script's call does not.
+func (r *run) usesUndeclared() bool {
+	if r.declared == nil {
+		r.declared = map[string]bool{}
+		for _, key := range keysOf(r.tx.Call) {
+			r.declared[string(key)] = true
+		}
+	}
+	return slices.ContainsFunc(keysOf(&r.call), func(key []byte) bool { return !r.declared[string(key)] })
+}
+
+func keysOf(call *op.Call) [][]byte {
+	if syntax := redisproto.SyntaxOf(call.Row); syntax != nil {
+		return syntax.AppendKeys(nil, call.Row.Name, call.Args)
+	}
+	return nil
 }
 
 func (r *run) selectDB(word []byte) error {

@@ -44,6 +44,8 @@ type run struct {
 	words  [][]byte // of that command
 	db     int
 	format reply.Format // in which the script sees replies
+	// declared are the script's KEYS, once usesUndeclared has needed them.
+	declared map[string]bool
 	// loading collects functions while a library's own code runs, and is nil otherwise.
 	loading *registry
 }

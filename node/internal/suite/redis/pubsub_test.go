@@ -189,6 +189,24 @@ func TestACommandFollowsTheSubscriptionsThatItsClientHasSent(t *testing.T) {
 	c.Check("PUBSUB NUMSUB result", `["result", 1]`)
 }
 
+// The subscriber never reads, so the rest of its pipeline never runs.
+func TestACommandDoesNotWaitForASubscriberThatIsNotReading(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	subscriber, c := dialAs(t, m, ""), dialAs(t, m, "")
+	c.Check("SETRANGE large 999999 x", "1000000")
+	subscriber.Check("HELLO 3", "{…")
+	subscriber.Send("SUBSCRIBE news\r\n" + strings.Repeat("GET large\r\n", 100))
+	subscriber.Expect(`(push)["subscribe", "news", 1]`)
+	started := time.Now()
+	for range 10 {
+		c.Check("PING", "PONG")
+	}
+	if waited := time.Since(started); waited > 15*time.Second { // each would wait for 2 s
+		t.Errorf("the commands waited for %v", waited)
+	}
+}
+
 func TestPipelinedSubscriptionsShareAnEntry(t *testing.T) {
 	t.Parallel()
 	const channels = 50

@@ -72,10 +72,46 @@ func TestEveryKindOfChangeInvalidatesOnAnotherMember(t *testing.T) {
 
 	writer.Check("SET chart:1 secret", "OK")
 	read("GET chart:1", `"secret"`)
-	leader.Do(leader.Admin, "erase.request", `{"prefix":"chart:","reason":"asked"}`)
+	id := leader.Do(leader.Admin, "erase.request", `{"prefix":"chart:","reason":"asked"}`)["id"]
 	if got := c.Reply(); got != allInvalid && got != invalid("chart:1") {
 		t.Errorf("after an erasure came %s", got)
 	}
+	// A member that is stopped while it reports its part waits for a leader that has gone.
+	leader.Want(leader.Admin, "erase.status", nodetest.Object("id", id, "wait", "25s"), `{"state":"done"}`)
+}
+
+func TestJSONAndTheExpiryOfAFieldInvalidate(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	writer, c := dialAs(t, m, ""), track(dialAs(t, m, ""), "")
+	writer.Check(`JSON.SET j $ '{"n":1,"long":"`+strings.Repeat("x", 40_000)+`"}'`, "OK")
+	writer.Check("HSETEX h PX 500 FIELDS 1 f 1", "1")
+	writer.Check("HSET h g 1", "1")
+	writer.Check("FT.CREATE i PREFIX 1 h SCHEMA g TAG", "OK")
+	c.Check("JSON.MGET j $.n", `["[1]"]`)
+	writer.Check("JSON.NUMINCRBY j $.n 1", `"[2]"`)
+	c.Expect(invalid("j"))
+	c.Check("HLEN h", "2")
+	m.Clock.Advance(time.Second)
+	c.Expect(invalid("h"))
+	c.Check("HLEN h", "1")
+	writer.Check("FT.DROPINDEX i DD", "OK")
+	c.Expect(invalid("h"))
+}
+
+func TestAScriptThatReadsAnUndeclaredKeyIsNotCached(t *testing.T) {
+	t.Parallel()
+	follower := nodetest.StartCluster(t, 3).Follower()
+	c := track(dialAs(t, follower, ""), "OPTIN")
+	const script, optIn = `EVAL_RO "return redis.call('GET', 'k')" `, "CLIENT CACHING yes\r\n"
+	c.Check(script+"0", "(nil)")
+	c.Send(optIn + script + "1 k\r\n")
+	c.Expect("OK", "(nil)")
+	hearsNothing(t, c)
+	c.Send(optIn + script + "1 other\r\n")
+	c.Expect("OK", "(nil)", allInvalid)
+	c.Send(optIn + "MULTI\r\nSET j 1\r\n" + script + "0\r\nEXEC\r\n") // which the leader runs
+	c.Expect("OK", "OK", "QUEUED", "QUEUED", "[OK, (nil)]", allInvalid)
 }
 
 // The value that a client holds must be the last, however its reads fall among the writes.
