@@ -1,6 +1,10 @@
 package table
 
-import "folkmoot/node/internal/op"
+import (
+	"iter"
+
+	"folkmoot/node/internal/op"
+)
 
 // PartTimer is a timer that removes the expired parts of a raw record, such as the fields of a Redis hash.
 // It has the record's key, and a legal hold on the record stops it.
@@ -53,6 +57,22 @@ func (t PartTimer) Set(tx *op.Tx, key string, held bool, first op.Instant) {
 	}
 }
 
+// Deadline returns when the timer fires, or was due to. It is op.Never if there is none, or a hold has stopped it.
+func (t PartTimer) Deadline(tx *op.Tx, key string) op.Instant {
+	return op.Instant(t.record(tx, key).Expires)
+}
+
+// Touched yields the keys whose timers an entry changed. They must not be kept.
+func (t PartTimer) Touched(effects op.Effects) iter.Seq[string] { return t.space.Touched(effects) }
+
+func (t PartTimer) record(tx *op.Tx, key string) op.Record {
+	timer, pending := t.space.Get(tx, key)
+	if !pending {
+		timer, _ = t.space.Lapsed(tx, key)
+	}
+	return timer
+}
+
 // Cancel undoes Set.
 func (t PartTimer) Cancel(tx *op.Tx, key string) {
 	t.space.Spare(tx, key, false, op.Never)
@@ -62,9 +82,7 @@ func (t PartTimer) Cancel(tx *op.Tx, key string) {
 // partTimer returns the record's PartTimer, if it has one that no hold has stopped.
 func (r Ref) partTimer(tx *op.Tx) (timer op.Record, running bool) {
 	if timers := r.space().partTimers; timers != nil {
-		if timer, running = timers.Get(tx, r.Key); !running {
-			timer, _ = timers.Lapsed(tx, r.Key)
-		}
+		timer = PartTimer{timers}.record(tx, r.Key)
 	}
 	return timer, timer.Expires != 0 && timer.Tag == 0
 }

@@ -1,7 +1,7 @@
 package ft
 
 import (
-	"cmp"
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -19,24 +19,19 @@ import (
 type content struct {
 	hash keyspace.Fields
 	json jsondoc.Value
-	// until is when the key expires, or a field that has been read, if that is sooner.
-	until op.Instant
 }
 
 func contentOf(k *keyspace.Key) *content {
 	if k.Type() == keyspace.JSON {
-		return &content{json: k.Value(), until: k.Expires()}
+		return &content{json: k.Value()}
 	}
-	return &content{hash: k.Fields(), until: k.Expires()}
+	return &content{hash: k.Fields()}
 }
 
 func (c *content) field(name string) ([]byte, bool) {
 	e, found := c.hash.Get(name)
 	if !found {
 		return nil, false
-	}
-	if expires := c.hash.Expires(e); expires != op.Never {
-		c.until = min(expires, cmp.Or(c.until, expires))
 	}
 	return c.hash.Value(e), true
 }
@@ -91,27 +86,40 @@ func (s *schema) documentsAt(tx *op.Tx, ref table.Ref) []search.Document {
 	if k.Type() != s.holds {
 		return nil
 	}
-	c, data := contentOf(&k), &keyData{ownership: k.Ownership()}
-	d, fit := s.documentOf(c, data)
+	data := &keyData{ownership: k.Ownership()}
+	d, fit := s.documentOf(contentOf(&k), data)
 	if !fit {
 		d = search.Document{Attributes: &search.Attributes{Unfit: true}}
 	}
-	d.Attributes.Until, d.Attributes.Data = int64(c.until), data
+	d.Attributes.Until, d.Attributes.Data = int64(k.NextExpiry()), data
 	return []search.Document{d}
 }
 
 // keyData is what the index keeps of a key, besides its terms and vectors.
 type keyData struct {
 	ownership keyspace.Ownership
-	sortKeys  []string // by field, for those that keepsSortKey
+	sortKeys  sortKeys
+}
+
+// sortKeys has the sort key of each field, after its length in four bytes. It is empty unless the field keepsSortKey.
+// They are one string because every garbage collection visits each string of each document.
+type sortKeys string
+
+func (keys sortKeys) of(f *Field) string {
+	var key sortKeys
+	for range f.attribute + 1 {
+		end := 4 + binary.BigEndian.Uint32([]byte(keys[:4]))
+		key, keys = keys[4:end], keys[end:]
+	}
+	return string(key)
 }
 
 // documentOf also sets the sort keys. It reports false if any value is not of its field's type: Redis then indexes none of them.
 func (s *schema) documentOf(c *content, data *keyData) (d search.Document, fit bool) {
-	data.sortKeys = make([]string, len(s.fields))
+	keys := make([]byte, 0, 512)
 	d.Attributes = &search.Attributes{Boost: s.boostOf(c)}
-	for i, f := range s.fields {
-		present := false
+	for _, f := range s.fields {
+		present, key := false, ""
 		if f.Type == Vector {
 			v, fit := c.vector(f)
 			if !fit {
@@ -124,13 +132,15 @@ func (s *schema) documentOf(c *content, data *keyData) (d search.Document, fit b
 				return d, false
 			}
 			if present = len(values) > 0; f.keepsSortKey() {
-				data.sortKeys[i] = f.sortKey(values)
+				key = f.sortKey(values)
 			}
 		}
 		if !present && f.has(indexMissing) {
 			d.Attributes.Terms = append(d.Attributes.Terms, f.attribute.Missing())
 		}
+		keys = append(binary.BigEndian.AppendUint32(keys, uint32(len(key))), key...)
 	}
+	data.sortKeys = sortKeys(keys)
 	return d, true
 }
 

@@ -17,7 +17,7 @@ type Match struct {
 
 	request   *Request
 	distances []float64 // by Request.Yields
-	sortKeys  []string
+	sortKeys  sortKeys
 	sortKey   string        // for FT.SEARCH's SORTBY
 	key       *keyspace.Key // once it is open
 	content   *content      // once it is read

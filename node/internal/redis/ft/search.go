@@ -119,23 +119,20 @@ func (r *searchRequest) parseFilter(a *Arguments, of FieldType, count int) {
 
 // page returns the number of matches, and those that LIMIT asks for.
 func (r *searchRequest) page(q search.Selection) (total int, page []Match) {
-	if all, isAnd := q.Where.(search.And); r.limit == 0 && isAnd && len(all) == 0 && q.Nearest == nil {
-		r.inspect(func(s *search.Snapshot) { total = s.Totals().Documents })
-		return total, nil
+	if r.limit == 0 {
+		return r.count(q), nil
 	}
-	if r.limit > 0 && (r.Scored || r.sortBy == "" && q.Nearest == nil) {
+	if r.Scored || r.sortBy == "" && q.Nearest == nil {
 		q.Scorer, q.OnlyToRank = scorers[r.scorer], !r.Scored
 	}
 	order := usualOrder(q)
 	if r.sortBy != "" {
 		order = r.compareSortKeys
 	}
-	kept := search.NewBest(max(1, r.offset+r.limit), order)
+	kept := search.NewBest(r.offset+r.limit, order)
 	best := r.each(q, func(m Match) {
-		if total++; r.limit > 0 {
-			m.sortKey = r.sortKeyOf(&m)
-			kept.Offer(m)
-		}
+		total, m.sortKey = total+1, r.sortKeyOf(&m)
+		kept.Offer(m)
 	})
 	page = kept.Sorted()
 	page = page[min(r.offset, len(page)):]
@@ -143,6 +140,20 @@ func (r *searchRequest) page(q search.Selection) (total int, page []Match) {
 		page[i].Score = r.shownScore(page[i].Score, best)
 	}
 	return total, page
+}
+
+func (r *searchRequest) count(q search.Selection) (total int) {
+	if all, isAnd := q.Where.(search.And); isAnd && len(all) == 0 && q.Nearest == nil { // which tells of no value
+		r.inspect(func(s *search.Snapshot) { total = s.Totals().Documents })
+		return total
+	}
+	tally := keyspace.Selected(r.tx).Tally()
+	r.each(q, func(m Match) {
+		total++
+		tally.Add(m.Key)
+	})
+	tally.Audit()
+	return total
 }
 
 func (r *searchRequest) sortKeyOf(m *Match) string {
@@ -153,7 +164,7 @@ func (r *searchRequest) sortKeyOf(m *Match) string {
 		return ""
 	}
 	if f.keepsSortKey() {
-		return m.sortKeys[f.attribute]
+		return m.sortKeys.of(f)
 	}
 	k := keyspace.KeyUnchecked(r.tx, keyspace.Selected(r.tx).Path(m.Key))
 	values, _ := contentOf(&k).values(f)

@@ -26,8 +26,28 @@ func Layout(tx *op.Tx) [redisproto.Databases]uint64 { return *currentIDs.Get(tx)
 // Paths yields the paths that have a prefix, whoever may read their keys.
 func Paths(tx *op.Tx, prefix string) iter.Seq[string] { return keys.Keys(tx, table.Prefix(prefix)) }
 
-// TouchedPaths yields the paths of the keys that an entry changed. They must not be kept.
-func TouchedPaths(effects op.Effects) iter.Seq[string] { return keys.Touched(effects) }
+// TouchedPaths yields the paths of the keys that an entry changed, if only in their [Key.NextExpiry]. They must not be kept.
+func TouchedPaths(effects op.Effects) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for path := range keys.Touched(effects) {
+			if !yield(path) {
+				return
+			}
+		}
+		fieldTimers.Touched(effects)(yield)
+	}
+}
+
+// NextExpiry returns when the key or one of its fields expires. Unlike Expires, it leaves out what a hold keeps.
+func (k *Key) NextExpiry() op.Instant {
+	next := op.Instant(k.record.Expires)
+	if k.tag().isTimed() {
+		if first := fieldTimers.Deadline(k.db.tx, k.path); isSooner(first, next) {
+			return first
+		}
+	}
+	return next
+}
 
 // KeyUnchecked opens the key at a path for reading. It judges and audits nothing.
 func KeyUnchecked(tx *op.Tx, path string) Key {

@@ -121,3 +121,21 @@ func TestAnAggregationLeavesOutKeysThatTheCallerMayNotRead(t *testing.T) {
 		return strings.Contains(trail, "ft.aggregate") && strings.Contains(trail, "ft.hybrid")
 	})
 }
+
+// A count can tell what one person's keys hold, though it shows none of them.
+func TestACountOfFewPeopleIsAuditedUnderEach(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	c := dialAs(t, m, m.Admin)
+	c.Check("FT.CREATE i SCHEMA n NUMERIC", "OK")
+	fillHashes(c, "chart:", 101)
+	m.Do(m.Admin, "keyrule.set", `{"prefix":"chart:","subject":"{subject}"}`)
+	c.Check("FT.SEARCH i '@n:[1 101]' LIMIT 0 0", "[101]")
+	c.Check("FT.SEARCH i '@n:[1 100]' LIMIT 0 0", "[100]")
+	c.Check("FT.AGGREGATE i '@n:[7 7]' GROUPBY 0 REDUCE COUNT 0 AS n", `[1, ["n", "1"]]`)
+	c.Check("HGET chart:7 n", `"7"`)
+	nodetest.Eventually(t, "the trail has the last read", func() bool {
+		return strings.Contains(fmt.Sprint(m.Do(m.Admin, "audit.list", `{"subject":"7"}`)), "hget")
+	})
+	m.WantTrail(`{"subject":"7"}`, `[{"op":"ft.search"},{"op":"ft.aggregate"},{"op":"hget"}]`)
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 
@@ -80,6 +81,38 @@ func TestErasureReachesIndexesAndTheirDefinitions(t *testing.T) {
 	if files := m.Remnants("xyzzy"); files != nil {
 		t.Errorf("the text is still in %v", files)
 	}
+}
+
+// There are more keys and fields than one batch removes, so a search meets some that have expired and are still stored.
+func TestASearchFindsWhatAHoldKeepsAndNothingThatHasExpired(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	c := dialAs(t, m, m.Admin)
+	c.Check("FT.CREATE i SCHEMA n NUMERIC", "OK")
+	c.Check(`EVAL "for i = 1, 1200 do redis.call('HSET', 'f:' .. i, 'n', 1, 'kept', 1) redis.call('HEXPIRE', 'f:' .. i, 60, 'FIELDS', 1, 'n') `+
+		`redis.call('HSET', 'k:' .. i, 'n', 1) redis.call('EXPIRE', 'k:' .. i, 60) end" 0`, "(nil)")
+	const count = "FT.SEARCH i '@n:[1 1]' LIMIT 0 0"
+	m.Do(m.Admin, "hold.place", `{"prefix":"f:1"}`) // 312 of each
+	m.Do(m.Admin, "hold.place", `{"prefix":"k:1"}`)
+	c.Check(count, "[2400]")
+	m.Clock.Advance(time.Hour)
+	c.Check(count, "[624]")
+
+	c.Check("MULTI", "OK")
+	c.Check(`HOLD.RELEASE '{"prefix":"f:1"}'`, "QUEUED")
+	c.Check(`HOLD.RELEASE '{"prefix":"k:1"}'`, "QUEUED")
+	c.Check("EXEC", `["{…`)
+	const agrees = `local n = 0
+		for i = 1, 1200 do n = n + redis.call('HEXISTS', 'f:' .. i, 'n') + redis.call('EXISTS', 'k:' .. i) end
+		return {n, redis.call('FT.SEARCH', 'i', '@n:[1 1]', 'LIMIT', 0, 0)[1]}`
+	nodetest.Eventually(t, "all have expired", func() bool {
+		c.Send(redistest.Frame("EVAL_RO", agrees, "0"))
+		got := c.Reply()
+		if stored, found, _ := strings.Cut(strings.Trim(got, "[]"), ", "); stored != found {
+			t.Fatalf("the keys and the search count %s", got)
+		}
+		return got == "[0, 0]"
+	})
 }
 
 func TestEveryMemberHasTheIndexAndDDTakesSteps(t *testing.T) {

@@ -99,7 +99,7 @@ func (r *Reader) array() ([][]byte, error) {
 		r.skipWords = count
 		return nil, err
 	}
-	words, total := make([][]byte, 0, min(max(count, 0), 16)), 0
+	words, total := make([][]byte, 0, min(max(count, 0), 64)), 0
 	for len(words) < count {
 		size, err := r.wordSize()
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"folkmoot/node/internal/redis/command"
 	"folkmoot/node/internal/redis/ft"
 	"folkmoot/node/internal/redis/ft/expr"
+	"folkmoot/node/internal/redis/keyspace"
 )
 
 const noCursors = "page with SORTBY and LIMIT"
@@ -42,9 +43,12 @@ func aggregate(tx *op.Tx, args [][]byte) (reply.Reply, error) {
 	}
 
 	rs := &results{request: request, rows: make([]row, len(matches)), total: len(matches)}
+	tally := keyspace.Selected(tx).Tally()
 	for i, m := range matches {
 		rs.rows[i].match = m
+		tally.Add(m.Key)
 	}
+	tally.Audit()
 	if request.Scored {
 		rs.score = func(r row) expr.Value { return expr.Number(r.match.Score) }
 		rs.show(scoreName, rs.score)
