@@ -5,14 +5,15 @@ import (
 	"strings"
 	"testing"
 
+	"folkmoot/node"
 	"folkmoot/node/internal/nodetest"
 )
 
 const hostile = `<script>alert(1)</script>"><img src=x>`
 
 // startOffice has one of each thing wait for the human boss, with hostile text in every field.
-func startOffice(t *testing.T) (m *nodetest.Member, tokens map[string]string) {
-	m, tokens = nodetest.Start(t), map[string]string{}
+func startOffice(t *testing.T, opts ...func(*node.Config)) (m *nodetest.Member, tokens map[string]string) {
+	m, tokens = nodetest.Start(t, opts...), map[string]string{}
 	m.Do(m.Admin, "contract.apply", `{"content":"roles:\n boss: {human: true, reads: ['**', 'team:*'], writes: [goals.md], output: goals.md}\n clerk: {parent: boss, decider: boss, writes: [plan.md], gates: [review]}"}`)
 	for name, fields := range map[string]string{
 		"boss": `"tier":"validator","kind":"human","roles":["boss"]`, "clerk": `"tier":"contributor","roles":["clerk"]`,

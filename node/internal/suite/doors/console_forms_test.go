@@ -2,8 +2,84 @@ package doors_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
+
+	"folkmoot/node/internal/catalog"
+	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/redis/redistest"
 )
+
+const consolePages = "../../door/console/pages/"
+
+// consoleForm is one place to which a form of a template posts.
+type consoleForm struct{ file, action, source string }
+
+func (f consoleForm) name() string { return f.file + " " + f.action }
+
+func readText(t *testing.T, path string) string {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+// consoleForms finds the forms that change something, other than those that sign in or out, or pass another on.
+func consoleForms(t *testing.T) (all []consoleForm) {
+	paths, _ := filepath.Glob(consolePages + "*.html")
+	for _, path := range paths {
+		file := filepath.Base(path)
+		for _, source := range forms.FindAllString(readText(t, path), -1) {
+			if !strings.Contains(source, `method="post"`) || slices.Contains([]string{"layout.html", "sign-in.html", "confirm.html"}, file) {
+				continue
+			}
+			actions := action.FindAllStringSubmatch(source, -1)
+			if actions == nil {
+				t.Errorf("%s has a form with no action", file)
+			}
+			for _, found := range actions {
+				all = append(all, consoleForm{file, found[1], source})
+			}
+		}
+	}
+	return all
+}
+
+var guardComesFirst = regexp.MustCompile(`^<form [^>]*>\s*\{\{template "guard"`)
+
+func TestEveryFormHasItsGuardVersionNoticeAndCase(t *testing.T) {
+	t.Parallel()
+	rows, notices, cases := catalog.New(), readText(t, consolePages+"notices.txt"), readText(t, "testdata/form_cases.js")
+	all := consoleForms(t)
+	if want := strings.Count(cases, `.html /`); len(all) != want {
+		t.Errorf("the templates have %d forms, and testdata/form_cases.js has %d cases", len(all), want)
+	}
+	for _, form := range all {
+		if !strings.Contains(cases, `"`+form.name()+`":`) {
+			t.Errorf("%s has no case in testdata/form_cases.js", form.name())
+		}
+		if !guardComesFirst.MatchString(form.source) {
+			t.Errorf("%s does not start with the guard, so Enter would send it", form.name())
+		}
+		operation, _, _ := strings.Cut(strings.TrimPrefix(form.action, "/do/"), "?")
+		row := rows.Row(operation)
+		if row == nil {
+			continue
+		}
+		if !strings.Contains(notices, `{{define "`+operation+`"}}`) {
+			t.Errorf("%s has no wording in notices.txt", form.name())
+		}
+		guarded := slices.ContainsFunc(row.Native.Input, func(f op.Field) bool { return f.Name == "if_seen" })
+		if guarded != strings.Contains(form.source, `{{template "seen" `) {
+			t.Errorf("%s must carry a version if, and only if, its operation takes if_seen", form.name())
+		}
+	}
+}
 
 // The guard is in the operations, so these go through no page.
 func TestEachDecisionIsRefusedOnceWhatWasSeenHasChanged(t *testing.T) {
@@ -70,4 +146,23 @@ func TestASlipIsNotFinal(t *testing.T) {
 		inbox.press(page, "Send", "body=Thanks").want(200, "Sent to clerk.")
 	}
 	m.Want(tokens["clerk"], "mail.inbox", "", `{"items":[{"body":"Thanks"}]}`)
+}
+
+func TestAGateCardShowsValuesAndThatChangesAreHidden(t *testing.T) {
+	t.Parallel()
+	m, tokens := startOffice(t)
+	m.Do(m.Admin, "contract.apply", fields("content", `roles:
+ boss: {human: true, reads: [plan.md, "key:open:*"]}
+ clerk: {decider: boss, writes: [plan.md, pay.md, "key:open:*"], gates: [review]}`))
+	m.Do(tokens["boss"], "gate.reject", `{"run":"run_1","gate":"review","reason":"Give the dose"}`)
+	m.Do(tokens["clerk"], "doc.write", `{"path":"pay.md","content":"a raise for me"}`)
+	clerk := redistest.Dial(t, m.RedisAddr())
+	clerk.Check("AUTH "+tokens["clerk"], "OK")
+	clerk.Check("SET open:dose 5mg", "OK")
+	m.Do(tokens["clerk"], "gate.request", `{"run":"run_1","gate":"review"}`)
+
+	boss, admin := signIn(t, m, tokens["boss"]), signIn(t, m, m.Admin)
+	boss.get("/").want(200, "1 change that you may not read", "5mg", "Give the dose", "unchanged since", ">Send back<", "!>Release<", "!pay.md")
+	boss.do("gate.approve", "run=run_1&gate=review").want(403, "cannot read")
+	admin.press(admin.get("/").want(200, "a raise for me", "5mg"), "Release", "").want(200, "run_1 has passed")
 }

@@ -6,7 +6,10 @@ const { chromium } = require("playwright-core");
 
 /** @typedef {import("playwright-core").Page} Page */
 
-/** @type {{chromium: string, origin: string, clock: string, control: string, tokens: Record<string, string>, hostile: string}} */
+/**
+ * @type {{chromium: string, origin: string, clock: string, tokens: Record<string, string>, hostile: string,
+ *   scripts?: boolean, control: string, forms?: string[]}}
+ */
 const office = JSON.parse(process.env.OFFICE ?? "");
 
 const wide = { width: 1280, height: 800 };
@@ -33,7 +36,7 @@ async function call(who, operation, input = {}) {
  * @param {import("node:test").TestContext} t @param {number[]} refusals statuses, or 0 for no answer
  */
 async function openWindow(t, ...refusals) {
-  const context = await (await browser).newContext({ baseURL: office.origin, viewport: wide });
+  const context = await (await browser).newContext({ baseURL: office.origin, viewport: wide, javaScriptEnabled: office.scripts });
   const page = await context.newPage();
   const faults = new Set();
   /** @param {string} what */
