@@ -95,7 +95,8 @@ type Config struct {
 	// ElectionTimeout is how long members wait for a silent leader. The default is 500 ms; a test can set its own.
 	ElectionTimeout time.Duration
 
-	migrationStep int // lets a test make a migration's steps smaller
+	paused        bool // see engine.Config
+	migrationStep int  // lets a test make a migration's steps smaller
 }
 
 // Clock tells the time. A test can supply its own, to expire things without sleeping.

@@ -232,7 +232,7 @@ func TestHipaaIsKeptByARestoreWhichSaysSo(t *testing.T) {
 	succeed(t, err)
 	input, _ := json.Marshal(key)
 	_, _, file := fetch(t, m, http.MethodPost, "/v1/backup", string(input), "Authorization", "Bearer "+m.Admin)
-	if !restoreOver(t, m, node.Backup{File: strings.NewReader(file)}).Hipaa {
+	if !restoreOver(t, m, node.Backup{File: strings.NewReader(file), NoLedger: true}).Hipaa {
 		t.Error("the restore does not say that the member needs the safeguards")
 	}
 	m.Want(m.Admin, "policy.show", "", `{"profile":"hipaa"}`)

@@ -14,7 +14,7 @@ import (
 	"folkmoot/node/internal/op"
 )
 
-// AppliedLedger is a ledger of erasures that a restore has applied.
+// AppliedLedger is a ledger that a restore has applied.
 type AppliedLedger struct {
 	File      string    `json:"file"`
 	WrittenAt time.Time `json:"written_at"`
@@ -31,8 +31,8 @@ type ledgerFile struct {
 }
 
 func (l ledgerFile) refusal(cause error) error {
-	return fmt.Errorf("the ledger of erasures %s cannot be used: %w; name a good copy from the backup's cluster with --ledger, "+
-		"or go without one with --no-ledger, which brings back what was erased since the backup", l.path, cause)
+	return fmt.Errorf("the ledger %s cannot be used: %w; name a good copy from the backup's cluster with --ledger, "+
+		"or go without one with --no-ledger, which undoes every erasure, hold and revocation since the backup", l.path, cause)
 }
 
 // readLedgers refuses a wrong file before the backup has been read, which may take long.
@@ -40,7 +40,7 @@ func (b Backup) readLedgers(m archive.Manifest) (ledgers []ledgerFile, err error
 	var found []string
 	if b.LedgerDir != "" {
 		if found, err = backup.FindLedgers(b.LedgerDir, m.Lineage); err != nil {
-			return nil, fmt.Errorf("cannot look for a ledger of erasures: %w; name one with --ledger, or go without one with --no-ledger", err)
+			return nil, fmt.Errorf("cannot look for a ledger: %w; name one with --ledger, or go without one with --no-ledger", err)
 		}
 	}
 	for _, path := range slices.Concat(b.Ledgers, found) {
@@ -56,12 +56,11 @@ func (b Backup) readLedgers(m archive.Manifest) (ledgers []ledgerFile, err error
 	return ledgers, nil
 }
 
-// applyLedgers repeats the erasures since the backup, and then ends the access that its own cluster had ended.
+// applyLedgers repeats the erasures since the backup.
 func (n *Node) applyLedgers(ctx context.Context, files []ledgerFile, m archive.Manifest, shared string, r *Restored) (err error) {
-	var latest erase.Ledger
 	var keyReplaced bool
 	for _, file := range files {
-		missed, kin, err := n.openLedger(file, m)
+		_, missed, kin, err := n.openLedger(file, m)
 		if err != nil {
 			return err
 		}
@@ -80,7 +79,7 @@ func (n *Node) applyLedgers(ctx context.Context, files []ledgerFile, m archive.M
 		r.Ledgers = append(r.Ledgers, AppliedLedger{file.path, missed.WrittenAt, own, len(missed.Entries)})
 		// Another cluster's ledger says nothing of what the backup's own did meanwhile.
 		if own && !missed.WrittenAt.Before(r.HonouredUntil) {
-			r.HonouredUntil, latest = missed.WrittenAt, missed
+			r.HonouredUntil = missed.WrittenAt
 		}
 	}
 	if count := len(r.Shared) + r.Unlisted; count > 0 && shared == "" {
@@ -91,20 +90,17 @@ func (n *Node) applyLedgers(ctx context.Context, files []ledgerFile, m archive.M
 		return err
 	}
 	if keyReplaced {
-		if _, err := op.DoOne(ctx, n.engine, op.Server, backup.ReplacingKey()); err != nil {
-			return err
-		}
+		_, err = op.DoOne(ctx, n.engine, op.Server, backup.ReplacingKey())
 	}
-	r.Narrowed, err = backup.Narrow(ctx, n.engine, latest)
 	return err
 }
 
-// openLedger leaves only the erasures that the state has no record of, so what was written after one that it knows stays.
-func (n *Node) openLedger(file ledgerFile, m archive.Manifest) (missed erase.Ledger, kin erase.Kinship, _ error) {
+// openLedger leaves in missed only the erasures that the state has no record of, so what was written after one that it knows stays.
+func (n *Node) openLedger(file ledgerFile, m archive.Manifest) (whole, missed erase.Ledger, kin erase.Kinship, _ error) {
 	var untrusted error
 	err := n.engine.Look(func(tx *op.Tx) {
-		missed, kin, untrusted = file.OpenIn(tx)
-		missed = missed.Unknown(tx)
+		whole, kin, untrusted = file.OpenIn(tx)
+		missed = whole.Unknown(tx)
 	})
 	if kin.Former != nil && missed.Cluster == m.Cluster {
 		untrusted = kin.Former.CheckDate(missed.WrittenAt)
@@ -115,7 +111,7 @@ func (n *Node) openLedger(file ledgerFile, m archive.Manifest) (missed erase.Led
 	if untrusted != nil {
 		err = file.refusal(untrusted)
 	}
-	return missed, kin, err
+	return whole, missed, kin, err
 }
 
 var errFormerKey = errors.New("it has erasures that the backup lacks, under a key that a reissue has replaced, " +

@@ -181,7 +181,7 @@ func (n *Node) openEngine(ctx context.Context) (*ttlstore.Store, error) {
 	catalog.Bridge(member)
 	doctor.SetMachine(member, n.machine())
 	n.engine, err = engine.Open(ctx, engine.Config{
-		Member: member, Store: store, Crashed: n.dir.Crashed, Unguarded: n.lacks != nil,
+		Member: member, Store: store, Crashed: n.dir.Crashed, Unguarded: n.lacks != nil, Paused: cfg.paused,
 		Meter: n.metrics.Called, Timed: config.NoteIfSlow,
 		Disk: disk, Raft: n.raftConfig(), Migrate: format1.Migrator{MaxStep: cfg.migrationStep}.Step,
 	})

@@ -89,7 +89,10 @@ func (s stopped) heardAt() (time.Time, error) {
 
 // runAlone runs a member that is its cluster's only voter, with no door open, for as long as work takes.
 func runAlone(ctx context.Context, cfg Config, self replicate.Member, work func(*Node) error) error {
-	n, err := newNode(Config{DataDir: cfg.DataDir, KeyFile: cfg.KeyFile, Name: self.Name, RaftAdvertise: self.Address, Clock: cfg.Clock, Logger: cfg.Logger})
+	n, err := newNode(Config{
+		DataDir: cfg.DataDir, KeyFile: cfg.KeyFile, Name: self.Name, RaftAdvertise: self.Address,
+		Clock: cfg.Clock, Logger: cfg.Logger, paused: cfg.paused,
+	})
 	if err != nil {
 		return err
 	}

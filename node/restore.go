@@ -21,10 +21,12 @@ type Backup struct {
 	File io.Reader
 	// Passphrase is the words, or the content of the key file, that it was made with.
 	Passphrase []byte
-	// Ledgers are files of the ledger of erasures, which are repeated on the backup's data.
+	// Ledgers are files of the ledger, whose erasures and safeguards are applied to the backup's data.
 	// LedgerDir is a folder in which to find more, such as the one that the backup is in.
 	Ledgers   []string
 	LedgerDir string
+	// NoLedger lets a backup with the hipaa profile be restored though no ledger is named, and none as new as it is found.
+	NoLedger bool
 	// Shared is "keep" or "erase": the choice for what an erasure that made none reaches of another's in this backup.
 	Shared string
 }
@@ -38,8 +40,11 @@ type Restored struct {
 	Ledgers       []AppliedLedger `json:"ledgers"`
 	// Shares are what Backup.Shared decided. If that was needed and missing, Restore returns them with a conflict.
 	erase.Shares
-	// Narrowed is the access that had ended by HonouredUntil, and has been ended again.
+	// SafeguardsUntil is the time before which every hold and revocation of the backup's cluster holds. Narrowed lists them.
+	SafeguardsUntil time.Time `json:"safeguards_honoured_until"`
 	backup.Narrowed
+	// NoSteward is set if no human steward is left with a token, so that ResetAdmin is needed.
+	NoSteward bool `json:"no_steward,omitempty"`
 	// Hipaa is set if the cluster has that profile, so that the member starts only with its safeguards.
 	Hipaa bool `json:"hipaa,omitempty"`
 }
@@ -77,20 +82,29 @@ func Restore(ctx context.Context, cfg Config, from Backup) (_ Restored, err erro
 
 	self := replicate.Member{Name: cfg.Name, Address: unusedAddress}
 	fill := func(store *ttlstore.Store) error { return file.Feed(store.Restore) }
-	if err := withStopped(cfg, fill, func(s stopped) error { return s.raft.StandAlone(self.Name, self.Address) }); err != nil {
+	m := file.Manifest
+	later := &laterLedgers{backup: m, byCluster: map[string]erase.Ledger{}}
+	err = withStopped(cfg, fill, func(s stopped) error {
+		later.backupSeq = s.stamp.Seq
+		return s.raft.StandAlone(self.Name, self.Address)
+	})
+	if err != nil {
 		return Restored{}, err
 	}
-	restored := Restored{TakenAt: file.Manifest.TakenAt, HonouredUntil: file.Manifest.TakenAt, Ledgers: []AppliedLedger{}}
+	restored := Restored{TakenAt: m.TakenAt, HonouredUntil: m.TakenAt, SafeguardsUntil: m.TakenAt, Ledgers: []AppliedLedger{}}
+	cfg.paused = len(ledgers) > 0 // or what a later hold keeps would expire before that is placed
 	err = runAlone(ctx, cfg, self, func(n *Node) error {
-		if _, err := op.DoOne(ctx, n.engine, op.Server, backup.Restoring(file.Manifest, source.bytes)); err != nil {
+		if _, err := op.DoOne(ctx, n.engine, op.Server, backup.Restoring(m, source.bytes)); err != nil {
 			return err
 		}
-		policy, err := n.engine.AppliedPolicy()
+		safeguards, err := n.openSafeguards(ctx, ledgers, later, from.NoLedger || from.Ledgers != nil)
 		if err != nil {
 			return err
 		}
-		restored.Hipaa = policy.Hipaa()
-		return n.applyLedgers(ctx, ledgers, file.Manifest, from.Shared, &restored)
+		if err := n.applyLedgers(ctx, ledgers, m, from.Shared, &restored); err != nil {
+			return err
+		}
+		return n.narrow(ctx, safeguards, &restored)
 	})
 	if err != nil {
 		return Restored{Shares: restored.Shares}, err

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +13,9 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"folkmoot/node/internal/custody/backup"
 	"folkmoot/node/internal/custody/backup/archive"
+	"folkmoot/ttlstore/durable"
 )
 
 // shortPassphrase is the length below which a passphrase earns a warning.
@@ -36,12 +39,14 @@ type backupResult struct {
 	Member   string    `json:"member"`
 	Bytes    int64     `json:"bytes"`
 	Verified bool      `json:"verified"`
+	Ledger   string    `json:"ledger,omitempty"`
 }
 
 func (p *program) backupCommand() command {
 	return command{
 		name: "backup", usage: "FILE", summary: "Write an encrypted backup of the running cluster, or check one.",
-		details: "It needs a human steward. With --verify, a FILE that exists is only checked, which needs no node.\n" +
+		details: "It needs a human steward, and puts the ledger beside FILE: copy the two together.\n" +
+			"With --verify, a FILE that exists is only checked, which needs no node.\n" +
 			"`folkmoot backup status` shows the last good backup.",
 		calls: true, noField: printsAllFields,
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
@@ -89,7 +94,7 @@ func (p *program) backup(o backupOptions) (backupResult, error) {
 	ctx, stop := untilSignal()
 	defer stop()
 	result, err := takeBackup(ctx, node, o, passphrase)
-	if err != nil && ctx.Err() != nil {
+	if err != nil && ctx.Err() != nil && result.File == "" {
 		err = errors.New("stopped by a signal; no backup was written")
 	}
 	return result, err
@@ -106,7 +111,7 @@ func checkBackup(path string, size int64, passphrase archive.Passphrase) (backup
 		return backupResult{}, fmt.Errorf("%s: %w", path, err)
 	}
 	fmt.Fprintln(os.Stderr, "The file exists, so it was checked, and no new backup was taken.")
-	return backupResult{path, m.TakenAt, m.Member, size, true}, nil
+	return backupResult{path, m.TakenAt, m.Member, size, true, ""}, nil
 }
 
 func verify(file io.Reader, size int64, opener archive.Opener) (archive.Manifest, error) {
@@ -151,7 +156,19 @@ func takeBackup(ctx context.Context, node *target, o backupOptions, passphrase a
 	if err := node.Call(ctx, "backup.done", done, nil); err != nil {
 		warn("the backup is good, but `backup status` will not show it: %v", err)
 	}
-	return backupResult{o.path, m.TakenAt, m.Member, info.Size(), o.verify}, nil
+	ledger := backup.LedgerBeside(o.path, m.Lineage)
+	if err := saveLedger(ctx, node, ledger); err != nil {
+		return backupResult{File: o.path}, fmt.Errorf("%s is good, but has no ledger beside it; save one with `folkmoot erase ledger --json > %s`: %w", o.path, ledger, err)
+	}
+	return backupResult{o.path, m.TakenAt, m.Member, info.Size(), o.verify, ledger}, nil
+}
+
+func saveLedger(ctx context.Context, node *target, path string) error {
+	var ledger json.RawMessage
+	if err := node.Call(ctx, "erase.ledger", nil, &ledger); err != nil {
+		return err
+	}
+	return durable.WriteFile(path, append(ledger, '\n'))
 }
 
 // receiveBackup opens each chunk as it passes, so that only a whole backup counts.

@@ -88,18 +88,27 @@ func (p *program) callAndPrint(operation string, input []byte, output layout) er
 	if err != nil {
 		return err
 	}
+	if r, ok := asRotation(operation, input); ok {
+		return p.rotate(node, r, output)
+	}
 	result, err := node.call(operation, repopath.Rewrite(".", operation, input))
 	if err != nil {
 		return err
 	}
 	if err := p.globals.print(result, output); err != nil {
-		return op.Unknown("the call succeeded, but its result could not be written: %v", err)
+		return op.Unknown("the call succeeded, but its result could not be written: %v%s", err, lostSecrets[operation])
 	}
 	var check struct{ OK *bool }
 	if json.Unmarshal(result, &check) == nil && check.OK != nil && !*check.OK {
 		return errors.New(operation + " found a fault")
 	}
 	return nil
+}
+
+// lostSecrets has the way forward from a result that is shown only once.
+var lostSecrets = map[string]string{
+	"identity.add":   "; nobody has its token, so make one with `folkmoot identity rotate NAME` before you rely on that identity",
+	"cluster.invite": "; ask for another invite",
 }
 
 // layout is how to show a result.

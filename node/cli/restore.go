@@ -64,23 +64,23 @@ func restoreCommand() command {
 	return command{
 		name: "restore", usage: "FILE", summary: "Make a new cluster of one from a backup.",
 		details: "The data directory must be missing or empty. It appears whole, or not at all.\n" +
-			"Erasures since the backup are repeated, from the .ledger files in its folder.",
+			"Erasures, holds and revocations since the backup are repeated, from the .ledger files in its folder.",
 		setUp: func(flags *pflag.FlagSet) func([]string) error {
 			var l local
 			l.declare(flags, "the `DIR` to make")
 			keyFile := flags.String("backup-key-file", "", backupKeyHelp)
 			flags.StringVar(&l.LogStore, "log-store", strings.TrimSpace(os.Getenv("FOLKMOOT_LOG_STORE")), logStoreHelp)
 			var from node.Backup
-			flags.StringArrayVar(&from.Ledgers, "ledger", nil, "apply the ledger of erasures in this `FILE`, and not those beside the backup; repeatable")
+			flags.StringArrayVar(&from.Ledgers, "ledger", nil, "apply the ledger in this `FILE`, and not those beside the backup; repeatable")
 			flags.StringVar(&from.Shared, "shared", "", "`keep` or erase what a later erasure reaches of another's in this backup, if the restore asks")
-			noLedger := flags.Bool("no-ledger", false, "apply no ledger, so that whatever was erased since the backup comes back")
+			flags.BoolVar(&from.NoLedger, "no-ledger", false, "apply no ledger, which undoes every erasure, hold and revocation since the backup")
 			return func(args []string) error {
 				switch {
 				case len(args) != 1:
 					return usagef("restore takes one backup, as in: folkmoot restore monday.backup --data-dir DIR")
-				case *noLedger && from.Ledgers != nil:
+				case from.NoLedger && from.Ledgers != nil:
 					return usagef("pass --ledger or --no-ledger, not both")
-				case !*noLedger && from.Ledgers == nil:
+				case !from.NoLedger && from.Ledgers == nil:
 					from.LedgerDir = filepath.Dir(args[0])
 				}
 				return restore(l, args[0], *keyFile, from)
@@ -122,7 +122,7 @@ func restore(l local, path, keyFile string, from node.Backup) error {
 	if from.Shared == "keep" {
 		decided = "These are also another's, and were kept. They may speak of someone who was erased, so have a steward read them:"
 	}
-	return l.print(restored, slices.Concat(lines, describeErasures(restored), describeShares(restored, decided), describeAccess(restored),
+	return l.print(restored, slices.Concat(lines, describeErasures(restored), describeShares(restored, decided), describeSafeguards(restored),
 		[]string{"The cluster has a new authority: give clients its ca.pem."}, describeStart(l, restored.Hipaa))...)
 }
 
@@ -147,27 +147,35 @@ func describeShares(restored node.Restored, heading string) (lines []string) {
 	return lines
 }
 
-// describeAccess says what the restore has closed again, and what only a person can put right.
-func describeAccess(restored node.Restored) (lines []string) {
-	if restored.RevokedGrants > 0 {
-		lines = append(lines, fmt.Sprintf("Grants that had ended since the backup, and were revoked again: %d.", restored.RevokedGrants))
-	}
-	var undecided []string
-	for _, rule := range restored.KeyRules {
-		name := fmt.Sprintf("key rule for %q with the subject %s", rule.Prefix, rule.Subject)
-		if rule.NotSet == "" {
-			lines = append(lines, "The later "+name+" was set again.")
-		} else {
-			undecided = append(undecided, "  Decide on the later "+name+". It was not set: "+rule.NotSet+".")
+const maxNamedIdentities = 20
+
+// describeSafeguards says what the restore has put in force again, and what only a person can put right.
+func describeSafeguards(restored node.Restored) (lines []string) {
+	say := func(when bool, format string, args ...any) {
+		if when {
+			lines = append(lines, fmt.Sprintf(format, args...))
 		}
 	}
-	return slices.Concat(lines, []string{
-		"All else is as it was at the backup. Before clients connect:",
-		"  Place again each legal hold that came later.",
-		"  Revoke again the tokens, tiers, roles and session members that were taken away since. With no token left, run `folkmoot admin reset`.",
-		"  Revoke again the grants that ended after " + stamp(restored.HonouredUntil) + ", and give again those given since the backup.",
-		"  Check the contract and `folkmoot keyrule list` for later changes.",
-	}, undecided)
+	say(restored.PlacedHolds > 0, "Legal holds that came later, and were placed again: %d.", restored.PlacedHolds)
+	say(restored.ReleasedHolds > 0, "Legal holds that had ended since the backup, and were released again: %d.", restored.ReleasedHolds)
+	named := restored.Identities[:min(len(restored.Identities), maxNamedIdentities)]
+	say(len(named) > 0, "Identities that had lost a token or a right since, and have lost it again: %s.", strings.Join(named, ", "))
+	say(len(named) < len(restored.Identities), "  and %d more, which the audit trail has as restore.identity", len(restored.Identities)-len(named))
+	say(restored.RevokedGrants > 0, "Grants that had ended since the backup, and were revoked again: %d.", restored.RevokedGrants)
+	say(restored.Policy != nil, "The policy is as strict as it became: %s.", strings.Join(restored.Policy, "; "))
+	say(restored.Contract > 0, "The later contract, version %d, is in force.", restored.Contract)
+	for _, rule := range restored.KeyRules {
+		say(rule.NotSet == "", "The key rule for %q is as strict as it became.", rule.Prefix)
+	}
+	say(true, "Safeguards are honoured up to %s. Before clients connect:", stamp(restored.SafeguardsUntil))
+	say(restored.NoSteward, "  No human steward has a token: run `folkmoot admin reset`.")
+	say(true, "  Repeat any later hold, and any later change to tokens, identities, grants, key rules, the contract or the policy.")
+	say(true, "  Add again the identities, and give again the rights and grants, that came after the backup.")
+	say(restored.OtherContract, "  Decide on the contract: another cluster of the same origin has a later one.")
+	for _, rule := range restored.KeyRules {
+		say(rule.NotSet != "", "  Decide on the later key rule for %q with the subject %s. It was not set: %s.", rule.Prefix, cmp.Or(rule.Subject, "none"), rule.NotSet)
+	}
+	return lines
 }
 
 func describeStart(l local, hipaa bool) (lines []string) {
@@ -183,6 +191,12 @@ func describeStart(l local, hipaa bool) (lines []string) {
 
 func describeErasures(restored node.Restored) (lines []string) {
 	for _, ledger := range restored.Ledgers {
+		newer := func(other node.AppliedLedger) bool {
+			return other.Own == ledger.Own && other.WrittenAt.After(ledger.WrittenAt)
+		}
+		if ledger.Repeated == 0 && slices.ContainsFunc(restored.Ledgers, newer) { // a folder may have one for each backup
+			continue
+		}
 		whose := ""
 		if !ledger.Own {
 			whose = " by another cluster of the same origin"

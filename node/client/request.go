@@ -65,7 +65,11 @@ func newRequest(operation string, input any, addID bool) (*request, error) {
 	if r.body[0] != '{' || !json.Valid(r.body) {
 		return r, nil // the node says what is wrong with it
 	}
-	if fields := r.readFields(); addID && r.writes && !slices.Contains(fields, "request_id") {
+	fields := r.readFields()
+	if slices.Contains(fields, "token_hash") || slices.Contains(fields, "dry_run") {
+		r.secret = "" // the node makes none
+	}
+	if addID && r.writes && !slices.Contains(fields, "request_id") {
 		r.id = rand.Text()
 		field := `"request_id":"` + r.id + `"}`
 		if len(fields) > 0 {

@@ -38,6 +38,8 @@ type Config struct {
 	Crashed bool
 	// Unguarded says that the member lacks a safeguard of the hipaa profile.
 	Unguarded bool
+	// Paused keeps cluster time where the store left it, so that nothing expires until Resume. It is for a member with no door open.
+	Paused bool
 	// Timed, if set, is told how long each run of a handler took.
 	Timed func(tx *op.Tx, took time.Duration)
 	// Migrate takes a step in converting records of an older format, and returns how far it has come.
@@ -89,6 +91,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		unguarded: cfg.Unguarded, meter: cfg.Meter, timed: cfg.Timed, disk: cfg.Disk,
 		migrateStep: cfg.Migrate, onceMigrated: make(chan struct{}),
 	}
+	e.member.Peers = e
 	quota.SetDisk(e.member, e.disk)
 	for _, observerOf := range e.member.Catalog.Observers {
 		e.observers = append(e.observers, observerOf(e.member))
@@ -98,6 +101,9 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	e.lifeline.Store(newLifeline())
 	e.clock.source = cfg.Raft.Clock
 	e.clock.reach(e.store.Stamp().Time)
+	if cfg.Paused {
+		e.clock.pausedAt.Store(e.store.Stamp().Time)
+	}
 	if err := e.rebuild(); err != nil {
 		return nil, err
 	}
@@ -124,6 +130,12 @@ func (e *Engine) Start() error {
 	e.running.Go(func() { e.logMigration(e.recorder.stopping) })
 	e.startWorkers()
 	return nil
+}
+
+// Resume ends the pause that Config.Paused began, and commits the present time.
+func (e *Engine) Resume(ctx context.Context) error {
+	e.clock.pausedAt.Store(0)
+	return e.barrier(ctx, 0)
 }
 
 // Member implements op.Path.

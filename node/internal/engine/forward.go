@@ -20,6 +20,8 @@ const replacedLeaderGrace = 500 * time.Millisecond
 type forwarded struct {
 	Request request
 	Calls   []forwardedCall
+	// Here asks for the server's read of the receiver's own memory, whether or not it leads.
+	Here bool `cbor:",omitempty"`
 }
 
 type forwardedCall struct {
@@ -28,6 +30,10 @@ type forwardedCall struct {
 	Args   [][]byte
 	Format reply.Format
 	DB     int
+}
+
+func forwardedOf(call op.Call) forwardedCall {
+	return forwardedCall{Row: call.Row.Name, Args: call.Args, Format: call.Format, DB: call.DB}
 }
 
 type response struct {
@@ -53,7 +59,7 @@ func (e *Engine) forward(ctx context.Context, q request, leaderID string, replac
 
 	f := forwarded{Request: q, Calls: make([]forwardedCall, len(q.calls))}
 	for i, call := range q.calls {
-		f.Calls[i] = forwardedCall{Row: call.Row.Name, Args: call.Args, Format: call.Format, DB: call.DB}
+		f.Calls[i] = forwardedOf(call)
 	}
 	data, err := e.raft.Ask(ctx, leaderID, codec.Encode(f))
 	if err != nil {
@@ -73,28 +79,31 @@ func (e *Engine) forward(ctx context.Context, q request, leaderID string, replac
 func (e *Engine) serve(ctx context.Context, data []byte) []byte {
 	e.answering.Add(1)
 	defer e.answering.Add(-1)
-	q, err := e.receive(data)
+	q, here, err := e.receive(data)
 	if err != nil {
 		return codec.Encode(response{Results: []op.Result{{Err: op.AsError(err)}}})
+	}
+	if here {
+		return codec.Encode(response{Results: e.Do(ctx, op.Server, q.calls)})
 	}
 	results, err := e.submit(ctx, q)
 	return codec.Encode(response{results, errors.Is(err, replicate.ErrNotApplied), errors.Is(err, replicate.ErrUnknown)})
 }
 
 // receive keeps the calls up to the first that this version does not know.
-func (e *Engine) receive(data []byte) (request, error) {
+func (e *Engine) receive(data []byte) (_ request, here bool, _ error) {
 	var f forwarded
 	if err := codec.Decode(data, &f); err != nil {
-		return request{}, fmt.Errorf("the leader cannot read the request; run one version on every member: %w", err)
+		return request{}, false, fmt.Errorf("the leader cannot read the request; run one version on every member: %w", err)
 	}
 	for i, call := range f.Calls {
 		row := e.member.Catalog.Row(call.Row)
 		if row == nil && i == 0 {
-			return request{}, op.Invalid("the leader runs a version without %s; upgrade it first", call.Row)
+			return request{}, false, op.Invalid("the leader runs a version without %s; upgrade it first", call.Row)
 		} else if row == nil {
 			break
 		}
 		f.Request.calls = append(f.Request.calls, op.Call{Row: row, Args: call.Args, Format: call.Format, DB: call.DB})
 	}
-	return f.Request, nil
+	return f.Request, f.Here && len(f.Request.calls) == 1 && f.Request.calls[0].Row.Unconfirmed, nil
 }

@@ -13,6 +13,7 @@ type Member struct {
 	Started time.Time
 	Catalog *Catalog
 	Limits  Limits
+	Peers   Peers
 	// Hipaa follows the cluster's profile, for doors, which cannot read the policy.
 	Hipaa atomic.Bool
 	// SSO is nil unless the operator has named an issuer.

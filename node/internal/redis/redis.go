@@ -9,6 +9,7 @@ import (
 	"folkmoot/node/internal/redis/admin"
 	"folkmoot/node/internal/redis/bitmaps"
 	"folkmoot/node/internal/redis/config"
+	"folkmoot/node/internal/redis/cursor"
 	"folkmoot/node/internal/redis/ft"
 	"folkmoot/node/internal/redis/ft/aggregate"
 	"folkmoot/node/internal/redis/geo"
@@ -40,6 +41,7 @@ var Feature = op.Feature{
 		hyperloglog.Rows,
 		zsets.Rows,
 		keyRows,
+		cursor.Rows,
 		copyRows,
 		objectRows,
 		databaseRows,

@@ -68,6 +68,14 @@ func SuspendExpiries(tx *op.Tx) {
 	suspending.Put(tx, "", binary.BigEndian.AppendUint64(nil, uint64(tx.Now())), 0, firstOfAll)
 }
 
+// Suspending reports whether that timer has steps left.
+func Suspending(tx *op.Tx) bool {
+	for r := range tx.View().Expiring(0) {
+		return r.Deadline() <= int64(firstOfAll)
+	}
+	return false
+}
+
 // suspending has that timer. Its value is when the hold was placed, and its tag the last deadline that is done.
 var suspending = NewSpace("restriction.suspending")
 

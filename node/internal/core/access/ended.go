@@ -5,7 +5,7 @@ import (
 	"folkmoot/node/internal/table"
 )
 
-// NarrowedTopic has an event when a grant is revoked, or a key rule's subject changes.
+// NarrowedTopic has an event when a grant is revoked.
 const NarrowedTopic = "access.narrowed"
 
 // Ended has the numbers of the grants that were given and are gone, as the first and last of each run, in order.

@@ -44,10 +44,13 @@ func (a account) nextTerm(tx *op.Tx, in rotateInput) (term, error) {
 }
 
 // GovernedUntil returns when the last token of a human steward ends, or zero if one lasts for good.
-func GovernedUntil(tx *op.Tx) (last time.Time) {
+func GovernedUntil(tx *op.Tx) time.Time { return governedUntil(tx, "", time.Time{}) }
+
+// governedUntil is GovernedUntil as if the named steward's token ended at the time given.
+func governedUntil(tx *op.Tx, name string, last time.Time) time.Time {
 	for _, a := range accounts.Scan(tx, table.All) {
 		switch {
-		case !a.governs():
+		case !a.governs() || a.TokenHash == "" || a.Name == name:
 		case a.Ends == op.Never:
 			return time.Time{}
 		case a.ExpiresAt.After(last):
@@ -57,8 +60,7 @@ func GovernedUntil(tx *op.Tx) (last time.Time) {
 	return last
 }
 
-func lastStewardWarning(tx *op.Tx) string {
-	until := GovernedUntil(tx)
+func stewardWarning(until time.Time) string {
 	if until.IsZero() {
 		return ""
 	}

@@ -322,20 +322,27 @@ func update(tx *op.Tx, in updateInput) (updated, error) {
 	if a.Disabled || a.SSO != before.SSO || a.SSOIssuer != before.SSOIssuer {
 		a.endSignIns(tx)
 	}
+	if isSpawned(a.Name) {
+		tx.Emit(revokedTopic, nil)
+	}
 	tx.Explain(in.Reason, op.Changes(before, a.Identity, "reason")...)
 	out := updated{Identity: a.Identity}
 	if a.Disabled {
 		out.Stopped = stopWork(tx, a.Name)
 	}
 	if before.governs() {
-		out.Warning = lastStewardWarning(tx)
+		out.Warning = stewardWarning(GovernedUntil(tx))
 	}
 	return out, nil
 }
 
+// Governed reports whether any human steward has a token that works.
+func Governed(tx *op.Tx) bool { return anotherGoverns(tx, "") }
+
+// anotherGoverns does not count a steward who has no token, as after an import.
 func anotherGoverns(tx *op.Tx, besides string) bool {
 	for _, a := range accounts.Scan(tx, table.All) {
-		if a.Name != besides && a.governs() && !a.over(tx) {
+		if a.Name != besides && a.governs() && a.TokenHash != "" && !a.over(tx) {
 			return true
 		}
 	}

@@ -52,6 +52,7 @@ func (s signIn) key() string { return signInKey(s.Account, s.Number) }
 // end also reaches the connections and the waiting calls that use it.
 func (s signIn) end(tx *op.Tx) {
 	signIns.Delete(tx, s.key())
+	tx.Emit(revokedTopic, nil)
 	tx.EmitToAll(RightsTopic(s.Name))
 }
 

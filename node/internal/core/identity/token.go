@@ -50,52 +50,86 @@ type rotateInput struct {
 	Name     string `json:"name,omitempty" help:"whose token (default your own)"`
 	TTL      op.TTL `json:"ttl,omitempty" help:"how long the new one lasts (default: your own ends when the old would have, and another's lasts as long as the old was given)"`
 	NoExpiry bool   `json:"no_expiry,omitempty" help:"make it last for good"`
+
+	TokenHash string `json:"token_hash,omitempty" max:"64" help:"the SHA-256, in hex, of a random token that you have made and saved, so that no lost reply can lose it; the command line does this itself"`
+	DryRun    bool   `json:"dry_run,omitempty" help:"change nothing, and show when the new token would end"`
 	op.Guard
 }
 
-type rotated struct {
+// Rotated is the result of identity.rotate.
+type Rotated struct {
 	Name  string `json:"name"`
 	Token string `json:"token,omitempty" secret:"true"`
 
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	Warning   string    `json:"warning,omitempty"`
+	DryRun    bool      `json:"dry_run,omitempty"`
 }
 
-func rotate(tx *op.Tx, in rotateInput) (rotated, error) {
+func rotate(tx *op.Tx, in rotateInput) (Rotated, error) {
 	name := cmp.Or(in.Name, tx.Caller.Name)
 	tx.About("identity", name)
 	if name == tx.Caller.Name && tx.Caller.SignIn != 0 && tx.Caller.Tier < tiers.Steward {
-		return rotated{}, op.Denied("a single sign-on expires, so it cannot make a lasting token; use your own token, or ask a human steward")
+		return Rotated{}, op.Denied("a single sign-on expires, so it cannot make a lasting token; use your own token, or ask a human steward")
 	}
 	if name != tx.Caller.Name {
 		if err := (tiers.Need{Tier: tiers.Steward, Human: true}).Check(tx.Caller.Subject, "rotating another's token"); err != nil {
-			return rotated{}, op.Denied("%v", err)
+			return Rotated{}, op.Denied("%v", err)
 		}
 	}
 	if name == Default {
-		return rotated{}, op.Invalid("%s has no token; a human steward can make you one with identity.add", Default)
+		return Rotated{}, op.Invalid("%s has no token; a human steward can make you one with identity.add", Default)
 	}
 	if isSpawned(name) {
-		return rotated{}, op.Denied("%s was spawned, and has a token only during a turn; a human steward can make a lasting identity with identity.add", name)
+		return Rotated{}, op.Denied("%s was spawned, and has a token only during a turn; a human steward can make a lasting identity with identity.add", name)
 	}
 	a, err := find(tx, name)
 	if err == nil {
 		err = in.Admit(tx, a.matter())
 	}
 	if err != nil {
-		return rotated{}, err
+		return Rotated{}, err
 	}
 	next, err := a.nextTerm(tx, in)
 	if err != nil {
-		return rotated{}, err
+		return Rotated{}, err
 	}
-	out := rotated{Name: name, Token: NewToken()}
-	out.ExpiresAt = issueFor(tx, a, hash(out.Token), next).ExpiresAt
-	if a.governs() {
-		out.Warning = lastStewardWarning(tx)
+	out, tokenHash := Rotated{Name: name, ExpiresAt: tx.WallOrZero(next.Ends), DryRun: in.DryRun}, strings.ToLower(in.TokenHash)
+	if err := checkGivenHash(tx, tokenHash); err != nil {
+		return Rotated{}, err
 	}
+	if a.governs() && !out.ExpiresAt.IsZero() {
+		out.Warning = stewardWarning(governedUntil(tx, name, out.ExpiresAt))
+	}
+	if in.DryRun {
+		tx.Explain("", "dry run")
+		return out, nil
+	}
+	if tokenHash == "" {
+		out.Token = NewToken()
+		tokenHash = hash(out.Token)
+	}
+	issueFor(tx, a, tokenHash, next)
 	tx.EmitToAll(RightsTopic(name))
 	return out, nil
+}
+
+// checkGivenHash passes an empty one. It cannot tell how well the token was made.
+func checkGivenHash(tx *op.Tx, tokenHash string) error {
+	if tokenHash == "" {
+		return nil
+	}
+	if sum, err := hex.DecodeString(tokenHash); err != nil || len(sum) != sha256.Size {
+		return op.Invalid("token_hash must be the SHA-256 of the new token, as 64 hex digits")
+	}
+	if tokenHash == hash("") || tokenHash == hash("\n") {
+		return op.Invalid("token_hash is that of an empty token; check how the token was made")
+	}
+	_, lasting := byToken.Lookup(tx, tokenHash)
+	if _, lent := spawnedByToken.Lookup(tx, tokenHash); lasting || lent {
+		return op.Conflict("token_hash is that of a token in use; make a new one")
+	}
+	return nil
 }
 
 // Holder returns the principal whose token this is, and whether it may sign in.

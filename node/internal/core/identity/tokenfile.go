@@ -5,7 +5,7 @@ import "folkmoot/node/internal/op"
 // TokenHash is all that the cluster keeps of a token.
 type TokenHash string
 
-// HashOf is for the token in a member's admin.token.
+// HashOf is for a token that was made elsewhere, such as the one in a member's admin.token.
 func HashOf(token string) TokenHash { return TokenHash(hash(token)) }
 
 // Owner returns the name of the identity whose token this still is.

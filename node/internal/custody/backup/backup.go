@@ -15,10 +15,9 @@ import (
 
 // Feature is the backup operations.
 var Feature = op.Feature{
-	Rows: []*op.Row{
-		takeOp, scheduledOp, catchUpRow, doneOp, failedOp, ledgerCopiedOp, statusOp,
-		restoreOp, replaceKeyOp, revokeAgainOp, adoptRuleOp, recoverOp,
-	},
+	Rows: append([]*op.Row{
+		takeOp, scheduledOp, catchUpRow, doneOp, failedOp, ledgerCopiedOp, statusOp, restoreOp, replaceKeyOp, recoverOp,
+	}, narrowRows...),
 	Observers: []func(*op.Member) op.Observer{ledgerWatches.Observer},
 }
 
@@ -115,7 +114,7 @@ type Status struct {
 	Scheduled     bool       `json:"scheduled"`
 	FailedAt      *time.Time `json:"failed_at,omitempty" help:"when a scheduled backup failed, if none has succeeded since"`
 	Failure       string     `json:"failure,omitempty"`
-	LedgerFailure string     `json:"ledger_failure,omitempty" help:"why the ledger of erasures beside the scheduled backups is out of date"`
+	LedgerFailure string     `json:"ledger_failure,omitempty" help:"why the ledger beside the scheduled backups is out of date"`
 	Warning       string     `json:"warning,omitempty"`
 }
 

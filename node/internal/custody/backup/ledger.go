@@ -15,6 +15,7 @@ import (
 	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/signing"
 	"folkmoot/node/internal/custody/erase"
+	"folkmoot/node/internal/custody/safeguard"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 	"folkmoot/replicate/pulse"
@@ -31,15 +32,19 @@ const (
 )
 
 // A schedule names its ledger by lineage and cluster, so that a restored cluster never writes over its forerunner's.
-var scheduledLedger = regexp.MustCompile(`^folkmoot-([0-9a-f]{8})-[0-9a-f]{8}\b`)
+// The ledger beside a backup that was asked for has the lineage too, so that unrelated clusters can share a folder.
+var lineageInName = regexp.MustCompile(`^.*\.from-([0-9a-f]{8})\.ledger$|^folkmoot-([0-9a-f]{8})-[0-9a-f]{8}\b`)
 
-// FindLedgers lists the ledgers in a folder, but for those that a schedule keeps for another lineage.
+// LedgerBeside returns the path for the ledger that goes with a backup's file.
+func LedgerBeside(path, lineage string) string { return path + ".from-" + lineage + ledgerSuffix }
+
+// FindLedgers lists the ledgers in a folder, but for those that are named for another lineage.
 func FindLedgers(dir, lineage string) (paths []string, _ error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		name := entry.Name()
-		owner := scheduledLedger.FindStringSubmatch(name)
-		if strings.HasSuffix(name, ledgerSuffix) && !strings.HasPrefix(name, ".") && (owner == nil || owner[1] == lineage) {
+		owner := lineageInName.FindStringSubmatch(name)
+		if strings.HasSuffix(name, ledgerSuffix) && !strings.HasPrefix(name, ".") && (owner == nil || owner[1]+owner[2] == lineage) {
 			paths = append(paths, filepath.Join(dir, name))
 		}
 	}
@@ -60,12 +65,13 @@ func (w ledgerWatch) Rebuild(*op.Tx) {
 
 func (w ledgerWatch) Applied(tx *op.Tx, effects op.Effects) {
 	changes := func(e op.Event) bool { return e.Topic == erase.LedgerTopic || e.Topic == access.NarrowedTopic }
-	if slices.ContainsFunc(effects.Events, changes) {
+	// A new backup counts too, since a restore asks for a ledger that is no older than it.
+	if slices.ContainsFunc(effects.Events, changes) || safeguard.Changed(effects) || lastGood.AnyChanged(effects) {
 		w.Rebuild(tx)
 	}
 }
 
-// KeepLedger keeps a current copy of the ledger of erasures in the folder, until ctx ends.
+// KeepLedger keeps a current copy of the ledger in the folder, until ctx ends.
 // It is apart from Run, so that it never waits for a long backup.
 func (s *Schedule) KeepLedger(ctx context.Context) {
 	changed := ledgerWatches.Of(s.Source.path.Member()).changed
@@ -106,7 +112,7 @@ func (s *Schedule) tendLedger(ctx context.Context) (copied bool) {
 	}
 	if err != nil {
 		report.Cause = err.Error()
-		s.Log.Error("cannot keep the ledger of erasures beside the backups, so a restore could undo an erasure; it will be tried again", "error", err)
+		s.Log.Error("cannot keep the ledger beside the backups, so a restore could undo an erasure, a hold or a revocation; it will be tried again", "error", err)
 	}
 	_, unreported := op.DoOne(ctx, path, op.Server, op.NewCall(ledgerCopiedOp, report))
 	return err == nil && unreported == nil

@@ -16,6 +16,7 @@ import (
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/signing"
+	"folkmoot/node/internal/custody/safeguard"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 	"folkmoot/tiers"
@@ -79,29 +80,31 @@ type Ledger struct {
 	// KeyRules are those that the entries point to.
 	KeyRules map[string][]tiers.KeyRule `json:"key_rules,omitempty"`
 
-	// EndedGrants and SubjectRules are as they stood at WrittenAt. They let a restore close what its backup would open again.
-	EndedGrants  access.Ended    `json:"ended_grants,omitempty"`
-	SubjectRules []tiers.KeyRule `json:"subject_rules,omitempty"`
+	// EndedGrants and Safeguards let a restore close what its backup would open again. They are as they stood
+	// after the entry of the log that Seq counts. A ledger of format 1 has none of the three.
+	EndedGrants access.Ended     `json:"ended_grants,omitempty"`
+	Safeguards  safeguard.Sealed `json:"safeguards,omitempty"`
+	Seq         uint64           `json:"seq,omitempty"`
 
 	// Succession leads from the first signing key to the one that signed this, for a backup from before a reissue.
 	Succession []signing.Signed `json:"succession,omitempty"`
 }
 
-// SignLedger returns every erasure so far, and names nothing that was erased. The state must be no older than asOf.
+// SignLedger returns every erasure so far and the safeguards in force, and names nobody. The state must be no older than asOf.
 func SignLedger(tx *op.Tx, asOf time.Time) signing.Signed {
 	l := Ledger{Type: ledgerType, Cluster: cluster.ID(tx.Member()), WrittenAt: asOf, Entries: []entry{}}
 	for _, e := range ledger.Scan(tx, table.All) {
 		l.Entries = append(l.Entries, e)
 	}
 	l.KeyRules = maps.Collect(ruleSets.Scan(tx, table.All))
-	l.EndedGrants, l.SubjectRules = access.EndedGrants(tx), keyrule.Current(tx).WithSubject
+	l.EndedGrants, l.Safeguards, l.Seq = access.EndedGrants(tx), safeguard.Seal(tx), tx.Seq()
 	l.Succession = signing.Succession(tx)
 	return signing.Sign(tx, l)
 }
 
 var ledgerOp = op.Read(op.Spec{
 	Name: "erase.ledger",
-	Help: "Give the signed ledger of erasures, which restore applies to an older backup. It names nothing that was erased.",
+	Help: "Give the signed ledger of erasures, holds and revocations, which restore applies to an older backup. It names nobody.",
 	Tier: tiers.Steward, Resource: "erasure",
 }, func(tx *op.Tx, _ op.None) (signing.Signed, error) { return SignLedger(tx, tx.Time()), nil })
 
@@ -140,6 +143,23 @@ func (f LedgerFile) Open(key ed25519.PublicKey) (l Ledger, _ error) {
 func (l Ledger) Unknown(tx *op.Tx) Ledger {
 	l.Entries = slices.DeleteFunc(slices.Clone(l.Entries), func(e entry) bool { return erasures.Has(tx, e.ID) })
 	return l
+}
+
+// ErasedElsewhere returns a test of whether the state has erased a label in an erasure that this ledger does not have.
+func (l Ledger) ErasedElsewhere(tx *op.Tx) func(op.Label) bool {
+	known, m := map[string]bool{}, newMatcher(tx)
+	for _, e := range l.Entries {
+		known[e.ID] = true
+	}
+	for _, e := range ledger.Scan(tx, table.All) {
+		if !known[e.ID] {
+			m.add(e.marks, e.At.UnixMilli())
+		}
+	}
+	return func(label op.Label) bool {
+		_, found := m.find(label, 0)
+		return found
+	}
 }
 
 // Latest returns the id of the last erasure, or "" if there has been none.

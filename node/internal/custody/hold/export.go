@@ -29,15 +29,19 @@ func labels(tx *op.Tx) iter.Seq[string] {
 	}
 }
 
-// restore gives a hold another id if its own has been used, since nothing else refers to it.
 func restore(tx *op.Tx, _ string, r record, _ op.Instant) error {
 	if holds.Count(tx, table.All) >= maxHolds {
 		return errTooMany
 	}
+	r.Covers = op.Select(r.Covers...)
+	return enforce(tx, r.withFreeID(tx), surveyOf(tx, r.Covers))
+}
+
+// withFreeID gives a hold from elsewhere another id if its own has been used, since nothing else refers to it.
+func (r record) withFreeID(tx *op.Tx) record {
 	if n, ok := ids.Parse(r.Hold.ID); !ok || n <= ids.Counter.Last(tx) || n > table.MaxSerial {
 		r.Hold.ID = ids.Next(tx)
 	}
 	ids.Reserve(tx, r.Hold.ID)
-	r.Covers = op.Select(r.Covers...)
-	return enforce(tx, r, surveyOf(tx, r.Covers))
+	return r
 }

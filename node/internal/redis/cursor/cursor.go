@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/op/reply"
@@ -50,17 +51,23 @@ type Table struct {
 	byID  map[Cursor]*list.Element
 	queue list.List // of position; the front is forgotten first
 	bytes int
+
+	asking atomic.Int32 // questions to other members that no call waits for
 }
 
 type position struct {
 	id          Cursor
 	scope, last string
+	lost        bool // no member knew it
 }
 
 // Page makes one step of a scan, and returns where the scan goes on. The scope names what is scanned.
 // Visit is called for each item that ascend yields, up to the request's count, and returns the item's name.
 func Page[T any](tx *op.Tx, r Request, scope string, ascend func(table.Span) iter.Seq[T], visit func(T) string) Cursor {
 	cursors, last, visited := tables.Of(tx.Member()), "", int64(0)
+	if !cursors.locate(tx, r.From) {
+		return r.From
+	}
 	for item := range ascend(cursors.Resume(r.From, scope, r.Span)) {
 		if visited == r.Count {
 			return cursors.Save(scope, last)
@@ -73,10 +80,18 @@ func Page[T any](tx *op.Tx, r Request, scope string, ascend func(table.Span) ite
 // Save returns a cursor for what follows last. The scope names what is scanned.
 func (t *Table) Save(scope, last string) Cursor {
 	// A random id, since a client may bring it to another member, or back after a restart.
-	p := position{Cursor(1 + rand.Uint64N(maxID)), scope, strings.Clone(last)}
+	p := position{id: Cursor(1 + rand.Uint64N(maxID)), scope: scope, last: strings.Clone(last)}
+	t.keep(p)
+	return p.id
+}
+
+func (t *Table) keep(p position) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.bytes += len(scope) + len(last)
+	if t.byID[p.id] != nil { // two calls have asked the other members at once
+		return
+	}
+	t.bytes += len(p.scope) + len(p.last)
 	for t.queue.Len() > 0 && (t.queue.Len() >= maxCursors || t.bytes > maxBytes) {
 		old := t.queue.Remove(t.queue.Front()).(position)
 		t.bytes -= len(old.scope) + len(old.last)
@@ -86,20 +101,33 @@ func (t *Table) Save(scope, last string) Cursor {
 		t.byID = map[Cursor]*list.Element{}
 	}
 	t.byID[p.id] = t.queue.PushBack(p)
-	return p.id
+}
+
+func (t *Table) knows(c Cursor) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.byID[c] != nil
+}
+
+// spend returns a cursor's position, and makes it the first to be forgotten, so that a long scan pushes out its own cursors and not others'.
+func (t *Table) spend(c Cursor) (p position, found bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := t.byID[c]
+	if e == nil {
+		return p, false
+	}
+	t.queue.MoveToFront(e)
+	p = e.Value.(position)
+	return p, !p.lost
 }
 
 // Resume narrows a span to what follows the cursor. An unknown cursor leaves it
 // whole: the scan starts again, which repeats names and misses none.
 func (t *Table) Resume(c Cursor, scope string, span table.Span) table.Span {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	e := t.byID[c]
-	if e == nil || e.Value.(position).scope != scope {
-		return span
+	if p, found := t.spend(c); found && p.scope == scope {
+		span.From = max(span.From, p.last+"\x00") // the last name may be empty
 	}
-	t.queue.MoveToFront(e)                                     // spent, so that a long scan pushes out its own cursors and not others'
-	span.From = max(span.From, e.Value.(position).last+"\x00") // the last name may be empty
 	return span
 }
 

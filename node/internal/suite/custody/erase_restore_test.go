@@ -307,8 +307,7 @@ func TestARestoreClosesWhatWasClosedSinceItsBackup(t *testing.T) {
 
 	w.Do(w.Admin, "keyrule.set", chartRule)
 	w.Do(w.Admin, "keyrule.set", `{"prefix":"bed:","subject":"{subject}"}`)
-	w.Do(w.Admin, "keyrule.set", `{"prefix":"lab:","subject":"{subject}"}`)
-	awaitLedger(t, dir, "lab:") // The clock stands still, so only these changes can have it written.
+	w.change(dir, "keyrule.set", `{"prefix":"lab:","subject":"{subject}"}`)
 	for _, id := range []string{"grant_1", "grant_3", "grant_5"} {
 		w.do(w.Admin, "access.revoke", `{"id":%q}`, id)
 	}

@@ -48,8 +48,8 @@ func TestScanMissesNothingWhileKeysComeAndGo(t *testing.T) {
 			seen[name]++
 		}
 		if pages == 3 {
-			if again, _ := other.Scan(t.Context(), next, "k*", 1).Val(); len(again) != 1 || again[0] >= names[0] {
-				t.Errorf("another member went on at %q, and should have started again", again)
+			if again, _ := other.Scan(t.Context(), next, "k*", 1).Val(); len(again) != 1 || again[0] <= names[len(names)-1] {
+				t.Errorf("another member went on at %q, and not after the last page", again)
 			}
 		}
 		if err := c.Del(t.Context(), names[1:]...).Err(); err != nil { // ranks shift, and the cursor's own name goes

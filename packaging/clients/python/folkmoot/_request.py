@@ -48,7 +48,8 @@ class Request:
             fields.setdefault("request_id", secrets.token_hex(16))
         self.operation = operation
         self.reads = operation in READS
-        self.secret = SECRETS.get(operation)
+        # With either of these fields, the node makes no secret.
+        self.secret = None if fields.get("token_hash") or fields.get("dry_run") else SECRETS.get(operation)
         self.id = fields.get("request_id")
         self.repeatable = self.reads or bool(self.id)
         self.began = time.monotonic()

@@ -23,13 +23,14 @@ export function milliseconds(duration) {
 export class Request {
   /**
    * @param {string} operation
-   * @param {{ request_id?: unknown, wait?: unknown }} input
+   * @param {{ request_id?: unknown, wait?: unknown, token_hash?: unknown, dry_run?: unknown }} input
    * @param {boolean} addId
    */
   constructor(operation, input, addId) {
     this.operation = operation;
     this.reads = reads.has(operation);
-    this.secret = secrets.get(operation);
+    // With either of these fields, the node makes no secret.
+    this.secret = input.token_hash || input.dry_run ? undefined : secrets.get(operation);
     this.id = input.request_id ?? (addId && writes.has(operation) ? randomUUID() : undefined);
     this.repeatable = this.reads || Boolean(this.id);
     this.began = performance.now();

@@ -58,11 +58,15 @@ func apply(tx *op.Tx, in applyInput) (applied, error) {
 		return out, nil
 	}
 	next := edition{before.Version + 1, tx.Caller.Name, tx.Time(), in.Reason, content}
-	current.Put(tx, inForceKey, inForce{edition: next})
-	editions.Put(tx, editionKey(next.Version), next)
+	next.enact(tx, before.Version)
 	out.Version = next.Version
-	tx.Explain(in.Reason, fmt.Sprintf("version: %d -> %d", before.Version, next.Version))
 	return out, nil
+}
+
+func (e edition) enact(tx *op.Tx, replaced int) {
+	current.Put(tx, inForceKey, inForce{edition: e})
+	editions.Put(tx, editionKey(e.Version), e)
+	tx.Explain(e.Reason, fmt.Sprintf("version: %d -> %d", replaced, e.Version))
 }
 
 func compare(tx *op.Tx, next *contract.Contract) applied {

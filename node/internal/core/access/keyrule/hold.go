@@ -4,7 +4,6 @@ import (
 	"iter"
 	"slices"
 
-	"folkmoot/node/internal/core/access"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
@@ -39,7 +38,6 @@ func storeNewSubjects(tx *op.Tx, all []tiers.KeyRule) error {
 		}
 	}
 	tx.EmitToAll(identity.RightsTopic(identity.Everyone)) // so that blocked commands are judged again
-	tx.Emit(access.NarrowedTopic, nil)
 	return nil
 }
 

@@ -164,23 +164,6 @@ func put(tx *op.Tx, rule tiers.KeyRule) (applied, error) {
 	return out, replace(tx, append(others, rule), rule.Subject != earlier.Subject)
 }
 
-// AdoptSubject gives an older state the subject of a later rule, and reports whether it lacked it.
-// It refuses to replace another template, since that could open the keys that fit only the old one.
-func AdoptSubject(tx *op.Tx, later tiers.KeyRule) (adopted bool, err error) {
-	rule, rules := later, Current(tx)
-	if i, found := rules.find(later.Prefix); found {
-		rule = rules.All[i]
-		if rule.Subject == later.Subject {
-			return false, nil
-		} else if rule.Subject != "" {
-			return false, op.Conflict("the backup's rule has the subject %s", rule.Subject)
-		}
-		rule.Subject = later.Subject
-	}
-	_, err = put(tx, rule)
-	return err == nil, err
-}
-
 func replace(tx *op.Tx, all []tiers.KeyRule, subjectsChange bool) error {
 	if subjectsChange {
 		return storeNewSubjects(tx, all)
