@@ -70,14 +70,17 @@ func (n *Node) openSafeguards(ctx context.Context, files []ledgerFile, later *la
 			later.consider(whole)
 		}
 	}
-	if policy, err := n.engine.AppliedPolicy(); err != nil {
+	policy, err := n.engine.AppliedPolicy()
+	if err != nil {
 		return nil, err
-	} else if policy.Hipaa() && len(later.byCluster) == 0 && !chosen {
+	}
+	if policy.Hipaa() && len(later.byCluster) == 0 && !chosen {
 		return nil, errNoLedger
 	}
 	opened, err := later.open(n)
-	// With no hold to keep it, what is overdue goes first, so that no erasure asks for a choice about it.
-	if err == nil && !slices.ContainsFunc(opened, func(l backup.Later) bool { return len(l.Holds) > 0 }) {
+	// If no hold or longer retention can keep it, what is overdue goes first, so that no erasure asks for a choice about it.
+	mayKeep := func(l backup.Later) bool { return len(l.Holds) > 0 || len(policy.Retention) > 0 }
+	if err == nil && !slices.ContainsFunc(opened, mayKeep) {
 		err = n.engine.Resume(ctx)
 	}
 	return opened, err

@@ -69,7 +69,9 @@ func CountOutlived(tx *op.Tx, kind string, keep time.Duration) (removed, held in
 // outlived leaves to an erasure the records that it has yet to reach.
 func (t *base) outlived(tx *op.Tx, r op.Record, keep time.Duration) (outlived, held bool) {
 	ended := t.spec.ended(t.current(tx, r))
-	if ended.IsZero() || tx.Time().Sub(ended) < keep || Restricted(tx).Erasing.Covers(labelsIn(r)...) {
+	// While a restore has paused cluster time, the offset is negative, and records grow no older.
+	now := tx.Time().Add(time.Duration(min(tx.Offset(), 0)) * time.Millisecond)
+	if ended.IsZero() || now.Sub(ended) < keep || Restricted(tx).Erasing.Covers(labelsIn(r)...) {
 		return false, false
 	}
 	return true, t.heldWithParts(tx, r)

@@ -107,6 +107,11 @@ func (later Policy) Narrow(tx *op.Tx) (changes []string) {
 	if later.Hipaa() {
 		p.Profile, p.UntilFirstIdentity = ProfileHipaa, false
 	}
+	longer := longerRetention(p.Retention, later.Retention)
+	if len(longer.byKind) > 0 {
+		p.Retention = longer.over(p.Retention)
+		longer.apply(tx)
+	}
 	if changes = op.Changes(before, p, "anonymous_until_first_identity"); changes != nil {
 		policies.Put(tx, policyKey, p)
 	}

@@ -74,6 +74,20 @@ func (in retentionInput) apply(tx *op.Tx) {
 	}
 }
 
+// longerRetention returns the change that keeps each kind for as long as either of two policies does.
+func longerRetention(was, later map[string]string) retentionInput {
+	longer := retentionInput{map[string]time.Duration{}}
+	for kind, text := range was {
+		keep, _ := duration.Parse(op.Encode(text))
+		if laterText, bounded := later[kind]; !bounded {
+			longer.byKind[kind] = 0
+		} else if laterKeep, _ := duration.Parse(op.Encode(laterText)); laterKeep > keep {
+			longer.byKind[kind] = laterKeep
+		}
+	}
+	return longer
+}
+
 // outlived is what a retention would remove now.
 type outlived struct {
 	Kind    string `json:"kind"`

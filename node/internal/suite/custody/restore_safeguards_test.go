@@ -86,6 +86,25 @@ func TestARestoreKeepsLaterHoldsBeforeAnythingExpires(t *testing.T) {
 	}
 }
 
+func TestARestoreKeepsWhatALaterRetentionKeeps(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, nodetest.Start(t))
+	w.Do(w.Admin, "policy.set", `{"retention":{"memories":"1d","mail":"1d","tasks":"1d"}}`)
+	w.Do(w.ann, "memory.remember", `{"text":"kept for a month"}`)
+	file := w.backUp()
+	w.Do(w.Admin, "policy.set", `{"retention":{"memories":"30d","mail":"none","tasks":"1h"}}`)
+	ledgers := w.saveLedger()
+	w.Stop()
+	w.Clock.Advance(10 * 24 * time.Hour)
+
+	_, err := w.restore(file, node.Backup{Ledgers: ledgers})
+	must(t, err)
+	w.Restart()
+	w.Want(w.Admin, "policy.show", ``, `{"retention":{"memories":"30d","mail":null,"tasks":"1d"}}`)
+	w.Settled()
+	w.Want(w.ann, "memory.recall", `{"query":"month"}`, `{"items":[{}]}`)
+}
+
 // redeem visits a link to the console, and returns the status.
 func (w *team) redeem(link string) int {
 	request, _ := http.NewRequestWithContext(w.t.Context(), http.MethodGet, w.URL()+link, nil)
