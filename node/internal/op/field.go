@@ -38,6 +38,7 @@ const (
 //	max:"1024"             a string's most bytes, or "value" for the value limit
 //	items:"100"            a list's most items
 //	secret:"true"          a result that is shown once and never stored
+//	day:"end"              a time for which a date alone means the end of that day, and not its start
 type Field struct {
 	Name     string
 	Help     string
@@ -51,6 +52,7 @@ type Field struct {
 	maxBytes int // zero for the value limit
 	maxItems int
 	bounds   []float64
+	dayEnd   bool
 }
 
 // Range returns the least and greatest value of a number, if it has them.
@@ -71,6 +73,7 @@ func fieldsOf(t reflect.Type) []Field {
 		field := Field{
 			Name: name, Help: f.Tag.Get("help"), Type: typeOf(f.Type), Required: options == "",
 			Secret: f.Tag.Get("secret") != "", index: f.Index, maxBytes: MaxTextBytes, maxItems: MaxListItems,
+			dayEnd: f.Tag.Get("day") == "end",
 		}
 		if limit := f.Tag.Get("items"); limit != "" {
 			field.maxItems, _ = strconv.Atoi(limit)

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 )
 
 func (c *Call) input() []byte {
@@ -103,7 +104,7 @@ func fieldNames(fields []Field) string {
 
 var typeHints = map[FieldType]string{
 	TypeString: "a string", TypeInteger: "a whole number within its range", TypeNumber: "a number",
-	TypeBoolean: "true or false", TypeTime: `an RFC 3339 time, such as "2030-01-31T09:00:00Z"`,
+	TypeBoolean: "true or false", TypeTime: `an RFC 3339 time, such as "2030-01-31T09:00:00Z", or a date`,
 	TypeStrings: "a list of strings", TypeNumbers: "a list of numbers", TypeObjects: "a list of objects",
 }
 
@@ -117,6 +118,9 @@ func (f *Field) decode(raw json.RawMessage, limits Limits, target reflect.Value)
 	if target.Kind() == reflect.Slice && f.Type != TypeJSON && len(raw) > MaxListBytes {
 		return TooLarge("%s is longer than 1 MiB; send fewer items", f.Name)
 	}
+	if f.Type == TypeTime {
+		raw = f.dateAsTime(raw)
+	}
 	if err := unmarshalValid(raw, target.Addr().Interface()); err != nil {
 		if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped || f.Type == TypeTime {
 			return Invalid("%s must be %s", f.Name, typeHints[f.Type])
@@ -124,6 +128,18 @@ func (f *Field) decode(raw json.RawMessage, limits Limits, target reflect.Value)
 		return Invalid("%s: %v", f.Name, err)
 	}
 	return f.checkLimits(reflect.Indirect(target), limits)
+}
+
+// dateAsTime turns a date alone into a time in UTC, and returns any other value as it is.
+func (f *Field) dateAsTime(raw json.RawMessage) json.RawMessage {
+	day, err := time.Parse(`"`+time.DateOnly+`"`, string(raw))
+	if err != nil {
+		return raw
+	}
+	if f.dayEnd {
+		day = day.AddDate(0, 0, 1).Add(-time.Nanosecond)
+	}
+	return Encode(day)
 }
 
 // unmarshalValid is json.Unmarshal for a value that is known to be valid, so that text and users' JSON are not scanned again.

@@ -24,7 +24,7 @@ An operation takes one JSON object and returns one, through any door:
 | Redis protocol | ~PATTERN.PROMOTE '{"id":"pat_1"}'~ |
 | [Command line](cli.md) | ~folkmoot pattern promote pat_1~ |
 
-A duration is ~"90s"~, ~"24h"~, ~"7d"~ or a number of seconds. A time is RFC 3339, in UTC.
+A duration is ~"90s"~, ~"24h"~, ~"7d"~ or a number of seconds. A time is RFC 3339, in UTC. An input also takes a date alone.
 A ~json~ field takes any JSON value, and gives it back as it came.
 `
 

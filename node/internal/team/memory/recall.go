@@ -37,7 +37,7 @@ type recallInput struct {
 	Tags      []string     `json:"tags,omitempty" items:"100" help:"only what has all of these"`
 	Subjects  []op.Subject `json:"subjects,omitempty" items:"100" help:"only what is about any of these"`
 	Since     time.Time    `json:"since,omitzero" help:"only from this time on"`
-	Until     time.Time    `json:"until,omitzero" help:"only up to this time"`
+	Until     time.Time    `json:"until,omitzero" day:"end" help:"only up to this time"`
 	Limit     int          `json:"limit,omitempty" range:"1,1000" help:"the most items to return (default 10)"`
 	MaxBytes  int          `json:"max_bytes,omitempty" range:"64,8388608" help:"cut the answer to fit this size"`
 }
