@@ -61,9 +61,9 @@ func (in updateInput) target(tx *op.Tx) (task, error) {
 
 func (in updateInput) apply(tx *op.Tx, t *task) error {
 	if in.Description != nil {
-		// The holder reads its task with no grant, so it must not be handed words about someone new.
-		if t.State == running && t.Holder != tx.Caller.Name && t.lacks(in.About) {
-			return op.Conflict("%s is running, and its holder may have no grant for the new subjects; use task.comment", t.ID)
+		// The holder reads its task with no grant. Since its claim, the task may have gained a subject, or its grant may have ended.
+		if t.State == running && t.Holder != tx.Caller.Name && len(t.Subjects)+len(in.Subjects) > 0 {
+			return op.Conflict("%s is running, and its holder may have no grant for its subjects; use task.comment", t.ID)
 		}
 		t.Description, t.DescribedBy = *in.Description, tx.Caller.Name
 	}
