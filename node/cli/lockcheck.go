@@ -25,7 +25,7 @@ func (p *program) withLockCheck(c command) command {
 	}
 	c.usage, c.summary, c.noField = "[PATH...]", "Fail if another has locked any of the paths.", printsAllFields
 	c.details = "It needs the observer tier. To guard commits, put `exec folkmoot lock check --staged` in .git/hooks/pre-commit,\n" +
-		"and give git the token with which its user takes locks."
+		"with --token-file for the token that takes this checkout's locks."
 	c.setUp = func(flags *pflag.FlagSet) func([]string) error {
 		staged := flags.Bool("staged", false, "check each file that git's index adds, changes, renames or removes")
 		return func(args []string) (err error) {

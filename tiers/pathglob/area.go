@@ -1,6 +1,7 @@
 package pathglob
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -12,7 +13,7 @@ import (
 // Area is the files of a working tree that someone means by a path or a glob. It is written as a Glob is, but:
 //
 //   - Letter case does not count.
-//   - A folder covers what is below it. A name is a folder unless it has an extension. One that has is a
+//   - A folder covers what is below it. A name is a folder if it fails IsFileName, or is like conf.d. Any other is a
 //     folder if it ends in a slash, and also overlaps each path that is spelled out below it.
 //   - Brackets are part of a name, as in web/[slug]/page.tsx. They are a class only if they hold
 //     ranges such as [a-z_] or one special character, start with ! or ^, or follow a star, as in *.[ch].
@@ -126,21 +127,33 @@ func isOwnBracket(before segment, rest string) bool {
 // withFolders changes g, whose alternatives must be its own.
 func (g Glob) withFolders() Glob {
 	for i, segments := range g.alternatives {
-		if !endsInFile(segments) && segments[len(segments)-1] != nil {
+		if segments[len(segments)-1] != nil && (!endsInFile(segments) || dropInFolder.MatchString(lastName(segments))) {
 			g.alternatives[i] = append(segments, nil)
 		}
 	}
 	return g
 }
 
-// endsInFile reports whether the last name has an extension. Neither .github nor v1.2 has.
-func endsInFile(segments []segment) bool {
-	onlyDigits := true
-	for i, t := range slices.Backward(segments[len(segments)-1]) {
-		if t.char == '.' {
-			return i > 0 && !onlyDigits
-		}
-		onlyDigits = onlyDigits && unicode.IsDigit(t.char)
+// dropInFolder matches names such as conf.d, which could be a file but seldom are. It does not match *.d.
+var dropInFolder = regexp.MustCompile(`^[^*]+\.d$`)
+
+func endsInFile(segments []segment) bool { return IsFileName(lastName(segments)) }
+
+// lastName has a star for each wildcard and class.
+func lastName(segments []segment) string {
+	var name []rune
+	for _, t := range segments[len(segments)-1] {
+		name = append(name, cmp.Or(t.char, '*'))
 	}
-	return false
+	return string(name)
+}
+
+// bareFiles are the common names with no extension that nobody gives to a folder.
+var bareFiles = strings.Fields(`makefile gnumakefile dockerfile containerfile gemfile rakefile procfile jenkinsfile justfile vagrantfile
+	codeowners .gitignore .gitattributes .gitmodules .dockerignore .editorconfig .npmrc .nvmrc .prettierrc .eslintrc`)
+
+// IsFileName reports whether a name is that of a well-known file, or has an extension. Neither .github nor v1.2 has.
+func IsFileName(name string) bool {
+	dot := strings.LastIndexByte(name, '.')
+	return dot > 0 && strings.TrimFunc(name[dot+1:], unicode.IsDigit) != "" || slices.Contains(bareFiles, strings.ToLower(name))
 }

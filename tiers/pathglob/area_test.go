@@ -23,11 +23,13 @@ func TestAreasOverlapAsPeopleMeanThem(t *testing.T) {
 			"src/auth src/auth/login.ts", "src/auth **/*.ts", "src/* src/a/b.go", ".github **/*.yml", "v1.2 **/*.go",
 			"conf.d conf.d/a.conf", "conf.d/ **/*.conf", `SRC\Auth src/auth/x`, "CAFE\u0301.md café.md", "STRASSE.md straße.md",
 			"web/[slug] web/[SLUG]/page.tsx", "app/[[]id].ts app/[id].ts", "[[...all]]/a.ts */a.ts", "a[].go *.go",
+			"conf.d **/*.conf", "Makefile makefile/a.go", "Makefile/ **/*.go", "src/profile **/*.go",
 			"[A-M]*.go b.go", "log[0-9].txt log7.txt", "*.[ch] a.C", "[!a]*.go b.go",
 		},
 		false: {
 			"src/auth src/authz/a.ts", "a.go **/*.md", "*.go *.md", "**/*.js chart.js/a.css", "src/*.go src/a/b.go",
 			"web/[slug]/page.tsx web/[lang]/page.tsx", "web/[slug]/** web/s/page.tsx", "[post-uuid].ts p.ts", "a[1].txt a1.txt",
+			"Makefile **/*.go", "**/dockerfile **/*.go", "web/.gitignore web/**/*.ts", "**/*.d **/*.go",
 			"[a-m]*.go [!a-m]*.go", "[!a]*.go A.go",
 		},
 	} {

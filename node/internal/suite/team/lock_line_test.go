@@ -133,12 +133,13 @@ func TestThoseWhoWouldWaitForEachOtherAreToldSo(t *testing.T) {
 func TestAFolderThatIsNamedLikeAFileIsFoundAmongManyLocks(t *testing.T) {
 	t.Parallel()
 	m := nodetest.Start(t)
-	paths := []string{"etc/old.d"}
-	for i := range 99 {
+	paths := []string{"etc/old.js", "etc/Makefile"}
+	for i := range 98 {
 		paths = append(paths, fmt.Sprintf("etc/*.x%d", i))
 	}
 	m.Do(m.Admin, "lock.acquire", nodetest.Object("paths", paths))
-	m.Do(m.Admin, "lock.acquire", `{"paths":["etc/new.d/a.conf"]}`)
-	m.WantError(m.Admin, "lock.acquire", `{"paths":["etc/old.d/a.conf"]}`, "conflict", "holds etc/old.d")
-	m.WantError(m.Admin, "lock.acquire", `{"paths":["etc/new.d"]}`, "conflict", "holds etc/new.d/a.conf")
+	m.Do(m.Admin, "lock.acquire", `{"paths":["etc/new.js/a.conf"]}`)
+	m.WantError(m.Admin, "lock.acquire", `{"paths":["etc/old.js/a.conf"]}`, "conflict", "holds etc/old.js")
+	m.WantError(m.Admin, "lock.acquire", `{"paths":["etc/Makefile/a.conf"]}`, "conflict", "holds etc/Makefile")
+	m.WantError(m.Admin, "lock.acquire", `{"paths":["etc/new.js"]}`, "conflict", "holds etc/new.js/a.conf")
 }

@@ -28,7 +28,7 @@ type acquireInput struct {
 }
 
 func acquire(tx *op.Tx, in acquireInput) (Lock, error) {
-	areas, err := parseAreas(in.Paths)
+	areas, err := parseRequested(tx, in.Paths)
 	switch {
 	case err != nil:
 		return Lock{}, err

@@ -33,7 +33,7 @@ type lockedPath struct {
 }
 
 func check(tx *op.Tx, in checkInput) (checked, error) {
-	areas, err := parseAreas(in.Paths)
+	areas, err := parseRequested(tx, in.Paths)
 	if err != nil {
 		return checked{}, err
 	}

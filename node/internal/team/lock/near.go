@@ -73,10 +73,10 @@ func newCandidates(index pathIndex, modes []mode, text string, longer bool, pass
 
 func anyStart(string) bool { return true }
 
-// mayBeFile reports whether a start of a prefix could be the whole prefix of a name with an extension.
+// mayBeFile reports whether a start of a prefix could be the whole prefix of a file's path.
 func mayBeFile(start string) bool {
 	names, whole := strings.CutSuffix(start, "/")
-	return whole && strings.Contains(names[strings.LastIndexByte(names, '/')+1:], ".")
+	return whole && pathglob.IsFileName(names[strings.LastIndexByte(names, '/')+1:])
 }
 
 func (c candidates) count(tx *op.Tx) (n int) {
@@ -113,7 +113,7 @@ func (x pathIndexes) near(tx *op.Tx, a pathglob.Area, modes []mode) iter.Seq2[st
 			}
 			suffix, complete := backwardSuffix(a)
 			ending := newCandidates(x.byEnd, modes, suffix, !complete, anyStart)
-			// A path ends in its own way if it is below a folder that is named like a file, such as conf.d.
+			// A path ends in its own way if it is below a folder that is named like a file, such as chart.js.
 			nested := newCandidates(x.byStart, modes, prefix, single, mayBeFile)
 			if ending.count(tx)+nested.count(tx) >= starting.count(tx)-fewPaths {
 				return yield(path, id)

@@ -2,6 +2,7 @@ package lock
 
 import (
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -43,6 +44,20 @@ func parseAreas(paths []string) (areas []pathglob.Area, _ error) {
 		}
 	}
 	return areas, nil
+}
+
+// absolutePath matches a file's path on one machine. It does not match a single name such as /deploy.
+var absolutePath = regexp.MustCompile(`^(?i:~|[a-z]:|file:)?[/\\]+[^/\\]+[/\\]+[^/\\]`)
+
+// parseRequested is parseAreas for paths that are to be compared with those of others. It refuses a model's absolute path:
+// models mix the two forms, and the server cannot tell that /home/ann/app/a.go is a.go.
+func parseRequested(tx *op.Tx, paths []string) ([]pathglob.Area, error) {
+	fromModel := tx.Caller.Door == op.DoorMCP || tx.Caller.Door == op.DoorRunner
+	if at := slices.IndexFunc(paths, absolutePath.MatchString); at >= 0 && fromModel {
+		return nil, op.Invalid("%.200q is an absolute path, and others may lock that file by another; "+
+			"give it from the project's root, with no slash in front, as in src/auth/login.ts", paths[at])
+	}
+	return parseAreas(paths)
 }
 
 // classesMark goes before a path in which every bracket is a class. No path has a control character of its own.
