@@ -123,7 +123,10 @@ func (n *Node) openDoors(context.Context) error {
 			Hosts: hosts, CertifiedHosts: d.certifiedHosts, Mounts: mounts, Landing: console.CallbackPath, Log: n.cfg.Logger,
 		})
 		n.metrics.WatchHTTP(web)
-		open = append(open, web.Close)
+		open = append(open, func(ctx context.Context) error {
+			agents.ExtendLeases()
+			return web.Close(ctx)
+		})
 	}
 	n.onClose(func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), drainFor)

@@ -104,13 +104,13 @@ func TestADayOfFiveAgents(t *testing.T) {
 		case busy && orphan == "" && len(d.done) > dayTasks/4:
 			orphan = d.coders[2].die()
 		case busy && leads && len(d.done) > dayTasks/2:
-			leader.Stop()
+			leader.Kill()
 			d.admin.Lead()
 			leads = false
 		}
 	}
 	if _, err := leader.Try(leader.Admin, "whoami", ""); orphan == "" || err == nil {
-		t.Fatal("the day ended before the agent was killed and the leader stopped")
+		t.Fatal("the day ended before the agent and the leader were killed")
 	}
 	d.review(orphan)
 }

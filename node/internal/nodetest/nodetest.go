@@ -109,6 +109,13 @@ func (m *Member) Stop() {
 	}
 }
 
+// Kill is a crash as the other members see one. The member falls silent with no handover, and only then are its doors closed.
+func (m *Member) Kill() {
+	m.stopped.Store(true)
+	_ = engineOf(m.Node).Raft().Close()
+	_ = m.Close() // it cannot be clean
+}
+
 // Resume starts a stopped member from its Config, without waiting for its cluster. Its ports change.
 func (m *Member) Resume() {
 	m.t.Helper()

@@ -3,6 +3,7 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -14,10 +15,6 @@ import (
 )
 
 const (
-	// maxSilence is how long a host with no stream counts as alive after its last request. Nothing tells
-	// such a host's death from a long test suite, and to take work from a live agent is the worse mistake.
-	maxSilence = time.Hour
-
 	// bridgeHeader has a random id of one run of `folkmoot mcp`. That renews its own leases, since it may move to another member.
 	bridgeHeader   = "Folkmoot-Bridge"
 	maxBridgeBytes = 64
@@ -63,7 +60,7 @@ func (d *Door) sessionlessAgent(key agentKey) *agent {
 	}
 	var bridges []agentKey // of the same identity
 	for other, a := range d.sessionless {
-		if a.silence() > maxSilence {
+		if a.silence() > keeper.MaxSilence {
 			delete(d.sessionless, other)
 		} else if other.who.Name == key.who.Name && other.bridge != "" {
 			bridges = append(bridges, other)
@@ -100,12 +97,13 @@ func (a *agent) silence() time.Duration {
 	return a.clock.Elapsed() - a.lastSeen
 }
 
-// isAlive is true while the host has a request open, and for maxSilence after, unless its stream has ended since its last request began.
+// isAlive is true while the host has a request open, and for keeper.MaxSilence
+// after, unless its stream has ended since its last request began.
 func (a *agent) isAlive() bool {
 	a.mu.Lock()
 	gone := a.requests == 0 && a.hungUp
 	a.mu.Unlock()
-	return !gone && a.silence() <= maxSilence
+	return !gone && a.silence() <= keeper.MaxSilence
 }
 
 // note takes a result that the model is about to be given. ctx is the door's.
@@ -121,4 +119,27 @@ func (a *agent) leave(ctx context.Context) {
 	if a.keeper != nil {
 		_ = a.keeper.Release(ctx) // or else the leases run out
 	}
+}
+
+// extendWithin bounds ExtendLeases, since the cluster may have no majority left.
+const extendWithin = 2 * time.Second
+
+// ExtendLeases gives the living agents time to finish without this member. Call it when the member
+// is about to stop, and before their streams are closed, after which they count as gone.
+func (d *Door) ExtendLeases() {
+	d.mu.Lock()
+	agents := slices.Collect(maps.Values(d.sessionless))
+	for _, s := range d.sessions {
+		agents = append(agents, s.agent)
+	}
+	d.mu.Unlock()
+	ctx, cancel := context.WithTimeout(d.ctx, extendWithin)
+	defer cancel()
+	var extending sync.WaitGroup
+	for _, a := range agents {
+		if a.keeper != nil {
+			extending.Go(func() { _ = a.keeper.Extend(ctx) }) // or else the leases run out
+		}
+	}
+	extending.Wait()
 }

@@ -16,6 +16,10 @@ import (
 // MaxLeases is the most that one keeper renews. It is the limit of Leases too.
 const MaxLeases = 20_000
 
+// MaxSilence is how long an agent counts as alive when nothing shows whether it is. Its silence may be a long
+// test suite, and to take work from a live agent is the worse mistake.
+const MaxSilence = time.Hour
+
 const (
 	// tick is the longest that a keeper goes without a look at its clock, and the pause before it tries again.
 	tick         = 250 * time.Millisecond
@@ -30,7 +34,7 @@ type Lease struct {
 	Fence uint64 `json:"fence" help:"the fence that came with it"`
 }
 
-// Leases is the input of lease.renew and lease.release.
+// Leases is the input of lease.release, and all that lease.renew needs.
 type Leases struct {
 	Leases []Lease `json:"leases" items:"20000" help:"your tasks and locks"`
 }
@@ -109,6 +113,17 @@ func (k *Keeper) Release(ctx context.Context) error {
 		return nil
 	}
 	return k.Call(ctx, "lease.release", Leases{leases}, nil)
+}
+
+// Extend is for a keeper that has to stop while its agent lives. It makes the leases last for MaxSilence, so that the agent can finish.
+func (k *Keeper) Extend(ctx context.Context) error {
+	k.mu.Lock()
+	leases := slices.Collect(maps.Keys(k.held))
+	k.mu.Unlock()
+	if len(leases) == 0 || !k.Alive() {
+		return nil
+	}
+	return k.Call(ctx, "lease.renew", map[string]any{"leases": leases, "at_least": MaxSilence.Seconds()}, nil)
 }
 
 func (k *Keeper) run(ctx context.Context) {

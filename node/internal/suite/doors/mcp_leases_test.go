@@ -180,3 +180,32 @@ func TestTheInboxAndAQueueCanBeSubscribedTo(t *testing.T) {
 		contains(t, h.read(hidden), `"items":[]`)
 	})
 }
+
+func TestAMemberThatStopsLeavesItsSessionsAnHour(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	addTasks(m, 1)
+	token := m.Agent("worker", "contributor")
+	w := open(t, m, token)
+	w.use("task_claim", `{"team":"t"}`)
+	w.use("lock_acquire", `{"paths":["a.go"]}`)
+	m.Restart()
+	m.Clock.Advance(59 * time.Minute)
+	contains(t, open(t, m, token).use("task_complete", `{"id":"task_1","fence":1}`), `"state":"completed"`)
+	m.Want(token, "lock.list", "", `{"items":[{"paths":["a.go"]}]}`)
+	m.Clock.Advance(2 * time.Minute)
+	m.Want(token, "lock.list", "", `{"items":[]}`)
+}
+
+func TestAModelCannotLockAFileByASecondName(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	m.Do(m.Admin, "lock.acquire", `{"paths":["src/a.go"]}`)
+	w := open(t, m, m.Agent("worker", "contributor"))
+	for _, path := range []string{"/home/ann/app/src/a.go", `C:\app\src\a.go`, "~/app/src/a.go", "file:///app/src/a.go"} {
+		for _, tool := range []string{"lock_acquire", "lock_check"} {
+			contains(t, w.use(tool, nodetest.Object("paths", []string{path})), "invalid", "from the project's root")
+		}
+	}
+	contains(t, w.use("lock_acquire", `{"paths":["/deploy"]}`), `"paths":["deploy"]`)
+}

@@ -51,3 +51,20 @@ func TestATurnKeepsItsAgentsWorkAndAKillGivesItBack(t *testing.T) {
 	u.Want(u.token, "task.show", `{"id":"task_1"}`, `{"state":"pending","attempts":0}`)
 	u.Want(u.token, "lock.list", "", `{"items":[]}`)
 }
+
+func TestAnAgentKeepsItsWorkForAnHourAfterATurn(t *testing.T) {
+	t.Parallel()
+	model := modeltest.Start(t, func(r modeltest.Request) modeltest.Reply {
+		if len(r.Results()) == 0 {
+			return modeltest.Use(modeltest.Call{Name: "task_claim", Arguments: `{"team":"t"}`})
+		}
+		return modeltest.Say("Which of the two designs do you want?")
+	})
+	u := startUser(t, backends("m="+model.URL))
+	u.call("task.add", fields{"team": "t", "type": "x"}, nil)
+	u.spawn("work").answer()
+	u.Clock.Advance(59 * time.Minute)
+	u.Want(u.token, "task.show", `{"id":"task_1"}`, `{"state":"running"}`)
+	u.Clock.Advance(2 * time.Minute)
+	u.Want(u.token, "task.show", `{"id":"task_1"}`, `{"state":"pending"}`)
+}

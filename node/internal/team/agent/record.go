@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/node/internal/op/keeper"
 	"folkmoot/node/internal/op/talk"
 	"folkmoot/node/internal/team/lease"
 	"folkmoot/tiers"
@@ -50,12 +51,16 @@ func record(tx *op.Tx, in talk.Report) (talk.Held, error) {
 	}
 	switch {
 	case !t.Active(tx): // the report has ended the turn
+		if a.Parent == "" { // one that was spawned by another has done its errand
+			a.keepWork(tx)
+		}
 	case in.Error != "":
 		a.fail(tx, in.Error)
 	case a.historyFull() && t.Kind == talk.KindPrompt:
 		a.fail(tx, errHistoryFull.Message)
 	case in.Release:
 		a.handOver(tx, "the runner stopped")
+		a.keepWork(tx)
 	default:
 		t.renew(tx)
 		lease.RenewAll(tx.AsServer(), a.Identity, t.Until)
@@ -68,6 +73,11 @@ func record(tx *op.Tx, in talk.Report) (talk.Held, error) {
 		out.OpenMail = (*openMail.Of(tx.Member()))(tx.AsServer(), a.Identity)
 	}
 	return out, nil
+}
+
+// keepWork lets the agent's tasks and locks outlast its wait for a person's next prompt, or for another runner.
+func (a *agent) keepWork(tx *op.Tx) {
+	lease.RenewAll(tx.AsServer(), a.Identity, tx.Now().Add(keeper.MaxSilence))
 }
 
 var openMail op.PerMember[func(tx *op.Tx, identity string) []string]

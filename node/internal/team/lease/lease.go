@@ -80,15 +80,20 @@ func (h holding) renew(tx *op.Tx, atLeast op.Instant) (due op.Instant) {
 	return l.Until.Add(l.Length/3 - l.Length)
 }
 
+type renewInput struct {
+	Leases  []keeper.Lease `json:"leases" items:"20000" help:"your tasks and locks"`
+	AtLeast op.TTL         `json:"at_least,omitempty" help:"make each last this long from now, if its own length is less"`
+}
+
 var renewOp = op.Write(op.Spec{
 	Name: "lease.renew",
 	Help: "Renew several of your tasks and locks at once, and learn which you have lost.",
 	Tier: tiers.Contributor, WhenFull: true, Adds: true, Resource: "lease",
-}, func(tx *op.Tx, in keeper.Leases) (keeper.Renewed, error) {
+}, func(tx *op.Tx, in renewInput) (keeper.Renewed, error) {
 	held, lost := find(tx, in.Leases)
 	due, before := tx.Now().Add(longestPause), tx.Pending().Bytes
 	for _, h := range held {
-		due = min(due, h.renew(tx, 0))
+		due = min(due, h.renew(tx, tx.Now().Add(time.Duration(in.AtLeast))))
 	}
 	if tx.Pending().Bytes == before {
 		tx.Routine()
