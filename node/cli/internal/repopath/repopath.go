@@ -113,7 +113,7 @@ func locate(dir, typed string) (last location, found bool) {
 	return last, last.root != ""
 }
 
-// start returns the folder that a path is relative to, and its names. A path whose first folder is not here,
+// start returns the folder that a path is relative to, and its names. A path whose first name is not here,
 // but is at the root, starts there. That is how results spell it, and agents copy them.
 func start(here string, home repository, typed string) (dir string, names []string) {
 	volume := filepath.VolumeName(typed)
@@ -121,7 +121,11 @@ func start(here string, home repository, typed string) (dir string, names []stri
 		return filepath.FromSlash(volume + "/"), strings.Split(rest, "/")
 	}
 	names = strings.Split(typed, "/")
-	if len(names) > 1 && home.root != "" && !isFolder(filepath.Join(here, names[0])) && isFolder(filepath.Join(home.root, names[0])) {
+	startsIn := func(dir string) bool {
+		info, err := os.Stat(filepath.Join(dir, names[0]))
+		return err == nil && (info.IsDir() || len(names) == 1)
+	}
+	if home.root != "" && !startsIn(here) && startsIn(home.root) {
 		return home.root, names
 	}
 	return here, names

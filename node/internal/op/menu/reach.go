@@ -57,6 +57,9 @@ func (m *Menu) Row(name string) (*op.Row, error) {
 	if row := m.Rows[name]; row != nil {
 		return row, nil
 	}
+	if name == "call" { // a model copies it from a stored conversation
+		return nil, op.NotFound("the tool call is now named %s; use that, with the same arguments", InvokeTool.Name)
+	}
 	return nil, op.NotFound("there is no operation %.80q; the tool describe lists them", name)
 }
 

@@ -83,7 +83,7 @@ func TestToolsAreOperationsUnderTheAgentsIdentity(t *testing.T) {
 		a := u.in(t).spawn(`lock_acquire {"paths":"fitted.go","shared":"true"}
 			invoke {"operation":"task.add","input":"{\"team\":\"t\",\"type\":\"x\",\"max_attempts\":\"7\"}"}
 			call {"operation":"whoami"}`)
-		has(t, a.answer(), `"paths":["fitted.go"],"shared":true`, `"max_attempts":7`, `no operation "call"; the tool describe lists them`)
+		has(t, a.answer(), `"paths":["fitted.go"],"shared":true`, `"max_attempts":7`, "the tool call is now named invoke")
 	})
 	t.Run("a refusal goes back to the model", func(t *testing.T) {
 		a := u.in(t).spawn(`identity_add {"name":"boss","tier":"steward"}
