@@ -49,11 +49,10 @@ func parseAreas(paths []string) (areas []pathglob.Area, _ error) {
 // absolutePath matches a file's path on one machine. It does not match a single name such as /deploy.
 var absolutePath = regexp.MustCompile(`^(?i:~|[a-z]:|file:)?[/\\]+[^/\\]+[/\\]+[^/\\]`)
 
-// parseRequested is parseAreas for paths that are to be compared with those of others. It refuses a model's absolute path:
-// models mix the two forms, and the server cannot tell that /home/ann/app/a.go is a.go.
+// parseRequested is parseAreas for paths that are to be compared with those of others. Over MCP it refuses an absolute path:
+// models mix the two forms, and the server cannot tell that /home/ann/app/a.go is a.go. A runner's file tools lock both.
 func parseRequested(tx *op.Tx, paths []string) ([]pathglob.Area, error) {
-	fromModel := tx.Caller.Door == op.DoorMCP || tx.Caller.Door == op.DoorRunner
-	if at := slices.IndexFunc(paths, absolutePath.MatchString); at >= 0 && fromModel {
+	if at := slices.IndexFunc(paths, absolutePath.MatchString); at >= 0 && tx.Caller.Door == op.DoorMCP {
 		return nil, op.Invalid("%.200q is an absolute path, and others may lock that file by another; "+
 			"give it from the project's root, with no slash in front, as in src/auth/login.ts", paths[at])
 	}
