@@ -95,6 +95,7 @@ func TestEveryFamilyOfTheCatalogHasATimedCall(t *testing.T) {
 	if families["the operations task"] == nil || families["Redis's family hash"] == nil {
 		t.Fatalf("the reference was misread as %v", families)
 	}
+	delete(families, "the operations sso") // its one operation needs a sign-in at a provider, and ends it
 	calls := slices.Concat(parseCalls(timedCalls)...)
 	for family, names := range families {
 		if !slices.ContainsFunc(calls, func(c call) bool { return slices.Contains(names, c.name()) }) {

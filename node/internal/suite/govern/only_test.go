@@ -18,7 +18,7 @@ func TestAnAuditorAndAScraperReadOneThingEach(t *testing.T) {
 	f.Want(auditor, "audit.list", `{"op":"doc.write"}`, `{"items":[{"resource":"doc:a.md"}]}`)
 	f.Want(auditor, "audit.verify", ``, `{"ok":true}`)
 	f.Do(auditor, "audit.export", ``)
-	f.Want(auditor, "operation.list", ``, `{"items":[{"name":"audit.export"},{"name":"audit.list"},{"name":"audit.verify"},
+	f.Want(auditor, "operation.list", ``, `{"items":[{"name":"audit.actors"},{"name":"audit.export"},{"name":"audit.list"},{"name":"audit.verify"},
 		{"name":"console.link"},{"name":"identity.rotate"},{"name":"operation.list"},{"name":"signing.key"},{"name":"sso.end"},{"name":"whoami"}]}`)
 	f.Want(scraper, "operation.list", ``, `{"items":[{"name":"identity.rotate"},{"name":"operation.list"},{"name":"sso.end"},{"name":"whoami"}]}`)
 	for token, want := range map[string]int{scraper: http.StatusOK, auditor: http.StatusForbidden} {
