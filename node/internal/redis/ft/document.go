@@ -102,7 +102,7 @@ type keyData struct {
 }
 
 // sortKeys has the sort key of each field, after its length in four bytes. It is empty unless the field keepsSortKey.
-// They are one string because every garbage collection visits each string of each document.
+// One string takes less memory than a list of them.
 type sortKeys string
 
 func (keys sortKeys) of(f *Field) string {
