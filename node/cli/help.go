@@ -20,8 +20,14 @@ const helpWidth = 120
 func (p *program) helpCommand() command {
 	return command{
 		name: "help", usage: "[COMMAND]", summary: "Show the commands, or the flags of one.",
-		setUp: func(*pflag.FlagSet) func([]string) error {
-			return func(words []string) error { return p.help(commandName(words...)) }
+		setUp: func(flags *pflag.FlagSet) func([]string) error {
+			all := flags.Bool("all", false, "list every command")
+			return func(words []string) error {
+				if *all && len(words) == 0 {
+					return printf("%s\n%s", listCommands(p.commands(), ""), globalHelp())
+				}
+				return p.help(commandName(words...))
+			}
 		},
 	}
 }
@@ -52,9 +58,7 @@ func (p *program) help(name string) error {
 	case found:
 		return printf("%s", commandHelp(c))
 	case name == "":
-		return printf("Folkmoot is the shared memory of a team of agents, and of the people who answer for them.\n\n"+
-			"Usage: folkmoot COMMAND [flags]\n\nCommands:\n%s\nOperations:\n%s\n%s\n`folkmoot help COMMAND` shows a command's flags.\n",
-			listCommands(p.builtIn, ""), listCommands(p.operations, ""), globalHelp())
+		return printf("%s", p.overview())
 	case p.isGroup(name):
 		return printf("Usage: folkmoot %s COMMAND [flags]\n\nCommands:\n%s\n`folkmoot help %[1]s COMMAND` shows a command's flags.\n",
 			name, listCommands(p.operations, name+" "))
@@ -62,11 +66,46 @@ func (p *program) help(name string) error {
 	return p.unknownCommand(name)
 }
 
+// everyday are the commands that the program's own help describes, in the order in which a newcomer meets them.
+var everyday = []string{
+	"serve", "demo", "console", "mcp", "memory remember", "memory recall", "task add", "team roster",
+	"identity add", "audit list", "login", "backup", "doctor",
+}
+
+func (p *program) overview() string {
+	var described []command
+	for _, name := range everyday {
+		c, _ := p.find(name)
+		described = append(described, c)
+	}
+	var groups, others []string
+	for _, c := range p.commands() {
+		if group, _, grouped := strings.Cut(c.name, " "); grouped {
+			groups = append(groups, group)
+		} else if !slices.Contains(everyday, c.name) {
+			others = append(others, c.name)
+		}
+	}
+	return "Folkmoot is the shared memory of a team of agents, and of the people who answer for them.\n\n" +
+		"Usage: folkmoot COMMAND [flags]\n\nEveryday commands:\n" + listCommands(described, "") +
+		"\nGroups of commands:\n" + listNames(groups) + "\nOther commands:\n" + listNames(others) +
+		"\n`folkmoot help GROUP` lists a group, `folkmoot help COMMAND` shows a command's flags, and `folkmoot help --all` lists everything.\n"
+}
+
+// listNames sorts names into indented lines, each name once.
+func listNames(names []string) (lines string) {
+	const perLine = 12
+	for line := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(names))), perLine) {
+		lines += "  " + strings.Join(line, " ") + "\n"
+	}
+	return lines
+}
+
 func listCommands(commands []command, prefix string) string {
 	var out strings.Builder
 	for _, c := range commands {
 		if strings.HasPrefix(c.name, prefix) {
-			fmt.Fprintf(&out, "  %-17s %s\n", c.name, c.summary)
+			fmt.Fprintf(&out, "  %-18s %s\n", c.name, c.summary)
 		}
 	}
 	return out.String()
@@ -123,7 +162,7 @@ func (p *program) unknownCommand(name string) error {
 	if group, _, _ := strings.Cut(name, " "); p.isGroup(group) {
 		return usagef("there is no command %.80q; `folkmoot %s` lists those of its group", name, group)
 	}
-	return usagef("there is no command %.80q; `folkmoot help` lists them", name)
+	return usagef("there is no command %.80q; `folkmoot help --all` lists them", name)
 }
 
 func flagError(err error, flags *pflag.FlagSet, commandLine string) error {

@@ -72,7 +72,7 @@ func (c *Catalog) HasSubcommands(name string) bool { return c.containers[name] }
 func (c *Catalog) NativeCall(name string, input []byte) (Call, error) {
 	row := c.public[name]
 	if row == nil || row.Native == nil {
-		return Call{}, NotFound("there is no operation %.80q; `folkmoot help` lists them", name)
+		return Call{}, NotFound("there is no operation %.80q; `folkmoot help --all` lists them", name)
 	}
 	return Call{Row: row, Args: [][]byte{input}}, nil
 }
