@@ -35,14 +35,21 @@ func (l lock) String() string {
 	return fmt.Sprintf("%s holds %.200s (%s)", l.Holder, strings.Join(l.Paths, " "), about)
 }
 
-// lockNames are the ways in which a lock may name a place: from its workspace,
+// names are the ways in which a lock may name a place: from its workspace,
 // from the workspace's own name, and in full.
-func (p place) lockNames() []string {
-	var names []string
+func (p place) names() (names []string) {
 	for _, start := range []string{"", filepath.Base(p.path), p.path} {
-		names = append(names, literal(path.Join(filepath.ToSlash(start), filepath.ToSlash(p.rel))))
+		names = append(names, path.Join(filepath.ToSlash(start), filepath.ToSlash(p.rel)))
 	}
 	return names
+}
+
+// lockNames are the names as globs.
+func (p place) lockNames() (globs []string) {
+	for _, name := range p.names() {
+		globs = append(globs, literal(name))
+	}
+	return globs
 }
 
 // literal is the glob for one path. What no glob can spell stands as any one character.

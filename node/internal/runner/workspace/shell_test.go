@@ -143,6 +143,18 @@ func TestShellRespectsLocks(t *testing.T) {
 	b.holds("src/b.go", "package a\n")
 }
 
+func TestShellReadsALockAsTheServerDoes(t *testing.T) {
+	needLandlock(t)
+	b := newBench(t, workspace.KernelABI)
+	b.put("web/[slug]/page.tsx", "")
+	b.put("LICENSE", "")
+	b.m.Do(b.bob, "lock.acquire", `{"paths":["src","DOCS/A.md","web/[slug]/page.tsx","**/*.py"]}`)
+	for _, file := range []string{"src/a.go", "docs/a.md", "web/[slug]/page.tsx"} {
+		b.want("shell", sh("echo x >'%s'", file), "Permission denied")
+	}
+	b.want("shell", sh("echo x >LICENSE"), "[no output]")
+}
+
 func TestAnUnconfinedShellWaitsForOthersLocks(t *testing.T) {
 	b := newBench(t, 0)
 	b.m.Do(b.ann, "lock.acquire", `{"paths":["docs/**"]}`)

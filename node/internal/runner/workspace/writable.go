@@ -21,34 +21,32 @@ const (
 type grant struct {
 	place
 	dir   bool
-	globs []pathglob.Glob
+	areas []pathglob.Area
 }
 
 func newGrant(p place, dir bool) (grant, error) {
 	g := grant{place: p, dir: dir}
-	for _, name := range p.lockNames() {
+	for _, name := range p.names() {
+		area := pathglob.File(name)
 		if dir {
-			name += "/**"
+			var err error
+			if area, err = pathglob.ParseArea(literal(name) + "/**"); err != nil {
+				return grant{}, err
+			}
 		}
-		glob, err := pathglob.Parse(name)
-		if err != nil {
-			return grant{}, err
-		}
-		g.globs = append(g.globs, glob)
+		g.areas = append(g.areas, area)
 	}
 	return g, nil
 }
 
-func (g grant) meets(locked pathglob.Glob) bool {
-	return slices.ContainsFunc(g.globs, func(own pathglob.Glob) bool { return pathglob.Overlaps(own, locked) })
-}
+func (g grant) meets(locked pathglob.Area) bool { return slices.ContainsFunc(g.areas, locked.Overlaps) }
 
-func (l lock) globs() []pathglob.Glob {
-	globs := make([]pathglob.Glob, len(l.Paths))
+func (l lock) areas() []pathglob.Area {
+	areas := make([]pathglob.Area, len(l.Paths))
 	for i, path := range l.Paths {
-		globs[i], _ = pathglob.Parse(path) // the server has parsed it
+		areas[i], _ = pathglob.ParseArea(path) // the server has parsed it
 	}
-	return globs
+	return areas
 }
 
 // permit is what one command may change, given the locks that others held when it began.
@@ -68,23 +66,23 @@ func (w *Workspace) permitFor(ctx context.Context, turn Turn) (permit, error) {
 		return permit{}, err
 	}
 	p := permit{me: me}
-	var locked []pathglob.Glob
+	var locked []pathglob.Area
 	for _, other := range held {
 		if me.yieldsTo(other) {
-			p.others, locked = append(p.others, other), append(locked, other.globs()...)
+			p.others, locked = append(p.others, other), append(locked, other.areas()...)
 		}
 	}
 	p.grants = unlocked(w.folders, locked)
 	return p, nil
 }
 
-// unlocked finds the largest parts of the folders that no locked glob touches, shallowest first.
+// unlocked finds the largest parts of the folders that no lock touches, shallowest first.
 // Landlock's rights reach all that is below, so a folder on the way to a locked path gets none.
-func unlocked(folders []*folder, locked []pathglob.Glob) (grants []grant) {
+func unlocked(folders []*folder, locked []pathglob.Area) (grants []grant) {
 	type step struct {
 		place
 		dir    bool
-		locked []pathglob.Glob
+		locked []pathglob.Area
 	}
 	var queue []step
 	for _, f := range folders {
@@ -96,7 +94,7 @@ func unlocked(folders []*folder, locked []pathglob.Glob) (grants []grant) {
 		if err != nil { // too long for a lock to name
 			continue
 		}
-		near := slices.DeleteFunc(slices.Clone(s.locked), func(glob pathglob.Glob) bool { return !g.meets(glob) })
+		near := slices.DeleteFunc(slices.Clone(s.locked), func(a pathglob.Area) bool { return !g.meets(a) })
 		if len(near) == 0 {
 			grants = append(grants, g)
 			continue
@@ -142,8 +140,8 @@ func (p permit) watch(ctx context.Context, turn Turn) error {
 }
 
 func (p permit) touches(other lock) bool {
-	globs := other.globs()
-	return slices.ContainsFunc(p.grants, func(g grant) bool { return slices.ContainsFunc(globs, g.meets) })
+	areas := other.areas()
+	return slices.ContainsFunc(p.grants, func(g grant) bool { return slices.ContainsFunc(areas, g.meets) })
 }
 
 // obstacles names the first few of others' locks.
