@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/op"
+	"folkmoot/ttlstore"
 )
 
 // Lease lets one identity hold a record for a time. Keep it in the record, and name it in the
@@ -56,4 +57,19 @@ func LeasedTo[T any](tx *op.Tx, t Table[T], holder, after string) iter.Seq2[stri
 // CountLeasedTo returns how many records LeasedTo has.
 func (t *base) CountLeasedTo(tx *op.Tx, holder string) int {
 	return tx.View().CountEntries(Only(holder).within(t.leasedKey("")))
+}
+
+// Holders yields each identity that holds a lease on any of the table's records. It reads no record.
+func (t *base) Holders(tx *op.Tx) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		prefix := t.leasedKey("")
+		from, to := All.within(prefix)
+		for more := true; more; {
+			more = false
+			for key := range tx.View().Entries(ttlstore.Entry{Key: from}, to) {
+				from, more = key+"\x00", yield(key[len(prefix):])
+				break
+			}
+		}
+	}
 }

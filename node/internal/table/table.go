@@ -34,6 +34,7 @@ type Untyped interface {
 	Refs(tx *op.Tx, span Span) iter.Seq[Ref]
 	Count(tx *op.Tx, span Span) int
 	CountLeasedTo(tx *op.Tx, holder string) int
+	Holders(tx *op.Tx) iter.Seq[string]
 	AnyErasing(tx *op.Tx, span Span) bool
 	AnyLapsed(tx *op.Tx) bool
 	Changed(effects op.Effects) iter.Seq[string]

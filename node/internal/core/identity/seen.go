@@ -57,3 +57,21 @@ func LastSeen(tx *op.Tx, name string) time.Time {
 	}
 	return time.Time{}
 }
+
+// SeenSince returns the names whose LastSeen is not before a time, in no order. Some may come twice.
+func SeenSince(tx *op.Tx, since time.Time) (names []string) {
+	for r := range seen.Ascend(tx, table.All) {
+		if int64(r.Tag) >= since.UnixMilli() {
+			names = append(names, r.Name)
+		}
+	}
+	s := seenHere.Of(tx.Member())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name, millis := range s.millis {
+		if millis >= since.UnixMilli() {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -71,6 +71,9 @@ type Claim struct {
 	op.About
 }
 
+// Holders yields those who hold any lock, whether or not the caller may read it.
+func Holders(tx *op.Tx) iter.Seq[string] { return locks.Holders(tx) }
+
 // LeasedTo yields the locks that an agent holds, oldest first, after the one given.
 func LeasedTo(tx *op.Tx, agent, after string) iter.Seq[Claim] {
 	return func(yield func(Claim) bool) {

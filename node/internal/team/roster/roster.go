@@ -67,7 +67,7 @@ func roster(tx *op.Tx, in rosterInput) (result, error) {
 	var names []string
 	var inTeam map[string]bool
 	if in.Team == "" {
-		names = slices.Sorted(identity.Names(tx, ""))
+		names = candidates(tx)
 	} else {
 		inTeam = task.Members(tx, string(in.Team))
 		names = slices.Sorted(maps.Keys(inTeam))
@@ -85,6 +85,14 @@ func roster(tx *op.Tx, in rosterInput) (result, error) {
 		}
 	}, nil)
 	return result{page, task.TeamTypo(tx, string(in.Team))}, nil
+}
+
+// candidates returns, in order, all who could be listed: the caller, those who were seen lately, and those who hold something.
+func candidates(tx *op.Tx) []string {
+	names := append(identity.SeenSince(tx, tx.Time().Add(-recently)), tx.Caller.Name)
+	names = slices.AppendSeq(slices.AppendSeq(names, task.Holders(tx)), lock.Holders(tx))
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // describe has only the tasks and locks that the caller may read.

@@ -121,6 +121,9 @@ func fail(tx *op.Tx, in failInput) (task, error) {
 	return shown(tx, t), nil
 }
 
+// Holders yields those who hold any task, whether or not the caller may read it.
+func Holders(tx *op.Tx) iter.Seq[string] { return tasks.Holders(tx) }
+
 // LeasedTo yields the tasks that an agent is working on, oldest first, after the one given.
 func LeasedTo(tx *op.Tx, agent, after string) iter.Seq[Claim] {
 	return func(yield func(Claim) bool) {
