@@ -10,14 +10,14 @@ MAINTAINER ?= Folkmoot
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null)
 
 TOOLS := $(CURDIR)/.tools
-WITH_PEERS := PATH="$(TOOLS)/redis/bin:$(TOOLS)/etcd/bin:$(TOOLS)/python/bin:$(TOOLS)/node/bin:$$PATH:$(TOOLS)/checkers/bin:$(TOOLS)/llama/bin:$(TOOLS)/ollama/bin:$(TOOLS)/postgres/bin:$(TOOLS)/valkey/bin" NODE_PATH="$(TOOLS)/npm/node_modules" \
+WITH_PEERS := PATH="$(TOOLS)/redis/bin:$(TOOLS)/etcd/bin:$(TOOLS)/python/bin:$(TOOLS)/node/bin:$$PATH:$(TOOLS)/checkers/bin:$(TOOLS)/llama/bin:$(TOOLS)/ollama/bin:$(TOOLS)/postgres/bin:$(TOOLS)/valkey/bin:$(TOOLS)/promtool/usr/bin" NODE_PATH="$(TOOLS)/npm/node_modules" \
 	REDIS_6_SERVER="$(TOOLS)/redis6/bin/redis-server"
 CLIENTS := cmd/folkmoot/testdata/clients
 NPM_CLIENTS := .tools/npm/node_modules/.package-lock.json
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build install run demo picture dist clients test test-race test-real fuzz faults lint bench redis redis6 valkey etcd postgres python checkers nodejs llama ollama clean
+.PHONY: build install run demo picture dist clients test test-race test-real fuzz faults lint bench redis redis6 valkey etcd postgres python checkers nodejs llama ollama promtool clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-X folkmoot/node.release=$(VERSION)" -o bin/folkmoot ./cmd/folkmoot
@@ -73,7 +73,7 @@ test: build
 test-race: build
 	$(RACE_TEST) -timeout 30m $(ARGS) ./...
 
-test-real: redis redis6 valkey etcd postgres python checkers llama ollama $(NPM_CLIENTS)
+test-real: redis redis6 valkey etcd postgres python checkers llama ollama promtool $(NPM_CLIENTS)
 	$(WITH_PEERS) $(GO_TEST) -tags real -run '^TestReal' -count 1 $(ARGS) $(call having,TestReal)
 	@$(MAKE) --no-print-directory fuzz FUZZTIME=3000x FUZZGUIDED=
 
@@ -145,6 +145,13 @@ llama:
 
 ollama:
 	$(call peer,ollama,command -v ollama,'ollama=0.24=cpu*',Ollama)
+
+# conda-forge has no promtool. Debian 12 has it in the server's package, which is only unpacked, so that no service starts.
+promtool:
+	@export $(WITH_PEERS); if promtool --version >/dev/null 2>&1; then :; \
+	elif command -v apt-get >/dev/null; then set -ex; rm -rf "$(TOOLS)/promtool"; mkdir -p "$(TOOLS)/promtool"; cd "$(TOOLS)/promtool"; \
+		apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; dpkg --extract ./*.deb .; \
+	else echo "Install promtool, from Prometheus." >&2; exit 1; fi
 
 nodejs:
 	$(call peer,node,node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' && command -v npm,nodejs=22,Node.js 22 or later with npm)

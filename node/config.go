@@ -82,6 +82,10 @@ type Config struct {
 	// OIDCCAFile has the authority of its certificate, in place of the system's.
 	OIDCIssuer, OIDCClientID, OIDCSecretFile, OIDCCAFile string
 
+	// AuditForward is the URL of a syslog receiver for the audit trail. AuditForwardCAFile has the authority of its certificate,
+	// in place of the system's. AuditForwardCert and AuditForwardKey are PEM files, for a receiver that wants the member's.
+	AuditForward, AuditForwardCAFile, AuditForwardCert, AuditForwardKey string
+
 	// BackupDir is a folder for scheduled backups: one each BackupEvery (a day), of which the newest
 	// BackupKeep (7) stay. They are sealed under the content of BackupKeyFile, or else BackupPassphrase.
 	BackupDir, BackupKeyFile, BackupPassphrase string

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"folkmoot/node/internal/catalog"
+	"folkmoot/node/internal/core/audit/forward"
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/embedder"
 	"folkmoot/node/internal/core/quota"
@@ -49,8 +50,9 @@ type Node struct {
 
 	advertise func(context.Context) error // see cluster.Advertise
 
-	embedder *embedder.Client // nil if there is none
-	sso      *sso.Client      // nil if there is no issuer
+	embedder *embedder.Client  // nil if there is none
+	sso      *sso.Client       // nil if there is no issuer
+	receiver *forward.Receiver // nil if the trail is not forwarded
 
 	backups  *backup.Source
 	schedule *backup.Schedule // nil if there is none
@@ -69,8 +71,9 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 		return nil, err
 	}
 	// Ports come before the engine, so that one in use does not waste an invite.
-	err = n.take(ctx, n.planBackups, n.prepareEmbedder, n.prepareSSO, n.openDir, n.checkRecovered, n.prepareRunner, n.listen,
-		n.startEngine, n.finishRepair, n.settle, n.startEmbedder, n.openDoors, n.followReissues, n.startRunner, n.startBackups)
+	err = n.take(ctx, n.planBackups, n.prepareEmbedder, n.prepareSSO, n.prepareForwarding, n.openDir, n.checkRecovered, n.prepareRunner, n.listen,
+		n.startEngine, n.finishRepair, n.settle, n.startEmbedder, n.openDoors, n.followReissues, n.startRunner, n.startBackups,
+		n.startForwarding)
 	if err != nil {
 		return nil, err
 	}

@@ -20,8 +20,11 @@ func (n *Node) prepareRunner(context.Context) (err error) {
 	}
 	n.runner, err = runner.New(runner.Config{
 		Name: c.Name, Concurrency: c.Concurrency, Catalog: catalog.New(), Logger: c.Logger,
-		Backends:  backend.Config{Targets: c.Backends, Models: c.BackendModels, KeyFiles: c.BackendKeyFiles, Stall: c.BackendTimeout},
-		Workspace: workspace.Config{Dirs: c.Workspaces, UnconfinedShell: c.UnconfinedShell, Forbidden: []string{c.DataDir, c.KeyFile, c.TLSKey, c.EmbedderKeyFile}},
+		Backends: backend.Config{Targets: c.Backends, Models: c.BackendModels, KeyFiles: c.BackendKeyFiles, Stall: c.BackendTimeout},
+		Workspace: workspace.Config{
+			Dirs: c.Workspaces, UnconfinedShell: c.UnconfinedShell,
+			Forbidden: []string{c.DataDir, c.KeyFile, c.TLSKey, c.EmbedderKeyFile, c.AuditForwardKey},
+		},
 	})
 	if err == nil {
 		n.onClose(n.runner.Close)

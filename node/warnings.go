@@ -21,7 +21,8 @@ func (n *Node) machine() doctor.Machine {
 	c := n.cfg
 	m := doctor.Machine{
 		DataDir: c.DataDir, KeyFile: c.KeyFile, TLSCert: c.TLSCert, TLSKey: c.TLSKey, BackupKeyFile: c.BackupKeyFile,
-		EmbedderKeyFile: c.EmbedderKeyFile, OIDCSecretFile: c.OIDCSecretFile, MinFree: c.MinFree, Now: c.Clock.Now,
+		EmbedderKeyFile: c.EmbedderKeyFile, OIDCSecretFile: c.OIDCSecretFile, AuditForwardKey: c.AuditForwardKey,
+		MinFree: c.MinFree, Now: c.Clock.Now,
 	}
 	if n.schedule != nil {
 		m.BackupEvery = n.schedule.Every

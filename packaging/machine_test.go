@@ -25,6 +25,12 @@ const (
 	ordinaryUser    = "onduty"
 )
 
+const (
+	scriptLimit = 3 * time.Minute
+	// softwareTPM has systemd look for its TPM where a test may start swtpm, since a machine has no such device.
+	softwareTPM = "SYSTEMD_TPM2_DEVICE=swtpm:host=127.0.0.1,port=2321"
+)
+
 // site is a network with no way out, and the media that its machines share. Its namespaces have no names, so they end with their processes.
 type site struct {
 	t                 *testing.T
@@ -73,7 +79,7 @@ func (s *site) boot(name string) *machine {
 	group := newCgroup(t)
 	defer group.Close()
 	var console strings.Builder
-	m := &machine{site: s, name: name, init: exec.Command("sh", "testdata/boot.sh", t.TempDir(), name, s.transfer, s.backups)}
+	m := &machine{site: s, name: name, init: exec.Command("sh", "testdata/boot.sh", t.TempDir(), name, s.transfer, s.backups, softwareTPM)}
 	m.init.Stdout, m.init.Stderr = &console, &console
 	m.init.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWNET | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC | syscall.CLONE_NEWCGROUP,
@@ -109,6 +115,7 @@ func (s *site) boot(name string) *machine {
 		{ echo 127.0.0.1 localhost; for n in 1 2 3; do echo 10.77.0.$n moot$n; done; } >/etc/hosts
 		echo nameserver `+switchAddress+` >/etc/resolv.conf
 		useradd --create-home --shell /bin/bash `+ordinaryUser+`
+		chown `+ordinaryUser+` /media/transfer
 		systemctl start multi-user.target`)
 	return m
 }
@@ -151,13 +158,13 @@ func newCgroup(t *testing.T) *os.File {
 func (m *machine) command(ctx context.Context, user, script string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "nsenter", "--target", m.pid, "--all", "runuser", "-u", user, "--",
 		"bash", "-euo", "pipefail", "-c", "cd; umask 022; "+script)
-	cmd.Env, cmd.WaitDelay = []string{"PATH=/usr/sbin:/usr/bin", "HOME=/root", "TERM=dumb"}, time.Second
+	cmd.Env, cmd.WaitDelay = []string{"PATH=/usr/sbin:/usr/bin", "HOME=/root", "TERM=dumb", softwareTPM}, time.Second
 	return cmd
 }
 
 // try types a script at a terminal, where a saved login counts.
 func (m *machine) try(user, script string) (string, error) {
-	ctx, cancel := context.WithTimeout(m.t.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(m.t.Context(), scriptLimit)
 	defer cancel()
 	cmd := m.command(ctx, user, `script -qec 'bash -euo pipefail -c "$TYPED"' /dev/null`)
 	cmd.Env = append(cmd.Env, "TYPED="+script, "SYSTEMD_PAGER=")

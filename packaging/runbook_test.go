@@ -4,6 +4,7 @@ package packaging_test
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -110,10 +111,41 @@ func TestRealRunbook(t *testing.T) {
 		m.lose()
 	}
 	for heading := range book.steps {
-		if !book.followed[heading] {
+		if !book.followed[heading] && heading != sealing {
 			t.Errorf("the test does not follow %q", heading)
 		}
 	}
+}
+
+// sealing is the one section with a test of its own, since the other's watch would take its TPM's port for a stray.
+const sealing = "Seal the keys to the TPM"
+
+func TestRealKeysAreSealedToTheTPM(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	book := readRunbook(t, s)
+	sh(t, s.transfer, `cp "$1"/*-offline.tar .`, firstRelease(t))
+	m := s.boot("moot1")
+	startTPM := func(name string) {
+		m.run("root", `mkdir /run/`+name+`
+			systemd-run --unit `+name+` -p Type=forking swtpm socket --daemon --tpm2 --tpmstate dir=/run/`+name+` \
+				--server type=tcp,port=2321 --ctrl type=tcp,port=2322 --flags not-need-init,startup-clear`)
+	}
+	startTPM("own-tpm")
+	for _, heading := range []string{"Make the backup key", "Install", "Found the cluster"} {
+		book.follow(heading, "moot1")
+	}
+	const doctor = `FOLKMOOT_DATA_DIR=/var/lib/folkmoot folkmoot doctor --token-file /media/transfer/operator.token`
+	expect(t, m.run("root", doctor), "not a stolen disk")
+
+	book.follow(sealing, "moot1")
+	found := m.run("root", `rm /var/lib/folkmoot-key/*; systemctl restart folkmoot; `+doctor)
+	expect(t, found, "the key file holds the key in use\n", "other users cannot read")
+	t.Log(m.run("root", `nsenter -m -t "$(systemctl show folkmoot -p MainPID --value)" ls -l /run/credentials/folkmoot.service`))
+
+	m.run("root", `systemctl stop folkmoot own-tpm`)
+	startTPM("other-tpm")
+	expect(t, m.run("root", `if systemctl start folkmoot; then exit 1; fi; journalctl --sync; journalctl -u folkmoot`), "CREDENTIALS")
 }
 
 // The runbook's test would pass if the watch were blind. Each address here is the test's own.
@@ -174,7 +206,8 @@ func readRunbook(t *testing.T, s *site) *runbook {
 	return book
 }
 
-// follow types a section's blocks on the machines that they name, or on only some of those.
+// follow runs a section's blocks on the machines that they name, or on only some of those.
+// They have no terminal, and so no token but those that they name.
 func (b *runbook) follow(heading string, only ...string) {
 	b.t.Helper()
 	if b.followed[heading] = true; b.steps[heading] == nil {
@@ -183,7 +216,12 @@ func (b *runbook) follow(heading string, only ...string) {
 	for _, block := range b.steps[heading] {
 		for _, host := range block.hosts {
 			if only == nil || slices.Contains(only, host) {
-				b.t.Logf("%s, on %s:\n%s", heading, host, b.machines[host].run(block.user, block.script))
+				ctx, cancel := context.WithTimeout(b.t.Context(), scriptLimit)
+				out, err := b.machines[host].command(ctx, block.user, block.script).CombinedOutput()
+				cancel()
+				if b.t.Logf("%s, on %s:\n%s", heading, host, out); err != nil {
+					b.t.Fatal(err)
+				}
 			}
 		}
 	}

@@ -31,9 +31,12 @@ func under(folder string, files []file) (moved []file) {
 // path finds a file of the checkout.
 func (r *release) path(name string) string { return filepath.Join(r.source, filepath.FromSlash(name)) }
 
-// listManual keeps the checkout's layout, on which the pages' links rely.
+// listManual keeps the checkout's layout, on which the pages' links rely. It has the alert rules and the dashboard too.
 func (r *release) listManual() ([]file, error) {
-	files := []file{text("README.md", r.path("README.md"))}
+	var files []file
+	for _, name := range []string{"README.md", "packaging/monitoring/alerts.yml", "packaging/monitoring/dashboard.json"} {
+		files = append(files, text(name, r.path(name)))
+	}
 	err := fs.WalkDir(os.DirFS(r.source), "docs", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() && !strings.HasPrefix(entry.Name(), ".") {
 			files = append(files, text(name, r.path(name)))

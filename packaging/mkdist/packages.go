@@ -47,6 +47,7 @@ func (b *build) packageInfo() *nfpm.Info {
 		text("/usr/share/bash-completion/completions/folkmoot", b.path("node/cli/completion/bash")),
 		{name: envFile, source: b.path("packaging/system/env"), mode: 0o600}, // it may hold an invite or a passphrase
 		{name: "/etc/folkmoot", mode: 0o755}, {name: docDir, mode: 0o755}, {name: docDir + "/docs", mode: 0o755},
+		{name: docDir + "/packaging", mode: 0o755}, {name: docDir + "/packaging/monitoring", mode: 0o755},
 	}) {
 		content := &files.Content{Source: f.source, Destination: f.name, FileInfo: &files.ContentFileInfo{Mode: f.mode, MTime: b.date}}
 		switch {

@@ -1,5 +1,5 @@
 #!/bin/sh
-# boot.sh DIR NAME TRANSFER BACKUPS runs as the first process of new namespaces, and becomes that machine's systemd.
+# boot.sh DIR NAME TRANSFER BACKUPS VARIABLE=VALUE runs as the first process of new namespaces, and becomes that machine's systemd.
 # The machine has the host's programs under an overlay, so nothing that it installs reaches the host, and it cannot see the checkout.
 set -eu
 [ $$ = 1 ] || { echo "boot.sh needs namespaces of its own" >&2; exit 1; }
@@ -44,5 +44,5 @@ tr -d - </proc/sys/kernel/random/uuid >etc/machine-id
 
 pivot_root . root
 umount -l /root
-exec env -i container=test setpriv --bounding-set -sys_module,-sys_time,-sys_boot,-sys_rawio,-syslog,-audit_control,-audit_read \
+exec env -i container=test "$5" setpriv --bounding-set -sys_module,-sys_time,-sys_boot,-sys_rawio,-syslog,-audit_control,-audit_read \
 	/usr/lib/systemd/systemd --unit=multi-user.target

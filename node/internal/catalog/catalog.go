@@ -9,6 +9,7 @@ import (
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/core/access/keyrule"
 	"folkmoot/node/internal/core/audit"
+	"folkmoot/node/internal/core/audit/forward"
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/embedder"
 	"folkmoot/node/internal/core/identity"
@@ -58,6 +59,7 @@ func New(doors ...op.Feature) *op.Catalog {
 		audit.Feature,
 		signing.Feature,
 		embedder.Feature,
+		forward.Feature,
 		erase.Feature,
 		hold.Feature,
 		subject.Feature,

@@ -19,3 +19,9 @@ func checkOwner(path string) error {
 	}
 	return nil
 }
+
+// OnOneFileSystem reports whether two files are known to be on the same file system.
+func OnOneFileSystem(a, b string) bool {
+	var first, second syscall.Stat_t
+	return syscall.Stat(a, &first) == nil && syscall.Stat(b, &second) == nil && first.Dev == second.Dev
+}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"folkmoot/node/internal/core/audit/forward"
 	"folkmoot/node/internal/core/cluster"
 	"folkmoot/node/internal/core/identity"
 	"folkmoot/node/internal/core/quota"
@@ -61,6 +62,7 @@ func (m *Metrics) Watch(e *engine.Engine, store *ttlstore.Store, dataDir string)
 		s.raft(e, store.Stamp().Index)
 		s.storage(store.Stats(), dataDir)
 		_ = e.Look(s.policy) // a store that cannot be read stops the member
+		_ = e.Look(s.forwarding)
 
 		waiting, dropped := e.AuditBacklog()
 		s.gauge("audit_buffer_bytes", "Audit records that wait to be committed.", float64(waiting))
@@ -126,6 +128,13 @@ func (s scrape) storage(stats ttlstore.Stats, dataDir string) {
 	s.counter("cache_hits_total", "Values that were read from the cache.", stats.CacheHits)
 	s.counter("cache_misses_total", "Values that were read from the store's file.", stats.CacheMisses)
 	s.counter("cleaner_steps_total", "Transactions in which the store took back the room of dead records.", stats.CleanerSteps)
+}
+
+func (s scrape) forwarding(tx *op.Tx) {
+	if status := forward.StatusOf(tx); status.On() {
+		s.gauge("audit_forward_lag_records", "Audit records that the syslog receiver is not yet known to have.", float64(status.Waiting))
+		s.gauge("audit_forward_lag_seconds", "How long the oldest of those has waited.", status.Lag(tx).Seconds())
+	}
 }
 
 func (s scrape) policy(tx *op.Tx) {

@@ -90,9 +90,7 @@ func export(tx *op.Tx, in ExportInput) (page Page, _ error) {
 	end, read, pending, bytes := digestAfter(tx, c.From-1), newReading(), redactor.Pending(tx), 0
 	previous := hex.EncodeToString(end[:])
 	for seq, l := range links(tx, c.From, min(c.Last, c.From+checkpointRecords-1), false) {
-		if r, changed := pending.apply(tx, l.record()); changed {
-			l = l.reducedTo(r)
-		}
+		l = l.shown(tx, pending)
 		c.Through, end = seq, l.follow(end, seq)
 		read.add(l, end)
 		page.Items = append(page.Items, l.entry(seq, end))

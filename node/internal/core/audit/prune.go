@@ -53,6 +53,9 @@ func prune(tx *op.Tx, in PruneInput) (Pruning, error) {
 		return Pruning{}, ErrHeld(last + 1)
 	}
 	if last > pruned {
+		if err := pruneGuard(tx, last); err != nil {
+			return Pruning{}, err
+		}
 		tx.About("audit", seqRange(pruned+1, last))
 		cut(tx, pruned, last)
 	}

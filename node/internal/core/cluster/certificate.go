@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -115,6 +116,16 @@ func CertificateFromFiles(certPath, keyPath string, logger *slog.Logger) (*Certi
 		loaded = sums
 		return &certificate, nil
 	})
+}
+
+// AuthoritiesFromFile returns the certificates of a PEM file, for checking a server's.
+func AuthoritiesFromFile(path string) (*x509.CertPool, error) {
+	text, err := readPEM(path)
+	pool := x509.NewCertPool()
+	if err == nil && !pool.AppendCertsFromPEM(text) {
+		err = errors.New(path + " has no certificate")
+	}
+	return pool, err
 }
 
 func readPEM(path string) ([]byte, error) {

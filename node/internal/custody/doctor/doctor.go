@@ -49,12 +49,13 @@ const (
 	checkStewards    = "stewards"
 	checkContract    = "contract"
 	checkEmbedder    = "embedder"
+	checkForward     = "forward"
 	checkSSO         = "sso"
 )
 
 var order = []string{
 	CheckMember, checkMajority, checkClocks, checkDisk, checkSpace, CheckCertificate,
-	checkKeys, checkReissue, checkPermissions, checkBackup, checkStewards, checkContract, checkEmbedder, checkSSO,
+	checkKeys, checkReissue, checkPermissions, checkBackup, checkStewards, checkContract, checkEmbedder, checkSSO, checkForward,
 }
 
 func sorted(findings []Finding) []Finding {
@@ -93,7 +94,7 @@ func (l Limits) slowSync() time.Duration {
 // Machine is what a member was started with.
 type Machine struct {
 	DataDir, KeyFile, TLSCert, TLSKey, BackupKeyFile string
-	EmbedderKeyFile, OIDCSecretFile                  string
+	EmbedderKeyFile, OIDCSecretFile, AuditForwardKey string
 	Now                                              func() time.Time // its wall clock, since cluster time stands still without a majority
 	MinFree                                          int64
 	BackupEvery                                      time.Duration // zero if it has no schedule
@@ -123,9 +124,9 @@ func examineState(tx *op.Tx, limits Limits) (Report, error) {
 	machine := machines.Of(m)
 	now := machine.Now().UTC()
 	expires, renewal := reseal.Certificate(m)
-	findings := slices.Concat(certificate(expires, renewal), []Finding{space(tx)}, contractSlips(tx), embedding(tx), removedMembers(tx))
+	findings := slices.Concat(certificate(expires, renewal), []Finding{space(tx)}, contractSlips(tx), embedding(tx), forwarding(tx), removedMembers(tx))
 	if tx.Caller.Tier >= tiers.Steward {
-		findings = slices.Concat(findings, keys(m), machine.permissions(), backups(tx, now, *machine, limits), []Finding{stewards(tx, now)})
+		findings = slices.Concat(findings, machine.besideTheData(keys(m)), machine.permissions(), backups(tx, now, *machine, limits), []Finding{stewards(tx, now)})
 	} else {
 		for _, check := range []string{checkKeys, checkPermissions, checkBackup, checkStewards} {
 			findings = append(findings, Finding{check, Skipped, "only a steward is shown this", "run it again with a steward's token"})

@@ -88,7 +88,7 @@ func (m Machine) permissions() []Finding {
 	if runtime.GOOS == "windows" {
 		return []Finding{{checkPermissions, Skipped, "Windows has no modes to judge by", "see with icacls that only the member's user can read " + m.DataDir + " and the key file"}}
 	}
-	// Root often keeps a key for the member's group to read.
+	// Root often keeps a key for the member's group to read. So, by its mode, does systemd with a credential that has an ACL.
 	const groupMayRead = 0o037
 	return orElse(slices.Concat(
 		exposed("the data directory", m.DataDir, 0o077, Warn), // each file in it is private too
@@ -98,6 +98,7 @@ func (m Machine) permissions() []Finding {
 		exposed("the backup key", m.BackupKeyFile, groupMayRead, Fail),
 		exposed("the embedder's key", m.EmbedderKeyFile, groupMayRead, Fail),
 		exposed("the client secret of single sign-on", m.OIDCSecretFile, groupMayRead, Fail),
+		exposed("the key for the syslog receiver", m.AuditForwardKey, groupMayRead, Fail),
 	), fine(checkPermissions, "other users cannot read the data directory, the keys or admin.token"))
 }
 

@@ -34,7 +34,7 @@ func Stopped(ctx context.Context, m Machine, limits Limits) (name string, findin
 	e.add(slices.Concat(m.certificateFiles(), m.permissions())...)
 	e.open(ctx)
 	for _, check := range order {
-		if check != checkReissue && !slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Check == check }) {
+		if check != checkReissue && check != checkForward && !slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Check == check }) {
 			e.add(Finding{check, Skipped, "the member's data could not tell", "run this again once the member starts"})
 		}
 	}
@@ -71,7 +71,7 @@ func (e *examination) open(ctx context.Context) {
 		return
 	}
 	defer dir.Close()
-	e.add(fine(checkKeys, "the key file opens the data directory"))
+	e.add(e.besideTheData([]Finding{fine(checkKeys, "the key file opens the data directory")})...)
 	if dir.Crashed {
 		e.findings[0].Detail += ", and did not stop cleanly, so what follows may lack its last seconds"
 	}

@@ -81,7 +81,8 @@ func roomy(c *node.Config) { c.MinFree = 1 }
 
 func TestBackupsAndStewardsTokensAreWatched(t *testing.T) {
 	t.Parallel()
-	m := nodetest.Start(t, roomy)
+	m := nodetest.Start(t, roomy, func(c *node.Config) { c.KeyFile = filepath.Join(t.TempDir(), "key") })
+	must(t, os.Remove(filepath.Join(m.Config.DataDir, "admin.token")))
 	ask(t, m, m.Admin).want("warn backup", "no backup")
 
 	dir := filepath.Join(t.TempDir(), "backups")
@@ -182,6 +183,23 @@ func TestCertificatesAreWatched(t *testing.T) {
 	askStopped(t, m).want("fail certificate", "expired at")
 	must(t, os.Remove(m.Config.TLSKey))
 	askStopped(t, m).want("fail certificate", "cannot be used")
+}
+
+func TestSecretsBesideTheDataAreNamed(t *testing.T) {
+	t.Parallel()
+	root := t.TempDir()
+	data := filepath.Join(root, "data")
+	m := nodetest.Start(t, func(c *node.Config) { c.DataDir = data })
+	ask(t, m, m.Admin).want("warn keys", "a key file lies beside the data").want("warn keys", "admin.token lies beside the data")
+	m.Stop()
+	askStopped(t, m).want("warn keys", "a key file lies beside the data").want("warn keys", "admin.token lies beside the data")
+
+	m.Config.KeyFile = filepath.Join(root, "key")
+	must(t, os.Rename(filepath.Join(data, "key"), m.Config.KeyFile))
+	must(t, os.Remove(filepath.Join(data, "admin.token")))
+	if found := askStopped(t, m).want("ok keys", "not a stolen disk"); found.has("warn keys", "") {
+		t.Errorf("with both moved away:\n%s", strings.Join(found.lines, "\n"))
+	}
 }
 
 func TestPermissionsKeysAndDamageAreWatched(t *testing.T) {

@@ -23,7 +23,7 @@ var staying = map[string]string{
 	"secrets":                                "identity.link cluster.invite cluster.reissue cluster.token signing signing.handover",
 	"one cluster's own settings and history": "format policy redis.setting cluster.lacking cluster.redis cluster.removed reseal backup.begun backup.failure backup.good backup.ledger.failure import import.left",
 	"made again by each cluster's embedder":  "embedder vector vector.model vector.pruning vector.queue vector.refused vector.requeued vector.requeueing vector.retrying",
-	"has an export of its own":               "audit.base audit.head audit.receipt",
+	"has an export of its own":               "audit.base audit.forwarded audit.forwarder audit.head audit.receipt",
 	"hashed under the cluster's own key":     "erasure erasure.job erasure.keyrules erasure.ledger erasure.marks erasure.resealing erasure.removal erasure.work",
 	"numbered anew by each cluster":          "db element element.run identity.number",
 	"leases and connections":                 "agent.offer identity.seen key.alarm pubsub.name pubsub.subscriber",

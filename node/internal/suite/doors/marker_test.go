@@ -48,7 +48,7 @@ var markedIndexes = []string{
 
 // neverTagged are the tables and spaces that the script plants nothing in, by the reason.
 var neverTagged = map[string]string{
-	"the cluster's own state": `audit.base audit.head audit.receipt backup.begun backup.failure backup.good backup.ledger.failure cluster.invite
+	"the cluster's own state": `audit.base audit.forwarded audit.forwarder audit.head audit.receipt backup.begun backup.failure backup.good backup.ledger.failure cluster.invite
 		cluster.lacking cluster.redis cluster.reissue cluster.removed cluster.token signing.handover
 		counter db erasure erasure.job erasure.keyrules erasure.ledger erasure.marks erasure.removal erasure.resealing erasure.work
 		hold hold.cursor hold.resume import import.left redis.setting reseal restriction restriction.expiry restriction.suspending signing`,
