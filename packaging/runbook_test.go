@@ -127,10 +127,11 @@ func TestRealKeysAreSealedToTheTPM(t *testing.T) {
 	sh(t, s.transfer, `cp "$1"/*-offline.tar .`, firstRelease(t))
 	m := s.boot("moot1")
 	startTPM := func(name string) {
-		m.run("root", `mkdir /run/`+name+`
+		m.run("root", `mkdir -p /run/`+name+`
 			systemd-run --unit `+name+` -p Type=forking swtpm socket --daemon --tpm2 --tpmstate dir=/run/`+name+` \
 				--server type=tcp,port=2321 --ctrl type=tcp,port=2322 --flags not-need-init,startup-clear`)
 	}
+	m.run("root", `mount --make-rshared /`) // as systemd does outside a container; it mounts credentials from a child's namespace
 	startTPM("own-tpm")
 	for _, heading := range []string{"Make the backup key", "Install", "Found the cluster"} {
 		book.follow(heading, "moot1")
@@ -139,7 +140,9 @@ func TestRealKeysAreSealedToTheTPM(t *testing.T) {
 	expect(t, m.run("root", doctor), "not a stolen disk")
 
 	book.follow(sealing, "moot1")
-	found := m.run("root", `rm /var/lib/folkmoot-key/*; systemctl restart folkmoot; `+doctor)
+	m.run("root", `systemctl stop folkmoot own-tpm; rm /var/lib/folkmoot-key/*`)
+	startTPM("own-tpm") // as after a reboot; with no kernel to flush them, it would also run out of sessions
+	found := m.run("root", `systemctl start folkmoot; `+doctor)
 	expect(t, found, "the key file holds the key in use\n", "other users cannot read")
 	t.Log(m.run("root", `nsenter -m -t "$(systemctl show folkmoot -p MainPID --value)" ls -l /run/credentials/folkmoot.service`))
 

@@ -16,7 +16,7 @@ import (
 const (
 	// connectionLife is how long one connection carries records. A busy cluster stores its position as often.
 	connectionLife = 5 * time.Second
-	lookEvery      = 250 * time.Millisecond
+	lookEvery      = 500 * time.Millisecond
 	longestPause   = 5 * time.Second
 	batchBytes     = 256 << 10
 )
@@ -42,7 +42,7 @@ var errNotSender = errors.New("another member sends now")
 // Run works until ctx ends. A member with no receiver only withdraws any offer that it had made.
 func (w Worker) Run(ctx context.Context) {
 	w.persist(ctx, w.offer)
-	for w.Receiver != nil && retry.Sleep(ctx, lookEvery) {
+	for w.Receiver != nil && retry.Tick(ctx, lookEvery) {
 		w.persist(ctx, w.step)
 	}
 }
