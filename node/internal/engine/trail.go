@@ -38,7 +38,7 @@ func (r *run) audit(tx *op.Tx, answer reply.Reply, failure *op.Error) error {
 		rec.Outcome = string(failure.Kind)
 	}
 	resources := r.resources(tx, rec.Outcome)
-	if resources == nil || tx.Trace.Routine && failure == nil {
+	if resources == nil {
 		return nil
 	}
 	if failure != nil {

@@ -11,11 +11,19 @@ import (
 // that its result tells, is the caller's own. The audit trail may then count it as a poll.
 func (tx *Tx) Routine() { tx.Trace.routine = true }
 
+// CarriesOn is Routine for a call that only continues what an earlier audit record shows, subjects included.
+// So its own record names just the given resource, and a count of it can bring no erased name back.
+func (tx *Tx) CarriesOn(kind, name string) {
+	tx.About(kind, name)
+	tx.labels, tx.scanned, tx.Trace.Shown = nil, nil, nil
+	tx.Routine()
+}
+
 // IsPoll reports whether a call that has succeeded, with this answer, found nothing and changed nothing of anyone's.
 // The audit trail counts the repeats of such a call, unless it also has a subject among its labels.
 func (tx *Tx) IsPoll(answer reply.Reply, changed bool) bool {
 	row := tx.Call.Row
-	if tx.Nested || row.Human || row.Finish != nil || tx.Trace.Detail != "" || tx.Caller.Door == DoorServer {
+	if tx.Nested || row.Human || row.Finish != nil || tx.Trace.Detail != "" || tx.Caller.Door == DoorServer && !tx.Trace.routine {
 		return false
 	}
 	foundNothing := tx.Trace.emptyResult || reply.IsEmpty(answer)

@@ -89,9 +89,7 @@ type Trace struct {
 	Op        string // for the audit trail, if not the row's name
 	Resources []string
 	Detail    string // see Tx.Explain
-	// Routine leaves a call that succeeds out of the audit trail. It is for one that only carries on what an earlier record shows.
-	Routine bool
-	Wait    *Wait
+	Wait      *Wait
 	// Sources are the subjects of the keys that a Redis command has opened to read.
 	Sources []Subject
 	// Shown are the labels that Tx.Show was given.

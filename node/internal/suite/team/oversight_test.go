@@ -89,20 +89,30 @@ func TestTurnsEndAtTheirNextStepOnceTheirAuthorsTokenHas(t *testing.T) {
 	s.Want(s.Admin, "agent.list", "", `{"items":[{"last_turn":"stopped"},{"last_turn":"stopped"}]}`)
 }
 
-func TestTheTrailHasATurnsStepsAndNotEachPieceOfItsText(t *testing.T) {
+func TestTheTrailHasATurnsStepsAndCountsThePiecesOfItsText(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, nodetest.Start(t))
-	s.Do(s.runner, "turn.claim", `{"backends":["small"]}`)
-	s.offer()
+	for range 3 {
+		s.Do(s.runner, "turn.claim", `{"backends":["small"]}`)
+		s.offer()
+	}
 	s.Do(s.ada, "agent.spawn", `{"name":"w","text":"one"}`)
 	u := s.claim()
-	for range 5 {
-		u.record(`"text":"a"`, true)
-		u.record(`"text":""`, true)
+	for _, first := range []string{`"text":"a"`, `"text":"a","subjects":["patient-7"]`} {
+		u.record(first, true)
+		for range 2 {
+			u.record(`"text":"a"`, true)
+			u.record(`"text":""`, true)
+		}
 	}
-	u.record(`"text":"a","subjects":["patient-7"]`, true)
 	u.answer("aaaaaa")
-	s.WantTrail(`{"actor":"gpu"}`, `[{"op":"runner.offer"},{"op":"turn.claim"},{"op":"turn.record"},{"op":"turn.record"},{"op":"turn.record"}]`)
+	s.Clock.Advance(time.Hour)
+	s.Do(s.Admin, "whoami", "")
+	s.WantTrail(`{"actor":"gpu","op":"turn.claim"}`, `[{"count":1},{"count":null},{"count":2}]`)
+	s.WantTrail(`{"actor":"gpu","op":"runner.offer"}`, `[{"count":null},{"count":1},{"count":2}]`)
+	s.WantTrail(`{"actor":"gpu","op":"turn.record"}`,
+		`[{"count":null},{"count":1,"resource":"runner:gpu"},{"count":null},{"count":null},{"count":7,"resource":"runner:gpu"}]`)
+	s.WantTrail(`{"subject":"patient-7","op":"turn.record"}`, `[{"count":null},{"count":null}]`)
 }
 
 func TestATaskIsFreedFromAWorkerThatHasDied(t *testing.T) {

@@ -57,8 +57,9 @@ var offerOp = op.Write(op.Spec{
 		rank = "0/"
 	}
 	key := rank + o.Identity + "/" + o.Runner
-	standing, _ := offers.Get(tx, key)
-	tx.Trace.Routine = slices.Equal(standing.Backends, o.Backends) // it is only renewed
+	if standing, _ := offers.Get(tx, key); slices.Equal(standing.Backends, o.Backends) {
+		tx.Routine()
+	}
 	switch offers.Delete(tx, key); {
 	case offers.Count(tx, table.All) >= maxOffers:
 		return op.None{}, op.TooLarge("there are %d runners, which is the limit; stop one first", maxOffers)

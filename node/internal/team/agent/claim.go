@@ -49,7 +49,7 @@ func claim(tx *op.Tx, in claimInput) (talk.Claim, error) {
 	a, found := agents.GetUnchecked(tx, id) // the lease is what lets the runner read it
 	if !found {
 		tx.Wait(op.Wait{For: time.Duration(in.Wait), Topics: topics})
-		tx.Trace.Routine = true // an idle runner asks every minute
+		tx.Routine()
 		return talk.Claim{}, nil
 	}
 

@@ -32,8 +32,8 @@ func record(tx *op.Tx, in talk.Report) (talk.Held, error) {
 		return talk.Held{}, op.Invalid("report %d came after report %d; send them one at a time, in order", in.Seq, t.Seq)
 	}
 	t.Seq = in.Seq
-	// An answer is audited when it begins and ends, not for each of the pieces between, which come several a second.
-	continues, subjects := in.Message == nil && (in.Text == "" || t.Streamed > 0 || t.Kind == talk.KindCompact), len(a.Subjects)
+	// An answer has a record when it begins and ends. The pieces between come several a second, and are counted.
+	continues := in.Message == nil && !in.Restart && len(in.Subjects) == 0 && (in.Text == "" || t.Streamed > 0 || t.Kind == talk.KindCompact)
 
 	if a.tagOrFail(tx, in.About) {
 		if err := a.stream(tx, in.Text); err != nil {
@@ -68,7 +68,9 @@ func record(tx *op.Tx, in talk.Report) (talk.Held, error) {
 	}
 	a.save(tx)
 	out := talk.Held{Held: t.Active(tx)}
-	tx.Trace.Routine = continues && out.Held && len(a.Subjects) == subjects
+	if continues && out.Held {
+		tx.CarriesOn("runner", tx.Caller.Name)
+	}
 	if out.Held && in.Message != nil {
 		out.OpenMail = (*openMail.Of(tx.Member()))(tx.AsServer(), a.Identity)
 	}
