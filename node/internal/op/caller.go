@@ -69,6 +69,9 @@ type Caller struct {
 	Only      Only
 }
 
+// IsHumanSteward reports whether the caller is a person with the highest tier.
+func (c Caller) IsHumanSteward() bool { return c.Human && c.Tier >= tiers.Steward }
+
 // SameAuthor reports whether work by the named identity counts as the caller's own.
 func (c Caller) SameAuthor(name string) bool { return Author(c.Name) == Author(name) }
 

@@ -90,7 +90,7 @@ func holdsEveryone(tx *op.Tx, holder string) bool {
 	return found
 }
 
-func governs(c op.Caller) bool { return c.Human && c.Tier >= tiers.Steward || c.Door == op.DoorServer }
+func governs(c op.Caller) bool { return c.IsHumanSteward() || c.Door == op.DoorServer }
 
 // holders returns each name under which the caller may have been given a grant.
 func holders(tx *op.Tx, who op.Caller) []string { return appendHolders(nil, tx, who) }

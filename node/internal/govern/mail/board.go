@@ -84,7 +84,7 @@ func (b board) declare(idPrefix string) board {
 	})
 	table.AddQueue(b.name, b.waiting)
 	table.Announce(b.name, func(tx *op.Tx, id string) (string, bool) {
-		return id, governs(tx.Caller) || b.Test(tx, id, func(f Flag) bool { return f.visible(tx) })
+		return id, tx.Caller.IsHumanSteward() || b.Test(tx, id, func(f Flag) bool { return f.visible(tx) })
 	}, b.Table)
 	return b
 }

@@ -43,7 +43,7 @@ func (b board) list(tx *op.Tx, state string, page op.Page) (op.List[Flag], error
 	}
 	var keys []string
 	for _, state := range []string{cmp.Or(state, open), cmp.Or(state, b.closed)} {
-		if governs(tx.Caller) {
+		if tx.Caller.IsHumanSteward() {
 			keys = append(keys, stateKey(state))
 		} else {
 			keys = append(append(keys, fromKey(tx.Caller.Name, state)), heldRoleKeys(tx, state)...)
@@ -55,7 +55,7 @@ func (b board) list(tx *op.Tx, state string, page op.Page) (op.List[Flag], error
 func (b board) waiting(tx *op.Tx, after string) iter.Seq[table.QueueItem] {
 	return func(yield func(table.QueueItem) bool) {
 		keys := heldRoleKeys(tx, open)
-		if governs(tx.Caller) {
+		if tx.Caller.IsHumanSteward() {
 			keys = append(keys, b.droppedRoleKeys(tx)...)
 		}
 		for id, f := range b.index.FindAny(tx, keys, after) {

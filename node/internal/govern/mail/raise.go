@@ -8,7 +8,6 @@ import (
 	"folkmoot/node/internal/core/access/contracts"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
-	"folkmoot/tiers"
 )
 
 // maxOpen counts what one identity has raised to one role.
@@ -81,12 +80,10 @@ func (b board) answer(tx *op.Tx, in answerInput) (Flag, error) {
 	return f, nil
 }
 
-func governs(caller op.Caller) bool { return caller.Human && caller.Tier >= tiers.Steward }
-
 // answersFor lets human stewards stand in for a role that the contract has dropped.
 func answersFor(tx *op.Tx, role string) bool {
 	c := contracts.Current(tx)
-	return c.Holds(contracts.Actor(tx, tx.Caller), role) || c.Role(role) == nil && governs(tx.Caller)
+	return c.Holds(contracts.Actor(tx, tx.Caller), role) || c.Role(role) == nil && tx.Caller.IsHumanSteward()
 }
 
 func answerers(tx *op.Tx, role string) string {
@@ -108,5 +105,5 @@ func heldRoleKeys(tx *op.Tx, state string) (keys []string) {
 }
 
 func (f Flag) visible(tx *op.Tx) bool {
-	return f.From == tx.Caller.Name || governs(tx.Caller) || answersFor(tx, f.To)
+	return f.From == tx.Caller.Name || tx.Caller.IsHumanSteward() || answersFor(tx, f.To)
 }

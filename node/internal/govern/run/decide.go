@@ -93,7 +93,7 @@ func (r record) matter(tx *op.Tx) op.Matter {
 
 func (r record) mayDecide(tx *op.Tx) error {
 	who := caller(tx)
-	if decides := who.Human && contracts.Current(tx).Decides(who, r.Role); !decides && (!governs(tx.Caller) || !r.needsSteward(tx)) {
+	if decides := who.Human && contracts.Current(tx).Decides(who, r.Role); !decides && (!tx.Caller.IsHumanSteward() || !r.needsSteward(tx)) {
 		return op.Denied("%s may not decide on %s: the decider of %s is %s; ask them", who.Name, r.ID, r.Role, r.role(tx).Deciders())
 	}
 	return r.checkRoles(tx)

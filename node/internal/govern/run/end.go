@@ -115,5 +115,5 @@ func abandon(tx *op.Tx, in abandonInput) (Run, error) {
 // involves reports whether the caller is the runner, or answers for the run.
 func (r record) involves(tx *op.Tx) bool {
 	who := caller(tx)
-	return who.Name == r.Runner || governs(tx.Caller) || who.Human && contracts.Current(tx).Decides(who, r.Role)
+	return who.Name == r.Runner || tx.Caller.IsHumanSteward() || who.Human && contracts.Current(tx).Decides(who, r.Role)
 }

@@ -7,7 +7,6 @@ import (
 	"folkmoot/node/internal/govern/worklog"
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/spelling"
-	"folkmoot/tiers"
 )
 
 // An approval covers all that a run has changed, so it takes someone who can read all of that.
@@ -15,13 +14,11 @@ import (
 // maxDecidersTried bounds the search for a decider who can read all of a run's changes.
 const maxDecidersTried = 20
 
-func governs(caller op.Caller) bool { return caller.Human && caller.Tier >= tiers.Steward }
-
 // hidden counts the documents and keys in which the caller cannot read all that the run has changed.
 // Keys past those that run.show lists count too, except for a human steward, since otherwise nobody could approve.
 func (r record) hidden(tx *op.Tx) int {
 	_, n, unlisted := r.readableKeys(tx)
-	if !governs(tx.Caller) {
+	if !tx.Caller.IsHumanSteward() {
 		n += unlisted
 	}
 	personal := r.role(tx).Personal()

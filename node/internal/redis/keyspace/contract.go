@@ -115,7 +115,7 @@ func (db DB) governed() iter.Seq2[Key, contract.Scope] {
 func (db DB) settleAll() error {
 	who := contracts.Actor(db.tx, db.tx.Caller)
 	// Only a human steward sees every key. To anyone else, success would tell that no closed key is there.
-	if !isHumanSteward(db.tx.Caller) && len(db.contract.KeyPrefixes()) > 0 {
+	if !db.tx.Caller.IsHumanSteward() && len(db.contract.KeyPrefixes()) > 0 {
 		return op.Denied("the contract governs keys, so %s needs a human steward; delete or move the keys that you may change by name", db.tx.Call.Row.Name)
 	}
 	if access.Confined(db.tx) && !db.contract.ReadsEveryKey(who) {

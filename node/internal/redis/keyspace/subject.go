@@ -84,7 +84,7 @@ func (k *Key) receive() error {
 	lost := func(source op.Subject) bool {
 		return !slices.ContainsFunc(k.about.Subjects, func(own op.Subject) bool { return own.Compare(source) == 0 })
 	}
-	if slices.ContainsFunc(tx.Trace.Sources, lost) && !isHumanSteward(tx.Caller) {
+	if slices.ContainsFunc(tx.Trace.Sources, lost) && !tx.Caller.IsHumanSteward() {
 		tx.Touch("key", k.Name())
 		return op.Denied("this would put what is about a person in a key that is not about them; " +
 			"use a name with the same subject, or ask a human steward")
@@ -94,5 +94,3 @@ func (k *Key) receive() error {
 	}
 	return nil
 }
-
-func isHumanSteward(c op.Caller) bool { return c.Human && c.Tier >= tiers.Steward }

@@ -7,11 +7,10 @@ import (
 	"folkmoot/node/internal/op"
 	"folkmoot/node/internal/table"
 	"folkmoot/node/internal/team/session"
-	"folkmoot/tiers"
 )
 
 // oversees reports whether the caller may see and stop every agent. In a private session, that is all that they may do.
-func oversees(caller op.Caller) bool { return caller.Human && caller.Tier >= tiers.Steward }
+func oversees(caller op.Caller) bool { return caller.IsHumanSteward() }
 
 // seenBy reports whether the caller may know of the agents of a session.
 func seenBy(s session.Session, caller op.Caller) bool {

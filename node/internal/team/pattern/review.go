@@ -42,7 +42,7 @@ var rejectOp = op.Write(op.Spec{
 }, func(tx *op.Tx, in decideInput) (Pattern, error) { return decide(tx, in, Rejected) })
 
 // MayOverride reports whether the caller may set aside a rule of review, such as that on their own work.
-func MayOverride(caller op.Caller) bool { return caller.Human && caller.Tier >= tiers.Steward }
+func MayOverride(caller op.Caller) bool { return caller.IsHumanSteward() }
 
 func (p Pattern) isWorkOf(caller op.Caller) bool {
 	return slices.ContainsFunc(p.authors(), caller.SameAuthor)
