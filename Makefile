@@ -74,7 +74,7 @@ test-race: build
 	$(RACE_TEST) -timeout 30m $(ARGS) ./...
 
 test-real: redis redis6 valkey etcd postgres python checkers llama ollama promtool $(NPM_CLIENTS)
-	$(WITH_PEERS) $(GO_TEST) -tags real -run '^TestReal' -count 1 $(ARGS) $(call having,TestReal)
+	$(WITH_PEERS) $(GO_TEST) -tags real -run '^TestReal' -count 1 -timeout 30m $(ARGS) $(call having,TestReal)
 	@$(MAKE) --no-print-directory fuzz FUZZTIME=3000x FUZZGUIDED=
 
 # Guidance by coverage compiles everything again, so test-real does without: inputs are then mutated blindly.

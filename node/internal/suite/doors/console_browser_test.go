@@ -6,8 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"testing"
@@ -51,6 +55,18 @@ func TestRealStewardsWatchAgentsAndTheTrailInChromium(t *testing.T) {
 	runInChromium(t, "oversight.js", map[string]any{"origin": c.URL(), "tokens": c.tokens})
 }
 
+// balancer passes each request on to a member, with the address that the browser used.
+func balancer(next func() *nodetest.Member) *httputil.ReverseProxy {
+	return &httputil.ReverseProxy{
+		ErrorLog: log.New(io.Discard, "", 0), // a browser drops many connections, which is no news
+		Rewrite: func(r *httputil.ProxyRequest) {
+			member, _ := url.Parse(next().URL())
+			r.SetURL(member)
+			r.Out.Host = r.In.Host
+		},
+	}
+}
+
 // runInChromium runs the tests in a script, which person.js tells of the office.
 func runInChromium(t *testing.T, file string, office map[string]any, options ...func(*exec.Cmd)) {
 	chromium, err := exec.LookPath("chromium")
@@ -59,8 +75,12 @@ func runInChromium(t *testing.T, file string, office map[string]any, options ...
 	}
 	office["chromium"] = chromium
 	described, _ := json.Marshal(office)
-	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
-	defer cancel()
+	ctx := t.Context()
+	if deadline, limited := t.Deadline(); limited { // a test binary that times out would leave the browser running
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-15*time.Second))
+		defer cancel()
+	}
 	script := exec.CommandContext(ctx, "node", "--test-reporter=spec", "testdata/"+file)
 	script.Env = append(os.Environ(), "OFFICE="+string(described))
 	script.Cancel = func() error { return script.Process.Signal(os.Interrupt) } // so that it ends its browser

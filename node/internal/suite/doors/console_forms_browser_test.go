@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -15,6 +16,11 @@ import (
 )
 
 func TestRealEveryFormRecordsWhatThePersonMeant(t *testing.T) {
+	// Every office is behind one address, since the browser would start a process for each new one.
+	var serving atomic.Pointer[nodetest.Member]
+	front := httptest.NewServer(balancer(serving.Load))
+	defer front.Close()
+
 	var running []*nodetest.Member
 	control := http.NewServeMux()
 	control.HandleFunc("/office", func(w http.ResponseWriter, r *http.Request) {
@@ -37,7 +43,8 @@ func TestRealEveryFormRecordsWhatThePersonMeant(t *testing.T) {
 			m = (&nodetest.Cluster{Members: running}).Follower()
 		}
 		tokens["admin"] = m.Admin
-		_ = json.NewEncoder(w).Encode(map[string]any{"origin": m.URL(), "tokens": tokens})
+		serving.Store(m)
+		_ = json.NewEncoder(w).Encode(map[string]any{"tokens": tokens})
 	})
 	// The leader hands nothing over, and the script goes on before the others have noticed.
 	control.HandleFunc("/end-leader", func(w http.ResponseWriter, _ *http.Request) {
@@ -53,5 +60,5 @@ func TestRealEveryFormRecordsWhatThePersonMeant(t *testing.T) {
 	for _, form := range consoleForms(t) {
 		names = append(names, form.name())
 	}
-	runInChromium(t, "forms.js", map[string]any{"control": server.URL, "forms": names})
+	runInChromium(t, "forms.js", map[string]any{"origin": front.URL, "control": server.URL, "forms": names})
 }

@@ -5,12 +5,8 @@ package doors_test
 import (
 	"crypto/x509"
 	"encoding/pem"
-	"io"
-	"log"
 	"net"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,10 +29,11 @@ func TestRealPeopleSignInThroughAProvider(t *testing.T) {
 		nodetest.Must(t, os.WriteFile(path, content, 0o600))
 		return path
 	}
-	// A browser drops many connections, which is no news.
-	balancer := &httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0)}
-	front := httptest.NewUnstartedServer(balancer)
-	front.Config.ErrorLog = balancer.ErrorLog
+	var c *nodetest.Cluster
+	var turn atomic.Uint32
+	inTurn := balancer(func() *nodetest.Member { return c.Members[turn.Add(1)%3] })
+	front := httptest.NewUnstartedServer(inTurn)
+	front.Config.ErrorLog = inTurn.ErrorLog
 	front.StartTLS()
 	defer front.Close()
 	private, err := x509.MarshalPKCS8PrivateKey(front.TLS.Certificates[0].PrivateKey)
@@ -53,18 +50,12 @@ func TestRealPeopleSignInThroughAProvider(t *testing.T) {
 	provider := "https://" + listener.Addr().String()
 
 	const secret = "s3cret+/=~%" // which must be escaped on its way
-	c := nodetest.StartCluster(t, 3, func(c *node.Config) {
+	c = nodetest.StartCluster(t, 3, func(c *node.Config) {
 		c.Clock, c.Profile, c.TLSCert, c.TLSKey = nil, "hipaa", certificate, key
 		c.KeyFile = save(c.Name+".key", []byte("a key that is kept outside the data directory"))
 		c.OIDCIssuer, c.OIDCClientID, c.OIDCSecretFile, c.OIDCCAFile = provider, "moot", save("secret", []byte(secret+"\r\n")), certificate
 	})
-	var turn atomic.Uint32
-	balancer.Transport = front.Client().Transport
-	balancer.Rewrite = func(r *httputil.ProxyRequest) {
-		member, _ := url.Parse(c.Members[turn.Add(1)%3].URL())
-		r.SetURL(member)
-		r.Out.Host = r.In.Host
-	}
+	inTurn.Transport = front.Client().Transport
 
 	office := map[string]any{"origin": front.URL, "tokens": map[string]string{"admin": c.Members[0].Admin}}
 	runInChromium(t, "sso.js", office, func(script *exec.Cmd) {

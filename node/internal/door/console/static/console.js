@@ -44,6 +44,13 @@ function buttonPlaces() {
   return new Map([...document.querySelectorAll("main form[method=post] button")].map((button) => [button, Math.round(button.getBoundingClientRect().top)]));
 }
 
+/**
+ * A click that was meant for one card, or the second of a double click, must not decide the card or version that took its place.
+ * A key goes to the button that has the focus, so it is ignored only if that is now for another version.
+ * @param {Element} button @param {"moved" | "renewed"} why
+ */
+const steady = (button, why) => button.animate({ pointerEvents: ["none", "none"] }, { duration: steadyMillis, id: why });
+
 /** @param {Document} page @param {Element} [sent] the form that the page answers */
 function show(page, withNotices = false, sent = undefined) {
   showTimes(page);
@@ -55,11 +62,10 @@ function show(page, withNotices = false, sent = undefined) {
   for (const [form, was] of versions) {
     if (was === versionOf(form)) continue;
     if (!sent) noteRenewed(form, was);
-    for (const button of form.querySelectorAll("button")) before.delete(button);
+    for (const button of form.querySelectorAll("button")) steady(button, "renewed");
   }
-  // A click that was meant for one card, or the second of a double click, must not decide the card or version that took its place.
   for (const [button, place] of buttonPlaces()) {
-    if (place !== before.get(button)) button.animate({ pointerEvents: ["none", "none"] }, steadyMillis);
+    if (place !== before.get(button)) steady(button, "moved");
   }
   drawnAt = Date.now();
   watchSession();
@@ -141,7 +147,8 @@ document.addEventListener("submit", async (event) => {
   if (!(form instanceof HTMLFormElement) || form.getAttribute("method") !== "post") return;
   const action = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? "";
   const question = event.submitter?.getAttribute("name") === "confirm" && event.submitter.getAttribute("value");
-  if (form.hasAttribute("aria-busy") || (question && !confirm(question))) return event.preventDefault();
+  const justRenewed = event.submitter?.getAnimations().some(({ id }) => id === "renewed");
+  if (justRenewed || form.hasAttribute("aria-busy") || (question && !confirm(question))) return event.preventDefault();
   if (question) { // the server would ask it again
     event.submitter?.removeAttribute("name");
     setTimeout(() => event.submitter?.setAttribute("name", "confirm"));
@@ -186,6 +193,8 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("keydown", (event) => {
+  // A refused form comes back for the present version, and a key that is still down must not send it again.
+  if (event.key === "Enter" && event.repeat && event.target instanceof HTMLButtonElement) event.preventDefault();
   if (event.key === "Escape" && !document.querySelector("#notices .entered")) replaceNotices();
 });
 

@@ -3,7 +3,7 @@
 
 const assert = require("node:assert/strict");
 const { test, after } = require("node:test");
-const { office, browser, call, signIn, barriers } = require("./person.js");
+const { office, browser, call, watchedWindow, signIn, barriers } = require("./person.js");
 const { cases, text } = require("./form_cases.js");
 
 /** @typedef {import("playwright-core").Page} Page */
@@ -18,6 +18,37 @@ async function arrange(path) {
   const response = await fetch(office.control + path);
   assert.ok(response.ok);
   Object.assign(office, await response.json());
+}
+
+/** Runs in the page. It shortens the pause between updates, and that of a button which has moved, since neither is under test here. */
+function hurry() {
+  const [later, animate] = [window.setTimeout, Element.prototype.animate];
+  Object.assign(window, { setTimeout: (/** @type {() => void} */ run, millis = 0) => later(run, millis === 1000 ? 50 : millis) });
+  Element.prototype.animate = function (frames) {
+    return animate.call(this, frames, 0);
+  };
+}
+
+// A new window costs more than a case does, so all cases share one with scripts and one without.
+const [withScripts, withoutScripts] = [true, false].map(async (scripts) => {
+  const { page, faults } = await watchedWindow([400, 403, 404, 409, 412, 503, 504], scripts);
+  page.removeAllListeners("dialog").on("dialog", (dialog) => dialog.accept());
+  await page.addInitScript(hurry);
+  return { page, faults };
+});
+
+/** Signs someone in at a shared window, for one test. @param {import("node:test").TestContext} t @param {string} who @param {boolean} scripts */
+async function borrowWindow(t, who, scripts) {
+  const { page, faults } = await (scripts ? withScripts : withoutScripts);
+  await page.request.get((await call(who, "console.link")).path, { maxRedirects: 0 });
+  t.after(async () => {
+    await page.goto("/static/console.css"); // which asks nothing of the next office
+    await page.unrouteAll();
+    const found = [...faults];
+    faults.clear();
+    assert.deepEqual(found, []);
+  });
+  return page;
 }
 
 /** Returns all that a form would send, and where. @param {Locator} form */
@@ -49,8 +80,8 @@ async function liveUpdate(page, who) {
   await page.locator("body:not([data-old])").waitFor();
 }
 
-/** Presses a button, says yes to its question, and returns the status of the answer. @param {Page} page @param {Locator} button */
-async function send(page, button) {
+/** Presses a button, says yes to its question, and returns the status of the answer. @param {Page} page @param {Locator} button @param {boolean} scripts */
+async function send(page, button, scripts) {
   /** @param {Locator} pressed */
   const press = async (pressed) => {
     const answer = page.waitForResponse((response) => response.request().method() === "POST");
@@ -60,26 +91,25 @@ async function send(page, button) {
     await page.waitForLoadState();
     return status;
   };
-  const asksOnAPage = !office.scripts && (await button.getAttribute("name")) === "confirm";
+  const asksOnAPage = !scripts && (await button.getAttribute("name")) === "confirm";
   const status = await press(button);
   return asksOnAPage ? press(page.getByRole("button", { name: "Yes, go on" })) : status;
 }
 
 /** @param {import("node:test").TestContext} t @param {string} action @param {Case} c @param {Mode} mode */
 async function exercise(t, action, c, mode) {
-  office.scripts = mode !== "without scripts";
+  const scripts = mode !== "without scripts";
   await arrange(mode === "across a lost leader" ? "/office?members=3" : "/office" + (c.bare ? "?bare=true" : ""));
   await c.prepare?.();
   const who = c.who ?? "admin";
-  const page = await signIn(t, who, 400, 403, 404, 409, 412, 503, 504);
-  page.removeAllListeners("dialog").on("dialog", (dialog) => dialog.accept());
+  const page = await borrowWindow(t, who, scripts);
   // An update may rightly take away a form that has nothing to fill in, so the person must be quicker than it.
   if (c.untouched) await page.route(/\/live\?/, () => {});
   await page.goto(c.page);
   await c.reach?.(page);
   await page.waitForLoadState();
   let posts = 0;
-  page.on("request", (request) => request.method() === "POST" && posts++);
+  page.removeAllListeners("request").on("request", (request) => request.method() === "POST" && posts++);
 
   const form = page.locator(`main form:is([action="${action}"], :has([formaction="${action}"]))`)
     .filter(c.subject ? { has: page.locator(`[type=hidden][value="${c.subject}"]`) } : { hasText: c.label });
@@ -91,13 +121,13 @@ async function exercise(t, action, c, mode) {
 
   if (mode === "across a lost leader") await arrange("/end-leader");
   await c.change();
-  if (office.scripts && !c.untouched && !(await page.locator("[data-still]").count())) {
+  if (scripts && !c.untouched && !(await page.locator("[data-still]").count())) {
     await liveUpdate(page, who);
     assert.deepEqual(await contents(form), filled, "an update has altered the form");
     if (c.refusal && JSON.stringify(filled).includes("if_seen")) await form.getByText("has changed").waitFor();
   }
 
-  const status = await send(page, button);
+  const status = await send(page, button, scripts);
   const notices = page.locator("#notices");
   if (c.refusal) {
     await notices.locator(".bad > p").getByText(c.refusal).waitFor();
@@ -107,7 +137,7 @@ async function exercise(t, action, c, mode) {
     if (mode === "across a lost leader") assert.deepEqual(await barriers(page), []);
     assert.ok(!(await c.done()), "it was refused, and done all the same");
     if (!c.notice) return;
-    await send(page, button); // now that the person has seen the change
+    await send(page, button, scripts); // now that the person has seen the change
   }
   if (c.notice) await page.locator("main").getByText(c.notice).first().waitFor();
   assert.ok(await c.done(), "the outcome is not what the person chose");
@@ -118,14 +148,14 @@ for (const name of office.forms ?? []) {
   /** @type {Mode[]} */
   const modes = ["with scripts", "without scripts"];
   for (const mode of c?.failover ? [...modes, /** @type {Mode} */ ("across a lost leader")] : modes) {
-    test(`${name}, ${mode}`, { timeout: 90000 }, (t) => exercise(t, action, c ?? assert.fail("form_cases.js has no case for this form"), mode));
+    test(`${name}, ${mode}`, (t) => exercise(t, action, c ?? assert.fail("form_cases.js has no case for this form"), mode));
   }
 }
 
 test("a person who has read a change again decides in one go", async (t) => {
-  office.scripts = true;
   await arrange("/office");
-  const page = await signIn(t, "boss");
+  const page = await borrowWindow(t, "boss", true);
+  await page.goto("/");
   const card = page.locator("#conflict-con_1");
   await card.getByLabel("rec_2").check();
   await card.getByLabel("Reason").fill(text);
@@ -138,10 +168,34 @@ test("a person who has read a change again decides in one go", async (t) => {
   assert.equal((await call("boss", "conflict.show", { id: "con_1" })).reason, text);
 });
 
-test("a new token outlasts Escape and later notices", async (t) => {
-  office.scripts = true;
+test("an Enter that is doubled or held does not send a refused form again, for its new version", async (t) => {
   await arrange("/office");
-  const page = await signIn(t, "admin");
+  const page = await signIn(t, "boss", 409);
+  const card = page.locator("article[id^=pattern-old]");
+  const promote = card.getByRole("button", { name: "Promote" });
+  await card.getByLabel("Reason").fill(text);
+  await cases["cards.part.html /do/pattern.promote"].change();
+  await card.getByText("has changed since you began").waitFor();
+  const second = await promote.evaluateHandle((/** @type {HTMLButtonElement} */ button) => ({
+    sent: new Promise((resolve) => new MutationObserver((_, observer) => {
+      observer.disconnect();
+      button.form?.requestSubmit(button); // as Enter does, at the instant of the refusal
+      resolve(button.form?.hasAttribute("aria-busy"));
+    }).observe(document.getElementById("notices") ?? document, { childList: true })),
+  }));
+  await promote.focus();
+  await page.keyboard.down("Enter");
+  assert.equal(await second.evaluate(({ sent }) => sent), false);
+
+  await promote.click({ trial: true }); // which waits until the button works again
+  await promote.evaluate((button) => button.addEventListener("click", () => console.error("the key's repeat has pressed it")));
+  await page.keyboard.down("Enter");
+  assert.equal((await call("admin", "pattern.get", { id: "old" })).version, 1);
+});
+
+test("a new token outlasts Escape and later notices", async (t) => {
+  await arrange("/office");
+  const page = await borrowWindow(t, "admin", true);
   await page.goto("/identities");
   for (const name of ["one", "two"]) {
     await page.locator("#add [name=name]").fill(name);

@@ -2,6 +2,7 @@
 
 const assert = require("node:assert/strict");
 const { test, after } = require("node:test");
+const { setTimeout } = require("node:timers/promises");
 const { browser, call, signIn, barriers } = require("./person.js");
 
 after(async () => (await browser).close());
@@ -52,6 +53,8 @@ test("the chat follows its end, and Stop stays where it is and takes the first c
 
 test("a search from the trail's first page includes reads", async (t) => {
   await call("eye", "memory.show", { id: "mem_1" });
+  // A read reaches the trail a little after its answer, and a page of results stands still.
+  while (!(await call("sam", "audit.list", { actor: "eye", op: "memory.show" })).items.length) await setTimeout(50);
   const page = await signIn(t, "sam");
   await page.goto("/audit");
   await page.getByLabel("Who").fill("eye");
@@ -80,6 +83,6 @@ for (const [who, change] of /** @type {const} */ ([["sam", { tier: "observer" }]
     const rows = page.getByRole("region", { name: "Records" });
     await rows.waitFor();
     await call("admin", "identity.update", { name: who, ...change });
-    await rows.waitFor({ state: "detached", timeout: 15000 });
+    await rows.waitFor({ state: "detached" });
   });
 }

@@ -8,12 +8,14 @@ const { chromium } = require("playwright-core");
 
 /**
  * @type {{chromium: string, origin: string, clock: string, tokens: Record<string, string>, hostile: string,
- *   scripts?: boolean, control: string, forms?: string[]}}
+ *   control: string, forms?: string[]}}
  */
 const office = JSON.parse(process.env.OFFICE ?? "");
 
 const wide = { width: 1280, height: 800 };
 const narrow = { width: 375, height: 700 };
+// A page is drawn again each minute in any case, so a longer wait would hide an update that never came.
+const patienceMillis = 55000;
 
 const browser = chromium.launch({
   executablePath: office.chromium,
@@ -24,19 +26,23 @@ const browser = chromium.launch({
 /** Runs an operation that must succeed. @param {string} who @param {string} operation */
 async function call(who, operation, input = {}) {
   const headers = { Authorization: "Bearer " + office.tokens[who], "Content-Type": "application/json" };
-  const response = await fetch(`${office.origin}/v1/${operation}`, { method: "POST", headers, body: JSON.stringify(input) });
+  const send = () => fetch(`${office.origin}/v1/${operation}`, { method: "POST", headers, body: JSON.stringify(input) });
+  let response = await send();
+  // On a busy machine an election may outlast the member's wait for a leader. Nothing was done then.
+  for (let tries = 1; response.status === 503 && tries < 10; tries++) response = await send();
   const result = await response.json();
   assert.ok(response.ok, `${operation}: ${result.error?.message}`);
   return result;
 }
 
 /**
- * Opens a window with no cookies. The test fails on a dialog, an error, a breach of the content policy,
- * a request to another origin, or a refusal other than those expected.
- * @param {import("node:test").TestContext} t @param {number[]} refusals statuses, or 0 for no answer
+ * Opens a window with no cookies. Its faults gather each dialog, error, breach of the content policy,
+ * request to another origin, and refusal other than those expected.
+ * @param {number[]} refusals statuses, or 0 for no answer
  */
-async function openWindow(t, ...refusals) {
-  const context = await (await browser).newContext({ baseURL: office.origin, viewport: wide, javaScriptEnabled: office.scripts });
+async function watchedWindow(refusals, scripts = true) {
+  const context = await (await browser).newContext({ baseURL: office.origin, viewport: wide, javaScriptEnabled: scripts });
+  context.setDefaultTimeout(patienceMillis);
   const page = await context.newPage();
   const faults = new Set();
   /** @param {string} what */
@@ -52,8 +58,14 @@ async function openWindow(t, ...refusals) {
   });
   context.on("request", (request) => new URL(request.url()).origin === office.origin || fault("asks for " + request.url()));
   await context.addInitScript(() => addEventListener("securitypolicyviolation", (event) => console.error("breaches", event.violatedDirective)));
+  return { page, faults };
+}
+
+/** Opens a window for one test, which fails if it has a fault. @param {import("node:test").TestContext} t @param {number[]} refusals */
+async function openWindow(t, ...refusals) {
+  const { page, faults } = await watchedWindow(refusals);
   t.after(async () => {
-    await context.close();
+    await page.context().close();
     assert.deepEqual([...faults], []);
   });
   return page;
@@ -107,4 +119,4 @@ async function* everyPage(page) {
   }
 }
 
-module.exports = { office, browser, call, openWindow, signIn, barriers, everyPage };
+module.exports = { office, browser, patienceMillis, call, watchedWindow, openWindow, signIn, barriers, everyPage };

@@ -5,7 +5,7 @@ const { spawn } = require("node:child_process");
 const { once } = require("node:events");
 const fs = require("node:fs");
 const { test, before, after } = require("node:test");
-const { office, browser, call, barriers } = require("./person.js");
+const { office, browser, patienceMillis, call, barriers } = require("./person.js");
 const { startProvider } = require("./provider.js");
 
 /** @typedef {import("playwright-core").Page} Page */
@@ -31,6 +31,7 @@ after(async () => {
 /** @param {TestContext} t @param {string} address */
 async function open(t, address, javaScriptEnabled = true) {
   const context = await (await browser).newContext({ ignoreHTTPSErrors: true, javaScriptEnabled });
+  context.setDefaultTimeout(patienceMillis);
   t.after(() => context.close());
   const page = await context.newPage();
   await page.goto(address);
