@@ -66,6 +66,12 @@ func (r Ref) Kind() string {
 	return r.space().table.kind
 }
 
+// Version returns a number that changes whenever the record is written, and tells nothing of its value.
+func (r Ref) Version(tx *op.Tx) uint64 {
+	record, _ := r.record(tx)
+	return record.Version
+}
+
 // Holdable reports whether a hold can keep the record.
 func (r Ref) Holdable() bool {
 	return r.Kind() != "" && (r.space().raw != nil || !r.space().table.transient)

@@ -14,10 +14,11 @@ const maxActors = 1000
 // exportTaken is the record of an export. That is a write only so that the record is durable before any data leaves.
 const exportTaken = "export.take"
 
+// actorsOp is not for agents. The trail hides from them whom some records are about, so their sums would be wrong.
 var actorsOp = op.Read(op.Spec{
 	Name: "audit.actors",
 	Help: "Sum up the audit trail of a person's data by who read it, changed it or was refused, the latest first.",
-	Tier: tiers.Steward, OpenTo: op.Auditors, Resource: "audit", Here: true,
+	Tier: tiers.Steward, Human: true, OpenTo: op.Auditors, Resource: "audit", Here: true,
 }, actors)
 
 type actorsInput struct {
@@ -38,6 +39,9 @@ type activities struct {
 	Items []activity `json:"items"`
 	Since time.Time  `json:"since,omitzero" help:"how far back the page has looked"`
 	Next  string     `json:"next" help:"empty if that is the start of the trail"`
+
+	Pruned bool `json:"pruned,omitempty" help:"the page has reached the start of the trail, and older records have been pruned"`
+	Gaps   int  `json:"gaps,omitempty" help:"the audit.gap and audit.folded records that it passed, which may stand for more reads"`
 }
 
 func actors(tx *op.Tx, in actorsInput) (activities, error) {
@@ -54,6 +58,9 @@ func actors(tx *op.Tx, in actorsInput) (activities, error) {
 			break
 		}
 		out.Since = time.UnixMilli(l.AtMillis).UTC()
+		if l.Op == OpGap || l.Op == OpFolded {
+			out.Gaps++
+		}
 		r := screened(l.record())
 		if !wanted.matches(tx, r) {
 			continue
@@ -64,6 +71,7 @@ func actors(tx *op.Tx, in actorsInput) (activities, error) {
 		}
 		out.Items[places[r.Actor]].add(tx, r)
 	}
+	out.Pruned = out.Next == "" && first > 1
 	return out, nil
 }
 

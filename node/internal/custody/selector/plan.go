@@ -25,13 +25,17 @@ type Plan struct {
 	SharedCounts Counts
 	// Held are the labels by which legal holds keep any of Gone.
 	Held []op.Label
-	// Seen says which records it reaches and which are shared, whatever the choice for those. FindShared sets it.
+	// Seen says which records it reaches, which are shared, and at what versions those are, whatever the choice for them.
+	// The subject's own may be rewritten meanwhile, or one whose pulse is stored each second could never be erased.
+	// FindShared sets it.
 	Seen op.Seen
 
 	tx      *op.Tx
 	survey  table.Survey
 	asked   table.Erasure
 	reached []table.Ref // each once, and a divisible record in the place of its parts
+
+	sharedVersions uint64 // the sum of those of the records that are shared whole
 }
 
 // NewPlan plans the erasure of what has the labels, and of all that cannot outlive that.
@@ -46,7 +50,7 @@ func NewPlan(tx *op.Tx, labels op.Selection, spellings []op.Label) *Plan {
 // FindShared lists what is also another's, or untagged. If keep is set, the plan then leaves it.
 func (p *Plan) FindShared(keep bool) {
 	wholes := p.findShares()
-	p.Seen = op.Seen{"records": p.Gone.sum, "sharing": []any{p.Shared, p.SharedCounts}}
+	p.Seen = op.Seen{"records": p.Gone.sum, "sharing": []any{p.Shared, p.SharedCounts}, "contents": p.sharedVersions}
 	p.Keep, p.asked.Keep = keep, keep
 	if keep && len(p.SharedCounts) > 0 { // what is kept takes nothing along, so the erasure may now reach less
 		p.reach(wholes)
@@ -112,6 +116,7 @@ func (p *Plan) findShares() (wholes Set) {
 	var queue []table.Ref
 	keep := func(ref table.Ref, share table.Share) {
 		wholes.Add(ref)
+		p.sharedVersions += ref.Version(p.tx)
 		p.list(share)
 		queue = append(queue, ref)
 	}

@@ -33,25 +33,35 @@ func (*visit) PageOf(result object) string {
 	return "/search/" + kind + "?" + query.Encode()
 }
 
-// recordPages are the paths, less the id, of the pages for the kinds of record that a subject's page counts.
-var recordPages = map[string]string{
-	"documents": "/documents/", "patterns": "/library/", "sessions": "/sessions/",
-	"conflicts": "/conflicts/", "proposals": "/proposals/", "runs": "/runs/",
+// recordPage is the page for a kind of record. Its path lacks only the id, which it passes in one field to a read.
+type recordPage struct{ path, read, field string }
+
+// recordPages are by the kinds of record that a subject's page counts.
+var recordPages = map[string]recordPage{
+	"memories":  {ownPages["memory"], "memory.show", "id"},
+	"documents": {ownPages["doc"], "doc.read", "path"},
+	"patterns":  {ownPages["pattern"], "pattern.get", "id"},
+	"sessions":  {"/sessions/", "session.show", "session"},
+	"conflicts": {"/conflicts/", "conflict.show", "id"},
+	"proposals": {"/proposals/", "proposal.show", "id"},
+	"runs":      {"/runs/", "run.show", "id"},
+	"tasks":     {"/search/task?id=", "task.show", "id"},
 }
 
-// PageOfRecord returns the page that shows a record of subject.records, or "" if none does.
-func (*visit) PageOfRecord(record object) string {
+// PageOfRecord returns the page that shows a record of subject.records, or "" if none would to this person.
+func (v *visit) PageOfRecord(record object) (string, error) {
 	kind, id := text(record["kind"]), text(record["id"])
-	agent, key, stashed := strings.Cut(id, "/")
-	switch {
-	case kind == "memories" && stashed:
-		return "/search/stash?" + url.Values{"agent": {agent}, "key": {key}}.Encode()
-	case kind == "memories":
-		return ownPages["memory"] + escapePath(id)
-	case kind == "tasks":
-		return "/search/task?" + url.Values{"id": {id}}.Encode()
-	case recordPages[kind] != "":
-		return recordPages[kind] + escapePath(id)
+	p, has := recordPages[kind]
+	if !has {
+		return "", nil
 	}
-	return ""
+	address, input := p.path+escapePath(id), []any{p.field, id}
+	if agent, key, stashed := strings.Cut(id, "/"); kind == "memories" && stashed {
+		address = "/search/stash?" + url.Values{"agent": {agent}, "key": {key}}.Encode()
+		p.read, input = "memory.retrieve", []any{"agent", agent, "key", key}
+	}
+	if would, err := v.Would(p.read, input...); !would {
+		return "", err
+	}
+	return address, nil
 }

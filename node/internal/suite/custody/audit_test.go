@@ -86,6 +86,7 @@ func TestACallerWithNoTokenCannotFillTheTrail(t *testing.T) {
 	if folded := m.Trail(`{"op":"audit.folded"}`, 1)[0].(map[string]any)["count"].(float64); folded < attempts-1000 {
 		t.Errorf("%v attempts were counted", folded)
 	}
+	m.Want(m.Admin, "audit.actors", `{"subject":"patient-7"}`, `{"gaps":1}`)
 	m.WantTrail(`{"op":"signin"}`, `[{"outcome":"unauthenticated"}]`)
 	m.WantTrail(`{"actor":"eve"}`, `[{"outcome":"denied"}]`)
 	m.WantTrail(`{"op":"audit.gap"}`, `[]`)

@@ -31,9 +31,11 @@ func TestBulkALongTrailIsExportedAndPrunedInBatches(t *testing.T) {
 
 	m.Do(m.Admin, "memory.stash", `{"key":"chart","value":1,"subjects":["patient-7"]}`)
 	_, batches := exportTrail(t, m, 0)
+	m.Want(m.Admin, "audit.actors", `{"subject":"patient-7"}`, `{"next":"","pruned":null,"gaps":null}`)
 	m.WantError(m.Admin, "audit.prune", text(batches[1]), "precondition", "records 1 to 5000 come before")
 	m.Want(m.Admin, "audit.prune", text(batches[0]), `{"removed":5000,"pruned":5000}`)
 	m.Want(m.Admin, "audit.prune", text(batches[0]), `{"removed":0,"pruned":5000}`)
+	m.Want(m.Admin, "audit.actors", `{"subject":"patient-7"}`, `{"next":"","pruned":true}`)
 	m.WantError(m.Admin, "audit.verify", `{"records":10}`, "not_found", "pruned")
 	m.Want(m.Admin, "audit.list", `{"op":"audit.prune","resource":"1-5000"}`, `{"items":[{"actor":"admin","outcome":"ok"}]}`)
 	m.Want(m.Admin, "audit.list", `{"limit":1,"since":"2029-01-01T00:00:00Z"}`, `{"items":[{"seq":5001}]}`)

@@ -106,3 +106,25 @@ func TestASubjectsPageHasEveryKindOfRecord(t *testing.T) {
 		}
 	}
 }
+
+func TestASubjectsPageLinksOnlyToWhatItsViewerMayOpen(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	scribe := startWard(t, m)["scribe"]
+	m.Do(scribe, "memory.remember", `{"text":"a secret","private":true,"subjects":["MRN-1"]}`)
+	m.Do(scribe, "memory.remember", `{"text":"a cough","subjects":["MRN-1"]}`)
+	signIn(t, m, m.Admin).get(subjectPage("MRN-1")).want(200, "mem_1", "!/memories/mem_1",
+		"/memories/mem_2", "/search/task?id=task_1", "/search/stash?agent=scribe&key=bed-1")
+	m.Trail(`{"op":"audit.actors"}`, 1)
+	m.Want(m.Admin, "audit.list", `{"op":"memory.show"}`, `{"items":[]}`)
+}
+
+func TestWhoHasReadSaysWhenItIsNotTheWholeStory(t *testing.T) {
+	t.Parallel()
+	const warning = "may not be complete"
+	m := nodetest.Start(t)
+	startWard(t, m)
+	r := signIn(t, m, m.Admin)
+	r.get(subjectPage("MRN-1")).want(200, "!"+warning)
+	r.get(subjectPage("MRN-1")+"&actors=3").want(200, warning, "the newer part", "Nobody, in this part")
+}

@@ -99,6 +99,7 @@ func TestAStewardLearnsWhoMayReadAndWhoHas(t *testing.T) {
 		{"actor":"lee","reads":{"memory.retrieve":2},"changes":{"access.emergency":1}},
 		{"actor":"pharmacy","reads":null,"refusals":{"memory.retrieve":1}},
 		{"actor":"admin"}, {"actor":"scribe","changes":{"memory.stash":2}}]}`)
+	m.WantError(m.Agent("warden", "steward"), "audit.actors", `{"subject":"MRN-2"}`, "denied", "human")
 }
 
 func TestHoldsAreListedByWhomTheyKeepSomethingOf(t *testing.T) {
@@ -134,6 +135,7 @@ func TestAnErasureIsRefusedIfItsPreviewHasChanged(t *testing.T) {
 	for _, change := range []func(){
 		func() { stash("new", "MRN-1") },
 		func() { stash("new", "MRN-1", "MRN-3") },
+		func() { stash("room", "MRN-1", "MRN-2") }, // whose new value the other person may need
 		func() { m.Do(scribe, "memory.forget", `{"key":"bed-1"}`); stash("as-many", "MRN-1") },
 	} {
 		seen := preview()
@@ -144,5 +146,6 @@ func TestAnErasureIsRefusedIfItsPreviewHasChanged(t *testing.T) {
 	}
 	seen := preview()
 	stash("another's", "MRN-2")
+	stash("as-many", "MRN-1")
 	m.Want(m.Admin, "erase.request", erase("keep", seen), `{"kept":{"memories":2}}`)
 }
