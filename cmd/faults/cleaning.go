@@ -20,20 +20,18 @@ const (
 // cleaner. It counts as a strike only if the member dies in a write between those two commits.
 func crashInCleaning(ctx context.Context, c *cluster) error {
 	m := c.anyone()
-	doomed, err := storeFillers(ctx, m, c.rand.Uint32())
+	doomed, err := storeFillers(ctx, m, c.rand.Uint32(), leastFillers)
 	if err != nil {
 		return errMissed // the lead may have moved
 	}
-	path := filepath.Join(m.DataDir(), "store.db")
+	path := filepath.Join(m.DataDir(), storeFile)
 	wire, err := newTripwire(m, path)
 	if err != nil {
 		return err
 	}
 	defer wire.close()
-	for limit := time.Now().Add(strikeWithin); wire.next(time.Now().Add(storeQuiet)) != nil; {
-		if time.Now().After(limit) {
-			return errMissed
-		}
+	if err := awaitQuiet(wire); err != nil {
+		return err
 	}
 
 	client := m.Redis()
@@ -48,15 +46,25 @@ func crashInCleaning(ctx context.Context, c *cluster) error {
 		}
 	}
 	checkpointed := time.Now()
-	err = c.crash(m, "store.db", c.rand.IntN(3), func() error { return nil })
+	err = c.crash(m, storeFile, c.rand.IntN(3), func() error { return nil })
 	if err == nil && (lastCommit(path) != before+1 || time.Since(checkpointed) > 2*time.Second) {
 		return errMissed
 	}
 	return err
 }
 
+// awaitQuiet returns once the store's file is not being written.
+func awaitQuiet(wire *tripwire) error {
+	for limit := time.Now().Add(strikeWithin); wire.next(time.Now().Add(storeQuiet)) != nil; {
+		if time.Now().After(limit) {
+			return errMissed
+		}
+	}
+	return nil
+}
+
 // storeFillers writes keys that outweigh all else in the store, and returns three in four of them. The rest expire.
-func storeFillers(ctx context.Context, m *member, batch uint32) (doomed []string, err error) {
+func storeFillers(ctx context.Context, m *member, batch uint32, least int) (doomed []string, err error) {
 	used, err := m.figures(ctx, "folkmoot_used_bytes")
 	if err != nil {
 		return nil, err
@@ -64,7 +72,7 @@ func storeFillers(ctx context.Context, m *member, batch uint32) (doomed []string
 	client, value := m.Redis(), strings.Repeat("x", fillerBytes)
 	defer client.Close()
 	pipeline := client.Pipeline()
-	for i := range max(leastFillers, int(used[0])*3/2/fillerBytes) {
+	for i := range max(least, int(used[0])*3/2/fillerBytes) {
 		key := fmt.Sprint("filler:", batch, ":", i)
 		if pipeline.Set(ctx, key, value, 3*strikeWithin); i%4 != 0 {
 			doomed = append(doomed, key)

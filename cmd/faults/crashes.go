@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -48,7 +49,7 @@ func (c *cluster) crash(m *member, file string, spared int, provoke func() error
 }
 
 func crashInCheckpoint(_ context.Context, c *cluster) error {
-	return c.crash(c.anyone(), "store.db", c.rand.IntN(3), func() error { return nil })
+	return c.crash(c.anyone(), storeFile, c.rand.IntN(3), func() error { return nil })
 }
 
 // resealChanges is about how often a member makes or replaces a file while it reseals.
@@ -161,5 +162,32 @@ func (c *cluster) cutLogs(ctx context.Context, but *member) error {
 			}
 		}
 		return err
+	})
+}
+
+// reissueChanges is about how often a member makes or replaces a file as it takes a new authority.
+const reissueChanges = 4
+
+// crashInReissue wants every member to end up with the authority that the reissue answered with.
+func crashInReissue(ctx context.Context, c *cluster) error {
+	type authority struct{ Certificate string }
+	var issued authority
+	c.onHealed(func(ctx context.Context) (err error) {
+		for _, m := range c.members {
+			err = errors.Join(err, m.Until(ctx, func(ctx context.Context) error {
+				var shown authority
+				file, _ := os.ReadFile(filepath.Join(m.DataDir(), "ca.pem")) // only a member that serves TLS need have it
+				err := m.Call(ctx, "cluster.ca", nil, &shown)
+				if err == nil && (shown != issued || file != nil && string(file) != issued.Certificate) {
+					return fmt.Errorf("%s has not taken the reissued authority", m.Name)
+				}
+				return err
+			}))
+		}
+		return err
+	})
+	order, overlap := c.shuffled(), []string{"0", "1h"}[c.rand.IntN(2)]
+	return c.crash(order[0], "", c.rand.IntN(reissueChanges), func() error {
+		return c.insist(ctx, order[1], "cluster.reissue", input{"overlap": overlap}, &issued)
 	})
 }

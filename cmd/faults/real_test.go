@@ -71,6 +71,10 @@ func TestRealEachSabotageIsReported(t *testing.T) {
 		{staleReads, "--only partition --workloads register,counter,append", workload.NotLinearizable},
 		{earlyReplies, "--only kill-all --workloads append", workload.Lost},
 		{blindRetries, "--only reset --workloads append", workload.Duplicated},
+		{staleGrants, "--only reset --workloads grant", workload.Forbidden},
+		{staleIndexes, "--only reset --workloads recall", workload.Lost},
+		{staleIndexes, "--only reset --workloads search", workload.Lost},
+		{staleCaches, "--only reset --workloads tracking", workload.Stale},
 	} {
 		t.Run(c.sabotage+"/"+c.want, func(t *testing.T) {
 			o := given(t, "--members 3 --faults 2 --sabotage "+c.sabotage+" "+c.args)
@@ -101,7 +105,7 @@ func TestRealShippedProgramHasNoRig(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, name := range []string{"engine.rigUp", "riggedClock", "replyEarly", "Sabotage"} {
+		for _, name := range []string{"engine.rigUp", "riggedClock", "replyEarly", "deafObserver", "Sabotage"} {
 			if bytes.Contains(code, []byte(name)) != want {
 				t.Errorf("%s has %s: want %v", program, name, want)
 			}

@@ -25,9 +25,12 @@ const (
 	staleReads   = "stale-reads"
 	earlyReplies = "early-replies"
 	blindRetries = "blind-retries"
+	staleGrants  = "stale-grants"
+	staleIndexes = "stale-indexes"
+	staleCaches  = "stale-caches"
 )
 
-var sabotages = []string{staleReads, earlyReplies, blindRetries}
+var sabotages = []string{staleReads, earlyReplies, blindRetries, staleGrants, staleIndexes, staleCaches}
 
 // grafts are statements that go at the start of the engine's functions.
 var grafts = []struct{ file, function, statement string }{
@@ -35,6 +38,7 @@ var grafts = []struct{ file, function, statement string }{
 	{"read.go", "func needsConfirming(", `if sabotaged("` + staleReads + `") { return false }`},
 	{"commit.go", "func (b *batch) commit(", `if sabotaged("` + earlyReplies + `") { b.replyEarly() }`},
 	{"tickets.go", "func (t *tickets) markApplied(", `if sabotaged("` + blindRetries + `") { return }`},
+	{"machine.go", "func (e *Engine) observe(", "tell = deafen(tell)"},
 }
 
 // buildRigged compiles folkmoot with the rig into dir.

@@ -26,6 +26,9 @@ type Disk struct {
 	dir    string
 	server *fuse.Server
 
+	watching sync.Mutex
+	watcher  func(Change)
+
 	mu      sync.Mutex
 	state   State
 	refused bool
@@ -75,6 +78,22 @@ func (d *Disk) Set(state State) (refused bool) {
 	defer d.mu.Unlock()
 	refused, d.refused, d.state = d.refused, false, state
 	return refused
+}
+
+// Watch has each change reported, one at a time, within the call that makes it. A nil watcher ends that.
+func (d *Disk) Watch(watcher func(Change)) {
+	d.watching.Lock()
+	defer d.watching.Unlock()
+	d.watcher = watcher
+}
+
+func (d *Disk) report(n *node, hole bool) {
+	d.watching.Lock()
+	defer d.watching.Unlock()
+	if d.watcher != nil {
+		name, _ := n.Parent()
+		d.watcher(Change{name, hole})
+	}
 }
 
 // LosePower forgets what has not been synced, and returns how many pages and changes of name that was.

@@ -62,14 +62,31 @@ func (f *file) write(data []byte, at int64) {
 }
 
 func (f *file) truncate(size int64) {
-	for n := size / pageBytes; n*pageBytes < f.size; n++ {
-		if n*pageBytes >= size {
-			f.cached[n], f.dirty[n] = nil, true
-		} else if size < f.size {
-			clear(f.soil(n)[size%pageBytes:])
-		}
+	if size < f.size {
+		f.punch(size, f.size+pageBytes)
 	}
 	f.size = size
+}
+
+// punch turns the bytes from one place up to another into zeros, and the whole pages among them into holes.
+func (f *file) punch(from, to int64) {
+	for n := from / pageBytes; n*pageBytes < min(to, f.size); n++ {
+		if start, end := max(from-n*pageBytes, 0), min(to-n*pageBytes, pageBytes); end-start == pageBytes {
+			f.cached[n], f.dirty[n] = nil, true
+		} else {
+			clear(f.soil(n)[start:end])
+		}
+	}
+}
+
+// allocated counts the bytes that are not in a hole.
+func (f *file) allocated() (bytes uint64) {
+	for _, p := range f.cached {
+		if p != nil {
+			bytes += pageBytes
+		}
+	}
+	return bytes
 }
 
 func (f *file) sync() {

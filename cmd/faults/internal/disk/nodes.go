@@ -14,9 +14,10 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
 )
 
-const capacityPages = 64 << 30 / pageBytes
+const capacityPages, tightPages = 64 << 30 / pageBytes, 257 << 20 / pageBytes
 
 // folder leaves looking up and listing to the library, which follows each call that succeeds.
 type folder struct {
@@ -45,6 +46,7 @@ var (
 		fs.NodeOpener
 		fs.NodeReader
 		fs.NodeWriter
+		fs.NodeAllocater
 		fs.NodeFsyncer
 		fs.NodeGetattrer
 		fs.NodeSetattrer
@@ -163,9 +165,11 @@ func (f *folder) Fsync(ctx context.Context, _ fs.FileHandle, _ uint32) syscall.E
 
 func (f *folder) Statfs(_ context.Context, out *fuse.StatfsOut) syscall.Errno {
 	return f.disk.locked(func() syscall.Errno {
-		if *out = (fuse.StatfsOut{Blocks: capacityPages, Bsize: pageBytes, Frsize: pageBytes, NameLen: 255}); f.disk.state != Full {
-			out.Bfree, out.Bavail = capacityPages, capacityPages
+		free, short := map[State]uint64{Full: 0, Tight: tightPages}[f.disk.state]
+		if !short {
+			free = capacityPages
 		}
+		*out = fuse.StatfsOut{Blocks: capacityPages, Bfree: free, Bavail: free, Bsize: pageBytes, Frsize: pageBytes, NameLen: 255}
 		return 0
 	})
 }
@@ -177,6 +181,7 @@ func (*node) Open(context.Context, uint32) (fs.FileHandle, uint32, syscall.Errno
 func (n *node) Getattr(_ context.Context, _ fs.FileHandle, out *fuse.AttrOut) syscall.Errno {
 	return n.disk.locked(func() syscall.Errno {
 		out.Mode, out.Nlink, out.Size = 0o600, 1, uint64(n.file.size)
+		out.Blksize, out.Blocks = pageBytes, n.file.allocated()/512
 		return 0
 	})
 }
@@ -197,11 +202,24 @@ func (n *node) Read(_ context.Context, _ fs.FileHandle, dest []byte, at int64) (
 }
 
 func (n *node) Write(_ context.Context, _ fs.FileHandle, data []byte, at int64) (uint32, syscall.Errno) {
+	defer n.disk.report(n, false)
 	return uint32(len(data)), n.disk.locked(func() syscall.Errno {
 		if n.disk.state == Full && n.file.needsRoom(at, int64(len(data))) {
 			return syscall.ENOSPC
 		}
 		n.file.write(data, at)
+		return 0
+	})
+}
+
+// Allocate only punches holes. Like a write, a hole lasts for sure once the file is synced.
+func (n *node) Allocate(_ context.Context, _ fs.FileHandle, at, size uint64, mode uint32) syscall.Errno {
+	if mode != unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE {
+		return syscall.ENOTSUP
+	}
+	defer n.disk.report(n, true)
+	return n.disk.locked(func() syscall.Errno {
+		n.file.punch(int64(at), int64(at+size))
 		return 0
 	})
 }

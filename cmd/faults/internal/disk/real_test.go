@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"folkmoot/cmd/faults/internal/disk"
+	"folkmoot/ttlstore/sparse"
 )
 
 func TestRealDiskKeepsOnlyWhatWasSynced(t *testing.T) {
@@ -35,6 +36,13 @@ func TestRealDiskKeepsOnlyWhatWasSynced(t *testing.T) {
 		return errors.Join(f.Sync(), f.Close())
 	}
 
+	for _, name := range []string{"holed", "hole unsynced"} {
+		want(errors.Join(write(name, "old"), sync(name)), nil)
+		f, err := os.OpenFile(path(name), os.O_RDWR, 0)
+		want(err, nil)
+		want(errors.Join(sparse.Punch(f, 0, 4096), f.Close()), nil)
+	}
+	want(sync("holed"), nil)
 	for _, name := range []string{"synced", "unsynced", "failed"} {
 		want(errors.Join(write(name, "old"), sync(name), sync("."), write(name, "new")), nil)
 	}
@@ -59,7 +67,9 @@ func TestRealDiskKeepsOnlyWhatWasSynced(t *testing.T) {
 
 	_, err = d.LosePower(rand.New(rand.NewPCG(1, 1)), 0)
 	want(err, nil)
-	for name, kept := range map[string]string{"synced": "new", "unsynced": "old", "failed": "old", "unnamed": "", "moved": ""} {
+	for name, kept := range map[string]string{
+		"synced": "new", "unsynced": "old", "failed": "old", "unnamed": "", "moved": "", "holed": "\x00\x00\x00", "hole unsynced": "old",
+	} {
 		if text, _ := os.ReadFile(path(name)); string(text) != kept {
 			t.Errorf("%s holds %q, want %q", name, text, kept)
 		}

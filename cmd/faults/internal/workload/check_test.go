@@ -95,6 +95,16 @@ func TestEachCheckPassesASoundHistoryAndReportsASpoiledOne(t *testing.T) {
 			[]Op{{Do: "push"}, {Do: "identity.rotate"}, {Do: "push", Outcome: unauthenticated}, {Do: "push", Outcome: Unknown}, {Do: final, Lists: lists{{1}}}},
 			[]spoiling{outcome(Forbidden, 2, OK), answer(Forbidden, 4, 0, ids{1, 4}), outcome(Stale, 1, Unavailable)},
 		},
+		"grant": {
+			[]Op{{Do: "read", Outcome: denied}, {Do: "access.grant", Got: 7}, {Do: "read", Got: 1}, {Do: "access.revoke", Got: 7}, {Do: "read"},
+				{Do: "access.grant", Outcome: Unknown}, {Do: final, Got: 1}},
+			[]spoiling{answer(Forbidden, 4, 1), answer(Stale, 2, 0), outcome(Stale, 3, Unavailable), outcome(Forbidden, 5, Unavailable)},
+		},
+		"search": {
+			[]Op{{Do: "add"}, {Do: "add", Outcome: Unknown}, {Do: "add"}, {Do: "remove", Args: ids{3}}, {Do: "read", Lists: lists{{1}}}, {Do: final, Lists: lists{{2, 1}}}},
+			[]spoiling{answer(Lost, 4, 0, nil), answer(Stale, 4, 0, ids{1, 3}), answer(Duplicated, 4, 0, ids{1, 1}), answer(Wrong, 4, 0, ids{1, 9}),
+				outcome(Phantom, 1, Unavailable), outcome(Lost, 3, Unavailable)},
+		},
 	} {
 		if found := Check(inTurn(name+"-0", c.sound)); found != nil {
 			t.Errorf("%s: a sound history is reported as %v", name, found[0])

@@ -35,16 +35,19 @@ type client struct {
 	// guest is signed in with a token that is about to be revoked.
 	guest      *redis.Client
 	guestToken string
+	cache      *cache // nil until it is needed
 }
 
 // Requests end by their own timeouts, so that stopping the load leaves none in doubt.
 var background = context.Background()
 
-func (c *client) dial(token string) *redis.Client {
-	return redis.NewClient(&redis.Options{
+func (c *client) dial(token string) *redis.Client { return redis.NewClient(c.redisOptions(token)) }
+
+func (c *client) redisOptions(token string) *redis.Options {
+	return &redis.Options{
 		Addr: c.member.RedisAddr, Password: token, Protocol: 2 + c.id%2, PoolSize: 4, DisableIdentity: true,
 		MaxRetries: -1, DialerRetries: 1, DialerRetryTimeout: time.Millisecond, ReadTimeout: process.Patience,
-	})
+	}
 }
 
 func (c *client) attach(m *process.Member) {
@@ -60,8 +63,11 @@ func (c *client) detach() {
 		_ = c.redis.Close()
 		c.http.CloseIdleConnections()
 	}
+	if c.cache != nil {
+		_ = c.cache.redis.Close()
+	}
 	c.dismissGuest()
-	c.member = nil
+	c.member, c.cache = nil, nil
 }
 
 func (c *client) dismissGuest() {

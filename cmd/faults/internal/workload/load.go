@@ -22,6 +22,8 @@ type Workload struct {
 	stepsPerKey int64
 	step        func(c *client, key string)
 	readFinal   func(c *client, o *Op) error
+	// finalOnAll has every member give the final read, since each answers from an index of its own.
+	finalOnAll bool
 	// refusals are the outcomes that it provokes on purpose.
 	refusals []Outcome
 	// check is given one key's operations in the order of their calls, the final read last.
@@ -29,7 +31,9 @@ type Workload struct {
 }
 
 // All are the workloads of a campaign.
-var All = []*Workload{registers, appends, counters, bank, expiry, queues, messages, tasks, locks, promotions, revocations}
+var All = []*Workload{
+	registers, appends, counters, bank, expiry, queues, messages, tasks, locks, promotions, revocations, grants, recalls, searches, tracked,
+}
 
 func workloadOf(key string) *Workload {
 	name, _, _ := strings.Cut(key, "-")
@@ -60,6 +64,7 @@ type Load struct {
 	started  time.Time
 	tokens   map[string]string
 	guests   sync.Map // a token for each key of the revocations
+	granting sync.Map // the keys of the grants that have, or may have, one in force
 	ids      atomic.Int64
 	answered atomic.Int64
 	clients  []*client
@@ -118,6 +123,16 @@ func (l *Load) prepare(ctx context.Context, m *process.Member) error {
 		}
 		l.tokens[name] = added.Token
 	}
+	client := m.Redis()
+	defer client.Close()
+	for index, prefix := range map[string]string{noteIndex: notePrefix, chartIndex: chartPrefix} {
+		if err := client.Do(ctx, "FT.CREATE", index, "PREFIX", 1, prefix, "SCHEMA", "batch", "TEXT").Err(); err != nil {
+			return err
+		}
+	}
+	if err := m.Call(ctx, "keyrule.set", input{"prefix": chartPrefix, "subject": "{subject}"}, nil); err != nil {
+		return err
+	}
 	// A rule makes the counters' commands governed, so that the trail has them.
 	return m.Call(ctx, "keyrule.set", input{"prefix": "counter-", "write": "contributor"}, nil)
 }
@@ -146,8 +161,10 @@ func (l *Load) ReadFinals(ctx context.Context) error {
 		l.running.Go(func() {
 			defer c.detach()
 			for key := range keys {
-				if failures[i] == nil {
-					failures[i] = c.readFinal(ctx, members[i%len(members)], key)
+				for j, m := range members {
+					if failures[i] == nil && (j == i%len(members) || workloadOf(key).finalOnAll) {
+						failures[i] = c.readFinal(ctx, m, key)
+					}
 				}
 			}
 		})
