@@ -236,6 +236,14 @@ func TestWhatCannotBeAppliedIsNot(t *testing.T) {
 		}
 	}
 
+	for format, refused := range map[int]bool{0: true, entryFormat: false} {
+		q, answer := request{Who: anonymous, Term: leader.Term}, response{}
+		sent := forwarded{Format: format, Request: q, Calls: []forwardedCall{forwardedOf(*call(m.member, "texts"))}}
+		if err := codec.Decode(m.serve(t.Context(), codec.Encode(sent)), &answer); err != nil || answer.NotApplied != refused {
+			t.Errorf("a request of format %d got %+v, %v", format, answer, err)
+		}
+	}
+
 	before := m.store.Stamp()
 	stray := entry{Format: entryFormat, ID: 1, Base: before.ID + 1, Time: before.Time + 1}
 	if err := m.raft.Propose(t.Context(), codec.Encode(stray)); err != nil {

@@ -17,7 +17,11 @@ import (
 // One that handed over will; one that hangs must not hang its callers.
 const replacedLeaderGrace = 500 * time.Millisecond
 
+// errOtherFormat is for a request whose calls may have other arguments and results in the version that sent it.
+var errOtherFormat = errors.New("the request is from a version with another format")
+
 type forwarded struct {
+	Format  int // the sender's entryFormat; format 1 sent none
 	Request request
 	Calls   []forwardedCall
 	// Here asks for the server's read of the receiver's own memory, whether or not it leads.
@@ -57,7 +61,7 @@ func (e *Engine) forward(ctx context.Context, q request, leaderID string, replac
 		}
 	}()
 
-	f := forwarded{Request: q, Calls: make([]forwardedCall, len(q.calls))}
+	f := forwarded{Format: entryFormat, Request: q, Calls: make([]forwardedCall, len(q.calls))}
 	for i, call := range q.calls {
 		f.Calls[i] = forwardedOf(call)
 	}
@@ -80,7 +84,9 @@ func (e *Engine) serve(ctx context.Context, data []byte) []byte {
 	e.answering.Add(1)
 	defer e.answering.Add(-1)
 	q, here, err := e.receive(data)
-	if err != nil {
+	if errors.Is(err, errOtherFormat) { // its member tries again, until one of its own version leads or the log stops it
+		return codec.Encode(response{NotApplied: true})
+	} else if err != nil {
 		return codec.Encode(response{Results: []op.Result{{Err: op.AsError(err)}}})
 	}
 	if here {
@@ -95,6 +101,9 @@ func (e *Engine) receive(data []byte) (_ request, here bool, _ error) {
 	var f forwarded
 	if err := codec.Decode(data, &f); err != nil {
 		return request{}, false, fmt.Errorf("the leader cannot read the request; run one version on every member: %w", err)
+	}
+	if f.Format != entryFormat {
+		return request{}, false, errOtherFormat
 	}
 	for i, call := range f.Calls {
 		row := e.member.Catalog.Row(call.Row)

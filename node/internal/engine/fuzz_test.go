@@ -10,7 +10,7 @@ import (
 // What members send each other: a log entry, and a forwarded request with its response.
 func FuzzMessages(f *testing.F) {
 	f.Add(codec.Encode(entry{Format: entryFormat, ID: 1, Changes: []byte{1}, Events: []op.Event{{Topic: "t"}}, Tickets: []uint64{2}}))
-	f.Add(codec.Encode(forwarded{Request: request{Who: anonymous}, Calls: []forwardedCall{{Row: "post", Args: [][]byte{{'a'}}}, {Row: "later"}}}))
+	f.Add(codec.Encode(forwarded{Format: entryFormat, Request: request{Who: anonymous}, Calls: []forwardedCall{{Row: "post", Args: [][]byte{{'a'}}}, {Row: "later"}}}))
 	f.Add(codec.Encode(response{Results: []op.Result{{Err: op.Denied("no")}}}))
 	e := &Engine{member: &op.Member{Catalog: op.NewCatalog(testFeature)}}
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -18,7 +18,7 @@ func (e *Engine) HasPeers() bool { return len(e.raft.Members()) > 1 }
 func (e *Engine) AskPeers(ctx context.Context, call op.Call) []byte {
 	ctx, cancel := context.WithTimeout(ctx, peersWithin)
 	defer cancel()
-	question := codec.Encode(forwarded{Here: true, Calls: []forwardedCall{forwardedOf(call)}})
+	question := codec.Encode(forwarded{Format: entryFormat, Here: true, Calls: []forwardedCall{forwardedOf(call)}})
 	members := e.raft.Members()
 	answers := make(chan []byte, len(members))
 	for _, m := range members {
