@@ -43,20 +43,27 @@ func closeListeners(listeners []net.Listener) {
 	}
 }
 
-// reserveRaftPorts gives the members addresses that stay theirs through restarts.
-func (f *fixture) reserveRaftPorts() {
+// reserveBlock returns three addresses that are the test's until it ends.
+func reserveBlock(t *testing.T) [3]string {
 	for n := 1; n <= ownBlocks; n++ {
 		block := storedBlock + n*blockSize
-		if listeners := listenOnBlock(f.t, block); listeners != nil {
-			f.t.Cleanup(func() { f.stop(); closeListeners(listeners[:1]) })
+		if listeners := listenOnBlock(t, block); listeners != nil {
+			t.Cleanup(func() { closeListeners(listeners[:1]) })
 			closeListeners(listeners[1:])
-			for i := range f.configs {
-				f.configs[i].RaftAddr = loopback(block + 1 + i)
-			}
-			return
+			return [3]string{loopback(block + 1), loopback(block + 2), loopback(block + 3)}
 		}
 	}
-	f.t.Fatalf("no block of ports above %d is free", storedBlock)
+	t.Fatalf("no block of ports above %d is free", storedBlock)
+	return [3]string{}
+}
+
+// reserveRaftPorts gives the members addresses that stay theirs through restarts.
+func (f *fixture) reserveRaftPorts() {
+	addresses := reserveBlock(f.t)
+	f.t.Cleanup(f.stop) // before the ports are given up
+	for i := range f.configs {
+		f.configs[i].RaftAddr = addresses[i]
+	}
 }
 
 // borrowStoredAddresses forwards each member's stored address to its own, until release. Other tests wait meanwhile.
