@@ -11,18 +11,27 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"folkmoot/node"
 	"folkmoot/node/internal/core/audit"
+	"folkmoot/node/internal/core/embedder/embeddertest"
 	"folkmoot/node/internal/datadir"
 	"folkmoot/node/internal/nodetest"
 	"folkmoot/node/internal/redis/redistest"
+	"folkmoot/node/internal/table"
 )
 
 var saveDataDirs = flag.Bool("save-data-dirs", false, "write the current format's fixtures in testdata, in the place of any that it has")
+
+const fixtureModel = "small"
+
+var embeddedCounts = regexp.MustCompile(`(\d+) of (\d+) records are embedded`)
 
 // player runs the lines of a script: "WHO OPERATION JSON", or "redis COMMAND".
 type player struct {
@@ -43,6 +52,9 @@ func (p *player) play(line string) string {
 	p.t.Helper()
 	who, call, _ := strings.Cut(line, " ")
 	if who == "redis" {
+		if name, signsIn := strings.CutPrefix(call, "AUTH $"); signsIn {
+			call = "AUTH " + p.tokens[name]
+		}
 		answer := p.redis.Do(call)
 		if strings.HasPrefix(answer, "(error)") {
 			p.t.Fatalf("%s: %s", call, answer)
@@ -89,7 +101,11 @@ func TestOldDataDirectoriesStillOpen(t *testing.T) {
 }
 
 func readDataDir(t *testing.T, name string) {
-	m := nodetest.Start(t, func(c *node.Config) { unpack(t, name+".tar.gz", c.DataDir) })
+	m := nodetest.Start(t, func(c *node.Config) {
+		if unpack(t, name+".tar.gz", c.DataDir); !strings.Contains(name, "format1") {
+			embeddertest.New(t).Flags(fixtureModel)(c)
+		}
+	})
 	succeed(t, m.WaitReady(t.Context()))
 	var tokens map[string]string
 	answers := linesOf(t, name+".answers")
@@ -99,6 +115,9 @@ func readDataDir(t *testing.T, name string) {
 	}
 	readBack := func(m *nodetest.Member) {
 		p := newPlayer(t, m, tokens)
+		nodetest.Eventually(t, "any embedder has answered", func() bool {
+			return !strings.Contains(p.play(`admin memory.recall {"query":"lift"}`), "by words alone")
+		})
 		for i := 1; i < len(answers); i += 2 {
 			who, call, _ := strings.Cut(answers[i], " ")
 			if operation, input, _ := strings.Cut(call, " "); who == "redis" {
@@ -133,7 +152,8 @@ func upgrade(m *nodetest.Member) {
 }
 
 func writeDataDir(t *testing.T, name string) {
-	m := nodetest.Start(t, func(c *node.Config) {
+	m := nodetest.Start(t, embeddertest.New(t).Flags(fixtureModel), func(c *node.Config) {
+		c.Clock.(*nodetest.Clock).Jump(-time.Hour) // The script's "hour" brings it to when a fixture is opened.
 		if strings.HasSuffix(name, "-wal") {
 			c.LogStore = "wal"
 		}
@@ -149,6 +169,21 @@ func writeDataDir(t *testing.T, name string) {
 			nodetest.Eventually(t, "the erasures are done", func() bool { return !strings.Contains(p.play("admin erase.list"), "pending") })
 			m.Want(m.Admin, "store.compact", "", `{"state":"done"}`) // which cuts the log
 			store, _ = os.ReadFile(storePath)
+		case line == "hour":
+			m.Clock.Advance(time.Hour)
+			m.Settled()
+		case line == "embedded":
+			nodetest.Eventually(t, "every record is embedded", func() bool {
+				counts := embeddedCounts.FindStringSubmatch(p.play("admin doctor"))
+				return counts != nil && counts[1] == counts[2]
+			})
+		case strings.HasPrefix(line, "times "):
+			words := strings.SplitN(line, " ", 3)
+			times, err := strconv.Atoi(words[1])
+			succeed(t, err)
+			for n := range times {
+				p.play(strings.ReplaceAll(words[2], "$n", strconv.Itoa(n)))
+			}
 		case line == "prune":
 			p.play("admin audit.prune " + pruneInput(t, []byte(p.play("admin audit.export"))))
 		case isRead:
@@ -162,6 +197,7 @@ func writeDataDir(t *testing.T, name string) {
 		}
 	}
 	m.Stop()
+	checkEveryTableIsUsed(t, m.Config.DataDir)
 	// With the older store, what came after it is only in the log, as after a crash.
 	succeed(t, errors.Join(os.WriteFile(storePath, store, 0o600), os.RemoveAll(filepath.Join(m.Config.DataDir, datadir.URLFile))))
 	host, _ := os.Hostname()
@@ -180,6 +216,34 @@ func writeDataDir(t *testing.T, name string) {
 	tokens, _ := json.Marshal(p.tokens)
 	succeed(t, os.WriteFile(name+".answers", fmt.Appendf(nil, "# The tokens, then each read with its answer.\n%s\n%s", tokens, &answers), 0o644))
 	succeed(t, os.WriteFile(name+".tar.gz", pack(t, m.Config.DataDir), 0o644))
+}
+
+// unsaved are the tables and timers that datadir.script need not fill.
+var unsaved = []string{
+	// These have a record only while some work is under way.
+	"agent.request", "backup.begun", "doc.mending", "element.drop", "element.gap", "element.run", "element.trim", "element.unpack",
+	"erasure.job", "erasure.marks", "erasure.removal", "erasure.resealing", "erasure.work", "ft.drop", "hold.cursor", "hold.resume",
+	"import", "import.left", "key.alarm", "key.arrival", "key.drop", "pattern.pair.stale", "restriction.suspending", "table.orphans",
+	"task.untold", "vector.pruning", "vector.queue", "vector.requeued", "vector.requeueing", "vector.retrying",
+	// These last as long as a connection, a runner or a sign-in.
+	"agent.offer", "identity.signin", "lock.waiter", "pubsub.name", "pubsub.subscriber",
+	// These need another member, a receiver of the trail, a backup or a failure.
+	"audit.forwarded", "audit.forwarder", "backup.failure", "backup.good", "backup.ledger.failure", "cluster.removed", "vector.refused",
+}
+
+// checkEveryTableIsUsed keeps a new table from being left out of the fixtures.
+func checkEveryTableIsUsed(t *testing.T, dir string) {
+	s := openStore(t, dir)
+	defer s.close()
+	used := map[string]bool{}
+	for name := range s.records() {
+		space, _, _ := strings.Cut(name, "\x00")
+		used[space] = true
+	}
+	missing := slices.DeleteFunc(table.Names(), func(name string) bool { return used[name] || slices.Contains(unsaved, name) })
+	if len(missing) > 0 {
+		t.Errorf("datadir.script leaves no record in %v", missing)
+	}
 }
 
 // pruneInput returns the input with which audit.prune removes the records of a page of audit.export.
