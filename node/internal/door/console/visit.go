@@ -29,6 +29,7 @@ type visit struct {
 	who     op.Principal
 	left    time.Duration     // of the session
 	results map[string]object // of the page's reads, by operation and input
+	trials  map[string]bool   // what Would has answered, likewise
 	read    int               // bytes of those results
 	cutOff  bool              // from a majority, so that reads are this member's alone
 	refused *refusedForm      // that the page is drawn around
@@ -44,7 +45,7 @@ type visit struct {
 
 func (c *console) visit(w http.ResponseWriter, r *http.Request) *visit {
 	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
-	return &visit{console: c, ctx: r.Context(), w: w, r: r, results: map[string]object{}}
+	return &visit{console: c, ctx: r.Context(), w: w, r: r, results: map[string]object{}, trials: map[string]bool{}}
 }
 
 func (v *visit) newCall(name string, input object) (op.Call, error) {
@@ -87,13 +88,15 @@ func (v *visit) inputOf(name string, pairs []any) (object, error) {
 	return input, v.addForm(input, name, form)
 }
 
+func callKey(name string, input object) string { return fmt.Sprintf("%s %#v", name, input) }
+
 // Call runs an operation that reads, given names and values. A refusal becomes the whole page.
 func (v *visit) Call(name string, pairs ...any) (object, error) {
 	input, err := v.inputOf(name, pairs)
 	if err != nil {
 		return nil, err
 	}
-	asked := fmt.Sprintf("%s %#v", name, input)
+	asked := callKey(name, input)
 	if v.results[asked] == nil {
 		v.results[asked], err = v.invoke(name, input, false)
 	}
@@ -119,6 +122,9 @@ func (v *visit) Would(name string, pairs ...any) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	if would, known := v.trials[callKey(name, input)]; known {
+		return would, nil
+	}
 	call, err := v.newCall(name, input)
 	if err != nil {
 		return false, err
@@ -127,6 +133,7 @@ func (v *visit) Would(name string, pairs ...any) (bool, error) {
 	if op.KindOf(err) == op.KindUnavailable {
 		return false, err
 	}
+	v.trials[callKey(name, input)] = err == nil
 	return err == nil, nil
 }
 
