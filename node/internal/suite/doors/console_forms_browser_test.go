@@ -18,7 +18,12 @@ import (
 func TestRealEveryFormRecordsWhatThePersonMeant(t *testing.T) {
 	// Every office is behind one address, since the browser would start a process for each new one.
 	var serving atomic.Pointer[nodetest.Member]
-	front := httptest.NewServer(balancer(serving.Load))
+	pages := http.NewServeMux()
+	pages.Handle("/", balancer(serving.Load))
+	pages.HandleFunc("/blank", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write([]byte(`<!doctype html><link rel="icon" href="data:,">`)) // with no icon, the browser would ask a member for one
+	})
+	front := httptest.NewServer(pages)
 	defer front.Close()
 
 	var running []*nodetest.Member

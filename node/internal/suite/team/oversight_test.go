@@ -2,10 +2,12 @@ package team_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	"folkmoot/node/internal/nodetest"
+	"folkmoot/node/internal/runner/modeltest"
 )
 
 func TestAHumanStewardSeesAndStopsAPrivateAgentButDoesNotReadIt(t *testing.T) {
@@ -131,4 +133,24 @@ func TestATaskIsFreedFromAWorkerThatHasDied(t *testing.T) {
 	c.claim(c.bob, "", 1)
 	c.WantError(c.ann, "task.complete", "{"+claim+"}", "conflict", "bob has under fence")
 	c.WantError(c.Admin, "task.release", "{"+claim+`,"reason":"ann has gone"}`, "conflict", "bob has under fence")
+}
+
+func TestThePiecesOfAMembersOwnRunnerAreCountedToo(t *testing.T) {
+	t.Parallel()
+	words, shown := strings.SplitAfter("one two three four five", " "), make(chan struct{})
+	var pieces []modeltest.Reply
+	for _, word := range words {
+		pieces = append(pieces, modeltest.Words(word), modeltest.Await(shown))
+	}
+	model := modeltest.Start(t, func(modeltest.Request) modeltest.Reply {
+		return modeltest.Sequence(append(pieces, modeltest.Finish("stop"))...)
+	})
+	u := startUser(t, backends("m="+model.URL))
+	a := u.spawn("go", "subjects", []string{"patient-7"})
+	for _, word := range words {
+		a.awaitChat(word)
+		shown <- struct{}{}
+	}
+	a.answer()
+	u.WantTrail(`{"op":"turn.record"}`, `[{},{},{"count":null}]`) // the first piece, the count of the others, and the end
 }

@@ -42,7 +42,7 @@ async function borrowWindow(t, who, scripts) {
   const { page, faults } = await (scripts ? withScripts : withoutScripts);
   await page.request.get((await call(who, "console.link")).path, { maxRedirects: 0 });
   t.after(async () => {
-    await page.goto("/static/console.css"); // which asks nothing of the next office
+    await page.goto("/blank"); // so that the page asks nothing of the next office
     await page.unrouteAll();
     const found = [...faults];
     faults.clear();
