@@ -84,13 +84,16 @@ func planStep(packs []pack, checkpointBytes int64, tight bool) (chosen []run, co
 // file wastes little enough, or they have cost twice a checkpoint. That frees as much as one adds, so it keeps up.
 func (s *Store) clean(f *file, checkpointBytes int64) (finished bool, err error) {
 	for budget := 2 * max(checkpointBytes, s.opts.CheckpointBytes); budget > 0; {
-		chosen, cost := planStep(f.packs, checkpointBytes, s.tight())
-		if len(chosen) == 0 {
+		tight := s.tight()
+		chosen, cost := planStep(f.packs, checkpointBytes, tight)
+		// While a view, such as a backup's, keeps the pages that the last step freed, each step only takes more of the disk.
+		if len(chosen) == 0 || tight && !f.readers.reachSoon(f.cleanedTx) {
 			return true, nil
 		}
 		if err := f.update(func(w *writer) error { return w.rewrite(chosen) }); err != nil {
 			return false, fmt.Errorf("clean %s: %w", s.path, err)
 		}
+		f.cleanedTx = f.lastTx
 		s.cleanerSteps.Add(1)
 		budget -= int64(cost)
 	}

@@ -2,7 +2,9 @@ package ttlstore_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"runtime"
@@ -151,6 +153,32 @@ func TestAPatchThatIsLostAfterTheStartBringsNoRecordBack(t *testing.T) {
 	check(write(s, func(tx *ttlstore.Tx) { tx.Delete("patient/ada/notes") }))
 	if err := s.Checkpoint(); !errors.Is(err, ttlstore.ErrDamaged) {
 		t.Errorf("the cleaner: %v", err)
+	}
+}
+
+// A reseal that took a damaged key for the end of its bucket would lose the sound values behind it.
+func TestAResealDoesNotStopAtADamagedKey(t *testing.T) {
+	const first, last = 0x0123456789ab01, 0x0123456789ab03 // they appear nowhere else in the file
+	for name, harm := range map[string][2]uint64{"the first is raised": {first, first | 1<<60}, "the last is lowered": {last, first}} {
+		for _, disk := range []func() (free, floor int64){nil, noRoom} {
+			path, opts := newPath(t), options("key")
+			opts.Disk = disk
+			s := must(ttlstore.Open(path, opts))
+			check(write(s, func(tx *ttlstore.Tx) {
+				for number := uint64(first); number <= last; number++ {
+					tx.PutBlock(number, []byte("journal entry"))
+				}
+			}))
+			check(s.Checkpoint())
+			f := must(os.OpenFile(path, os.O_WRONLY, 0))
+			at := bytes.Index(must(os.ReadFile(path)), binary.BigEndian.AppendUint64(nil, harm[0]))
+			must(f.WriteAt(binary.BigEndian.AppendUint64(nil, harm[1]), int64(at)))
+			check(f.Close())
+			if err := s.Reseal(t.Context()); !errors.Is(err, ttlstore.ErrDamaged) {
+				t.Errorf("%s: %v", name, err)
+			}
+			check(s.Close())
+		}
 	}
 }
 
@@ -327,6 +355,9 @@ func TestAFileThatIsCutWhileOpenStopsTheStore(t *testing.T) {
 			earlier.Close()
 			if closing := s.Close(); !errors.Is(err, ttlstore.ErrDamaged) || !errors.Is(closing, ttlstore.ErrDamaged) {
 				t.Errorf("with %d pages left, %s gave %v, and closing %v", pages, name, err, closing)
+			}
+			if strings.Contains(fmt.Sprint(err), "runtime error") {
+				t.Errorf("with %d pages left, %s does not name the cause: %v", pages, name, err)
 			}
 			if pages > 0 && !errors.Is(readAll(path), ttlstore.ErrDamaged) {
 				t.Errorf("with %d pages left, the next start gave %v", pages, readAll(path))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -43,7 +44,8 @@ func (s *Store) replaceFile(ctx context.Context) error {
 	s.replaced = closed
 	s.running.Go(func() {
 		defer close(closed)
-		_ = old.readers.await(context.Background()) // closing would wait for them too, but stall a view that is just starting
+		// Closing would wait for the views too, but stall one that is just starting.
+		_ = old.readers.await(context.Background(), math.MaxInt)
 		s.warn(old.db.Close())
 	})
 	return cmp.Or(err, s.awaitReplaced(ctx))
@@ -102,7 +104,7 @@ func (d *draft) copyStep(w *writer) error {
 func (s *Store) advance(ctx context.Context, d *draft) (old *file, err error) {
 	s.checkpointing.Lock()
 	defer s.checkpointing.Unlock()
-	if d.err = cmp.Or(d.err, s.stillIn(d.from), ctx.Err()); d.err == nil && s.room() < 0 {
+	if d.err = cmp.Or(s.stillIn(d.from), d.err, ctx.Err()); d.err == nil && s.room() < 0 {
 		d.err = errNoRoomForCopy
 	}
 	if d.write(d.copyStep); d.err == nil && !d.done() {
@@ -127,11 +129,12 @@ func (s *Store) advance(ctx context.Context, d *draft) (old *file, err error) {
 	return d.from, err
 }
 
-// moveTo needs mu. Record ids are the same in both files, so index and cache stay as they are.
+// moveTo needs checkpointing and mu. Record ids are the same in both files, so index and cache stay as they are.
 func (s *Store) moveTo(f *file) {
 	next := s.state.Load().fork()
 	next.file, next.fileTx = f, f.lastTx
 	s.state.Store(next)
+	s.space.unreturned = 0
 }
 
 // swapClosed is for Windows, which cannot rename a file that is open. Everything waits for the open views.

@@ -54,8 +54,9 @@ type file struct {
 	readers readers
 
 	// Only the file's one writer uses these.
-	packs  []pack // in order
-	lastTx int
+	packs     []pack // in order
+	lastTx    int
+	cleanedTx int // the cleaner's last
 }
 
 func openFile(path string, sealer Sealer) (*file, error) {
@@ -97,7 +98,11 @@ func (f *file) reopen(path string) (*file, error) {
 func guardPages(read func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if cause := recover(); cause != nil {
+		switch cause := recover().(type) {
+		case nil:
+		case interface{ Addr() uintptr }: // a fault, which Go words as a nil pointer
+			err = fmt.Errorf("%w: the file is cut short, or the disk cannot read a page of it", ErrDamaged)
+		default:
 			err = fmt.Errorf("%w: a page is missing or broken: %v", ErrDamaged, cause)
 		}
 	}()

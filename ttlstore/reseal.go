@@ -47,7 +47,6 @@ func (s *Store) rewriteAlone(ctx context.Context, rewrite func() error) error {
 		s.checkpointing.Lock()
 		defer s.checkpointing.Unlock()
 		s.measure()
-		s.space.unreturned = s.space.reusable
 	}()
 	return rewrite()
 }

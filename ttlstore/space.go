@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"os"
-	"time"
 
 	"folkmoot/ttlstore/boltfile"
 	"folkmoot/ttlstore/sparse"
@@ -18,9 +17,8 @@ const (
 	tightBytes = 64 << 20
 	// Shorter runs of free pages than leastHoleBytes are left for reuse.
 	leastHoleBytes = 16 << 10
-	// holesPerStep, and viewPatience, bound how long giving space back holds up a checkpoint.
+	// holesPerStep bounds how long giving space back holds up a checkpoint.
 	holesPerStep = 1024
-	viewPatience = 250 * time.Millisecond
 )
 
 // space is how the file's bytes were spent when it was last written. It is guarded by Store.checkpointing.
@@ -28,7 +26,7 @@ type space struct {
 	used     int64 // by pages that are not free
 	unused   int64 // the rest of the file's length
 	reusable int64 // the part of that which is not a hole
-	// unreturned is what was still reusable after the last rewrite. Only more than that is a reason for another.
+	// unreturned is the least that has been reusable since the last shrink began. Only more than that is a reason for another.
 	unreturned int64
 }
 
@@ -108,7 +106,9 @@ func (s *Store) shrinkLoop(ctx context.Context) {
 			return
 		case <-s.wasteful:
 		}
-		if err := s.rewriteAlone(ctx, func() error { return s.shrink(ctx) }); ctx.Err() == nil {
+		if err := s.rewriteAlone(ctx, func() error { return s.shrink(ctx) }); errors.Is(err, ErrDamaged) {
+			s.fail(err)
+		} else if ctx.Err() == nil {
 			s.warn(err)
 		}
 		if len(s.wasteful) > 0 { // that was said of the file as it was before
@@ -119,30 +119,37 @@ func (s *Store) shrinkLoop(ctx context.Context) {
 
 // shrink gives free pages back to the file system. Holes need no room. A copy makes the file shorter too, and works on any system.
 func (s *Store) shrink(ctx context.Context) error {
-	if !s.copyFits() {
-		if err := s.punchFreePages(ctx, s.state.Load().file, holes{}); err != nil || !s.copyFits() {
+	s.checkpointing.Lock()
+	s.space.unreturned = s.space.reusable
+	f, copyPays := s.state.Load().file, s.space.unused > s.space.used/4
+	s.checkpointing.Unlock()
+	if !copyPays || !s.copyFits() {
+		if err := s.punchFreePages(ctx, f, holes{}); err != nil || !copyPays || !s.copyFits() {
 			return err
 		}
 	}
-	s.checkpointing.Lock()
-	pays := s.space.unused > s.space.used/4
-	s.checkpointing.Unlock()
-	if !pays {
-		return nil
+	if err := s.replaceFile(ctx); !errors.Is(err, errNoRoomForCopy) {
+		return err
 	}
-	return s.replaceFile(ctx)
+	return s.punchFreePages(ctx, f, holes{})
 }
 
 // holes are the ranges that one piece of work has punched, so that it need not punch them again.
 type holes map[boltfile.Range]bool
 
-// punchFreePages turns the file's free pages into holes, where the system can. It waits for the views that are open.
+// punchFreePages turns the file's free pages into holes, where the system can. It waits for the views of earlier transactions.
 func (s *Store) punchFreePages(ctx context.Context, f *file, punched holes) error {
 	for {
-		if err := f.readers.await(ctx); err != nil { // a long one must not hold up checkpoints
+		s.checkpointing.Lock()
+		lastTx, err := f.lastTx, s.stillIn(f)
+		s.checkpointing.Unlock()
+		if err != nil {
 			return err
 		}
-		switch more, err := s.punchStep(ctx, f, punched); {
+		if err := f.readers.await(ctx, lastTx); err != nil { // a long one must not hold up checkpoints
+			return err
+		}
+		switch more, err := s.punchStep(f, punched); {
 		case errors.Is(err, errors.ErrUnsupported):
 			return nil
 		case err != nil || !more:
@@ -151,16 +158,14 @@ func (s *Store) punchFreePages(ctx context.Context, f *file, punched holes) erro
 	}
 }
 
-func (s *Store) punchStep(ctx context.Context, f *file, punched holes) (more bool, err error) {
+func (s *Store) punchStep(f *file, punched holes) (more bool, err error) {
 	s.checkpointing.Lock()
 	defer s.checkpointing.Unlock()
 	if err := s.stillIn(f); err != nil {
 		return false, err
 	}
 	// A view of an earlier transaction may still read pages that the last one lists as free.
-	briefly, cancel := context.WithTimeout(ctx, viewPatience)
-	defer cancel()
-	if f.readers.await(briefly) != nil {
+	if !f.readers.reachSoon(f.lastTx) {
 		return true, nil
 	}
 	defer s.measure()

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"folkmoot/ttlstore"
@@ -75,6 +76,89 @@ func TestBulkAFileShrinksByItselfAfterAMassDeletion(t *testing.T) {
 	v := must(s.View(0))
 	defer v.Close()
 	wantThinned(t, v, records)
+}
+
+func TestBulkWhatIsDeletedDuringAShrinkIsGivenBackToo(t *testing.T) {
+	path, opts := newPath(t), options("key")
+	opts.Disk = func() (free, floor int64) { return 1 << 40, 0 }
+	s := open(t, path, opts)
+	records := fillMiB(s, 64)
+	before, old := must(os.Stat(path)), must(s.View(0)) // the first shrink cannot end while it is open
+	defer old.Close()
+	deleteRange := func(from, to int) {
+		check(write(s, func(tx *ttlstore.Tx) {
+			for i := from; i < to; i++ {
+				tx.Delete(fmt.Sprint(i))
+			}
+		}))
+		check(s.Checkpoint())
+	}
+	deleteRange(0, records/2)
+	await(t, "the file is replaced", func() bool { return !os.SameFile(before, must(os.Stat(path))) })
+	deleteRange(records/2, records)
+	old.Close()
+	await(t, "the file is short", func() bool { return s.Checkpoint() == nil && must(os.Stat(path)).Size() < 4<<20 })
+}
+
+func TestBulkAnOldViewDoesNotLetTheCleanerFillTheDisk(t *testing.T) {
+	path, opts := newPath(t), options("key")
+	opts.Disk = noRoom
+	s := open(t, path, opts)
+	records := fillMiB(s, 24)
+	before, old := sparse.Size(path), must(s.View(0))
+	defer old.Close()
+	check(write(s, func(tx *ttlstore.Tx) {
+		for i := 1; i < records; i += 2 {
+			tx.Delete(fmt.Sprint(i))
+		}
+	}))
+	check(s.Checkpoint())
+	if grown := sparse.Size(path) - before; grown > 4<<20 {
+		t.Errorf("a deletion took %d MiB more of the disk", grown>>20)
+	}
+	old.Close()
+	steps := s.Stats().CleanerSteps
+	if check(s.Checkpoint()); s.Stats().CleanerSteps == steps {
+		t.Error("the cleaner did not go on once the view was closed")
+	}
+}
+
+func TestOneSlowViewAfterAnotherDoesNotStopAResealInPlace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		opts := options("key")
+		opts.Disk = noRoom
+		s := open(t, newPath(t), opts)
+		check(put(s, "a", "kept"))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		v, resealed := must(s.View(0)), make(chan error, 1)
+		go func() { resealed <- s.Reseal(ctx) }()
+		for len(resealed) == 0 {
+			time.Sleep(time.Second)
+			next := must(s.View(0))
+			v.Close()
+			v = next
+		}
+		v.Close()
+		if err := <-resealed; err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestBulkAShrinkThatMeetsDamageStopsTheStore(t *testing.T) {
+	path, opts, failed := filledFile(t), options("key"), make(chan error, 1)
+	spoil(path, "large/values", flipBit)
+	opts.Disk, opts.Failed = func() (free, floor int64) { return 1 << 40, 0 }, func(err error) { failed <- err }
+	opts.Warned = opts.Failed
+	s := must(ttlstore.Open(path, opts))
+	check(write(s, func(tx *ttlstore.Tx) { tx.Put("bulk", make([]byte, 33<<20), 0, 0) }))
+	check(s.Checkpoint())
+	check(write(s, func(tx *ttlstore.Tx) { tx.Delete("bulk") }))
+	_ = s.Checkpoint() // the shrink may have begun already
+	if told, closing := <-failed, s.Close(); !errors.Is(told, ttlstore.ErrDamaged) || !errors.Is(closing, ttlstore.ErrDamaged) {
+		t.Errorf("it told of %v, and closing gave %v", told, closing)
+	}
 }
 
 func TestBulkAFullDiskGetsItsSpaceBackOnceNoViewNeedsIt(t *testing.T) {

@@ -3,6 +3,7 @@ package ttlstore
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -29,8 +30,11 @@ func (r *numberRange) passed(n uint64) { r.next, r.done = n+1, n >= r.last }
 func beginTraversal(f *file) (t *traversal, summary fileSummary, err error) {
 	t = &traversal{from: f}
 	err = f.read(func(tx *bolt.Tx) (err error) {
-		if last, _ := tx.Bucket(blocksBucket).Cursor().Last(); last != nil {
+		if last, sealed := tx.Bucket(blocksBucket).Cursor().Last(); last != nil {
 			t.blocks.last = binary.BigEndian.Uint64(last)
+			if _, err := f.open(nil, blocksBucket, t.blocks.last, sealed); err != nil { // see readBucket
+				return err
+			}
 		}
 		summary, err = f.readSummary(tx)
 		return err
@@ -105,15 +109,20 @@ func (t *traversal) readPacks(tx *bolt.Tx, p *portion) error {
 	return nil
 }
 
+// readBucket also opens the value whose key ends the range, since the seal proves the key.
+// A damaged key would otherwise pass for the end, and all the values behind it would be lost.
 func (p *portion) readBucket(b *bolt.Bucket, r *numberRange, to *[]opened, open func(n uint64, sealed []byte) ([]byte, error)) error {
 	cursor := b.Cursor()
 	for key, sealed := cursor.Seek(numberKey(r.next)); !r.done && !p.full(); key, sealed = cursor.Next() {
-		if r.done = len(key) != idBytes || binary.BigEndian.Uint64(key) > r.last; r.done {
+		if r.done = key == nil; r.done {
 			break
+		}
+		if len(key) != idBytes {
+			return fmt.Errorf("%w: a value has no number", ErrDamaged)
 		}
 		n := binary.BigEndian.Uint64(key)
 		value, err := open(n, sealed)
-		if err != nil {
+		if r.done = n > r.last; r.done || err != nil {
 			return err
 		}
 		p.add(to, opened{packEntry{id: n}, value})
