@@ -246,9 +246,21 @@ func (m *meter) Applied(_ *op.Tx, effects op.Effects) {
 		return strings.HasPrefix(t.Name(), "task") || strings.HasPrefix(t.Name(), "doc")
 	}
 	if slices.ContainsFunc(effects.Touched, metered) {
-		m.changes.Add(int64(len(effects.Touched)))
+		m.changes.Add(int64(len(effects.Touched) - delivered(effects.Touched)))
 		m.bytes.Add(int64(effects.Bytes))
 	}
+}
+
+// delivered counts the changes of a delivery that happens to share an entry. They run from its receipt to the chain's new head.
+func delivered(all []ttlstore.Touch) int {
+	in := func(space string) func(ttlstore.Touch) bool {
+		return func(t ttlstore.Touch) bool { return strings.HasPrefix(t.Name(), space+"\x00") }
+	}
+	first := slices.IndexFunc(all, in("audit.receipt"))
+	if first < 0 {
+		return 0
+	}
+	return 1 + slices.IndexFunc(all[first:], in("audit.head"))
 }
 
 func (s site) logs(calls func()) (changes, bytes float64) {
