@@ -135,7 +135,7 @@ postgres:
 	$(call peer,postgres,"$(TOOLS)/postgres/bin/postgres" --version,postgresql=18,PostgreSQL 18 in .tools/postgres)
 
 python:
-	$(call peer,python,python3 -c 'import celery, redis, redisvl, rq, yaml; assert redis.VERSION[0] >= 7',python=3.12 redis-py=7 redisvl=0.16 celery=5 rq=2 pyyaml,Python 3 with redis-py 7 and redisvl and Celery and RQ and PyYAML)
+	$(call peer,python,python3 -c 'import celery; import redis; import redisvl; import rq; import yaml; assert redis.VERSION[0] >= 7',python=3.12 redis-py=7 redisvl=0.16 celery=5 rq=2 pyyaml,Python 3 with redis-py 7 and redisvl and Celery and RQ and PyYAML)
 
 checkers:
 	$(call peer,checkers,mypy --version && ruff --version,python=3.12 mypy=1.20 ruff=0.16,mypy and ruff)
