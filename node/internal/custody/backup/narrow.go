@@ -22,8 +22,8 @@ const accountsPerCall = 100
 
 // Later is the newest ledger of one cluster, written after the backup.
 type Later struct {
-	erase.Ledger
-	safeguard.Set
+	erase.Ledger  `json:"-"`
+	safeguard.Set `json:"-"`
 	// Own is set for the backup's own cluster. The ledger of one that is related to it by a restore may
 	// come from another history, so it releases no hold, and brings no token or contract.
 	Own bool
@@ -162,10 +162,10 @@ func (n *narrowing) narrowIdentities(later Later) {
 // applyContract takes the later one whole. Two contracts cannot be merged, and that one is the stewards' last word.
 func (n *narrowing) applyContract(later Later) {
 	var supersedes bool
-	n.look(func(tx *op.Tx) { supersedes = later.Set.Contract.Supersedes(tx) })
+	n.look(func(tx *op.Tx) { supersedes = later.Contract.Supersedes(tx) })
 	if supersedes && later.Own {
-		n.call(applyAgainOp, later.Set.Contract, nil)
-		n.Contract = later.Set.Contract.Version
+		n.call(applyAgainOp, later.Contract, nil)
+		n.Contract = later.Contract.Version
 	} else if supersedes {
 		n.OtherContract = true
 	}

@@ -101,7 +101,7 @@ func TestWhatShowsOrNamesAnythingIsNeverCounted(t *testing.T) {
 		w.Do(w.ann, "signal.receive", `{"session":"rounds"}`)
 		w.Do(w.vera, "access.list", `{"subject":"MRN-2","to":"vera"}`)
 		w.Do(w.ann, "memory.recall", `{"query":"Smith"}`)
-		w.Refused(observer, "task.claim", `{"team":"idle"}`)
+		_ = w.Refused(observer, "task.claim", `{"team":"idle"}`)
 		w.redis.Check("GET chart:MRN-1:notes", "(nil)")
 	}
 	for _, operation := range []string{"mail.inbox", "signal.receive", "access.list", "memory.recall", "task.claim", "get"} {

@@ -90,7 +90,7 @@ func TestAStewardLearnsWhoMayReadAndWhoHas(t *testing.T) {
 		{"reader":"admin","why":"steward"}, {"reader":"officer","why":"steward"}]}`)
 	m.Want(m.Admin, "access.emergencies", `{"subject":"mrn-2"}`, `{"items":[{"id":"emergency_2","by":"lee","reason":"a fit"}]}`)
 
-	m.Refused(tokens["pharmacy"], "memory.retrieve", `{"agent":"scribe","key":"bed-2"}`)
+	_ = m.Refused(tokens["pharmacy"], "memory.retrieve", `{"agent":"scribe","key":"bed-2"}`)
 	for range 2 {
 		m.Do(tokens["lee"], "memory.retrieve", `{"agent":"scribe","key":"bed-2"}`)
 	}
