@@ -1,6 +1,7 @@
 package redisproto
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -27,7 +28,8 @@ type CommandStats struct {
 
 // Stats count the commands and errors of a member's Redis door, for INFO.
 type Stats struct {
-	commands map[*op.Row]*CommandStats // never modified
+	commands map[string]*CommandStats // by name, which a dry run shares with its write; never modified
+	unlisted CommandStats             // of rows that no client can name
 	errors   [len(errorCodes)]atomic.Int64
 }
 
@@ -37,22 +39,22 @@ var memberStats op.PerMember[atomic.Pointer[Stats]]
 func StatsOf(m *op.Member) *Stats {
 	own := memberStats.Of(m)
 	if own.Load() == nil {
-		s := &Stats{commands: map[*op.Row]*CommandStats{}}
+		s := &Stats{commands: map[string]*CommandStats{}}
 		for _, row := range m.Catalog.Rows {
-			s.commands[row] = new(CommandStats)
+			s.commands[row.Name] = new(CommandStats)
 		}
-		s.commands[m.Catalog.Row(RowExecReads)] = s.commands[m.Catalog.Row(RowExec)]
+		s.commands[RowExecReads] = s.commands[RowExec]
 		own.CompareAndSwap(nil, s)
 	}
 	return own.Load()
 }
 
-// Command returns the counts of a row that clients can name.
-func (s *Stats) Command(row *op.Row) *CommandStats { return s.commands[row] }
+// Command returns the counts of a row.
+func (s *Stats) Command(row *op.Row) *CommandStats { return cmp.Or(s.commands[row.Name], &s.unlisted) }
 
 // CountCalls counts some calls of one command, which took that long together.
 func (s *Stats) CountCalls(row *op.Row, calls int, took time.Duration) {
-	c := s.commands[row]
+	c := s.Command(row)
 	c.Calls.Add(int64(calls))
 	c.Nanos.Add(int64(took))
 }
@@ -60,11 +62,11 @@ func (s *Stats) CountCalls(row *op.Row, calls int, took time.Duration) {
 // CountFailure counts a call that ended in an error.
 func (s *Stats) CountFailure(row *op.Row, err *op.Error, took time.Duration) {
 	if err.Kind == op.KindDenied || err.Kind == op.KindUnauthenticated {
-		s.commands[row].Rejected.Add(1)
+		s.Command(row).Rejected.Add(1)
 		return
 	}
 	s.CountCalls(row, 1, took)
-	s.commands[row].Failed.Add(1)
+	s.Command(row).Failed.Add(1)
 }
 
 // CountError counts an error reply by the code that starts its text.

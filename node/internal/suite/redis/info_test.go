@@ -51,3 +51,13 @@ func TestInfoCountsCommandsAndErrors(t *testing.T) {
 	c.Check("CONFIG RESETSTAT", "OK")
 	c.Check("INFO errorstats", `"# Errorstats\r\n"`)
 }
+
+func TestADryRunIsCountedAsItsCommand(t *testing.T) {
+	t.Parallel()
+	m := nodetest.Start(t)
+	c := dialAs(t, m, m.Admin)
+	c.Do(`ERASE.REQUEST '{"subject":"MRN-1","reason":"asked","dry_run":true,"even_if_absent":true}'`)
+	if got := c.Do("INFO commandstats"); !regexp.MustCompile(`cmdstat_erase\.request:calls=1,`).MatchString(got) {
+		t.Errorf("INFO has %s", got)
+	}
+}
