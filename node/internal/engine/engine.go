@@ -176,6 +176,11 @@ func (e *Engine) Close() (recorded bool, err error) {
 
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
+	if l := e.leader.Load(); l != nil && e.HasPeers() && l.relay.close() {
+		if now, _ := e.raft.Leader(); now.Local {
+			_, _ = e.submit(ctx, request{Term: l.term}) // if it fails, subscribers who may have missed a message are closed
+		}
+	}
 	if err := e.raft.HandOver(ctx); err != nil {
 		e.log.Warn("stopping without a successor; the others will elect one", "error", err)
 	}

@@ -36,6 +36,8 @@ type relay struct {
 	// open is unset until the term's first entry, and after a broadcast that failed. Rounds then
 	// use the log, and the next entry is an anchor, so that members learn what became of what they hold.
 	open atomic.Bool
+	// closed keeps open unset for the rest of the term. See close.
+	closed bool
 }
 
 func newRelay() *relay {
@@ -194,6 +196,15 @@ func (r *relay) anchor(e *Engine, en *entry) {
 	}
 	r.turn <- struct{}{}
 	en.Relayed, r.latest = new(r.latest), position{After: en.ID}
-	r.open.Store(true)
+	r.open.Store(!r.closed)
 	<-r.turn
+}
+
+// close sends all later calls through the log, for a leader that is about to hand over. It reports whether a member may still
+// hold a broadcast. The next entry settles that, where a successor's would make the member close its subscribers.
+func (r *relay) close() (unsettled bool) {
+	r.turn <- struct{}{}
+	defer func() { <-r.turn }()
+	r.closed = true
+	return !r.open.Swap(false) || r.latest.Number > 0
 }
