@@ -27,3 +27,6 @@ func (e *Engine) Waiting() int {
 
 // AuditBacklog returns the size of the records that wait to be committed, and how many have been dropped.
 func (e *Engine) AuditBacklog() (bytes int, dropped uint64) { return e.recorder.Backlog() }
+
+// AuditDelivered reports whether all of this member's records have been committed.
+func (e *Engine) AuditDelivered() bool { return e.recorder.Delivered() }

@@ -23,12 +23,12 @@ func (m *Member) Settled() (f Figures) {
 	e := engineOf(m.Node)
 	Eventually(m.t, "nothing is due", func() bool {
 		e.Waiting() // has a leader run a batch now
-		backlog, _ := e.AuditBacklog()
+		delivered := e.AuditDelivered()
 		var due bool
 		Must(m.t, e.Look(func(tx *op.Tx) {
 			due, f = table.AnyDue(tx), Figures{tx.View().Rank("\xff"), tx.StoredBytes(), tx.Seq(), audit.Length(tx)}
 		}))
-		return backlog == 0 && !due
+		return delivered && !due
 	})
 	return f
 }

@@ -37,6 +37,7 @@ type Buffer struct {
 	droppedEver uint64
 	deliveries  uint64
 	taken       uint64 // records, since the start
+	committed   uint64 // of those
 	waiters     []waiter
 }
 
@@ -90,6 +91,7 @@ func (b *Buffer) AddAwaited(records []Record) (committed <-chan struct{}) {
 func (b *Buffer) Committed() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.committed = b.taken
 	for ; len(b.waiters) > 0 && b.waiters[0].upTo <= b.taken; b.waiters = b.waiters[1:] {
 		close(b.waiters[0].committed)
 	}
@@ -100,6 +102,13 @@ func (b *Buffer) Backlog() (bytes int, dropped uint64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.bytes, b.droppedEver
+}
+
+// Delivered reports whether every record is in the trail. Backlog cannot tell, since it leaves out a delivery that is under way.
+func (b *Buffer) Delivered() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.records) == 0 && b.committed == b.taken
 }
 
 func raise(signal chan struct{}) {

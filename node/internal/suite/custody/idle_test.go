@@ -69,7 +69,6 @@ func TestIdleAgentsAddOnlyTheirWorkAndTheirCounts(t *testing.T) {
 		w.wait(3)
 		return w.Settled()
 	}
-	shortDay() // a record that is made only once may not be there until the second day
 	first := shortDay()
 	shortDay()
 	third := shortDay()
